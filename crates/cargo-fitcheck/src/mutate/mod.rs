@@ -1,0 +1,45 @@
+//! Source text to mutants. No I/O.
+//!
+//! `walk` visits the code and knows the surroundings; `operators` propose edits and know nothing
+//! of them; `placement` decides how each edit can be switched on at run time.
+
+mod catalog;
+mod locals;
+mod macros;
+mod names;
+mod operators;
+mod placement;
+mod plain;
+mod skips;
+mod types;
+mod walk;
+
+#[cfg(test)]
+mod tests;
+
+use anyhow::Result;
+
+use crate::syntax::parse;
+use crate::workspace::{Role, Sources, Unreadable};
+
+pub use catalog::*;
+pub use names::{Noise, Operator};
+pub use types::{is_float, is_integer};
+
+/// Finds every mutant. Needs [`crate::syntax::with_deep_stack`].
+pub fn find(sources: &Sources) -> Result<Catalog> {
+    let mut types = types::Types::default();
+    for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
+        if let Ok(parsed) = parse(&file.code, file.edition) {
+            types.learn(id, &file.code, &parsed.file);
+        }
+    }
+    let mut catalog = Catalog { unreadable: sources.unreadable.clone(), ..Catalog::default() };
+    for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
+        match parse(&file.code, file.edition) {
+            Ok(parsed) => walk::file(id, file, &parsed, &types, &mut catalog)?,
+            Err(cause) => catalog.unreadable.push(Unreadable { path: file.path.clone(), cause }),
+        }
+    }
+    Ok(catalog)
+}

@@ -1,0 +1,53 @@
+//! Comparisons, `&&` and `||`, `!`, and conditions.
+
+use syn::{BinOp, Expr, UnOp};
+
+use super::{Candidate, Effect, Site, binds, drop_prefix, swap};
+use crate::mutate::Operator;
+use crate::syntax::{Code, Span};
+
+pub fn propose(site: &Site) -> Vec<Candidate> {
+    match site.expr {
+        Expr::Binary(binary) => {
+            let to = |operator, new| swap(operator, site.code, binary, new);
+            match binary.op {
+                BinOp::Lt(_) => vec![to(Operator::Boundary, "<="), to(Operator::Negation, ">=")],
+                BinOp::Le(_) => vec![to(Operator::Boundary, "<"), to(Operator::Negation, ">")],
+                BinOp::Gt(_) => vec![to(Operator::Boundary, ">="), to(Operator::Negation, "<=")],
+                BinOp::Ge(_) => vec![to(Operator::Boundary, ">"), to(Operator::Negation, "<")],
+                BinOp::Eq(_) => vec![to(Operator::Negation, "!=")],
+                BinOp::Ne(_) => vec![to(Operator::Negation, "==")],
+                BinOp::And(_) if !binds(site.expr) => vec![to(Operator::AndOr, "||").with(Effect::Regroups)],
+                BinOp::Or(_) => vec![to(Operator::AndOr, "&&").with(Effect::Regroups)],
+                _ => Vec::new(),
+            }
+        }
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)) => vec![drop_prefix(Operator::DropNot, site, unary)],
+        _ => Vec::new(),
+    }
+}
+
+/// Which side of a comparison should move down, because its boundary mutant already moves it up.
+pub fn lowered_side(binary: &syn::ExprBinary) -> Option<&Expr> {
+    match binary.op {
+        BinOp::Lt(_) | BinOp::Ge(_) => Some(&binary.right),
+        BinOp::Gt(_) | BinOp::Le(_) => Some(&binary.left),
+        _ => None,
+    }
+}
+
+/// Forces a condition or a guard to each of `outcomes`.
+pub fn force(operator: Operator, code: &Code, condition: &Expr, span: Span, outcomes: &[bool]) -> Vec<Candidate> {
+    if matches!(condition, Expr::Lit(_)) || code.mentions(span, "cfg") {
+        return Vec::new();
+    }
+    let forced = |outcome: &bool| {
+        let mut candidate = Candidate::replace(operator, code, span, &outcome.to_string()).removing(span);
+        // `if(a)` must not become `iftrue`.
+        if code.text()[..span.start].ends_with(char::is_alphanumeric) {
+            candidate.splices[0].text.insert(0, ' ');
+        }
+        candidate
+    };
+    outcomes.iter().map(forced).collect()
+}

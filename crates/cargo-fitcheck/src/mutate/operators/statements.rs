@@ -1,0 +1,86 @@
+//! Deleted statements, arms and fields, `break` and `continue`, and replaced bodies.
+
+use syn::Expr;
+
+use super::{Candidate, excerpt, is_assignment};
+use crate::mutate::locals::Locals;
+use crate::mutate::types::{Types, last_name};
+use crate::mutate::{Noise, Operator, macros};
+use crate::syntax::{Code, Span, Splice};
+
+/// The operator that deletes `expr`, if it is done for its effect and the code compiles without it.
+pub fn deletion(expr: &Expr, locals: &Locals, types: &Types) -> Option<Operator> {
+    let initialises = |target: &Expr| matches!(target, Expr::Path(path) if path.path.get_ident().is_some_and(|name| locals.is_deferred(name)));
+    match expr {
+        Expr::Assign(assign) => {
+            let first_value = match &*assign.left {
+                Expr::Tuple(tuple) => tuple.elems.iter().any(initialises),
+                target => initialises(target),
+            };
+            (!first_value).then_some(Operator::DeleteAssignment)
+        }
+        Expr::Binary(binary) => is_assignment(&binary.op).then_some(Operator::DeleteAssignment),
+        Expr::Call(_) | Expr::MethodCall(_) => {
+            callee(expr).is_none_or(|name| !types.diverges(&name)).then_some(Operator::DeleteCall)
+        }
+        Expr::Try(syn::ExprTry { expr, .. }) | Expr::Await(syn::ExprAwait { base: expr, .. }) => {
+            deletion(expr, locals, types)
+        }
+        Expr::Macro(call) => macro_deletion(&call.mac),
+        _ => None,
+    }
+}
+
+/// Other macros may declare names or leave the function.
+pub fn macro_deletion(mac: &syn::Macro) -> Option<Operator> {
+    let name = macros::name(mac);
+    (macros::prints(&name) || macros::noise(&name).is_some() || name == "try").then_some(Operator::DeleteCall)
+}
+
+/// The noise that a call and its arguments are.
+pub fn noise_of_call(expr: &Expr) -> Option<Noise> {
+    match callee(expr)?.as_str() {
+        "with_capacity" | "reserve" | "reserve_exact" | "shrink_to" | "shrink_to_fit" => Some(Noise::Capacity),
+        _ => None,
+    }
+}
+
+fn callee(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Call(call) => match &*call.func {
+            Expr::Path(function) => Some(last_name(&function.path)),
+            _ => None,
+        },
+        Expr::MethodCall(call) => Some(call.method.to_string()),
+        _ => None,
+    }
+}
+
+pub fn delete_arm(code: &Code, pattern: Span, arm: Span) -> Candidate {
+    Candidate::new(
+        Operator::DeleteArm,
+        format!("match arm `{}` deleted", excerpt(code, pattern)),
+        vec![Splice::delete(arm)],
+    )
+    .removing(arm)
+}
+
+/// Lets each field of `Point { x: 1, ..base }` come from the base instead.
+pub fn delete_fields(code: &Code, value: &syn::ExprStruct) -> Vec<Candidate> {
+    let fields = value.fields.pairs().filter(|field| value.rest.is_some() && field.value().attrs.is_empty());
+    fields.map(|field| Candidate::delete(Operator::DeleteField, code, Span::of(&field))).collect()
+}
+
+/// `may_break` says whether the innermost loop can be left without a value.
+pub fn swap_jump(code: &Code, expr: &Expr, may_break: bool) -> Option<Candidate> {
+    let (keyword, other) = match expr {
+        Expr::Break(jump) if jump.expr.is_none() => (jump.break_token.span, "continue"),
+        Expr::Continue(jump) if may_break => (jump.continue_token.span, "break"),
+        _ => return None,
+    };
+    Some(Candidate::replace(Operator::BreakContinue, code, keyword.into(), other))
+}
+
+pub fn replace_body(operator: Operator, statements: Span, value: &str) -> Candidate {
+    Candidate::new(operator, format!("body replaced by `{value}`"), vec![Splice::replace(statements, value)])
+}

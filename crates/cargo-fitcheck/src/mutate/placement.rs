@@ -1,0 +1,147 @@
+//! Chooses the expression to switch, so that the woven copy means what the plain edit means.
+
+use std::collections::HashSet;
+
+use syn::Expr;
+
+use super::operators::Effect;
+use crate::syntax::Span;
+
+/// Methods whose result has the same type whichever adaptors come before them.
+const CONSUMERS: [&str; 36] = [
+    "all",
+    "any",
+    "collect",
+    "contains",
+    "count",
+    "ends_with",
+    "eq",
+    "find",
+    "find_map",
+    "fold",
+    "for_each",
+    "is_empty",
+    "is_none",
+    "is_some",
+    "is_some_and",
+    "last",
+    "len",
+    "max",
+    "max_by",
+    "max_by_key",
+    "min",
+    "min_by",
+    "min_by_key",
+    "next",
+    "nth",
+    "parse",
+    "position",
+    "product",
+    "push_str",
+    "starts_with",
+    "sum",
+    "to_lowercase",
+    "to_string",
+    "to_uppercase",
+    "to_vec",
+    "extend",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Binary,
+    Cast,
+    Unary,
+    Paren,
+    Other,
+}
+
+/// The expressions around the one being visited, outermost first.
+#[derive(Default)]
+pub struct Surroundings {
+    stack: Vec<(Span, Shape)>,
+    /// Expressions whose type cannot change with an edit inside them.
+    sealed: HashSet<Span>,
+}
+
+impl Surroundings {
+    pub fn enter(&mut self, expr: &Expr, span: Span) {
+        let slices = |expr: &Expr| matches!(expr, Expr::Index(index) if matches!(*index.index, Expr::Range(_)));
+        let sealed = match expr {
+            Expr::ForLoop(_) | Expr::While(_) => true,
+            Expr::Reference(reference) => slices(&reference.expr),
+            Expr::MethodCall(call) => CONSUMERS.iter().any(|name| call.method == name),
+            _ => false,
+        };
+        if sealed {
+            self.seal(span);
+        }
+        let shape = match expr {
+            Expr::Binary(_) => Shape::Binary,
+            Expr::Cast(_) => Shape::Cast,
+            Expr::Unary(unary) if !matches!(unary.op, syn::UnOp::Deref(_)) => Shape::Unary,
+            Expr::Paren(_) => Shape::Paren,
+            _ => Shape::Other,
+        };
+        self.stack.push((span, shape));
+    }
+
+    pub fn leave(&mut self) {
+        self.stack.pop();
+    }
+
+    pub fn seal(&mut self, span: Span) {
+        self.sealed.insert(span);
+    }
+
+    pub fn is_sealed(&self, span: Span) -> bool {
+        self.sealed.contains(&span)
+    }
+
+    /// The expression to switch for an edit to the innermost one.
+    pub fn anchor(&self, effect: Effect) -> Option<Span> {
+        let mut outward = self.stack.iter().rev().copied();
+        let (innermost, _) = outward.next()?;
+        match effect {
+            Effect::Regroups => {
+                Some(outward.take_while(|&(_, shape)| shape == Shape::Binary).last().map_or(innermost, |it| it.0))
+            }
+            Effect::Retypes => outward.map(|(span, _)| span).find(|span| self.sealed.contains(span)),
+            Effect::Literal => {
+                // `-128i8` is one literal to the compiler, and `1e40 as f64` takes its type from the cast.
+                let mut anchor = innermost;
+                for (span, shape) in outward {
+                    match shape {
+                        Shape::Cast => return Some(span),
+                        Shape::Unary => anchor = span,
+                        Shape::Paren => {}
+                        Shape::Binary | Shape::Other => break,
+                    }
+                }
+                Some(anchor)
+            }
+            Effect::Local => Some(innermost),
+        }
+    }
+}
+
+/// Whether `&expr` may be promoted to `'static`, which a switch inside it would prevent.
+pub fn is_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(_) => true,
+        Expr::Path(path) => {
+            path.path.segments.last().is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase))
+        }
+        Expr::Array(array) => array.elems.iter().all(is_constant),
+        Expr::Tuple(tuple) => tuple.elems.iter().all(is_constant),
+        Expr::Struct(value) => value.fields.iter().all(|field| is_constant(&field.expr)),
+        Expr::Call(call) => is_constant(&call.func) && call.args.iter().all(is_constant),
+        Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
+        Expr::Repeat(syn::ExprRepeat { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. })
+        | Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Cast(syn::ExprCast { expr, .. })
+        | Expr::Reference(syn::ExprReference { expr, .. }) => is_constant(expr),
+        _ => false,
+    }
+}

@@ -1,0 +1,84 @@
+//! Applies the user's skip comments and `#[mutants::skip]` attributes to a file's mutants.
+
+use anyhow::Result;
+
+use super::{Mutant, Operator};
+use crate::error::bail_usage;
+use crate::syntax::{Attributes, Code, Lines, SkipComment, Span, skip_comments};
+use crate::workspace::SourceFile;
+
+pub const ID_LENGTH: usize = 10;
+
+pub struct Skips {
+    /// Each comment, with the item, statement, arm or field that follows it.
+    comments: Vec<(SkipComment, Option<Span>)>,
+    attributed: Vec<Span>,
+}
+
+impl Skips {
+    pub fn new(code: &Code) -> Self {
+        let comments = skip_comments(code).into_iter().map(|comment| (comment, None)).collect();
+        Self { comments, attributed: Vec::new() }
+    }
+
+    /// To be called for outer nodes before inner ones.
+    pub fn note_node(&mut self, code: &Code, span: Span, attributes: &Attributes) {
+        let first = code.index_at(span.start);
+        for (comment, node) in &mut self.comments {
+            if comment.precedes.is_some_and(|token| (first..=attributes.end).contains(&token)) {
+                node.get_or_insert(span);
+            }
+        }
+        self.attributed.extend(attributes.skip.then_some(span));
+    }
+
+    pub fn apply(&self, file: &SourceFile, mutants: &mut [Mutant]) -> Result<()> {
+        let code = &file.code;
+        let lines = Lines::new(code.text());
+        for mutant in mutants.iter_mut() {
+            if file.skipped {
+                mutant.skipped = Some("its module is marked to be skipped".to_owned());
+            } else if self.attributed.iter().any(|span| span.contains(mutant.span())) {
+                mutant.skipped = Some("#[mutants::skip]".to_owned());
+            }
+        }
+        for (comment, node) in &self.comments {
+            let (operators, ids) = selection(file, comment, &lines)?;
+            let line = lines.widen(comment.precedes.map_or(comment.span, |token| code.span(token)));
+            for mutant in mutants.iter_mut() {
+                let span = mutant.span();
+                // A body starts on the line of its first statement, but is not that statement.
+                let on_line =
+                    line.contains(if mutant.operator.replaces_body() { span } else { Span::empty(span.start) });
+                let named = operators.contains(&mutant.operator) || operators.is_empty() && ids.is_empty();
+                if ids.contains(&&mutant.id) || named && node.map_or(on_line, |node| node.contains(span)) {
+                    mutant.skipped = Some(match comment.reason.as_str() {
+                        "" => "a skip comment".to_owned(),
+                        reason => format!("a skip comment: {reason}"),
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn selection<'c>(
+    file: &SourceFile,
+    comment: &'c SkipComment,
+    lines: &Lines,
+) -> Result<(Vec<Operator>, Vec<&'c String>)> {
+    let place = format!("{}:{}", file.path, lines.line(comment.span.start));
+    let names = match &comment.only {
+        Ok(names) => names,
+        Err(text) => bail_usage!(
+            "{place}: cannot read `fitcheck: {text}`\n  write `fitcheck: skip` or `fitcheck: skip(OPERATOR or ID, ...)`"
+        ),
+    };
+    let (ids, names): (Vec<_>, Vec<_>) =
+        names.iter().partition(|name| name.len() == ID_LENGTH && name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    match names.into_iter().map(|name| Operator::named(name)).collect::<Result<Vec<_>, _>>() {
+        Ok(operators) => Ok((operators.concat(), ids)),
+        Err(cause) => bail_usage!("{place}: {cause}"),
+    }
+}

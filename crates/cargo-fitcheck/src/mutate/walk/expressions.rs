@@ -1,0 +1,361 @@
+//! Statements, expressions and patterns.
+
+use syn::visit::{self, Visit};
+use syn::{Block, Expr, Pat, Stmt};
+
+use super::Walker;
+use crate::mutate::operators::{Candidate, ON_EXPRESSIONS, Site, binds, idioms, logic, statements, values};
+use crate::mutate::placement::is_constant;
+use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Switch, macros};
+use crate::syntax::{Attributes, Span};
+
+/// Of a constant table with more entries, only the first, the middle and the last are mutated.
+const LARGE_TABLE: usize = 8;
+
+/// Hands the children of an expression back to the walker. Types and patterns hold no run-time code.
+struct Children<'w, 'a>(&'w mut Walker<'a>);
+
+impl Visit<'_> for Children<'_, '_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        self.0.expr(expr);
+    }
+
+    fn visit_field_value(&mut self, field: &syn::FieldValue) {
+        self.0.node(Span::of(field), |walker, _| {
+            if let Expr::Range(_) = field.expr {
+                walker.surroundings.seal(Span::of(&field.expr));
+            }
+            walker.expr(&field.expr);
+        });
+    }
+
+    fn visit_block(&mut self, block: &Block) {
+        self.0.block(block, false, false);
+    }
+
+    fn visit_attribute(&mut self, _: &syn::Attribute) {}
+    fn visit_generic_argument(&mut self, _: &syn::GenericArgument) {}
+    fn visit_pat(&mut self, _: &Pat) {}
+    fn visit_type(&mut self, _: &syn::Type) {}
+}
+
+impl Walker<'_> {
+    /// `sealed`: the block's type is fixed by its place. `is_unit`: it gives no value.
+    pub(super) fn block(&mut self, block: &Block, sealed: bool, is_unit: bool) {
+        self.statements(&block.stmts, sealed, is_unit);
+    }
+
+    pub(super) fn statements(&mut self, statements: &[Stmt], sealed: bool, is_unit: bool) {
+        for (index, statement) in statements.iter().enumerate() {
+            if let Stmt::Item(item) = statement {
+                self.item(item);
+                continue;
+            }
+            let span = Span::of(statement);
+            let is_tail = index + 1 == statements.len() && !self.code.text()[span].ends_with(';');
+            let outer = self.here.lead;
+            if self.here.atom.is_none() {
+                self.here.lead = Some(Lead::Before(span.start));
+            }
+            self.node(span, |walker, _| match statement {
+                Stmt::Local(local) => walker.local(local, span),
+                Stmt::Expr(expr, _) => {
+                    // A macro whose whole body is one assignment may be used as an expression.
+                    let ends_block =
+                        || walker.is_assignment(expr) && !matches!(walker.scope_kind(), Some(ScopeKind::Fragment));
+                    if !is_tail || is_unit || ends_block() {
+                        walker.delete_statement(expr, span, is_tail);
+                    }
+                    walker.expr_in_place(expr, sealed || is_unit || !is_tail);
+                }
+                Stmt::Macro(call) => {
+                    if let Some(operator) = statements::macro_deletion(&call.mac).filter(|_| !is_tail) {
+                        let deleted = Candidate::delete(operator, walker.code, span);
+                        walker.record_noise(macros::noise(&macros::name(&call.mac)), deleted, Switch::Statement(span));
+                    }
+                    walker.expression_macro(Span::of(&call.mac), &call.mac);
+                }
+                Stmt::Item(_) => {}
+            });
+            self.here.lead = outer;
+        }
+    }
+
+    fn local(&mut self, local: &syn::Local, span: Span) {
+        let Some(init) = &local.init else { return };
+        if let Pat::Wild(_) = local.pat {
+            self.delete_statement(&init.expr, span, true);
+        }
+        // In `let a: &T = &temporary();` a switch would cut the temporary's life short.
+        let annotated = matches!(&local.pat, Pat::Type(typed) if !self.code.mentions(Span::of(&typed.ty), "_"));
+        self.expr_in_place(&init.expr, annotated && !matches!(*init.expr, Expr::Reference(_)));
+        if let Some((_, otherwise)) = &init.diverge {
+            self.pattern(&local.pat, true, Switch::Function);
+            self.expr(otherwise);
+        }
+    }
+
+    fn delete_statement(&mut self, expr: &Expr, span: Span, gives_value: bool) {
+        let Some(operator) = statements::deletion(expr, &self.here.locals, self.types) else { return };
+        let deleted = Candidate::delete(operator, self.code, span);
+        self.record_noise(statements::noise_of_call(expr), deleted, Switch::Statement(span));
+        if let (Expr::Try(attempt), false) = (expr, gives_value) {
+            let mut swallowed = idioms::swallow_error(self.code, attempt, self.bare_span(expr));
+            // In a closure, the `?` may be all that gives the result its type.
+            swallowed.removed = self.here.in_closure.then_some(span);
+            self.record_noise(self.here.in_fmt.then_some(Noise::FmtError), swallowed, Switch::Statement(span));
+        }
+    }
+
+    fn is_assignment(&self, expr: &Expr) -> bool {
+        statements::deletion(expr, &self.here.locals, self.types) == Some(Operator::DeleteAssignment)
+    }
+
+    fn record_noise(&mut self, noise: Option<Noise>, candidate: Candidate, switch: Switch) {
+        self.with(|here| here.noise = here.noise.or(noise), |walker| walker.record(candidate, switch));
+    }
+
+    fn expr_in_place(&mut self, expr: &Expr, sealed: bool) {
+        if sealed {
+            self.surroundings.seal(self.bare_span(expr));
+        }
+        self.expr(expr);
+    }
+
+    pub(super) fn expr(&mut self, expr: &Expr) {
+        self.visit(expr, false, |_, _| {});
+    }
+
+    /// Visits an expression. `also` records edits to it that only its parent can think of.
+    fn visit(&mut self, expr: &Expr, prefers_lower: bool, also: impl FnOnce(&mut Self, Span)) {
+        let span = self.bare_span(expr);
+        self.surroundings.enter(expr, span);
+        also(self, span);
+        let site = Site { code: self.code, expr, span, prefers_lower, sealed: self.surroundings.is_sealed(span) };
+        for operator in ON_EXPRESSIONS {
+            self.propose(operator(&site));
+        }
+        self.children(expr, span, site.sealed);
+        self.surroundings.leave();
+    }
+
+    fn children(&mut self, expr: &Expr, span: Span, sealed: bool) {
+        match expr {
+            Expr::Array(array) => self.table(span, array.elems.iter().collect()),
+            Expr::Repeat(repeat) => self.expr(&repeat.expr),
+            Expr::Binary(binary) => {
+                for side in [&*binary.left, &*binary.right] {
+                    let lower = logic::lowered_side(binary).is_some_and(|lowered| std::ptr::eq(lowered, side));
+                    self.visit(side, lower, |_, _| {});
+                }
+            }
+            Expr::Range(range) => {
+                for (bound, is_end) in [(&range.start, false), (&range.end, true)] {
+                    let Some(bound) = bound else { continue };
+                    // `..=` in place of `..` already moves the end up.
+                    let lower = is_end && matches!(range.limits, syn::RangeLimits::HalfOpen(_));
+                    self.visit(bound, lower, |walker, span| {
+                        walker.propose(
+                            values::range_bound(walker.code, bound, span, is_end).filter(|_| lower || !is_end),
+                        );
+                    });
+                }
+            }
+            Expr::If(branch) => {
+                self.condition(&branch.cond, Operator::Condition, &[true, false]);
+                self.block(&branch.then_branch, sealed, branch.else_branch.is_none());
+                branch.else_branch.iter().for_each(|(_, otherwise)| self.expr_in_place(otherwise, sealed));
+            }
+            Expr::Let(binding) => {
+                self.pattern(&binding.pat, true, Switch::Function);
+                self.expr(&binding.expr);
+            }
+            Expr::Match(choice) => {
+                self.expr(&choice.expr);
+                self.arms(&choice.arms, sealed);
+            }
+            Expr::While(repeat) => {
+                self.condition(&repeat.cond, Operator::Condition, &[false]);
+                self.loop_body(&repeat.body, true);
+            }
+            Expr::ForLoop(repeat) => {
+                self.expr(&repeat.expr);
+                self.loop_body(&repeat.body, true);
+            }
+            Expr::Loop(repeat) => {
+                let plain_break = |(at, word)| word == "break" && matches!(self.code.word(at + 1), ";" | "," | "}");
+                self.loop_body(&repeat.body, self.code.idents(span).any(plain_break));
+            }
+            Expr::Break(syn::ExprBreak { expr: None, .. }) | Expr::Continue(_) => {
+                self.propose(statements::swap_jump(self.code, expr, self.here.may_break));
+            }
+            Expr::Return(syn::ExprReturn { expr: Some(value), .. }) => {
+                self.expr_in_place(value, !self.here.in_closure && !self.here.infers_result);
+            }
+            Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+                self.block(block, sealed, false)
+            }
+            Expr::Closure(closure) => self.deferred(span, |walker| walker.closure_body(&closure.body)),
+            Expr::Async(future) => self.deferred(span, |walker| walker.block(&future.block, false, false)),
+            Expr::Const(_) => self.atom(span, expr),
+            Expr::Reference(reference) if reference.mutability.is_none() && is_constant(&reference.expr) => {
+                self.atom(span, expr)
+            }
+            Expr::Macro(call) => self.expression_macro(span, &call.mac),
+            Expr::Struct(value) => {
+                self.propose(statements::delete_fields(self.code, value));
+                visit::visit_expr(&mut Children(self), expr);
+            }
+            Expr::MethodCall(call) => {
+                self.expr(&call.receiver);
+                let is_message = call.method == "expect" || call.method == "expect_err";
+                self.arguments(
+                    &call.args,
+                    is_message.then_some(Noise::PanicMessage).or(statements::noise_of_call(expr)),
+                );
+            }
+            Expr::Call(call) => {
+                self.expr(&call.func);
+                self.arguments(&call.args, statements::noise_of_call(expr));
+            }
+            _ => visit::visit_expr(&mut Children(self), expr),
+        }
+    }
+
+    fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Expr>, noise: Option<Noise>) {
+        self.with(
+            |here| here.noise = here.noise.or(noise),
+            |walker| arguments.into_iter().for_each(|argument| walker.element(argument)),
+        );
+    }
+
+    /// An argument or an entry of an array, which may stand behind a `cfg`.
+    fn element(&mut self, expr: &Expr) {
+        self.node(Span::of(expr), |walker, _| walker.expr(expr));
+    }
+
+    pub(super) fn table(&mut self, span: Span, mut entries: Vec<&Expr>) {
+        if entries.len() > LARGE_TABLE && entries.iter().all(|entry| is_constant(entry)) {
+            entries = vec![entries[0], entries[entries.len() / 2], entries[entries.len() - 1]];
+            self.leave_out(span, LeftOutCause::LargeTable);
+        }
+        entries.into_iter().for_each(|entry| self.element(entry));
+    }
+
+    fn atom(&mut self, span: Span, expr: &Expr) {
+        self.with(|here| here.atom = here.atom.or(Some(span)), |walker| visit::visit_expr(&mut Children(walker), expr));
+    }
+
+    pub(super) fn condition(&mut self, condition: &Expr, operator: Operator, outcomes: &[bool]) {
+        match condition {
+            Expr::Binary(chain) if binds(condition) => {
+                self.condition(&chain.left, operator, &[true]);
+                self.condition(&chain.right, operator, &[true]);
+            }
+            Expr::Let(_) => self.expr(condition),
+            _ => self.visit(condition, false, |walker, span| {
+                walker.surroundings.seal(span);
+                walker.propose(logic::force(operator, walker.code, condition, span, outcomes));
+            }),
+        }
+    }
+
+    fn loop_body(&mut self, body: &Block, may_break: bool) {
+        self.count_steps(self.start_of(body));
+        self.with(|here| here.may_break = may_break, |walker| walker.block(body, true, true));
+    }
+
+    fn start_of(&self, block: &Block) -> Lead {
+        let first = Attributes::inner(self.code, self.code.index_at(Span::from(block.brace_token.span.open()).end)).end;
+        Lead::Before(self.code.span(first - 1).end)
+    }
+
+    /// Visits a closure or an async block. Inside a constant, it is run-time code all the same.
+    fn deferred(&mut self, span: Span, visit: impl FnOnce(&mut Self)) {
+        let inside = |walker: &mut Self| walker.with(|here| here.in_closure = true, visit);
+        match self.scope_kind() {
+            Some(ScopeKind::Constant(_)) => self.scope("", span, ScopeKind::Fragment, None, inside),
+            _ => inside(self),
+        }
+    }
+
+    fn closure_body(&mut self, body: &Expr) {
+        let start = match body {
+            Expr::Block(block) => self.start_of(&block.block),
+            other => Lead::Around(Span::of(other)),
+        };
+        // A macro variable may stand for any run of tokens.
+        if !matches!(start, Lead::Around(span) if self.code.text()[span].starts_with('$')) {
+            self.count_steps(start);
+        }
+        self.led_body(body, false);
+    }
+
+    /// The body of a closure or of an arm, which need not be a block.
+    fn led_body(&mut self, body: &Expr, sealed: bool) {
+        let span = self.bare_span(body);
+        self.with(
+            |here| here.lead = if here.atom.is_none() { Some(Lead::Around(span)) } else { here.lead },
+            |walker| {
+                if walker.is_assignment(body) {
+                    let mut deleted = Candidate::delete(Operator::DeleteAssignment, walker.code, span);
+                    deleted.splices[0].text.push_str("()");
+                    walker.record(deleted, Switch::Expression(span));
+                }
+                walker.expr_in_place(body, sealed);
+            },
+        );
+    }
+
+    fn arms(&mut self, arms: &[syn::Arm], sealed: bool) {
+        let takes_all = |arm: &syn::Arm| {
+            arm.attrs.is_empty()
+                && match &arm.pat {
+                    Pat::Ident(binding) => {
+                        binding.subpat.is_none()
+                            && binding.ident.to_string().starts_with(|c: char| c.is_lowercase() || c == '_')
+                    }
+                    other => matches!(other, Pat::Wild(_)),
+                }
+        };
+        let fallback = arms.iter().position(takes_all);
+        for (index, arm) in arms.iter().enumerate() {
+            let span = Span::of(arm);
+            self.node(span, |walker, _| {
+                let (pattern, guard) = match &arm.pat {
+                    Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
+                    plain => (plain, None),
+                };
+                let has_fallback = fallback.is_some_and(|fallback| index < fallback) || guard.is_some();
+                let pattern_span = Span::of(pattern);
+                let switch =
+                    Switch::Arm(Arm { span, pattern_end: pattern_span.end, guard: guard.map(Span::of), has_fallback });
+                match guard {
+                    Some(guard) => walker.condition(guard, Operator::Guard, &[true, false]),
+                    None if has_fallback => {
+                        walker.record(statements::delete_arm(walker.code, pattern_span, span), switch)
+                    }
+                    None => {}
+                }
+                walker.pattern(pattern, has_fallback, switch);
+                walker.led_body(&arm.body, sealed);
+            });
+        }
+    }
+
+    pub(super) fn pattern(&mut self, pattern: &Pat, may_shrink: bool, switch: Switch) {
+        struct Ranges<'p>(Vec<&'p syn::PatRange>);
+        impl<'p> Visit<'p> for Ranges<'p> {
+            fn visit_expr_range(&mut self, range: &'p syn::PatRange) {
+                self.0.push(range);
+            }
+        }
+        let mut ranges = Ranges(Vec::new());
+        ranges.visit_pat(pattern);
+        for range in ranges.0 {
+            values::pattern_bounds(self.code, range, may_shrink)
+                .into_iter()
+                .for_each(|candidate| self.record(candidate, switch));
+        }
+    }
+}

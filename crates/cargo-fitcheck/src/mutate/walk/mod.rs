@@ -1,0 +1,236 @@
+//! Visits one file's code, outside its tests, and records what the operators propose.
+
+mod expressions;
+mod invocations;
+mod items;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::locals::{Locals, Reliance};
+use super::operators::Candidate;
+use super::placement::Surroundings;
+use super::skips::{ID_LENGTH, Skips};
+use super::types::Types;
+use super::{
+    Catalog, Lead, LeftOut, LeftOutCause, Marker, Mutant, Noise, Operator, Region, RegionIndex, Scope, ScopeIndex,
+    ScopeKind, Switch,
+};
+use crate::syntax::{Attributes, Code, Parsed, Span};
+use crate::workspace::{FileId, SourceFile};
+
+pub fn file(id: FileId, file: &SourceFile, parsed: &Parsed, types: &Types, catalog: &mut Catalog) -> Result<()> {
+    let first = catalog.mutants.len();
+    let mut skips = Skips::new(&file.code);
+    let mut walker = Walker {
+        file: id,
+        code: &file.code,
+        parsed,
+        types,
+        catalog,
+        skips: &mut skips,
+        surroundings: Surroundings::default(),
+        here: Context::default(),
+    };
+    parsed.file.items.iter().for_each(|item| walker.item(item));
+    let Catalog { mutants, scopes, .. } = catalog;
+    mutants[first..].sort_by_key(|mutant| (mutant.span().start, !mutant.operator.replaces_body()));
+    assign_ids(&mut mutants[first..], scopes, file);
+    skips.apply(file, &mut mutants[first..])
+}
+
+/// An id digests what a mutant is and the function that it is in, never its position.
+fn assign_ids(mutants: &mut [Mutant], scopes: &[Scope], file: &SourceFile) {
+    let mut seen: HashMap<String, usize> = HashMap::new();
+    for mutant in mutants {
+        let key =
+            format!("{}\0{}\0{}\0{}", file.path, scopes[mutant.scope.0].name, mutant.operator, mutant.description);
+        let repeat = seen.entry(key.clone()).or_default();
+        mutant.id = blake3::hash(format!("{key}\0{repeat}").as_bytes()).to_hex()[..ID_LENGTH].to_owned();
+        *repeat += 1;
+    }
+}
+
+struct Walker<'a> {
+    file: FileId,
+    code: &'a Code,
+    parsed: &'a Parsed,
+    types: &'a Types,
+    catalog: &'a mut Catalog,
+    skips: &'a mut Skips,
+    surroundings: Surroundings,
+    here: Context,
+}
+
+/// What holds for a stretch of code and all inside it.
+#[derive(Clone, Default)]
+struct Context {
+    /// The enclosing inline modules, types and functions, each followed by `::`.
+    prefix: Rc<str>,
+    owner: Rc<items::Owner>,
+    place: Option<(ScopeIndex, RegionIndex)>,
+    locals: Rc<Locals>,
+    lead: Option<Lead>,
+    /// An expression that must be copied whole, with nothing woven into it.
+    atom: Option<Span>,
+    noise: Option<Noise>,
+    in_closure: bool,
+    /// In `thread_local!` or `lazy_static!`, whose statics get their values at run time.
+    lazy_statics: bool,
+    in_macro_rules: bool,
+    /// The result is an `impl Trait`, so its type comes from the body.
+    infers_result: bool,
+    /// A `const fn` that owns a value which may have a destructor.
+    cannot_drop: bool,
+    in_fmt: bool,
+    may_break: bool,
+}
+
+impl Walker<'_> {
+    /// Visits with a changed context.
+    fn with(&mut self, change: impl FnOnce(&mut Context), visit: impl FnOnce(&mut Self)) {
+        let outer = self.here.clone();
+        change(&mut self.here);
+        visit(self);
+        self.here = outer;
+    }
+
+    /// Visits something that can carry attributes, unless they make it test code.
+    fn node(&mut self, span: Span, visit: impl FnOnce(&mut Self, &Attributes)) {
+        let attributes = Attributes::outer(self.code, self.code.index_at(span.start));
+        if attributes.test_only {
+            return;
+        }
+        self.skips.note_node(self.code, span, &attributes);
+        let outer = self.here.place;
+        if let Some((scope, region)) = outer.filter(|_| !attributes.cfgs.is_empty()) {
+            let enclosing = &self.catalog[region];
+            let cfgs = [&enclosing.cfgs[..], &attributes.cfgs].concat();
+            self.here.place = Some((scope, self.add_region(Region { cfgs, ..*enclosing })));
+        }
+        visit(self, &attributes);
+        self.here.place = outer;
+    }
+
+    /// Visits the inside of a new scope. Without a marker, it is compiled whenever its surroundings are.
+    fn scope(
+        &mut self,
+        name: &str,
+        span: Span,
+        kind: ScopeKind,
+        marker: Option<(Marker, &[Span])>,
+        visit: impl FnOnce(&mut Self),
+    ) {
+        let scope = ScopeIndex(self.catalog.scopes.len());
+        let region = match (marker, self.here.place) {
+            (Some((marker, cfgs)), _) => self.add_region(Region { scope, marker, cfgs: cfgs.to_vec() }),
+            (None, Some((_, region))) => region,
+            (None, None) => return,
+        };
+        let name = format!("{}{name}", self.here.prefix).trim_end_matches(':').to_owned();
+        let Context { owner, noise, in_macro_rules, .. } = self.here.clone();
+        let inner = Context {
+            prefix: format!("{name}::").into(),
+            owner,
+            noise,
+            in_macro_rules,
+            place: Some((scope, region)),
+            ..Context::default()
+        };
+        self.catalog.scopes.push(Scope { file: self.file, name, span, kind, in_macro_rules, steps: Vec::new() });
+        let surroundings = std::mem::take(&mut self.surroundings);
+        self.with(|here| *here = inner, visit);
+        self.surroundings = surroundings;
+    }
+
+    fn add_region(&mut self, region: Region) -> RegionIndex {
+        self.catalog.regions.push(region);
+        RegionIndex(self.catalog.regions.len() - 1)
+    }
+
+    fn scope_kind(&self) -> Option<&ScopeKind> {
+        self.here.place.map(|(scope, _)| &self.catalog[scope].kind)
+    }
+
+    fn count_steps(&mut self, at: Lead) {
+        if let (Some((scope, _)), None) = (self.here.place, self.here.atom) {
+            self.catalog.scopes[scope.0].steps.push(at);
+        }
+    }
+
+    fn leave_out(&mut self, span: Span, cause: LeftOutCause) {
+        self.catalog.left_out.push(LeftOut { file: self.file, span, cause });
+    }
+
+    /// A node's span without its attributes.
+    fn bare_span(&self, node: &impl syn::spanned::Spanned) -> Span {
+        let span = Span::of(node);
+        let first = Attributes::outer(self.code, self.code.index_at(span.start)).end;
+        Span::new(self.code.span(first).start.min(span.end), span.end)
+    }
+
+    /// Records an edit to the expression being visited.
+    fn propose(&mut self, candidates: impl IntoIterator<Item = Candidate>) {
+        for candidate in candidates {
+            let anchor = self.surroundings.anchor(candidate.effect);
+            self.record(candidate, anchor.map_or(Switch::Function, Switch::Expression));
+        }
+    }
+
+    fn record(&mut self, mut candidate: Candidate, wanted: Switch) {
+        let Some((scope, region)) = self.here.place else { return };
+        let edited = candidate.splices[0].span.to(candidate.splices[candidate.splices.len() - 1].span);
+        if self.parsed.cuts_repetition(edited) {
+            return;
+        }
+        for splice in &mut candidate.splices {
+            let line_breaks = self.code.text()[splice.span].split_inclusive('\n').filter(|line| line.ends_with('\n'));
+            splice.text.extend(line_breaks.map(|line| if line.ends_with("\r\n") { "\r\n" } else { "\n" }));
+        }
+        let reliance = candidate.removed.and_then(|removed| self.here.locals.reliance_on(self.code, removed));
+        let gives_type = matches!(wanted, Switch::Arm(_))
+            && self.surroundings.anchor(candidate.effect).is_some_and(|it| !self.surroundings.is_sealed(it));
+        let switch = self.settle(&candidate, wanted, reliance);
+        self.catalog.mutants.push(Mutant {
+            id: String::new(),
+            file: self.file,
+            operator: candidate.operator,
+            scope,
+            region,
+            switch,
+            lead: self.here.lead,
+            may_break_inference: reliance.is_some() || gives_type && candidate.removed.is_some(),
+            noise: self.here.noise,
+            skipped: None,
+            description: candidate.description,
+            splices: candidate.splices,
+        });
+    }
+
+    /// Widens a switch where it would not behave as the plain edit does.
+    fn settle(&self, candidate: &Candidate, wanted: Switch, reliance: Option<Reliance>) -> Switch {
+        let switch = match (self.here.atom, wanted) {
+            (Some(atom), Switch::Expression(span)) if span.contains(atom) => wanted,
+            (Some(_), Switch::Function) | (None, _) => wanted,
+            (Some(atom), _) => Switch::Expression(atom),
+        };
+        let deletes =
+            candidate.removed.is_some() && !matches!(candidate.operator, Operator::Condition | Operator::Guard);
+        let too_narrow = match switch {
+            Switch::Expression(span) | Switch::Statement(span) => self.parsed.cuts_repetition(span),
+            Switch::Arm(arm) => self.parsed.cuts_repetition(arm.span),
+            _ => true,
+        }
+            // A closure would still capture, and so still drop, what the deleted code moved.
+            || deletes && (self.here.in_closure || reliance >= Some(Reliance::Width));
+        match self.scope_kind() {
+            Some(ScopeKind::Constant(_)) => Switch::Constant,
+            _ if self.here.cannot_drop && (deletes || candidate.operator.replaces_body()) => Switch::OwnBuild,
+            _ if !too_narrow => switch,
+            Some(ScopeKind::Function(function)) if function.copyable => Switch::Function,
+            _ => Switch::OwnBuild,
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Linux: Landlock is the wall, seccomp shows us what a job attempts, and `/proc` what it uses.
+
+mod family;
+mod syscalls;
+mod watch;
+
+use std::path::PathBuf;
+
+use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope, path_beneath_rules};
+
+pub use family::Family;
+pub use watch::{Watch, answer, watch};
+
+const DEVICES: [&str; 8] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+
+/// Keeps this thread, and all that it starts, from writing elsewhere and from signalling other
+/// processes. Returns false where the kernel has no Landlock.
+pub fn restrict_writes(writable: &[PathBuf]) -> anyhow::Result<bool> {
+    // Later versions add control of devices, which is not ours to refuse.
+    let writes = AccessFs::from_write(ABI::V3);
+    let paths = writable.iter().cloned().chain(DEVICES.map(PathBuf::from));
+    let ruleset = Ruleset::default().handle_access(writes)?.scope(Scope::Signal)?.create()?;
+    Ok(ruleset.add_rules(path_beneath_rules(paths, writes))?.restrict_self()?.ruleset != RulesetStatus::NotEnforced)
+}

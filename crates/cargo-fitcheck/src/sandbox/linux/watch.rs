@@ -1,0 +1,195 @@
+//! Has the kernel pause each write, bind and connect until the policy has ruled on it.
+//!
+//! A hostile program could change a path after we have read it. Mutants are careless, not hostile,
+//! and Landlock still stands behind this.
+
+#![allow(unsafe_code, reason = "seccomp's notifications have no safe wrapper")]
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
+
+use super::syscalls::{ARCHITECTURE, Call, PathAt, WATCHED, at, plain};
+use crate::sandbox::policy::{Attempt, Ruling};
+use crate::sandbox::warden::SharedPolicy;
+
+const WRITE_FLAGS: u64 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u64;
+/// As in the kernel.
+const MAX_LINKS: usize = 40;
+
+pub struct Watch(OwnedFd);
+
+/// Starts to watch this thread and all that it starts. `None` if the kernel will not let us.
+pub fn watch(note_reads: bool) -> Option<Watch> {
+    let mut filter = filter(ARCHITECTURE?, note_reads);
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    rustix::thread::set_no_new_privs(true).ok()?;
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // SAFETY: the kernel copies the program, which outlives the call, and returns a new descriptor.
+    unsafe {
+        let fd = libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program);
+        (fd >= 0).then(|| Watch(OwnedFd::from_raw_fd(fd as i32)))
+    }
+}
+
+fn filter(architecture: u32, note_reads: bool) -> Vec<sock_filter> {
+    let jump = |code: u32, k, jt, jf| sock_filter { code: (code | BPF_K) as u16, jt, jf, k };
+    let load = |offset: usize| jump(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0, 0);
+    let [allow, pause] =
+        [libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_USER_NOTIF].map(|action| jump(BPF_RET, action, 0, 0));
+    let mut program = vec![
+        load(std::mem::offset_of!(libc::seccomp_data, arch)),
+        jump(BPF_JMP | BPF_JEQ, architecture, 1, 0),
+        allow,
+        load(std::mem::offset_of!(libc::seccomp_data, nr)),
+    ];
+    for &(number, call) in WATCHED {
+        let action = match call {
+            Call::Open(_, flags) if !note_reads => {
+                let flags = load(std::mem::offset_of!(libc::seccomp_data, args) + 8 * flags);
+                vec![flags, jump(BPF_JMP | BPF_JSET, WRITE_FLAGS as u32, 0, 1), pause, allow]
+            }
+            Call::Start if !note_reads => continue,
+            _ => vec![pause],
+        };
+        program.push(jump(BPF_JMP | BPF_JEQ, number as u32, 0, action.len() as u8));
+        program.extend(action);
+    }
+    program.push(allow);
+    program
+}
+
+/// Rules on attempts for as long as the process lives.
+pub fn answer(Watch(listener): &Watch, policy: &SharedPolicy) {
+    loop {
+        // SAFETY: the kernel wants the struct zeroed, and fills no more than it.
+        let (received, request) = unsafe {
+            let mut request: libc::seccomp_notif = std::mem::zeroed();
+            (libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request), request)
+        };
+        // The caller was killed while it waited, or we got a signal.
+        if received < 0 {
+            continue;
+        }
+        let caller = Caller { thread: request.pid as i32, args: request.data.args };
+        let call = WATCHED.iter().find(|&&(number, _)| number == libc::c_long::from(request.data.nr));
+        let attempts = call.and_then(|&(_, call)| caller.attempts(call)).unwrap_or_default();
+        let allowed = attempts.into_iter().all(|attempt| policy.lock().rule(attempt) == Ruling::Allow);
+        let (error, flags) =
+            if allowed { (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32) } else { (-libc::EACCES, 0) };
+        let response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
+        // SAFETY: the kernel only reads the struct.
+        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &response) };
+    }
+}
+
+struct Caller {
+    thread: i32,
+    args: [u64; 6],
+}
+
+impl Caller {
+    /// `None` for a call that concerns no file or port, or that the kernel will refuse by itself.
+    fn attempts(&self, call: Call) -> Option<Vec<Attempt>> {
+        let write = |path: PathBuf| Attempt::Write { exists: path.symlink_metadata().is_ok(), path };
+        let open = |path: PathAt, flags: u64| match flags & WRITE_FLAGS {
+            0 => self
+                .path(path)
+                .filter(|path| path.extension() == Some("rs".as_ref()))
+                .and_then(|path| real(&path, true))
+                .map(Attempt::Read),
+            _ => real(&self.path(path)?, true).map(write),
+        };
+        let attempt = match call {
+            Call::Open(path, flags) => open(path, self.args[flags])?,
+            Call::OpenHow => open(at(0), u64::from_ne_bytes(self.bytes(2, 8).try_into().ok()?))?,
+            Call::Change(path) => write(real(&self.path(path)?, true)?),
+            Call::Create(path) => {
+                write(real(&self.path(path)?, false).filter(|path| path.symlink_metadata().is_err())?)
+            }
+            Call::Rename(from, to) => {
+                return Some(
+                    [Some(from), to]
+                        .into_iter()
+                        .filter_map(|path| real(&self.path(path?)?, false))
+                        .map(write)
+                        .collect(),
+                );
+            }
+            Call::Start => Attempt::Start(self.path(plain(0))?),
+            Call::Unwatchable => Attempt::Unwatchable,
+            Call::Bind | Call::Connect => {
+                let address = self.bytes(1, (self.args[2] as usize).min(size_of::<libc::sockaddr_un>()));
+                let (family, rest) = address.split_first_chunk()?;
+                let port = u16::from_be_bytes(*rest.first_chunk()?);
+                match (i32::from(u16::from_ne_bytes(*family)), call) {
+                    (libc::AF_INET | libc::AF_INET6, Call::Bind) => Attempt::Bind(port),
+                    (libc::AF_INET | libc::AF_INET6, _) => Attempt::Connect(port),
+                    (libc::AF_UNIX, Call::Bind) if rest[0] != 0 => {
+                        write(real(&self.resolve(libc::AT_FDCWD, until_zero(rest))?, false)?)
+                    }
+                    _ => return None,
+                }
+            }
+        };
+        Some(vec![attempt])
+    }
+
+    fn path(&self, argument: PathAt) -> Option<PathBuf> {
+        let bytes = argument.path.map(|index| self.bytes(index, libc::PATH_MAX as usize)).unwrap_or_default();
+        self.resolve(argument.folder.map_or(libc::AT_FDCWD, |index| self.args[index] as i32), until_zero(&bytes))
+    }
+
+    fn resolve(&self, folder: i32, path: &Path) -> Option<PathBuf> {
+        let process = PathBuf::from(format!("/proc/{}", self.thread));
+        // These would mean our own descriptors here.
+        let own = [("/proc/self", ""), ("/dev/fd", "fd"), ("/dev/stdout", "fd/1"), ("/dev/stderr", "fd/2")];
+        if let Some(theirs) =
+            own.iter().find_map(|(ours, theirs)| Some(process.join(theirs).join(path.strip_prefix(ours).ok()?)))
+        {
+            return Some(theirs.components().collect());
+        }
+        let base = match folder {
+            _ if path.is_absolute() => return Some(path.to_owned()),
+            libc::AT_FDCWD => process.join("cwd"),
+            fd => process.join(format!("fd/{fd}")),
+        };
+        Some(base.read_link().ok().filter(|base| base.is_absolute())?.join(path).components().collect())
+    }
+
+    /// Up to `length` bytes from where an argument points.
+    fn bytes(&self, index: usize, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0u8; length];
+        let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: length };
+        let theirs = libc::iovec { iov_base: self.args[index] as *mut _, iov_len: length };
+        // SAFETY: the kernel writes at most `length` bytes to our buffer, and checks the other address itself.
+        let read = unsafe { libc::process_vm_readv(self.thread, &ours, 1, &theirs, 1, 0) };
+        bytes.truncate(read.max(0) as usize);
+        bytes
+    }
+}
+
+fn until_zero(bytes: &[u8]) -> &Path {
+    OsStr::from_bytes(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).as_ref()
+}
+
+/// The path with links resolved, though its last name need not exist. Devices are left to Landlock.
+fn real(path: &Path, follow_last: bool) -> Option<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        path = match path.file_name() {
+            Some(name) => path.parent()?.canonicalize().ok()?.join(name),
+            None => path.canonicalize().ok()?,
+        };
+        match fs::read_link(&path) {
+            Ok(target) if follow_last => path.set_file_name(target),
+            _ => break,
+        }
+    }
+    let is_device = path.starts_with("/proc") || path.starts_with("/dev") && !path.starts_with("/dev/shm");
+    (!is_device).then_some(path)
+}

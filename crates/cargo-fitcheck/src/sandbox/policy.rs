@@ -1,0 +1,175 @@
+//! Decides what a confined job may do, and notes what it did.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::{Confinement, Effects, Rights};
+
+/// Ports from here on are handed out by the system, so two jobs do not meet on them by design.
+const FIRST_EPHEMERAL_PORT: u16 = 32768;
+/// Enough to name in a message.
+const MAX_REFUSALS: usize = 8;
+
+#[derive(Debug)]
+pub enum Attempt {
+    /// Creates, changes or removes something, by its real path.
+    Write {
+        path: PathBuf,
+        exists: bool,
+    },
+    Read(PathBuf),
+    Start(PathBuf),
+    Bind(u16),
+    Connect(u16),
+    /// Sets up a way to do I/O that we cannot watch.
+    Unwatchable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    Allow,
+    Refuse,
+    NeedsTurn,
+}
+
+#[derive(Default)]
+pub struct Policy {
+    pub confinement: Confinement,
+    /// The system's temporary folders.
+    pub temporary: Vec<PathBuf>,
+    pub job: Record,
+}
+
+/// One job's rights and doings.
+#[derive(Default)]
+pub struct Record {
+    pub rights: Rights,
+    pub effects: Effects,
+    /// To be removed afterwards, so that each job starts from the same state.
+    pub created: BTreeSet<PathBuf>,
+    pub needs_turn: bool,
+}
+
+pub fn temporary_folders() -> Vec<PathBuf> {
+    let usual = ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from);
+    usual.iter().chain([&std::env::temp_dir()]).filter_map(|folder| folder.canonicalize().ok()).collect()
+}
+
+fn is_under<'a>(path: &Path, folders: impl IntoIterator<Item = &'a PathBuf>) -> bool {
+    folders.into_iter().any(|folder| path.starts_with(folder))
+}
+
+impl Policy {
+    /// Whether allowing this temporary folder as a whole would expose the user's files.
+    pub fn holds_protected(&self, folder: &Path) -> bool {
+        self.confinement.protected.iter().any(|protected| protected.starts_with(folder))
+    }
+
+    pub fn rule(&mut self, attempt: Attempt) -> Ruling {
+        let ruling = match attempt {
+            Attempt::Write { path, exists } => self.write(path, exists),
+            Attempt::Read(path) => {
+                if is_under(&path, &self.confinement.shared) {
+                    self.job.effects.read_sources.insert(path);
+                }
+                Ruling::Allow
+            }
+            Attempt::Start(program) => {
+                self.job.effects.started_cargo |= program.ends_with("cargo");
+                Ruling::Allow
+            }
+            Attempt::Bind(0) | Attempt::Connect(FIRST_EPHEMERAL_PORT..) => Ruling::Allow,
+            Attempt::Bind(_) | Attempt::Connect(_) => self.share(),
+            Attempt::Unwatchable if self.temporary.iter().any(|folder| self.holds_protected(folder)) => Ruling::Refuse,
+            Attempt::Unwatchable => Ruling::Allow,
+        };
+        self.job.needs_turn |= ruling == Ruling::NeedsTurn;
+        ruling
+    }
+
+    fn share(&mut self) -> Ruling {
+        self.job.effects.used_shared = true;
+        if self.job.rights.alone { Ruling::Allow } else { Ruling::NeedsTurn }
+    }
+
+    fn write(&mut self, path: PathBuf, exists: bool) -> Ruling {
+        let Confinement { private, shared, allowed, protected, .. } = &self.confinement;
+        let is_protected = is_under(&path, protected) || self.holds_protected(&path);
+        let is_temporary = is_under(&path, &self.temporary) && !is_protected;
+        let is_ours = is_under(&path, &self.job.created);
+        let may_change =
+            !exists || is_ours || self.job.rights.known_temporaries.as_ref().is_none_or(|known| is_under(&path, known));
+        if path.starts_with(private) {
+            self.job.effects.wrote_private = true;
+            return Ruling::Allow;
+        } else if is_under(&path, shared) {
+            self.job.effects.wrote_shared = true;
+        } else if is_under(&path, allowed) {
+            return self.share();
+        } else if is_temporary && may_change {
+            self.job.effects.temporaries.extend((!is_ours).then(|| path.clone()));
+        } else {
+            if self.job.effects.refused.len() < MAX_REFUSALS {
+                self.job.effects.refused.insert(path);
+            }
+            return Ruling::Refuse;
+        }
+        let ruling = self.share();
+        if ruling == Ruling::Allow && !exists && !is_ours && !is_under(&path, &self.job.rights.keep) {
+            self.job.created.insert(path);
+        }
+        ruling
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn policy(rights: Rights) -> Policy {
+        let confinement = Confinement {
+            private: "/tmp/ours/0".into(),
+            shared: vec!["/tmp/home/project/target/tree".into()],
+            allowed: vec!["/data".into()],
+            protected: vec!["/tmp/home/project".into()],
+            ..Confinement::default()
+        };
+        Policy { confinement, temporary: vec!["/tmp".into()], job: Record { rights, ..Record::default() } }
+    }
+
+    fn write(policy: &mut Policy, path: &str, exists: bool) -> Ruling {
+        policy.rule(Attempt::Write { path: path.into(), exists })
+    }
+
+    #[test]
+    fn a_project_inside_the_temporary_folder_stays_protected() {
+        let mut policy = policy(Rights { alone: true, ..Rights::default() });
+        for path in ["/tmp/home/project/src/lib.rs", "/tmp/home/project", "/tmp/home", "/etc/passwd"] {
+            assert_eq!(write(&mut policy, path, true), Ruling::Refuse, "{path}");
+        }
+        assert_eq!(write(&mut policy, "/tmp/home/project/new", false), Ruling::Refuse);
+        assert_eq!(write(&mut policy, "/tmp/home/project/target/tree/a", true), Ruling::Allow);
+    }
+
+    #[test]
+    fn a_mutant_changes_only_temporary_files_that_its_tests_use_or_that_it_made() {
+        let known_temporaries = Some(["/tmp/fixed".into()].into());
+        let mut policy = policy(Rights { alone: true, known_temporaries, keep: None });
+        assert_eq!(write(&mut policy, "/tmp/someone-elses", true), Ruling::Refuse);
+        assert_eq!(write(&mut policy, "/tmp/fixed/inner", true), Ruling::Allow);
+        assert_eq!(write(&mut policy, "/tmp/new", false), Ruling::Allow);
+        assert_eq!(write(&mut policy, "/tmp/new", true), Ruling::Allow);
+        assert_eq!(policy.job.created, ["/tmp/new".into()].into());
+    }
+
+    #[test]
+    fn shared_things_need_a_turn_alone() {
+        let mut policy = policy(Rights::default());
+        assert_eq!(write(&mut policy, "/tmp/ours/0/tmp/a", false), Ruling::Allow);
+        assert_eq!([Attempt::Bind(0), Attempt::Connect(40000)].map(|it| policy.rule(it)), [Ruling::Allow; 2]);
+        assert_eq!([Attempt::Bind(40000), Attempt::Connect(5432)].map(|it| policy.rule(it)), [Ruling::NeedsTurn; 2]);
+        for path in ["/tmp/fixed", "/data/a", "/tmp/home/project/target/tree/a"] {
+            assert_eq!(write(&mut policy, path, false), Ruling::NeedsTurn, "{path}");
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The warden's side: confines one of its threads, and runs jobs from it.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+
+use anyhow::Result;
+
+use super::policy::{Policy, Record, temporary_folders};
+use super::process::{self, Runner};
+use super::{Confinement, End, Job, Outcome, Protection, platform, receive, send};
+use crate::workspace::remove_all;
+
+#[derive(Clone)]
+pub(super) struct SharedPolicy(Arc<Mutex<Policy>>);
+
+impl SharedPolicy {
+    pub fn lock(&self) -> MutexGuard<'_, Policy> {
+        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+}
+
+/// Serves jobs from the socket on standard input, until it closes.
+pub fn serve() -> Result<()> {
+    // Out of the terminal's reach: Ctrl-C must not end us before we have cleaned up.
+    rustix::process::setsid()?;
+    let mut channel = BufReader::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
+    let Some(confinement) = receive::<Option<Confinement>>(&mut channel)? else { return Ok(()) };
+    let confined = confinement.is_some();
+    let policy =
+        Policy { confinement: confinement.unwrap_or_default(), temporary: temporary_folders(), job: Record::default() };
+    let policy = SharedPolicy(Arc::new(Mutex::new(policy)));
+
+    // Confinement binds one thread and what it starts. This thread stays free, to answer for the other.
+    let (sender, watches) = mpsc::channel();
+    let jobs = std::thread::spawn({
+        let policy = policy.clone();
+        move || {
+            let confine = || if confined { confine(&policy, sender) } else { Ok(Protection::default()) };
+            // The other side may be gone at any point, and then there is nobody to tell.
+            let _ = run_jobs(&mut channel, &policy, confine);
+            std::process::exit(0)
+        }
+    });
+    if let Ok(watch) = watches.recv() {
+        platform::answer(&watch, &policy);
+    }
+    jobs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn confine(policy: &SharedPolicy, watches: mpsc::Sender<platform::Watch>) -> Result<Protection> {
+    let confinement = policy.lock().confinement.clone();
+    fs::create_dir_all(confinement.private.join("tmp"))?;
+    if let Some((path, number)) = &confinement.inherited {
+        process::bequeath(&File::options().read(true).write(true).open(path)?, *number)?;
+    }
+    let sees_effects = platform::watch(confinement.note_reads).is_some_and(|watch| watches.send(watch).is_ok());
+    let mut writable = [vec![confinement.private], confinement.shared, confinement.allowed].concat();
+    {
+        // The system can only allow a folder with all that is in it. The exceptions are then ours to enforce.
+        let policy = policy.lock();
+        writable
+            .extend(policy.temporary.iter().filter(|folder| sees_effects || !policy.holds_protected(folder)).cloned());
+    }
+    Ok(Protection { refuses_writes: platform::restrict_writes(&writable)?, sees_effects })
+}
+
+fn run_jobs(
+    channel: &mut BufReader<UnixStream>,
+    policy: &SharedPolicy,
+    confine: impl FnOnce() -> Result<Protection>,
+) -> Result<()> {
+    let mut runner = Runner::new()?;
+    send(channel.get_ref(), &confine().map_err(|error| format!("could not set up the sandbox: {error:#}")))?;
+    while let Some(job) = receive::<Job>(channel)? {
+        let outcome = run_job(&mut runner, &job, channel.get_ref(), policy);
+        send(channel.get_ref(), &outcome.map_err(|error| error.to_string()))?;
+    }
+    Ok(())
+}
+
+fn run_job(runner: &mut Runner, job: &Job, channel: &UnixStream, policy: &SharedPolicy) -> io::Result<Outcome> {
+    let private = {
+        let mut policy = policy.lock();
+        policy.job = Record { rights: job.rights.clone(), ..Record::default() };
+        Some(policy.confinement.private.clone()).filter(|private| private.is_absolute())
+    };
+    let temporary = private.map(|private| private.join("tmp"));
+    let outcome = runner.run(job, temporary.as_deref(), channel, || policy.lock().job.needs_turn);
+
+    // Our own clean-up is watched too, and must be let through.
+    let cleaning = Record { rights: super::Rights { alone: true, ..Default::default() }, ..Record::default() };
+    let record = std::mem::replace(&mut policy.lock().job, cleaning);
+    record.created.iter().try_for_each(|path| remove_all(path))?;
+    if let Some(temporary) =
+        temporary.filter(|it| fs::read_dir(it).map_or(true, |mut entries| entries.next().is_some()))
+    {
+        remove_all(&temporary).and_then(|()| fs::create_dir(&temporary))?;
+    }
+    let outcome = outcome?;
+    Ok(Outcome {
+        end: if record.needs_turn { End::NeedsTurn } else { outcome.end },
+        effects: record.effects,
+        ..outcome
+    })
+}

@@ -1,0 +1,47 @@
+//! `// fitcheck: skip` comments.
+
+use super::{Code, Span};
+
+#[derive(Debug)]
+pub struct SkipComment {
+    pub span: Span,
+    /// The token that follows, for a comment on a line of its own.
+    pub precedes: Option<usize>,
+    /// Operator names and mutant ids; none means every mutant. An error is the unreadable text.
+    pub only: Result<Vec<String>, String>,
+    pub reason: String,
+}
+
+pub fn skip_comments(code: &Code) -> Vec<SkipComment> {
+    let text = code.text();
+    let mut comments = Vec::new();
+    for (at, marker) in text.match_indices("fitcheck:") {
+        let next = code.index_at(at);
+        let previous_end = next.checked_sub(1).map_or(0, |previous| code.span(previous).end);
+        // Only the gaps between tokens hold plain comments.
+        let Some(before) = text.get(previous_end..at) else { continue };
+        if !before.trim_end_matches([' ', '\t']).ends_with("//") {
+            continue;
+        }
+        let request = text[at + marker.len()..].lines().next().unwrap_or_default();
+        let (only, reason) = match read(request.trim()) {
+            Some((only, reason)) => (Ok(only), reason),
+            None => (Err(request.trim().to_owned()), ""),
+        };
+        comments.push(SkipComment {
+            span: Span::new(at, at + marker.len() + request.len()),
+            precedes: (next == 0 || before.contains('\n')).then_some(next),
+            only,
+            reason: reason.trim_start_matches([' ', '-', ':', ',']).to_owned(),
+        });
+    }
+    comments
+}
+
+fn read(request: &str) -> Option<(Vec<String>, &str)> {
+    let rest =
+        request.strip_prefix("skip").filter(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '-'))?;
+    let Some(list) = rest.trim_start().strip_prefix('(') else { return Some((Vec::new(), rest)) };
+    let (names, reason) = list.split_once(')')?;
+    Some((names.split(',').map(|name| name.trim().to_owned()).collect(), reason))
+}

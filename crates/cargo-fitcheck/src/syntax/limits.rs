@@ -1,0 +1,95 @@
+//! Bounds on source files. They keep the recursive parser within its stack.
+
+use super::{Code, Kind, Lines};
+
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_BRACKET_DEPTH: usize = 256;
+/// Operators, keywords and calls along one path through the syntax tree.
+const MAX_EXPRESSION_DEPTH: usize = 4096;
+/// Only the pages that are used cost memory.
+const STACK_BYTES: usize = 512 << 20;
+
+/// Runs `work` on a stack that is deep enough for any file within the limits.
+pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work)?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+/// An upper bound on how deep the parser is within one pair of brackets.
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    enclosing: usize,
+    /// Since the last comma.
+    chain: usize,
+    /// Generic arguments and closure parameters, which stay open across commas.
+    open: usize,
+}
+
+pub(super) fn check_nesting(code: &Code) -> Result<(), String> {
+    let mut outer: Vec<Depth> = Vec::new();
+    let mut depth = Depth::default();
+    for (at, token) in code.tokens().iter().enumerate() {
+        let (before, after) = (code.word_before(at, 1), code.word(at + 1));
+        match (token.kind, code.word(at)) {
+            (Kind::Open(_), _) => {
+                depth.chain += usize::from(!matches!(before, "#" | "!"));
+                outer.push(depth);
+                depth = Depth { enclosing: depth.enclosing + depth.chain + depth.open, ..Depth::default() };
+            }
+            (Kind::Close, bracket) => {
+                depth = outer.pop().unwrap_or_default();
+                let next_item = after == "#" || matches!(code.kind(at + 1), Some(Kind::Ident | Kind::DocComment));
+                if bracket == "}" && next_item && !matches!(after, "else" | "as") {
+                    (depth.chain, depth.open) = (0, 0);
+                }
+            }
+            (Kind::Punct, ";") => (depth.chain, depth.open) = (0, 0),
+            (Kind::Punct, ">") if before == "=" => (depth.chain, depth.open) = (0, 0),
+            (Kind::Punct, ",") => depth.chain = 0,
+            (Kind::Punct, "<") if code.kind(at.wrapping_sub(1)) == Some(Kind::Ident) && after != "<" => depth.open += 1,
+            (Kind::Punct, "|") if matches!(before, "|" | "move") && after != "|" => depth.open += 1,
+            (Kind::Punct, ">") if before != "-" && depth.open > 0 => depth.open -= 1,
+            (Kind::Punct, "#") => {}
+            (Kind::Punct, _) => depth.chain += 1,
+            (
+                Kind::Ident,
+                "as" | "if" | "match" | "while" | "for" | "return" | "break" | "yield" | "box" | "become",
+            ) => {
+                depth.chain += 1;
+            }
+            _ => {}
+        }
+        let excess = if outer.len() > MAX_BRACKET_DEPTH {
+            format!("brackets are nested more than {MAX_BRACKET_DEPTH} deep")
+        } else if depth.enclosing + depth.chain + depth.open > MAX_EXPRESSION_DEPTH {
+            format!("an expression is more than {MAX_EXPRESSION_DEPTH} operators deep")
+        } else {
+            continue;
+        };
+        return Err(format!("line {}: {excess}", Lines::new(code.text()).line(token.span.start)));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deep_source_is_refused_with_the_cause() {
+        let refusal = |text: String| Code::new(text).unwrap_err();
+        assert!(refusal("(".repeat(100_000) + &")".repeat(100_000)).contains("nested more than 256"));
+        for link in ["-", "a + ", "a.b()", "return ", "Vec<a, ", "|a, b| ", "if a {} else ", "&", "a = "] {
+            assert!(refusal(link.repeat(10_000)).contains("operators deep"), "{link}");
+        }
+    }
+
+    #[test]
+    fn long_flat_source_is_accepted() {
+        for item in ["fn a() -> b {} ", "a + 1, ", "let a = b < c; ", "#[a] struct B {} ", "a | b => {} ", "/// a\n"] {
+            assert!(Code::new(item.repeat(10_000)).is_ok(), "{item}");
+        }
+    }
+}

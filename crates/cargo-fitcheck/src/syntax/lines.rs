@@ -1,0 +1,54 @@
+//! Byte offsets as lines and columns, both counted from 1.
+
+use super::Span;
+
+pub struct Lines<'a> {
+    text: &'a str,
+    starts: Vec<usize>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let after_breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+        Self { text, starts: std::iter::once(0).chain(after_breaks).collect() }
+    }
+
+    pub fn line(&self, offset: usize) -> usize {
+        self.starts.partition_point(|&start| start <= offset)
+    }
+
+    /// The column as rustc counts it: in characters, after any byte order mark.
+    pub fn column(&self, offset: usize) -> usize {
+        self.before(offset).trim_start_matches('\u{feff}').chars().count() + 1
+    }
+
+    /// The column as `report.json` counts it.
+    pub fn utf16_column(&self, offset: usize) -> usize {
+        self.before(offset).encode_utf16().count() + 1
+    }
+
+    /// The whole lines that `span` touches, without the last line break.
+    pub fn widen(&self, span: Span) -> Span {
+        let end = self.starts.get(self.line(span.end)).map_or(self.text.len(), |next| next - 1);
+        Span::new(self.starts[self.line(span.start) - 1], end)
+    }
+
+    fn before(&self, offset: usize) -> &str {
+        &self.text[self.starts[self.line(offset) - 1]..offset]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_count_characters_or_utf16_units() {
+        let text = "\u{feff}a\r\n😀é b";
+        let lines = Lines::new(text);
+        let (a, b) = (text.find('a').unwrap(), text.find('b').unwrap());
+        assert_eq!((lines.line(a), lines.column(a), lines.utf16_column(a)), (1, 1, 2));
+        assert_eq!((lines.line(b), lines.column(b), lines.utf16_column(b)), (2, 4, 5));
+        assert_eq!(&text[lines.widen(Span::empty(b))], "😀é b");
+    }
+}

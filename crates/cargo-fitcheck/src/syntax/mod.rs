@@ -1,0 +1,17 @@
+//! Rust source as text and tokens. Every stage that reads or edits code builds on this.
+
+mod attributes;
+mod code;
+mod comments;
+mod limits;
+mod lines;
+mod parse;
+mod span;
+
+pub use attributes::Attributes;
+pub use code::{Code, Kind};
+pub use comments::{SkipComment, skip_comments};
+pub use limits::{MAX_FILE_BYTES, with_deep_stack};
+pub use lines::Lines;
+pub use parse::{Parsed, parse};
+pub use span::{Span, Splice, apply};

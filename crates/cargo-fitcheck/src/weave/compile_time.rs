@@ -1,0 +1,238 @@
+//! Which constants and `const fn`s the compiler itself needs the values of.
+//!
+//! The rest can be turned into ordinary functions, and so be switched. This goes by names alone.
+//! That is safe, because a use that it misses no longer compiles, and the plan is then repaired.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use crate::mutate::{Catalog, Function, MutantIndex, Scope, ScopeIndex, ScopeKind, is_float, is_integer};
+use crate::syntax::{Code, Kind, Span};
+use crate::workspace::{FileId, Sources};
+
+/// One occurrence of a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mention<'a> {
+    pub name: &'a str,
+    /// The type before `::`. `Self` and a method's receiver may be any type, and stand as `""`.
+    owner: Option<&'a str>,
+}
+
+impl<'a> Mention<'a> {
+    pub fn of(name: &'a str, owner: Option<&'a str>) -> Self {
+        Self { name, owner }
+    }
+
+    pub fn at(code: &'a Code, at: usize) -> Self {
+        let is_method = code.word_before(at, 1) == "." && code.word_before(at, 2) != ".";
+        let is_type =
+            |name: &str| name.starts_with(char::is_uppercase) || is_integer(name) || is_float(name) || name == "char";
+        let owner = match code.qualifier(at) {
+            Some("Self" | ">") => Some(""),
+            qualifier => qualifier.filter(|name| is_type(name)).or(is_method.then_some("")),
+        };
+        Self { name: code.word(at), owner }
+    }
+
+    fn may_mean(&self, owner: Option<&str>) -> bool {
+        match (self.owner, owner) {
+            (Some(written), Some(actual)) => written.is_empty() || written == actual,
+            (written, actual) => written == actual,
+        }
+    }
+}
+
+/// The facts, which stay the same while the plan changes.
+pub struct Uses<'a> {
+    catalog: &'a Catalog,
+    /// Constants and `const fn`s by name, each with its owner.
+    definitions: HashMap<&'a str, Vec<(ScopeIndex, Option<&'a str>)>>,
+    /// The tokens that each of those would evaluate at compile time.
+    evaluated: BTreeMap<ScopeIndex, Vec<(usize, Mention<'a>)>>,
+    /// Needed at compile time, or by name, in code that we do not rewrite.
+    fixed: HashSet<Mention<'a>>,
+    /// Doctests and format strings cannot be rewritten, though they may call any function.
+    quoted: HashSet<&'a str>,
+    looping: HashSet<ScopeIndex>,
+}
+
+/// What follows for one plan.
+#[derive(Default)]
+pub struct Decision<'a> {
+    pub stays_const: HashSet<ScopeIndex>,
+    /// The constants that become functions, each with the mutants that change its value.
+    pub variants: BTreeMap<&'a str, BTreeSet<MutantIndex>>,
+}
+
+impl<'a> Uses<'a> {
+    pub fn new(sources: &'a Sources, catalog: &'a Catalog) -> Self {
+        let mut uses = Self {
+            catalog,
+            definitions: HashMap::new(),
+            evaluated: BTreeMap::new(),
+            fixed: HashSet::new(),
+            quoted: HashSet::new(),
+            looping: HashSet::new(),
+        };
+        let mut ours: HashSet<(FileId, usize)> = HashSet::new();
+        for (index, scope) in catalog.each_scope() {
+            let code = &sources[scope.file].code;
+            let (name, owner, body, keyword) = match &scope.kind {
+                ScopeKind::Function(Function { ident, owner, body, const_keyword: Some(keyword), .. }) => {
+                    (ident.as_str(), owner, *body, code.index_at(keyword.start))
+                }
+                ScopeKind::Constant(constant) => {
+                    uses.fix(code, constant.ty);
+                    (
+                        &code.text()[constant.ident],
+                        &constant.owner,
+                        constant.value,
+                        code.index_at(constant.ident.start) - 1,
+                    )
+                }
+                _ => continue,
+            };
+            ours.insert((scope.file, keyword));
+            uses.definitions.entry(name).or_default().push((index, owner.as_deref()));
+            let inner: Vec<Span> =
+                catalog.scopes[index.0 + 1..].iter().take_while(|it| is_within(it, scope)).map(|it| it.span).collect();
+            let own = code.idents(body).filter(|&(at, _)| !inner.iter().any(|span| span.contains(code.span(at))));
+            uses.evaluated.insert(index, own.map(|(at, _)| (at, Mention::at(code, at))).collect());
+            uses.looping.extend((code.mentions(body, "while") || code.mentions(body, "loop")).then_some(index));
+        }
+        if !uses.definitions.is_empty() {
+            sources.iter().for_each(|(id, file)| uses.scan(&file.code, |at| ours.contains(&(id, at))));
+            sources.included_docs.iter().for_each(|text| uses.scan_docs(text.lines()));
+        }
+        uses
+    }
+
+    fn fix(&mut self, code: &'a Code, span: Span) {
+        self.fixed.extend(code.idents(span).map(|(at, _)| Mention::at(code, at)));
+    }
+
+    fn scan(&mut self, code: &'a Code, is_ours: impl Fn(usize) -> bool) {
+        let until = |at: usize, end: usize| code.span(at).to(code.span(end));
+        let braced = |start: usize| {
+            let mut at = start;
+            while !matches!(code.word(at), "" | "{" | ";" | "}" | ")" | "]") {
+                at = code.skip(at);
+            }
+            until(start, code.skip(at) - 1)
+        };
+        for (at, token) in code.tokens().iter().enumerate() {
+            let (before, next) = (code.word_before(at, 1), code.word(at + 1));
+            match (token.kind, code.word(at)) {
+                (Kind::Ident, "const" | "static")
+                    if is_ours(at) || matches!(before, "*" | "'" | "raw") || next == "ref" => {}
+                (Kind::Ident, "const") if matches!(before, "<" | ",") => self.fix(code, code.span(at + 1)),
+                (Kind::Ident, "const") if matches!(next, "{" | "fn" | "unsafe" | "extern") => {
+                    self.fix(code, braced(at))
+                }
+                (Kind::Ident, "const" | "static") => self.fix(code, until(at, code.statement_end(at))),
+                (Kind::Ident, "enum") => self.fix(code, braced(at)),
+                (Kind::Open(close), "[") => self.fix(code, until(code.statement_end(at + 1), close)),
+                (Kind::Ident, _) if next == "=" && code.word(at + 2) == ">" && !matches!(before, "=" | "<" | ">") => {
+                    self.fix(code, token.span)
+                }
+                (Kind::Literal, text) => {
+                    self.quoted.extend(text.split('{').skip(1).filter_map(|rest| words(rest).next()))
+                }
+                _ => {}
+            }
+        }
+        let docs = code.tokens().iter().filter(|token| token.kind == Kind::DocComment);
+        self.scan_docs(docs.flat_map(|token| code.text()[token.span][3..].lines()));
+    }
+
+    fn scan_docs(&mut self, lines: impl Iterator<Item = &'a str>) {
+        let mut in_code = false;
+        for line in lines {
+            in_code ^= line.trim_start().starts_with("```");
+            if in_code {
+                self.quoted.extend(words(line));
+                if words(line).any(|word| word == "const") || line.contains(" static ") {
+                    self.fixed
+                        .extend(words(line).flat_map(|name| [None, Some("")].map(|owner| Mention { name, owner })));
+                }
+            }
+        }
+    }
+
+    /// The constants and `const fn`s that a mention may stand for.
+    pub fn meanings(&self, mention: Mention) -> impl Iterator<Item = ScopeIndex> {
+        let candidates = self.definitions.get(mention.name).into_iter().flatten();
+        candidates.filter(move |(_, owner)| mention.may_mean(*owner)).map(|&(scope, _)| scope)
+    }
+
+    pub fn is_defined(&self, name: &str) -> bool {
+        self.definitions.contains_key(name)
+    }
+
+    pub fn evaluated_in(&self, scope: ScopeIndex) -> &[(usize, Mention<'a>)] {
+        self.evaluated.get(&scope).map_or(&[], Vec::as_slice)
+    }
+
+    fn used_by(&self, scope: ScopeIndex) -> impl Iterator<Item = ScopeIndex> {
+        self.evaluated_in(scope).iter().flat_map(|&(_, mention)| self.meanings(mention))
+    }
+
+    fn is_constant(&self, scope: ScopeIndex) -> bool {
+        matches!(self.catalog[scope].kind, ScopeKind::Constant(_))
+    }
+
+    /// `pinned` says what must stay as it is; `switched` are the mutants in constants.
+    pub fn decide(&self, pinned: impl Fn(&str, ScopeIndex) -> bool, switched: &[MutantIndex]) -> Decision<'a> {
+        let name_of: HashMap<ScopeIndex, &'a str> =
+            self.definitions.iter().flat_map(|(&name, all)| all.iter().map(move |&(scope, _)| (scope, name))).collect();
+        let mut roots: Vec<ScopeIndex> = self.fixed.iter().flat_map(|&mention| self.meanings(mention)).collect();
+        for (&scope, &name) in &name_of {
+            roots.extend(pinned(name, scope).then_some(scope));
+            if let ScopeKind::Constant(constant) = &self.catalog[scope].kind {
+                // A mutated argument could make the evaluation endless, and with it the whole build.
+                let may_hang =
+                    closure(vec![scope], |it| self.used_by(it).collect()).iter().any(|it| self.looping.contains(it));
+                roots.extend((constant.item.is_none() || may_hang || self.quoted.contains(name)).then_some(scope));
+                roots.extend(self.used_by(scope).filter(|&used| !self.is_constant(used)));
+            }
+        }
+        // Uses are rewritten by name, so constants of one name share their fate.
+        let stays_const = closure(roots, |scope| {
+            let namesakes =
+                self.definitions[name_of[&scope]].iter().map(|&(other, _)| other).filter(|_| self.is_constant(scope));
+            self.used_by(scope).chain(namesakes).collect()
+        });
+
+        let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
+        for (&scope, &name) in name_of.iter().filter(|&(&scope, _)| self.is_constant(scope)) {
+            self.used_by(scope).for_each(|used| users.entry(name_of[&used]).or_default().push(name));
+        }
+        let mut variants: BTreeMap<&str, BTreeSet<MutantIndex>> = BTreeMap::new();
+        for &mutant in switched.iter().filter(|&&mutant| !stays_const.contains(&self.catalog[mutant].scope)) {
+            for name in
+                closure(vec![name_of[&self.catalog[mutant].scope]], |name| users.get(name).cloned().unwrap_or_default())
+            {
+                variants.entry(name).or_default().insert(mutant);
+            }
+        }
+        Decision { stays_const, variants }
+    }
+}
+
+fn is_within(inner: &Scope, outer: &Scope) -> bool {
+    inner.file == outer.file && outer.span.contains(inner.span)
+}
+
+/// All that can be reached from `pending`.
+fn closure<T: Copy + Eq + std::hash::Hash>(mut pending: Vec<T>, next: impl Fn(T) -> Vec<T>) -> HashSet<T> {
+    let mut found = HashSet::new();
+    while let Some(item) = pending.pop() {
+        if found.insert(item) {
+            pending.extend(next(item));
+        }
+    }
+    found
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}

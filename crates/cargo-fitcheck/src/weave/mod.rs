@@ -1,0 +1,65 @@
+//! Source text and mutants to one switchable source. No I/O.
+//!
+//! A [`Plan`] says how each mutant gets into the program. It starts optimistic. Whatever the
+//! compiler then rejects is traced back to its cause, and the plan falls back there to something
+//! slower that is closer to the plain edit: from an expression, to a copy of the function, to a
+//! build of its own.
+
+mod compile_time;
+mod constants;
+mod edits;
+mod glue;
+mod plan;
+mod repair;
+mod switches;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::mutate::{MutantIndex, ScopeIndex};
+use crate::syntax::Span;
+use crate::workspace::FileId;
+
+pub use glue::{MARKER_PREFIX, PROBE_CRATE};
+pub use plan::{Plan, Route};
+pub use repair::{CompileError, ErrorSpan};
+
+/// A place in the woven program that can be armed, and whose reaching is recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site(pub usize);
+
+/// How to switch one mutant on.
+#[derive(Clone, Copy, Debug)]
+pub struct Trigger {
+    pub site: Site,
+    pub choice: u32,
+    /// Reached whenever the edited code is.
+    pub reach: Site,
+}
+
+#[derive(Default)]
+pub struct Woven {
+    /// Only those that differ from the original. Every token is still on its own line.
+    pub files: BTreeMap<FileId, WovenFile>,
+    pub triggers: HashMap<MutantIndex, Trigger>,
+    pub site_count: usize,
+}
+
+pub struct WovenFile {
+    pub text: String,
+    labels: Vec<(Span, Blame)>,
+}
+
+/// Why a stretch of woven text is there.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Blame {
+    /// It is the mutated copy.
+    Mutant(MutantIndex),
+    /// It makes the constant of this name switchable.
+    Constant(String),
+    /// It holds the switch between these mutants, or checks that they would compile.
+    Group(Vec<MutantIndex>),
+    Scope(ScopeIndex),
+}

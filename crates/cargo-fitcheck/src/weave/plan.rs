@@ -1,0 +1,191 @@
+//! How each mutant gets into a program, and the woven source that follows from it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::compile_time::{Decision, Uses};
+use super::constants::Constants;
+use super::edits::{Common, Edit, Layer, render};
+use super::glue::{Probe, extern_crate};
+use super::switches::{Switches, site_count};
+use super::{Blame, Woven};
+use crate::mutate::{
+    Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
+};
+use crate::workspace::{FileId, Sources};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// It is not to be tested.
+    Unused,
+    Switched(Switch),
+    OwnBuild,
+    /// The edit does not compile, with the compiler's words.
+    Invalid(String),
+}
+
+/// How much is still woven into a scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Weaving {
+    Full,
+    MarkersOnly,
+    Nothing,
+}
+
+pub struct Plan<'a> {
+    pub(super) sources: &'a Sources,
+    pub(super) catalog: &'a Catalog,
+    pub(super) uses: Uses<'a>,
+    pub(super) decision: Decision<'a>,
+    pub(super) routes: Vec<Route>,
+    pub(super) weaving: Vec<Weaving>,
+    /// Constants and `const fn`s that the compiler has shown it needs.
+    pub(super) pinned: HashSet<String>,
+    pub(super) pins_all: bool,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(sources: &'a Sources, catalog: &'a Catalog, wanted: impl Fn(MutantIndex) -> bool) -> Self {
+        let route = |(index, mutant): (MutantIndex, &Mutant)| match mutant.switch {
+            _ if !wanted(index) => Route::Unused,
+            Switch::OwnBuild => Route::OwnBuild,
+            switch => Route::Switched(switch),
+        };
+        // A proc macro or a build script runs before any switch is set.
+        let weaving =
+            |scope: &Scope| if sources[scope.file].runs_at_build_time { Weaving::MarkersOnly } else { Weaving::Full };
+        let mut plan = Self {
+            sources,
+            catalog,
+            uses: Uses::new(sources, catalog),
+            decision: Decision::default(),
+            routes: catalog.each_mutant().map(route).collect(),
+            weaving: catalog.scopes.iter().map(weaving).collect(),
+            pinned: HashSet::new(),
+            pins_all: false,
+        };
+        plan.settle();
+        plan
+    }
+
+    pub fn route(&self, mutant: MutantIndex) -> &Route {
+        &self.routes[mutant.0]
+    }
+
+    /// Whether the compiler will tell if it saw this region.
+    pub fn is_marked(&self, region: RegionIndex) -> bool {
+        self.weaving[self.catalog[region].scope.0] != Weaving::Nothing
+    }
+
+    /// Draws the consequences of what is pinned and of what is no longer woven.
+    pub(super) fn settle(&mut self) {
+        let in_constants: Vec<MutantIndex> =
+            self.switched().filter(|&(_, switch)| switch == Switch::Constant).map(|(mutant, _)| mutant).collect();
+        let pinned = |name: &str, scope: ScopeIndex| {
+            self.pins_all || self.pinned.contains(name) || self.weaving[scope.0] != Weaving::Full
+        };
+        self.decision = self.uses.decide(pinned, &in_constants);
+        let stranded: Vec<_> =
+            self.switched().filter(|&(mutant, _)| !self.runs_woven(self.catalog[mutant].scope)).collect();
+        for (mutant, _) in stranded {
+            self.routes[mutant.0] = Route::OwnBuild;
+        }
+    }
+
+    pub(super) fn switched(&self) -> impl Iterator<Item = (MutantIndex, Switch)> {
+        self.routes.iter().enumerate().filter_map(|(index, route)| match route {
+            Route::Switched(switch) => Some((MutantIndex(index), *switch)),
+            _ => None,
+        })
+    }
+
+    fn runs_woven(&self, scope: ScopeIndex) -> bool {
+        self.weaving[scope.0] == Weaving::Full && !self.decision.stays_const.contains(&scope)
+    }
+
+    pub fn weave(&self) -> Woven {
+        let mut scopes: HashMap<FileId, Vec<ScopeIndex>> = HashMap::new();
+        self.catalog.each_scope().for_each(|(index, scope)| scopes.entry(scope.file).or_default().push(index));
+        let mut switched: HashMap<ScopeIndex, Vec<(MutantIndex, Switch)>> = HashMap::new();
+        self.switched().for_each(|(mutant, switch)| {
+            switched.entry(self.catalog[mutant].scope).or_default().push((mutant, switch))
+        });
+        let mut markers = self.markers();
+
+        let mut woven = Woven { site_count: site_count(self.catalog), ..Woven::default() };
+        for (id, file) in self.sources.iter() {
+            let scopes = scopes.remove(&id).unwrap_or_default();
+            let common = self.common_edits(id, &scopes);
+            let mut edits = markers.remove(&id).unwrap_or_default();
+            for &index in &scopes {
+                let scope = &self.catalog[index];
+                edits.push(Edit::wrap(scope.span, Layer::Scope, "", "").blaming(Blame::Scope(index)));
+                let mut switches = Switches {
+                    catalog: self.catalog,
+                    code: &file.code,
+                    common: &common,
+                    scope,
+                    edits: &mut edits,
+                    triggers: &mut woven.triggers,
+                };
+                switches.weave(&switched.remove(&index).unwrap_or_default());
+            }
+            edits.extend(common.into_edits());
+            edits.extend(
+                file.root
+                    .map(|root| Edit::insert(file.code.text().len(), Layer::Token, extern_crate(!root.proc_macro))),
+            );
+            if !edits.is_empty() {
+                woven.files.insert(id, render(file.code.text(), &edits));
+            }
+        }
+        woven
+    }
+
+    fn common_edits(&self, file: FileId, scopes: &[ScopeIndex]) -> Common {
+        let constants = Constants {
+            catalog: self.catalog,
+            uses: &self.uses,
+            decision: &self.decision,
+            code: &self.sources[file].code,
+            scopes,
+        };
+        let mut edits = constants.uses();
+        for scope in scopes.iter().filter(|&&scope| self.runs_woven(scope)).map(|&scope| &self.catalog[scope]) {
+            match scope.kind {
+                ScopeKind::Constant(_) => continue,
+                ScopeKind::Function(Function { const_keyword: Some(keyword), .. }) => {
+                    edits.push(Edit::replace(keyword, ""))
+                }
+                _ => {}
+            }
+            let step = Probe::seen_from(scope).step();
+            edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
+        }
+        let common = Common::new(edits);
+        let definitions = constants.definitions(&common);
+        Common::new([common.into_edits(), definitions].concat())
+    }
+
+    /// Markers for the regions that hold mutants.
+    fn markers(&self) -> HashMap<FileId, Vec<Edit>> {
+        let used: HashSet<RegionIndex> = self.catalog.mutants.iter().map(|mutant| mutant.region).collect();
+        let mut markers: HashMap<FileId, Vec<Edit>> = HashMap::new();
+        for (index, region) in
+            self.catalog.each_region().filter(|(index, _)| used.contains(index) && self.is_marked(*index))
+        {
+            let scope = &self.catalog[region.scope];
+            let cfgs: String =
+                region.cfgs.iter().map(|&span| self.sources[scope.file].code.one_line(span, [])).collect();
+            markers.entry(scope.file).or_default().push(match region.marker {
+                Marker::Statement(lead) => {
+                    Edit::lead(lead, Layer::Marker, &(cfgs + &Probe::seen_from(scope).marker(index)))
+                }
+                Marker::Item(at) => {
+                    let text = format!("{cfgs}const _:()={{{}}};", Probe::OUTSIDE_MACROS.marker(index));
+                    Edit::insert(at, Layer::Marker, text).blaming(Blame::Scope(region.scope))
+                }
+            });
+        }
+        markers
+    }
+}

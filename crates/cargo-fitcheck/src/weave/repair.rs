@@ -1,0 +1,143 @@
+//! Changes the plan so that the compiler's errors go away.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::compile_time::words;
+use super::plan::Weaving;
+use super::{Blame, Plan, Route, Woven};
+use crate::mutate::{MutantIndex, ScopeIndex, ScopeKind, Switch};
+use crate::syntax::Span;
+use crate::workspace::FileId;
+
+/// No such operator, no such method, a constant that overflows: no switch could have caused these.
+const CERTAIN: [&str; 5] = ["E0080", "E0368", "E0369", "E0599", "E0600"];
+/// Something is defined twice, which only a copy of the code can have caused.
+const DUPLICATED: [&str; 4] = ["E0119", "E0201", "E0428", "E0592"];
+const NOT_CONST: &str = "E0015";
+
+#[derive(Debug, Default)]
+pub struct CompileError {
+    pub code: String,
+    pub message: String,
+    /// The primary ones first.
+    pub spans: Vec<ErrorSpan>,
+}
+
+/// A place in a woven file.
+#[derive(Debug)]
+pub struct ErrorSpan {
+    pub file: FileId,
+    pub span: Span,
+    pub is_primary: bool,
+}
+
+/// Errors come more than once, so each round gathers its remedies before it applies any.
+#[derive(Default)]
+struct Remedies {
+    pin: BTreeSet<String>,
+    invalid: BTreeMap<MutantIndex, String>,
+    widen: BTreeSet<MutantIndex>,
+    scopes: BTreeSet<ScopeIndex>,
+}
+
+impl Plan<'_> {
+    /// Returns false if nothing that was woven can be blamed.
+    pub fn repair(&mut self, woven: &Woven, errors: &[CompileError]) -> bool {
+        let mut remedies = Remedies::default();
+        errors.iter().for_each(|error| self.diagnose(woven, error, &mut remedies));
+        let Remedies { pin, mut invalid, widen, mut scopes } = remedies;
+        let before = (self.routes.clone(), self.weaving.clone(), self.pinned.len());
+
+        // A fault that the original shares is in every copy too, and says nothing about the mutant.
+        invalid.retain(|&mutant, _| pin.is_empty() && !scopes.contains(&self.catalog[mutant].scope));
+        self.pinned.extend(pin);
+        for mutant in widen {
+            scopes.remove(&self.catalog[mutant].scope);
+            self.widen(mutant);
+        }
+        for (mutant, message) in invalid {
+            self.routes[mutant.0] = Route::Invalid(message);
+        }
+        scopes.into_iter().for_each(|scope| self.retreat(scope));
+        self.settle();
+        before != (self.routes.clone(), self.weaving.clone(), self.pinned.len())
+    }
+
+    /// Leaves alone all that code outside our sight could evaluate at compile time: constants,
+    /// `const fn`s and macros. Returns false if that changes nothing.
+    pub fn pin_all(&mut self) -> bool {
+        let exposed = self.catalog.each_scope().filter(|(_, scope)| scope.in_macro_rules);
+        exposed.for_each(|(index, _)| self.weaving[index.0] = self.weaving[index.0].max(Weaving::MarkersOnly));
+        let changed = !std::mem::replace(&mut self.pins_all, true);
+        self.settle();
+        changed
+    }
+
+    fn diagnose(&self, woven: &Woven, error: &CompileError, remedies: &mut Remedies) {
+        let labels = |file| woven.files.get(&file).map_or(&[][..], |file| &file.labels);
+        let enclosing = error.spans.iter().flat_map(|at| {
+            let mut found: Vec<_> = labels(at.file).iter().filter(|(span, _)| span.contains(at.span)).collect();
+            found.sort_by_key(|(span, _)| span.len());
+            found.first().map(|(_, blame)| (blame, at.is_primary))
+        });
+        // The most specific kind of blame wins; among equals, the earliest span.
+        let blame = enclosing.min_by_key(|(blame, _)| match blame {
+            Blame::Mutant(_) => 0,
+            Blame::Constant(_) => 1,
+            Blame::Group(_) => 2,
+            Blame::Scope(_) => 3,
+        });
+
+        let in_copy = matches!(blame, Some((Blame::Mutant(_), _)));
+        let named = words(&error.message).filter(|&name| {
+            error.code == NOT_CONST && self.uses.is_defined(name) || self.decision.variants.contains_key(name)
+        });
+        let touched =
+            error.spans.iter().flat_map(|at| labels(at.file).iter().filter(|(span, _)| span.overlaps(at.span)));
+        let touched =
+            touched.filter_map(|(_, blame)| if let Blame::Constant(name) = blame { Some(name.as_str()) } else { None });
+        let names: Vec<&str> = named.chain(touched).filter(|&name| !in_copy && !self.pinned.contains(name)).collect();
+        if !names.is_empty() {
+            return remedies.pin.extend(names.into_iter().map(str::to_owned));
+        }
+        match blame {
+            Some((&Blame::Mutant(mutant), is_primary)) => {
+                let is_plain_edit = *self.route(mutant) == Route::Switched(Switch::Function)
+                    && !DUPLICATED.contains(&error.code.as_str());
+                if is_plain_edit || is_primary && CERTAIN.contains(&error.code.as_str()) {
+                    remedies.invalid.entry(mutant).or_insert_with(|| error.message.clone());
+                } else {
+                    remedies.widen.insert(mutant);
+                }
+            }
+            Some((Blame::Group(mutants), _)) => remedies.widen.extend(mutants),
+            Some((&Blame::Scope(scope), _)) => drop(remedies.scopes.insert(scope)),
+            Some((Blame::Constant(_), _)) | None => {}
+        }
+    }
+
+    fn widen(&mut self, mutant: MutantIndex) {
+        let copyable = matches!(&self.catalog[self.catalog[mutant].scope].kind, ScopeKind::Function(function) if function.copyable);
+        let route = &mut self.routes[mutant.0];
+        *route = if copyable && *route != Route::Switched(Switch::Function) {
+            Route::Switched(Switch::Function)
+        } else {
+            Route::OwnBuild
+        };
+    }
+
+    /// For an error that is in a scope but at none of its switches. Deletions are the likeliest cause.
+    fn retreat(&mut self, scope: ScopeIndex) {
+        let narrow = self
+            .switched()
+            .filter(|&(mutant, switch)| self.catalog[mutant].scope == scope && switch != Switch::Function);
+        let (deletions, others): (Vec<_>, Vec<_>) =
+            narrow.partition(|(_, switch)| matches!(switch, Switch::Statement(_) | Switch::Arm(_)));
+        let suspects = if deletions.is_empty() { others } else { deletions };
+        if suspects.is_empty() {
+            let weaving = &mut self.weaving[scope.0];
+            *weaving = if *weaving == Weaving::Full { Weaving::MarkersOnly } else { Weaving::Nothing };
+        }
+        suspects.into_iter().for_each(|(mutant, _)| self.widen(mutant));
+    }
+}

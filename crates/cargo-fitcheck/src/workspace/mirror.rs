@@ -1,0 +1,222 @@
+//! A copy of the workspace that is cheap to bring up to date, with some files replaced.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::Workspace;
+
+/// Files to replace, by their path in the workspace.
+pub type Replacements<'a> = BTreeMap<&'a Utf8Path, &'a str>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    /// For tests, which may write.
+    Copies,
+    /// For the compiler, which only reads.
+    Links,
+}
+
+/// Changes whenever anyone writes to a file, even with its modification time restored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Stamp(u64, i64, i64);
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        Self(metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+    }
+}
+
+pub struct Mirror {
+    original: Utf8PathBuf,
+    base: Utf8PathBuf,
+    root: Utf8PathBuf,
+    contents: Contents,
+    /// Build output, which is neither copied nor cleared.
+    outputs: Vec<Utf8PathBuf>,
+    /// For each copy made in this run, the stamps of its original and of itself.
+    copied: Mutex<HashMap<PathBuf, (Stamp, Stamp)>>,
+}
+
+impl Mirror {
+    /// The copy keeps its whole path under `base`, so that `../` finds what it finds from the original.
+    pub fn new(workspace: &Workspace, base: &Utf8Path, contents: Contents) -> Self {
+        let original = workspace.root().to_owned();
+        let root = base.join(original.strip_prefix("/").unwrap_or(&original));
+        let outputs =
+            vec![workspace.target_dir().to_owned(), workspace.build_dir().to_owned(), original.join("target")];
+        Self { original, base: base.to_owned(), root, contents, outputs, copied: Mutex::default() }
+    }
+
+    pub fn base(&self) -> &Utf8Path {
+        &self.base
+    }
+
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// Where a path of the workspace is in the copy. Other paths stay as they are.
+    pub fn locate(&self, original: &Utf8Path) -> Utf8PathBuf {
+        match original.strip_prefix(&self.original) {
+            Ok(relative) => self.root.components().chain(relative.components()).collect(),
+            Err(_) => original.to_owned(),
+        }
+    }
+
+    /// Makes the copy, and links to everything that stands beside the workspace and its ancestors.
+    pub fn create(&self) -> Result<()> {
+        fs::create_dir_all(&self.root).with_context(|| format!("could not create {}", self.root))?;
+        // Through a link, we would be editing someone's real files.
+        ensure!(
+            self.root.canonicalize()? == self.root,
+            "a link stands on the way to {}: delete {}",
+            self.root,
+            self.base
+        );
+        for (original, copy) in self.original.ancestors().zip(self.root.ancestors()).skip(1) {
+            for entry in original.read_dir().into_iter().flatten().flatten() {
+                // Fails where the link, or the folder that leads to the copy, is there already.
+                let _ = symlink(entry.path(), copy.as_std_path().join(entry.file_name()));
+            }
+        }
+        self.sync(&Replacements::new()).map(drop)
+    }
+
+    /// Makes the copy equal to the workspace but for `replacements`, and says whether anything changed.
+    ///
+    /// A file that is right already is left alone, so that cargo does not build it again.
+    pub fn sync(&self, replacements: &Replacements) -> Result<bool> {
+        let replacements = replacements.iter().map(|(path, text)| (self.original.join(path).into(), *text)).collect();
+        let mut copied = self.copied.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut pass = Pass { mirror: self, replacements, copied: &mut copied, changed: false };
+        pass.folder(self.original.as_ref(), self.root.as_ref())?;
+        Ok(pass.changed)
+    }
+}
+
+struct Pass<'a> {
+    mirror: &'a Mirror,
+    replacements: BTreeMap<PathBuf, &'a str>,
+    copied: &'a mut HashMap<PathBuf, (Stamp, Stamp)>,
+    changed: bool,
+}
+
+impl Pass<'_> {
+    fn folder(&mut self, from: &Path, to: &Path) -> Result<()> {
+        match to.symlink_metadata() {
+            Ok(old) if old.is_dir() && old.mode() & 0o700 == 0o700 => {}
+            _ => self.remove(to).and_then(|()| fs::create_dir_all(to))?,
+        }
+        let mut names: HashSet<OsString> = HashSet::new();
+        for entry in readable(fs::read_dir(from))?.into_iter().flatten() {
+            let name = entry?.file_name();
+            let from = from.join(&name);
+            self.entry(&from, &to.join(&name)).with_context(|| format!("could not copy {}", from.display()))?;
+            names.insert(name);
+        }
+        for entry in fs::read_dir(to)? {
+            let name = entry?.file_name();
+            if !names.contains(&name) && !self.is_output(&from.join(&name)) {
+                self.remove(&to.join(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, from: &Path, to: &Path) -> Result<()> {
+        let Some(metadata) = readable(from.symlink_metadata())? else { return Ok(()) };
+        let holds_replacement =
+            self.replacements.range(from.to_owned()..).next().is_some_and(|(path, _)| path.starts_with(from));
+        if let Some(&text) = self.replacements.get(from) {
+            if !(to.symlink_metadata().is_ok_and(|old| old.is_file()) && fs::read(to)? == text.as_bytes()) {
+                self.remove(to).and_then(|()| fs::write(to, text))?;
+            }
+        } else if holds_replacement {
+            self.folder(from, to)?;
+        } else if self.is_output(from) {
+            fs::create_dir_all(to)?;
+        } else if metadata.is_symlink() {
+            let target = fs::read_link(from)?;
+            let inside =
+                target.strip_prefix(&self.mirror.original).map(|rest| self.mirror.root.as_std_path().join(rest));
+            self.link(&inside.unwrap_or(target), to)?;
+        } else if from.ends_with(".git") || metadata.is_dir() && from.join("CACHEDIR.TAG").exists() {
+            self.link(from, to)?;
+        } else if metadata.is_dir() {
+            self.folder(from, to)?;
+        } else if self.mirror.contents == Contents::Links && from.extension().is_none_or(|extension| extension != "rs")
+        {
+            self.link(from, to)?;
+        } else if metadata.is_file() {
+            self.copy(from, &metadata, to)?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, from: &Path, original: &Metadata, to: &Path) -> io::Result<()> {
+        let current = to.symlink_metadata().is_ok_and(|old| match self.copied.get(to) {
+            Some(&stamps) => stamps == (Stamp::of(original), Stamp::of(&old)),
+            None => {
+                old.is_file() && old.mode() == original.mode() && old.len() == original.len() && same_bytes(from, to)
+            }
+        });
+        if !current {
+            self.remove(to)?;
+            if readable(fs::copy(from, to))?.is_none() {
+                return Ok(());
+            }
+        }
+        self.copied.insert(to.to_owned(), (Stamp::of(original), Stamp::of(&to.symlink_metadata()?)));
+        Ok(())
+    }
+
+    fn link(&mut self, target: &Path, to: &Path) -> io::Result<()> {
+        if fs::read_link(to).is_ok_and(|old| old == target) {
+            return Ok(());
+        }
+        self.remove(to).and_then(|()| symlink(target, to))
+    }
+
+    fn remove(&mut self, path: &Path) -> io::Result<()> {
+        self.changed = true;
+        remove_all(path)
+    }
+
+    fn is_output(&self, path: &Path) -> bool {
+        self.mirror.outputs.iter().any(|output| output == path)
+    }
+}
+
+/// Removes a file or a folder, if it is there, whatever permissions a test left on it.
+pub fn remove_all(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => {
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+            fs::read_dir(path)?.try_for_each(|entry| remove_all(&entry?.path()))?;
+            fs::remove_dir(path)
+        }
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// What we may not read, or what has just gone, the tests cannot read either.
+fn readable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn same_bytes(a: &Path, b: &Path) -> bool {
+    let digest = |path| io::Result::Ok(blake3::Hasher::new().update_reader(fs::File::open(path)?)?.finalize());
+    matches!((digest(a), digest(b)), (Ok(a), Ok(b)) if a == b)
+}
