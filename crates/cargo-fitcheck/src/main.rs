@@ -1,8 +1,34 @@
-#![allow(dead_code, unused_imports)]
+//! `cargo fitcheck`: finds the bugs that a crate's tests would miss.
+//!
+//! It is a pipeline, and each stage knows only earlier ones: [`workspace`], [`mutate`], [`weave`],
+//! [`build`], [`harness`], [`trace`], [`judge`], [`report`]. [`command`] joins them.
+
+mod build;
+mod command;
 mod error;
+mod harness;
+mod judge;
 mod mutate;
+mod report;
 mod sandbox;
 mod syntax;
+mod trace;
 mod weave;
 mod workspace;
-fn main() {}
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use build::Shim;
+
+fn main() -> ExitCode {
+    let mut args: Vec<OsString> = std::env::args_os().collect();
+    let result = match args.first().and_then(|program| Shim::started_as(program.as_ref())) {
+        Some(shim) => shim.run(args.split_off(1)),
+        None if args.get(1).is_some_and(|arg| arg == sandbox::WARDEN_ARGUMENT) => {
+            sandbox::serve().map(|()| ExitCode::SUCCESS)
+        }
+        None => command::execute(args),
+    };
+    result.unwrap_or_else(|error| command::explain_error(&error))
+}

@@ -1,6 +1,8 @@
 //! Ctrl-C: every warden kills its processes before we exit, and our temporary folder goes.
 
+use std::fs::Permissions;
 use std::net::Shutdown;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard};
 
@@ -41,8 +43,11 @@ pub struct Scratch(Utf8PathBuf);
 impl Scratch {
     pub fn create() -> Result<Self> {
         let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
-        let dir =
-            tempfile::Builder::new().prefix("fitcheck-").tempdir().context("could not create a temporary folder")?;
+        let dir = tempfile::Builder::new()
+            .prefix("fitcheck-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()
+            .context("could not create a temporary folder")?;
         let path = Utf8PathBuf::try_from(dir.keep().canonicalize()?)?;
         let doomed = path.clone();
         std::thread::spawn(move || {

@@ -17,6 +17,7 @@ mod platform;
 mod platform;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::io::{BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
@@ -36,13 +37,14 @@ pub use warden::serve;
 /// The first argument that makes this program a warden.
 pub const WARDEN_ARGUMENT: &str = "--fitcheck-warden";
 
-/// A program to start. Its environment is ours, with `env` on top.
+/// A program to start. Its environment is ours, with `env` on top and without `unset`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Invocation {
     pub program: String,
     pub args: Vec<String>,
     pub dir: PathBuf,
     pub env: BTreeMap<String, String>,
+    pub unset: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -127,6 +129,19 @@ pub enum Resource {
     Processes,
 }
 
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Steps => "taking too many steps",
+            Self::Cpu => "computing too long",
+            Self::Clock => "waiting too long",
+            Self::Memory => "using too much memory",
+            Self::Disk => "writing too much",
+            Self::Processes => "starting too many processes",
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub wall: Duration,
@@ -135,17 +150,40 @@ pub struct Usage {
     pub written_bytes: u64,
 }
 
+impl Usage {
+    /// The larger of each measure.
+    pub fn most(self, other: Self) -> Self {
+        Self {
+            wall: self.wall.max(other.wall),
+            cpu: self.cpu.max(other.cpu),
+            memory_bytes: self.memory_bytes.max(other.memory_bytes),
+            written_bytes: self.written_bytes.max(other.written_bytes),
+        }
+    }
+}
+
 /// What a job did beyond its own memory and its private folder.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Effects {
     pub used_shared: bool,
     pub wrote_shared: bool,
-    pub wrote_private: bool,
     pub temporaries: BTreeSet<PathBuf>,
     pub refused: BTreeSet<PathBuf>,
     /// Rust files in the shared folders, with [`Confinement::note_reads`].
     pub read_sources: BTreeSet<PathBuf>,
+    /// For more than a question.
     pub started_cargo: bool,
+}
+
+impl Effects {
+    pub fn merge(&mut self, other: Self) {
+        self.used_shared |= other.used_shared;
+        self.wrote_shared |= other.wrote_shared;
+        self.temporaries.extend(other.temporaries);
+        self.refused.extend(other.refused);
+        self.read_sources.extend(other.read_sources);
+        self.started_cargo |= other.started_cargo;
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

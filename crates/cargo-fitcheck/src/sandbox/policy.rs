@@ -7,6 +7,7 @@ use super::{Confinement, Effects, Rights};
 
 /// Ports from here on are handed out by the system, so two jobs do not meet on them by design.
 const FIRST_EPHEMERAL_PORT: u16 = 32768;
+const CARGO_QUESTIONS: [&str; 6] = ["metadata", "locate-project", "version", "--version", "-V", "-vV"];
 /// Enough to name in a message.
 const MAX_REFUSALS: usize = 8;
 
@@ -18,7 +19,8 @@ pub enum Attempt {
         exists: bool,
     },
     Read(PathBuf),
-    Start(PathBuf),
+    /// A program, with its first argument.
+    Start(PathBuf, String),
     Bind(u16),
     Connect(u16),
     /// Sets up a way to do I/O that we cannot watch.
@@ -74,8 +76,8 @@ impl Policy {
                 }
                 Ruling::Allow
             }
-            Attempt::Start(program) => {
-                self.job.effects.started_cargo |= program.ends_with("cargo");
+            Attempt::Start(program, argument) => {
+                self.job.effects.started_cargo |= program.ends_with("cargo") && !CARGO_QUESTIONS.contains(&&*argument);
                 Ruling::Allow
             }
             Attempt::Bind(0) | Attempt::Connect(FIRST_EPHEMERAL_PORT..) => Ruling::Allow,
@@ -100,7 +102,6 @@ impl Policy {
         let may_change =
             !exists || is_ours || self.job.rights.known_temporaries.as_ref().is_none_or(|known| is_under(&path, known));
         if path.starts_with(private) {
-            self.job.effects.wrote_private = true;
             return Ruling::Allow;
         } else if is_under(&path, shared) {
             self.job.effects.wrote_shared = true;

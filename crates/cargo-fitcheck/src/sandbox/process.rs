@@ -60,6 +60,7 @@ impl Runner {
     ) -> io::Result<Outcome> {
         let mut command = Command::new(&job.invocation.program);
         command.args(&job.invocation.args).current_dir(&job.invocation.dir).envs(&job.invocation.env);
+        job.invocation.unset.iter().for_each(|name| _ = command.env_remove(name));
         command.envs(temporary.map(|folder| ("TMPDIR", folder)));
         let started = Instant::now();
         let mut child =

@@ -27,6 +27,17 @@ impl<'a> Lines<'a> {
         self.before(offset).encode_utf16().count() + 1
     }
 
+    /// The offset at a line and a column of `report.json`.
+    pub fn utf16_offset(&self, line: usize, column: usize) -> usize {
+        let start = self.starts.get(line.saturating_sub(1)).copied().unwrap_or(self.text.len());
+        let mut units = 0;
+        let past = self.text[start..].find(|c: char| {
+            units += c.len_utf16();
+            units >= column
+        });
+        past.map_or(self.text.len(), |at| start + at)
+    }
+
     /// The whole lines that `span` touches, without the last line break.
     pub fn widen(&self, span: Span) -> Span {
         let end = self.starts.get(self.line(span.end)).map_or(self.text.len(), |next| next - 1);
@@ -49,6 +60,7 @@ mod tests {
         let (a, b) = (text.find('a').unwrap(), text.find('b').unwrap());
         assert_eq!((lines.line(a), lines.column(a), lines.utf16_column(a)), (1, 1, 2));
         assert_eq!((lines.line(b), lines.column(b), lines.utf16_column(b)), (2, 4, 5));
+        assert_eq!([lines.utf16_offset(1, 2), lines.utf16_offset(2, 5), lines.utf16_offset(2, 6)], [a, b, text.len()]);
         assert_eq!(&text[lines.widen(Span::empty(b))], "😀é b");
     }
 }

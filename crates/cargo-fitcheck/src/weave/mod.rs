@@ -11,6 +11,7 @@ mod edits;
 mod glue;
 mod plan;
 mod repair;
+mod state;
 mod switches;
 
 #[cfg(test)]
@@ -39,11 +40,12 @@ pub struct Trigger {
     pub reach: Site,
 }
 
-#[derive(Default)]
 pub struct Woven {
     /// Only those that differ from the original. Every token is still on its own line.
     pub files: BTreeMap<FileId, WovenFile>,
     pub triggers: HashMap<MutantIndex, Trigger>,
+    /// Reached by code that uses state which outlives a test.
+    pub state_site: Site,
     pub site_count: usize,
 }
 

@@ -1,12 +1,13 @@
 //! How each mutant gets into a program, and the woven source that follows from it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::compile_time::{Decision, Uses};
 use super::constants::Constants;
 use super::edits::{Common, Edit, Layer, render};
 use super::glue::{Probe, extern_crate};
-use super::switches::{Switches, site_count};
+use super::state::SharedState;
+use super::switches::{Switches, state_site};
 use super::{Blame, Woven};
 use crate::mutate::{
     Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
@@ -35,6 +36,7 @@ pub struct Plan<'a> {
     pub(super) sources: &'a Sources,
     pub(super) catalog: &'a Catalog,
     pub(super) uses: Uses<'a>,
+    state: SharedState<'a>,
     pub(super) decision: Decision<'a>,
     pub(super) routes: Vec<Route>,
     pub(super) weaving: Vec<Weaving>,
@@ -57,6 +59,7 @@ impl<'a> Plan<'a> {
             sources,
             catalog,
             uses: Uses::new(sources, catalog),
+            state: SharedState::of(sources),
             decision: Decision::default(),
             routes: catalog.each_mutant().map(route).collect(),
             weaving: catalog.scopes.iter().map(weaving).collect(),
@@ -111,7 +114,9 @@ impl<'a> Plan<'a> {
         });
         let mut markers = self.markers();
 
-        let mut woven = Woven { site_count: site_count(self.catalog), ..Woven::default() };
+        let state_site = state_site(self.catalog);
+        let mut woven =
+            Woven { files: BTreeMap::new(), triggers: HashMap::new(), state_site, site_count: state_site.0 + 1 };
         for (id, file) in self.sources.iter() {
             let scopes = scopes.remove(&id).unwrap_or_default();
             let common = self.common_edits(id, &scopes);
@@ -158,7 +163,11 @@ impl<'a> Plan<'a> {
                 }
                 _ => {}
             }
-            let step = Probe::seen_from(scope).step();
+            let probe = Probe::seen_from(scope);
+            let mut step = probe.step();
+            if self.state.is_touched_in(&self.sources[file].code, scope.span) {
+                step += &format!("{};", probe.choice(state_site(self.catalog)));
+            }
             edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
         }
         let common = Common::new(edits);

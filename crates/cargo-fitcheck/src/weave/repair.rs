@@ -73,6 +73,14 @@ impl Plan<'_> {
         changed
     }
 
+    /// The last resort: every mutant gets a build of its own. Returns false if that is so already.
+    pub fn unweave(&mut self) -> bool {
+        let changed = self.weaving.iter().any(|&weaving| weaving != Weaving::Nothing);
+        self.weaving.fill(Weaving::Nothing);
+        self.settle();
+        changed
+    }
+
     fn diagnose(&self, woven: &Woven, error: &CompileError, remedies: &mut Remedies) {
         let labels = |file| woven.files.get(&file).map_or(&[][..], |file| &file.labels);
         let enclosing = error.spans.iter().flat_map(|at| {

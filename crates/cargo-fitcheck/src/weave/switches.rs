@@ -21,8 +21,9 @@ pub struct Switches<'a> {
 }
 
 /// Sites are numbered by mutants, so that a change to one file's plan leaves other files as they were.
-pub fn site_count(catalog: &Catalog) -> usize {
-    2 * catalog.mutants.len()
+/// Each has two, and this one comes last.
+pub fn state_site(catalog: &Catalog) -> Site {
+    Site(2 * catalog.mutants.len())
 }
 
 impl Switches<'_> {

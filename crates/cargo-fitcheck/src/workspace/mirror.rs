@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -71,8 +72,14 @@ impl Mirror {
         }
     }
 
-    /// Makes the copy, and links to everything that stands beside the workspace and its ancestors.
+    /// Makes the copy, or repairs it.
     pub fn create(&self) -> Result<()> {
+        self.prepare()?;
+        self.sync(&Replacements::new()).map(drop)
+    }
+
+    /// Makes the copy's folder, and links to everything that stands beside the workspace and its ancestors.
+    pub fn prepare(&self) -> Result<()> {
         fs::create_dir_all(&self.root).with_context(|| format!("could not create {}", self.root))?;
         // Through a link, we would be editing someone's real files.
         ensure!(
@@ -87,7 +94,16 @@ impl Mirror {
                 let _ = symlink(entry.path(), copy.as_std_path().join(entry.file_name()));
             }
         }
-        self.sync(&Replacements::new()).map(drop)
+        Ok(())
+    }
+
+    /// Makes a file's copy look edited, if it has one.
+    pub fn touch(&self, original: &Utf8Path) -> Result<()> {
+        let copy = self.locate(original);
+        if copy.canonicalize().is_ok_and(|real| real.starts_with(&self.root)) {
+            fs::File::open(&copy)?.set_modified(SystemTime::now())?;
+        }
+        Ok(())
     }
 
     /// Makes the copy equal to the workspace but for `replacements`, and says whether anything changed.

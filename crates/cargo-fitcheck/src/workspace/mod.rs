@@ -15,7 +15,8 @@ use crate::error::{Usage, bail_usage};
 
 pub use layout::Layout;
 pub use mirror::{Contents, Mirror, Replacements, remove_all};
-pub use sources::{FileId, Role, Root, SourceFile, Sources, Unreadable};
+pub use modules::normalise;
+pub use sources::{FileId, Role, SourceFile, Sources, Unreadable};
 
 /// The flags that cargo itself takes, with the same meaning.
 #[derive(Clone, Debug, Default, clap::Args)]

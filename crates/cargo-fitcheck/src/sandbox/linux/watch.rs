@@ -120,7 +120,7 @@ impl Caller {
                         .collect(),
                 );
             }
-            Call::Start => Attempt::Start(self.path(plain(0))?),
+            Call::Start => Attempt::Start(self.path(plain(0))?, self.first_argument().unwrap_or_default()),
             Call::Unwatchable => Attempt::Unwatchable,
             Call::Bind | Call::Connect => {
                 let address = self.bytes(1, (self.args[2] as usize).min(size_of::<libc::sockaddr_un>()));
@@ -163,9 +163,19 @@ impl Caller {
 
     /// Up to `length` bytes from where an argument points.
     fn bytes(&self, index: usize, length: usize) -> Vec<u8> {
+        self.memory(self.args[index], length)
+    }
+
+    /// Of a program that is being started.
+    fn first_argument(&self) -> Option<String> {
+        let address = u64::from_ne_bytes(self.memory(self.args[1] + 8, 8).try_into().ok()?);
+        Some(until_zero(&self.memory(address, 32)).display().to_string())
+    }
+
+    fn memory(&self, address: u64, length: usize) -> Vec<u8> {
         let mut bytes = vec![0u8; length];
         let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: length };
-        let theirs = libc::iovec { iov_base: self.args[index] as *mut _, iov_len: length };
+        let theirs = libc::iovec { iov_base: address as *mut _, iov_len: length };
         // SAFETY: the kernel writes at most `length` bytes to our buffer, and checks the other address itself.
         let read = unsafe { libc::process_vm_readv(self.thread, &ours, 1, &theirs, 1, 0) };
         bytes.truncate(read.max(0) as usize);

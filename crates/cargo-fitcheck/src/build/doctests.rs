@@ -1,0 +1,127 @@
+//! Has rustdoc compile the doctests, and keeps each program under its name.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::Result;
+
+use super::cargo::Bay;
+use super::shim::{Call, DOCTEST_TOKEN, kind, read_records};
+use super::{Program, ProgramKind};
+use crate::sandbox::{End, Invocation};
+use crate::workspace::remove_all;
+
+/// A doctest that does not compile, or a `compile_fail` one that does.
+#[derive(Debug, PartialEq)]
+pub struct BrokenDoctest {
+    pub name: String,
+    pub output: String,
+}
+
+/// What rustdoc says after a run in which the runner failed every program.
+#[derive(Debug, Default, PartialEq)]
+struct Listing {
+    /// By the name of the record.
+    captured: BTreeMap<String, String>,
+    /// Our failure was what they expected, so their output is not shown. In order of finishing.
+    should_panic: Vec<String>,
+    broken: Vec<BrokenDoctest>,
+}
+
+impl Bay<'_> {
+    pub(super) fn doctests(&mut self, rustdocs: &[Call]) -> Result<Result<Vec<Program>, BrokenDoctest>> {
+        let kept = self.dir().join("doctests");
+        remove_all(kept.as_ref()).and_then(|()| fs::create_dir_all(&kept))?;
+        let mut programs = Vec::new();
+        for rustdoc in rustdocs {
+            remove_all(self.records.join(kind::DOCTESTS).as_ref())?;
+            let outcome = self.run(self.rustdoc(rustdoc), Some(kept.clone()))?;
+            let Listing { mut captured, should_panic, broken } = read(&outcome.stdout);
+            let stopped = outcome.end != End::Exited(0) && !outcome.stdout.contains("test result: FAILED");
+            let crash = stopped.then(|| BrokenDoctest { name: "rustdoc".to_owned(), output: outcome.stderr });
+            if let Some(broken) = broken.into_iter().chain(crash).next() {
+                return Ok(Err(broken));
+            }
+            let mut should_panic = should_panic.into_iter();
+            for (record, call) in read_records::<Call>(&self.records, kind::DOCTESTS)? {
+                let named = captured.remove(&record).map(|name| (name, false));
+                let (name, should_panic) = named.unwrap_or_else(|| (should_panic.next().unwrap_or_default(), true));
+                let file = name.split(" - ").next().unwrap_or_default().into();
+                programs.push(self.builder.program(call, file, ProgramKind::Doctest { name, should_panic }));
+            }
+        }
+        programs.sort_by_cached_key(|program| (program.package.clone(), format!("{:?}", program.kind)));
+        Ok(Ok(programs))
+    }
+
+    fn rustdoc(&self, call: &Call) -> Invocation {
+        let mut args = call.args.clone();
+        if let Some(at) = args.iter().position(|arg| arg == "--error-format") {
+            args.drain(at..at + 2);
+        }
+        args.push("-Cstrip=debuginfo".to_owned());
+        let filters = self.builder.tests.selecting_arguments();
+        args.extend(filters.iter().map(|arg| format!("--test-args={arg}")));
+        let mut env = call.env.clone();
+        env.insert("RUST_TEST_NOCAPTURE".to_owned(), "0".to_owned());
+        Invocation {
+            program: self.builder.toolchain.rustdoc.clone(),
+            args,
+            dir: call.dir.clone().into(),
+            env,
+            unset: Vec::new(),
+        }
+    }
+}
+
+fn read(output: &str) -> Listing {
+    let mut listing = Listing::default();
+    let passed = output.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
+    let ran = passed.filter(|name| !name.ends_with(" - compile") && !name.ends_with(" - compile fail"));
+    listing.should_panic = ran.map(|name| name.trim_end_matches(" - should panic").to_owned()).collect();
+    for section in output.split("\n---- ").skip(1) {
+        let Some((name, text)) = section.split_once(" stdout ----\n") else { continue };
+        match text.lines().find_map(|line| line.strip_prefix(DOCTEST_TOKEN)) {
+            Some(record) => drop(listing.captured.insert(record.to_owned(), name.to_owned())),
+            None => {
+                let output = text.split("\nfailures:\n").next().unwrap_or_default().trim().to_owned();
+                listing.broken.push(BrokenDoctest { name: name.to_owned(), output });
+            }
+        }
+    }
+    listing
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_doctest_is_told_apart() {
+        let output = "\
+test a.rs - a (line 1) ... ignored
+test a.rs - b (line 2) - should panic ... ok
+test a.rs - c (line 3) - compile ... ok
+test a.rs - d (line 4) - compile fail ... ok
+test a.rs - e (line 5) ... ok
+test a.rs - f (line 6) ... FAILED
+test a.rs - g (line 7) ... FAILED
+
+---- a.rs - f (line 6) stdout ----
+stdout:
+fitcheck-captured:17
+
+---- a.rs - g (line 7) stdout ----
+Couldn't compile the test.
+
+failures:
+";
+        let broken = BrokenDoctest { name: "a.rs - g (line 7)".into(), output: "Couldn't compile the test.".into() };
+        let expected = Listing {
+            captured: [("17".into(), "a.rs - f (line 6)".into())].into(),
+            should_panic: vec!["a.rs - b (line 2)".into(), "a.rs - e (line 5)".into()],
+            broken: vec![broken],
+        };
+        assert_eq!(read(output), expected);
+    }
+}

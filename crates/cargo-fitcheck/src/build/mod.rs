@@ -1,0 +1,58 @@
+//! Sources to test programs.
+//!
+//! Cargo runs on the user's real manifest, so that dependencies are reused. Shims point the
+//! compiler at a copy of the source, and record each test program in place of running it.
+
+mod cargo;
+mod doctests;
+mod options;
+mod own;
+mod shim;
+mod toolchain;
+mod woven;
+
+use camino::Utf8PathBuf;
+
+use crate::sandbox::Invocation;
+
+pub use cargo::Builder;
+pub use options::TestOptions;
+pub use own::{OwnBuilder, Rebuilt};
+pub use shim::Shim;
+pub use toolchain::Toolchain;
+pub use woven::WovenBuild;
+
+/// One thing that `cargo test` would start.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub package: String,
+    /// Its crate's first file, or the file that holds the doctest. Relative to the workspace root.
+    pub file: Utf8PathBuf,
+    pub kind: ProgramKind,
+    /// With cargo's working folder and variables, moved to the copy of the tree.
+    pub invocation: Invocation,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProgramKind {
+    /// It can list its tests, and run any of them.
+    Libtest,
+    /// `harness = false`: it can only be run whole.
+    Custom,
+    Doctest {
+        name: String,
+        should_panic: bool,
+    },
+}
+
+impl Program {
+    pub fn is_doctest(&self) -> bool {
+        matches!(self.kind, ProgramKind::Doctest { .. })
+    }
+
+    /// Whether `other` is this program from another build.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let same_test = self.kind == other.kind || !self.is_doctest() && !other.is_doctest();
+        self.package == other.package && self.file == other.file && same_test
+    }
+}

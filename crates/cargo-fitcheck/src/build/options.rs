@@ -1,0 +1,63 @@
+//! The user's choice of tests.
+
+/// The test harness's options that take a value as the next argument.
+const VALUED: [&str; 7] = ["--skip", "--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z"];
+const SELECTING: [&str; 4] = ["--skip", "--exact", "--ignored", "--include-ignored"];
+
+/// Which tests count. The flags mean what they mean to `cargo test`.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Tests to run")]
+pub struct TestOptions {
+    /// Only the library's unit tests
+    #[arg(long)]
+    pub lib: bool,
+    /// Only the unit tests of the binaries
+    #[arg(long)]
+    pub bins: bool,
+    /// Only this integration test
+    #[arg(long, value_name = "NAME")]
+    pub test: Vec<String>,
+    /// Only the doctests
+    #[arg(long, conflicts_with_all = ["lib", "bins", "test", "no_doc"])]
+    pub doc: bool,
+    /// Leave out the doctests
+    #[arg(long)]
+    pub no_doc: bool,
+    /// Arguments for the test programs, such as a filter on names
+    #[arg(last = true, value_name = "TEST ARGS")]
+    pub test_args: Vec<String>,
+}
+
+impl TestOptions {
+    pub(super) fn target_arguments(&self) -> Vec<String> {
+        let switches = [("--lib", self.lib), ("--bins", self.bins), ("--doc", self.doc)];
+        let switches = switches.into_iter().filter(|&(_, on)| on).map(|(flag, _)| flag.to_owned());
+        switches.chain(self.test.iter().map(|name| format!("--test={name}"))).collect()
+    }
+
+    /// The test arguments that choose tests. The rest only change how tests are shown or spread.
+    pub fn selecting_arguments(&self) -> Vec<String> {
+        let mut kept = Vec::new();
+        let mut arguments = self.test_args.iter();
+        while let Some(argument) = arguments.next() {
+            let value = VALUED.contains(&argument.as_str()).then(|| arguments.next()).flatten();
+            let name = argument.split('=').next().unwrap_or_default();
+            if !name.starts_with('-') || SELECTING.contains(&name) {
+                kept.extend([argument].into_iter().chain(value).cloned());
+            }
+        }
+        kept
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_arguments_that_choose_tests_are_kept() {
+        let given = ["--test-threads", "4", "parse", "--skip", "slow", "--nocapture", "--ignored", "--format=terse"];
+        let options = TestOptions { test_args: given.map(String::from).into(), ..TestOptions::default() };
+        assert_eq!(options.selecting_arguments(), ["parse", "--skip", "slow", "--ignored"]);
+    }
+}

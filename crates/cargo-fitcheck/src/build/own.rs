@@ -1,0 +1,89 @@
+//! A build for one mutant: the user's source with that edit, and nothing else.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::cargo::Bay;
+use super::doctests::BrokenDoctest;
+use super::shim::{Call, Flavour};
+use super::{Builder, Program};
+use crate::sandbox::{Confinement, End, Limits, Warden, physical_memory};
+use crate::workspace::Replacements;
+
+const NAME: &str = "own";
+/// A mutant can make the evaluation of a constant, or a macro, endless.
+const CPU_FACTOR: u32 = 5;
+const CPU_FLOOR: Duration = Duration::from_secs(10);
+const WRITTEN_BYTES: u64 = 16 << 30;
+
+pub struct OwnBuilder<'a> {
+    bay: Bay<'a>,
+    rustdocs: Vec<Call>,
+}
+
+pub enum Rebuilt {
+    /// Without the doctests.
+    Programs(Vec<Program>),
+    /// With the compiler's words.
+    Invalid(String),
+}
+
+impl<'a> OwnBuilder<'a> {
+    /// `confined` is for mutants that run during the build, in a macro or a build script. They may
+    /// then write only to build output and to `allowed`.
+    ///
+    /// `woven_cpu` is what the woven build took. The inner error says why the unmutated code cannot
+    /// be built under confinement.
+    pub fn new(
+        builder: Builder<'a>,
+        confined: Option<Confinement>,
+        woven_cpu: Duration,
+    ) -> Result<Result<Self, String>> {
+        let Builder { workspace, layout, scratch, .. } = builder;
+        let confinement = confined.map(|mut confinement| {
+            let output =
+                [workspace.build_dir().canonicalize()?, layout.work().join(NAME).into(), scratch.join(NAME).into()];
+            output.iter().try_for_each(std::fs::create_dir_all)?;
+            confinement.allowed.extend(output);
+            anyhow::Ok(confinement)
+        });
+        let confinement = confinement.transpose()?;
+        let mut bay = Bay::open(builder, NAME, Flavour::Plain, Warden::start(confinement.as_ref())?)?;
+        if confinement.is_some() {
+            bay.source.sync(&Replacements::new())?;
+            if let Err(rejected) = bay.compile()? {
+                return Ok(Err(match rejected.outcome.effects.refused.iter().next_back() {
+                    Some(path) => {
+                        format!("the sandbox refused the build a write to {}; see --allow-write", path.display())
+                    }
+                    None => format!("the build fails in the sandbox: {}", rejected.summary()),
+                }));
+            }
+        }
+        let cpu = woven_cpu * CPU_FACTOR + CPU_FLOOR;
+        // A build also sleeps while it waits for the user's own cargo.
+        bay.limits =
+            Limits { cpu, idle: 30 * cpu, memory_bytes: physical_memory() / 4 * 3, written_bytes: WRITTEN_BYTES };
+        Ok(Ok(Self { bay, rustdocs: Vec::new() }))
+    }
+
+    pub fn build(&mut self, edit: &Replacements) -> Result<Rebuilt> {
+        self.bay.source.sync(edit)?;
+        Ok(match self.bay.compile()? {
+            Ok(compiled) => {
+                self.rustdocs = compiled.rustdocs;
+                Rebuilt::Programs(compiled.programs)
+            }
+            Err(rejected) if matches!(rejected.outcome.end, End::Exceeded(_)) => {
+                Rebuilt::Invalid("its build does not end within the limits".to_owned())
+            }
+            Err(rejected) => Rebuilt::Invalid(rejected.summary()),
+        })
+    }
+
+    /// Those of the last build. They cost much, so they are built only when they are needed.
+    pub fn doctests(&mut self) -> Result<Result<Vec<Program>, BrokenDoctest>> {
+        self.bay.doctests(&self.rustdocs)
+    }
+}

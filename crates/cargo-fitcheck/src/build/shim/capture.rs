@@ -1,0 +1,84 @@
+//! Takes the place of tests and of rustdoc, and records how each would have been run.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::process::{Command, ExitCode};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{Settings, Shim, kind};
+
+/// With a record's name after it. Rustdoc prints it under the name of the doctest.
+pub const DOCTEST_TOKEN: &str = "fitcheck-captured:";
+/// Makes a merged program run only the doctest of this number.
+const DOCTEST_NUMBER: &str = "RUSTDOC_DOCTEST_RUN_NB_TEST";
+/// Makes a merged program start this for each doctest.
+const DOCTEST_STARTER: &str = "RUSTDOC_DOCTEST_BIN_PATH";
+const MERGED_PROGRAM: &str = "FITCHECK_MERGED_PROGRAM";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Call {
+    /// For a test, the program comes first.
+    pub args: Vec<String>,
+    pub dir: Utf8PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Call {
+    fn current(settings: &Settings, args: Vec<OsString>) -> Result<Self> {
+        let args = args.into_iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+        Ok(Self { args, dir: std::env::current_dir()?.try_into()?, env: settings.variables() })
+    }
+
+    fn in_tree(self, settings: &Settings) -> Self {
+        Self { dir: settings.in_tree(self.dir.into()).into(), ..self }
+    }
+}
+
+/// Names sort by time.
+fn unique_name() -> Result<String> {
+    Ok(format!("{:024}-{}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos(), std::process::id()))
+}
+
+pub fn rustdoc(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
+    settings.record(kind::RUSTDOCS, &unique_name()?, &Call::current(settings, args)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn runner(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
+    let mut call = Call::current(settings, args)?.in_tree(settings);
+    let Some(doctests) = &settings.doctests else {
+        settings.record(kind::TESTS, &unique_name()?, &call)?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    // Rustdoc deletes the program when we return.
+    let program = call.args.first_mut().context("rustdoc named no program")?;
+    let kept = doctests.join(unique_name()?);
+    fs::copy(&*program, &kept)?;
+    *program = kept.to_string();
+    if memchr::memmem::find(&fs::read(&kept)?, DOCTEST_NUMBER.as_bytes()).is_none() {
+        return doctest(settings, &call);
+    }
+    let starter = Shim::MergedDoctest.install(&settings.records.join(unique_name()?))?;
+    let mut merged = Command::new(&kept);
+    let status = merged.args(&call.args[1..]).env(DOCTEST_STARTER, starter).env(MERGED_PROGRAM, &kept).status()?;
+    Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub fn merged_doctest(settings: &Settings) -> Result<ExitCode> {
+    let mut call = Call::current(settings, std::env::var_os(MERGED_PROGRAM).into_iter().collect())?.in_tree(settings);
+    call.env.retain(|name, _| name != DOCTEST_STARTER && name != MERGED_PROGRAM);
+    doctest(settings, &call)
+}
+
+/// Fails, because only then does rustdoc show the output.
+fn doctest(settings: &Settings, call: &Call) -> Result<ExitCode> {
+    let name = unique_name()?;
+    settings.record(kind::DOCTESTS, &name, call)?;
+    println!("{DOCTEST_TOKEN}{name}");
+    Ok(ExitCode::from(101))
+}

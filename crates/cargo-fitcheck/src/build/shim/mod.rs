@@ -1,0 +1,154 @@
+//! This program under other names, which cargo and rustdoc start in place of their own tools.
+//!
+//! A shim reads [`Settings`], and leaves what it learns as files in the records folder.
+
+mod capture;
+mod probe;
+mod rustc;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use capture::{Call, DOCTEST_TOKEN};
+pub use probe::digest as probe_digest;
+pub use rustc::Unit;
+
+/// Names the file that holds the [`Settings`].
+pub const SETTINGS_VARIABLE: &str = "FITCHECK_SHIM";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shim {
+    Rustc,
+    Rustdoc,
+    Runner,
+    /// Stands in for one of the doctests in a merged program.
+    MergedDoctest,
+}
+
+impl Shim {
+    const ALL: [Self; 4] = [Self::Rustc, Self::Rustdoc, Self::Runner, Self::MergedDoctest];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Rustc => "fitcheck-rustc",
+            Self::Rustdoc => "fitcheck-rustdoc",
+            Self::Runner => "fitcheck-runner",
+            Self::MergedDoctest => "fitcheck-doctest",
+        }
+    }
+
+    /// The shim that was started by this path, if any.
+    pub fn started_as(path: &Path) -> Option<Self> {
+        Self::ALL.into_iter().find(|shim| path.ends_with(shim.name()))
+    }
+
+    pub fn install(self, dir: &Utf8Path) -> Result<Utf8PathBuf> {
+        let path = dir.join(self.name());
+        fs::create_dir_all(dir)?;
+        crate::workspace::remove_all(path.as_ref())?;
+        std::os::unix::fs::symlink(std::env::current_exe()?, &path)
+            .with_context(|| format!("could not create {path}"))?;
+        Ok(path)
+    }
+
+    pub fn run(self, args: Vec<OsString>) -> Result<ExitCode> {
+        let path = std::env::var_os(SETTINGS_VARIABLE).context("a shim was started outside a build")?;
+        let settings: Settings = serde_json::from_slice(&fs::read(path)?)?;
+        match self {
+            Self::Rustc => rustc::run(&settings, args),
+            Self::Rustdoc => capture::rustdoc(&settings, args),
+            Self::Runner => capture::runner(&settings, args),
+            Self::MergedDoctest => capture::merged_doctest(&settings),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Flavour {
+    Woven,
+    /// Woven, and worth a longer build.
+    Optimised,
+    /// The user's source with one edit.
+    Plain,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Settings {
+    pub flavour: Flavour,
+    pub workspace_root: Utf8PathBuf,
+    /// The first file of each member's crates.
+    pub crate_roots: Vec<Utf8PathBuf>,
+    /// The copy that is compiled.
+    pub source_root: Utf8PathBuf,
+    /// The copy that tests see.
+    pub tree_root: Utf8PathBuf,
+    /// Build output, which has no place in a copy.
+    pub outputs: Vec<Utf8PathBuf>,
+    pub target_tmp: Utf8PathBuf,
+    /// The user's own workspace wrapper.
+    pub wrapper: Option<Utf8PathBuf>,
+    pub compiler_version: String,
+    /// The environment that cargo was given.
+    pub inherited: BTreeMap<String, String>,
+    pub records: Utf8PathBuf,
+    /// Where doctest programs are kept. Only set for rustdoc.
+    pub doctests: Option<Utf8PathBuf>,
+}
+
+impl Settings {
+    /// The variables that cargo set for this process, pointed away from the user's files.
+    fn variables(&self) -> BTreeMap<String, String> {
+        let is_cargos = |(name, value): &(String, String)| {
+            name.starts_with("CARGO_MANIFEST_") || self.inherited.get(name) != Some(value)
+        };
+        let redirected = |(name, value): (String, String)| match name.as_str() {
+            "CARGO_TARGET_TMPDIR" => (name, self.target_tmp.to_string()),
+            _ => (name, self.in_tree(value)),
+        };
+        text_variables().filter(is_cargos).map(redirected).collect()
+    }
+
+    fn in_tree(&self, value: String) -> String {
+        let path = Utf8Path::new(&value);
+        match path.strip_prefix(&self.workspace_root) {
+            Ok(rest) if !self.outputs.iter().any(|output| path.starts_with(output)) => {
+                self.tree_root.components().chain(rest.components()).collect::<Utf8PathBuf>().into()
+            }
+            _ => value,
+        }
+    }
+
+    fn record(&self, kind: &str, name: &str, value: &impl Serialize) -> Result<()> {
+        let dir = self.records.join(kind);
+        fs::create_dir_all(&dir)?;
+        Ok(fs::write(dir.join(name), serde_json::to_vec(value)?)?)
+    }
+}
+
+/// Cargo sets only variables that are text. The others are simply inherited.
+pub fn text_variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
+pub mod kind {
+    pub const UNITS: &str = "units";
+    pub const TESTS: &str = "tests";
+    pub const RUSTDOCS: &str = "rustdocs";
+    pub const DOCTESTS: &str = "doctests";
+}
+
+/// The records of one kind, by name.
+pub fn read_records<T: DeserializeOwned>(records: &Utf8Path, kind: &str) -> Result<BTreeMap<String, T>> {
+    let read = |entry: camino::Utf8DirEntry| {
+        Ok((entry.file_name().to_owned(), serde_json::from_slice(&fs::read(entry.path())?)?))
+    };
+    records.join(kind).read_dir_utf8().into_iter().flatten().map(|entry| read(entry?)).collect()
+}

@@ -1,0 +1,129 @@
+//! The one build that holds every switchable mutant.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result, anyhow};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+
+use super::cargo::{Bay, Compiled, Rejected};
+use super::shim::{Flavour, Unit, kind, read_records};
+use super::{Builder, Program};
+use crate::mutate::RegionIndex;
+use crate::sandbox::{End, Job, Warden};
+use crate::syntax::Span;
+use crate::weave::{CompileError, ErrorSpan, Plan, Woven};
+use crate::workspace::Sources;
+
+pub struct WovenBuild<'a> {
+    bay: Bay<'a>,
+    pub woven: Woven,
+    pub programs: Vec<Program>,
+    /// The marked regions that the compiler saw.
+    pub compiled: HashSet<RegionIndex>,
+    /// Of the last round, in which all compiled.
+    pub duration: Duration,
+}
+
+impl<'a> WovenBuild<'a> {
+    /// Builds, and repairs the plan, until the compiler accepts it.
+    pub fn new(builder: Builder<'a>, sources: &Sources, plan: &mut Plan) -> Result<Self> {
+        let mut bay = Bay::open(builder, "woven", Flavour::Woven, Warden::start(None)?)?;
+        // The records of an earlier run are gone, and it may have been optimised.
+        bay.touch_roots()?;
+        // Macros and build scripts are pointed at the tree.
+        builder.layout.tree.create()?;
+        let mut is_sound = false;
+        loop {
+            let woven = plan.weave();
+            let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
+            let files = files.collect();
+            bay.source.sync(&files)?;
+            let started = Instant::now();
+            let Compiled { mut programs, rustdocs } = match bay.compile()? {
+                Ok(compiled) => compiled,
+                Err(rejected) => {
+                    let errors: Vec<_> = rejected.errors.iter().map(|error| locate(error, sources)).collect();
+                    // A build script may have written to the workspace.
+                    if plan.repair(&woven, &errors) || bay.source.sync(&files)? {
+                        continue;
+                    }
+                    if !std::mem::replace(&mut is_sound, true) {
+                        build_as_written(&mut bay)?;
+                    }
+                    if plan.pin_all() || plan.unweave() {
+                        continue;
+                    }
+                    return Err(our_fault(&rejected));
+                }
+            };
+            let duration = started.elapsed();
+            // A build script may have written to the workspace.
+            builder.layout.tree.create()?;
+            match bay.doctests(&rustdocs)? {
+                Ok(doctests) => programs.extend(doctests),
+                Err(_) if plan.pin_all() => continue,
+                Err(broken) => {
+                    return Err(anyhow!("the doctest `{}` fails without any mutant\n\n{}", broken.name, broken.output));
+                }
+            }
+            let units = read_records::<Unit>(&bay.records, kind::UNITS)?.into_values();
+            let compiled = units.flat_map(|unit| unit.regions).map(RegionIndex).collect();
+            return Ok(Self { bay, woven, programs, compiled, duration });
+        }
+    }
+
+    /// No build of one mutant should take much longer.
+    pub fn cpu(&self) -> Duration {
+        self.bay.cpu
+    }
+
+    /// Replaces the programs by optimised ones, at the same paths. Doctests stay as they are.
+    pub fn optimise(&mut self) -> Result<()> {
+        self.rebuild(Flavour::Optimised)
+    }
+
+    /// Takes back [`Self::optimise`].
+    pub fn deoptimise(&mut self) -> Result<()> {
+        self.rebuild(Flavour::Woven)
+    }
+
+    fn rebuild(&mut self, flavour: Flavour) -> Result<()> {
+        self.bay.flavour = flavour;
+        self.bay.touch_roots()?;
+        self.bay.compile()?.map(drop).map_err(|rejected| our_fault(&rejected))
+    }
+}
+
+/// Shows the user's own errors in the user's own text.
+fn build_as_written(bay: &mut Bay) -> Result<()> {
+    let mut invocation = bay.builder.cargo_test(&["--no-run", "--quiet"])?;
+    // Cargo refuses the two together.
+    invocation.args.retain(|arg| arg != "--doc");
+    let outcome = bay.warden.run(&Job { invocation, whole_output: true, ..Job::default() })?;
+    match outcome.end {
+        End::Exited(0) => Ok(()),
+        _ => Err(anyhow!("the project does not build\n\n{}", outcome.stderr.trim_end())),
+    }
+}
+
+fn our_fault(rejected: &Rejected) -> Error {
+    let first = rejected.errors.iter().find_map(|error| error.rendered.as_deref()).unwrap_or_default();
+    anyhow!("the project builds under cargo, but not under fitcheck\n\n{first}{}", rejected.outcome.stderr.trim_end())
+}
+
+fn locate(error: &Diagnostic, sources: &Sources) -> CompileError {
+    let mut own: Vec<&DiagnosticSpan> = error.spans.iter().collect();
+    own.sort_by_key(|span| !span.is_primary);
+    let notes = error.children.iter().flat_map(|note| &note.spans).map(|span| (span, false));
+    let spans = own.into_iter().map(|span| (span, span.is_primary)).chain(notes).flat_map(|(span, is_primary)| {
+        // An error inside a macro may be the fault of any of the calls that led there.
+        let calls = std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|it| &it.span));
+        calls.filter_map(move |span| {
+            let bytes = Span::new(span.byte_start as usize, span.byte_end as usize);
+            Some(ErrorSpan { file: sources.find(span.file_name.as_str().into())?, span: bytes, is_primary })
+        })
+    });
+    let code = error.code.as_ref().map(|code| code.code.clone()).unwrap_or_default();
+    CompileError { code, message: error.message.clone(), spans: spans.collect() }
+}

@@ -1,0 +1,159 @@
+//! The user's choice of mutants.
+
+use anyhow::Result;
+use camino::Utf8Path;
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::error::{Usage, bail_usage};
+use crate::mutate::{Catalog, Mutant, MutantIndex, Noise, Operator};
+use crate::workspace::{Sources, normalise};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Mutants to test")]
+pub struct Filters {
+    /// Only in files that match: a path, a folder, a name or a glob
+    #[arg(short, long, value_name = "GLOB", global = true)]
+    file: Vec<String>,
+    /// Not in files that match
+    #[arg(long, value_name = "GLOB", global = true)]
+    exclude_file: Vec<String>,
+    /// Only in functions that match: `parse`, `Parser::*`
+    #[arg(long, value_name = "GLOB", global = true)]
+    function: Vec<String>,
+    /// Not in functions that match
+    #[arg(long, value_name = "GLOB", global = true)]
+    exclude_function: Vec<String>,
+    /// Only these operators, or families: values, logic, math, statements, idioms
+    #[arg(long, value_name = "NAME", value_delimiter = ',', global = true)]
+    operator: Vec<String>,
+    /// Not these operators or families
+    #[arg(long, value_name = "NAME", value_delimiter = ',', global = true)]
+    exclude_operator: Vec<String>,
+    /// Only this mutant, even if it is marked to be skipped
+    #[arg(long, value_name = "ID", value_delimiter = ',', global = true)]
+    only: Vec<String>,
+    /// Test these kinds of noise too
+    #[arg(long, value_name = "KIND", value_delimiter = ',', global = true)]
+    include_noise: Vec<Noise>,
+}
+
+type Test<'a> = Box<dyn Fn(&Mutant) -> bool + 'a>;
+
+impl Filters {
+    /// The mutants that pass every filter. A pattern that selects nothing is an error.
+    pub fn select(&self, root: &Utf8Path, sources: &Sources, catalog: &Catalog) -> Result<Vec<MutantIndex>> {
+        let file = |pattern: &str| -> Result<Test> {
+            let pattern = FilePattern::new(pattern, root)?;
+            let matched: Vec<bool> = sources.iter().map(|(_, file)| pattern.matches(&file.path)).collect();
+            Ok(Box::new(move |mutant| matched[mutant.file.0]))
+        };
+        let function = |pattern: &str| -> Result<Test> {
+            let pattern = glob(pattern, false)?;
+            let matches = |name: &str| spellings(name).iter().any(|name| pattern.is_match(name));
+            let matched: Vec<bool> = catalog.scopes.iter().map(|scope| matches(&scope.name)).collect();
+            Ok(Box::new(move |mutant| matched[mutant.scope.0]))
+        };
+        let operator = |name: &str| -> Result<Test> {
+            let operators = Operator::named(name).map_err(Usage)?;
+            Ok(Box::new(move |mutant| operators.contains(&mutant.operator)))
+        };
+        let id = |id: &str| -> Result<Test> {
+            let id = id.to_owned();
+            Ok(Box::new(move |mutant| mutant.id == id))
+        };
+        let kinds: [(&str, &[String], &[String], &dyn Fn(&str) -> Result<Test<'static>>); 4] = [
+            ("--file", &self.file, &self.exclude_file, &file),
+            ("--function", &self.function, &self.exclude_function, &function),
+            ("--operator", &self.operator, &self.exclude_operator, &operator),
+            ("--only", &self.only, &[], &id),
+        ];
+        let mut selected: Vec<MutantIndex> = catalog.each_mutant().map(|(index, _)| index).collect();
+        for (flag, included, excluded, compile) in kinds {
+            let compile_all = |patterns: &[String]| patterns.iter().map(|it| compile(it)).collect::<Result<Vec<_>>>();
+            let (wanted, unwanted) = (compile_all(included)?, compile_all(excluded)?);
+            if let Some(at) = wanted.iter().position(|test| !catalog.mutants.iter().any(test)) {
+                bail_usage!("`{flag} {}` matches no mutant; `cargo fitcheck list` shows them all", included[at]);
+            }
+            selected.retain(|&mutant| {
+                let passes = |tests: &[Test]| tests.iter().any(|test| test(&catalog[mutant]));
+                (wanted.is_empty() || passes(&wanted)) && !passes(&unwanted)
+            });
+        }
+        if selected.is_empty() && !catalog.mutants.is_empty() {
+            bail_usage!("no mutant passes all the filters together");
+        }
+        Ok(selected)
+    }
+
+    /// Why a selected mutant is not to be tested.
+    pub fn reason_to_skip(&self, mutant: &Mutant) -> Option<String> {
+        let noise = mutant.noise.filter(|noise| !self.include_noise.contains(noise));
+        mutant.skipped.clone().or(noise.map(|noise| format!("{noise} noise"))).filter(|_| self.only.is_empty())
+    }
+}
+
+fn glob(pattern: &str, stops_at_slash: bool) -> Result<GlobMatcher> {
+    let glob = GlobBuilder::new(pattern).literal_separator(stops_at_slash).build();
+    Ok(glob.map_err(|error| Usage(error.to_string()))?.compile_matcher())
+}
+
+/// Matches a path from the workspace's root or from the current folder, or else one name in a path.
+struct FilePattern {
+    paths: Vec<GlobMatcher>,
+    name: Option<GlobMatcher>,
+}
+
+impl FilePattern {
+    fn new(pattern: &str, root: &Utf8Path) -> Result<Self> {
+        let here = camino::Utf8PathBuf::try_from(std::env::current_dir()?)?;
+        let paths = [root, &here].map(|base| normalise(&base.join(pattern)));
+        let paths = paths.iter().filter_map(|path| path.strip_prefix(root).ok());
+        Ok(Self {
+            paths: paths.map(|path| glob(path.as_str(), true)).collect::<Result<_>>()?,
+            name: (!pattern.contains('/')).then(|| glob(pattern, true)).transpose()?,
+        })
+    }
+
+    fn matches(&self, path: &Utf8Path) -> bool {
+        path.ancestors().any(|folder| self.paths.iter().any(|glob| glob.is_match(folder)))
+            || self.name.as_ref().is_some_and(|glob| path.iter().any(|name| glob.is_match(name)))
+    }
+}
+
+/// `a::<B as C>::d` also answers to `B::d`, `C::d` and `d`.
+fn spellings(name: &str) -> Vec<String> {
+    let mut whole = vec![name.to_owned()];
+    if let Some((before, rest)) = name.split_once('<')
+        && let Some((owners, after)) = rest.rsplit_once(">::")
+    {
+        whole.extend(owners.split(" as ").map(|owner| format!("{before}{owner}::{after}")));
+    }
+    let tails = whole.iter().flat_map(|name| name.match_indices("::").map(|(at, _)| name[at + 2..].to_owned()));
+    [tails.collect(), whole].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_matched_by_path_folder_name_or_glob() {
+        let matches = |pattern| FilePattern::new(pattern, "/w".into()).unwrap().matches("app/src/net/tcp.rs".into());
+        for pattern in ["app/src/net/tcp.rs", "./app/src/", "/w/app", "tcp.rs", "net", "*.rs", "app/**/t*.rs"] {
+            assert!(matches(pattern), "{pattern}");
+        }
+        for pattern in ["cp.rs", "app/*.rs", "ap", "/elsewhere/app"] {
+            assert!(!matches(pattern), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_trait_method_answers_to_its_type_and_to_its_trait() {
+        let all = spellings("m::<Id as Display>::fmt");
+        assert!(
+            ["fmt", "Id::fmt", "Display::fmt", "m::Id::fmt", "<Id as Display>::fmt"]
+                .iter()
+                .all(|it| all.contains(&it.to_string()))
+        );
+    }
+}

@@ -1,0 +1,41 @@
+//! The commands that only show mutants.
+
+use anyhow::Result;
+
+use super::progress::Progress;
+use super::stages::{Course, Premises, Sorted};
+use super::{Cli, Survey};
+use crate::error::bail_usage;
+use crate::judge::Verdict;
+use crate::report::{self, printable};
+
+pub fn mutants(survey: &Survey) -> String {
+    let describe = survey.describer();
+    let wanted = survey.selected.keys().filter(|&&mutant| survey.is_wanted(mutant));
+    wanted.map(|&mutant| format!("{} [{}]\n", describe(mutant), survey.catalog[mutant].operator)).collect()
+}
+
+pub fn skipped(survey: &Survey, cli: &Cli) -> Result<String> {
+    let (premises, progress) = (Premises::claim(survey)?, Progress::new());
+    let course = Course::new(survey, &premises, cli, &progress);
+    let (plan, build) = course.build()?;
+    let Sorted { settled, .. } = course.sort(&plan, &build, |_| false);
+    let describe = survey.describer();
+    let mutants = settled.iter().filter_map(|(&mutant, judgement)| match &judgement.verdict {
+        Verdict::Skipped(reason) => Some(format!("{} [{}]\n", describe(mutant), printable(reason))),
+        _ => None,
+    });
+    let places = survey.left_out().into_iter().map(|place| {
+        let line = place.line.map(|line| format!(":{line}")).unwrap_or_default();
+        printable(&format!("{}{line} [{}]", place.file, place.reason)) + "\n"
+    });
+    Ok(mutants.chain(places).collect())
+}
+
+pub fn patch(survey: &Survey, id: &str) -> Result<String> {
+    let Some(mutant) = survey.catalog.mutants.iter().find(|mutant| mutant.id == id) else {
+        bail_usage!("no mutant has the id `{id}`; `cargo fitcheck list` shows them all");
+    };
+    let file = &survey.sources[mutant.file];
+    Ok(report::patch(&file.path, file.code.text(), &mutant.mutated_file(file.code.text())))
+}

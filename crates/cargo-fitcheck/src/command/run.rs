@@ -1,0 +1,76 @@
+//! The main command: tests the mutants, and reports.
+
+use std::fs;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use camino::Utf8PathBuf;
+
+use super::progress::Progress;
+use super::stages::{Course, Premises};
+use super::{Cli, Survey, print, print_error};
+use crate::error::Usage;
+use crate::report::{self, Tally, printable};
+
+#[derive(clap::Args)]
+pub struct RunOptions {
+    /// How many tests to run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Folder for report.json and survivors.txt [default: target/fitcheck]
+    #[arg(long, value_name = "DIR")]
+    out: Option<Utf8PathBuf>,
+    /// Exit with 1 if the mutation score is below this percentage
+    #[arg(long, value_name = "N", value_parser = percentage)]
+    min_score: Option<f64>,
+    /// Multiply the limits on steps, time, memory and output that make a timeout
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub limit_factor: NonZero<u32>,
+    /// Let tests, and so mutants, write to this file or folder
+    #[arg(long, value_name = "PATH", value_parser = real_path)]
+    pub allow_write: Vec<PathBuf>,
+}
+
+impl RunOptions {
+    pub fn jobs(&self) -> usize {
+        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+    }
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
+}
+
+fn real_path(text: &str) -> std::io::Result<PathBuf> {
+    fs::canonicalize(text)
+}
+
+pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
+    ensure!(!survey.selected.is_empty(), "there is no code to mutate, so nothing can be measured");
+    let premises = Premises::claim(survey)?;
+    let out = cli.run.out.clone().unwrap_or_else(|| survey.workspace.target_dir().join("fitcheck"));
+    fs::create_dir_all(&out).map_err(|error| Usage(format!("could not create the folder {out}: {error}")))?;
+
+    let report = Course::new(survey, &premises, cli, &Progress::new()).measure()?;
+
+    let here = std::env::current_dir()?;
+    let [json, list] = ["report.json", "survivors.txt"].map(|name| out.strip_prefix(&here).unwrap_or(&out).join(name));
+    report.save(&json)?;
+    let survivors: String = report::survivors(&report).map(|(text, _)| text).collect();
+    fs::write(&list, anstream::adapter::strip_str(&survivors).to_string())
+        .with_context(|| format!("could not write {list}"))?;
+    print(&format!("\n{}Report: {}\n", report::summary(&report, &list), printable(json.as_str())))?;
+
+    let score =
+        Tally::of(report.mutants()).score().context("every mutant is skipped or invalid, so nothing was measured")?;
+    match cli.run.min_score.filter(|&least| score.percent() < least) {
+        Some(least) => {
+            print_error(&format!("the mutation score, {score}, is below --min-score {least}"));
+            Ok(ExitCode::from(1))
+        }
+        None => Ok(ExitCode::SUCCESS),
+    }
+}

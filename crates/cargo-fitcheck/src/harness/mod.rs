@@ -1,0 +1,92 @@
+//! Runs tests in a sandbox, with one mutant switched on or with none.
+
+mod board;
+mod environment;
+mod libtest;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, RwLock};
+
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+
+use crate::build::TestOptions;
+use crate::sandbox::Confinement;
+use crate::workspace::{Layout, Workspace};
+
+pub use board::Arming;
+pub use libtest::listed_tests;
+pub use worker::{Ending, Ran, Run, Selection, Worker};
+
+/// What the workers of one run share.
+pub struct Harness<'a> {
+    layout: &'a Layout,
+    scratch: &'a Utf8Path,
+    tests: &'a TestOptions,
+    environment: BTreeMap<String, String>,
+    protected: Vec<PathBuf>,
+    allowed: Vec<PathBuf>,
+    /// Held for writing by a test that needs the tree, a fixed file or a port to itself.
+    turn: RwLock<()>,
+    workers_made: AtomicUsize,
+}
+
+impl<'a> Harness<'a> {
+    /// `allowed` are real paths that tests may write to.
+    pub fn new(
+        workspace: &Workspace,
+        layout: &'a Layout,
+        scratch: &'a Utf8Path,
+        tests: &'a TestOptions,
+        allowed: Vec<PathBuf>,
+    ) -> Result<Self> {
+        layout.fresh_dir(layout.target_tmp().file_name().unwrap_or_default())?;
+        let ours = [workspace.root(), workspace.target_dir(), workspace.build_dir(), scratch];
+        let folders = ours.into_iter().chain(workspace.package_dirs());
+        let protected = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
+        let environment = environment::for_tests(workspace, layout);
+        let (turn, workers_made) = Default::default();
+        Ok(Self { layout, scratch, tests, environment, protected, allowed, turn, workers_made })
+    }
+
+    /// The least that a mutant may write to, with a private folder of its own.
+    pub fn confinement(&self) -> Result<Confinement> {
+        let private = self.scratch.join(self.workers_made.fetch_add(1, Ordering::Relaxed).to_string());
+        fs::create_dir(&private).with_context(|| format!("could not create {private}"))?;
+        let (allowed, protected) = (self.allowed.clone(), self.protected.clone());
+        Ok(Confinement { private: private.into(), allowed, protected, ..Confinement::default() })
+    }
+
+    /// Workers that note which sources a test reads are slower.
+    pub fn workers(&self, count: usize, site_count: usize, note_reads: bool) -> Result<Vec<Worker<'_>>> {
+        (0..count).map(|_| Worker::start(self, site_count, note_reads)).collect()
+    }
+}
+
+/// Hands each item to the next free worker. The results are in the order of the items.
+pub fn in_parallel<'w, T: Send, R: Send>(
+    workers: &mut [Worker<'w>],
+    items: impl IntoIterator<Item = T, IntoIter: Send>,
+    work: impl Fn(&mut Worker<'w>, T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let (queue, failed) = (Mutex::new(items.into_iter().enumerate()), AtomicBool::new(false));
+    let next = || queue.lock().ok()?.next().filter(|_| !failed.load(Ordering::Relaxed));
+    let drain = |worker: &mut Worker<'w>| {
+        let results = std::iter::from_fn(next).map(|(index, item)| Ok((index, work(worker, item)?)));
+        results.collect::<Result<Vec<_>>>().inspect_err(|_| failed.store(true, Ordering::Relaxed))
+    };
+    let mut results = Vec::new();
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = workers.iter_mut().map(|worker| scope.spawn(|| drain(worker))).collect();
+        for thread in threads {
+            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        anyhow::Ok(())
+    })?;
+    results.sort_by_key(|&(index, _)| index);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}

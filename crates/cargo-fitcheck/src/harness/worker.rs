@@ -1,0 +1,166 @@
+//! One sandbox and its board, running one program at a time.
+
+use anyhow::Result;
+use fixedbitset::FixedBitSet;
+
+use super::board::{BOARD_FD, BOARD_VARIABLE, MappedBoard};
+use super::{Arming, Harness, environment, libtest};
+use crate::build::{Program, ProgramKind};
+use crate::sandbox::{Confinement, End, Invocation, Job, Limits, Outcome, Protection, Resource, Rights, Warden};
+use crate::workspace::Replacements;
+
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    /// Prints the names of the tests, and runs none.
+    List,
+    /// In order of name.
+    Named(&'a [&'a str]),
+    /// As `cargo test` would run it, or on one thread.
+    Whole { threads: bool },
+}
+
+#[derive(Clone)]
+pub struct Run<'a> {
+    pub program: &'a Program,
+    pub selection: Selection<'a>,
+    pub arming: Arming,
+    pub step_limit: u64,
+    pub limits: Limits,
+    pub rights: Rights,
+    /// It decides a verdict or checks a failure, so nothing that we cannot see may disturb it.
+    pub decisive: bool,
+    /// For tests that read or build the source, which must then hold the mutant.
+    pub edit: Option<&'a Replacements<'a>>,
+}
+
+impl<'a> Run<'a> {
+    /// Unmutated, and with no limits.
+    pub fn new(program: &'a Program, selection: Selection<'a>) -> Self {
+        let (limits, rights) = Default::default();
+        Self {
+            program,
+            selection,
+            arming: Arming::Off,
+            step_limit: u64::MAX,
+            limits,
+            rights,
+            decisive: false,
+            edit: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Passed,
+    Failed,
+    Exceeded(Resource),
+}
+
+pub struct Ran {
+    pub ending: Ending,
+    pub steps: u64,
+    pub outcome: Outcome,
+}
+
+impl Ran {
+    /// How many of the named tests were seen to pass, from the first on.
+    pub fn passed(&self, names: &[&str]) -> usize {
+        libtest::passed(&self.outcome.stdout, names)
+    }
+
+    pub fn was_ignored(&self) -> bool {
+        libtest::was_ignored(&self.outcome.stdout)
+    }
+}
+
+pub struct Worker<'a> {
+    harness: &'a Harness<'a>,
+    warden: Warden,
+    board: MappedBoard,
+    board_path: String,
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn start(harness: &'a Harness, site_count: usize, note_reads: bool) -> Result<Self> {
+        let base = harness.confinement()?;
+        let path = base.private.join("board");
+        let board = MappedBoard::create(&path, site_count)?;
+        let shared = vec![harness.layout.tree.base().into(), harness.layout.target_tmp().into()];
+        let confinement = Confinement { shared, inherited: Some((path.clone(), BOARD_FD)), note_reads, ..base };
+        Ok(Self { harness, warden: Warden::start(Some(&confinement))?, board, board_path: path.display().to_string() })
+    }
+
+    pub fn protection(&self) -> Protection {
+        self.warden.protection
+    }
+
+    /// The sites that the last run reached, if it was traced.
+    pub fn reached(&self) -> FixedBitSet {
+        self.board.reached()
+    }
+
+    pub fn run(&mut self, run: &Run) -> Result<Ran> {
+        let is_blind = !self.protection().sees_effects;
+        let mut job = self.job(run);
+        job.rights.alone |= run.edit.is_some() || run.decisive && is_blind;
+        if !job.rights.alone {
+            let _turn = self.harness.turn.read();
+            let ran = self.attempt(run, &job)?;
+            if ran.outcome.end != End::NeedsTurn {
+                return Ok(ran);
+            }
+            job.rights.alone = true;
+        }
+        let _turn = self.harness.turn.write();
+        let tree = &self.harness.layout.tree;
+        if is_blind || run.edit.is_some() {
+            tree.sync(run.edit.unwrap_or(&Replacements::new()))?;
+        }
+        let ran = self.attempt(run, &job)?;
+        if is_blind || run.edit.is_some() || ran.outcome.effects.wrote_shared {
+            tree.create()?;
+        }
+        Ok(ran)
+    }
+
+    fn attempt(&mut self, run: &Run, job: &Job) -> Result<Ran> {
+        self.board.arm(run.arming, run.step_limit);
+        let outcome = self.warden.run(job)?;
+        let should_panic = matches!(run.program.kind, ProgramKind::Doctest { should_panic: true, .. });
+        let ending = match outcome.end {
+            _ if self.board.passed_step_limit() => Ending::Exceeded(Resource::Steps),
+            End::Exceeded(resource) => Ending::Exceeded(resource),
+            end if (end == End::Exited(0)) != should_panic => Ending::Passed,
+            _ => Ending::Failed,
+        };
+        Ok(Ran { ending, steps: self.board.steps(), outcome })
+    }
+
+    fn job(&self, run: &Run) -> Job {
+        let (tests, user) = (self.harness.tests, &self.harness.tests.test_args);
+        let arguments = match (&run.program.kind, run.selection) {
+            (ProgramKind::Doctest { .. }, _) => Vec::new(),
+            (ProgramKind::Custom, _) => user.clone(),
+            (_, Selection::List) => [tests.selecting_arguments(), vec!["--list".to_owned()]].concat(),
+            (_, Selection::Named(names)) => libtest::naming_arguments(user, names),
+            (_, Selection::Whole { threads: true }) => user.clone(),
+            (_, Selection::Whole { .. }) => [tests.selecting_arguments(), vec!["--test-threads=1".to_owned()]].concat(),
+        };
+        let mut invocation: Invocation = run.program.invocation.clone();
+        invocation.args.extend(arguments);
+        let stack = environment::stack_bytes(invocation.env.get("RUST_MIN_STACK"));
+        invocation.env.extend(self.harness.environment.clone());
+        invocation.env.insert("RUST_MIN_STACK".to_owned(), stack);
+        invocation.env.insert(BOARD_VARIABLE.to_string_lossy().into_owned(), self.board_path.clone());
+        invocation.unset = environment::UNSET.map(str::to_owned).into();
+        let is_batch = matches!(run.selection, Selection::Named([_, _, ..]));
+        Job {
+            invocation,
+            limits: run.limits,
+            rights: Rights { keep: Some(self.harness.layout.tree.root().join("target").into()), ..run.rights.clone() },
+            stop_at: is_batch.then(|| libtest::FAILED.to_owned()),
+            whole_output: matches!(run.selection, Selection::List),
+        }
+    }
+}

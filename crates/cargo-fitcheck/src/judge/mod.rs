@@ -1,0 +1,92 @@
+//! Mutants to verdicts.
+
+mod limits;
+mod order;
+mod own;
+mod switched;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use crate::mutate::{Catalog, MutantIndex};
+use crate::sandbox::Resource;
+use crate::trace::{Suite, TestIndex};
+use crate::workspace::{Mirror, Sources};
+
+pub use limits::Allowance;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// No test is named where a doctest stopped compiling.
+    Killed(Option<TestIndex>),
+    Timeout(TestIndex, Resource),
+    Survived,
+    Uncovered,
+    /// With the compiler's words.
+    Invalid(String),
+    /// With the reason.
+    Skipped(String),
+}
+
+impl Verdict {
+    pub fn detector(&self) -> Option<TestIndex> {
+        match *self {
+            Self::Killed(test) => test,
+            Self::Timeout(test, _) => Some(test),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// Empty for a mutant with its own build, which cannot be traced.
+    pub reached_by: Vec<TestIndex>,
+    pub duration: Duration,
+    pub own_build: bool,
+}
+
+impl From<Verdict> for Judgement {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, reached_by: Vec::new(), duration: Duration::ZERO, own_build: false }
+    }
+}
+
+/// Told of each judgement as it is made. A mutant is judged again if its killer turns out flaky.
+pub type Observer<'a> = &'a (dyn Fn(MutantIndex, &Judgement) + Sync);
+
+pub struct Judge<'a> {
+    pub sources: &'a Sources,
+    pub catalog: &'a Catalog,
+    pub suite: &'a Suite,
+    pub tree: &'a Mirror,
+    pub allowance: Allowance,
+    pub observer: Observer<'a>,
+    pub doubts: Doubts,
+}
+
+/// What is known to be unreliable in the suite. It grows as mutants run.
+pub struct Doubts(Mutex<Unreliable>);
+
+struct Unreliable {
+    flaky: BTreeSet<TestIndex>,
+    isolated: BTreeSet<usize>,
+}
+
+impl Doubts {
+    pub fn of(suite: &Suite) -> Self {
+        let flaky = suite.each_test().filter(|(_, test)| test.trace.flaky).map(|(index, _)| index).collect();
+        Self(Mutex::new(Unreliable { flaky, isolated: suite.isolated.clone() }))
+    }
+
+    pub fn flaky(&self) -> BTreeSet<TestIndex> {
+        self.lock().flaky.clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Unreliable> {
+        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+}

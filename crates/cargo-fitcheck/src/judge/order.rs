@@ -1,0 +1,76 @@
+//! The order in which a mutant meets its tests, and which of them share a process.
+//!
+//! It rests on step counts rather than on times, so that it is the same in every run. A mutant that
+//! fails one test and hangs another then always gets the same verdict.
+
+use std::collections::HashMap;
+
+use crate::trace::{Part, Suite, Test, TestIndex};
+
+/// Costs are in steps. These are about what it takes to start a test, and a process.
+const TEST_COST: u64 = 1_000;
+const PROCESS_COST: u64 = 10_000;
+const STEPS_PER_MILLISECOND: u64 = 10_000;
+/// Below this, a test's time is mostly noise.
+const SLOW_MILLISECONDS: u64 = 64;
+/// A kill nearby makes a test worth this many of its price.
+const KILL_WEIGHT: u64 = 8;
+/// It keeps the command line short.
+const LARGEST_BATCH: usize = 256;
+
+pub fn cost(test: &Test) -> u64 {
+    let counted = TEST_COST + test.trace.steps;
+    let milliseconds = test.trace.usage.wall.as_millis() as u64;
+    // Steps do not see a test sleep, or work in other code. Rounding hides most of the noise.
+    let timed = if milliseconds < SLOW_MILLISECONDS { 0 } else { STEPS_PER_MILLISECOND << (milliseconds.ilog2() & !1) };
+    if timed > 16 * counted { timed } else { counted }
+}
+
+/// Which tests have killed the mutants just before this one.
+#[derive(Default)]
+pub struct History(HashMap<TestIndex, u64>);
+
+impl History {
+    pub fn note_kill(&mut self, test: TestIndex) {
+        *self.0.entry(test).or_default() += 1;
+    }
+
+    pub fn queue(&self, suite: &Suite, mut tests: Vec<TestIndex>) -> Queue {
+        let weight = |test: &TestIndex| 1 + KILL_WEIGHT * self.0.get(test).unwrap_or(&0);
+        tests.sort_by_cached_key(|test| ((PROCESS_COST + cost(&suite[*test])) / weight(test), *test));
+        Queue { tests, budget: PROCESS_COST / 2 }
+    }
+}
+
+pub struct Queue {
+    tests: Vec<TestIndex>,
+    /// What the next batch may cost. It grows, since a mutant that lives long will likely survive.
+    budget: u64,
+}
+
+impl Queue {
+    /// The next tests for one process, in the order in which it will run them.
+    pub fn next_batch(&mut self, suite: &Suite, is_isolated: impl Fn(usize) -> bool) -> Option<Vec<TestIndex>> {
+        let shares = |test: &Test| matches!(test.part, Part::Named(_)) && !test.trace.effects.used_shared;
+        let first = (!self.tests.is_empty()).then(|| self.tests.remove(0))?;
+        let mut batch = vec![first];
+        if shares(&suite[first]) && !is_isolated(suite[first].program) {
+            let mut spent = cost(&suite[first]);
+            let joins = |&mut test: &mut TestIndex| {
+                let test = &suite[test];
+                let fits = test.program == suite[first].program && shares(test) && spent + cost(test) <= self.budget;
+                spent += if fits { cost(test) } else { 0 };
+                fits
+            };
+            batch.extend(self.tests.extract_if(.., joins).take(LARGEST_BATCH));
+            self.budget = (4 * self.budget).min(1 << 20);
+        }
+        batch.sort_by_key(|&test| if let Part::Named(name) = &suite[test].part { name.as_str() } else { "" });
+        Some(batch)
+    }
+
+    /// For tests that a failure before them kept from running.
+    pub fn put_back(&mut self, tests: &[TestIndex]) {
+        self.tests.splice(..0, tests.iter().copied());
+    }
+}

@@ -1,0 +1,86 @@
+//! Judges the mutants that are in the woven programs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::order::{History, cost};
+use super::trial::Trial;
+use super::{Judge, Judgement, Verdict};
+use crate::harness::{Arming, Worker, in_parallel};
+use crate::mutate::MutantIndex;
+use crate::trace::TestIndex;
+use crate::weave::Trigger;
+
+/// Neighbours go to one worker, in order, so that each learns from the kills before it.
+const NEIGHBOURS: usize = 16;
+
+impl Judge<'_> {
+    pub fn switched(
+        &self,
+        workers: &mut [Worker],
+        mutants: &[(MutantIndex, Trigger)],
+    ) -> Result<BTreeMap<MutantIndex, Judgement>> {
+        let mut judgements = BTreeMap::new();
+        let mut pending = mutants.to_vec();
+        while !pending.is_empty() {
+            let known = self.doubts.flaky();
+            judgements.extend(self.pass(workers, &pending)?);
+            let exposed = &self.doubts.flaky() - &known;
+            let is_in_doubt =
+                |mutant| judgements[mutant].verdict.detector().is_some_and(|test| exposed.contains(&test));
+            pending = mutants.iter().filter(|(mutant, _)| is_in_doubt(mutant)).copied().collect();
+        }
+        Ok(judgements)
+    }
+
+    fn pass(
+        &self,
+        workers: &mut [Worker],
+        mutants: &[(MutantIndex, Trigger)],
+    ) -> Result<Vec<(MutantIndex, Judgement)>> {
+        let functions = mutants.chunk_by(|(a, _), (b, _)| self.catalog[*a].scope == self.catalog[*b].scope);
+        let mut groups: Vec<_> = functions.flat_map(|function| function.chunks(NEIGHBOURS)).collect();
+        // The dearest first, so that no worker is left alone with one at the end.
+        groups.sort_by_cached_key(|group| {
+            let tests = group.iter().flat_map(|(_, trigger)| self.suite.reaching(trigger.reach));
+            Reverse(tests.map(|test| cost(&self.suite[test])).sum::<u64>())
+        });
+        let judged = in_parallel(workers, groups, |worker, group| {
+            let mut history = History::default();
+            let judge = |&(mutant, trigger): &(MutantIndex, Trigger)| {
+                let judgement = self.one(worker, mutant, trigger, &history)?;
+                judgement.verdict.detector().into_iter().for_each(|test| history.note_kill(test));
+                (self.observer)(mutant, &judgement);
+                Ok((mutant, judgement))
+            };
+            group.iter().map(judge).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(judged.into_iter().flatten().collect())
+    }
+
+    fn one(&self, worker: &mut Worker, mutant: MutantIndex, trigger: Trigger, history: &History) -> Result<Judgement> {
+        let started = Instant::now();
+        let reached_by = self.suite.reaching(trigger.reach);
+        let trial = Trial { judge: self, programs: &self.suite.programs, arming: Arming::Mutant(trigger), edit: None };
+        let mut verdict = trial.meet(worker, history.queue(self.suite, reached_by.clone()))?;
+        let readers = self.readers(mutant);
+        let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.effects.started_cargo);
+        if verdict.is_none() && !readers.is_empty() {
+            let file = &self.sources[self.catalog[mutant].file];
+            let text = self.catalog[mutant].mutated_file(file.code.text());
+            let edit = [(file.path.as_path(), text.as_str())].into();
+            verdict = Trial { edit: Some(&edit), ..trial }.meet(worker, history.queue(self.suite, readers))?;
+        }
+        let verdict = verdict.unwrap_or(if may_be_run { Verdict::Survived } else { Verdict::Uncovered });
+        Ok(Judgement { verdict, reached_by, duration: started.elapsed(), own_build: false })
+    }
+
+    /// The tests that read or build the mutant's file, where no switch can reach.
+    pub(super) fn readers(&self, mutant: MutantIndex) -> Vec<TestIndex> {
+        let path = self.tree.root().join(&self.sources[self.catalog[mutant].file].path);
+        self.suite.each_test().filter(|(_, test)| test.trace.reads(path.as_ref())).map(|(index, _)| index).collect()
+    }
+}

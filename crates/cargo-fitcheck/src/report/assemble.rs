@@ -1,0 +1,78 @@
+//! Gathers what the stages found into a report.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::model::*;
+use super::tally::{GOOD, VERY_GOOD};
+use crate::judge::{Judgement, Verdict};
+use crate::mutate::{Catalog, MutantIndex};
+use crate::syntax::Lines;
+use crate::trace::{Suite, TestIndex};
+use crate::workspace::Sources;
+
+pub struct Findings<'a> {
+    pub sources: &'a Sources,
+    pub catalog: &'a Catalog,
+    pub suite: &'a Suite,
+    pub flaky: BTreeSet<TestIndex>,
+    pub judgements: BTreeMap<MutantIndex, Judgement>,
+    pub left_out: Vec<LeftOut>,
+    pub seconds: Timings,
+}
+
+pub fn assemble(findings: Findings) -> Report {
+    let Findings { sources, catalog, suite, flaky, judgements, left_out, seconds } = findings;
+    let judgements: Vec<_> = judgements.iter().map(|(&mutant, judgement)| (&catalog[mutant], judgement)).collect();
+    let files = judgements.chunk_by(|(a, _), (b, _)| a.file == b.file).map(|judged| {
+        let file = &sources[judged[0].0.file];
+        let (text, lines) = (file.code.text(), Lines::new(file.code.text()));
+        let mutants = judged.iter().map(|&(mutant, judgement)| {
+            let (status, status_reason) = status(&judgement.verdict);
+            Mutant {
+                id: mutant.id.clone(),
+                mutator_name: mutant.operator.to_string(),
+                description: mutant.description.clone(),
+                location: Location::of(mutant.span(), &lines),
+                replacement: mutant.replacement(text),
+                status,
+                status_reason,
+                killed_by: judgement.verdict.detector().map(test_id).into_iter().collect(),
+                covered_by: judgement.reached_by.iter().copied().map(test_id).collect(),
+                duration: judgement.duration.as_micros() as f64 / 1e3,
+                function: catalog[mutant.scope].name.clone(),
+                own_build: judgement.own_build,
+            }
+        });
+        (file.path.clone(), File { language: "rust".to_owned(), source: text.to_owned(), mutants: mutants.collect() })
+    });
+    let mut test_files: BTreeMap<_, TestFile> = BTreeMap::new();
+    for (index, test) in suite.each_test() {
+        let program = &suite.programs[test.program];
+        let test = Test { id: test_id(index), name: test.part.name(program), flaky: flaky.contains(&index) };
+        test_files.entry(program.file.clone()).or_default().tests.push(test);
+    }
+    Report {
+        schema_version: "2".to_owned(),
+        thresholds: Thresholds { high: VERY_GOOD, low: GOOD },
+        framework: Framework { name: "fitcheck".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() },
+        files: files.collect(),
+        test_files,
+        fitcheck: Extras { format_version: FORMAT_VERSION, seconds, left_out },
+    }
+}
+
+fn test_id(test: TestIndex) -> TestId {
+    TestId(test.0 as u32)
+}
+
+fn status(verdict: &Verdict) -> (Status, Option<String>) {
+    match verdict {
+        Verdict::Killed(Some(_)) => (Status::Killed, None),
+        Verdict::Killed(None) => (Status::Killed, Some("a doctest no longer builds as it should".to_owned())),
+        Verdict::Timeout(_, resource) => (Status::Timeout, Some(format!("stopped for {resource}"))),
+        Verdict::Survived => (Status::Survived, None),
+        Verdict::Uncovered => (Status::Uncovered, None),
+        Verdict::Invalid(message) => (Status::Invalid, Some(message.clone())),
+        Verdict::Skipped(reason) => (Status::Skipped, Some(reason.clone())),
+    }
+}

@@ -1,0 +1,205 @@
+//! `report.json`: Stryker's mutation-testing-report schema, with some fields of our own.
+
+use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use crate::syntax::{Lines, Span};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub schema_version: String,
+    pub thresholds: Thresholds,
+    pub framework: Framework,
+    /// By their paths from the workspace root.
+    pub files: BTreeMap<Utf8PathBuf, File>,
+    pub test_files: BTreeMap<Utf8PathBuf, TestFile>,
+    pub fitcheck: Extras,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Thresholds {
+    pub high: u8,
+    pub low: u8,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Framework {
+    pub name: String,
+    pub version: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct File {
+    pub language: String,
+    pub source: String,
+    pub mutants: Vec<Mutant>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Mutant {
+    pub id: String,
+    pub mutator_name: String,
+    pub description: String,
+    pub location: Location,
+    pub replacement: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub killed_by: Vec<TestId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub covered_by: Vec<TestId>,
+    /// In milliseconds.
+    pub duration: f64,
+    pub function: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub own_build: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Status {
+    Killed,
+    Timeout,
+    Survived,
+    #[serde(rename = "NoCoverage")]
+    Uncovered,
+    #[serde(rename = "CompileError")]
+    Invalid,
+    #[serde(rename = "Ignored")]
+    Skipped,
+}
+
+/// The end is exclusive.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Location {
+    pub start: Position,
+    pub end: Position,
+}
+
+/// Both count from 1, and the column counts UTF-16 units.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct TestFile {
+    pub tests: Vec<Test>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Test {
+    pub id: TestId,
+    pub name: String,
+    /// It both passed and failed without any mutant.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub flaky: bool,
+}
+
+/// The schema wants a string. A large report holds millions of these, so they are kept as numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct TestId(pub u32);
+
+impl From<TestId> for String {
+    fn from(id: TestId) -> Self {
+        id.0.to_string()
+    }
+}
+
+impl TryFrom<String> for TestId {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse().map(Self)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Extras {
+    pub format_version: u32,
+    pub seconds: Timings,
+    /// Code in which no mutants were looked for.
+    pub left_out: Vec<LeftOut>,
+}
+
+/// Wall time of each stage.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timings {
+    pub build: f64,
+    pub trace: f64,
+    pub switched: f64,
+    pub own_builds: f64,
+    pub total: f64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub file: Utf8PathBuf,
+    /// None for a whole file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    pub reason: String,
+}
+
+impl Status {
+    pub fn is_undetected(self) -> bool {
+        matches!(self, Self::Survived | Self::Uncovered)
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Killed => "killed",
+            Self::Timeout => "timeout",
+            Self::Survived => "survived",
+            Self::Uncovered => "uncovered",
+            Self::Invalid => "invalid",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+impl Location {
+    pub fn of(span: Span, lines: &Lines) -> Self {
+        let position = |offset| Position { line: lines.line(offset), column: lines.utf16_column(offset) };
+        Self { start: position(span.start), end: position(span.end) }
+    }
+
+    pub fn span(self, lines: &Lines) -> Span {
+        let [start, end] = [self.start, self.end].map(|at| lines.utf16_offset(at.line, at.column));
+        Span::new(start, end)
+    }
+}
+
+impl Report {
+    pub fn mutants(&self) -> impl Iterator<Item = &Mutant> {
+        self.files.values().flat_map(|file| &file.mutants)
+    }
+
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.test_files.values().flat_map(|file| &file.tests)
+    }
+
+    /// Nobody sees half a file, even if we are killed.
+    pub fn save(&self, path: &Utf8Path) -> Result<()> {
+        let draft = path.with_extension("json.partial");
+        let write = || {
+            let mut file = BufWriter::new(std::fs::File::create(&draft)?);
+            serde_json::to_writer(&mut file, self)?;
+            file.flush()?;
+            std::fs::rename(&draft, path)
+        };
+        write().with_context(|| format!("could not write {path}"))
+    }
+}

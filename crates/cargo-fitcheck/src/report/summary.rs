@@ -1,0 +1,96 @@
+//! What a run prints at its end.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::time::Duration;
+
+use anstyle::Style;
+use camino::Utf8Path;
+
+use super::{Report, Status, Tally, count, printable, seconds, survivors};
+
+/// A longer list is cut after the function that passes this.
+const SHOWN_SURVIVORS: usize = 25;
+const SHOWN_FILES: usize = 20;
+const BOLD: Style = Style::new().bold();
+
+/// `full_list` is the file that shows every survivor.
+pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
+    let tally = Tally::of(report.mutants());
+    let (mut text, mut shown) = (String::new(), 0);
+    for (function, mutants) in survivors(report) {
+        if shown >= SHOWN_SURVIVORS {
+            break;
+        }
+        text += &function;
+        shown += mutants;
+    }
+    if shown < tally.undetected() {
+        let _ = writeln!(text, "{} more are in {}\n", tally.undetected() - shown, printable(full_list.as_str()));
+        text += &by_file(report);
+    }
+    text + &notes(report) + &scores(report, &tally)
+}
+
+fn by_file(report: &Report) -> String {
+    let files = report.files.iter().map(|(path, file)| (path, Tally::of(&file.mutants)));
+    let mut files: Vec<_> = files.filter(|(_, tally)| tally.undetected() > 0).collect();
+    files.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.undetected()));
+    let mut text = format!("{BOLD}survived  uncovered   score  file{BOLD:#}\n");
+    for (path, tally) in files.iter().take(SHOWN_FILES) {
+        let [survived, uncovered] = [Status::Survived, Status::Uncovered].map(|status| tally.count(status));
+        let score = tally.score().map(|score| score.to_string()).unwrap_or_default();
+        let _ = writeln!(text, "{survived:>8}  {uncovered:>9}  {score:>6}  {}", printable(path.as_str()));
+    }
+    if files.len() > SHOWN_FILES {
+        let _ = writeln!(text, "and {}", count(files.len() - SHOWN_FILES, "more file"));
+    }
+    text + "\n"
+}
+
+fn notes(report: &Report) -> String {
+    let mut text = String::new();
+    for test in report.tests().filter(|test| test.flaky) {
+        let _ = writeln!(text, "Flaky test: {} both passed and failed without any mutant", printable(&test.name));
+    }
+    let skipped = report.mutants().filter(|mutant| mutant.status == Status::Skipped);
+    let left_out = report.fitcheck.left_out.iter().map(|place| place.reason.as_str());
+    let lists = [
+        ("Skipped mutants", reasons(skipped.filter_map(|mutant| mutant.status_reason.as_deref()))),
+        ("Places left out", reasons(left_out)),
+    ];
+    for (title, list) in lists.iter().filter(|(_, list)| !list.is_empty()) {
+        let _ = writeln!(text, "{title}: {list}");
+    }
+    if lists.iter().any(|(_, list)| !list.is_empty()) {
+        text += "`cargo fitcheck list --skipped` lists them.\n";
+    }
+    if text.is_empty() { text } else { text + "\n" }
+}
+
+/// How often each kind of reason occurs. A reason's kind is its text up to any colon.
+fn reasons<'a>(all: impl Iterator<Item = &'a str>) -> String {
+    let mut kinds: BTreeMap<&str, usize> = BTreeMap::new();
+    all.for_each(|reason| *kinds.entry(reason.split(": ").next().unwrap_or(reason)).or_default() += 1);
+    kinds.iter().map(|(kind, number)| format!("{kind} ({number})")).collect::<Vec<_>>().join(", ")
+}
+
+fn scores(report: &Report, tally: &Tally) -> String {
+    let counts: Vec<String> = tally.statuses().map(|(status, number)| format!("{number} {}", status.word())).collect();
+    let time = seconds(Duration::from_secs_f64(report.fitcheck.seconds.total));
+    let mut text = format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
+    if let Some(score) = tally.score() {
+        let _ = writeln!(
+            text,
+            "{BOLD}Mutation score: {score}{BOLD:#} ({} of {} detected): {}",
+            score.part,
+            score.whole,
+            score.band()
+        );
+    }
+    if let Some(strength) = tally.strength() {
+        let _ =
+            writeln!(text, "Test strength:  {strength} ({} of the {} that tests reach)", strength.part, strength.whole);
+    }
+    text
+}

@@ -1,0 +1,102 @@
+//! Counts of verdicts, and the scores that follow from them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::{Mutant, Status};
+
+/// A score above this is very good.
+pub const VERY_GOOD: u8 = 85;
+/// A score below this is weak.
+pub const GOOD: u8 = 60;
+
+#[derive(Default)]
+pub struct Tally(BTreeMap<Status, usize>);
+
+/// A part of a whole that is never empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Share {
+    pub part: usize,
+    pub whole: usize,
+}
+
+impl Tally {
+    pub fn of<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> Self {
+        let mut tally = Self::default();
+        mutants.into_iter().for_each(|mutant| *tally.0.entry(mutant.status).or_default() += 1);
+        tally
+    }
+
+    /// Only those that occur.
+    pub fn statuses(&self) -> impl Iterator<Item = (Status, usize)> {
+        self.0.iter().map(|(&status, &count)| (status, count))
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.0.get(&status).copied().unwrap_or_default()
+    }
+
+    pub fn undetected(&self) -> usize {
+        self.count(Status::Survived) + self.count(Status::Uncovered)
+    }
+
+    /// `None` if nothing was measured.
+    pub fn score(&self) -> Option<Share> {
+        self.detected_against(self.undetected())
+    }
+
+    /// The score among the mutants that tests reach.
+    pub fn strength(&self) -> Option<Share> {
+        self.detected_against(self.count(Status::Survived))
+    }
+
+    fn detected_against(&self, missed: usize) -> Option<Share> {
+        let part = self.count(Status::Killed) + self.count(Status::Timeout);
+        Some(Share { part, whole: part + missed }).filter(|share| share.whole > 0)
+    }
+}
+
+impl Share {
+    pub fn percent(self) -> f64 {
+        (100 * self.part) as f64 / self.whole as f64
+    }
+
+    pub fn band(self) -> &'static str {
+        match self.percent() {
+            percent if percent > VERY_GOOD.into() => "very good",
+            percent if percent >= GOOD.into() => "good, with room to improve",
+            _ => "weak",
+        }
+    }
+}
+
+/// Rounded down, so that it never shows a goal as met that is not.
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tenths = 1000 * self.part / self.whole;
+        f.pad(&format!("{}.{}%", tenths / 10, tenths % 10))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ends_of_the_middle_band_belong_to_it() {
+        let bands = [599, 600, 850, 851].map(|part| Share { part, whole: 1000 }.band());
+        assert_eq!(bands, ["weak", "good, with room to improve", "good, with room to improve", "very good"]);
+    }
+
+    #[test]
+    fn one_survivor_is_never_rounded_away() {
+        assert_eq!(Share { part: 9_999, whole: 10_000 }.to_string(), "99.9%");
+    }
+
+    #[test]
+    fn no_scored_mutant_gives_no_score() {
+        assert_eq!(Tally([(Status::Skipped, 3), (Status::Invalid, 1)].into()).score(), None);
+        let uncovered = Tally([(Status::Uncovered, 2)].into());
+        assert_eq!((uncovered.score(), uncovered.strength()), (Some(Share { part: 0, whole: 2 }), None));
+    }
+}

@@ -1,0 +1,93 @@
+//! Runs one test without any mutant, often enough to know how it behaves.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::{Part, Trace};
+use crate::build::{Program, ProgramKind};
+use crate::harness::{Arming, Ending, Ran, Run, Selection, Worker, listed_tests};
+use crate::sandbox::Outcome;
+
+/// A test that fails is tried again this often, to tell a flaky one from a broken one.
+const RETRIES: usize = 8;
+const RETRY_TIME: Duration = Duration::from_secs(2);
+/// Alone, a test may wait for another that never comes.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub enum Attempt {
+    Passed(Trace),
+    Failed(Outcome),
+    Ignored,
+}
+
+pub fn parts(worker: &mut Worker, program: &Program) -> Result<Vec<Part>> {
+    if program.kind != ProgramKind::Libtest {
+        return Ok(vec![Part::Whole { threads: true }]);
+    }
+    let Ran { ending, outcome, .. } = worker.run(&Run::new(program, Selection::List))?;
+    ensure!(ending == Ending::Passed, "could not list the tests of {}\n\n{}", program.file, outcome.stderr.trim_end());
+    Ok(listed_tests(&outcome.stdout).into_iter().map(Part::Named).collect())
+}
+
+pub fn attempt(worker: &mut Worker, program: &Program, part: &Part) -> Result<Attempt> {
+    let (mut failures, mut spent) = (0, Duration::ZERO);
+    let mut trace = loop {
+        let ran = run(worker, program, part, failures > 0)?;
+        spent += ran.outcome.usage.wall;
+        match ran.ending {
+            Ending::Passed if ran.was_ignored() && matches!(part, Part::Named(_)) => return Ok(Attempt::Ignored),
+            Ending::Passed => break trace_of(ran, worker),
+            Ending::Failed if failures == 0 || failures < RETRIES && spent < RETRY_TIME => failures += 1,
+            _ => return Ok(Attempt::Failed(ran.outcome)),
+        }
+    };
+    if failures == 1 && !worker.protection().sees_effects {
+        // The retry had the machine to itself, and that may be all it needs.
+        trace.effects.used_shared = true;
+    } else {
+        trace.flaky = failures > 0;
+    }
+    if !trace.reached.is_clear() {
+        let again = run(worker, program, part, trace.effects.used_shared)?;
+        trace.flaky |= again.ending != Ending::Passed;
+        trace.merge(trace_of(again, worker));
+    }
+    Ok(Attempt::Passed(trace))
+}
+
+/// `None` if the program fails as a whole. One thread is tried first, since it gives one order.
+pub fn whole(worker: &mut Worker, program: &Program) -> Result<Option<(Part, Trace)>> {
+    for part in [false, true].map(|threads| Part::Whole { threads }) {
+        if let Attempt::Passed(trace) = attempt(worker, program, &part)? {
+            return Ok(Some((part, trace)));
+        }
+    }
+    Ok(None)
+}
+
+fn run(worker: &mut Worker, program: &Program, part: &Part, decisive: bool) -> Result<Ran> {
+    part.select(|selection| {
+        let mut run = Run { arming: Arming::Trace, decisive, ..Run::new(program, selection) };
+        if *part != (Part::Whole { threads: true }) {
+            run.limits.idle = LONGEST_WAIT;
+        }
+        worker.run(&run)
+    })
+}
+
+fn trace_of(ran: Ran, worker: &Worker) -> Trace {
+    let Outcome { usage, effects, .. } = ran.outcome;
+    Trace { reached: worker.reached(), steps: ran.steps, usage, effects, varies: false, flaky: false }
+}
+
+impl Trace {
+    fn merge(&mut self, other: Self) {
+        self.varies = self.steps != other.steps || !self.reached.ones().eq(other.reached.ones());
+        self.reached.union_with(&other.reached);
+        self.steps = self.steps.max(other.steps);
+        // The first run may have filled a cache that mutants will empty.
+        self.usage = self.usage.most(other.usage);
+        self.effects.merge(other.effects);
+    }
+}

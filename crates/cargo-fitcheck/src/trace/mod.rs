@@ -1,0 +1,186 @@
+//! The unmutated run: which test reaches which mutant, and what each test costs.
+
+mod baseline;
+mod failures;
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Index;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use fixedbitset::FixedBitSet;
+
+use crate::build::{Program, ProgramKind};
+use crate::harness::{Selection, Worker, in_parallel};
+use crate::mutate::{Catalog, ScopeIndex};
+use crate::sandbox::{Effects, Usage};
+use crate::weave::{Site, Woven};
+
+use baseline::Attempt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TestIndex(pub usize);
+
+/// The least that can be run by itself.
+pub struct Test {
+    /// An index into the build's programs.
+    pub program: usize,
+    pub part: Part,
+    pub trace: Trace,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    Named(String),
+    Whole { threads: bool },
+}
+
+#[derive(Clone, Default)]
+pub struct Trace {
+    /// The sites whose mutants it must meet.
+    pub reached: FixedBitSet,
+    pub steps: u64,
+    pub usage: Usage,
+    pub effects: Effects,
+    /// Two runs took different paths.
+    pub varies: bool,
+    /// It both passed and failed.
+    pub flaky: bool,
+}
+
+pub struct Suite {
+    pub programs: Vec<Program>,
+    pub tests: Vec<Test>,
+    /// Programs whose tests pass only in a process each.
+    pub isolated: BTreeSet<usize>,
+}
+
+impl Index<TestIndex> for Suite {
+    type Output = Test;
+
+    fn index(&self, index: TestIndex) -> &Test {
+        &self.tests[index.0]
+    }
+}
+
+impl Part {
+    pub fn name(&self, program: &Program) -> String {
+        match (self, &program.kind) {
+            (Self::Named(name), _) | (_, ProgramKind::Doctest { name, .. }) => name.clone(),
+            (Self::Whole { .. }, _) => format!("all of {}", program.file),
+        }
+    }
+
+    /// Calls `run` with the selection that runs this part.
+    pub fn select<T>(&self, run: impl FnOnce(Selection) -> T) -> T {
+        match self {
+            Self::Named(name) => run(Selection::Named(&[name])),
+            &Self::Whole { threads } => run(Selection::Whole { threads }),
+        }
+    }
+}
+
+impl Trace {
+    /// Whether the text of `file`, in the tree, can change the result.
+    pub fn reads(&self, file: &Path) -> bool {
+        self.effects.started_cargo || self.effects.read_sources.contains(file)
+    }
+
+    /// Whether it may leave something behind for the next test in its process.
+    fn leaves_state(&self, woven: &Woven) -> bool {
+        self.reached.contains(woven.state_site.0) || self.effects.wrote_shared || !self.effects.temporaries.is_empty()
+    }
+}
+
+impl Suite {
+    /// Runs each test alone. `progress` is told how many are done, and of how many.
+    pub fn trace(
+        workers: &mut [Worker],
+        programs: Vec<Program>,
+        catalog: &Catalog,
+        woven: &Woven,
+        progress: &(dyn Fn(usize) + Sync),
+    ) -> Result<Self> {
+        let listed = in_parallel(workers, &programs, baseline::parts)?;
+        let parts =
+            listed.into_iter().enumerate().flat_map(|(at, parts)| parts.into_iter().map(move |part| (at, part)));
+        let parts: Vec<(usize, Part)> = parts.collect();
+        let attempts = in_parallel(workers, &parts, |worker, (program, part)| {
+            baseline::attempt(worker, &programs[*program], part).inspect(|_| progress(parts.len()))
+        })?;
+
+        let mut suite = Self { programs, tests: Vec::new(), isolated: BTreeSet::new() };
+        let mut failed = Vec::new();
+        for ((program, part), attempt) in parts.into_iter().zip(attempts) {
+            match attempt {
+                Attempt::Passed(trace) => suite.tests.push(Test { program, part, trace }),
+                Attempt::Failed(outcome) => failed.push(failures::Failure { program, part, outcome }),
+                Attempt::Ignored => {}
+            }
+        }
+        suite.add_whole_programs(workers, woven, failed)?;
+        ensure!(!suite.tests.is_empty(), "there are no tests to run, so nothing can be measured");
+        suite.widen_varying(catalog, woven);
+        Ok(suite)
+    }
+
+    pub fn each_test(&self) -> impl Iterator<Item = (TestIndex, &Test)> {
+        self.tests.iter().enumerate().map(|(index, test)| (TestIndex(index), test))
+    }
+
+    pub fn reaching(&self, Site(site): Site) -> Vec<TestIndex> {
+        self.each_test().filter(|(_, test)| test.trace.reached.contains(site)).map(|(index, _)| index).collect()
+    }
+
+    /// A test that fails alone may pass after the others. One that leaves state may fail another.
+    fn add_whole_programs(
+        &mut self,
+        workers: &mut [Worker],
+        woven: &Woven,
+        mut failed: Vec<failures::Failure>,
+    ) -> Result<()> {
+        let mut wanted = Vec::new();
+        for (index, _) in self.programs.iter().enumerate().filter(|(_, program)| program.kind == ProgramKind::Libtest) {
+            let tests: Vec<&Trace> =
+                self.tests.iter().filter(|test| test.program == index).map(|it| &it.trace).collect();
+            let mut stateful = tests.iter().filter(|trace| trace.leaves_state(woven)).peekable();
+            if failed.iter().any(|failure| failure.program == index) {
+                wanted.push((index, None));
+            } else if tests.len() > 1 && stateful.peek().is_some() {
+                wanted.push((index, Some(stateful.flat_map(|trace| trace.reached.ones()).collect::<FixedBitSet>())));
+            }
+        }
+        let wholes =
+            in_parallel(workers, &wanted, |worker, (index, _)| baseline::whole(worker, &self.programs[*index]))?;
+        for ((program, only_for), whole) in wanted.into_iter().zip(wholes) {
+            match whole {
+                Some((part, trace)) => {
+                    failed.retain(|failure| failure.program != program);
+                    let trace = match only_for {
+                        Some(reached) => Trace { reached, varies: false, ..trace },
+                        None => trace,
+                    };
+                    self.tests.push(Test { program, part, trace });
+                }
+                None => drop(self.isolated.insert(program)),
+            }
+        }
+        ensure!(failed.is_empty(), failures::describe(&failed, &self.programs));
+        Ok(())
+    }
+
+    /// Next time, a test that varies may take any path through the functions that it reached.
+    fn widen_varying(&mut self, catalog: &Catalog, woven: &Woven) {
+        let mut sites: HashMap<ScopeIndex, Vec<usize>> = HashMap::new();
+        for (&mutant, trigger) in &woven.triggers {
+            sites.entry(catalog[mutant].scope).or_default().extend([trigger.site.0, trigger.reach.0]);
+        }
+        for trace in self.tests.iter_mut().map(|test| &mut test.trace).filter(|trace| trace.varies) {
+            for sites in sites.values() {
+                if sites.iter().any(|&site| trace.reached.contains(site)) {
+                    trace.reached.extend(sites.iter().copied());
+                }
+            }
+        }
+    }
+}

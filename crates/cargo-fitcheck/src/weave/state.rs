@@ -1,0 +1,48 @@
+//! Finds the code through which one test can affect another in the same process.
+//!
+//! This goes by names. Naming too much costs only time.
+
+use std::collections::HashSet;
+
+use crate::syntax::{Code, Span};
+use crate::workspace::{Role, Sources};
+
+const PROCESS_WIDE: [&str; 3] = ["set_var", "remove_var", "set_current_dir"];
+/// Parts of the names of types that change behind a shared reference.
+const CHANGEABLE: [&str; 7] = ["Mutex", "RwLock", "Atomic", "Once", "UnsafeCell", "DashMap", "ArcSwap"];
+/// These hide no such type.
+const TRANSPARENT: [&str; 12] = [
+    "Lazy", "LazyLock", "Regex", "String", "Vec", "HashMap", "HashSet", "BTreeMap", "BTreeSet", "Option", "Cell",
+    "RefCell",
+];
+
+pub struct SharedState<'a>(HashSet<&'a str>);
+
+impl<'a> SharedState<'a> {
+    pub fn of(sources: &'a Sources) -> Self {
+        let product = || sources.iter().filter(|(_, file)| file.role == Role::Product).map(|(_, file)| &file.code);
+        let is_changeable = |name: &str| CHANGEABLE.iter().any(|part| name.contains(part));
+        let may_hide = product().any(|code| code.idents(code.whole()).any(|(_, name)| is_changeable(name)));
+        let mut names = HashSet::from(PROCESS_WIDE);
+        for code in product() {
+            for (at, _) in
+                code.idents(code.whole()).filter(|&(at, word)| word == "static" && code.word_before(at, 1) != "'")
+            {
+                let name = if matches!(code.word(at + 1), "mut" | "ref") { at + 2 } else { at + 1 };
+                let is_table = matches!(code.word(name + 2), "&" | "[");
+                let is_opaque = |word: &str| word.starts_with(char::is_uppercase) && !TRANSPARENT.contains(&word);
+                let mut ty = (name + 2..code.statement_end(at)).map(|at| code.word(at)).take_while(|&word| word != "=");
+                if code.word(at + 1) == "mut"
+                    || ty.any(|word| is_changeable(word) || may_hide && !is_table && is_opaque(word))
+                {
+                    names.insert(code.word(name));
+                }
+            }
+        }
+        Self(names)
+    }
+
+    pub fn is_touched_in(&self, code: &Code, span: Span) -> bool {
+        code.idents(span).any(|(_, name)| self.0.contains(name))
+    }
+}
