@@ -139,7 +139,7 @@ impl<'a> Bay<'a> {
 
     pub fn compile(&mut self) -> Result<Result<Compiled, Rejected>> {
         [kind::TESTS, kind::RUSTDOCS].iter().try_for_each(|kind| remove_all(self.records.join(kind).as_ref()))?;
-        let extra = ["--message-format=json", "--color=never", "--no-fail-fast"];
+        let extra = ["--message-format=json-diagnostic-short", "--color=never", "--no-fail-fast"];
         let outcome = self.run(self.builder.cargo_test(&extra)?, None)?;
         self.cpu += outcome.usage.cpu;
         let (mut errors, mut artifacts) = (Vec::new(), Vec::new());

@@ -44,6 +44,7 @@ impl<'a> WovenBuild<'a> {
                 Ok(compiled) => compiled,
                 Err(rejected) => {
                     let errors: Vec<_> = rejected.errors.iter().map(|error| locate(error, sources)).collect();
+                    if std::env::var_os("FC_DEBUG").is_some() { eprintln!("ROUND {:?}", started.elapsed()); for e in &rejected.errors { eprintln!("  ERR {:?} {} {:?}", e.code.as_ref().map(|c| &c.code), e.message, e.spans.iter().map(|s| format!("{}:{} {}", s.file_name, s.line_start, s.text.first().map_or(String::new(), |t| t.text.chars().skip(t.highlight_start.saturating_sub(20)).take(90).collect()))).collect::<Vec<_>>()); } } // DEBUG
                     // A build script may have written to the workspace.
                     if plan.repair(&woven, &errors) || bay.source.sync(&files)? {
                         continue;
@@ -58,6 +59,7 @@ impl<'a> WovenBuild<'a> {
                 }
             };
             let duration = started.elapsed();
+            if std::env::var_os("FC_DEBUG").is_some() { eprintln!("BUILT {duration:?}"); } // DEBUG
             // A build script may have written to the workspace.
             builder.layout.tree.create()?;
             match bay.doctests(&rustdocs)? {

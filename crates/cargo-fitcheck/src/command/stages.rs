@@ -78,6 +78,7 @@ impl<'a> Course<'a> {
             match (skip, plan.route(mutant), trigger) {
                 (Some(reason), ..) => settle(Verdict::Skipped(reason.clone())),
                 (_, Route::Invalid(message), _) => settle(Verdict::Invalid(message.clone())),
+                (_, Route::SameValue, _) => settle(Verdict::Equivalent("the constant keeps its value".to_owned())),
                 _ if !is_compiled => settle(Verdict::Skipped("not compiled in this build".to_owned())),
                 (_, _, Some(trigger)) => sorted.switched.push((mutant, trigger)),
                 (_, _, None) => sorted.own_builds.push(mutant),
@@ -94,6 +95,7 @@ impl<'a> Course<'a> {
 
         let (plan, build) = self.build()?;
         seconds.build = lap();
+        if std::env::var_os("FC_DEBUG").is_some() { let d = self.survey.describer(); let s = self.sort(&plan, &build, |_| false); for &m in &s.own_builds { eprintln!("OWN {:?} {}", catalog[m].switch, d(m)); } for (&m, j) in &s.settled { if let Verdict::Invalid(e) = &j.verdict { eprintln!("INVALID {} -- {e}", d(m)); } } eprintln!("{seconds:?} {} switched", s.switched.len()); if std::env::var("FC_DEBUG").unwrap() == "build" { anyhow::bail!("stop") } } // DEBUG
 
         self.progress.stage("Tracing", "the tests without any mutant");
         let harness = Harness::new(workspace, layout, scratch, tests, self.cli.run.allow_write.clone())?;

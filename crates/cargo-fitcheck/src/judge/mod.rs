@@ -26,6 +26,8 @@ pub enum Verdict {
     Uncovered,
     /// With the compiler's words.
     Invalid(String),
+    /// With the proof.
+    Equivalent(String),
     /// With the reason.
     Skipped(String),
 }

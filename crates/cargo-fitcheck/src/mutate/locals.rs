@@ -26,6 +26,8 @@ pub struct Locals {
     reliance: HashMap<String, Reliance>,
     /// Declared without a value: assigning to them cannot be deleted.
     deferred: Vec<String>,
+    /// Used as an index, which makes a number a `usize`.
+    indexes: Vec<(String, Span)>,
 }
 
 impl Locals {
@@ -46,6 +48,9 @@ impl Locals {
         let reliance = |name: &&str| match self.reliance.get(*name)? {
             // `count += 1` says nothing of a width, and `total += count` is rarely the only use of `count`.
             Reliance::Width if names.iter().all(|other| other == name) => None,
+            Reliance::Width if self.indexes.iter().any(|(index, at)| index == name && !span.contains(*at)) => {
+                Some(Reliance::Possible)
+            }
             Reliance::Width if *name != assigned => Some(Reliance::Possible),
             &other => Some(other),
         };
@@ -77,6 +82,16 @@ impl Visit<'_> for Locals {
             self.note(&binding.ident, reliance_of(&init.expr));
         }
         visit::visit_local(self, local);
+    }
+
+    fn visit_expr_index(&mut self, index: &syn::ExprIndex) {
+        let parts = match &*index.index {
+            Expr::Range(range) => range.start.iter().chain(&range.end).map(|bound| &**bound).collect(),
+            single => vec![single],
+        };
+        let names = parts.into_iter().filter_map(|part| if let Expr::Path(path) = part { path.path.get_ident() } else { None });
+        self.indexes.extend(names.map(|name| (name.to_string(), Span::from(name.span()))));
+        visit::visit_expr_index(self, index);
     }
 
     fn visit_pat_type(&mut self, typed: &syn::PatType) {

@@ -85,6 +85,8 @@ pub enum Noise {
     PanicMessage,
     /// A swallowed `?` on a write to a formatter
     FmtError,
+    /// Files whose first lines say `@generated` or `DO NOT EDIT`
+    Generated,
 }
 
 fn write_name(value: &impl ValueEnum, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -47,6 +47,12 @@ const CONSUMERS: [&str; 36] = [
     "extend",
 ];
 
+/// Methods that take any kind of range.
+const RANGE_TAKERS: [&str; 16] = [
+    "chain", "copy_within", "drain", "extend", "extend_from_within", "gen_range", "get", "get_mut", "get_unchecked",
+    "get_unchecked_mut", "random_range", "range", "replace_range", "slice", "splice", "zip",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Shape {
     Binary,
@@ -62,6 +68,8 @@ pub struct Surroundings {
     stack: Vec<(Span, Shape)>,
     /// Expressions whose type cannot change with an edit inside them.
     sealed: HashSet<Span>,
+    /// Places that take any kind of range.
+    counting: HashSet<Span>,
 }
 
 impl Surroundings {
@@ -76,6 +84,15 @@ impl Surroundings {
         if sealed {
             self.seal(span);
         }
+        let counted = match expr {
+            Expr::ForLoop(repeat) => vec![&*repeat.expr],
+            Expr::Index(index) => vec![&*index.index],
+            Expr::MethodCall(call) if RANGE_TAKERS.iter().any(|name| call.method == name) => call.args.iter().collect(),
+            Expr::MethodCall(call) => vec![&*call.receiver],
+            Expr::Paren(inner) if self.is_counting(span) => vec![&*inner.expr],
+            _ => Vec::new(),
+        };
+        self.counting.extend(counted.into_iter().filter(|it| matches!(it, Expr::Range(_) | Expr::Paren(_))).map(Span::of));
         let shape = match expr {
             Expr::Binary(_) => Shape::Binary,
             Expr::Cast(_) => Shape::Cast,
@@ -96,6 +113,10 @@ impl Surroundings {
 
     pub fn is_sealed(&self, span: Span) -> bool {
         self.sealed.contains(&span)
+    }
+
+    pub fn is_counting(&self, span: Span) -> bool {
+        self.counting.contains(&span)
     }
 
     /// The expression to switch for an edit to the innermost one.

@@ -75,22 +75,22 @@ impl Plain<'_> {
         let inner = |index: usize| args.get(index).map_or_else(Vec::new, |arg| self.at_depth(arg, depth + 1));
         let wrapped =
             |index, wrapper: &str| inner(index).iter().map(|value| format!("{wrapper}({value})")).collect::<Vec<_>>();
-        let from_std = ["std::", "core::", "alloc::", "io::", "fmt::"]
+        let from_std = ["std::", "core::", "alloc::", "io::", "fmt::", "result::"]
             .iter()
             .any(|prefix| path.trim_start_matches(':').starts_with(prefix));
         let definitions = if from_std { Vec::new() } else { self.types.definitions(name, self.file) };
         match (name, definitions.as_slice()) {
-            ("Result", _) if args.is_empty() => owned(&["Ok(())"]),
-            ("Result", _) => {
-                [wrapped(0, "Ok"), wrapped(1, "Err")].into_iter().find(|values| !values.is_empty()).unwrap_or_default()
-            }
-            (_, [definition]) if definition.alias_of.is_some() => {
+            (_, [definition]) if definition.alias_of.is_some() && args.len() <= definition.parameters.len() => {
                 let target = definition.alias_of.iter().map(|ty| substitute(ty, &definition.parameters, args));
                 // A path inside the alias may not resolve here.
                 target
                     .flat_map(|ty| self.at_depth(&ty, depth + 1))
                     .filter(|value| !value.replace(DEFAULT, "").contains("::"))
                     .collect()
+            }
+            ("Result", _) if args.is_empty() => owned(&["Ok(())"]),
+            ("Result", _) => {
+                [wrapped(0, "Ok"), wrapped(1, "Err")].into_iter().find(|values| !values.is_empty()).unwrap_or_default()
             }
             (_, [definition]) if !definition.unit_variants.is_empty() => {
                 definition.unit_variants.iter().take(2).map(|variant| format!("{path}::{variant}")).collect()

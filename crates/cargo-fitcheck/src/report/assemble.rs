@@ -71,8 +71,9 @@ fn status(verdict: &Verdict) -> (Status, Option<String>) {
         Verdict::Killed(None) => (Status::Killed, Some("a doctest no longer builds as it should".to_owned())),
         Verdict::Timeout(_, resource) => (Status::Timeout, Some(format!("stopped for {resource}"))),
         Verdict::Survived => (Status::Survived, None),
-        Verdict::Uncovered => (Status::Uncovered, None),
-        Verdict::Invalid(message) => (Status::Invalid, Some(message.clone())),
-        Verdict::Skipped(reason) => (Status::Skipped, Some(reason.clone())),
+        Verdict::Uncovered => (Status::NoCoverage, None),
+        Verdict::Invalid(message) => (Status::CompileError, Some(message.clone())),
+        Verdict::Equivalent(proof) => (Status::Ignored, Some(format!("{EQUIVALENT}: {proof}"))),
+        Verdict::Skipped(reason) => (Status::Ignored, Some(reason.clone())),
     }
 }

@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use camino::Utf8Path;
 
-use super::{File, Mutant, Report, Status, TestId, count, printable};
+use super::{File, Mutant, Report, Outcome, TestId, count, printable};
 use crate::syntax::{Lines, Span};
 
 const NAMED_TESTS: usize = 2;
@@ -19,13 +19,13 @@ pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
     let mut functions = Vec::new();
     for (path, file) in &report.files {
         let mut by_name: BTreeMap<&str, Vec<&Mutant>> = BTreeMap::new();
-        for mutant in file.mutants.iter().filter(|mutant| mutant.status.is_undetected()) {
+        for mutant in file.mutants.iter().filter(|mutant| mutant.outcome().is_undetected()) {
             by_name.entry(&mutant.function).or_default().push(mutant);
         }
         functions.extend(by_name.into_values().map(|mutants| (path, file, mutants)));
     }
     functions.sort_by_key(|(path, _, mutants)| {
-        (mutants.iter().all(|mutant| mutant.status == Status::Uncovered), *path, mutants[0].location.start.line)
+        (mutants.iter().all(|mutant| mutant.outcome() == Outcome::Uncovered), *path, mutants[0].location.start.line)
     });
     functions.into_iter().map(move |(path, file, mutants)| (function(path, file, &mutants, &names), mutants.len()))
 }
@@ -36,7 +36,7 @@ fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant], names: &BTreeMap<
     let all = file
         .mutants
         .iter()
-        .filter(|it| it.function == *name && !matches!(it.status, Status::Skipped | Status::Invalid));
+        .filter(|it| it.function == *name && it.outcome().is_scored());
     let heading = format!("{}: {} of {} undetected", printable(name), mutants.len(), count(all.count(), "mutant"));
     let mut text = format!("{HEADING}{heading}{HEADING:#}\n\n");
     for mutant in mutants {
@@ -51,7 +51,7 @@ fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant], names: &BTreeMap<
             .path(&path)
             .annotation(place);
         let title =
-            Level::WARNING.with_name(mutant.status.word()).primary_title(printable(&mutant.description)).id(&mutant.id);
+            Level::WARNING.with_name(mutant.outcome().word()).primary_title(printable(&mutant.description)).id(&mutant.id);
         let group =
             Group::with_title(title).element(snippet).element(Level::NOTE.no_name().message(reach(mutant, names)));
         text += &Renderer::styled().render(&[group]);
@@ -64,7 +64,7 @@ fn reach(mutant: &Mutant, names: &BTreeMap<TestId, &str>) -> String {
     let named = mutant.covered_by.iter().take(NAMED_TESTS).map(|test| printable(names[test]));
     let named = named.collect::<Vec<_>>().join(", ");
     match mutant.covered_by.len() {
-        0 if mutant.status == Status::Uncovered => "no test reaches it".to_owned(),
+        0 if mutant.outcome() == Outcome::Uncovered => "no test reaches it".to_owned(),
         0 => "every test passes with it".to_owned(),
         1 => format!("1 test reaches it and passes: {named}"),
         all @ ..=NAMED_TESTS => format!("{all} tests reach it and pass: {named}"),

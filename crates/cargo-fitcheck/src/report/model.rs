@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::syntax::{Lines, Span};
 
 pub const FORMAT_VERSION: u32 = 1;
+/// Starts the reason of an ignored mutant that is proved to change nothing.
+pub const EQUIVALENT: &str = "equivalent";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -64,16 +66,26 @@ pub struct Mutant {
     pub own_build: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// In the schema's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Killed,
     Timeout,
     Survived,
-    #[serde(rename = "NoCoverage")]
+    NoCoverage,
+    CompileError,
+    Ignored,
+}
+
+/// In our words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Killed,
+    Timeout,
+    Survived,
     Uncovered,
-    #[serde(rename = "CompileError")]
+    Equivalent,
     Invalid,
-    #[serde(rename = "Ignored")]
     Skipped,
 }
 
@@ -153,7 +165,25 @@ pub struct LeftOut {
     pub reason: String,
 }
 
-impl Status {
+impl Mutant {
+    pub fn outcome(&self) -> Outcome {
+        match self.status {
+            Status::Killed => Outcome::Killed,
+            Status::Timeout => Outcome::Timeout,
+            Status::Survived => Outcome::Survived,
+            Status::NoCoverage => Outcome::Uncovered,
+            Status::CompileError => Outcome::Invalid,
+            Status::Ignored if self.status_reason.as_ref().is_some_and(|it| it.starts_with(EQUIVALENT)) => Outcome::Equivalent,
+            Status::Ignored => Outcome::Skipped,
+        }
+    }
+}
+
+impl Outcome {
+    pub fn is_scored(self) -> bool {
+        self <= Self::Uncovered
+    }
+
     pub fn is_undetected(self) -> bool {
         matches!(self, Self::Survived | Self::Uncovered)
     }
@@ -164,6 +194,7 @@ impl Status {
             Self::Timeout => "timeout",
             Self::Survived => "survived",
             Self::Uncovered => "uncovered",
+            Self::Equivalent => "equivalent",
             Self::Invalid => "invalid",
             Self::Skipped => "skipped",
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::{Report, Status, Tally, count, printable, seconds, survivors};
+use super::{Report, Outcome, Tally, count, printable, seconds, survivors};
 
 /// A longer list is cut after the function that passes this.
 const SHOWN_SURVIVORS: usize = 25;
@@ -38,7 +38,7 @@ fn by_file(report: &Report) -> String {
     files.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.undetected()));
     let mut text = format!("{BOLD}survived  uncovered   score  file{BOLD:#}\n");
     for (path, tally) in files.iter().take(SHOWN_FILES) {
-        let [survived, uncovered] = [Status::Survived, Status::Uncovered].map(|status| tally.count(status));
+        let [survived, uncovered] = [Outcome::Survived, Outcome::Uncovered].map(|outcome| tally.count(outcome));
         let score = tally.score().map(|score| score.to_string()).unwrap_or_default();
         let _ = writeln!(text, "{survived:>8}  {uncovered:>9}  {score:>6}  {}", printable(path.as_str()));
     }
@@ -53,7 +53,7 @@ fn notes(report: &Report) -> String {
     for test in report.tests().filter(|test| test.flaky) {
         let _ = writeln!(text, "Flaky test: {} both passed and failed without any mutant", printable(&test.name));
     }
-    let skipped = report.mutants().filter(|mutant| mutant.status == Status::Skipped);
+    let skipped = report.mutants().filter(|mutant| mutant.outcome() == Outcome::Skipped);
     let left_out = report.fitcheck.left_out.iter().map(|place| place.reason.as_str());
     let lists = [
         ("Skipped mutants", reasons(skipped.filter_map(|mutant| mutant.status_reason.as_deref()))),
@@ -76,7 +76,7 @@ fn reasons<'a>(all: impl Iterator<Item = &'a str>) -> String {
 }
 
 fn scores(report: &Report, tally: &Tally) -> String {
-    let counts: Vec<String> = tally.statuses().map(|(status, number)| format!("{number} {}", status.word())).collect();
+    let counts: Vec<String> = tally.outcomes().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
     let time = seconds(Duration::from_secs_f64(report.fitcheck.seconds.total));
     let mut text = format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
     if let Some(score) = tally.score() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Mutant, Status};
+use super::{Mutant, Outcome};
 
 /// A score above this is very good.
 pub const VERY_GOOD: u8 = 85;
@@ -11,7 +11,7 @@ pub const VERY_GOOD: u8 = 85;
 pub const GOOD: u8 = 60;
 
 #[derive(Default)]
-pub struct Tally(BTreeMap<Status, usize>);
+pub struct Tally(BTreeMap<Outcome, usize>);
 
 /// A part of a whole that is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,21 +23,21 @@ pub struct Share {
 impl Tally {
     pub fn of<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> Self {
         let mut tally = Self::default();
-        mutants.into_iter().for_each(|mutant| *tally.0.entry(mutant.status).or_default() += 1);
+        mutants.into_iter().for_each(|mutant| *tally.0.entry(mutant.outcome()).or_default() += 1);
         tally
     }
 
     /// Only those that occur.
-    pub fn statuses(&self) -> impl Iterator<Item = (Status, usize)> {
-        self.0.iter().map(|(&status, &count)| (status, count))
+    pub fn outcomes(&self) -> impl Iterator<Item = (Outcome, usize)> {
+        self.0.iter().map(|(&outcome, &count)| (outcome, count))
     }
 
-    pub fn count(&self, status: Status) -> usize {
-        self.0.get(&status).copied().unwrap_or_default()
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.0.get(&outcome).copied().unwrap_or_default()
     }
 
     pub fn undetected(&self) -> usize {
-        self.count(Status::Survived) + self.count(Status::Uncovered)
+        self.count(Outcome::Survived) + self.count(Outcome::Uncovered)
     }
 
     /// `None` if nothing was measured.
@@ -47,11 +47,11 @@ impl Tally {
 
     /// The score among the mutants that tests reach.
     pub fn strength(&self) -> Option<Share> {
-        self.detected_against(self.count(Status::Survived))
+        self.detected_against(self.count(Outcome::Survived))
     }
 
     fn detected_against(&self, missed: usize) -> Option<Share> {
-        let part = self.count(Status::Killed) + self.count(Status::Timeout);
+        let part = self.count(Outcome::Killed) + self.count(Outcome::Timeout);
         Some(Share { part, whole: part + missed }).filter(|share| share.whole > 0)
     }
 }
@@ -95,8 +95,8 @@ mod tests {
 
     #[test]
     fn no_scored_mutant_gives_no_score() {
-        assert_eq!(Tally([(Status::Skipped, 3), (Status::Invalid, 1)].into()).score(), None);
-        let uncovered = Tally([(Status::Uncovered, 2)].into());
+        assert_eq!(Tally([(Outcome::Skipped, 3), (Outcome::Invalid, 1)].into()).score(), None);
+        let uncovered = Tally([(Outcome::Uncovered, 2)].into());
         assert_eq!((uncovered.score(), uncovered.strength()), (Some(Share { part: 0, whole: 2 }), None));
     }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::fixed_places::fixed_places;
 use crate::mutate::{Catalog, Function, MutantIndex, Scope, ScopeIndex, ScopeKind, is_float, is_integer};
 use crate::syntax::{Code, Kind, Span};
 use crate::workspace::{FileId, Sources};
@@ -27,6 +28,7 @@ impl<'a> Mention<'a> {
         let is_type =
             |name: &str| name.starts_with(char::is_uppercase) || is_integer(name) || is_float(name) || name == "char";
         let owner = match code.qualifier(at) {
+            Some(">") if code.word_before(at, 4) == "]" => Some("slice"),
             Some("Self" | ">") => Some(""),
             qualifier => qualifier.filter(|name| is_type(name)).or(is_method.then_some("")),
         };
@@ -111,35 +113,10 @@ impl<'a> Uses<'a> {
     }
 
     fn scan(&mut self, code: &'a Code, is_ours: impl Fn(usize) -> bool) {
-        let until = |at: usize, end: usize| code.span(at).to(code.span(end));
-        let braced = |start: usize| {
-            let mut at = start;
-            while !matches!(code.word(at), "" | "{" | ";" | "}" | ")" | "]") {
-                at = code.skip(at);
-            }
-            until(start, code.skip(at) - 1)
-        };
-        for (at, token) in code.tokens().iter().enumerate() {
-            let (before, next) = (code.word_before(at, 1), code.word(at + 1));
-            match (token.kind, code.word(at)) {
-                (Kind::Ident, "const" | "static")
-                    if is_ours(at) || matches!(before, "*" | "'" | "raw") || next == "ref" => {}
-                (Kind::Ident, "const") if matches!(before, "<" | ",") => self.fix(code, code.span(at + 1)),
-                (Kind::Ident, "const") if matches!(next, "{" | "fn" | "unsafe" | "extern") => {
-                    self.fix(code, braced(at))
-                }
-                (Kind::Ident, "const" | "static") => self.fix(code, until(at, code.statement_end(at))),
-                (Kind::Ident, "enum") => self.fix(code, braced(at)),
-                (Kind::Open(close), "[") => self.fix(code, until(code.statement_end(at + 1), close)),
-                (Kind::Ident, _) if next == "=" && code.word(at + 2) == ">" && !matches!(before, "=" | "<" | ">") => {
-                    self.fix(code, token.span)
-                }
-                (Kind::Literal, text) => {
-                    self.quoted.extend(text.split('{').skip(1).filter_map(|rest| words(rest).next()))
-                }
-                _ => {}
-            }
-        }
+        fixed_places(code, is_ours).into_iter().for_each(|place| self.fix(code, place));
+        let literals = code.tokens().iter().filter(|token| token.kind == Kind::Literal);
+        let placeholders = literals.flat_map(|token| code.text()[token.span].split('{').skip(1));
+        self.quoted.extend(placeholders.filter_map(|rest| words(rest).next()));
         let docs = code.tokens().iter().filter(|token| token.kind == Kind::DocComment);
         self.scan_docs(docs.flat_map(|token| code.text()[token.span][3..].lines()));
     }
@@ -180,6 +157,11 @@ impl<'a> Uses<'a> {
         matches!(self.catalog[scope].kind, ScopeKind::Constant(_))
     }
 
+    /// A mutated argument could make the evaluation endless, and with it the whole build.
+    pub fn may_hang(&self, scope: ScopeIndex) -> bool {
+        closure(vec![scope], |it| self.used_by(it).collect()).iter().any(|it| self.looping.contains(it))
+    }
+
     /// `pinned` says what must stay as it is; `switched` are the mutants in constants.
     pub fn decide(&self, pinned: impl Fn(&str, ScopeIndex) -> bool, switched: &[MutantIndex]) -> Decision<'a> {
         let name_of: HashMap<ScopeIndex, &'a str> =
@@ -188,10 +170,8 @@ impl<'a> Uses<'a> {
         for (&scope, &name) in &name_of {
             roots.extend(pinned(name, scope).then_some(scope));
             if let ScopeKind::Constant(constant) = &self.catalog[scope].kind {
-                // A mutated argument could make the evaluation endless, and with it the whole build.
-                let may_hang =
-                    closure(vec![scope], |it| self.used_by(it).collect()).iter().any(|it| self.looping.contains(it));
-                roots.extend((constant.item.is_none() || may_hang || self.quoted.contains(name)).then_some(scope));
+                let must_stay = constant.item.is_none() || self.may_hang(scope) || self.quoted.contains(name);
+                roots.extend(must_stay.then_some(scope));
                 roots.extend(self.used_by(scope).filter(|&used| !self.is_constant(used)));
             }
         }

@@ -8,10 +8,10 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::compile_time::{Decision, Mention, Uses};
-use super::edits::{self, Common, Edit, Text};
+use super::edits::{self, Common, Edit, Layer, Text};
 use super::glue::Probe;
 use super::{Blame, Site};
-use crate::mutate::{Catalog, Constant, ConstantItem, MutantIndex, ScopeIndex, ScopeKind};
+use crate::mutate::{Catalog, Constant, ConstantItem, MutantIndex, ScopeIndex, ScopeKind, is_integer};
 use crate::syntax::{Code, Span, Splice};
 
 pub struct Constants<'a> {
@@ -94,6 +94,25 @@ impl<'a> Constants<'a> {
             edits.extend(own);
         }
         edits
+    }
+
+    /// Has the compiler evaluate, beside a constant that must stay one, the value that `mutant` gives it.
+    /// That saves a build if the value is invalid or unchanged.
+    pub fn comparison(&self, mutant: MutantIndex) -> Option<Edit> {
+        let (code, index) = (self.code, self.catalog[mutant].scope);
+        let scope = &self.catalog[index];
+        let ScopeKind::Constant(constant @ Constant { owner: None, item: Some(item), .. }) = &scope.kind else { return None };
+        let (name, ty) = (&code.text()[constant.ident], &code.text()[constant.ty]);
+        let is_comparable = is_integer(ty) || matches!(ty, "bool" | "char");
+        if !is_comparable || self.decision.variants.contains_key(name) || self.uses.may_hang(index) {
+            return None;
+        }
+        let cfgs: String = item.cfgs.iter().map(|&span| code.one_line(span, [])).collect();
+        let (variant, value) = (hidden(name, Some(mutant)), code.one_line(constant.value, &self.catalog[mutant].splices));
+        let mut text = Text::default();
+        text.push_blamed(&format!("{cfgs}const {variant}:{ty}={value};"), Blame::Mutant(mutant));
+        text.push_blamed(&format!("{cfgs}const _:()=[()][({variant}=={name})as usize];"), Blame::SameValue(mutant));
+        Some(Edit::insert(scope.span.end, Layer::Copies, text))
     }
 
     /// Points the constants in one constant's value at their hidden selves.

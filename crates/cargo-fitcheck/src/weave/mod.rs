@@ -8,6 +8,7 @@
 mod compile_time;
 mod constants;
 mod edits;
+mod fixed_places;
 mod glue;
 mod plan;
 mod repair;
@@ -59,6 +60,8 @@ pub struct WovenFile {
 enum Blame {
     /// It is the mutated copy.
     Mutant(MutantIndex),
+    /// It fails to compile if the mutant leaves its constant's value as it was.
+    SameValue(MutantIndex),
     /// It makes the constant of this name switchable.
     Constant(String),
     /// It holds the switch between these mutants, or checks that they would compile.

@@ -22,6 +22,8 @@ pub enum Route {
     OwnBuild,
     /// The edit does not compile, with the compiler's words.
     Invalid(String),
+    /// It leaves the value of its constant as it was.
+    SameValue,
 }
 
 /// How much is still woven into a scope.
@@ -170,6 +172,10 @@ impl<'a> Plan<'a> {
             }
             edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
         }
+        let own_builds = self.catalog.each_mutant().filter(|&(index, mutant)| {
+            mutant.file == file && *self.route(index) == Route::OwnBuild && self.weaving[mutant.scope.0] == Weaving::Full
+        });
+        edits.extend(own_builds.filter_map(|(mutant, _)| constants.comparison(mutant)));
         let common = Common::new(edits);
         let definitions = constants.definitions(&common);
         Common::new([common.into_edits(), definitions].concat())

@@ -36,6 +36,7 @@ pub struct ErrorSpan {
 struct Remedies {
     pin: BTreeSet<String>,
     invalid: BTreeMap<MutantIndex, String>,
+    same_value: BTreeSet<MutantIndex>,
     widen: BTreeSet<MutantIndex>,
     scopes: BTreeSet<ScopeIndex>,
 }
@@ -45,7 +46,7 @@ impl Plan<'_> {
     pub fn repair(&mut self, woven: &Woven, errors: &[CompileError]) -> bool {
         let mut remedies = Remedies::default();
         errors.iter().for_each(|error| self.diagnose(woven, error, &mut remedies));
-        let Remedies { pin, mut invalid, widen, mut scopes } = remedies;
+        let Remedies { pin, mut invalid, same_value, widen, mut scopes } = remedies;
         let before = (self.routes.clone(), self.weaving.clone(), self.pinned.len());
 
         // A fault that the original shares is in every copy too, and says nothing about the mutant.
@@ -55,6 +56,7 @@ impl Plan<'_> {
             scopes.remove(&self.catalog[mutant].scope);
             self.widen(mutant);
         }
+        same_value.into_iter().for_each(|mutant| self.routes[mutant.0] = Route::SameValue);
         for (mutant, message) in invalid {
             self.routes[mutant.0] = Route::Invalid(message);
         }
@@ -90,7 +92,7 @@ impl Plan<'_> {
         });
         // The most specific kind of blame wins; among equals, the earliest span.
         let blame = enclosing.min_by_key(|(blame, _)| match blame {
-            Blame::Mutant(_) => 0,
+            Blame::Mutant(_) | Blame::SameValue(_) => 0,
             Blame::Constant(_) => 1,
             Blame::Group(_) => 2,
             Blame::Scope(_) => 3,
@@ -114,10 +116,16 @@ impl Plan<'_> {
                     && !DUPLICATED.contains(&error.code.as_str());
                 if is_plain_edit || is_primary && CERTAIN.contains(&error.code.as_str()) {
                     remedies.invalid.entry(mutant).or_insert_with(|| error.message.clone());
+                } else if *self.route(mutant) == Route::OwnBuild {
+                    remedies.scopes.insert(self.catalog[mutant].scope);
                 } else {
                     remedies.widen.insert(mutant);
                 }
             }
+            Some((&Blame::SameValue(mutant), _)) if error.message.contains("index out of bounds") => {
+                remedies.same_value.insert(mutant);
+            }
+            Some((&Blame::SameValue(mutant), _)) => drop(remedies.scopes.insert(self.catalog[mutant].scope)),
             Some((Blame::Group(mutants), _)) => remedies.widen.extend(mutants),
             Some((&Blame::Scope(scope), _)) => drop(remedies.scopes.insert(scope)),
             Some((Blame::Constant(_), _)) | None => {}

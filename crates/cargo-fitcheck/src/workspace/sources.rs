@@ -26,7 +26,6 @@ pub enum Role {
 #[derive(Clone, Copy, Debug)]
 pub struct Root {
     pub proc_macro: bool,
-    pub in_selected_package: bool,
 }
 
 #[derive(Debug)]
@@ -100,7 +99,7 @@ impl Sources {
             role: Role::Product,
             skipped: false,
             runs_at_build_time: false,
-            root: Some(Root { proc_macro: false, in_selected_package: true }),
+            root: Some(Root { proc_macro: false }),
         };
         Self { files: vec![file], ..Self::default() }
     }
@@ -133,7 +132,7 @@ impl Reader<'_> {
             file.skipped |= context.skipped || inner.skip;
             file.runs_at_build_time |= runs_at_build_time;
             if path == root {
-                file.root = Some(Root { proc_macro: target.is_proc_macro(), in_selected_package });
+                file.root = Some(Root { proc_macro: target.is_proc_macro() });
             }
             pending.extend(declared_files(&file.code, &path, &context));
             visited.insert(path, role);

@@ -50,7 +50,7 @@ pub fn propose(site: &Site) -> Vec<Candidate> {
     let candidate = match site.expr {
         Expr::MethodCall(call) => opposite_method(site.code, call).or_else(|| drop_method(site, call)),
         Expr::Call(call) if call.args.len() == 2 => opposite_function(site.code, &call.func),
-        Expr::Range(range) if range.end.is_some() && !site.sealed => {
+        Expr::Range(range) if range.end.is_some() && site.counts => {
             let other = if matches!(range.limits, RangeLimits::Closed(_)) { ".." } else { "..=" };
             Some(
                 Candidate::replace(Operator::RangeEnd, site.code, Span::of(&range.limits), other).with(Effect::Retypes),

@@ -24,6 +24,8 @@ pub struct Site<'a> {
     pub prefers_lower: bool,
     /// Its type is fixed by its place.
     pub sealed: bool,
+    /// If it is a range, it is used in a way that takes any kind of range.
+    pub counts: bool,
 }
 
 /// How far the consequences of an edit reach beyond the edited expression.

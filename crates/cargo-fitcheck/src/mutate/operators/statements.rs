@@ -1,6 +1,7 @@
 //! Deleted statements, arms and fields, `break` and `continue`, and replaced bodies.
 
 use syn::Expr;
+use syn::visit::{self, Visit};
 
 use super::{Candidate, excerpt, is_assignment};
 use crate::mutate::locals::Locals;
@@ -67,11 +68,13 @@ pub fn delete_arm(code: &Code, pattern: Span, arm: Span) -> Candidate {
 
 /// Lets each field of `Point { x: 1, ..base }` come from the base instead.
 pub fn delete_fields(code: &Code, value: &syn::ExprStruct) -> Vec<Candidate> {
-    let fields = value.fields.pairs().filter(|field| value.rest.is_some() && field.value().attrs.is_empty());
+    // Nothing can be moved out of `*self`.
+    let has_base = value.rest.as_ref().is_some_and(|base| !matches!(**base, Expr::Unary(_)));
+    let fields = value.fields.pairs().filter(|field| has_base && field.value().attrs.is_empty());
     fields.map(|field| Candidate::delete(Operator::DeleteField, code, Span::of(&field))).collect()
 }
 
-/// `may_break` says whether the innermost loop can be left without a value.
+/// `may_break` says whether the loop that it names can be left without a value.
 pub fn swap_jump(code: &Code, expr: &Expr, may_break: bool) -> Option<Candidate> {
     let (keyword, other) = match expr {
         Expr::Break(jump) if jump.expr.is_none() => (jump.break_token.span, "continue"),
@@ -79,6 +82,29 @@ pub fn swap_jump(code: &Code, expr: &Expr, may_break: bool) -> Option<Candidate>
         _ => return None,
     };
     Some(Candidate::replace(Operator::BreakContinue, code, keyword.into(), other))
+}
+
+/// Otherwise it gives a value, or never ends, and a bare `break` would not fit its type.
+pub fn is_left_without_value(repeat: &syn::ExprLoop) -> bool {
+    struct Breaks<'a> {
+        label: Option<&'a syn::Lifetime>,
+        depth: usize,
+        found: bool,
+    }
+    impl Visit<'_> for Breaks<'_> {
+        fn visit_expr(&mut self, expr: &Expr) {
+            if let Expr::Break(syn::ExprBreak { expr: None, label, .. }) = expr {
+                self.found |= if label.is_some() { label.as_ref() == self.label } else { self.depth == 0 };
+            }
+            let nests = usize::from(matches!(expr, Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_)));
+            self.depth += nests;
+            visit::visit_expr(self, expr);
+            self.depth -= nests;
+        }
+    }
+    let mut breaks = Breaks { label: repeat.label.as_ref().map(|label| &label.name), depth: 0, found: false };
+    breaks.visit_block(&repeat.body);
+    breaks.found
 }
 
 pub fn replace_body(operator: Operator, statements: Span, value: &str) -> Candidate {

@@ -34,6 +34,16 @@ pub fn range_bound(code: &Code, bound: &Expr, span: Span, is_end: bool) -> Optio
     plain.then(|| append(Operator::RangeBound, code, span, change))
 }
 
+/// Other ranges may be of keys that have no arithmetic.
+pub fn has_numeric_bound(range: &syn::ExprRange) -> bool {
+    let is_numeric = |bound: &Expr| match bound {
+        Expr::Lit(literal) => matches!(literal.lit, Lit::Int(_)),
+        Expr::MethodCall(call) => call.method == "len",
+        other => matches!(other, Expr::Binary(_) | Expr::Cast(_)),
+    };
+    range.start.iter().chain(&range.end).any(|bound| is_numeric(bound))
+}
+
 /// Changes a numeric constant whose value holds nothing else to change.
 pub fn constant(code: &Code, ty: &Ty, value: &Expr, span: Span) -> Option<Candidate> {
     let name = ty.name().filter(|name| is_integer(name) || is_float(name))?;

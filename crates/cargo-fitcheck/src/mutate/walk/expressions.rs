@@ -3,7 +3,7 @@
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Pat, Stmt};
 
-use super::Walker;
+use super::{Closure, Walker};
 use crate::mutate::operators::{Candidate, ON_EXPRESSIONS, Site, binds, idioms, logic, statements, values};
 use crate::mutate::placement::is_constant;
 use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Switch, macros};
@@ -21,12 +21,7 @@ impl Visit<'_> for Children<'_, '_> {
     }
 
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
-        self.0.node(Span::of(field), |walker, _| {
-            if let Expr::Range(_) = field.expr {
-                walker.surroundings.seal(Span::of(&field.expr));
-            }
-            walker.expr(&field.expr);
-        });
+        self.0.node(Span::of(field), |walker, _| walker.expr(&field.expr));
     }
 
     fn visit_block(&mut self, block: &Block) {
@@ -102,7 +97,7 @@ impl Walker<'_> {
         if let (Expr::Try(attempt), false) = (expr, gives_value) {
             let mut swallowed = idioms::swallow_error(self.code, attempt, self.bare_span(expr));
             // In a closure, the `?` may be all that gives the result its type.
-            swallowed.removed = self.here.in_closure.then_some(span);
+            swallowed.removed = self.here.closure.map(|_| span);
             self.record_noise(self.here.in_fmt.then_some(Noise::FmtError), swallowed, Switch::Statement(span));
         }
     }
@@ -131,11 +126,12 @@ impl Walker<'_> {
         let span = self.bare_span(expr);
         self.surroundings.enter(expr, span);
         also(self, span);
-        let site = Site { code: self.code, expr, span, prefers_lower, sealed: self.surroundings.is_sealed(span) };
+        let (sealed, counts) = (self.surroundings.is_sealed(span), self.surroundings.is_counting(span));
+        let site = Site { code: self.code, expr, span, prefers_lower, sealed, counts };
         for operator in ON_EXPRESSIONS {
             self.propose(operator(&site));
         }
-        self.children(expr, span, site.sealed);
+        self.children(expr, span, sealed);
         self.surroundings.leave();
     }
 
@@ -150,13 +146,14 @@ impl Walker<'_> {
                 }
             }
             Expr::Range(range) => {
+                let counts = self.surroundings.is_counting(span) || values::has_numeric_bound(range);
                 for (bound, is_end) in [(&range.start, false), (&range.end, true)] {
                     let Some(bound) = bound else { continue };
                     // `..=` in place of `..` already moves the end up.
                     let lower = is_end && matches!(range.limits, syn::RangeLimits::HalfOpen(_));
                     self.visit(bound, lower, |walker, span| {
                         walker.propose(
-                            values::range_bound(walker.code, bound, span, is_end).filter(|_| lower || !is_end),
+                            values::range_bound(walker.code, bound, span, is_end).filter(|_| counts && (lower || !is_end)),
                         );
                     });
                 }
@@ -176,27 +173,29 @@ impl Walker<'_> {
             }
             Expr::While(repeat) => {
                 self.condition(&repeat.cond, Operator::Condition, &[false]);
-                self.loop_body(&repeat.body, true);
+                self.loop_body(&repeat.body, &repeat.label, true);
             }
             Expr::ForLoop(repeat) => {
                 self.expr(&repeat.expr);
-                self.loop_body(&repeat.body, true);
+                self.loop_body(&repeat.body, &repeat.label, true);
             }
             Expr::Loop(repeat) => {
-                let plain_break = |(at, word)| word == "break" && matches!(self.code.word(at + 1), ";" | "," | "}");
-                self.loop_body(&repeat.body, self.code.idents(span).any(plain_break));
+                self.loop_body(&repeat.body, &repeat.label, statements::is_left_without_value(repeat));
             }
-            Expr::Break(syn::ExprBreak { expr: None, .. }) | Expr::Continue(_) => {
-                self.propose(statements::swap_jump(self.code, expr, self.here.may_break));
+            Expr::Break(syn::ExprBreak { expr: None, label, .. }) | Expr::Continue(syn::ExprContinue { label, .. }) => {
+                let is_named = |own: &Option<syn::Label>| label.is_none() || own.as_ref().map(|own| &own.name) == label.as_ref();
+                if let Some(&(_, may_break)) = self.here.loops.iter().rfind(|(own, _)| is_named(own)) {
+                    self.propose(statements::swap_jump(self.code, expr, may_break));
+                }
             }
             Expr::Return(syn::ExprReturn { expr: Some(value), .. }) => {
-                self.expr_in_place(value, !self.here.in_closure && !self.here.infers_result);
+                self.expr_in_place(value, self.here.closure.is_none() && !self.here.infers_result);
             }
             Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
                 self.block(block, sealed, false)
             }
-            Expr::Closure(closure) => self.deferred(span, |walker| walker.closure_body(&closure.body)),
-            Expr::Async(future) => self.deferred(span, |walker| walker.block(&future.block, false, false)),
+            Expr::Closure(closure) => self.deferred(Closure { span, is_move: closure.capture.is_some() }, |walker| walker.closure_body(&closure.body)),
+            Expr::Async(future) => self.deferred(Closure { span, is_move: future.capture.is_some() }, |walker| walker.block(&future.block, false, false)),
             Expr::Const(_) => self.atom(span, expr),
             Expr::Reference(reference) if reference.mutability.is_none() && is_constant(&reference.expr) => {
                 self.atom(span, expr)
@@ -260,9 +259,10 @@ impl Walker<'_> {
         }
     }
 
-    fn loop_body(&mut self, body: &Block, may_break: bool) {
+    fn loop_body(&mut self, body: &Block, label: &Option<syn::Label>, may_break: bool) {
         self.count_steps(self.start_of(body));
-        self.with(|here| here.may_break = may_break, |walker| walker.block(body, true, true));
+        let loops = self.here.loops.iter().cloned().chain([(label.clone(), may_break)]).collect();
+        self.with(|here| here.loops = loops, |walker| walker.block(body, true, true));
     }
 
     fn start_of(&self, block: &Block) -> Lead {
@@ -271,10 +271,10 @@ impl Walker<'_> {
     }
 
     /// Visits a closure or an async block. Inside a constant, it is run-time code all the same.
-    fn deferred(&mut self, span: Span, visit: impl FnOnce(&mut Self)) {
-        let inside = |walker: &mut Self| walker.with(|here| here.in_closure = true, visit);
+    fn deferred(&mut self, closure: Closure, visit: impl FnOnce(&mut Self)) {
+        let inside = |walker: &mut Self| walker.with(|here| here.closure = Some(closure), visit);
         match self.scope_kind() {
-            Some(ScopeKind::Constant(_)) => self.scope("", span, ScopeKind::Fragment, None, inside),
+            Some(ScopeKind::Constant(_)) => self.scope("", closure.span, ScopeKind::Fragment, None, inside),
             _ => inside(self),
         }
     }

@@ -184,8 +184,8 @@ impl Walker<'_> {
             walker.here.locals = Rc::new(Locals::of(block));
             walker.here.infers_result = infers_result;
             walker.here.in_fmt = code.mentions(Span::of(signature), "Formatter");
-            walker.here.cannot_drop =
-                signature.constness.is_some() && signature.inputs.iter().any(|input| walker.may_need_drop(input));
+            let owned = signature.inputs.iter().filter(|input| signature.constness.is_some() && walker.may_need_drop(input));
+            walker.here.undroppable = owned.map(Span::of).collect();
             walker.count_steps(start);
             let first = walker.catalog.mutants.len();
             walker.block(block, !infers_result, false);
@@ -242,7 +242,8 @@ impl Walker<'_> {
         let diverges = ty == Ty::Never
             || ["panic", "unreachable", "todo", "unimplemented"]
                 .contains(&self.code.word(self.code.index_at(span.start)));
-        if values.is_empty() && !has_others && !diverges && !self.here.infers_result {
+        // A panic is a compile error wherever a `const fn` is put to its use.
+        if values.is_empty() && !has_others && !diverges && !self.here.infers_result && !plain.is_const {
             self.record(statements::replace_body(Operator::BodyPanic, span, "panic!()"), Switch::Function);
         }
         for value in values {

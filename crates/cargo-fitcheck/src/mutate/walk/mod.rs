@@ -32,13 +32,18 @@ pub fn file(id: FileId, file: &SourceFile, parsed: &Parsed, types: &Types, catal
         catalog,
         skips: &mut skips,
         surroundings: Surroundings::default(),
-        here: Context::default(),
+        here: Context { noise: is_generated(&file.code).then_some(Noise::Generated), ..Context::default() },
     };
     parsed.file.items.iter().for_each(|item| walker.item(item));
     let Catalog { mutants, scopes, .. } = catalog;
     mutants[first..].sort_by_key(|mutant| (mutant.span().start, !mutant.operator.replaces_body()));
     assign_ids(&mut mutants[first..], scopes, file);
     skips.apply(file, &mut mutants[first..])
+}
+
+fn is_generated(code: &Code) -> bool {
+    let mut comments = code.text().lines().take(5).filter(|line| line.contains("//") || line.contains("/*"));
+    comments.any(|line| line.contains("@generated") || line.contains("DO NOT EDIT"))
 }
 
 /// An id digests what a mutant is and the function that it is in, never its position.
@@ -76,16 +81,24 @@ struct Context {
     /// An expression that must be copied whole, with nothing woven into it.
     atom: Option<Span>,
     noise: Option<Noise>,
-    in_closure: bool,
+    closure: Option<Closure>,
     /// In `thread_local!` or `lazy_static!`, whose statics get their values at run time.
     lazy_statics: bool,
     in_macro_rules: bool,
     /// The result is an `impl Trait`, so its type comes from the body.
     infers_result: bool,
-    /// A `const fn` that owns a value which may have a destructor.
-    cannot_drop: bool,
+    /// The parameters of a `const fn` that may have a destructor, which it could not run.
+    undroppable: Rc<[Span]>,
     in_fmt: bool,
-    may_break: bool,
+    /// The enclosing loops: each with any label, and whether it can be left without a value.
+    loops: Rc<[(Option<syn::Label>, bool)]>,
+}
+
+/// A closure or an async block.
+#[derive(Clone, Copy)]
+struct Closure {
+    span: Span,
+    is_move: bool,
 }
 
 impl Walker<'_> {
@@ -216,21 +229,36 @@ impl Walker<'_> {
             (Some(_), Switch::Function) | (None, _) => wanted,
             (Some(atom), _) => Switch::Expression(atom),
         };
-        let deletes =
-            candidate.removed.is_some() && !matches!(candidate.operator, Operator::Condition | Operator::Guard);
+        let deleted = candidate.removed.filter(|_| !matches!(candidate.operator, Operator::Condition | Operator::Guard));
         let too_narrow = match switch {
             Switch::Expression(span) | Switch::Statement(span) => self.parsed.cuts_repetition(span),
             Switch::Arm(arm) => self.parsed.cuts_repetition(arm.span),
             _ => true,
         }
-            // A closure would still capture, and so still drop, what the deleted code moved.
-            || deletes && (self.here.in_closure || reliance >= Some(Reliance::Width));
+            || deleted.is_some_and(|span| self.may_change_captures(span) || reliance >= Some(Reliance::Width));
+        let would_drop = !self.here.undroppable.is_empty()
+            && (candidate.operator.replaces_body() || deleted.is_some_and(|span| self.may_move_undroppable(span)));
         match self.scope_kind() {
             Some(ScopeKind::Constant(_)) => Switch::Constant,
-            _ if self.here.cannot_drop && (deletes || candidate.operator.replaces_body()) => Switch::OwnBuild,
+            _ if would_drop => Switch::OwnBuild,
             _ if !too_narrow => switch,
             Some(ScopeKind::Function(function)) if function.copyable => Switch::Function,
             _ => Switch::OwnBuild,
         }
+    }
+
+    /// With a switch, a closure would still capture, and so still drop, what only the deleted code used.
+    fn may_change_captures(&self, deleted: Span) -> bool {
+        self.here.closure.is_some_and(|Closure { span, is_move }| {
+            let rest = [Span::new(span.start, deleted.start), Span::new(deleted.end, span.end)];
+            !is_move || self.code.idents(deleted).any(|(_, name)| !rest.iter().any(|&rest| self.code.mentions(rest, name)))
+        })
+    }
+
+    /// Anything but a write to a field may be what takes a parameter off the function's hands.
+    fn may_move_undroppable(&self, deleted: Span) -> bool {
+        let code = self.code;
+        let is_written = |at: usize| code.word(at + 1) == "." && code.word(at + 3) == "=";
+        code.idents(deleted).any(|(at, name)| !is_written(at) && self.here.undroppable.iter().any(|&it| code.mentions(it, name)))
     }
 }

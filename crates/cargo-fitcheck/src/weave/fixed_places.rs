@@ -1,0 +1,93 @@
+//! The places in a file where a name cannot be turned into a call: those that the compiler
+//! evaluates, patterns, and types.
+
+use crate::syntax::{Code, Kind, Span};
+
+/// `is_ours` says whether a `const` or `static` keyword starts an item that we may rewrite.
+pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
+    let until = |at: usize, end: usize| code.span(at).to(code.span(end));
+    let braced = |start: usize| until(start, code.skip(next_of(code, start, &["{", ";"])) - 1);
+    let mut places = Vec::new();
+    for (at, token) in code.tokens().iter().enumerate() {
+        let (before, next) = (code.word_before(at, 1), code.word(at + 1));
+        match (token.kind, code.word(at)) {
+            (Kind::Ident, "const" | "static") if is_ours(at) || matches!(before, "*" | "'" | "raw") || next == "ref" => {}
+            (Kind::Ident, "const") if matches!(before, "<" | ",") => places.push(code.span(at + 1)),
+            (Kind::Ident, "const") if matches!(next, "{" | "fn" | "unsafe" | "extern") => places.push(braced(at)),
+            (Kind::Ident, "const" | "static") => places.push(until(at, code.statement_end(at))),
+            (Kind::Ident, "enum") => places.push(braced(at)),
+            (Kind::Ident, "let") => places.push(until(at, pattern_end(code, at))),
+            (Kind::Ident, "matches") if next == "!" => {
+                let comma = next_of(code, at + 3, &[","]);
+                places.push(until(comma, next_of(code, comma, &["if"])));
+            }
+            (Kind::Ident, _) if names_a_type(code, at) => places.push(token.span),
+            (Kind::Open(close), "[") => places.push(until(code.statement_end(at + 1), close)),
+            (Kind::Open(_), "{") => places.extend(arm_patterns(code, at + 1)),
+            _ => {}
+        }
+    }
+    places
+}
+
+/// The first of `words` from `at` on, outside brackets, or else the end of the group.
+fn next_of(code: &Code, mut at: usize, words: &[&str]) -> usize {
+    while !matches!(code.kind(at), None | Some(Kind::Close)) && !words.contains(&code.word(at)) {
+        at = code.skip(at);
+    }
+    at.min(code.tokens().len() - 1)
+}
+
+fn pattern_end(code: &Code, start: usize) -> usize {
+    let end = next_of(code, start, &["=", ";"]);
+    if code.word(end) == "=" && code.word_before(end, 1) == "." && end + 1 < code.tokens().len() {
+        return pattern_end(code, end + 1);
+    }
+    end
+}
+
+fn arm_patterns(code: &Code, first: usize) -> Vec<Span> {
+    let (mut patterns, mut start, mut at) = (Vec::new(), first, first);
+    while !matches!(code.kind(at), None | Some(Kind::Close)) {
+        let mut next = code.skip(at);
+        if code.word(at) == "=" && code.word(at + 1) == ">" {
+            patterns.push(code.span(start).to(code.span(next_of(code, start, &["if"]).min(at))));
+            next = if code.word(at + 2) == "{" { code.skip(at + 2) } else { at + 2 };
+            start = next;
+        } else if code.word(at) == "," {
+            start = next;
+        }
+        at = next;
+    }
+    patterns
+}
+
+/// A type, or a generic argument, may have a constant's name.
+fn names_a_type(code: &Code, at: usize) -> bool {
+    let (before, next) = (code.word_before(at, 1), code.word(at + 1));
+    let is_in_generics = matches!(before, "<" | ",") && matches!(next, ">" | ":") && code.word(at + 2) != "=";
+    let is_capitalised = code.word(at).starts_with(char::is_uppercase);
+    is_capitalised && (is_in_generics || matches!(before, "struct" | "type" | "trait"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fixed_names(text: &str) -> String {
+        let code = Code::new(text.to_owned()).unwrap();
+        let names = fixed_places(&code, |_| false).into_iter().flat_map(|place| code.idents(place).map(|(_, name)| name));
+        names.filter(|name| name.len() == 1 && name.starts_with(char::is_uppercase)).collect()
+    }
+
+    #[test]
+    fn patterns_are_fixed_but_guards_and_bodies_are_not() {
+        assert_eq!(fixed_names("match X { Some(A) | B if Y => { Z } Point { x: C } => Z, 0..=D => Z }"), "ABCD");
+        assert_eq!(fixed_names("if let 0..=A = X { matches!(Y, [B, _] if Z) }"), "AB");
+    }
+
+    #[test]
+    fn lengths_and_generic_arguments_are_fixed() {
+        assert_eq!(fixed_names("f::<A>([X; B], Y < Z, Z >= X); const { C }"), "ABC");
+    }
+}
