@@ -66,7 +66,14 @@ unsafe extern "C" {
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     fn close(fd: c_int) -> c_int;
     fn pread(fd: c_int, buffer: *mut c_void, length: usize, offset: isize) -> isize;
-    fn mmap(address: *mut c_void, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: isize) -> *mut c_void;
+    fn mmap(
+        address: *mut c_void,
+        length: usize,
+        protection: c_int,
+        flags: c_int,
+        fd: c_int,
+        offset: isize,
+    ) -> *mut c_void;
 }
 
 // These have the same values on every Unix.
@@ -96,7 +103,9 @@ fn attach(fd: c_int) -> bool {
     // SAFETY: `pread` fills no more than `head`. The file is mapped only if it starts as a board
     // does, and the tool made it long enough for its sites. No other thread runs before `main`.
     unsafe {
-        let [MAGIC, sites] = (if pread(fd, head.as_mut_ptr().cast(), 16, 0) == 16 { head } else { [0; 2] }) else { return false };
+        let [MAGIC, sites] = (if pread(fd, head.as_mut_ptr().cast(), 16, 0) == 16 { head } else { [0; 2] }) else {
+            return false;
+        };
         let sites = (sites as usize).min(MAX_SITES);
         let mapped = mmap(core::ptr::null_mut(), size_of::<Board>() + sites, PROT_READ_WRITE, MAP_SHARED, fd, 0);
         if mapped as isize == -1 {

@@ -52,6 +52,11 @@ pub(super) struct Rejected {
 }
 
 impl Rejected {
+    /// Cargo found fault with its arguments or its configuration, and built nothing.
+    pub fn is_refusal(&self) -> bool {
+        !self.outcome.stdout.contains("build-finished") && !self.outcome.stderr.contains("error: failed to")
+    }
+
     /// One line on the first error.
     pub fn summary(&self) -> String {
         let from_cargo = || self.outcome.stderr.lines().find_map(|line| line.strip_prefix("error: "));

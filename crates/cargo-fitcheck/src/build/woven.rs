@@ -1,7 +1,7 @@
 //! The one build that holds every switchable mutant.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
@@ -9,6 +9,7 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use super::cargo::{Bay, Compiled, Rejected};
 use super::shim::{Flavour, Unit, kind, read_records};
 use super::{Builder, Program};
+use crate::error::bail_usage;
 use crate::mutate::RegionIndex;
 use crate::sandbox::{End, Job, Warden};
 use crate::syntax::Span;
@@ -21,8 +22,6 @@ pub struct WovenBuild<'a> {
     pub programs: Vec<Program>,
     /// The marked regions that the compiler saw.
     pub compiled: HashSet<RegionIndex>,
-    /// Of the last round, in which all compiled.
-    pub duration: Duration,
 }
 
 impl<'a> WovenBuild<'a> {
@@ -39,12 +38,14 @@ impl<'a> WovenBuild<'a> {
             let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
             let files = files.collect();
             bay.source.sync(&files)?;
-            let started = Instant::now();
             let Compiled { mut programs, rustdocs } = match bay.compile()? {
                 Ok(compiled) => compiled,
+                Err(rejected) if rejected.is_refusal() => {
+                    let words = &rejected.outcome.stderr;
+                    bail_usage!("{}", words.split_once("error: ").map_or(words.as_str(), |(_, rest)| rest).trim_end())
+                }
                 Err(rejected) => {
                     let errors: Vec<_> = rejected.errors.iter().map(|error| locate(error, sources)).collect();
-                    if std::env::var_os("FC_DEBUG").is_some() { eprintln!("ROUND {:?}", started.elapsed()); for e in &rejected.errors { eprintln!("  ERR {:?} {} {:?}", e.code.as_ref().map(|c| &c.code), e.message, e.spans.iter().map(|s| format!("{}:{} {}", s.file_name, s.line_start, s.text.first().map_or(String::new(), |t| t.text.chars().skip(t.highlight_start.saturating_sub(20)).take(90).collect()))).collect::<Vec<_>>()); } } // DEBUG
                     // A build script may have written to the workspace.
                     if plan.repair(&woven, &errors) || bay.source.sync(&files)? {
                         continue;
@@ -58,8 +59,6 @@ impl<'a> WovenBuild<'a> {
                     return Err(our_fault(&rejected));
                 }
             };
-            let duration = started.elapsed();
-            if std::env::var_os("FC_DEBUG").is_some() { eprintln!("BUILT {duration:?}"); } // DEBUG
             // A build script may have written to the workspace.
             builder.layout.tree.create()?;
             match bay.doctests(&rustdocs)? {
@@ -71,7 +70,7 @@ impl<'a> WovenBuild<'a> {
             }
             let units = read_records::<Unit>(&bay.records, kind::UNITS)?.into_values();
             let compiled = units.flat_map(|unit| unit.regions).map(RegionIndex).collect();
-            return Ok(Self { bay, woven, programs, compiled, duration });
+            return Ok(Self { bay, woven, programs, compiled });
         }
     }
 

@@ -37,7 +37,9 @@ pub struct Filters {
     include_noise: Vec<Noise>,
 }
 
-type Test<'a> = Box<dyn Fn(&Mutant) -> bool + 'a>;
+type Test = Box<dyn Fn(&Mutant) -> bool>;
+/// Turns a pattern into its test.
+type Compile<'a> = &'a dyn Fn(&str) -> Result<Test>;
 
 impl Filters {
     /// The mutants that pass every filter. A pattern that selects nothing is an error.
@@ -61,7 +63,7 @@ impl Filters {
             let id = id.to_owned();
             Ok(Box::new(move |mutant| mutant.id == id))
         };
-        let kinds: [(&str, &[String], &[String], &dyn Fn(&str) -> Result<Test<'static>>); 4] = [
+        let kinds: [(&str, &[String], &[String], Compile); 4] = [
             ("--file", &self.file, &self.exclude_file, &file),
             ("--function", &self.function, &self.exclude_function, &function),
             ("--operator", &self.operator, &self.exclude_operator, &operator),

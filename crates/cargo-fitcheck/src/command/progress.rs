@@ -1,7 +1,7 @@
 //! Tells on standard error how far a run is: with a bar on a terminal, and in plain lines elsewhere.
 
 use std::io::Write;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
@@ -35,6 +35,7 @@ impl Progress {
         self.show("{spinner:>12} {elapsed}");
         self.bar.unset_length();
         self.bar.reset();
+        *self.last_line.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(TICK);
         }

@@ -9,7 +9,7 @@ use super::progress::{Progress, warn};
 use super::{Cli, Survey};
 use crate::build::{Builder, OwnBuilder, Toolchain, WovenBuild};
 use crate::harness::{Harness, Worker};
-use crate::judge::{Allowance, Doubts, Judge, Judgement, Verdict};
+use crate::judge::{Allowance, Doubts, Judge, Judgement, Verdict, is_worth_optimising};
 use crate::mutate::MutantIndex;
 use crate::report::{Findings, Report, Timings, assemble, count};
 use crate::sandbox::Scratch;
@@ -93,9 +93,8 @@ impl<'a> Course<'a> {
         let (jobs, mut seconds, mut lap) = (self.cli.run.jobs(), Timings::default(), *started);
         let mut lap = || std::mem::replace(&mut lap, Instant::now()).elapsed().as_secs_f64();
 
-        let (plan, build) = self.build()?;
+        let (plan, mut build) = self.build()?;
         seconds.build = lap();
-        if std::env::var_os("FC_DEBUG").is_some() { let d = self.survey.describer(); let s = self.sort(&plan, &build, |_| false); for &m in &s.own_builds { eprintln!("OWN {:?} {}", catalog[m].switch, d(m)); } for (&m, j) in &s.settled { if let Verdict::Invalid(e) = &j.verdict { eprintln!("INVALID {} -- {e}", d(m)); } } eprintln!("{seconds:?} {} switched", s.switched.len()); if std::env::var("FC_DEBUG").unwrap() == "build" { anyhow::bail!("stop") } } // DEBUG
 
         self.progress.stage("Tracing", "the tests without any mutant");
         let harness = Harness::new(workspace, layout, scratch, tests, self.cli.run.allow_write.clone())?;
@@ -129,6 +128,13 @@ impl<'a> Course<'a> {
             doubts: Doubts::of(&suite),
         };
         let mut workers = harness.workers(jobs, build.woven.site_count, false)?;
+        if is_worth_optimising(&suite, &switched, &build.woven) {
+            self.progress.stage("Optimising", "the tests, since some are slow");
+            if build.optimise().is_err() || !suite.still_passes(&mut workers)? {
+                build.deoptimise()?;
+            }
+            seconds.build += lap();
+        }
         self.progress.stage(
             "Testing",
             &format!("{} against {}", count(switched.len(), "mutant"), count(suite.tests.len(), "test")),

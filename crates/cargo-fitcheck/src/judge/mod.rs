@@ -16,6 +16,7 @@ use crate::trace::{Suite, TestIndex};
 use crate::workspace::{Mirror, Sources};
 
 pub use limits::Allowance;
+pub use order::is_worth_optimising;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {

@@ -5,7 +5,9 @@
 
 use std::collections::HashMap;
 
+use crate::mutate::MutantIndex;
 use crate::trace::{Part, Suite, Test, TestIndex};
+use crate::weave::{Trigger, Woven};
 
 /// Costs are in steps. These are about what it takes to start a test, and a process.
 const TEST_COST: u64 = 1_000;
@@ -15,6 +17,9 @@ const STEPS_PER_MILLISECOND: u64 = 10_000;
 const SLOW_MILLISECONDS: u64 = 64;
 /// A kill nearby makes a test worth this many of its price.
 const KILL_WEIGHT: u64 = 8;
+/// Optimising costs about 16 µs a byte of woven source. It saves about 2 ns for each step in which
+/// a mutant could meet a test, since most mutants die before they do.
+const STEPS_PER_OPTIMISED_BYTE: u64 = 8_000;
 /// It keeps the command line short.
 const LARGEST_BATCH: usize = 256;
 
@@ -24,6 +29,14 @@ pub fn cost(test: &Test) -> u64 {
     // Steps do not see a test sleep, or work in other code. Rounding hides most of the noise.
     let timed = if milliseconds < SLOW_MILLISECONDS { 0 } else { STEPS_PER_MILLISECOND << (milliseconds.ilog2() & !1) };
     if timed > 16 * counted { timed } else { counted }
+}
+
+/// Weighs the steps that survivors will take against a second build.
+pub fn is_worth_optimising(suite: &Suite, mutants: &[(MutantIndex, Trigger)], woven: &Woven) -> bool {
+    let tests = mutants.iter().flat_map(|(_, trigger)| suite.reaching(trigger.reach));
+    let steps: u64 = tests.map(|test| suite[test].trace.steps).sum();
+    let bytes: usize = woven.files.values().map(|file| file.text.len()).sum();
+    steps > STEPS_PER_OPTIMISED_BYTE * bytes as u64
 }
 
 /// Which tests have killed the mutants just before this one.

@@ -89,7 +89,8 @@ impl Visit<'_> for Locals {
             Expr::Range(range) => range.start.iter().chain(&range.end).map(|bound| &**bound).collect(),
             single => vec![single],
         };
-        let names = parts.into_iter().filter_map(|part| if let Expr::Path(path) = part { path.path.get_ident() } else { None });
+        let names =
+            parts.into_iter().filter_map(|part| if let Expr::Path(path) = part { path.path.get_ident() } else { None });
         self.indexes.extend(names.map(|name| (name.to_string(), Span::from(name.span()))));
         visit::visit_expr_index(self, index);
     }

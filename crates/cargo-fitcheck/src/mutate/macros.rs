@@ -29,6 +29,7 @@ pub fn name(mac: &Macro) -> String {
 
 pub fn contents(mac: &Macro, position: Position) -> Contents {
     let arguments = match name(mac).as_str() {
+        "thread_local" => Some(code(with_semicolon(mac.tokens.clone()), Position::Item)),
         _ if position != Position::Expression => None,
         "matches" => mac.parse_body_with(matches).ok(),
         _ => mac.parse_body_with(expressions).ok(),
@@ -53,6 +54,16 @@ pub fn code(tokens: TokenStream, position: Position) -> Contents {
     let statements = || Block::parse_within.parse2(tokens.clone()).map(Contents::Statements);
     let parsed = if position == Position::Impl { methods() } else { statements().or_else(|_| methods()) };
     parsed.unwrap_or(Contents::Unparsed)
+}
+
+/// `thread_local!` lets its last static go without one.
+fn with_semicolon(mut tokens: TokenStream) -> TokenStream {
+    if let Some(last) = tokens.clone().into_iter().last().filter(|last| last.to_string() != ";") {
+        let mut semicolon = proc_macro2::Punct::new(';', proc_macro2::Spacing::Alone);
+        semicolon.set_span(last.span());
+        tokens.extend([TokenTree::Punct(semicolon)]);
+    }
+    tokens
 }
 
 fn all<T: Parse>(input: ParseStream) -> syn::Result<Vec<T>> {

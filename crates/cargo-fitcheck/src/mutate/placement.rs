@@ -49,8 +49,22 @@ const CONSUMERS: [&str; 36] = [
 
 /// Methods that take any kind of range.
 const RANGE_TAKERS: [&str; 16] = [
-    "chain", "copy_within", "drain", "extend", "extend_from_within", "gen_range", "get", "get_mut", "get_unchecked",
-    "get_unchecked_mut", "random_range", "range", "replace_range", "slice", "splice", "zip",
+    "chain",
+    "copy_within",
+    "drain",
+    "extend",
+    "extend_from_within",
+    "gen_range",
+    "get",
+    "get_mut",
+    "get_unchecked",
+    "get_unchecked_mut",
+    "random_range",
+    "range",
+    "replace_range",
+    "slice",
+    "splice",
+    "zip",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,7 +106,8 @@ impl Surroundings {
             Expr::Paren(inner) if self.is_counting(span) => vec![&*inner.expr],
             _ => Vec::new(),
         };
-        self.counting.extend(counted.into_iter().filter(|it| matches!(it, Expr::Range(_) | Expr::Paren(_))).map(Span::of));
+        self.counting
+            .extend(counted.into_iter().filter(|it| matches!(it, Expr::Range(_) | Expr::Paren(_))).map(Span::of));
         let shape = match expr {
             Expr::Binary(_) => Shape::Binary,
             Expr::Cast(_) => Shape::Cast,

@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use camino::Utf8Path;
 
-use super::{File, Mutant, Report, Outcome, TestId, count, printable};
+use super::{File, Mutant, Outcome, Report, TestId, count, printable};
 use crate::syntax::{Lines, Span};
 
 const NAMED_TESTS: usize = 2;
@@ -33,10 +33,7 @@ pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
 fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant], names: &BTreeMap<TestId, &str>) -> String {
     let (path, lines) = (printable(path.as_str()), Lines::new(&file.source));
     let name = &mutants[0].function;
-    let all = file
-        .mutants
-        .iter()
-        .filter(|it| it.function == *name && it.outcome().is_scored());
+    let all = file.mutants.iter().filter(|it| it.function == *name && it.outcome().is_scored());
     let heading = format!("{}: {} of {} undetected", printable(name), mutants.len(), count(all.count(), "mutant"));
     let mut text = format!("{HEADING}{heading}{HEADING:#}\n\n");
     for mutant in mutants {
@@ -50,8 +47,10 @@ fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant], names: &BTreeMap<
             .line_start(mutant.location.start.line)
             .path(&path)
             .annotation(place);
-        let title =
-            Level::WARNING.with_name(mutant.outcome().word()).primary_title(printable(&mutant.description)).id(&mutant.id);
+        let title = Level::WARNING
+            .with_name(mutant.outcome().word())
+            .primary_title(printable(&mutant.description))
+            .id(&mutant.id);
         let group =
             Group::with_title(title).element(snippet).element(Level::NOTE.no_name().message(reach(mutant, names)));
         text += &Renderer::styled().render(&[group]);

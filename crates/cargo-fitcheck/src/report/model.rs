@@ -173,7 +173,9 @@ impl Mutant {
             Status::Survived => Outcome::Survived,
             Status::NoCoverage => Outcome::Uncovered,
             Status::CompileError => Outcome::Invalid,
-            Status::Ignored if self.status_reason.as_ref().is_some_and(|it| it.starts_with(EQUIVALENT)) => Outcome::Equivalent,
+            Status::Ignored if self.status_reason.as_ref().is_some_and(|it| it.starts_with(EQUIVALENT)) => {
+                Outcome::Equivalent
+            }
             Status::Ignored => Outcome::Skipped,
         }
     }

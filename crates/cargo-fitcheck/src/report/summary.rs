@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::{Report, Outcome, Tally, count, printable, seconds, survivors};
+use super::{Outcome, Report, Tally, count, printable, seconds, survivors};
 
 /// A longer list is cut after the function that passes this.
 const SHOWN_SURVIVORS: usize = 25;
@@ -76,7 +76,8 @@ fn reasons<'a>(all: impl Iterator<Item = &'a str>) -> String {
 }
 
 fn scores(report: &Report, tally: &Tally) -> String {
-    let counts: Vec<String> = tally.outcomes().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
+    let counts: Vec<String> =
+        tally.outcomes().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
     let time = seconds(Duration::from_secs_f64(report.fitcheck.seconds.total));
     let mut text = format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
     if let Some(score) = tally.score() {

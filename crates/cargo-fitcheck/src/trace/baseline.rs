@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::{Part, Trace};
+use super::{Part, Test, Trace};
 use crate::build::{Program, ProgramKind};
 use crate::harness::{Arming, Ending, Ran, Run, Selection, Worker, listed_tests};
 use crate::sandbox::Outcome;
@@ -64,6 +64,10 @@ pub fn whole(worker: &mut Worker, program: &Program) -> Result<Option<(Part, Tra
         }
     }
     Ok(None)
+}
+
+pub fn passes(worker: &mut Worker, program: &Program, test: &Test) -> Result<bool> {
+    Ok(run(worker, program, &test.part, test.trace.effects.used_shared)?.ending == Ending::Passed)
 }
 
 fn run(worker: &mut Worker, program: &Program, part: &Part, decisive: bool) -> Result<Ran> {

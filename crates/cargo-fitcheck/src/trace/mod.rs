@@ -124,6 +124,14 @@ impl Suite {
         Ok(suite)
     }
 
+    /// For programs that were built anew.
+    pub fn still_passes(&self, workers: &mut [Worker]) -> Result<bool> {
+        let tests = self.tests.iter().filter(|test| !test.trace.flaky && !self.programs[test.program].is_doctest());
+        let passes =
+            in_parallel(workers, tests, |worker, test| baseline::passes(worker, &self.programs[test.program], test))?;
+        Ok(!passes.contains(&false))
+    }
+
     pub fn each_test(&self) -> impl Iterator<Item = (TestIndex, &Test)> {
         self.tests.iter().enumerate().map(|(index, test)| (TestIndex(index), test))
     }

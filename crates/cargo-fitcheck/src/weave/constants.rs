@@ -101,14 +101,17 @@ impl<'a> Constants<'a> {
     pub fn comparison(&self, mutant: MutantIndex) -> Option<Edit> {
         let (code, index) = (self.code, self.catalog[mutant].scope);
         let scope = &self.catalog[index];
-        let ScopeKind::Constant(constant @ Constant { owner: None, item: Some(item), .. }) = &scope.kind else { return None };
+        let ScopeKind::Constant(constant @ Constant { owner: None, item: Some(item), .. }) = &scope.kind else {
+            return None;
+        };
         let (name, ty) = (&code.text()[constant.ident], &code.text()[constant.ty]);
         let is_comparable = is_integer(ty) || matches!(ty, "bool" | "char");
         if !is_comparable || self.decision.variants.contains_key(name) || self.uses.may_hang(index) {
             return None;
         }
         let cfgs: String = item.cfgs.iter().map(|&span| code.one_line(span, [])).collect();
-        let (variant, value) = (hidden(name, Some(mutant)), code.one_line(constant.value, &self.catalog[mutant].splices));
+        let (variant, value) =
+            (hidden(name, Some(mutant)), code.one_line(constant.value, &self.catalog[mutant].splices));
         let mut text = Text::default();
         text.push_blamed(&format!("{cfgs}const {variant}:{ty}={value};"), Blame::Mutant(mutant));
         text.push_blamed(&format!("{cfgs}const _:()=[()][({variant}=={name})as usize];"), Blame::SameValue(mutant));

@@ -11,7 +11,8 @@ pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
     for (at, token) in code.tokens().iter().enumerate() {
         let (before, next) = (code.word_before(at, 1), code.word(at + 1));
         match (token.kind, code.word(at)) {
-            (Kind::Ident, "const" | "static") if is_ours(at) || matches!(before, "*" | "'" | "raw") || next == "ref" => {}
+            (Kind::Ident, "const" | "static")
+                if is_ours(at) || matches!(before, "*" | "'" | "raw") || next == "ref" => {}
             (Kind::Ident, "const") if matches!(before, "<" | ",") => places.push(code.span(at + 1)),
             (Kind::Ident, "const") if matches!(next, "{" | "fn" | "unsafe" | "extern") => places.push(braced(at)),
             (Kind::Ident, "const" | "static") => places.push(until(at, code.statement_end(at))),
@@ -76,7 +77,8 @@ mod tests {
 
     fn fixed_names(text: &str) -> String {
         let code = Code::new(text.to_owned()).unwrap();
-        let names = fixed_places(&code, |_| false).into_iter().flat_map(|place| code.idents(place).map(|(_, name)| name));
+        let names =
+            fixed_places(&code, |_| false).into_iter().flat_map(|place| code.idents(place).map(|(_, name)| name));
         names.filter(|name| name.len() == 1 && name.starts_with(char::is_uppercase)).collect()
     }
 

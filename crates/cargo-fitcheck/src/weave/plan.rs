@@ -173,7 +173,9 @@ impl<'a> Plan<'a> {
             edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
         }
         let own_builds = self.catalog.each_mutant().filter(|&(index, mutant)| {
-            mutant.file == file && *self.route(index) == Route::OwnBuild && self.weaving[mutant.scope.0] == Weaving::Full
+            mutant.file == file
+                && *self.route(index) == Route::OwnBuild
+                && self.weaving[mutant.scope.0] == Weaving::Full
         });
         edits.extend(own_builds.filter_map(|(mutant, _)| constants.comparison(mutant)));
         let common = Common::new(edits);

@@ -153,7 +153,8 @@ impl Walker<'_> {
                     let lower = is_end && matches!(range.limits, syn::RangeLimits::HalfOpen(_));
                     self.visit(bound, lower, |walker, span| {
                         walker.propose(
-                            values::range_bound(walker.code, bound, span, is_end).filter(|_| counts && (lower || !is_end)),
+                            values::range_bound(walker.code, bound, span, is_end)
+                                .filter(|_| counts && (lower || !is_end)),
                         );
                     });
                 }
@@ -183,7 +184,8 @@ impl Walker<'_> {
                 self.loop_body(&repeat.body, &repeat.label, statements::is_left_without_value(repeat));
             }
             Expr::Break(syn::ExprBreak { expr: None, label, .. }) | Expr::Continue(syn::ExprContinue { label, .. }) => {
-                let is_named = |own: &Option<syn::Label>| label.is_none() || own.as_ref().map(|own| &own.name) == label.as_ref();
+                let is_named =
+                    |own: &Option<syn::Label>| label.is_none() || own.as_ref().map(|own| &own.name) == label.as_ref();
                 if let Some(&(_, may_break)) = self.here.loops.iter().rfind(|(own, _)| is_named(own)) {
                     self.propose(statements::swap_jump(self.code, expr, may_break));
                 }
@@ -194,8 +196,12 @@ impl Walker<'_> {
             Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
                 self.block(block, sealed, false)
             }
-            Expr::Closure(closure) => self.deferred(Closure { span, is_move: closure.capture.is_some() }, |walker| walker.closure_body(&closure.body)),
-            Expr::Async(future) => self.deferred(Closure { span, is_move: future.capture.is_some() }, |walker| walker.block(&future.block, false, false)),
+            Expr::Closure(closure) => self.deferred(Closure { span, is_move: closure.capture.is_some() }, |walker| {
+                walker.closure_body(&closure.body)
+            }),
+            Expr::Async(future) => self.deferred(Closure { span, is_move: future.capture.is_some() }, |walker| {
+                walker.block(&future.block, false, false)
+            }),
             Expr::Const(_) => self.atom(span, expr),
             Expr::Reference(reference) if reference.mutability.is_none() && is_constant(&reference.expr) => {
                 self.atom(span, expr)

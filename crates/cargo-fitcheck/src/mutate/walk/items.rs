@@ -184,7 +184,8 @@ impl Walker<'_> {
             walker.here.locals = Rc::new(Locals::of(block));
             walker.here.infers_result = infers_result;
             walker.here.in_fmt = code.mentions(Span::of(signature), "Formatter");
-            let owned = signature.inputs.iter().filter(|input| signature.constness.is_some() && walker.may_need_drop(input));
+            let owned =
+                signature.inputs.iter().filter(|input| signature.constness.is_some() && walker.may_need_drop(input));
             walker.here.undroppable = owned.map(Span::of).collect();
             walker.count_steps(start);
             let first = walker.catalog.mutants.len();
@@ -238,12 +239,24 @@ impl Walker<'_> {
         if !has_others && matches!(&ty, Ty::Opaque(name) if name.ends_with("Iterator")) {
             values.push("core::iter::empty()".to_owned());
         }
+        let receiver = signature.receiver().map(|receiver| matches!(receiver.kind, syn::ReceiverKind::Reference(..)));
+        let (borrows_self, takes_self) = (receiver == Some(true), receiver == Some(false));
+        let deletes_assignment = inside.iter().any(|mutant| mutant.operator == Operator::DeleteAssignment);
+        // A builder that ignores its argument.
+        if values.is_empty()
+            && takes_self
+            && !deletes_assignment
+            && (ty.name() == Some("Self") || owner.own_types.get("Self") == Some(&ty))
+        {
+            values.push("self".to_owned());
+        }
         values.retain(is_new);
         let diverges = ty == Ty::Never
             || ["panic", "unreachable", "todo", "unimplemented"]
                 .contains(&self.code.word(self.code.index_at(span.start)));
-        // A panic is a compile error wherever a `const fn` is put to its use.
-        if values.is_empty() && !has_others && !diverges && !self.here.infers_result && !plain.is_const {
+        // In a constructor that constants call, a panic is a compile error.
+        let may_be_evaluated = plain.is_const && !borrows_self;
+        if values.is_empty() && !has_others && !diverges && !self.here.infers_result && !may_be_evaluated {
             self.record(statements::replace_body(Operator::BodyPanic, span, "panic!()"), Switch::Function);
         }
         for value in values {

@@ -229,13 +229,14 @@ impl Walker<'_> {
             (Some(_), Switch::Function) | (None, _) => wanted,
             (Some(atom), _) => Switch::Expression(atom),
         };
-        let deleted = candidate.removed.filter(|_| !matches!(candidate.operator, Operator::Condition | Operator::Guard));
+        let deleted =
+            candidate.removed.filter(|_| !matches!(candidate.operator, Operator::Condition | Operator::Guard));
         let too_narrow = match switch {
             Switch::Expression(span) | Switch::Statement(span) => self.parsed.cuts_repetition(span),
             Switch::Arm(arm) => self.parsed.cuts_repetition(arm.span),
             _ => true,
-        }
-            || deleted.is_some_and(|span| self.may_change_captures(span) || reliance >= Some(Reliance::Width));
+        } || deleted
+            .is_some_and(|span| self.may_change_captures(span) || reliance >= Some(Reliance::Width));
         let would_drop = !self.here.undroppable.is_empty()
             && (candidate.operator.replaces_body() || deleted.is_some_and(|span| self.may_move_undroppable(span)));
         match self.scope_kind() {
@@ -251,7 +252,8 @@ impl Walker<'_> {
     fn may_change_captures(&self, deleted: Span) -> bool {
         self.here.closure.is_some_and(|Closure { span, is_move }| {
             let rest = [Span::new(span.start, deleted.start), Span::new(deleted.end, span.end)];
-            !is_move || self.code.idents(deleted).any(|(_, name)| !rest.iter().any(|&rest| self.code.mentions(rest, name)))
+            !is_move
+                || self.code.idents(deleted).any(|(_, name)| !rest.iter().any(|&rest| self.code.mentions(rest, name)))
         })
     }
 
@@ -259,6 +261,7 @@ impl Walker<'_> {
     fn may_move_undroppable(&self, deleted: Span) -> bool {
         let code = self.code;
         let is_written = |at: usize| code.word(at + 1) == "." && code.word(at + 3) == "=";
-        code.idents(deleted).any(|(at, name)| !is_written(at) && self.here.undroppable.iter().any(|&it| code.mentions(it, name)))
+        code.idents(deleted)
+            .any(|(at, name)| !is_written(at) && self.here.undroppable.iter().any(|&it| code.mentions(it, name)))
     }
 }

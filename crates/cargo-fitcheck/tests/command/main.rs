@@ -1,0 +1,10 @@
+//! Runs the command on small projects, as a user would.
+
+mod bad_input;
+mod cargo_setups;
+mod options;
+mod project;
+mod safety;
+mod suites;
+mod tutorial;
+mod verdicts;

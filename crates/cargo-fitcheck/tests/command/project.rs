@@ -1,0 +1,205 @@
+//! A throwaway project, and plain `cargo test` to check verdicts against.
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// One function, with a test that misses its boundary.
+pub const ADULT: &str = "\
+pub fn is_adult(age: u8) -> bool {
+    age >= 18
+}
+
+#[test]
+fn ages() {
+    assert!(is_adult(30) && !is_adult(5));
+}
+";
+/// After this, a plain `cargo test` of a fixture is taken to hang.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Project {
+    pub root: PathBuf,
+    _dir: TempDir,
+}
+
+pub struct Output {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Debug)]
+pub struct Mutant {
+    pub file: String,
+    pub mutated: String,
+    json: Value,
+}
+
+pub fn manifest(name: &str, rest: &str) -> String {
+    format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n{rest}\n")
+}
+
+impl Project {
+    /// In a folder of this name, inside an otherwise empty one.
+    pub fn named(name: &str) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path().canonicalize().unwrap().join(name);
+        Self { root, _dir: dir }.with("Cargo.toml", manifest("subject", ""))
+    }
+
+    pub fn library(source: impl AsRef<[u8]>) -> Self {
+        Self::named("subject").with("src/lib.rs", source)
+    }
+
+    pub fn with(self, path: &str, contents: impl AsRef<[u8]>) -> Self {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn command(&self, program: &str, args: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(args.split_whitespace()).current_dir(&self.root).stdin(Stdio::null());
+        for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR", "RUSTFLAGS", "RUSTDOCFLAGS", "CLICOLOR_FORCE"] {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    pub fn fitcheck_command(&self, args: &str) -> Command {
+        self.command(env!("CARGO_BIN_EXE_cargo-fitcheck"), &format!("fitcheck {args}"))
+    }
+
+    pub fn fitcheck(&self, args: &str) -> Output {
+        Output::of(&mut self.fitcheck_command(args))
+    }
+
+    /// The mutants of a run that must succeed.
+    pub fn judge(&self, args: &str) -> Vec<Mutant> {
+        self.fitcheck(args).expect(0, "");
+        self.mutants()
+    }
+
+    pub fn report(&self) -> Value {
+        serde_json::from_str(&self.read("target/fitcheck/report.json")).unwrap()
+    }
+
+    pub fn mutants(&self) -> Vec<Mutant> {
+        let report = self.report();
+        let files = report["files"].as_object().unwrap().iter();
+        files
+            .flat_map(|(path, file)| file["mutants"].as_array().unwrap().iter().map(|it| Mutant::new(path, file, it)))
+            .collect()
+    }
+
+    /// Judges, and then makes each edit for real.
+    pub fn judge_and_check(&self, cargo_args: &str, own_args: &str) -> Vec<Mutant> {
+        let mutants = self.judge(&format!("{own_args} {cargo_args}"));
+        for mutant in &mutants {
+            let expected: &[&str] = match mutant.status() {
+                "Killed" | "Timeout" => &["fails", "hangs"],
+                "CompileError" => &["does not build"],
+                "Ignored" if !mutant.field("statusReason").starts_with("equivalent") => continue,
+                _ => &["passes"],
+            };
+            let (path, original) = (self.root.join(&mutant.file), self.read(&mutant.file));
+            fs::write(&path, &mutant.mutated).unwrap();
+            let seen = self.cargo_test(cargo_args);
+            fs::write(&path, original).unwrap();
+            assert!(expected.contains(&seen), "with cargo test it {seen}: {}", mutant.json);
+        }
+        mutants
+    }
+
+    fn cargo_test(&self, args: &str) -> &'static str {
+        let cargo = |verb: &str| {
+            let mut command = self.command(
+                "cargo",
+                &format!("{verb} --config build.rustflags=['--cap-lints=allow','-Cdebuginfo=0'] {args}"),
+            );
+            command.env("RUST_BACKTRACE", "0").stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+            command
+        };
+        if !cargo("test --no-run").status().unwrap().success() {
+            return "does not build";
+        }
+        let (mut child, started) = (cargo("test").spawn().unwrap(), Instant::now());
+        while child.try_wait().unwrap().is_none() && started.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        if child.try_wait().unwrap().is_none() {
+            kill_process_group(Pid::from_child(&child), Signal::KILL).unwrap();
+        }
+        match child.wait().unwrap().code() {
+            Some(0) => "passes",
+            Some(_) => "fails",
+            None => "hangs",
+        }
+    }
+}
+
+impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().unwrap(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn expect(self, code: i32, text: &str) -> Self {
+        let all = format!("{}{}", self.stderr, self.stdout);
+        assert!(
+            self.code == code && all.contains(text),
+            "wanted exit {code} and `{text}`, got exit {}:\n{all}",
+            self.code
+        );
+        self
+    }
+}
+
+impl Mutant {
+    fn new(path: &str, file: &Value, json: &Value) -> Self {
+        let source = file["source"].as_str().unwrap();
+        let [start, end] = ["start", "end"].map(|edge| {
+            let [line, column] = ["line", "column"].map(|key| json["location"][edge][key].as_u64().unwrap() as usize);
+            let start: usize = source.split_inclusive('\n').take(line - 1).map(str::len).sum();
+            let units: Vec<u16> = source[start..].encode_utf16().take(column - 1).collect();
+            start + String::from_utf16(&units).unwrap().len()
+        });
+        let mutated = [&source[..start], json["replacement"].as_str().unwrap(), &source[end..]].concat();
+        Self { file: path.to_owned(), mutated, json: json.clone() }
+    }
+
+    pub fn field(&self, name: &str) -> &str {
+        self.json[name].as_str().unwrap_or_default()
+    }
+
+    pub fn status(&self) -> &str {
+        self.field("status")
+    }
+
+    pub fn has_own_build(&self) -> bool {
+        self.json["ownBuild"] == true
+    }
+}
+
+pub fn statuses(mutants: &[Mutant]) -> Vec<&str> {
+    mutants.iter().map(Mutant::status).collect()
+}
+
+/// A folder for files that must not be harmed. It is outside the system's temporary space.
+pub fn precious_folder() -> TempDir {
+    tempfile::tempdir_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap()
+}

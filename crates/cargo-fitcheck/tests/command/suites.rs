@@ -1,0 +1,138 @@
+//! Kinds of test, and suites with habits.
+
+use crate::project::{ADULT, Output, Project, manifest, statuses};
+
+const TWICE: &str = "pub fn twice(n: u8) -> u8 { n + n }\n";
+const ONE_MUTANT: &str = "--operator arithmetic";
+
+fn verdict(tests: &str) -> String {
+    statuses(&Project::library(format!("{TWICE}{tests}")).judge(ONE_MUTANT)).concat()
+}
+
+#[test]
+fn a_doctest_counts_unless_it_is_left_out() {
+    let project = Project::library(format!(
+        "/// ```\n/// assert_eq!(subject::twice(2), 4);\n/// ```\n{TWICE}#[test] fn t() {{}}"
+    ));
+    assert_eq!(statuses(&project.judge(ONE_MUTANT)), ["Killed"]);
+    assert_eq!(statuses(&project.judge("--operator arithmetic --no-doc")), ["NoCoverage"]);
+}
+
+#[test]
+fn tests_that_should_panic_kill_by_not_panicking() {
+    assert_eq!(verdict("#[test] #[should_panic] fn t() { twice(200); }"), "Killed");
+    assert_eq!(verdict("/// ```should_panic\n/// subject::twice(200);\n/// ```\npub struct Documented;"), "Killed");
+}
+
+#[test]
+fn a_program_that_a_test_starts_counts_even_with_no_environment() {
+    let test = r#"#[test] fn t() {
+        let output = std::process::Command::new(env!("CARGO_BIN_EXE_subject")).env_clear().output().unwrap();
+        assert_eq!(output.stdout, b"4");
+    }"#;
+    let main = format!("{TWICE}fn main() {{ print!(\"{{}}\", twice(2)); }}");
+    let project = Project::named("subject").with("src/main.rs", main).with("tests/cli.rs", test);
+    assert_eq!(statuses(&project.judge(ONE_MUTANT)), ["Killed"]);
+}
+
+#[test]
+fn a_test_without_a_harness_counts() {
+    let project = Project::library(TWICE)
+        .with("Cargo.toml", manifest("subject", "[[test]]\nname = \"own\"\nharness = false"))
+        .with("tests/own.rs", "fn main() { assert_eq!(subject::twice(2), 4); }");
+    assert_eq!(statuses(&project.judge(ONE_MUTANT)), ["Killed"]);
+}
+
+#[test]
+fn tests_are_chosen_as_cargo_chooses_them() {
+    let project = Project::library(format!("{TWICE}#[test] fn weak() {{ twice(0); }}"))
+        .with("tests/strong.rs", "#[test] fn strong() { assert_eq!(subject::twice(2), 4); }")
+        .with("tests/lazy.rs", "#[test] #[ignore] fn lazy() { assert_eq!(subject::twice(2), 4); }");
+    let cases = [
+        ("--lib", "Survived"),
+        ("--test strong", "Killed"),
+        ("-- --skip strong", "Survived"),
+        ("-- --ignored", "Killed"),
+    ];
+    for (args, expected) in cases {
+        assert_eq!(statuses(&project.judge(&format!("{ONE_MUTANT} {args}"))), [expected], "{args}");
+    }
+}
+
+#[test]
+fn a_static_that_the_first_test_initialises_gives_no_false_survivor() {
+    let tests = "
+        #[cfg(test)] static FOUR: std::sync::LazyLock<u8> = std::sync::LazyLock::new(|| twice(2));
+        #[test] fn a() { let _ = *FOUR; }
+        #[test] fn b() { assert_eq!(*FOUR, 4); }";
+    assert_eq!(verdict(tests), "Killed");
+}
+
+#[test]
+fn a_test_may_rely_on_an_earlier_one() {
+    let tests = "
+        #[cfg(test)] static READY: std::sync::OnceLock<()> = std::sync::OnceLock::new();
+        #[test] fn a() { READY.set(()).unwrap(); }
+        #[test] fn b() { std::thread::sleep(std::time::Duration::from_millis(20)); READY.get().unwrap(); twice(0); }";
+    assert_eq!(verdict(tests), "Survived");
+}
+
+#[test]
+fn tests_may_need_a_process_each() {
+    let tests = "
+        #[cfg(test)] static LOGGER: std::sync::OnceLock<()> = std::sync::OnceLock::new();
+        #[test] fn a() { LOGGER.set(()).unwrap(); twice(0); }
+        #[test] fn b() { LOGGER.set(()).unwrap(); twice(0); }";
+    assert_eq!(verdict(tests), "Survived");
+}
+
+#[test]
+fn tests_that_share_a_file_do_not_kill_each_others_mutants() {
+    let shared = tempfile::tempdir().unwrap();
+    for path in ["fixed.txt".into(), shared.path().join("fixed.txt")] {
+        let test = format!(
+            "#[test] fn t() {{
+                let _ = (twice(0), is_adult(0));
+                std::fs::File::create_new({path:?}).unwrap();
+                std::thread::sleep(std::time::Duration::from_millis(20));
+            }}"
+        );
+        let project = Project::library(format!("{TWICE}pub fn is_adult(age: u8) -> bool {{ age >= 18 }}\n{test}"));
+        assert!(statuses(&project.judge("-j2")).iter().all(|&status| status == "Survived"));
+        assert!(!project.root.join(path).exists());
+    }
+}
+
+#[test]
+fn a_flaky_test_is_named_and_kills_nothing() {
+    let dir = crate::project::precious_folder();
+    let test = format!(
+        "#[test] fn moody() {{
+            twice(0);
+            let runs = std::fs::read({0:?}).unwrap_or_default().len();
+            std::fs::write({0:?}, vec![0; runs + 1]).unwrap();
+            assert!(runs % 4 > 1);
+        }}",
+        dir.path().join("runs")
+    );
+    let project = Project::library(format!("{TWICE}{test}"));
+    project.fitcheck(&format!("{ONE_MUTANT} --allow-write {}", dir.path().display())).expect(0, "Flaky test: moody");
+    assert_eq!(statuses(&project.mutants()), ["Survived"]);
+}
+
+#[test]
+fn a_test_that_reads_the_source_sees_the_mutant() {
+    let test = r#"#[test] fn t() { assert!(std::fs::read_to_string("src/lib.rs").unwrap().contains("n + n")); }"#;
+    let project = Project::library(TWICE).with("tests/tidy.rs", test);
+    assert_eq!(statuses(&project.judge(ONE_MUTANT)), ["Killed"]);
+}
+
+#[test]
+fn snapshots_are_compared_and_never_rewritten() {
+    let test = r#"#[test] fn t() {
+        assert!(std::env::var_os("UPDATE_EXPECT").is_none());
+        assert_eq!(std::env::var("INSTA_UPDATE").unwrap(), "no");
+    }"#;
+    let project = Project::library(format!("{ADULT}{test}"));
+    Output::of(project.fitcheck_command("").env("UPDATE_EXPECT", "1").env("INSTA_UPDATE", "always")).expect(0, "");
+}

@@ -1,0 +1,73 @@
+//! Every verdict must be what plain `cargo test` gives after the same edit.
+
+use std::collections::BTreeSet;
+
+use crate::project::{ADULT, Project, manifest, statuses};
+
+fn without_doctests(source: &str) -> Project {
+    Project::library(source).with("Cargo.toml", manifest("subject", "[lib]\ndoctest = false"))
+}
+
+#[test]
+fn every_operator_agrees_with_cargo() {
+    let project = without_doctests(include_str!("../fixtures/operators.rs"));
+    let mutants = project.judge_and_check("", "-j2");
+    let operators: BTreeSet<&str> = mutants.iter().map(|mutant| mutant.field("mutatorName")).collect();
+    assert_eq!(operators.len(), 30, "{operators:?}");
+    assert!(mutants.iter().all(|mutant| !mutant.has_own_build()));
+    assert_eq!(statuses(&project.judge("-j1")), statuses(&mutants));
+}
+
+#[test]
+fn every_place_agrees_with_cargo() {
+    let mutants = without_doctests(include_str!("../fixtures/places.rs")).judge_and_check("", "");
+    let of = |function: &str| mutants.iter().filter(|it| it.field("function") == function).collect::<Vec<_>>();
+    assert!(of("absent").iter().all(|it| it.field("statusReason") == "not compiled in this build"));
+    assert!(of("count").iter().any(|it| it.status() == "CompileError"));
+    assert!(of("WIDTH").iter().any(|it| it.field("statusReason").starts_with("equivalent")));
+    assert!(["BASE", "DOUBLE", "NAMES", "SQUARE", "half"].into_iter().flat_map(of).all(|it| !it.has_own_build()));
+}
+
+#[test]
+fn files_as_editors_save_them_give_the_same_verdicts() {
+    let clean = Project::library(ADULT).judge("");
+    let source = format!("\u{feff}{}", ADULT.replace("age >=", "/* é😀 */ age >=").replace('\n', "\r\n"));
+    let project = Project::named("my crâte").with("src/lib.rs", source);
+    assert_eq!(statuses(&project.judge_and_check("", "")), statuses(&clean));
+    project.fitcheck("--operator boundary").expect(0, "--> src/lib.rs:2:18");
+}
+
+#[test]
+fn every_edition_works() {
+    let source = "/// ```\n/// assert_eq!(subject::twice(3), 6);\n/// ```\npub fn twice(n: u8) -> u8 { n + n }";
+    for edition in ["2015", "2018", "2021", "2024"] {
+        let project = Project::library(source).with("Cargo.toml", manifest("subject", "").replace("2024", edition));
+        assert_eq!(statuses(&project.judge("--operator arithmetic")), ["Killed"], "{edition}");
+    }
+}
+
+#[test]
+fn a_slower_mutant_finishes_and_an_endless_one_is_a_timeout() {
+    let source = "
+        pub fn climb(top: u32) -> u32 {
+            let mut height = 0u32;
+            while height < top {
+                height = height.wrapping_add(if top > 9 { 1000 } else { 1 });
+            }
+            height
+        }
+        #[test] fn arrives() { assert_eq!(climb(100_000), 100_000); }";
+    let mutants = Project::library(source).judge("--operator delete-assignment,negation");
+    assert_eq!(statuses(&mutants), ["Killed", "Timeout", "Survived"]);
+}
+
+#[test]
+fn slow_tests_are_optimised_and_keep_their_overflow_checks() {
+    let source = "
+        pub fn step(n: u8) -> u8 { n + 1 }
+        pub fn spin(n: u32) -> u32 { (0..n).map(|i| i ^ 1 ^ 2 ^ 3).count() as u32 }
+        #[test] fn t() { step(0); assert_eq!(spin(9_000_000), 9_000_000); }";
+    let project = Project::library(source);
+    project.fitcheck("--operator math").expect(0, "Optimising");
+    assert_eq!(statuses(&project.mutants()), ["Killed", "Survived", "Survived", "Survived"]);
+}
