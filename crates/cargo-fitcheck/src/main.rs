@@ -1,11 +1,12 @@
 //! `cargo fitcheck`: finds the bugs that a crate's tests would miss.
 //!
-//! It is a pipeline, and each stage knows only earlier ones: [`workspace`], [`mutate`], [`weave`],
-//! [`build`], [`harness`], [`trace`], [`judge`], [`report`]. [`command`] joins them.
+//! It is a pipeline, and each stage knows only earlier ones: [`syntax`], [`workspace`], [`mutate`],
+//! [`weave`], [`sandbox`], [`build`], [`harness`], [`trace`], [`judge`], [`report`]. [`command`] joins them.
 
 mod build;
 mod command;
 mod error;
+mod files;
 mod harness;
 mod judge;
 mod mutate;

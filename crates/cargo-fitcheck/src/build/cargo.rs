@@ -11,8 +11,9 @@ use cargo_metadata::{Artifact, Message};
 
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Shim, Unit, kind, read_records};
 use super::{Program, ProgramKind, TestOptions, Toolchain};
+use crate::files::remove_all;
 use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Rights, Warden};
-use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise, remove_all};
+use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise};
 
 /// What every build of one run has in common.
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ pub struct Builder<'a> {
 }
 
 /// A copy of the source, and the folders that its builds use.
-pub(super) struct Bay<'a> {
+pub(super) struct BuildArea<'a> {
     pub builder: Builder<'a>,
     pub source: Mirror,
     pub flavour: Flavour,
@@ -36,6 +37,7 @@ pub(super) struct Bay<'a> {
     /// What its builds have taken so far.
     pub cpu: Duration,
     dir: Utf8PathBuf,
+    build_dir: Utf8PathBuf,
     pub records: Utf8PathBuf,
     overrides: BTreeMap<String, String>,
 }
@@ -64,7 +66,7 @@ impl Rejected {
     }
 }
 
-impl<'a> Bay<'a> {
+impl<'a> BuildArea<'a> {
     pub fn open(builder: Builder<'a>, name: &str, flavour: Flavour, warden: Warden) -> Result<Self> {
         let Builder { workspace, layout, toolchain, scratch, .. } = builder;
         let dir = layout.work().join(name);
@@ -78,12 +80,14 @@ impl<'a> Bay<'a> {
         );
         // Cargo keeps what it builds through each wrapper apart, by the wrapper's path.
         let wrapper = Shim::Rustc.install(&dir.join(shim::probe_digest(env!("CARGO_PKG_VERSION"))))?;
+        let build_dir =
+            if workspace.has_dynamic_library() { dir.join("target") } else { workspace.build_dir().to_owned() };
         let overrides = [
             ("RUSTC_WORKSPACE_WRAPPER", wrapper),
             ("RUSTDOC", Shim::Rustdoc.install(&records)?),
             // Our programs must not replace the user's, but their dependencies are the same.
             ("CARGO_TARGET_DIR", dir.join("target")),
-            ("CARGO_BUILD_BUILD_DIR", workspace.build_dir().to_owned()),
+            ("CARGO_BUILD_BUILD_DIR", build_dir.clone()),
             (SETTINGS_VARIABLE, records.join("settings")),
         ];
         let runner_variable =
@@ -99,6 +103,7 @@ impl<'a> Bay<'a> {
             warden,
             cpu: Duration::ZERO,
             dir,
+            build_dir,
             records,
             overrides,
         })
@@ -158,11 +163,24 @@ impl<'a> Bay<'a> {
         if outcome.end != End::Exited(0) {
             return Ok(Err(Rejected { errors, outcome }));
         }
+        self.show_binaries(&artifacts)?;
         let units = read_records::<Unit>(&self.records, kind::UNITS)?;
         let calls = read_records::<Call>(&self.records, kind::TESTS)?.into_values();
         let programs = calls.map(|call| self.program(call, &artifacts, &units)).collect::<Result<_>>()?;
         let rustdocs = read_records(&self.records, kind::RUSTDOCS)?.into_values();
         Ok(Ok(Compiled { programs, rustdocs: rustdocs.filter(|_| !self.builder.tests.no_doc).collect() }))
+    }
+
+    /// For tests that start `target/debug/name`.
+    fn show_binaries(&self, artifacts: &[Artifact]) -> Result<()> {
+        let ours = self.dir.join("target");
+        for built in artifacts.iter().filter(|it| !it.profile.test).filter_map(|it| it.executable.as_ref()) {
+            let Ok(relative) = built.strip_prefix(&ours) else { continue };
+            let shown = self.builder.layout.tree.root().join("target").join(relative);
+            fs::create_dir_all(shown.parent().unwrap_or(&shown))?;
+            remove_all(shown.as_ref()).and_then(|()| std::os::unix::fs::symlink(built, &shown))?;
+        }
+        Ok(())
     }
 
     fn program(&self, mut call: Call, artifacts: &[Artifact], units: &BTreeMap<String, Unit>) -> Result<Program> {
@@ -171,7 +189,7 @@ impl<'a> Bay<'a> {
         let artifact = artifacts.iter().find(|artifact| artifact.executable.as_ref() == Some(&built));
         let target = &artifact.with_context(|| format!("cargo ran {built}, which it did not build"))?.target;
         // Tests look for the package's binaries beside their own folder.
-        if let Ok(relative) = built.strip_prefix(workspace.build_dir())
+        if let Ok(relative) = built.strip_prefix(&self.build_dir)
             && !built.starts_with(&self.dir)
         {
             let placed = self.dir.join("target").join(relative);

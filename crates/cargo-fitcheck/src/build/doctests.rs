@@ -5,11 +5,11 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::cargo::Bay;
+use super::cargo::BuildArea;
 use super::shim::{Call, DOCTEST_TOKEN, kind, read_records};
 use super::{Program, ProgramKind};
+use crate::files::remove_all;
 use crate::sandbox::{End, Invocation};
-use crate::workspace::remove_all;
 
 /// A doctest that does not compile, or a `compile_fail` one that does.
 #[derive(Debug, PartialEq)]
@@ -28,7 +28,7 @@ struct Listing {
     broken: Vec<BrokenDoctest>,
 }
 
-impl Bay<'_> {
+impl BuildArea<'_> {
     pub(super) fn doctests(&mut self, rustdocs: &[Call]) -> Result<Result<Vec<Program>, BrokenDoctest>> {
         let kept = self.dir().join("doctests");
         remove_all(kept.as_ref()).and_then(|()| fs::create_dir_all(&kept))?;

@@ -1,5 +1,7 @@
 //! The user's choice of tests.
 
+use crate::error::Usage;
+
 /// The test harness's options that take a value as the next argument.
 const VALUED: [&str; 7] = ["--skip", "--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z"];
 const SELECTING: [&str; 4] = ["--skip", "--exact", "--ignored", "--include-ignored"];
@@ -29,6 +31,17 @@ pub struct TestOptions {
 }
 
 impl TestOptions {
+    /// Refuses arguments with which no test would run. The tests themselves refuse unknown ones.
+    pub fn check(&self) -> Result<(), Usage> {
+        let shows_only =
+            self.test_args.iter().find(|argument| ["--list", "--help", "-h", "--bench"].contains(&argument.as_str()));
+        match (shows_only, self.test_args.last()) {
+            (Some(flag), _) => Err(Usage(format!("with `-- {flag}` no test would run"))),
+            (_, Some(flag)) if VALUED.contains(&flag.as_str()) => Err(Usage(format!("`-- {flag}` needs a value"))),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn target_arguments(&self) -> Vec<String> {
         let switches = [("--lib", self.lib), ("--bins", self.bins), ("--doc", self.doc)];
         let switches = switches.into_iter().filter(|&(_, on)| on).map(|(flag, _)| flag.to_owned());

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-use super::cargo::Bay;
+use super::cargo::BuildArea;
 use super::doctests::BrokenDoctest;
 use super::shim::{Call, Flavour};
 use super::{Builder, Program};
@@ -18,7 +18,7 @@ const CPU_FLOOR: Duration = Duration::from_secs(10);
 const WRITTEN_BYTES: u64 = 16 << 30;
 
 pub struct OwnBuilder<'a> {
-    bay: Bay<'a>,
+    area: BuildArea<'a>,
     rustdocs: Vec<Call>,
 }
 
@@ -42,17 +42,21 @@ impl<'a> OwnBuilder<'a> {
     ) -> Result<Result<Self, String>> {
         let Builder { workspace, layout, scratch, .. } = builder;
         let confinement = confined.map(|mut confinement| {
-            let output =
-                [workspace.build_dir().canonicalize()?, layout.work().join(NAME).into(), scratch.join(NAME).into()];
+            let output = [
+                workspace.build_dir().canonicalize()?,
+                layout.tree.root().join("target").into(),
+                layout.work().join(NAME).into(),
+                scratch.join(NAME).into(),
+            ];
             output.iter().try_for_each(std::fs::create_dir_all)?;
             confinement.allowed.extend(output);
             anyhow::Ok(confinement)
         });
         let confinement = confinement.transpose()?;
-        let mut bay = Bay::open(builder, NAME, Flavour::Plain, Warden::start(confinement.as_ref())?)?;
+        let mut area = BuildArea::open(builder, NAME, Flavour::Plain, Warden::start(confinement.as_ref())?)?;
         if confinement.is_some() {
-            bay.source.sync(&Replacements::new())?;
-            if let Err(rejected) = bay.compile()? {
+            area.source.sync(&Replacements::new())?;
+            if let Err(rejected) = area.compile()? {
                 return Ok(Err(match rejected.outcome.effects.refused.iter().next_back() {
                     Some(path) => {
                         format!("the sandbox refused the build a write to {}; see --allow-write", path.display())
@@ -63,27 +67,48 @@ impl<'a> OwnBuilder<'a> {
         }
         let cpu = woven_cpu * CPU_FACTOR + CPU_FLOOR;
         // A build also sleeps while it waits for the user's own cargo.
-        bay.limits =
+        area.limits =
             Limits { cpu, idle: 30 * cpu, memory_bytes: physical_memory() / 4 * 3, written_bytes: WRITTEN_BYTES };
-        Ok(Ok(Self { bay, rustdocs: Vec::new() }))
+        Ok(Ok(Self { area, rustdocs: Vec::new() }))
     }
 
     pub fn build(&mut self, edit: &Replacements) -> Result<Rebuilt> {
-        self.bay.source.sync(edit)?;
-        Ok(match self.bay.compile()? {
+        self.area.source.sync(edit)?;
+        let rejected = match self.area.compile()? {
             Ok(compiled) => {
                 self.rustdocs = compiled.rustdocs;
-                Rebuilt::Programs(compiled.programs)
+                return Ok(Rebuilt::Programs(compiled.programs));
             }
-            Err(rejected) if matches!(rejected.outcome.end, End::Exceeded(_)) => {
-                Rebuilt::Invalid("its build does not end within the limits".to_owned())
-            }
-            Err(rejected) => Rebuilt::Invalid(rejected.summary()),
-        })
+            Err(rejected) => rejected,
+        };
+        // A full disk or a killed compiler points at no code.
+        if rejected.errors.iter().all(|error| error.spans.is_empty()) {
+            self.build_unmutated()?;
+        }
+        Ok(Rebuilt::Invalid(match rejected.outcome.end {
+            End::Exceeded(_) => "its build does not end within the limits".to_owned(),
+            _ => rejected.summary(),
+        }))
+    }
+
+    fn build_unmutated(&mut self) -> Result<()> {
+        self.area.source.sync(&Replacements::new())?;
+        self.area
+            .compile()?
+            .map(drop)
+            .map_err(|rejected| anyhow!("the build now fails without any mutant: {}", rejected.summary()))
     }
 
     /// Those of the last build. They cost much, so they are built only when they are needed.
     pub fn doctests(&mut self) -> Result<Result<Vec<Program>, BrokenDoctest>> {
-        self.bay.doctests(&self.rustdocs)
+        let doctests = self.area.doctests(&self.rustdocs)?;
+        if doctests.is_err() {
+            self.build_unmutated()?;
+            let control = self.area.doctests(&self.rustdocs)?;
+            control.map_err(|broken| {
+                anyhow!("the doctest `{}` now fails without any mutant\n\n{}", broken.name, broken.output)
+            })?;
+        }
+        Ok(doctests)
     }
 }

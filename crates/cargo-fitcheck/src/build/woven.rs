@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Error, Result, anyhow};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
-use super::cargo::{Bay, Compiled, Rejected};
+use super::cargo::{BuildArea, Compiled, Rejected};
 use super::shim::{Flavour, Unit, kind, read_records};
 use super::{Builder, Program};
 use crate::error::bail_usage;
@@ -17,7 +17,7 @@ use crate::weave::{CompileError, ErrorSpan, Plan, Woven};
 use crate::workspace::Sources;
 
 pub struct WovenBuild<'a> {
-    bay: Bay<'a>,
+    area: BuildArea<'a>,
     pub woven: Woven,
     pub programs: Vec<Program>,
     /// The marked regions that the compiler saw.
@@ -27,9 +27,9 @@ pub struct WovenBuild<'a> {
 impl<'a> WovenBuild<'a> {
     /// Builds, and repairs the plan, until the compiler accepts it.
     pub fn new(builder: Builder<'a>, sources: &Sources, plan: &mut Plan) -> Result<Self> {
-        let mut bay = Bay::open(builder, "woven", Flavour::Woven, Warden::start(None)?)?;
+        let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Warden::start(None)?)?;
         // The records of an earlier run are gone, and it may have been optimised.
-        bay.touch_roots()?;
+        area.touch_roots()?;
         // Macros and build scripts are pointed at the tree.
         builder.layout.tree.create()?;
         let mut is_sound = false;
@@ -37,8 +37,8 @@ impl<'a> WovenBuild<'a> {
             let woven = plan.weave();
             let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
             let files = files.collect();
-            bay.source.sync(&files)?;
-            let Compiled { mut programs, rustdocs } = match bay.compile()? {
+            area.source.sync(&files)?;
+            let Compiled { mut programs, rustdocs } = match area.compile()? {
                 Ok(compiled) => compiled,
                 Err(rejected) if rejected.is_refusal() => {
                     let words = &rejected.outcome.stderr;
@@ -47,11 +47,11 @@ impl<'a> WovenBuild<'a> {
                 Err(rejected) => {
                     let errors: Vec<_> = rejected.errors.iter().map(|error| locate(error, sources)).collect();
                     // A build script may have written to the workspace.
-                    if plan.repair(&woven, &errors) || bay.source.sync(&files)? {
+                    if plan.repair(&woven, &errors) || area.source.sync(&files)? {
                         continue;
                     }
                     if !std::mem::replace(&mut is_sound, true) {
-                        build_as_written(&mut bay)?;
+                        build_as_written(&mut area)?;
                     }
                     if plan.pin_all() || plan.unweave() {
                         continue;
@@ -61,22 +61,22 @@ impl<'a> WovenBuild<'a> {
             };
             // A build script may have written to the workspace.
             builder.layout.tree.create()?;
-            match bay.doctests(&rustdocs)? {
+            match area.doctests(&rustdocs)? {
                 Ok(doctests) => programs.extend(doctests),
                 Err(_) if plan.pin_all() => continue,
                 Err(broken) => {
                     return Err(anyhow!("the doctest `{}` fails without any mutant\n\n{}", broken.name, broken.output));
                 }
             }
-            let units = read_records::<Unit>(&bay.records, kind::UNITS)?.into_values();
+            let units = read_records::<Unit>(&area.records, kind::UNITS)?.into_values();
             let compiled = units.flat_map(|unit| unit.regions).map(RegionIndex).collect();
-            return Ok(Self { bay, woven, programs, compiled });
+            return Ok(Self { area, woven, programs, compiled });
         }
     }
 
     /// No build of one mutant should take much longer.
     pub fn cpu(&self) -> Duration {
-        self.bay.cpu
+        self.area.cpu
     }
 
     /// Replaces the programs by optimised ones, at the same paths. Doctests stay as they are.
@@ -90,18 +90,18 @@ impl<'a> WovenBuild<'a> {
     }
 
     fn rebuild(&mut self, flavour: Flavour) -> Result<()> {
-        self.bay.flavour = flavour;
-        self.bay.touch_roots()?;
-        self.bay.compile()?.map(drop).map_err(|rejected| our_fault(&rejected))
+        self.area.flavour = flavour;
+        self.area.touch_roots()?;
+        self.area.compile()?.map(drop).map_err(|rejected| our_fault(&rejected))
     }
 }
 
 /// Shows the user's own errors in the user's own text.
-fn build_as_written(bay: &mut Bay) -> Result<()> {
-    let mut invocation = bay.builder.cargo_test(&["--no-run", "--quiet"])?;
+fn build_as_written(area: &mut BuildArea) -> Result<()> {
+    let mut invocation = area.builder.cargo_test(&["--no-run", "--quiet"])?;
     // Cargo refuses the two together.
     invocation.args.retain(|arg| arg != "--doc");
-    let outcome = bay.warden.run(&Job { invocation, whole_output: true, ..Job::default() })?;
+    let outcome = area.warden.run(&Job { invocation, whole_output: true, ..Job::default() })?;
     match outcome.end {
         End::Exited(0) => Ok(()),
         _ => Err(anyhow!("the project does not build\n\n{}", outcome.stderr.trim_end())),

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::progress::Progress;
-use super::stages::{Course, Premises, Sorted};
+use super::stages::{Pipeline, Resources};
 use super::{Cli, Survey};
 use crate::error::bail_usage;
-use crate::judge::Verdict;
+use crate::judge::{Triage, Verdict};
 use crate::report::{self, printable};
 
 pub fn mutants(survey: &Survey) -> String {
@@ -16,10 +16,10 @@ pub fn mutants(survey: &Survey) -> String {
 }
 
 pub fn skipped(survey: &Survey, cli: &Cli) -> Result<String> {
-    let (premises, progress) = (Premises::claim(survey)?, Progress::new());
-    let course = Course::new(survey, &premises, cli, &progress);
-    let (plan, build) = course.build()?;
-    let Sorted { settled, .. } = course.sort(&plan, &build, |_| false);
+    let (resources, progress) = (Resources::claim(survey)?, Progress::new());
+    let pipeline = Pipeline::new(survey, &resources, cli, &progress);
+    let (plan, build) = pipeline.build()?;
+    let Triage { settled, .. } = Triage::of(&survey.selected, &survey.catalog, &plan, &build, |_| false);
     let describe = survey.describer();
     let mutants = settled.iter().filter_map(|(&mutant, judgement)| match &judgement.verdict {
         Verdict::Skipped(reason) => Some(format!("{} [{}]\n", describe(mutant), printable(reason))),

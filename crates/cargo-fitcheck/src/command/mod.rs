@@ -63,6 +63,7 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
         args.remove(1);
     }
     let cli = Cli::parse_from(args);
+    cli.tests.check()?;
     let survey = Survey::take(&cli.cargo, &cli.filters)?;
     match &cli.command {
         None => return run::run(&survey, &cli),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
 
 use super::progress::Progress;
-use super::stages::{Course, Premises};
+use super::stages::{Pipeline, Resources};
 use super::{Cli, Survey, print, print_error};
 use crate::error::Usage;
 use crate::report::{self, Tally, printable};
@@ -17,8 +17,8 @@ use crate::report::{self, Tally, printable};
 #[derive(clap::Args)]
 pub struct RunOptions {
     /// How many tests to run at once [default: the number of cores]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZero<usize>>,
+    #[arg(short, long, value_name = "N", value_parser = positive)]
+    jobs: Option<NonZero<u32>>,
     /// Folder for report.json and survivors.txt [default: target/fitcheck]
     #[arg(long, value_name = "DIR")]
     out: Option<Utf8PathBuf>,
@@ -26,7 +26,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "N", value_parser = percentage)]
     min_score: Option<f64>,
     /// Multiply the limits on steps, time, memory and output that make a timeout
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = positive)]
     pub limit_factor: NonZero<u32>,
     /// Let tests, and so mutants, write to this file or folder
     #[arg(long, value_name = "PATH", value_parser = real_path)]
@@ -35,8 +35,13 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub fn jobs(&self) -> usize {
-        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+        self.jobs
+            .map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), |jobs| jobs.get() as usize)
     }
+}
+
+fn positive(text: &str) -> Result<NonZero<u32>, &'static str> {
+    text.parse().or(Err("expected a whole number above 0"))
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -50,11 +55,11 @@ fn real_path(text: &str) -> std::io::Result<PathBuf> {
 
 pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
     ensure!(!survey.selected.is_empty(), "there is no code to mutate, so nothing can be measured");
-    let premises = Premises::claim(survey)?;
+    let resources = Resources::claim(survey)?;
     let out = cli.run.out.clone().unwrap_or_else(|| survey.workspace.target_dir().join("fitcheck"));
     fs::create_dir_all(&out).map_err(|error| Usage(format!("could not create the folder {out}: {error}")))?;
 
-    let report = Course::new(survey, &premises, cli, &Progress::new()).measure()?;
+    let report = Pipeline::new(survey, &resources, cli, &Progress::new()).measure()?;
 
     let here = std::env::current_dir()?;
     let [json, list] = ["report.json", "survivors.txt"].map(|name| out.strip_prefix(&here).unwrap_or(&out).join(name));

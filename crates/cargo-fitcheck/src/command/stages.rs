@@ -1,6 +1,5 @@
 //! Takes the wanted mutants through the stages, from the build to the report.
 
-use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -8,25 +7,23 @@ use anyhow::Result;
 use super::progress::{Progress, warn};
 use super::{Cli, Survey};
 use crate::build::{Builder, OwnBuilder, Toolchain, WovenBuild};
-use crate::harness::{Harness, Worker};
-use crate::judge::{Allowance, Doubts, Judge, Judgement, Verdict, is_worth_optimising};
+use crate::harness::Harness;
+use crate::judge::{Allowance, Doubts, Judge, Judgement, Triage, Verdict, is_worth_optimising};
 use crate::mutate::MutantIndex;
 use crate::report::{Findings, Report, Timings, assemble, count};
 use crate::sandbox::Scratch;
 use crate::trace::Suite;
-use crate::weave::{Plan, Route, Trigger};
+use crate::weave::{Plan, Trigger};
 use crate::workspace::Layout;
 
-type Judgements = BTreeMap<MutantIndex, Judgement>;
-
 /// What a run holds for as long as it lasts.
-pub struct Premises {
+pub struct Resources {
     layout: Layout,
     toolchain: Toolchain,
     scratch: Scratch,
 }
 
-impl Premises {
+impl Resources {
     pub fn claim(survey: &Survey) -> Result<Self> {
         Ok(Self {
             layout: Layout::claim(&survey.workspace)?,
@@ -36,24 +33,16 @@ impl Premises {
     }
 }
 
-/// The selected mutants, by what is still to be done with them.
-#[derive(Default)]
-pub struct Sorted {
-    pub settled: Judgements,
-    switched: Vec<(MutantIndex, Trigger)>,
-    own_builds: Vec<MutantIndex>,
-}
-
-pub struct Course<'a> {
+pub struct Pipeline<'a> {
     survey: &'a Survey,
     cli: &'a Cli,
     builder: Builder<'a>,
     progress: &'a Progress,
 }
 
-impl<'a> Course<'a> {
-    pub fn new(survey: &'a Survey, premises: &'a Premises, cli: &'a Cli, progress: &'a Progress) -> Self {
-        let Premises { layout, toolchain, scratch } = premises;
+impl<'a> Pipeline<'a> {
+    pub fn new(survey: &'a Survey, resources: &'a Resources, cli: &'a Cli, progress: &'a Progress) -> Self {
+        let Resources { layout, toolchain, scratch } = resources;
         let (workspace, scratch) = (&survey.workspace, scratch.path());
         let builder = Builder { workspace, layout, toolchain, cargo: &cli.cargo, tests: &cli.tests, scratch };
         Self { survey, cli, builder, progress }
@@ -68,27 +57,8 @@ impl<'a> Course<'a> {
         Ok((plan, build))
     }
 
-    pub fn sort(&self, plan: &Plan, build: &WovenBuild, is_reached: impl Fn(Trigger) -> bool) -> Sorted {
-        let mut sorted = Sorted::default();
-        for (&mutant, skip) in &self.survey.selected {
-            let (region, trigger) = (self.survey.catalog[mutant].region, build.woven.triggers.get(&mutant).copied());
-            let is_compiled =
-                build.compiled.contains(&region) || !plan.is_marked(region) || trigger.is_some_and(&is_reached);
-            let mut settle = |verdict: Verdict| drop(sorted.settled.insert(mutant, verdict.into()));
-            match (skip, plan.route(mutant), trigger) {
-                (Some(reason), ..) => settle(Verdict::Skipped(reason.clone())),
-                (_, Route::Invalid(message), _) => settle(Verdict::Invalid(message.clone())),
-                (_, Route::SameValue, _) => settle(Verdict::Equivalent("the constant keeps its value".to_owned())),
-                _ if !is_compiled => settle(Verdict::Skipped("not compiled in this build".to_owned())),
-                (_, _, Some(trigger)) => sorted.switched.push((mutant, trigger)),
-                (_, _, None) => sorted.own_builds.push(mutant),
-            }
-        }
-        sorted
-    }
-
     pub fn measure(&self) -> Result<Report> {
-        let Survey { workspace, sources, catalog, started, .. } = self.survey;
+        let Survey { workspace, sources, catalog, selected, started } = self.survey;
         let Builder { layout, scratch, tests, .. } = self.builder;
         let (jobs, mut seconds, mut lap) = (self.cli.run.jobs(), Timings::default(), *started);
         let mut lap = || std::mem::replace(&mut lap, Instant::now()).elapsed().as_secs_f64();
@@ -108,8 +78,8 @@ impl<'a> Course<'a> {
         drop(tracers);
         seconds.trace = lap();
 
-        let Sorted { mut settled, switched, own_builds } =
-            self.sort(&plan, &build, |trigger| !suite.reaching(trigger.reach).is_empty());
+        let is_reached = |trigger: Trigger| !suite.reaching(trigger.site).is_empty();
+        let Triage { mut settled, switched, own_builds } = Triage::of(selected, catalog, &plan, &build, is_reached);
         let describe = self.survey.describer();
         let observer = |mutant: MutantIndex, judgement: &Judgement| {
             if judgement.verdict == Verdict::Survived {
@@ -135,49 +105,27 @@ impl<'a> Course<'a> {
             }
             seconds.build += lap();
         }
-        self.progress.stage(
-            "Testing",
-            &format!("{} against {}", count(switched.len(), "mutant"), count(suite.tests.len(), "test")),
-        );
-        settled.extend(judge.switched(&mut workers, &switched)?);
+        let tests = count(suite.tests.len(), "test");
+        if !switched.is_empty() {
+            self.progress.stage("Testing", &format!("{} against {tests}", count(switched.len(), "mutant")));
+            settled.extend(judge.switched(&mut workers, &switched)?);
+        }
         seconds.switched = lap();
 
-        settled.extend(self.own_builds(&judge, &harness, &mut workers[0], &build, &own_builds)?);
+        if !own_builds.is_empty() {
+            self.progress.stage(
+                "Rebuilding",
+                &format!("for {} that cannot be switched at run time", count(own_builds.len(), "mutant")),
+            );
+            let open = |is_confined: bool| {
+                OwnBuilder::new(self.builder, is_confined.then(|| harness.confinement()).transpose()?, build.cpu())
+            };
+            settled.extend(judge.own_builds(&mut workers, &own_builds, open)?);
+        }
         seconds.own_builds = lap();
         seconds.total = started.elapsed().as_secs_f64();
 
         let (flaky, left_out) = (judge.doubts.flaky(), self.survey.left_out());
         Ok(assemble(Findings { sources, catalog, suite: &suite, flaky, judgements: settled, left_out, seconds }))
-    }
-
-    /// One at a time: cargo locks its build folder, and keeps the cores busy by itself.
-    fn own_builds(
-        &self,
-        judge: &Judge,
-        harness: &Harness,
-        worker: &mut Worker,
-        woven: &WovenBuild,
-        mutants: &[MutantIndex],
-    ) -> Result<Judgements> {
-        let mut judgements = Judgements::new();
-        if mutants.is_empty() {
-            return Ok(judgements);
-        }
-        self.progress.stage("Testing", &format!("{}, each with a build of its own", count(mutants.len(), "mutant")));
-        let runs_in_build =
-            |mutant: &&MutantIndex| self.survey.sources[self.survey.catalog[**mutant].file].runs_at_build_time;
-        let (early, late): (Vec<_>, Vec<_>) = mutants.iter().partition(runs_in_build);
-        for (group, is_confined) in [(late, false), (early, true)].into_iter().filter(|(group, _)| !group.is_empty()) {
-            let confinement = is_confined.then(|| harness.confinement()).transpose()?;
-            let mut builder = OwnBuilder::new(self.builder, confinement, woven.cpu())?;
-            for &mutant in group {
-                let judgement = match &mut builder {
-                    Ok(builder) => judge.with_own_build(worker, builder, mutant)?,
-                    Err(reason) => Verdict::Skipped(reason.clone()).into(),
-                };
-                judgements.insert(mutant, judgement);
-            }
-        }
-        Ok(judgements)
     }
 }

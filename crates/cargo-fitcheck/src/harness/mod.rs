@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use crate::build::TestOptions;
+use crate::files::remove_all;
 use crate::sandbox::Confinement;
 use crate::workspace::{Layout, Workspace};
 
@@ -44,8 +45,8 @@ impl<'a> Harness<'a> {
         tests: &'a TestOptions,
         allowed: Vec<PathBuf>,
     ) -> Result<Self> {
-        layout.fresh_dir(layout.target_tmp().file_name().unwrap_or_default())?;
-        let ours = [workspace.root(), workspace.target_dir(), workspace.build_dir(), scratch];
+        remove_all(layout.target_tmp().as_ref()).and_then(|()| fs::create_dir(layout.target_tmp()))?;
+        let ours = [workspace.root(), workspace.target_dir(), workspace.build_dir()];
         let folders = ours.into_iter().chain(workspace.package_dirs());
         let protected = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
         let environment = environment::for_tests(workspace, layout);

@@ -87,7 +87,9 @@ impl<'a> Worker<'a> {
         let path = base.private.join("board");
         let board = MappedBoard::create(&path, site_count)?;
         let shared = vec![harness.layout.tree.base().into(), harness.layout.target_tmp().into()];
-        let confinement = Confinement { shared, inherited: Some((path.clone(), BOARD_FD)), note_reads, ..base };
+        let cargo_cache = Some(harness.layout.tree.root().join("target").into());
+        let confinement =
+            Confinement { shared, cargo_cache, inherited: Some((path.clone(), BOARD_FD)), note_reads, ..base };
         Ok(Self { harness, warden: Warden::start(Some(&confinement))?, board, board_path: path.display().to_string() })
     }
 
@@ -142,7 +144,7 @@ impl<'a> Worker<'a> {
         let arguments = match (&run.program.kind, run.selection) {
             (ProgramKind::Doctest { .. }, _) => Vec::new(),
             (ProgramKind::Custom, _) => user.clone(),
-            (_, Selection::List) => [tests.selecting_arguments(), vec!["--list".to_owned()]].concat(),
+            (_, Selection::List) => [vec!["--list".to_owned()], user.clone()].concat(),
             (_, Selection::Named(names)) => libtest::naming_arguments(user, names),
             (_, Selection::Whole { threads: true }) => user.clone(),
             (_, Selection::Whole { .. }) => [tests.selecting_arguments(), vec!["--test-threads=1".to_owned()]].concat(),
@@ -158,7 +160,7 @@ impl<'a> Worker<'a> {
         Job {
             invocation,
             limits: run.limits,
-            rights: Rights { keep: Some(self.harness.layout.tree.root().join("target").into()), ..run.rights.clone() },
+            rights: run.rights.clone(),
             stop_at: is_batch.then(|| libtest::FAILED.to_owned()),
             whole_output: matches!(run.selection, Selection::List),
         }

@@ -6,6 +6,8 @@ use crate::sandbox::{Limits, physical_memory};
 use crate::trace::Trace;
 
 const MIB: u64 = 1 << 20;
+const LONG_TEST_MULTIPLE: u64 = 5;
+const LONG_TEST_FLOOR: u64 = 20_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -42,12 +44,15 @@ impl Allowance {
         };
         let count = |traced: u64, floor: u64| (traced * u64::from(multiple) + floor).saturating_mul(self.factor.into());
         let time = |traced: Duration| (traced * multiple + time_floor).saturating_mul(self.factor);
+        // Twenty times a long test is a long wait for each mutant that hangs.
+        let step_limit = count(steps, step_floor)
+            .min((LONG_TEST_MULTIPLE * steps + LONG_TEST_FLOOR).saturating_mul(self.factor.into()));
         let limits = Limits {
             cpu: time(cpu),
             idle: time(wall),
             memory_bytes: count(memory, byte_floor).min(self.memory_share).max(2 * memory),
             written_bytes: count(written, byte_floor),
         };
-        (count(steps, step_floor), limits)
+        (step_limit, limits)
     }
 }

@@ -1,13 +1,14 @@
 //! Mutants to verdicts.
 
+mod doubts;
 mod limits;
 mod order;
 mod own;
 mod switched;
+mod triage;
 mod trial;
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::mutate::{Catalog, MutantIndex};
@@ -15,12 +16,14 @@ use crate::sandbox::Resource;
 use crate::trace::{Suite, TestIndex};
 use crate::workspace::{Mirror, Sources};
 
+pub use doubts::Doubts;
 pub use limits::Allowance;
 pub use order::is_worth_optimising;
+pub use triage::Triage;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// No test is named where a doctest stopped compiling.
+    /// No test is named where a doctest stopped compiling, or where the mutant made a new test.
     Killed(Option<TestIndex>),
     Timeout(TestIndex, Resource),
     Survived,
@@ -58,6 +61,8 @@ impl From<Verdict> for Judgement {
     }
 }
 
+pub type Judgements = BTreeMap<MutantIndex, Judgement>;
+
 /// Told of each judgement as it is made. A mutant is judged again if its killer turns out flaky.
 pub type Observer<'a> = &'a (dyn Fn(MutantIndex, &Judgement) + Sync);
 
@@ -69,27 +74,4 @@ pub struct Judge<'a> {
     pub allowance: Allowance,
     pub observer: Observer<'a>,
     pub doubts: Doubts,
-}
-
-/// What is known to be unreliable in the suite. It grows as mutants run.
-pub struct Doubts(Mutex<Unreliable>);
-
-struct Unreliable {
-    flaky: BTreeSet<TestIndex>,
-    isolated: BTreeSet<usize>,
-}
-
-impl Doubts {
-    pub fn of(suite: &Suite) -> Self {
-        let flaky = suite.each_test().filter(|(_, test)| test.trace.flaky).map(|(index, _)| index).collect();
-        Self(Mutex::new(Unreliable { flaky, isolated: suite.isolated.clone() }))
-    }
-
-    pub fn flaky(&self) -> BTreeSet<TestIndex> {
-        self.lock().flaky.clone()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Unreliable> {
-        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-    }
 }

@@ -1,7 +1,7 @@
 //! The order in which a mutant meets its tests, and which of them share a process.
 //!
-//! It rests on step counts rather than on times, so that it is the same in every run. A mutant that
-//! fails one test and hangs another then always gets the same verdict.
+//! It rests on step counts, so that it is the same in every run: a mutant that fails one test and
+//! hangs another then always gets the same verdict. Times count only for slow tests with few steps.
 
 use std::collections::HashMap;
 

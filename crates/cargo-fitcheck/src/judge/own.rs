@@ -1,24 +1,50 @@
 //! Judges a mutant that needs a build of its own. It cannot be traced, so it meets every test.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::Result;
 
+use super::limits::Stage;
 use super::order::History;
 use super::trial::Trial;
-use super::{Judge, Judgement, Verdict};
-use crate::build::{OwnBuilder, Program, Rebuilt};
-use crate::harness::{Arming, Worker};
+use super::{Judge, Judgement, Judgements, Verdict};
+use crate::build::{OwnBuilder, Program, ProgramKind, Rebuilt};
+use crate::harness::{Arming, Ending, Run, Selection, Worker, listed_tests};
 use crate::mutate::MutantIndex;
+use crate::sandbox::Rights;
+use crate::trace::Part;
 use crate::workspace::Replacements;
 
 impl Judge<'_> {
-    pub fn with_own_build(
+    /// One at a time: cargo locks its build folder, and keeps the cores busy by itself. `open` gives a
+    /// builder, confined if asked to be, or the reason why there can be none.
+    pub fn own_builds<'b>(
         &self,
-        worker: &mut Worker,
-        builder: &mut OwnBuilder,
-        mutant: MutantIndex,
-    ) -> Result<Judgement> {
+        workers: &mut [Worker],
+        mutants: &[MutantIndex],
+        open: impl Fn(bool) -> Result<Result<OwnBuilder<'b>, String>>,
+    ) -> Result<Judgements> {
+        let (early, late): (Vec<_>, Vec<_>) =
+            mutants.iter().partition(|&&mutant| self.sources[self.catalog[mutant].file].runs_at_build_time);
+        let mut judgements = Judgements::new();
+        for (group, is_confined) in [(late, false), (early, true)].into_iter().filter(|(group, _)| !group.is_empty()) {
+            judgements.extend(match open(is_confined)? {
+                Ok(mut builder) => self.until_believed(workers, group, |workers, pending| {
+                    pending
+                        .iter()
+                        .map(|&mutant| Ok((mutant, self.with_own_build(&mut workers[0], &mut builder, mutant)?)))
+                        .collect()
+                })?,
+                Err(reason) => {
+                    group.into_iter().map(|mutant| (mutant, Verdict::Skipped(reason.clone()).into())).collect()
+                }
+            });
+        }
+        Ok(judgements)
+    }
+
+    fn with_own_build(&self, worker: &mut Worker, builder: &mut OwnBuilder, mutant: MutantIndex) -> Result<Judgement> {
         let started = Instant::now();
         let file = &self.sources[self.catalog[mutant].file];
         let text = self.catalog[mutant].mutated_file(file.code.text());
@@ -28,6 +54,7 @@ impl Judge<'_> {
             Rebuilt::Invalid(message) => Verdict::Invalid(message),
             Rebuilt::Programs(programs) => match self.meet_rebuilt(worker, &programs, in_tree)? {
                 Some(verdict) => verdict,
+                None if file.runs_at_build_time && self.fails_a_new_test(worker, &programs)? => Verdict::Killed(None),
                 None => match builder.doctests()? {
                     Ok(doctests) => self.meet_rebuilt(worker, &doctests, in_tree)?.unwrap_or(Verdict::Survived),
                     Err(_) => Verdict::Killed(None),
@@ -37,6 +64,27 @@ impl Judge<'_> {
         let judgement = Judgement { duration: started.elapsed(), own_build: true, ..verdict.into() };
         (self.observer)(mutant, &judgement);
         Ok(judgement)
+    }
+
+    /// A mutated macro may generate tests that the trace has not seen.
+    fn fails_a_new_test(&self, worker: &mut Worker, rebuilt: &[Program]) -> Result<bool> {
+        let (_, limits) = self.allowance.for_tests(self.suite.tests.iter().map(|test| &test.trace), Stage::Final);
+        let rights = Rights { known_temporaries: Some(BTreeSet::new()), ..Rights::default() };
+        let mut run = |program: &Program, selection: Selection| {
+            worker.run(&Run { limits, rights: rights.clone(), ..Run::new(program, selection) })
+        };
+        for program in rebuilt.iter().filter(|program| program.kind == ProgramKind::Libtest) {
+            let traced = self.suite.tests.iter().filter(|test| self.suite.programs[test.program].is_same(program));
+            let traced: Vec<&Part> = traced.map(|test| &test.part).collect();
+            // Where the program ran whole, so did its new tests.
+            let is_new = |name: &String| traced.iter().all(|part| matches!(part, Part::Named(old) if old != name));
+            for name in listed_tests(&run(program, Selection::List)?.outcome.stdout).into_iter().filter(is_new) {
+                if run(program, Selection::Named(&[&name]))?.ending != Ending::Passed {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     fn meet_rebuilt(

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::order::{History, cost};
 use super::trial::Trial;
-use super::{Judge, Judgement, Verdict};
+use super::{Judge, Judgement, Judgements, Verdict};
 use crate::harness::{Arming, Worker, in_parallel};
 use crate::mutate::MutantIndex;
 use crate::trace::TestIndex;
@@ -18,29 +18,14 @@ use crate::weave::Trigger;
 const NEIGHBOURS: usize = 16;
 
 impl Judge<'_> {
-    pub fn switched(
-        &self,
-        workers: &mut [Worker],
-        mutants: &[(MutantIndex, Trigger)],
-    ) -> Result<BTreeMap<MutantIndex, Judgement>> {
-        let mut judgements = BTreeMap::new();
-        let mut pending = mutants.to_vec();
-        while !pending.is_empty() {
-            let known = self.doubts.flaky();
-            judgements.extend(self.pass(workers, &pending)?);
-            let exposed = &self.doubts.flaky() - &known;
-            let is_in_doubt =
-                |mutant| judgements[mutant].verdict.detector().is_some_and(|test| exposed.contains(&test));
-            pending = mutants.iter().filter(|(mutant, _)| is_in_doubt(mutant)).copied().collect();
-        }
-        Ok(judgements)
+    pub fn switched(&self, workers: &mut [Worker], mutants: &[(MutantIndex, Trigger)]) -> Result<Judgements> {
+        let triggers: BTreeMap<MutantIndex, Trigger> = mutants.iter().copied().collect();
+        self.until_believed(workers, triggers.keys().copied().collect(), |workers, pending| {
+            self.pass(workers, &pending.iter().map(|mutant| (*mutant, triggers[mutant])).collect::<Vec<_>>())
+        })
     }
 
-    fn pass(
-        &self,
-        workers: &mut [Worker],
-        mutants: &[(MutantIndex, Trigger)],
-    ) -> Result<Vec<(MutantIndex, Judgement)>> {
+    fn pass(&self, workers: &mut [Worker], mutants: &[(MutantIndex, Trigger)]) -> Result<Judgements> {
         let functions = mutants.chunk_by(|(a, _), (b, _)| self.catalog[*a].scope == self.catalog[*b].scope);
         let mut groups: Vec<_> = functions.flat_map(|function| function.chunks(NEIGHBOURS)).collect();
         // The dearest first, so that no worker is left alone with one at the end.
@@ -65,7 +50,8 @@ impl Judge<'_> {
         let started = Instant::now();
         let reached_by = self.suite.reaching(trigger.reach);
         let trial = Trial { judge: self, programs: &self.suite.programs, arming: Arming::Mutant(trigger), edit: None };
-        let mut verdict = trial.meet(worker, history.queue(self.suite, reached_by.clone()))?;
+        // An edit can act without being run, by changing a type or what a closure captures.
+        let mut verdict = trial.meet(worker, history.queue(self.suite, self.suite.reaching(trigger.site)))?;
         let readers = self.readers(mutant);
         let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.effects.started_cargo);
         if verdict.is_none() && !readers.is_empty() {

@@ -33,7 +33,11 @@ pub struct Trial<'a> {
     pub edit: Option<&'a Replacements<'a>>,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    pub fn unmutated(judge: &'a Judge<'a>) -> Self {
+        Self { judge, programs: &judge.suite.programs, arming: Arming::Off, edit: None }
+    }
+
     /// `None` if every test passes.
     pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Option<Verdict>> {
         let is_isolated = |program| self.judge.doubts.lock().isolated.contains(&program);
@@ -71,8 +75,7 @@ impl Trial<'_> {
         };
         // What it shares may have been spoilt, by an earlier mutant or from outside.
         let shares = self.judge.suite[suspect].trace.effects.used_shared;
-        if shares && !is_flaky && !self.passes_unmutated(worker, &[suspect])? {
-            self.judge.doubts.lock().flaky.insert(suspect);
+        if shares && !is_flaky && !self.is_steady(worker, suspect, 1)? {
             return Ok(None);
         }
         Ok(Some(verdict))
@@ -83,13 +86,7 @@ impl Trial<'_> {
         let suspect = tests[tests.len() - 1];
         let test = &self.judge.suite[suspect];
         let affordable = (CONTROL_TIME.as_micros() / test.trace.usage.wall.as_micros().max(1)) as usize;
-        for _ in 0..affordable.clamp(2, CONTROLS) {
-            if self.judge.doubts.lock().flaky.contains(&suspect) || !self.passes_unmutated(worker, &[suspect])? {
-                self.judge.doubts.lock().flaky.insert(suspect);
-                return Ok(None);
-            }
-        }
-        if tests.len() == 1 {
+        if !self.is_steady(worker, suspect, affordable.clamp(2, CONTROLS))? || tests.len() == 1 {
             return Ok(None);
         }
         if !self.passes_unmutated(worker, tests)? {
@@ -99,9 +96,19 @@ impl Trial<'_> {
         self.confirm(worker, tests, 0)
     }
 
+    /// Runs a test without the mutant, and notes it as flaky if it ever fails.
+    pub fn is_steady(self, worker: &mut Worker, test: TestIndex, runs: usize) -> Result<bool> {
+        for _ in 0..runs {
+            if self.judge.doubts.lock().flaky.contains(&test) || !self.passes_unmutated(worker, &[test])? {
+                self.judge.doubts.lock().flaky.insert(test);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn passes_unmutated(self, worker: &mut Worker, tests: &[TestIndex]) -> Result<bool> {
-        let control = Self { programs: &self.judge.suite.programs, arming: Arming::Off, edit: None, ..self };
-        Ok(control.run(worker, tests, Stage::Final)?.ending == Ending::Passed)
+        Ok(Self::unmutated(self.judge).run(worker, tests, Stage::Final)?.ending == Ending::Passed)
     }
 
     fn names(&self, tests: &[TestIndex]) -> Vec<&str> {
@@ -125,10 +132,10 @@ impl Trial<'_> {
         let rights = Rights {
             alone: traces().any(|trace| trace.effects.used_shared),
             known_temporaries: Some(traces().flat_map(|trace| trace.effects.temporaries.iter().cloned()).collect()),
-            keep: None,
+            starts_cargo: traces().any(|trace| trace.effects.started_cargo),
         };
         let (program, arming, edit) = (&self.programs[first.program], self.arming, self.edit);
-        worker.run(&Run {
+        let ran = worker.run(&Run {
             program,
             selection,
             arming,
@@ -137,6 +144,11 @@ impl Trial<'_> {
             rights,
             decisive: stage == Stage::Final,
             edit,
-        })
+        })?;
+        if ran.ending == Ending::Passed {
+            let mut doubts = self.judge.doubts.lock();
+            tests.iter().for_each(|&test| *doubts.passes.entry(test).or_default() += 1);
+        }
+        Ok(ran)
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use syn::visit::{self, Visit};
-use syn::{Expr, Lit, Pat};
+use syn::{BinOp, Expr, Lit, Pat};
 
 use super::macros;
 use crate::syntax::{Code, Span};
@@ -26,8 +26,16 @@ pub struct Locals {
     reliance: HashMap<String, Reliance>,
     /// Declared without a value: assigning to them cannot be deleted.
     deferred: Vec<String>,
-    /// Used as an index, which makes a number a `usize`.
-    indexes: Vec<(String, Span)>,
+    ties: Vec<Tie>,
+}
+
+/// A use that gives a number its width: as an index, as an argument, or beside another value.
+#[derive(Debug)]
+struct Tie {
+    name: String,
+    at: Span,
+    /// The other value, if it is a variable.
+    to: Option<String>,
 }
 
 impl Locals {
@@ -44,14 +52,15 @@ impl Locals {
             .filter(|&(at, _)| code.word_before(at, 1) != "." || code.word_before(at, 2) == ".")
             .map(|(_, name)| name)
             .collect();
-        let assigned = code.word(code.index_at(span.start));
+        let is_open = |name: &String| self.reliance.get(name) == Some(&Reliance::Width);
+        let is_tied = |name: &str| {
+            let mut ties = self.ties.iter().filter(|tie| tie.name == name && !span.contains(tie.at));
+            ties.any(|tie| !tie.to.as_ref().is_some_and(is_open))
+        };
         let reliance = |name: &&str| match self.reliance.get(*name)? {
-            // `count += 1` says nothing of a width, and `total += count` is rarely the only use of `count`.
+            // `count += 1` says nothing of a width.
             Reliance::Width if names.iter().all(|other| other == name) => None,
-            Reliance::Width if self.indexes.iter().any(|(index, at)| index == name && !span.contains(*at)) => {
-                Some(Reliance::Possible)
-            }
-            Reliance::Width if *name != assigned => Some(Reliance::Possible),
+            Reliance::Width if is_tied(name) => Some(Reliance::Possible),
             &other => Some(other),
         };
         names.iter().filter_map(reliance).max()
@@ -59,6 +68,17 @@ impl Locals {
 
     pub fn is_deferred(&self, name: &syn::Ident) -> bool {
         self.deferred.iter().any(|deferred| name == deferred)
+    }
+
+    fn tie(&mut self, operand: &Expr, to: Option<&Expr>) {
+        let variable = |expr: &Expr| {
+            if let Expr::Path(path) = expr { path.path.get_ident().map(ToString::to_string) } else { None }
+        };
+        if let Some(name) = variable(operand)
+            .filter(|_| !matches!(to, Some(Expr::Lit(_) | Expr::Binary(_) | Expr::Unary(_) | Expr::Paren(_))))
+        {
+            self.ties.push(Tie { name, at: Span::of(operand), to: to.and_then(variable) });
+        }
     }
 
     fn note(&mut self, name: &syn::Ident, reliance: Reliance) {
@@ -84,15 +104,26 @@ impl Visit<'_> for Locals {
         visit::visit_local(self, local);
     }
 
-    fn visit_expr_index(&mut self, index: &syn::ExprIndex) {
-        let parts = match &*index.index {
-            Expr::Range(range) => range.start.iter().chain(&range.end).map(|bound| &**bound).collect(),
-            single => vec![single],
-        };
-        let names =
-            parts.into_iter().filter_map(|part| if let Expr::Path(path) = part { path.path.get_ident() } else { None });
-        self.indexes.extend(names.map(|name| (name.to_string(), Span::from(name.span()))));
-        visit::visit_expr_index(self, index);
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Index(index) => match &*index.index {
+                Expr::Range(range) => range.start.iter().chain(&range.end).for_each(|bound| self.tie(bound, None)),
+                single => self.tie(single, None),
+            },
+            Expr::Call(syn::ExprCall { args, .. }) | Expr::MethodCall(syn::ExprMethodCall { args, .. }) => {
+                args.iter().for_each(|argument| self.tie(argument, None));
+            }
+            Expr::Binary(syn::ExprBinary {
+                op: BinOp::Shl(_) | BinOp::Shr(_) | BinOp::ShlAssign(_) | BinOp::ShrAssign(_),
+                ..
+            }) => {}
+            Expr::Binary(syn::ExprBinary { left, right, .. }) | Expr::Assign(syn::ExprAssign { left, right, .. }) => {
+                self.tie(left, Some(right));
+                self.tie(right, Some(left));
+            }
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
     }
 
     fn visit_pat_type(&mut self, typed: &syn::PatType) {

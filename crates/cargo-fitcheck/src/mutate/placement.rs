@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use syn::Expr;
 
-use super::operators::Effect;
-use crate::syntax::Span;
+use super::operators::{Effect, binds};
+use crate::syntax::{Code, Kind, Span};
 
 /// Methods whose result has the same type whichever adaptors come before them.
 const CONSUMERS: [&str; 36] = [
@@ -47,6 +47,30 @@ const CONSUMERS: [&str; 36] = [
     "extend",
 ];
 
+/// Calls whose results have no destructor of their own.
+const PLAIN_RESULTS: [&str; 20] = [
+    "Some",
+    "abs",
+    "bytes",
+    "chars",
+    "contains",
+    "count",
+    "ends_with",
+    "enumerate",
+    "filter",
+    "first",
+    "iter",
+    "last",
+    "len",
+    "map",
+    "max",
+    "min",
+    "pow",
+    "rev",
+    "starts_with",
+    "zip",
+];
+
 /// Methods that take any kind of range.
 const RANGE_TAKERS: [&str; 16] = [
     "chain",
@@ -82,6 +106,8 @@ pub struct Surroundings {
     stack: Vec<(Span, Shape)>,
     /// Expressions whose type cannot change with an edit inside them.
     sealed: HashSet<Span>,
+    /// Expressions at whose end their temporaries are dropped in any case.
+    temporary_scopes: HashSet<Span>,
     /// Places that take any kind of range.
     counting: HashSet<Span>,
 }
@@ -108,6 +134,11 @@ impl Surroundings {
         };
         self.counting
             .extend(counted.into_iter().filter(|it| matches!(it, Expr::Range(_) | Expr::Paren(_))).map(Span::of));
+        if let Expr::Binary(lazy @ syn::ExprBinary { op: syn::BinOp::And(_) | syn::BinOp::Or(_), .. }) = expr
+            && !binds(expr)
+        {
+            self.temporary_scopes.extend([Span::of(&lazy.left), Span::of(&lazy.right)]);
+        }
         let shape = match expr {
             Expr::Binary(_) => Shape::Binary,
             Expr::Cast(_) => Shape::Cast,
@@ -128,6 +159,23 @@ impl Surroundings {
 
     pub fn is_sealed(&self, span: Span) -> bool {
         self.sealed.contains(&span)
+    }
+
+    pub fn end_temporaries_at(&mut self, span: Span) {
+        self.temporary_scopes.insert(span);
+    }
+
+    /// A switch drops its temporaries at its own end. Where one may be a guard, the switch must
+    /// reach as far as the temporary would have lived.
+    pub fn covering_temporaries(&self, code: &Code, span: Span) -> Option<Span> {
+        if self.temporary_scopes.contains(&span) || !may_borrow_temporary(code, span) {
+            return Some(span);
+        }
+        self.stack
+            .iter()
+            .rev()
+            .map(|&(outer, _)| outer)
+            .find(|outer| outer.contains(span) && self.temporary_scopes.contains(outer))
     }
 
     pub fn is_counting(&self, span: Span) -> bool {
@@ -159,6 +207,19 @@ impl Surroundings {
             Effect::Local => Some(innermost),
         }
     }
+}
+
+/// Whether the result of some call in `span` may be used by reference, and have a destructor.
+fn may_borrow_temporary(code: &Code, span: Span) -> bool {
+    let borrows_operands = code.indexes(span).any(|at| matches!(code.word(at), "*" | "&" | "=" | "<" | ">" | "!"));
+    code.indexes(span).any(|at| {
+        let callee = code.word_before(at, 1);
+        let is_call = matches!(code.word(at), "(" | "{")
+            && (code.kind(at - 1) == Some(Kind::Ident) || matches!(callee, ">" | "!" | ")"));
+        let is_plain = PLAIN_RESULTS.contains(&callee)
+            || ["is_", "as_", "trim", "wrapping_", "checked_", "saturating_"].iter().any(|it| callee.starts_with(it));
+        is_call && !is_plain && (borrows_operands || matches!(code.word(code.skip(at)), "." | "[" | "?"))
+    })
 }
 
 /// Whether `&expr` may be promoted to `'static`, which a switch inside it would prevent.

@@ -68,7 +68,10 @@ fn test_id(test: TestIndex) -> TestId {
 fn status(verdict: &Verdict) -> (Status, Option<String>) {
     match verdict {
         Verdict::Killed(Some(_)) => (Status::Killed, None),
-        Verdict::Killed(None) => (Status::Killed, Some("a doctest no longer builds as it should".to_owned())),
+        Verdict::Killed(None) => (
+            Status::Killed,
+            Some("a doctest no longer builds as it should, or a test that it generates fails".to_owned()),
+        ),
         Verdict::Timeout(_, resource) => (Status::Timeout, Some(format!("stopped for {resource}"))),
         Verdict::Survived => (Status::Survived, None),
         Verdict::Uncovered => (Status::NoCoverage, None),

@@ -12,7 +12,7 @@ use rustix::process::{Pid, WaitOptions, waitpid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::workspace::remove_all;
+use crate::files::remove_all;
 
 /// Once a signal arrives, its handler holds this until the process ends.
 static WARDENS: Mutex<Vec<(u32, UnixStream)>> = Mutex::new(Vec::new());

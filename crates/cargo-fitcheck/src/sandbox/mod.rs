@@ -80,8 +80,8 @@ pub struct Rights {
     pub alone: bool,
     /// `None` for unmutated code. A mutant may change only these of the temporary files that exist.
     pub known_temporaries: Option<BTreeSet<PathBuf>>,
-    /// What it creates here is a cache, and stays.
-    pub keep: Option<PathBuf>,
+    /// Only a warden that notes reads can see that for itself.
+    pub starts_cargo: bool,
 }
 
 /// Where a warden's processes may write. All paths are real paths.
@@ -95,6 +95,8 @@ pub struct Confinement {
     pub allowed: Vec<PathBuf>,
     /// Never writable, even inside the system's temporary folder.
     pub protected: Vec<PathBuf>,
+    /// What a job that starts cargo creates here is a cache, and stays.
+    pub cargo_cache: Option<PathBuf>,
     /// A file for processes to inherit, and the descriptor to find it at.
     pub inherited: Option<(PathBuf, i32)>,
     pub note_reads: bool,

@@ -18,6 +18,11 @@ pub enum Attempt {
         path: PathBuf,
         exists: bool,
     },
+    /// Follows the writes of a rename.
+    Moved {
+        from: PathBuf,
+        to: PathBuf,
+    },
     Read(PathBuf),
     /// A program, with its first argument.
     Start(PathBuf, String),
@@ -70,6 +75,15 @@ impl Policy {
     pub fn rule(&mut self, attempt: Attempt) -> Ruling {
         let ruling = match attempt {
             Attempt::Write { path, exists } => self.write(path, exists),
+            Attempt::Moved { from, to } => {
+                // What was someone's before the job is not ours to clear away.
+                let ours =
+                    [&self.confinement.private].into_iter().chain(&self.confinement.shared).chain(&self.job.created);
+                if !is_under(&from, ours) {
+                    self.job.created.retain(|created| !to.starts_with(created));
+                }
+                Ruling::Allow
+            }
             Attempt::Read(path) => {
                 if is_under(&path, &self.confinement.shared) {
                     self.job.effects.read_sources.insert(path);
@@ -100,7 +114,7 @@ impl Policy {
         let is_temporary = is_under(&path, &self.temporary) && !is_protected;
         let is_ours = is_under(&path, &self.job.created);
         let may_change =
-            !exists || is_ours || self.job.rights.known_temporaries.as_ref().is_none_or(|known| is_under(&path, known));
+            !exists || is_ours || self.job.rights.known_temporaries.as_ref().is_none_or(|known| known.contains(&path));
         if path.starts_with(private) {
             return Ruling::Allow;
         } else if is_under(&path, shared) {
@@ -116,7 +130,9 @@ impl Policy {
             return Ruling::Refuse;
         }
         let ruling = self.share();
-        if ruling == Ruling::Allow && !exists && !is_ours && !is_under(&path, &self.job.rights.keep) {
+        let is_cache = (self.job.rights.starts_cargo || self.job.effects.started_cargo)
+            && is_under(&path, &self.confinement.cargo_cache);
+        if ruling == Ruling::Allow && !exists && !is_ours && !is_cache {
             self.job.created.insert(path);
         }
         ruling
@@ -155,12 +171,21 @@ mod tests {
     #[test]
     fn a_mutant_changes_only_temporary_files_that_its_tests_use_or_that_it_made() {
         let known_temporaries = Some(["/tmp/fixed".into()].into());
-        let mut policy = policy(Rights { alone: true, known_temporaries, keep: None });
+        let mut policy = policy(Rights { alone: true, known_temporaries, starts_cargo: false });
         assert_eq!(write(&mut policy, "/tmp/someone-elses", true), Ruling::Refuse);
-        assert_eq!(write(&mut policy, "/tmp/fixed/inner", true), Ruling::Allow);
+        assert_eq!(write(&mut policy, "/tmp/fixed", true), Ruling::Allow);
+        assert_eq!(write(&mut policy, "/tmp/fixed/inner", true), Ruling::Refuse);
         assert_eq!(write(&mut policy, "/tmp/new", false), Ruling::Allow);
         assert_eq!(write(&mut policy, "/tmp/new", true), Ruling::Allow);
         assert_eq!(policy.job.created, ["/tmp/new".into()].into());
+    }
+
+    #[test]
+    fn a_file_that_was_only_renamed_is_not_cleared_away() {
+        let mut policy = policy(Rights { alone: true, ..Rights::default() });
+        write(&mut policy, "/tmp/config.bak", false);
+        policy.rule(Attempt::Moved { from: "/tmp/config".into(), to: "/tmp/config.bak".into() });
+        assert!(policy.job.created.is_empty());
     }
 
     #[test]

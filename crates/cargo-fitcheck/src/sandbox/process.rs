@@ -63,12 +63,12 @@ impl Runner {
         job.invocation.unset.iter().for_each(|name| _ = command.env_remove(name));
         command.envs(temporary.map(|folder| ("TMPDIR", folder)));
         let started = Instant::now();
+        let mut meter = Meter::new(job, temporary, started);
         let mut child =
             command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
         let pid = Pid::from_child(&child);
         let mut stdout = Capture::new(child.stdout.take().map(OwnedFd::from), job.whole_output);
         let mut stderr = Capture::new(child.stderr.take().map(OwnedFd::from), job.whole_output);
-        let mut meter = Meter::new(job, temporary, started);
 
         let mut stop = None;
         let (status, usage) = loop {
@@ -128,8 +128,8 @@ impl Runner {
 /// Compares a job's samples with its limits.
 struct Meter<'a> {
     job: &'a Job,
-    /// The folders that it could fill, each with the free space that it had at the first look.
-    disks: Vec<(&'a Path, Option<u64>)>,
+    /// The folders that it could fill, each with the free space that it had at the start.
+    disks: Vec<(&'a Path, u64)>,
     last: Instant,
     idle: Duration,
     peak: Usage,
@@ -140,7 +140,7 @@ impl<'a> Meter<'a> {
         let disks = temporary
             .into_iter()
             .flat_map(|temporary| [temporary, &job.invocation.dir])
-            .map(|folder| (folder, None))
+            .filter_map(|folder| Some((folder, free_blocks(folder)?)))
             .collect();
         Self { job, disks, last: started, idle: Duration::ZERO, peak: Usage::default() }
     }
@@ -156,9 +156,8 @@ impl<'a> Meter<'a> {
             written_bytes: self.peak.written_bytes.max(sample.written_bytes),
         };
         let limits = self.job.limits;
-        let half_of_a_disk_is_gone = self.disks.iter_mut().any(|(folder, first)| {
-            rustix::fs::statvfs(*folder).is_ok_and(|disk| disk.f_bavail < *first.get_or_insert(disk.f_bavail) / 2)
-        });
+        let half_of_a_disk_is_gone =
+            self.disks.iter().any(|&(folder, first)| free_blocks(folder).is_some_and(|now| now < first / 2));
         let clock_limit = limits.cpu.saturating_add(limits.idle).saturating_mul(CLOCK_FACTOR);
         let excesses = [
             (sample.memory_bytes > limits.memory_bytes, Resource::Memory),
@@ -169,6 +168,10 @@ impl<'a> Meter<'a> {
         ];
         excesses.into_iter().find_map(|(exceeded, resource)| exceeded.then_some(resource))
     }
+}
+
+fn free_blocks(folder: &Path) -> Option<u64> {
+    Some(rustix::fs::statvfs(folder).ok()?.f_bavail)
 }
 
 struct Capture {

@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::policy::{Policy, Record, temporary_folders};
 use super::process::{self, Runner};
 use super::{Confinement, End, Job, Outcome, Protection, platform, receive, send};
-use crate::workspace::remove_all;
+use crate::files::remove_all;
 
 #[derive(Clone)]
 pub(super) struct SharedPolicy(Arc<Mutex<Policy>>);

@@ -95,6 +95,14 @@ impl Code {
         index
     }
 
+    /// The first of `words` from `at` on, outside brackets, or else the end of the group.
+    pub fn next_of(&self, mut at: usize, words: &[&str]) -> usize {
+        while !matches!(self.kind(at), None | Some(Kind::Close)) && !words.contains(&self.word(at)) {
+            at = self.skip(at);
+        }
+        at.min(self.tokens().len() - 1)
+    }
+
     /// The identifiers in `span`, each with its index.
     pub fn idents(&self, span: Span) -> impl Iterator<Item = (usize, &str)> {
         self.indexes(span).filter(|&at| self.tokens[at].kind == Kind::Ident).map(|at| (at, self.word(at)))

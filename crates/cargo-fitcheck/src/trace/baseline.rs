@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Part, Test, Trace};
 use crate::build::{Program, ProgramKind};
+use crate::error::bail_usage;
 use crate::harness::{Arming, Ending, Ran, Run, Selection, Worker, listed_tests};
 use crate::sandbox::Outcome;
 
@@ -15,7 +16,7 @@ const RETRY_TIME: Duration = Duration::from_secs(2);
 /// Alone, a test may wait for another that never comes.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-pub enum Attempt {
+pub enum Baseline {
     Passed(Trace),
     Failed(Outcome),
     Ignored,
@@ -26,20 +27,23 @@ pub fn parts(worker: &mut Worker, program: &Program) -> Result<Vec<Part>> {
         return Ok(vec![Part::Whole { threads: true }]);
     }
     let Ran { ending, outcome, .. } = worker.run(&Run::new(program, Selection::List))?;
+    if let Some(complaint) = outcome.stderr.strip_prefix("error: ").filter(|_| ending != Ending::Passed) {
+        bail_usage!("the tests refuse their arguments: {}", complaint.trim_end());
+    }
     ensure!(ending == Ending::Passed, "could not list the tests of {}\n\n{}", program.file, outcome.stderr.trim_end());
     Ok(listed_tests(&outcome.stdout).into_iter().map(Part::Named).collect())
 }
 
-pub fn attempt(worker: &mut Worker, program: &Program, part: &Part) -> Result<Attempt> {
+pub fn attempt(worker: &mut Worker, program: &Program, part: &Part) -> Result<Baseline> {
     let (mut failures, mut spent) = (0, Duration::ZERO);
     let mut trace = loop {
         let ran = run(worker, program, part, failures > 0)?;
         spent += ran.outcome.usage.wall;
         match ran.ending {
-            Ending::Passed if ran.was_ignored() && matches!(part, Part::Named(_)) => return Ok(Attempt::Ignored),
+            Ending::Passed if ran.was_ignored() && matches!(part, Part::Named(_)) => return Ok(Baseline::Ignored),
             Ending::Passed => break trace_of(ran, worker),
             Ending::Failed if failures == 0 || failures < RETRIES && spent < RETRY_TIME => failures += 1,
-            _ => return Ok(Attempt::Failed(ran.outcome)),
+            _ => return Ok(Baseline::Failed(ran.outcome)),
         }
     };
     if failures == 1 && !worker.protection().sees_effects {
@@ -53,13 +57,13 @@ pub fn attempt(worker: &mut Worker, program: &Program, part: &Part) -> Result<At
         trace.flaky |= again.ending != Ending::Passed;
         trace.merge(trace_of(again, worker));
     }
-    Ok(Attempt::Passed(trace))
+    Ok(Baseline::Passed(trace))
 }
 
 /// `None` if the program fails as a whole. One thread is tried first, since it gives one order.
 pub fn whole(worker: &mut Worker, program: &Program) -> Result<Option<(Part, Trace)>> {
     for part in [false, true].map(|threads| Part::Whole { threads }) {
-        if let Attempt::Passed(trace) = attempt(worker, program, &part)? {
+        if let Baseline::Passed(trace) = attempt(worker, program, &part)? {
             return Ok(Some((part, trace)));
         }
     }

@@ -16,7 +16,7 @@ use crate::mutate::{Catalog, ScopeIndex};
 use crate::sandbox::{Effects, Usage};
 use crate::weave::{Site, Woven};
 
-use baseline::Attempt;
+use baseline::Baseline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TestIndex(pub usize);
@@ -93,7 +93,7 @@ impl Trace {
 }
 
 impl Suite {
-    /// Runs each test alone. `progress` is told how many are done, and of how many.
+    /// Runs each test alone. `progress` is called after each, with the number of tests in all.
     pub fn trace(
         workers: &mut [Worker],
         programs: Vec<Program>,
@@ -113,9 +113,9 @@ impl Suite {
         let mut failed = Vec::new();
         for ((program, part), attempt) in parts.into_iter().zip(attempts) {
             match attempt {
-                Attempt::Passed(trace) => suite.tests.push(Test { program, part, trace }),
-                Attempt::Failed(outcome) => failed.push(failures::Failure { program, part, outcome }),
-                Attempt::Ignored => {}
+                Baseline::Passed(trace) => suite.tests.push(Test { program, part, trace }),
+                Baseline::Failed(outcome) => failed.push(failures::Failure { program, part, outcome }),
+                Baseline::Ignored => {}
             }
         }
         suite.add_whole_programs(workers, woven, failed)?;

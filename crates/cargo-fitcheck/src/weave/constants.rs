@@ -97,8 +97,8 @@ impl<'a> Constants<'a> {
     }
 
     /// Has the compiler evaluate, beside a constant that must stay one, the value that `mutant` gives it.
-    /// That saves a build if the value is invalid or unchanged.
-    pub fn comparison(&self, mutant: MutantIndex) -> Option<Edit> {
+    /// That saves a build if the value is invalid or unchanged. It compiles only if `is_same` is right.
+    pub fn comparison(&self, mutant: MutantIndex, is_same: bool) -> Option<Edit> {
         let (code, index) = (self.code, self.catalog[mutant].scope);
         let scope = &self.catalog[index];
         let ScopeKind::Constant(constant @ Constant { owner: None, item: Some(item), .. }) = &scope.kind else {
@@ -114,7 +114,8 @@ impl<'a> Constants<'a> {
             (hidden(name, Some(mutant)), code.one_line(constant.value, &self.catalog[mutant].splices));
         let mut text = Text::default();
         text.push_blamed(&format!("{cfgs}const {variant}:{ty}={value};"), Blame::Mutant(mutant));
-        text.push_blamed(&format!("{cfgs}const _:()=[()][({variant}=={name})as usize];"), Blame::SameValue(mutant));
+        let is_wrong = format!("{variant}{}{name}", if is_same { "!=" } else { "==" });
+        text.push_blamed(&format!("{cfgs}const _:()=[()][({is_wrong})as usize];"), Blame::Comparison(mutant));
         Some(Edit::insert(scope.span.end, Layer::Copies, text))
     }
 

@@ -6,7 +6,7 @@ use crate::syntax::{Code, Kind, Span};
 /// `is_ours` says whether a `const` or `static` keyword starts an item that we may rewrite.
 pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
     let until = |at: usize, end: usize| code.span(at).to(code.span(end));
-    let braced = |start: usize| until(start, code.skip(next_of(code, start, &["{", ";"])) - 1);
+    let braced = |start: usize| until(start, code.skip(code.next_of(start, &["{", ";"])) - 1);
     let mut places = Vec::new();
     for (at, token) in code.tokens().iter().enumerate() {
         let (before, next) = (code.word_before(at, 1), code.word(at + 1));
@@ -19,8 +19,8 @@ pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
             (Kind::Ident, "enum") => places.push(braced(at)),
             (Kind::Ident, "let") => places.push(until(at, pattern_end(code, at))),
             (Kind::Ident, "matches") if next == "!" => {
-                let comma = next_of(code, at + 3, &[","]);
-                places.push(until(comma, next_of(code, comma, &["if"])));
+                let comma = code.next_of(at + 3, &[","]);
+                places.push(until(comma, code.next_of(comma, &["if"])));
             }
             (Kind::Ident, _) if names_a_type(code, at) => places.push(token.span),
             (Kind::Open(close), "[") => places.push(until(code.statement_end(at + 1), close)),
@@ -31,16 +31,8 @@ pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
     places
 }
 
-/// The first of `words` from `at` on, outside brackets, or else the end of the group.
-fn next_of(code: &Code, mut at: usize, words: &[&str]) -> usize {
-    while !matches!(code.kind(at), None | Some(Kind::Close)) && !words.contains(&code.word(at)) {
-        at = code.skip(at);
-    }
-    at.min(code.tokens().len() - 1)
-}
-
 fn pattern_end(code: &Code, start: usize) -> usize {
-    let end = next_of(code, start, &["=", ";"]);
+    let end = code.next_of(start, &["=", ";"]);
     if code.word(end) == "=" && code.word_before(end, 1) == "." && end + 1 < code.tokens().len() {
         return pattern_end(code, end + 1);
     }
@@ -52,7 +44,7 @@ fn arm_patterns(code: &Code, first: usize) -> Vec<Span> {
     while !matches!(code.kind(at), None | Some(Kind::Close)) {
         let mut next = code.skip(at);
         if code.word(at) == "=" && code.word(at + 1) == ">" {
-            patterns.push(code.span(start).to(code.span(next_of(code, start, &["if"]).min(at))));
+            patterns.push(code.span(start).to(code.span(code.next_of(start, &["if"]).min(at))));
             next = if code.word(at + 2) == "{" { code.skip(at + 2) } else { at + 2 };
             start = next;
         } else if code.word(at) == "," {

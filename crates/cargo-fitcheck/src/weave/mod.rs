@@ -10,6 +10,7 @@ mod constants;
 mod edits;
 mod fixed_places;
 mod glue;
+mod includes;
 mod plan;
 mod repair;
 mod state;
@@ -60,8 +61,8 @@ pub struct WovenFile {
 enum Blame {
     /// It is the mutated copy.
     Mutant(MutantIndex),
-    /// It fails to compile if the mutant leaves its constant's value as it was.
-    SameValue(MutantIndex),
+    /// It compares the value that the mutant gives its constant with the original.
+    Comparison(MutantIndex),
     /// It makes the constant of this name switchable.
     Constant(String),
     /// It holds the switch between these mutants, or checks that they would compile.

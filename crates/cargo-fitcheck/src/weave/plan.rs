@@ -8,10 +8,11 @@ use super::edits::{Common, Edit, Layer, render};
 use super::glue::{Probe, extern_crate};
 use super::state::SharedState;
 use super::switches::{Switches, state_site};
-use super::{Blame, Woven};
+use super::{Blame, Woven, includes};
 use crate::mutate::{
     Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
 };
+use crate::syntax::Span;
 use crate::workspace::{FileId, Sources};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,13 +46,19 @@ pub struct Plan<'a> {
     /// Constants and `const fn`s that the compiler has shown it needs.
     pub(super) pinned: HashSet<String>,
     pub(super) pins_all: bool,
+    /// Mutants that left their constant's value as it was in at least one of the crates that compile it.
+    pub(super) compared: HashSet<MutantIndex>,
+    /// Their text is data to some code, where no switch can reach.
+    quoted_files: HashSet<FileId>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(sources: &'a Sources, catalog: &'a Catalog, wanted: impl Fn(MutantIndex) -> bool) -> Self {
+        let quoted_files = includes::quoted_files(sources);
         let route = |(index, mutant): (MutantIndex, &Mutant)| match mutant.switch {
             _ if !wanted(index) => Route::Unused,
             Switch::OwnBuild => Route::OwnBuild,
+            _ if quoted_files.contains(&mutant.file) => Route::OwnBuild,
             switch => Route::Switched(switch),
         };
         // A proc macro or a build script runs before any switch is set.
@@ -67,6 +74,8 @@ impl<'a> Plan<'a> {
             weaving: catalog.scopes.iter().map(weaving).collect(),
             pinned: HashSet::new(),
             pins_all: false,
+            compared: HashSet::new(),
+            quoted_files,
         };
         plan.settle();
         plan
@@ -137,6 +146,14 @@ impl<'a> Plan<'a> {
                 switches.weave(&switched.remove(&index).unwrap_or_default());
             }
             edits.extend(common.into_edits());
+            if !file.runs_at_build_time && self.weaving.iter().any(|&weaving| weaving != Weaving::Nothing) {
+                let is_woven =
+                    |at: usize| scopes.iter().any(|&scope| self.catalog[scope].span.contains(Span::empty(at)));
+                let starts = self.state.bodies_that_touch(&file.code).into_iter().filter(|&at| !is_woven(at));
+                edits.extend(
+                    starts.map(|at| Edit::insert(at, Layer::Step, Probe::OUTSIDE_MACROS.choice(state_site) + ";")),
+                );
+            }
             edits.extend(
                 file.root
                     .map(|root| Edit::insert(file.code.text().len(), Layer::Token, extern_crate(!root.proc_macro))),
@@ -172,12 +189,15 @@ impl<'a> Plan<'a> {
             }
             edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
         }
-        let own_builds = self.catalog.each_mutant().filter(|&(index, mutant)| {
-            mutant.file == file
-                && *self.route(index) == Route::OwnBuild
-                && self.weaving[mutant.scope.0] == Weaving::Full
-        });
-        edits.extend(own_builds.filter_map(|(mutant, _)| constants.comparison(mutant)));
+        for (index, mutant) in self.catalog.each_mutant().filter(|(_, mutant)| mutant.file == file) {
+            let is_same = *self.route(index) == Route::SameValue;
+            let is_open = *self.route(index) == Route::OwnBuild && !self.compared.contains(&index);
+            if is_same || is_open && self.weaving[mutant.scope.0] == Weaving::Full && !self.quoted_files.contains(&file)
+            {
+                edits.extend(constants.comparison(index, is_same));
+            }
+        }
+        edits.extend(includes::of_originals(self.sources, file));
         let common = Common::new(edits);
         let definitions = constants.definitions(&common);
         Common::new([common.into_edits(), definitions].concat())

@@ -56,7 +56,10 @@ impl Plan<'_> {
             scopes.remove(&self.catalog[mutant].scope);
             self.widen(mutant);
         }
-        same_value.into_iter().for_each(|mutant| self.routes[mutant.0] = Route::SameValue);
+        // The next round asserts the opposite, so a value counts as the same only if it is so in every crate.
+        for mutant in same_value {
+            self.routes[mutant.0] = if self.compared.insert(mutant) { Route::SameValue } else { Route::OwnBuild };
+        }
         for (mutant, message) in invalid {
             self.routes[mutant.0] = Route::Invalid(message);
         }
@@ -92,7 +95,7 @@ impl Plan<'_> {
         });
         // The most specific kind of blame wins; among equals, the earliest span.
         let blame = enclosing.min_by_key(|(blame, _)| match blame {
-            Blame::Mutant(_) | Blame::SameValue(_) => 0,
+            Blame::Mutant(_) | Blame::Comparison(_) => 0,
             Blame::Constant(_) => 1,
             Blame::Group(_) => 2,
             Blame::Scope(_) => 3,
@@ -122,10 +125,10 @@ impl Plan<'_> {
                     remedies.widen.insert(mutant);
                 }
             }
-            Some((&Blame::SameValue(mutant), _)) if error.message.contains("index out of bounds") => {
+            Some((&Blame::Comparison(mutant), _)) if error.message.contains("index out of bounds") => {
                 remedies.same_value.insert(mutant);
             }
-            Some((&Blame::SameValue(mutant), _)) => drop(remedies.scopes.insert(self.catalog[mutant].scope)),
+            Some((&Blame::Comparison(mutant), _)) => drop(remedies.scopes.insert(self.catalog[mutant].scope)),
             Some((Blame::Group(mutants), _)) => remedies.widen.extend(mutants),
             Some((&Blame::Scope(scope), _)) => drop(remedies.scopes.insert(scope)),
             Some((Blame::Constant(_), _)) | None => {}

@@ -4,8 +4,8 @@
 
 use std::collections::HashSet;
 
-use crate::syntax::{Code, Span};
-use crate::workspace::{Role, Sources};
+use crate::syntax::{Code, Kind, Span};
+use crate::workspace::Sources;
 
 const PROCESS_WIDE: [&str; 3] = ["set_var", "remove_var", "set_current_dir"];
 /// Parts of the names of types that change behind a shared reference.
@@ -20,11 +20,11 @@ pub struct SharedState<'a>(HashSet<&'a str>);
 
 impl<'a> SharedState<'a> {
     pub fn of(sources: &'a Sources) -> Self {
-        let product = || sources.iter().filter(|(_, file)| file.role == Role::Product).map(|(_, file)| &file.code);
+        let files = || sources.iter().map(|(_, file)| &file.code);
         let is_changeable = |name: &str| CHANGEABLE.iter().any(|part| name.contains(part));
-        let may_hide = product().any(|code| code.idents(code.whole()).any(|(_, name)| is_changeable(name)));
+        let may_hide = files().any(|code| code.idents(code.whole()).any(|(_, name)| is_changeable(name)));
         let mut names = HashSet::from(PROCESS_WIDE);
-        for code in product() {
+        for code in files() {
             for (at, _) in
                 code.idents(code.whole()).filter(|&(at, word)| word == "static" && code.word_before(at, 1) != "'")
             {
@@ -40,6 +40,28 @@ impl<'a> SharedState<'a> {
             }
         }
         Self(names)
+    }
+
+    /// Where the bodies start of the functions that touch state. It goes by tokens, and so also sees test code.
+    pub fn bodies_that_touch(&self, code: &Code) -> Vec<usize> {
+        let (mut starts, mut at) = (Vec::new(), 0);
+        while let Some(kind) = code.kind(at) {
+            let is_macro = matches!(kind, Kind::Open(_))
+                && (code.word_before(at, 1) == "!" || code.word_before(at, 3) == "macro_rules");
+            let is_const = (1..=4).any(|distance| code.word_before(at, distance) == "const");
+            if code.word(at) == "fn" && code.kind(at + 1) == Some(Kind::Ident) && !is_const {
+                let open = code.next_of(at, &["{", ";"]);
+                let body = code.span(open).to(code.span(code.skip(open) - 1));
+                if code.word(open) == "{"
+                    && (code.word(open + 1), code.word(open + 2)) != ("#", "!")
+                    && self.is_touched_in(code, body)
+                {
+                    starts.push(code.span(open).end);
+                }
+            }
+            at = if is_macro { code.skip(at) } else { at + 1 };
+        }
+        starts
     }
 
     pub fn is_touched_in(&self, code: &Code, span: Span) -> bool {

@@ -47,7 +47,7 @@ impl Switches<'_> {
             let doubtful = mutants
                 .iter()
                 .filter(|&&(mutant, switch)| switch != Switch::Function && self.catalog[mutant].may_break_inference);
-            self.rehearse(function, doubtful.map(|&(mutant, _)| mutant));
+            self.check_inference(function, doubtful.map(|&(mutant, _)| mutant));
         }
     }
 
@@ -146,30 +146,30 @@ impl Switches<'_> {
 
     /// Has the compiler check, without running it, the function with many removals made at once.
     /// If its types can still be inferred, they can after each removal alone.
-    fn rehearse(&mut self, function: &Function, mutants: impl Iterator<Item = MutantIndex>) {
-        let mut casts: Vec<Vec<(Span, Vec<MutantIndex>)>> = Vec::new();
+    fn check_inference(&mut self, function: &Function, mutants: impl Iterator<Item = MutantIndex>) {
+        let mut copies: Vec<Vec<(Span, Vec<MutantIndex>)>> = Vec::new();
         for mutant in mutants {
             let span = self.catalog[mutant].span();
             // Forcing a condition to `true` removes as much as forcing it to `false`.
-            if let Some((_, alike)) = casts.iter_mut().flatten().find(|(other, _)| *other == span) {
+            if let Some((_, alike)) = copies.iter_mut().flatten().find(|(other, _)| *other == span) {
                 alike.push(mutant);
                 continue;
             }
-            match casts.iter_mut().find(|cast| !cast.iter().any(|(other, _)| other.overlaps(span))) {
-                Some(cast) => cast.push((span, vec![mutant])),
-                None => casts.push(vec![(span, vec![mutant])]),
+            match copies.iter_mut().find(|copy| !copy.iter().any(|(other, _)| other.overlaps(span))) {
+                Some(copy) => copy.push((span, vec![mutant])),
+                None => copies.push(vec![(span, vec![mutant])]),
             }
         }
-        for cast in casts {
+        for copy in copies {
             let changes: Vec<Edit> =
-                cast.iter().flat_map(|(_, alike)| edits::of_mutant(&self.catalog[alike[0]])).collect();
+                copy.iter().flat_map(|(_, alike)| edits::of_mutant(&self.catalog[alike[0]])).collect();
             let body = self.common.copy(self.code, function.body, &changes);
             let text = if function.copyable {
                 format!("if false{{return{{{body}}};}}")
             } else {
                 format!("if false{{let _=||{{{body}}};loop{{}}}}")
             };
-            let members = cast.into_iter().flat_map(|(_, alike)| alike).collect();
+            let members = copy.into_iter().flat_map(|(_, alike)| alike).collect();
             self.edits.push(Edit::insert(function.body.start, Layer::Copies, text).blaming(Blame::Group(members)));
         }
     }

@@ -42,14 +42,4 @@ impl Layout {
     pub fn target_tmp(&self) -> Utf8PathBuf {
         self.work.join("tmp")
     }
-
-    /// A folder under the work folder, emptied of what an earlier run left.
-    pub fn fresh_dir(&self, name: &str) -> Result<Utf8PathBuf> {
-        let dir = self.work.join(name);
-        if dir.exists() {
-            fs::remove_dir_all(&dir).with_context(|| format!("could not empty {dir}"))?;
-        }
-        fs::create_dir_all(&dir).with_context(|| format!("could not create {dir}"))?;
-        Ok(dir)
-    }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Workspace;
+use crate::files::remove_all;
 
 /// Files to replace, by their path in the workspace.
 pub type Replacements<'a> = BTreeMap<&'a Utf8Path, &'a str>;
@@ -208,19 +209,6 @@ impl Pass<'_> {
 
     fn is_output(&self, path: &Path) -> bool {
         self.mirror.outputs.iter().any(|output| output == path)
-    }
-}
-
-/// Removes a file or a folder, if it is there, whatever permissions a test left on it.
-pub fn remove_all(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => {
-            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
-            fs::read_dir(path)?.try_for_each(|entry| remove_all(&entry?.path()))?;
-            fs::remove_dir(path)
-        }
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
     }
 }
 

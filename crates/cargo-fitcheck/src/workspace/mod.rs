@@ -14,7 +14,7 @@ use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
 use crate::error::{Usage, bail_usage};
 
 pub use layout::Layout;
-pub use mirror::{Contents, Mirror, Replacements, remove_all};
+pub use mirror::{Contents, Mirror, Replacements};
 pub use modules::normalise;
 pub use sources::{FileId, Role, SourceFile, Sources, Unreadable};
 
@@ -119,6 +119,11 @@ impl Workspace {
     /// Where cargo keeps compiled dependencies.
     pub fn build_dir(&self) -> &Utf8Path {
         self.metadata.build_directory.as_deref().unwrap_or(self.target_dir())
+    }
+
+    /// Cargo names such a library alike in every build, so ours would take the place of the user's.
+    pub fn has_dynamic_library(&self) -> bool {
+        self.members().iter().flat_map(|package| &package.targets).any(|target| target.is_cdylib() || target.is_dylib())
     }
 
     pub fn members(&self) -> &[Package] {

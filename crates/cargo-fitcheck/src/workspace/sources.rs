@@ -50,6 +50,9 @@ pub struct Unreadable {
 
 #[derive(Debug, Default)]
 pub struct Sources {
+    pub root: Utf8PathBuf,
+    /// The real path of each file that the compiler reaches through a link.
+    links: HashMap<Utf8PathBuf, Utf8PathBuf>,
     pub files: Vec<SourceFile>,
     pub unreadable: Vec<Unreadable>,
     /// Markdown that doc attributes include, and so may hold doctests.
@@ -66,7 +69,11 @@ impl Index<FileId> for Sources {
 
 impl Sources {
     pub fn read(workspace: &Workspace) -> Self {
-        let mut reader = Reader { workspace, sources: Self::default(), known: HashMap::new() };
+        let mut reader = Reader {
+            workspace,
+            sources: Self { root: workspace.root().to_owned(), ..Self::default() },
+            known: HashMap::new(),
+        };
         let build_time = workspace.build_time_members();
         for package in workspace.members() {
             for target in &package.targets {
@@ -86,7 +93,8 @@ impl Sources {
 
     pub fn find(&self, path: &Utf8Path) -> Option<FileId> {
         let path = normalise(path);
-        self.files.binary_search_by(|file| file.path.cmp(&path)).ok().map(FileId)
+        let path = self.links.get(&path).unwrap_or(&path);
+        self.files.binary_search_by(|file| file.path.cmp(path)).ok().map(FileId)
     }
 
     /// A library of one file, for the tests of the stages that need no disk.
@@ -144,6 +152,13 @@ impl Reader<'_> {
             return index;
         }
         let relative = path.strip_prefix(self.workspace.root()).unwrap_or(path).to_owned();
+        let root = self.workspace.root();
+        if let (Ok(real), Ok(real_root)) = (path.canonicalize_utf8(), root.canonicalize_utf8())
+            && let Some(real) = real.strip_prefix(real_root).ok().filter(|&real| real != relative)
+        {
+            self.sources.links.insert(relative, real.to_owned());
+            return self.load(&root.join(real), edition, wanted);
+        }
         let index = match self.code_of(path)? {
             Ok(code) => {
                 let docs = doc_files(&code, path).into_iter().filter_map(|doc| fs::read_to_string(doc).ok());

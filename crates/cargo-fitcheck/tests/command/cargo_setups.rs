@@ -83,6 +83,23 @@ fn a_build_script_and_a_cdylib_work() {
     assert_eq!(statuses(&project.judge(ARITHMETIC)), ["Killed"]);
 }
 
+#[test]
+fn a_dynamic_library_is_not_shared_with_the_users_build() {
+    let project = Project::library("pub fn f(n: u8) -> u8 { n + n }")
+        .with("Cargo.toml", manifest("subject", "[lib]\ncrate-type = [\"cdylib\", \"rlib\"]"))
+        .with("tests/t.rs", "#[test] fn t() { assert_eq!(subject::f(1), 2); }");
+    Output::of(&mut project.command("cargo", "test")).expect(0, "");
+    assert_eq!(statuses(&project.judge_and_check("", ARITHMETIC)), ["Killed"]);
+}
+
+#[test]
+fn a_file_that_is_linked_twice_is_mutated_once() {
+    let project = Project::library("mod a;\nmod b;\n#[test] fn t() { assert_eq!(b::f(1), 2); }")
+        .with("shared.rs", "pub fn f(n: u8) -> u8 { n + n }");
+    ["src/a.rs", "src/b.rs"].iter().for_each(|link| symlink("../shared.rs", project.root.join(link)).unwrap());
+    assert_eq!(statuses(&project.judge(ARITHMETIC)), ["Killed"]);
+}
+
 fn workspace() -> Project {
     let macros = "#[proc_macro] pub fn six(_: proc_macro::TokenStream) -> proc_macro::TokenStream { (3 + 3).to_string().parse().unwrap() }";
     let dependencies = "[dependencies]\nbase = { path = \"../base\" }\nmacros = { path = \"../macros\" }";

@@ -73,10 +73,7 @@ fn a_refused_write_is_named_with_the_way_to_allow_it() {
 fn endless_use_of_anything_is_stopped_and_detected() {
     let cases = [
         ("let _: Vec<_> = std::iter::from_fn(|| Some(vec![1u8; 1 << 20])).collect();", "using too much memory"),
-        (
-            "let _ = std::io::copy(&mut std::io::repeat(0), &mut std::fs::File::create(\"big\").unwrap());",
-            "writing too much",
-        ),
+        ("let block = vec![0; 1 << 20]; loop { std::fs::write(\"big\", &block).unwrap(); }", "writing too much"),
         ("loop { println!(\"again\"); }", "taking too many steps"),
         ("std::thread::park();", "waiting too long"),
     ];

@@ -36,6 +36,31 @@ fn a_program_that_a_test_starts_counts_even_with_no_environment() {
 }
 
 #[test]
+fn a_program_is_found_in_the_target_folder() {
+    let test = r#"#[test] fn t() { assert_eq!(std::process::Command::new("target/debug/subject").output().unwrap().stdout, b"4"); }"#;
+    let main = format!("{TWICE}fn main() {{ print!(\"{{}}\", twice(2)); }}");
+    let project = Project::named("subject").with("src/main.rs", main).with("tests/cli.rs", test);
+    assert_eq!(statuses(&project.judge(ONE_MUTANT)), ["Killed"]);
+}
+
+#[test]
+fn what_a_test_wrote_in_the_target_folder_does_not_hide_a_mutant() {
+    let source = r#"
+        pub fn save(path: &str) { std::fs::write(path, "").unwrap(); }
+        #[test] fn t() { save("target/out"); assert!(std::fs::exists("target/out").unwrap()); }"#;
+    assert_eq!(statuses(&Project::library(source).judge("--operator delete-call")), ["Killed"]);
+}
+
+#[test]
+fn one_integration_test_may_leave_the_mutants_work_for_the_next() {
+    let tests = "
+        static FOUR: std::sync::OnceLock<u8> = std::sync::OnceLock::new();
+        #[test] fn a() { FOUR.get_or_init(|| subject::twice(2)); }
+        #[test] fn b() { assert_eq!(*FOUR.get_or_init(|| 4), 4); }";
+    assert_eq!(statuses(&Project::library(TWICE).with("tests/t.rs", tests).judge(ONE_MUTANT)), ["Killed"]);
+}
+
+#[test]
 fn a_test_without_a_harness_counts() {
     let project = Project::library(TWICE)
         .with("Cargo.toml", manifest("subject", "[[test]]\nname = \"own\"\nharness = false"))
@@ -122,9 +147,11 @@ fn a_flaky_test_is_named_and_kills_nothing() {
 
 #[test]
 fn a_test_that_reads_the_source_sees_the_mutant() {
-    let test = r#"#[test] fn t() { assert!(std::fs::read_to_string("src/lib.rs").unwrap().contains("n + n")); }"#;
-    let project = Project::library(TWICE).with("tests/tidy.rs", test);
-    assert_eq!(statuses(&project.judge(ONE_MUTANT)), ["Killed"]);
+    for text in [r#"std::fs::read_to_string("src/lib.rs").unwrap()"#, r#"include_str!("../src/lib.rs")"#] {
+        let project = Project::library(TWICE)
+            .with("tests/tidy.rs", format!("#[test] fn t() {{ assert_eq!({text}, {TWICE:?}); }}"));
+        assert_eq!(statuses(&project.judge(ONE_MUTANT)), ["Killed"], "{text}");
+    }
 }
 
 #[test]

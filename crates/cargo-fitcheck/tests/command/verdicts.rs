@@ -29,6 +29,13 @@ fn every_place_agrees_with_cargo() {
 }
 
 #[test]
+fn edits_that_act_at_a_distance_agree_with_cargo() {
+    let project = Project::library(include_str!("../fixtures/at_a_distance.rs"));
+    let mutants = project.judge_and_check("", "--operator negation,arithmetic,condition,delete-call");
+    assert!(mutants.iter().filter(|it| it.field("function") == "AREA").map(|it| it.status()).eq(["Killed"]));
+}
+
+#[test]
 fn files_as_editors_save_them_give_the_same_verdicts() {
     let clean = Project::library(ADULT).judge("");
     let source = format!("\u{feff}{}", ADULT.replace("age >=", "/* é😀 */ age >=").replace('\n', "\r\n"));

@@ -53,7 +53,7 @@ impl Shim {
     pub fn install(self, dir: &Utf8Path) -> Result<Utf8PathBuf> {
         let path = dir.join(self.name());
         fs::create_dir_all(dir)?;
-        crate::workspace::remove_all(path.as_ref())?;
+        crate::files::remove_all(path.as_ref())?;
         std::os::unix::fs::symlink(std::env::current_exe()?, &path)
             .with_context(|| format!("could not create {path}"))?;
         Ok(path)

@@ -2,11 +2,11 @@
 
 use syn::{BinOp, Expr, Lit, UnOp};
 
-use super::{Candidate, Effect, Site, drop_prefix, swap};
+use super::{Candidate, Effect, Place, drop_prefix, swap};
 use crate::mutate::{Operator, macros};
 
-pub fn propose(site: &Site) -> Vec<Candidate> {
-    match site.expr {
+pub fn propose(place: &Place) -> Vec<Candidate> {
+    match place.expr {
         Expr::Binary(binary) if !is_text(&binary.left) && !is_text(&binary.right) => {
             let (operator, new) = match binary.op {
                 BinOp::Add(_) => (Operator::Arithmetic, "-"),
@@ -28,9 +28,9 @@ pub fn propose(site: &Site) -> Vec<Candidate> {
                 _ => return Vec::new(),
             };
             let effect = if operator == Operator::Bitwise { Effect::Regroups } else { Effect::Local };
-            vec![swap(operator, site.code, binary, new).with(effect)]
+            vec![swap(operator, place.code, binary, new).with(effect)]
         }
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => vec![drop_prefix(Operator::DropMinus, site, unary)],
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => vec![drop_prefix(Operator::DropMinus, place, unary)],
         _ => Vec::new(),
     }
 }

@@ -2,7 +2,7 @@
 
 use syn::{Expr, ExprMethodCall, RangeLimits};
 
-use super::{Candidate, Effect, Site, excerpt};
+use super::{Candidate, Effect, Place, excerpt};
 use crate::mutate::Operator;
 use crate::syntax::{Code, Span, Splice};
 
@@ -46,14 +46,15 @@ const ITERATORS: [&str; 20] = [
     "components",
 ];
 
-pub fn propose(site: &Site) -> Vec<Candidate> {
-    let candidate = match site.expr {
-        Expr::MethodCall(call) => opposite_method(site.code, call).or_else(|| drop_method(site, call)),
-        Expr::Call(call) if call.args.len() == 2 => opposite_function(site.code, &call.func),
-        Expr::Range(range) if range.end.is_some() && site.counts => {
+pub fn propose(place: &Place) -> Vec<Candidate> {
+    let candidate = match place.expr {
+        Expr::MethodCall(call) => opposite_method(place.code, call).or_else(|| drop_method(place, call)),
+        Expr::Call(call) if call.args.len() == 2 => opposite_function(place.code, &call.func),
+        Expr::Range(range) if range.end.is_some() && place.counts => {
             let other = if matches!(range.limits, RangeLimits::Closed(_)) { ".." } else { "..=" };
             Some(
-                Candidate::replace(Operator::RangeEnd, site.code, Span::of(&range.limits), other).with(Effect::Retypes),
+                Candidate::replace(Operator::RangeEnd, place.code, Span::of(&range.limits), other)
+                    .with(Effect::Retypes),
             )
         }
         _ => None,
@@ -94,10 +95,10 @@ fn opposite_function(code: &Code, function: &Expr) -> Option<Candidate> {
     Some(Candidate::replace(Operator::SwapMethod, code, name.span().into(), &text))
 }
 
-fn drop_method(site: &Site, call: &ExprMethodCall) -> Option<Candidate> {
+fn drop_method(place: &Place, call: &ExprMethodCall) -> Option<Candidate> {
     DROPPABLE.iter().find(|&&(name, arguments)| call.method == name && call.args.len() == arguments)?;
-    let span = Span::from(call.dot_token.span).to(site.span);
-    let description = format!("`{}` dropped", excerpt(site.code, span));
+    let span = Span::from(call.dot_token.span).to(place.span);
+    let description = format!("`{}` dropped", excerpt(place.code, span));
     let candidate = Candidate::new(Operator::DropMethod, description, vec![Splice::delete(span)]).removing(span);
-    Some(candidate.with(if site.sealed { Effect::Local } else { Effect::Retypes }))
+    Some(candidate.with(if place.sealed { Effect::Local } else { Effect::Retypes }))
 }

@@ -2,14 +2,14 @@
 
 use syn::{BinOp, Expr, UnOp};
 
-use super::{Candidate, Effect, Site, binds, drop_prefix, swap};
+use super::{Candidate, Effect, Place, binds, drop_prefix, swap};
 use crate::mutate::Operator;
 use crate::syntax::{Code, Span};
 
-pub fn propose(site: &Site) -> Vec<Candidate> {
-    match site.expr {
+pub fn propose(place: &Place) -> Vec<Candidate> {
+    match place.expr {
         Expr::Binary(binary) => {
-            let to = |operator, new| swap(operator, site.code, binary, new);
+            let to = |operator, new| swap(operator, place.code, binary, new);
             match binary.op {
                 BinOp::Lt(_) => vec![to(Operator::Boundary, "<="), to(Operator::Negation, ">=")],
                 BinOp::Le(_) => vec![to(Operator::Boundary, "<"), to(Operator::Negation, ">")],
@@ -17,12 +17,12 @@ pub fn propose(site: &Site) -> Vec<Candidate> {
                 BinOp::Ge(_) => vec![to(Operator::Boundary, ">"), to(Operator::Negation, "<")],
                 BinOp::Eq(_) => vec![to(Operator::Negation, "!=")],
                 BinOp::Ne(_) => vec![to(Operator::Negation, "==")],
-                BinOp::And(_) if !binds(site.expr) => vec![to(Operator::AndOr, "||").with(Effect::Regroups)],
+                BinOp::And(_) if !binds(place.expr) => vec![to(Operator::AndOr, "||").with(Effect::Regroups)],
                 BinOp::Or(_) => vec![to(Operator::AndOr, "&&").with(Effect::Regroups)],
                 _ => Vec::new(),
             }
         }
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)) => vec![drop_prefix(Operator::DropNot, site, unary)],
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)) => vec![drop_prefix(Operator::DropNot, place, unary)],
         _ => Vec::new(),
     }
 }

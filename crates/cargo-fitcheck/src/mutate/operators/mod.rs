@@ -12,11 +12,11 @@ use super::Operator;
 use crate::syntax::{Code, Span, Splice};
 
 /// The operators that look at any expression.
-pub const ON_EXPRESSIONS: [fn(&Site) -> Vec<Candidate>; 4] =
+pub const ON_EXPRESSIONS: [fn(&Place) -> Vec<Candidate>; 4] =
     [values::propose, logic::propose, arithmetic::propose, idioms::propose];
 
 /// An expression, and the little that operators know of its place.
-pub struct Site<'a> {
+pub struct Place<'a> {
     pub code: &'a Code,
     pub expr: &'a Expr,
     pub span: Span,
@@ -96,11 +96,11 @@ fn ends_in_cast(expr: &Expr) -> bool {
 }
 
 /// Deletes a prefix operator.
-fn drop_prefix(operator: Operator, site: &Site, unary: &syn::ExprUnary) -> Candidate {
+fn drop_prefix(operator: Operator, place: &Place, unary: &syn::ExprUnary) -> Candidate {
     let sign = Span::of(&unary.op);
-    let description = format!("`{}` dropped from `{}`", &site.code.text()[sign], excerpt(site.code, site.span));
+    let description = format!("`{}` dropped from `{}`", &place.code.text()[sign], excerpt(place.code, place.span));
     // `return!done` must not become `returndone`.
-    let gap = if site.code.text()[..sign.start].ends_with(char::is_alphanumeric) { " " } else { "" };
+    let gap = if place.code.text()[..sign.start].ends_with(char::is_alphanumeric) { " " } else { "" };
     Candidate::new(operator, description, vec![Splice::replace(sign, gap)]).with(Effect::Literal)
 }
 

@@ -2,16 +2,16 @@
 
 use syn::{Expr, Lit, LitInt, PatRange, RangeLimits};
 
-use super::{Candidate, Effect, Site, excerpt};
+use super::{Candidate, Effect, Place, excerpt};
 use crate::mutate::Operator;
 use crate::mutate::types::{Ty, is_float, is_integer};
 use crate::syntax::{Code, Span, Splice};
 
-pub fn propose(site: &Site) -> Vec<Candidate> {
-    let Expr::Lit(literal) = site.expr else { return Vec::new() };
+pub fn propose(place: &Place) -> Vec<Candidate> {
+    let Expr::Lit(literal) = place.expr else { return Vec::new() };
     let step = match &literal.lit {
-        Lit::Int(number) if site.prefers_lower || number.base10_digits() == "1" => Step::Down,
-        _ if site.prefers_lower => Step::Down,
+        Lit::Int(number) if place.prefers_lower || number.base10_digits() == "1" => Step::Down,
+        _ if place.prefers_lower => Step::Down,
         _ => Step::Up,
     };
     let changed = match &literal.lit {
@@ -23,7 +23,7 @@ pub fn propose(site: &Site) -> Vec<Candidate> {
         Lit::ByteStr(bytes) => other_bytes(bytes.value()).map(|text| (Operator::String, text)),
         other => neighbour(other, step).or_else(|| neighbour(other, step.reversed())),
     };
-    let candidate = |(operator, text): (Operator, String)| Candidate::replace(operator, site.code, site.span, &text);
+    let candidate = |(operator, text): (Operator, String)| Candidate::replace(operator, place.code, place.span, &text);
     changed.map(candidate).map(|it| it.with(Effect::Literal)).into_iter().collect()
 }
 

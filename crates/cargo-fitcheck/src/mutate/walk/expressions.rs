@@ -4,7 +4,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, Pat, Stmt};
 
 use super::{Closure, Walker};
-use crate::mutate::operators::{Candidate, ON_EXPRESSIONS, Site, binds, idioms, logic, statements, values};
+use crate::mutate::operators::{Candidate, ON_EXPRESSIONS, Place, binds, idioms, logic, statements, values};
 use crate::mutate::placement::is_constant;
 use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Switch, macros};
 use crate::syntax::{Attributes, Span};
@@ -61,6 +61,9 @@ impl Walker<'_> {
                     if !is_tail || is_unit || ends_block() {
                         walker.delete_statement(expr, span, is_tail);
                     }
+                    if !is_tail || !walker.is_in_bare_block(span) {
+                        walker.surroundings.end_temporaries_at(walker.bare_span(expr));
+                    }
                     walker.expr_in_place(expr, sealed || is_unit || !is_tail);
                 }
                 Stmt::Macro(call) => {
@@ -68,6 +71,7 @@ impl Walker<'_> {
                         let deleted = Candidate::delete(operator, walker.code, span);
                         walker.record_noise(macros::noise(&macros::name(&call.mac)), deleted, Switch::Statement(span));
                     }
+                    walker.surroundings.end_temporaries_at(Span::of(&call.mac));
                     walker.expression_macro(Span::of(&call.mac), &call.mac);
                 }
                 Stmt::Item(_) => {}
@@ -76,11 +80,17 @@ impl Walker<'_> {
         }
     }
 
+    /// Before edition 2024, the temporaries of such a block's last expression outlive the block.
+    fn is_in_bare_block(&self, tail: Span) -> bool {
+        self.here.bare_block.is_some_and(|block| self.code.index_at(tail.end) + 1 == self.code.index_at(block.end))
+    }
+
     fn local(&mut self, local: &syn::Local, span: Span) {
         let Some(init) = &local.init else { return };
         if let Pat::Wild(_) = local.pat {
             self.delete_statement(&init.expr, span, true);
         }
+        self.surroundings.end_temporaries_at(self.bare_span(&init.expr));
         // In `let a: &T = &temporary();` a switch would cut the temporary's life short.
         let annotated = matches!(&local.pat, Pat::Type(typed) if !self.code.mentions(Span::of(&typed.ty), "_"));
         self.expr_in_place(&init.expr, annotated && !matches!(*init.expr, Expr::Reference(_)));
@@ -127,9 +137,9 @@ impl Walker<'_> {
         self.surroundings.enter(expr, span);
         also(self, span);
         let (sealed, counts) = (self.surroundings.is_sealed(span), self.surroundings.is_counting(span));
-        let site = Site { code: self.code, expr, span, prefers_lower, sealed, counts };
+        let place = Place { code: self.code, expr, span, prefers_lower, sealed, counts };
         for operator in ON_EXPRESSIONS {
-            self.propose(operator(&site));
+            self.propose(operator(&place));
         }
         self.children(expr, span, sealed);
         self.surroundings.leave();
@@ -194,7 +204,7 @@ impl Walker<'_> {
                 self.expr_in_place(value, self.here.closure.is_none() && !self.here.infers_result);
             }
             Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
-                self.block(block, sealed, false)
+                self.with(|here| here.bare_block = Some(span), |walker| walker.block(block, sealed, false));
             }
             Expr::Closure(closure) => self.deferred(Closure { span, is_move: closure.capture.is_some() }, |walker| {
                 walker.closure_body(&closure.body)
@@ -260,6 +270,7 @@ impl Walker<'_> {
             Expr::Let(_) => self.expr(condition),
             _ => self.visit(condition, false, |walker, span| {
                 walker.surroundings.seal(span);
+                walker.surroundings.end_temporaries_at(span);
                 walker.propose(logic::force(operator, walker.code, condition, span, outcomes));
             }),
         }
@@ -300,6 +311,7 @@ impl Walker<'_> {
     /// The body of a closure or of an arm, which need not be a block.
     fn led_body(&mut self, body: &Expr, sealed: bool) {
         let span = self.bare_span(body);
+        self.surroundings.end_temporaries_at(span);
         self.with(
             |here| here.lead = if here.atom.is_none() { Some(Lead::Around(span)) } else { here.lead },
             |walker| {

@@ -187,6 +187,8 @@ impl Walker<'_> {
             let owned =
                 signature.inputs.iter().filter(|input| signature.constness.is_some() && walker.may_need_drop(input));
             walker.here.undroppable = owned.map(Span::of).collect();
+            walker.here.plain_parameters =
+                signature.inputs.iter().filter(|input| !walker.may_need_drop(input)).map(Span::of).collect();
             walker.count_steps(start);
             let first = walker.catalog.mutants.len();
             walker.block(block, !infers_result, false);
@@ -300,6 +302,7 @@ impl Walker<'_> {
         self.scope(name, span, kind, Some((Marker::Statement(Lead::Around(value)), &[])), |walker| {
             let first = walker.catalog.mutants.len();
             walker.surroundings.seal(value);
+            walker.surroundings.end_temporaries_at(value);
             walker.expr(syntax.value);
             if walker.catalog.mutants.len() == first
                 && let Some(candidate) = values::constant(code, &ty, syntax.value, value)

@@ -89,6 +89,10 @@ struct Context {
     infers_result: bool,
     /// The parameters of a `const fn` that may have a destructor, which it could not run.
     undroppable: Rc<[Span]>,
+    /// The parameters that have no destructor.
+    plain_parameters: Rc<[Span]>,
+    /// The innermost block that is an expression by itself.
+    bare_block: Option<Span>,
     in_fmt: bool,
     /// The enclosing loops: each with any label, and whether it can be left without a value.
     loops: Rc<[(Option<syn::Label>, bool)]>,
@@ -229,14 +233,21 @@ impl Walker<'_> {
             (Some(_), Switch::Function) | (None, _) => wanted,
             (Some(atom), _) => Switch::Expression(atom),
         };
+        let switch = match switch {
+            Switch::Expression(span) => {
+                self.surroundings.covering_temporaries(self.code, span).map_or(Switch::Function, Switch::Expression)
+            }
+            other => other,
+        };
         let deleted =
             candidate.removed.filter(|_| !matches!(candidate.operator, Operator::Condition | Operator::Guard));
         let too_narrow = match switch {
             Switch::Expression(span) | Switch::Statement(span) => self.parsed.cuts_repetition(span),
             Switch::Arm(arm) => self.parsed.cuts_repetition(arm.span),
             _ => true,
-        } || deleted
-            .is_some_and(|span| self.may_change_captures(span) || reliance >= Some(Reliance::Width));
+        } || candidate.removed.is_some_and(|span| self.may_change_captures(span, deleted.is_some()))
+            || reliance == Some(Reliance::Width)
+            || deleted.is_some() && reliance == Some(Reliance::Likely);
         let would_drop = !self.here.undroppable.is_empty()
             && (candidate.operator.replaces_body() || deleted.is_some_and(|span| self.may_move_undroppable(span)));
         match self.scope_kind() {
@@ -249,12 +260,16 @@ impl Walker<'_> {
     }
 
     /// With a switch, a closure would still capture, and so still drop, what only the deleted code used.
-    fn may_change_captures(&self, deleted: Span) -> bool {
-        self.here.closure.is_some_and(|Closure { span, is_move }| {
-            let rest = [Span::new(span.start, deleted.start), Span::new(deleted.end, span.end)];
-            !is_move
-                || self.code.idents(deleted).any(|(_, name)| !rest.iter().any(|&rest| self.code.mentions(rest, name)))
-        })
+    fn may_change_captures(&self, removed: Span, may_move: bool) -> bool {
+        let (code, Some(Closure { span, is_move })) = (self.code, self.here.closure) else { return false };
+        let harmless = [Span::new(span.start, removed.start), Span::new(removed.end, span.end)];
+        let harmless = || harmless.iter().chain(&*self.here.plain_parameters);
+        let is_variable = |&(at, name): &(usize, &str)| {
+            let is_member = code.word_before(at, 1) == "." && code.word_before(at, 2) != ".";
+            !is_member && !name.starts_with(char::is_uppercase) && !matches!(code.word(at + 1), ":" | "!")
+        };
+        let is_only_use = |(_, name): (usize, &str)| !harmless().any(|&span| code.mentions(span, name));
+        if is_move { code.idents(removed).filter(is_variable).any(is_only_use) } else { may_move }
     }
 
     /// Anything but a write to a field may be what takes a parameter off the function's hands.

@@ -102,6 +102,8 @@ impl Caller {
                 .filter(|path| path.extension() == Some("rs".as_ref()))
                 .and_then(|path| real(&path, true))
                 .map(Attempt::Read),
+            // A file without a name harms nobody, and goes by itself.
+            _ if flags as i32 & libc::O_TMPFILE == libc::O_TMPFILE => None,
             _ => real(&self.path(path)?, true).map(write),
         };
         let attempt = match call {
@@ -112,13 +114,9 @@ impl Caller {
                 write(real(&self.path(path)?, false).filter(|path| path.symlink_metadata().is_err())?)
             }
             Call::Rename(from, to) => {
-                return Some(
-                    [Some(from), to]
-                        .into_iter()
-                        .filter_map(|path| real(&self.path(path?)?, false))
-                        .map(write)
-                        .collect(),
-                );
+                let [from, to] = [Some(from), to].map(|path| real(&self.path(path?)?, false));
+                let moved = from.clone().zip(to.clone()).map(|(from, to)| Attempt::Moved { from, to });
+                return Some([from, to].into_iter().flatten().map(write).chain(moved).collect());
             }
             Call::Start => Attempt::Start(self.path(plain(0))?, self.first_argument().unwrap_or_default()),
             Call::Unwatchable => Attempt::Unwatchable,

@@ -1,0 +1,72 @@
+//! What is known to be unreliable in the suite. It grows as mutants run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::trial::Trial;
+use super::{Judge, Judgements};
+use crate::harness::{Worker, in_parallel};
+use crate::mutate::MutantIndex;
+use crate::trace::{Suite, TestIndex};
+
+/// A test is believed once it has passed this often, beyond its traced runs. One that fails half of
+/// the time gets so far once in a thousand.
+const PASSES_TO_BELIEVE: usize = 8;
+const VETTING_TIME: Duration = Duration::from_millis(250);
+
+pub struct Doubts(Mutex<Unreliable>);
+
+pub(super) struct Unreliable {
+    pub flaky: BTreeSet<TestIndex>,
+    /// Programs whose tests need a process each.
+    pub isolated: BTreeSet<usize>,
+    pub passes: HashMap<TestIndex, usize>,
+}
+
+impl Doubts {
+    pub fn of(suite: &Suite) -> Self {
+        let flaky = suite.each_test().filter(|(_, test)| test.trace.flaky).map(|(index, _)| index).collect();
+        Self(Mutex::new(Unreliable { flaky, isolated: suite.isolated.clone(), passes: HashMap::new() }))
+    }
+
+    pub fn flaky(&self) -> BTreeSet<TestIndex> {
+        self.lock().flaky.clone()
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Unreliable> {
+        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+}
+
+impl Judge<'_> {
+    /// Judges the mutants, and again those whose killer has since turned out to be flaky.
+    pub(super) fn until_believed(
+        &self,
+        workers: &mut [Worker],
+        mut pending: Vec<MutantIndex>,
+        mut judge: impl FnMut(&mut [Worker], &[MutantIndex]) -> Result<Judgements>,
+    ) -> Result<Judgements> {
+        let mut judgements = Judgements::new();
+        while !pending.is_empty() {
+            let known = self.doubts.flaky();
+            judgements.extend(judge(workers, &pending)?);
+            let killers: BTreeSet<TestIndex> = judgements.values().filter_map(|it| it.verdict.detector()).collect();
+            in_parallel(workers, killers, |worker, test| self.vet(worker, test))?;
+            let exposed = &self.doubts.flaky() - &known;
+            let doubted =
+                judgements.iter().filter(|(_, it)| it.verdict.detector().is_some_and(|test| exposed.contains(&test)));
+            pending = doubted.map(|(&mutant, _)| mutant).collect();
+        }
+        Ok(judgements)
+    }
+
+    fn vet(&self, worker: &mut Worker, test: TestIndex) -> Result<()> {
+        let passes = self.doubts.lock().passes.get(&test).copied().unwrap_or_default();
+        let affordable = VETTING_TIME.as_micros() / self.suite[test].trace.usage.wall.as_micros().max(1);
+        let runs = PASSES_TO_BELIEVE.saturating_sub(passes).min(affordable as usize + 1);
+        Trial::unmutated(self).is_steady(worker, test, runs).map(drop)
+    }
+}
