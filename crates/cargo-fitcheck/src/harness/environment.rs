@@ -17,8 +17,8 @@ const FIXED: [(&str, &str); 8] = [
     ("TRYBUILD", "wip"),
 ];
 
-/// Unless the user has chosen others.
-const SEEDS: [&str; 2] = ["PROPTEST_RNG_SEED", "FITCHECK_SEED"];
+/// Unless the user has chosen another.
+const SEEDS: [&str; 1] = ["PROPTEST_RNG_SEED"];
 
 /// Each of these, with any value, makes a test rewrite what it should compare with.
 pub const UNSET: [&str; 4] =
@@ -32,6 +32,8 @@ pub fn for_tests(workspace: &Workspace, layout: &Layout) -> BTreeMap<String, Str
     let seeds = SEEDS.into_iter().filter(|name| std::env::var_os(name).is_none()).map(|name| (name, "1"));
     let mut variables: BTreeMap<String, String> =
         FIXED.into_iter().chain(seeds).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    // Our own library then fixes its seed, and finds the original source from the copy.
+    variables.insert("FITCHECK_MUTATING".to_owned(), layout.tree.base().to_string());
     // It saves each snapshot test from asking cargo.
     if std::env::var_os("INSTA_WORKSPACE_ROOT").is_none() {
         variables.insert("INSTA_WORKSPACE_ROOT".to_owned(), layout.tree.root().to_string());

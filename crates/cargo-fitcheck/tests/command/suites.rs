@@ -163,3 +163,15 @@ fn snapshots_are_compared_and_never_rewritten() {
     let project = Project::library(format!("{ADULT}{test}"));
     Output::of(project.fitcheck_command("").env("UPDATE_EXPECT", "1").env("INSTA_UPDATE", "always")).expect(0, "");
 }
+
+#[test]
+fn properties_give_the_same_verdicts_each_time_and_save_nothing() {
+    let source = "
+        pub fn is_large(n: u32) -> bool { n > 70_000 }
+        #[cfg(test)] #[fitcheck::property] fn t(n: u32) -> bool { is_large(n) == (n / 7 >= 10_000 && n != 70_000) }";
+    let library = crate::tutorial::repository().join("crates/fitcheck");
+    let project = Project::library(source)
+        .with("Cargo.toml", manifest("subject", &format!("[dev-dependencies]\nfitcheck.path = {library:?}")));
+    assert_eq!(statuses(&project.judge("")), ["Killed"; 5]);
+    assert!(!project.root.join("fitcheck-failures").exists());
+}

@@ -1,27 +1,65 @@
-//! Follows the tutorial: adds each of its tests, and finds each output that it quotes.
+//! Follows each tutorial: makes its edits, runs its commands, and finds each line that it quotes.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::project::Project;
+use crate::project::{Output, Project};
 
-#[test]
-fn the_tutorial_is_true() {
-    let read = |path: &str| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).unwrap();
-    let files = ["Cargo.toml", "src/lib.rs", "tests/shop.rs"];
-    let mut shop =
-        files.iter().fold(Project::named("shop"), |shop, file| shop.with(file, read(&format!("examples/shop/{file}"))));
-    for block in read("docs/tutorial.md").split("```").skip(1).step_by(2) {
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+/// `rust` blocks are added to the example's tests, and `diff` blocks change its library. A `console`
+/// block starts with its command; for a `text` block that is `cargo fitcheck`.
+fn follow(page: &str, example: &str) {
+    let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
+    let tests = format!("tests/{example}.rs");
+    let copy = |project: Project, file: &&str| {
+        project.with(file, read(&format!("examples/{example}/{file}")).replace("../..", repository().to_str().unwrap()))
+    };
+    let mut project = ["Cargo.toml", "src/lib.rs", &tests].iter().fold(Project::named(example), copy);
+    for block in read(page).split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("rust", test) => {
-                let tests = shop.read("tests/shop.rs") + test;
-                shop = shop.with("tests/shop.rs", tests);
+                let text = project.read(&tests) + test;
+                project = project.with(&tests, text);
             }
-            (_, quoted) => {
-                let output = shop.fitcheck("").expect(0, "").stdout;
-                let printed = shop.mutants().iter().fold(output, |text, mutant| text.replace(mutant.field("id"), "ID"));
-                assert!(printed.contains(quoted), "`{quoted}` is not in:\n{printed}");
+            ("diff", edit) => {
+                let [old, new] = ['-', '+']
+                    .map(|sign| edit.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n"));
+                let file = ["src/lib.rs", &tests].into_iter().find(|file| project.read(file).contains(&old)).unwrap();
+                let text = project.read(file).replace(&old, &new);
+                project = project.with(file, text);
             }
+            ("console", session) => {
+                let (command, quoted) = session.strip_prefix("$ cargo ").unwrap().split_once('\n').unwrap();
+                expect(&project, command, quoted);
+            }
+            (_, quoted) => expect(&project, "fitcheck", quoted),
         }
     }
+}
+
+fn expect(project: &Project, command: &str, quoted: &str) {
+    let printed = match command.strip_prefix("fitcheck") {
+        Some(args) => {
+            let output = project.fitcheck(args).expect(0, "").stdout;
+            project.mutants().iter().fold(output, |text, mutant| text.replace(mutant.field("id"), "ID"))
+        }
+        None => {
+            let output = Output::of(project.command("cargo", command).env("FITCHECK_SEED", "1"));
+            output.stdout + &output.stderr
+        }
+    };
+    quoted.lines().for_each(|line| assert!(printed.contains(line), "`{line}` is not in:\n{printed}"));
+}
+
+#[test]
+fn the_shop_tutorial_is_true() {
+    follow("docs/tutorial.md", "shop");
+}
+
+#[test]
+fn the_search_tutorial_is_true() {
+    follow("docs/tutorial-properties.md", "search");
 }

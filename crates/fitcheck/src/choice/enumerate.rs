@@ -1,0 +1,132 @@
+//! Every case in order of size.
+//!
+//! A script's missing choices are the simplest, so any prefix is a whole case. Each case leads to
+//! those that raise its last choice by one rank, or one of the choices that it left out.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+
+use super::{Choice, Kind};
+
+/// With more cases waiting than this, a bounded search goes depth first, so that memory stops growing.
+const LONGEST_QUEUE: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    None,
+    /// On the sum of: each number's distance from its simplest value, each element, and each
+    /// alternative other than the first.
+    Size(u64),
+    /// On each number's distance, on each collection's length, and on nesting.
+    Depth(u64),
+}
+
+struct Waiting {
+    /// An earlier case, with which it shares the choices before `position`.
+    base: Rc<[i128]>,
+    position: usize,
+    choice: Choice,
+    size: u64,
+    /// Of two equal sizes, the earlier found goes first.
+    turn: u64,
+}
+
+pub struct Enumerator {
+    bound: Bound,
+    queue: BinaryHeap<Waiting>,
+    stack: Vec<Waiting>,
+    current: Option<Waiting>,
+    found: u64,
+    /// Cases that the bound left out.
+    pub is_cut: bool,
+    /// A low estimate of the number of cases in all.
+    pub likely_total: u64,
+}
+
+impl Enumerator {
+    /// The first case has an empty script.
+    pub fn new(bound: Bound) -> Self {
+        Self {
+            bound,
+            queue: BinaryHeap::new(),
+            stack: Vec::new(),
+            current: None,
+            found: 1,
+            is_cut: false,
+            likely_total: 1,
+        }
+    }
+
+    /// Takes the choices that the last script led to, and gives the next script.
+    pub fn advance(&mut self, choices: &[Choice]) -> Option<Vec<i128>> {
+        let base: Rc<[i128]> = choices.iter().map(|choice| choice.value).collect();
+        let (first_free, size) = self.current.as_ref().map_or((0, 0), |it| (it.position + 1, it.size));
+        for (position, choice) in choices.iter().enumerate().skip(first_free).rev() {
+            self.offer(&base, position, choice, size);
+        }
+        if let Some(Waiting { position, choice, .. }) = self.current.take().filter(|it| it.position < base.len()) {
+            self.offer(&base, position, &choice, size - size_of(&choice));
+        }
+        let numbers = choices.iter().filter(|choice| choice.kind == Kind::Integer).map(Choice::count);
+        let is_vast =
+            choices.iter().any(|it| matches!(it.kind, Kind::More { roomy: true, .. } | Kind::Pick { depth: 4.. }));
+        let total = if is_vast { u64::MAX } else { numbers.fold(1, u64::saturating_mul) };
+        self.likely_total = self.likely_total.max(self.found).max(total);
+
+        self.current = self.stack.pop().or_else(|| self.queue.pop());
+        self.current.as_ref().map(|next| [&next.base[..next.position], &[next.choice.value]].concat())
+    }
+
+    fn offer(&mut self, base: &Rc<[i128]>, position: usize, before: &Choice, size_of_rest: u64) {
+        let Some(choice) = before.successor() else { return };
+        let size = size_of_rest + size_of(&choice);
+        let fits = match self.bound {
+            Bound::None => true,
+            Bound::Size(most) => size <= most,
+            Bound::Depth(most) => depth_of(&choice) <= most,
+        };
+        self.is_cut |= !fits;
+        if fits {
+            self.found += 1;
+            let waiting = Waiting { base: Rc::clone(base), position, choice, size, turn: self.found };
+            if self.bound != Bound::None && self.queue.len() >= LONGEST_QUEUE - 1 {
+                self.stack.push(waiting);
+            } else {
+                self.queue.push(waiting);
+            }
+        }
+    }
+}
+
+fn size_of(choice: &Choice) -> u64 {
+    if choice.kind == Kind::Integer { choice.distance() as u64 } else { (!choice.is_simplest()).into() }
+}
+
+fn depth_of(choice: &Choice) -> u64 {
+    match choice.kind {
+        Kind::Integer | Kind::Edge => size_of(choice),
+        Kind::Pick { depth: below } | Kind::More { count: below, .. } => u64::from(below) + 1,
+    }
+}
+
+/// The heap gives its greatest first.
+impl Ord for Waiting {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.size.cmp(&self.size).then(other.turn.cmp(&self.turn))
+    }
+}
+
+impl PartialOrd for Waiting {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Waiting {
+    fn eq(&self, other: &Self) -> bool {
+        self.turn == other.turn
+    }
+}
+
+impl Eq for Waiting {}

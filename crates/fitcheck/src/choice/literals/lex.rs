@@ -1,0 +1,222 @@
+//! Picks the literals out of Rust source. A full parser would cost every user its build time.
+
+/// Longer strings are messages, not data.
+const LONGEST_TEXT: usize = 64;
+const SEARCHES: [&str; 9] =
+    ["contains", "starts_with", "ends_with", "strip_prefix", "strip_suffix", "find", "split", "split_once", "case"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Literal {
+    Integer(i128),
+    Float(f64),
+    Char(char),
+    Text(Vec<u8>),
+}
+
+/// Where a literal stands, as a guide to whether behaviour turns on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    /// In a comparison, a pattern or a constant.
+    Compared,
+    Plain,
+    /// Between commas.
+    Listed,
+}
+
+pub fn literals(source: &[u8]) -> Vec<(Literal, Setting)> {
+    let (mut found, mut at, length) = (Vec::new(), 0, source.len());
+    while at < length {
+        let start = at;
+        let mut literal = None;
+        match source[at] {
+            b'/' if source[at..].starts_with(b"//") => at = after(source, at, b"\n"),
+            b'/' if source[at..].starts_with(b"/*") => at = after(source, at + 2, b"*/"),
+            b'0'..=b'9' => (literal, at) = product(source, at),
+            b'"' | b'\'' | b'b' | b'r' => {
+                (literal, at) = quoted(source, at).unwrap_or_else(|| (None, word_end(source, at + 1)))
+            }
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => at = word_end(source, at),
+            _ => at += 1,
+        }
+        if let Some(literal) = literal {
+            let (before, rest) = (source[..start].trim_ascii_end(), source[at..].trim_ascii_start());
+            let is_negated = start > 0 && source[start - 1] == b'-';
+            let setting = setting(if is_negated { source[..start - 1].trim_ascii_end() } else { before }, rest);
+            match literal {
+                Literal::Integer(number) if is_negated => found.push((Literal::Integer(-number), setting)),
+                Literal::Float(number) if is_negated => found.push((Literal::Float(-number), setting)),
+                other => found.push((other, setting)),
+            }
+        }
+    }
+    found
+}
+
+fn setting(before: &[u8], rest: &[u8]) -> Setting {
+    let is_sought =
+        || before.strip_suffix(b"(").is_some_and(|call| SEARCHES.iter().any(|name| call.ends_with(name.as_bytes())));
+    let is_constant = || {
+        let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        line.windows(6).any(|word| word == b"const " || word == b"static")
+    };
+    match (before, rest) {
+        ([.., b'=', b'>'], _) => Setting::Plain,
+        ([.., b'=' | b'!' | b'<' | b'>' | b'.', b'='] | [.., b'<' | b'>' | b'|' | b'%'] | [.., b'.', b'.'], _) => {
+            Setting::Compared
+        }
+        (_, [b'=' | b'<' | b'>' | b'|', ..] | [b'!', b'=', ..] | [b'.', b'.', ..] | [b')', b' ', b'=', b'>', ..]) => {
+            Setting::Compared
+        }
+        ([.., b'='], _) if is_constant() => Setting::Compared,
+        _ if is_sought() => Setting::Compared,
+        ([.., b',' | b'[' | b'('], [b',', ..]) | ([.., b','], [b']' | b')', ..]) => Setting::Listed,
+        _ => Setting::Plain,
+    }
+}
+
+fn after(source: &[u8], mut at: usize, end: &[u8]) -> usize {
+    let (first, length) = (end[0], source.len());
+    while at < length && (source[at] != first || !source[at..].starts_with(end)) {
+        at += 1;
+    }
+    length.min(at + end.len())
+}
+
+fn word_end(source: &[u8], mut at: usize) -> usize {
+    let length = source.len();
+    while at < length && matches!(source[at], b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_') {
+        at += 1;
+    }
+    at
+}
+
+/// A number, with any that it is multiplied or shifted by: limits are often written `4 * 1024`.
+fn product(source: &[u8], at: usize) -> (Option<Literal>, usize) {
+    let (mut literal, mut end) = number(source, at);
+    while let Some(Literal::Integer(left)) = literal {
+        let (is_shift, rest) = match source[end..].trim_ascii_start() {
+            [b'*', rest @ ..] => (false, rest.trim_ascii_start()),
+            [b'<', b'<', rest @ ..] => (true, rest.trim_ascii_start()),
+            _ => break,
+        };
+        let (Some(Literal::Integer(right)), right_end) = number(source, source.len() - rest.len()) else { break };
+        let factor =
+            if is_shift { u32::try_from(right).ok().and_then(|bits| 2i128.checked_pow(bits)) } else { Some(right) };
+        (literal, end) = (factor.and_then(|factor| left.checked_mul(factor)).map(Literal::Integer), right_end);
+    }
+    (literal, end)
+}
+
+fn number(source: &[u8], at: usize) -> (Option<Literal>, usize) {
+    let mut end = word_end(source, at);
+    let radix = match source[at..end] {
+        [b'0', b'x', ..] => 16,
+        [b'0', b'o', ..] => 8,
+        [b'0', b'b', ..] => 2,
+        _ => 10,
+    };
+    while radix == 10
+        && matches!(source[end - 1..], [_, b'.', b'0'..=b'9', ..] | [b'e' | b'E', b'-' | b'+', b'0'..=b'9', ..])
+    {
+        end = word_end(source, end + 1);
+    }
+    let text = String::from_utf8_lossy(&source[at..end]).replace('_', "");
+    let digits = text.split(|c| c == 'i' || c == 'u' || c == 'f' && radix != 16).next().unwrap_or_default();
+    let integer =
+        i128::from_str_radix(if radix == 10 { digits } else { &digits[2..] }, radix).ok().map(Literal::Integer);
+    (integer.or_else(|| digits.parse().ok().map(Literal::Float)), end)
+}
+
+/// `None` for a name or a lifetime.
+fn quoted(source: &[u8], start: usize) -> Option<(Option<Literal>, usize)> {
+    let is_byte = source[start] == b'b';
+    let at = start + is_byte as usize;
+    let text = |bytes: Vec<u8>| (1..=LONGEST_TEXT).contains(&bytes.len()).then_some(Literal::Text(bytes));
+    match &source[at..] {
+        [b'r', rest @ ..] if matches!(rest, [b'"' | b'#', ..]) => {
+            let hashes = rest.iter().take_while(|&&byte| byte == b'#').count();
+            let (open, close) = (at + hashes + 2, [b"\"", &rest[..hashes]].concat());
+            let end = after(source, open, &close);
+            (rest.get(hashes) == Some(&b'"'))
+                .then(|| (source.get(open..end - close.len()).and_then(|it| text(it.into())), end))
+        }
+        [b'"', ..] => {
+            let (bytes, end) = unescape(source, at + 1, b'"', usize::MAX)?;
+            Some((text(bytes), end))
+        }
+        [b'\'', ..] => {
+            let (bytes, end) = unescape(source, at + 1, b'\'', 4)?;
+            match (is_byte, &bytes[..]) {
+                (true, &[byte]) => Some((Some(Literal::Integer(byte.into())), end)),
+                _ => Some((Some(Literal::Char(str::from_utf8(&bytes).ok()?.parse().ok()?)), end)),
+            }
+        }
+        _ => None,
+    }
+}
+
+fn unescape(source: &[u8], mut at: usize, quote: u8, most: usize) -> Option<(Vec<u8>, usize)> {
+    let hex = |digits: &[u8]| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let mut bytes = Vec::new();
+    while bytes.len() <= most {
+        let (byte, length) = match source[at..] {
+            [] | [b'\\'] => return None,
+            [b'\\', b'x', high, low, ..] => (hex(&[high, low])? as u8, 4),
+            [b'\\', b'u', b'{', ..] => {
+                let end = after(source, at, b"}");
+                bytes.extend(char::from_u32(hex(source.get(at + 3..end - 1)?)?)?.to_string().bytes());
+                at = end;
+                continue;
+            }
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b'r', ..] => (b'\r', 2),
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', b'0', ..] => (0, 2),
+            [b'\\', other, ..] => (other, 2),
+            [other, ..] if other == quote => return Some((bytes, at + 1)),
+            [other, ..] => (other, 1),
+        };
+        bytes.push(byte);
+        at += length;
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Literal::*;
+    use super::*;
+    use crate::{Runner, generate};
+
+    fn found(source: &str) -> Vec<Literal> {
+        literals(source.as_bytes()).into_iter().map(|it| it.0).collect()
+    }
+
+    #[test]
+    fn numbers_are_read_in_every_form() {
+        let integers = [424_242, 255, 8, 5, -40, 1, 9, 4096, 1 << 20, 97].map(Integer);
+        assert_eq!(found("424_242u32 0xff_u8 0o10 0b101 (-40) 1..9 x86 4 * 1024; 1 << 20; b'a'"), integers);
+        assert_eq!(found("2.5f32 1e-3 -0.5"), [2.5, 0.001, -0.5].map(Float));
+    }
+
+    #[test]
+    fn text_is_unescaped_and_comments_and_lifetimes_are_passed_over() {
+        let source = r##"f::<'a, 'b>('é', '\'', "a\n\u{e9}", b"\xff", r#"x"y"#, r#type) // 77 "c"
+            /* 78 */"##;
+        assert_eq!(found(source), [Char('é'), Char('\''), Text("a\né".into()), Text(vec![255]), Text("x\"y".into())]);
+    }
+
+    #[test]
+    fn comparisons_patterns_and_constants_rank_first() {
+        let source = "if a >= -7 || s.contains(\"x\") { [3, 4] } match a { 5 => 6 }\nconst A: u8 = 8;\nlet b = 9;";
+        let settings: Vec<Setting> = literals(source.as_bytes()).into_iter().map(|it| it.1).collect();
+        use Setting::*;
+        assert_eq!(settings, [Compared, Compared, Listed, Listed, Compared, Plain, Compared, Plain]);
+    }
+
+    #[test]
+    fn no_text_makes_it_panic_or_invent_literals() {
+        let bytes = generate::vec(generate::choice(b"\"'\\/*#rbux{}019.e-<_ \n\xff".to_vec()), ..40);
+        Runner::new().seed(1).cases(20_000).run(bytes, |source| literals(&source).len() <= source.len()).unwrap();
+    }
+}

@@ -1,0 +1,280 @@
+//! How random numbers are spread.
+//!
+//! Each case has a style of its own. A bug that needs two boundary values at once, or only small
+//! numbers, is then far likelier to show than if every draw were independent.
+
+use std::panic::Location;
+
+use super::literals::Cursors;
+use super::tape::Tape;
+use super::{Literals, Rng};
+
+/// Chances are out of 256.
+const USUAL_CHANCE: u64 = 6;
+/// After this many special values, a case goes back to the usual chance.
+const EAGER_DRAWS: u32 = 4;
+
+/// A long list gets only this many at once.
+const EAGER_IN_LIST: u64 = 2;
+
+/// With the chance of a special value.
+const FLAVOURS: [(Flavour, u64); 16] = {
+    let (calm, mixed) = ((Flavour::Mixed, USUAL_CHANCE), (Flavour::Mixed, 128));
+    let (edges, literals, repeats) = ((Flavour::Boundaries, 224), (Flavour::Literals, 224), (Flavour::Repeats, 128));
+    [
+        calm, calm, calm, calm, calm, calm, mixed, mixed, edges, edges, edges, literals, literals, literals, repeats,
+        repeats,
+    ]
+};
+/// Values for `least_bits` and `more_bits`. No least bits stands for those of the case's size.
+const MAGNITUDES: [(u64, u64); 16] = {
+    let (full, any, sized, tiny) = ((128, 0), (2, 63), (0, 0), (1, 1));
+    [full, full, full, full, full, full, full, any, any, any, any, any, sized, sized, sized, tiny]
+};
+
+/// The kind of special value that a case prefers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flavour {
+    Mixed,
+    Boundaries,
+    Literals,
+    /// Values drawn earlier in the case, and their neighbours.
+    Repeats,
+}
+
+pub struct Random {
+    pub rng: Rng,
+    pub flavour: Flavour,
+    /// The size that the run grows to, apart from its few long cases.
+    pub largest_size: usize,
+    /// In those, a collection without a bound gets up to this many times the size.
+    pub long_factor: usize,
+    /// One collection in this case may be as long as its bounds allow.
+    pub may_run_long: bool,
+    /// Random bits that stay the same through the case, for generators to take a style from.
+    pub style: u64,
+    special_chance: u64,
+    eager_draws: u32,
+    /// An ordinary number has `least_bits`, plus random bits under `more_bits`, of magnitude.
+    least_bits: u64,
+    more_bits: u64,
+    pub literals: Cursors,
+    /// How many of each generator's own edge cases have been tried.
+    edges_tried: Vec<(&'static Location<'static>, usize)>,
+}
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Rng(seed);
+        // Neighbouring seeds must not give overlapping streams.
+        rng = Rng(rng.next());
+        Self {
+            literals: Cursors::new(Literals::of_package, rng.next()),
+            rng,
+            flavour: Flavour::Mixed,
+            largest_size: 0,
+            long_factor: 1,
+            may_run_long: false,
+            style: 0,
+            special_chance: 0,
+            eager_draws: 0,
+            least_bits: 0,
+            more_bits: 0,
+            edges_tried: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn restyle(&mut self, size: usize, may_run_long: bool) {
+        let bits = self.rng.next();
+        // Tables, because a branch on random bits is mispredicted.
+        (self.flavour, self.special_chance) = FLAVOURS[(bits & 15) as usize];
+        if self.literals.are_behind && bits & 15 < 4 {
+            (self.flavour, self.special_chance) = (Flavour::Literals, 256);
+        }
+        self.literals.are_behind &= !matches!(self.flavour, Flavour::Literals);
+        (self.least_bits, self.more_bits) = MAGNITUDES[(bits >> 4 & 15) as usize];
+        if self.least_bits == 0 {
+            self.least_bits = 65 - (size as u64).leading_zeros() as u64;
+        }
+        (self.style, self.eager_draws, self.may_run_long) = (bits >> 8, EAGER_DRAWS, may_run_long);
+    }
+
+    /// For when the style keeps giving values that are refused.
+    pub(super) fn loosen(&mut self) {
+        (self.least_bits, self.more_bits) = if self.rng.one_in(2) { (128, 0) } else { (2, 63) };
+        self.style = self.rng.next();
+    }
+
+    /// Whether the next value should be a special one.
+    #[inline(always)]
+    pub fn is_special(&mut self) -> bool {
+        self.rng.next() & 255 < self.special_chance
+    }
+
+    /// Like [`Self::is_special`], but if it is not, gives a number below `bound` from the same bits.
+    #[inline(always)]
+    pub fn ordinary_below(&mut self, bound: u32) -> Option<u32> {
+        let bits = self.rng.next();
+        if bits & 255 < self.special_chance {
+            None
+        } else {
+            Some(((bits >> 32).wrapping_mul(bound as u64) >> 32) as u32)
+        }
+    }
+
+    /// The kind of the next special value. It is never `Mixed`.
+    #[inline]
+    pub fn special(&mut self) -> Flavour {
+        const MIX: [Flavour; 4] = [Flavour::Boundaries, Flavour::Literals, Flavour::Repeats, Flavour::Repeats];
+        self.eager_draws -= (self.eager_draws > 0) as u32;
+        self.special_chance = if self.eager_draws == 0 { USUAL_CHANCE } else { self.special_chance };
+        let mixed = MIX[(self.rng.next() & 3) as usize];
+        if matches!(self.flavour, Flavour::Mixed) { mixed } else { self.flavour }
+    }
+
+    #[inline(always)]
+    pub(super) fn integer(&mut self, min: i128, max: i128, tape: &Tape) -> i128 {
+        let bits = self.rng.next();
+        if bits & 255 < self.special_chance
+            && let Some(value) = self.special_integer(min, max, tape)
+        {
+            return value;
+        }
+        let magnitude = self.least_bits + (bits >> 8 & self.more_bits);
+        let (mut low, mut high) = (min, max);
+        if magnitude < 63 {
+            let reach = (1u64 << magnitude) as i128;
+            let origin = if min > 0 {
+                min
+            } else if max < 0 {
+                max
+            } else {
+                0
+            };
+            low = if origin.wrapping_sub(min) as u128 > reach as u128 { origin.wrapping_sub(reach) } else { min };
+            high = if max.wrapping_sub(origin) as u128 > reach as u128 { origin.wrapping_add(reach) } else { max };
+        }
+        // The bits that are left are enough for a narrow range.
+        if (max.wrapping_sub(min) as u128) >> 32 == 0 {
+            let count = (high.wrapping_sub(low) as u64).wrapping_add(1);
+            return low.wrapping_add((((bits >> 16) as u128).wrapping_mul(count as u128) >> 48) as i128);
+        }
+        self.rng.between(low, high)
+    }
+
+    /// Puts `count` elements on the tape, each after its "one more?", for bounds that fit in 64 bits.
+    /// All are first made ordinary, in a loop that has no branches, and then a few special.
+    #[inline(always)]
+    pub(super) fn integers(&mut self, min: i128, max: i128, count: usize, tape: &mut Tape) {
+        let (start, mut rng) = (tape.length, Rng(self.rng.0));
+        let origin = if min > 0 {
+            min
+        } else if max < 0 {
+            max
+        } else {
+            0
+        };
+        let (below, above) = ((origin - min) as u64, (max - origin) as u64);
+        // Where magnitudes vary, a few elements in a row share one.
+        for stretch in tape.extend(2 * count).as_chunks_mut().0.chunks_mut(if self.more_bits == 0 { count } else { 8 })
+        {
+            let magnitude = self.least_bits + (rng.next() & self.more_bits);
+            let reach = if magnitude >= 64 { u64::MAX } else { 1 << magnitude };
+            let (below, above) = (if below < reach { below } else { reach }, if above < reach { above } else { reach });
+            let (low, width) = (origin - below as i128, (below + above) as u128);
+            for slots in stretch {
+                let bits = rng.next() as u128;
+                *slots = [1, low.wrapping_add((bits.wrapping_mul(width).wrapping_add(bits) >> 64) as i128)];
+            }
+        }
+        let mut specials = (count as u64 * USUAL_CHANCE + (rng.next() & 255)) >> 8;
+        specials += if self.special_chance > USUAL_CHANCE { EAGER_IN_LIST } else { 0 };
+        self.rng = rng;
+        while specials > 0 {
+            if let Some(value) = self.special_integer(min, max, tape) {
+                tape.set(start + 2 * self.rng.below(count) + 1, value);
+            }
+            specials -= 1;
+        }
+    }
+
+    fn special_integer(&mut self, min: i128, max: i128, tape: &Tape) -> Option<i128> {
+        let value = match self.special() {
+            Flavour::Literals => return self.literals.integer(min, max),
+            Flavour::Repeats => self.earlier(tape)?,
+            _ => self.boundary(min, max),
+        };
+        if min <= value && value <= max { Some(value) } else { None }
+    }
+
+    fn boundary(&mut self, min: i128, max: i128) -> i128 {
+        let bits = self.rng.next();
+        if bits & 15 < 12 {
+            let (next, minus_one) = (min.saturating_add(1), if min < 0 { -1 } else { max.saturating_sub(1) });
+            return [
+                min,
+                min,
+                min,
+                max,
+                max,
+                max,
+                0,
+                0,
+                1,
+                minus_one,
+                minus_one,
+                if bits & 16 == 0 { next } else { max.saturating_sub(1) },
+            ][(bits & 15) as usize];
+        }
+        let nudge = ((bits >> 8 & 255) % 3) as i128 - 1;
+        if bits & 15 == 12 {
+            return min.midpoint(max).saturating_add(nudge);
+        }
+        // Powers of two, and above all the ends of narrower types.
+        let width = 128 - (min.unsigned_abs() | max.unsigned_abs()).leading_zeros() as usize;
+        let exponent =
+            if bits & 32 == 0 { self.rng.below(width) } else { (8 << (bits >> 16 & 3)) - (bits >> 6 & 1) as usize };
+        let power = 1i128 << exponent.min(126);
+        (if bits & 16 == 0 || min >= 0 { power } else { -power }) + nudge
+    }
+
+    /// The first, the middle, the last or any earlier number, or one near it.
+    fn earlier(&mut self, tape: &Tape) -> Option<i128> {
+        let (bits, last) = (self.rng.next(), tape.length.checked_sub(1)?);
+        let anywhere = self.rng.below(tape.length);
+        let at = [0, last / 2, last, last, anywhere, anywhere, anywhere, anywhere][(bits & 7) as usize];
+        // A collection's "one more?" choices stand between its elements.
+        let mut value = tape.get(at);
+        if value >> 1 == 0 {
+            value = tape.get(if at + 1 < last {
+                at + 1
+            } else if at > 0 {
+                at - 1
+            } else {
+                at
+            });
+        }
+        let sign = (bits >> 3 & 2) as i128 - 1;
+        let far = 2 + (bits >> 16 & 7) as i128;
+        match [0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, far, far, -1][(bits >> 8 & 15) as usize] {
+            -1 => value.checked_neg(),
+            step => value.checked_add(if sign < 0 { -step } else { step }),
+        }
+    }
+
+    /// Each of a generator's `count` edge cases in turn, from 1, and after that mostly 0.
+    pub fn edge(&mut self, generator: &'static Location<'static>, count: usize) -> usize {
+        let known = self.edges_tried.iter().position(|&(place, _)| place == generator).unwrap_or_else(|| {
+            self.edges_tried.push((generator, 0));
+            self.edges_tried.len() - 1
+        });
+        let tried = &mut self.edges_tried[known].1;
+        if *tried < count {
+            *tried += 1;
+            return *tried;
+        }
+        let odds = if self.flavour == Flavour::Boundaries { 2 } else { 16 };
+        if count > 0 && self.rng.one_in(odds) { 1 + self.rng.below(count) } else { 0 }
+    }
+}

@@ -1,0 +1,162 @@
+//! A scripted case in full: each choice with its bounds, and how the choices group into values.
+
+use std::cmp::Ordering;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Its size is its distance from the simplest value.
+    Integer,
+    /// One of several alternatives, inside this many collections and boxes.
+    Pick { depth: u32 },
+    /// Whether a collection that has `count` elements gets another. A `roomy` one may get many.
+    More { count: u32, roomy: bool },
+    /// One of a generator's own edge cases, or 0 for none.
+    Edge,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub value: i128,
+    pub min: i128,
+    pub max: i128,
+    pub kind: Kind,
+}
+
+/// The choices `start..end`.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+    pub role: Role,
+    pub parent: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// With the name of its type.
+    Value(&'static str),
+    Collection,
+    /// Starts with its own "one more?" choice, so that deleting it leaves the rest in step.
+    Element,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub choices: Vec<Choice>,
+    /// In order of opening, so that a span's descendants follow it.
+    pub spans: Vec<Span>,
+}
+
+impl Choice {
+    /// The simplest value: the nearest to zero.
+    #[inline(always)]
+    pub fn origin(&self) -> i128 {
+        if self.min > 0 {
+            self.min
+        } else if self.max < 0 {
+            self.max
+        } else {
+            0
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_simplest(&self) -> bool {
+        self.value == self.origin()
+    }
+
+    pub fn distance(&self) -> u128 {
+        self.value.abs_diff(self.origin())
+    }
+
+    /// The value on the same side of the origin, at a distance that is no greater.
+    pub fn at_distance(&self, distance: u128) -> i128 {
+        if self.value < 0 {
+            self.origin().wrapping_sub_unsigned(distance)
+        } else {
+            self.origin().wrapping_add_unsigned(distance)
+        }
+    }
+
+    /// Orders values as 0, 1, -1, 2, -2.
+    pub fn rank(&self) -> (u128, bool) {
+        (self.distance(), self.value < 0)
+    }
+
+    /// The choice with the value of the next rank.
+    pub fn successor(&self) -> Option<Self> {
+        let (mirrored, up, down) = (self.value.checked_neg(), self.value.checked_add(1), self.value.checked_sub(1));
+        let next = match self.value {
+            1.. => [mirrored, up],
+            _ if self.max <= 0 => [down, None],
+            _ => [mirrored.and_then(|it| it.checked_add(1)), down],
+        };
+        let value = next.into_iter().flatten().find(|value| (self.min..=self.max).contains(value))?;
+        Some(Self { value, ..*self })
+    }
+
+    /// How many values it has, at most `u64::MAX`.
+    pub fn count(&self) -> u64 {
+        u64::try_from(self.max.abs_diff(self.min)).map_or(u64::MAX, |width| width.saturating_add(1))
+    }
+}
+
+impl Record {
+    /// The one definition of "simpler": fewer edge cases, which cannot shrink; then fewer choices;
+    /// then a lower rank at the first choice that differs.
+    pub fn is_simpler_than(&self, other: &Self) -> bool {
+        let edges =
+            |record: &Self| record.choices.iter().filter(|it| matches!(it.kind, Kind::Edge) && it.value != 0).count();
+        edges(self).cmp(&edges(other)).then_with(|| compare(&self.choices, &other.choices)).is_lt()
+    }
+
+    pub fn descendants(&self, span: usize) -> impl Iterator<Item = usize> {
+        (span + 1..self.spans.len()).take_while(move |&other| self.spans[other].parent >= Some(span))
+    }
+
+    pub fn children(&self, span: usize) -> Vec<usize> {
+        self.descendants(span).filter(|&other| self.spans[other].parent == Some(span)).collect()
+    }
+
+    /// The spans that hold a choice, innermost first.
+    pub fn around(&self, choice: usize) -> impl Iterator<Item = usize> {
+        let last_opened = self.spans.partition_point(|span| span.start <= choice).checked_sub(1);
+        std::iter::successors(last_opened, |&span| self.spans[span].parent)
+            .filter(move |&span| self.spans[span].end > choice)
+    }
+
+    pub fn compare_spans(&self, a: Span, b: Span) -> Ordering {
+        compare(&self.choices[a.start..a.end], &self.choices[b.start..b.end])
+    }
+}
+
+fn compare(a: &[Choice], b: &[Choice]) -> Ordering {
+    let differing = || a.iter().zip(b).filter(|(a, b)| a.value != b.value || a.min != b.min);
+    a.len().cmp(&b.len()).then_with(|| {
+        differing().map(|(a, b)| a.rank().cmp(&b.rank())).find(|it| it.is_ne()).unwrap_or(Ordering::Equal)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn successors_visit_every_value_once_in_order_of_rank() {
+        for (min, max) in [
+            (-3, 1),
+            (-1, 3),
+            (0, 2),
+            (-2, 0),
+            (4, 6),
+            (-6, -4),
+            (i128::MIN, i128::MIN + 1),
+            (i128::MAX - 1, i128::MAX),
+        ] {
+            let first = Choice { value: 0.clamp(min, max), min, max, kind: Kind::Integer };
+            let all: Vec<Choice> = std::iter::successors(Some(first), Choice::successor).collect();
+            assert_eq!(all.len() as u64, first.count());
+            assert!(all.is_sorted_by(|a, b| a.rank() < b.rank()), "{all:?}");
+        }
+    }
+}

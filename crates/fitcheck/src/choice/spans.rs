@@ -1,0 +1,91 @@
+//! Tracks which choices make which value.
+//!
+//! A scripted case records its spans for the shrinker. A few random cases track them too, so as to
+//! echo a value: to draw it again from the same choices, whatever its type.
+
+use super::{LONGEST_OVERRUN, Role, Source, Span};
+
+/// Only the latest values are echoed.
+const ECHO_REACH: usize = 24;
+const ECHO_ODDS: usize = 4;
+/// After this many values, a random case stops tracking new ones.
+const MOST_TRACKED: usize = 64;
+
+/// Keeps one span from reading past `end` in the script. What follows the span starts there, however
+/// few choices it took.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Fence {
+    pub span: usize,
+    pub end: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Spans {
+    pub are_tracked: bool,
+    /// Innermost last: each one's index in the record, or else its start on the tape.
+    open: Vec<(usize, Role)>,
+    fence: Option<Fence>,
+    /// The finished values of a random case.
+    drawn: Vec<Span>,
+    /// How many spans were open when the present echo began.
+    echo_depth: Option<usize>,
+}
+
+impl Spans {
+    #[inline(always)]
+    pub fn restart(&mut self, are_tracked: bool, fence: Option<Fence>) {
+        self.are_tracked = are_tracked;
+        if are_tracked {
+            self.open.clear();
+            self.drawn.clear();
+            (self.fence, self.echo_depth) = (fence, None);
+        }
+    }
+
+    pub fn forget_after(&mut self, mark: usize) {
+        self.drawn.truncate(self.drawn.partition_point(|span| span.end <= mark));
+    }
+}
+
+impl Source {
+    pub(super) fn open(&mut self, role: Role) {
+        let start = self.tape.length;
+        if self.is_recording {
+            let parent = if let [.., (parent, _)] = self.spans.open[..] { Some(parent) } else { None };
+            self.spans.open.push((self.record.spans.len(), role));
+            return self.record.spans.push(Span { start, end: start, role, parent });
+        }
+        if self.is_random && self.random.rng.one_in(ECHO_ODDS) {
+            self.try_echo(role);
+        }
+        self.spans.open.push((start, role));
+    }
+
+    fn try_echo(&mut self, role: Role) {
+        let recent = &self.spans.drawn[self.spans.drawn.len().saturating_sub(ECHO_REACH)..];
+        let (earlier, later) = recent.split_at(self.random.rng.below(recent.len()));
+        let found = later.iter().chain(earlier).find(|span| span.role == role);
+        if let Some(&Span { start, end, .. }) = found {
+            self.script.load(&self.tape.values()[start..end], self.tape.length + end - start + LONGEST_OVERRUN);
+            (self.is_random, self.spans.echo_depth) = (false, Some(self.spans.open.len()));
+        }
+    }
+
+    pub(super) fn close(&mut self) {
+        let Some((at, role)) = self.spans.open.pop() else { return };
+        if self.is_recording {
+            self.record.spans[at].end = self.tape.length;
+            if let Some(Fence { span, end }) = self.spans.fence
+                && span == at
+            {
+                (self.script.next, self.script.end) = (end, self.script.values.len());
+            }
+            return;
+        }
+        if self.spans.echo_depth == Some(self.spans.open.len()) {
+            (self.is_random, self.spans.echo_depth) = (true, None);
+        }
+        self.spans.drawn.push(Span { start: at, end: self.tape.length, role, parent: None });
+        self.spans.are_tracked = self.spans.drawn.len() < MOST_TRACKED;
+    }
+}

@@ -1,0 +1,52 @@
+//! The values of one case's choices: all that is kept while cases pass.
+
+/// Without optimisation, indexing a boxed slice is several times as fast as `Vec::push`.
+#[derive(Default)]
+pub struct Tape {
+    slots: Box<[i128]>,
+    capacity: usize,
+    pub length: usize,
+}
+
+impl Tape {
+    #[inline(always)]
+    pub fn push(&mut self, value: i128) {
+        if self.length == self.capacity {
+            self.grow(1);
+        }
+        self.slots[self.length] = value;
+        self.length += 1;
+    }
+
+    /// Adds slots for the caller to fill.
+    #[inline(always)]
+    pub fn extend(&mut self, count: usize) -> &mut [i128] {
+        if self.length + count > self.capacity {
+            self.grow(count);
+        }
+        self.length += count;
+        &mut self.slots[self.length - count..self.length]
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, index: usize, value: i128) {
+        self.slots[index] = value;
+    }
+
+    #[cold]
+    fn grow(&mut self, count: usize) {
+        self.capacity = 2 * self.capacity + count + 64;
+        let mut slots = vec![0; self.capacity];
+        slots[..self.length].copy_from_slice(self.values());
+        self.slots = slots.into();
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> i128 {
+        self.slots[index]
+    }
+
+    pub fn values(&self) -> &[i128] {
+        &self.slots[..self.length]
+    }
+}

@@ -1,0 +1,220 @@
+//! Generators: descriptions of the values to try.
+//!
+//! Every generator shrinks, enumerates and finds boundaries by itself. A tuple of generators is a
+//! generator of tuples.
+//!
+//! ```
+//! use fitcheck::{Generator, any, for_all, generate};
+//!
+//! let even = generate::range(0..500u32).map(|half| 2 * half);
+//! for_all((even, generate::vec(any::<bool>(), 1..=3)), |(number, flags)| number % 2 == 0 && !flags.is_empty());
+//! ```
+
+mod adaptors;
+mod alternatives;
+mod collections;
+pub(crate) mod derived;
+mod float;
+mod lengths;
+mod range;
+mod recursive;
+#[cfg(feature = "regex")]
+mod regex;
+mod standard;
+mod text;
+mod tuples;
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::rc::Rc;
+
+use crate::Source;
+use crate::choice::{Integers, Spelling};
+
+pub use adaptors::{Boxed, Edges, Filter, FlatMap, FromFn, Map, constant, from_fn};
+pub use alternatives::{Alternatives, WeightedAlternatives, choice, one_of, option, result, weighted};
+pub use collections::{
+    Collection, array, btree_map, btree_set, bytes, collection, hash_map, hash_set, permutation, sorted_vec,
+    unique_vec, vec,
+};
+pub use lengths::Lengths;
+pub use range::{Range, Ranged, range};
+pub use recursive::recursive;
+#[cfg(feature = "regex")]
+pub use regex::regex;
+pub(crate) use text::index_of_char;
+pub use text::{string, string_of};
+pub(crate) use tuples::for_each_tuple;
+
+/// Makes values from a [`Source`]'s choices. It must use no other randomness.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a generator",
+    note = "for a range, write `generate::range(a..b)`; for a type's usual values, `any::<T>()`"
+)]
+pub trait Generator {
+    /// What it makes.
+    type Value;
+
+    /// Makes one value. To use a generator, call [`Source::draw`].
+    fn generate(&self, source: &mut Source) -> Self::Value;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn spelling(&self) -> Spelling {
+        Spelling::None
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn integers(&self) -> Option<Integers<Self::Value>> {
+        None
+    }
+
+    /// Passes each value through a function.
+    fn map<T, F: Fn(Self::Value) -> T>(self, function: F) -> Map<Self, F>
+    where
+        Self: Sized,
+    {
+        Map { inner: self, function }
+    }
+
+    /// Keeps the values that `keep` accepts. After 100 refusals in a row, the case is discarded.
+    #[track_caller]
+    fn filter<F: Fn(&Self::Value) -> bool>(self, keep: F) -> Filter<Self, F>
+    where
+        Self: Sized,
+    {
+        Filter { inner: self, keep, place: Location::caller() }
+    }
+
+    /// Uses each value to choose the next generator.
+    ///
+    /// ```
+    /// use fitcheck::{Generator, any, for_all, generate};
+    ///
+    /// let squares = generate::range(1..5usize).flat_map(|n| generate::vec(generate::vec(any::<u8>(), n), n));
+    /// for_all(squares, |rows| rows[0].len() == rows.len());
+    /// ```
+    fn flat_map<G: Generator, F: Fn(Self::Value) -> G>(self, function: F) -> FlatMap<Self, F>
+    where
+        Self: Sized,
+    {
+        FlatMap { inner: self, function }
+    }
+
+    /// Adds edge cases, each of which every run tries.
+    ///
+    /// ```
+    /// use fitcheck::{Generator, Runner, generate};
+    ///
+    /// let years = generate::range(1..=9999).edges([1582, 1900]);
+    /// assert!(Runner::new().run(years, |year| year != 2 * 791).is_err());
+    /// ```
+    #[track_caller]
+    fn edges(self, cases: impl IntoIterator<Item = Self::Value>) -> Edges<Self>
+    where
+        Self: Sized,
+        Self::Value: Clone,
+    {
+        Edges { inner: self, cases: cases.into_iter().collect(), place: Location::caller() }
+    }
+
+    /// Hides its type, and makes it cheap to clone.
+    fn boxed(self) -> Boxed<Self::Value>
+    where
+        Self: Sized + 'static,
+    {
+        Boxed(Rc::new(self))
+    }
+}
+
+impl<G: Generator + ?Sized> Generator for &G {
+    type Value = G::Value;
+
+    #[inline(always)]
+    fn generate(&self, source: &mut Source) -> G::Value {
+        G::generate(self, source)
+    }
+
+    fn spelling(&self) -> Spelling {
+        G::spelling(self)
+    }
+
+    fn integers(&self) -> Option<Integers<G::Value>> {
+        G::integers(self)
+    }
+}
+
+/// A type with a usual generator, which [`any`] gives. It can be [derived](macro@crate::Arbitrary).
+///
+/// ```
+/// use fitcheck::{Arbitrary, Source, check, generate};
+///
+/// #[derive(Debug)]
+/// struct Percent(u8);
+///
+/// impl Arbitrary for Percent {
+///     fn arbitrary(source: &mut Source) -> Self {
+///         Self(source.draw(generate::range(0..=100)))
+///     }
+/// }
+///
+/// check(|share: Percent| share.0 <= 100);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "fitcheck cannot generate values of `{Self}`",
+    note = "add `#[derive(fitcheck::Arbitrary)]` to the type, or name a generator with `#[from(…)]`"
+)]
+pub trait Arbitrary: Sized {
+    /// Makes one value.
+    fn arbitrary(source: &mut Source) -> Self;
+
+    /// Whether it has a value with no more than this many boxes inside each other.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn ends_within(_boxes: u32) -> bool {
+        true
+    }
+
+    #[doc(hidden)]
+    const SPELLING: Spelling = Spelling::None;
+
+    #[doc(hidden)]
+    const INTEGERS: Option<Integers<Self>> = None;
+}
+
+/// See [`any`].
+pub struct Any<T>(PhantomData<fn() -> T>);
+
+/// A type's usual values.
+#[inline(always)]
+pub fn any<T: Arbitrary>() -> Any<T> {
+    Any(PhantomData)
+}
+
+impl<T> Clone for Any<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Any<T> {}
+
+impl<T: Arbitrary> Generator for Any<T> {
+    type Value = T;
+
+    #[inline(always)]
+    fn generate(&self, source: &mut Source) -> T {
+        T::arbitrary(source)
+    }
+
+    #[inline(always)]
+    fn spelling(&self) -> Spelling {
+        T::SPELLING
+    }
+
+    #[inline(always)]
+    fn integers(&self) -> Option<Integers<T>> {
+        T::INTEGERS
+    }
+}

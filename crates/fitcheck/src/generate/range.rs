@@ -1,0 +1,169 @@
+//! Numbers, and other ordered values, within bounds.
+
+use std::fmt::Debug;
+use std::num::NonZero;
+use std::ops::{Bound, RangeBounds};
+use std::time::Duration;
+
+use crate::choice::{Integers, Spelling};
+use crate::{Arbitrary, Generator, Source};
+
+/// Integers, floats, chars or durations within a range. It shrinks towards zero.
+///
+/// A range of floats holds no NaN, and no infinity unless a bound is one.
+///
+/// # Panics
+///
+/// If the range is empty.
+#[track_caller]
+pub fn range<T: Ranged>(range: impl RangeBounds<T> + Debug) -> Range<T> {
+    let bound = |bound: Bound<&T>, open: T, inwards: fn(T) -> Option<T>| match bound {
+        Bound::Included(&value) => Some(value),
+        Bound::Excluded(&value) => inwards(value),
+        Bound::Unbounded => Some(open),
+    };
+    match (bound(range.start_bound(), T::LEAST, T::above), bound(range.end_bound(), T::MOST, T::below)) {
+        (Some(min), Some(max)) if min <= max => Range { min, max },
+        _ => panic!("generate::range: the range {range:?} is empty"),
+    }
+}
+
+/// See [`range`].
+#[derive(Clone, Copy, Debug)]
+pub struct Range<T> {
+    min: T,
+    max: T,
+}
+
+impl<T: Ranged> Generator for Range<T> {
+    type Value = T;
+
+    #[inline(always)]
+    fn generate(&self, source: &mut Source) -> T {
+        T::between(source, self.min, self.max)
+    }
+
+    #[inline(always)]
+    fn integers(&self) -> Option<Integers<T>> {
+        T::integers_between(self.min, self.max)
+    }
+}
+
+/// The types that [`range`] takes.
+pub trait Ranged: Copy + PartialOrd {
+    #[doc(hidden)]
+    const LEAST: Self;
+    #[doc(hidden)]
+    const MOST: Self;
+    #[doc(hidden)]
+    fn above(self) -> Option<Self>;
+    #[doc(hidden)]
+    fn below(self) -> Option<Self>;
+    #[doc(hidden)]
+    fn between(source: &mut Source, min: Self, max: Self) -> Self;
+    #[doc(hidden)]
+    fn integers_between(_min: Self, _max: Self) -> Option<Integers<Self>> {
+        None
+    }
+}
+
+macro_rules! integers {
+    ($($integer:ident: $between:ident, $spelling:ident;)*) => {$(
+        impl Ranged for $integer {
+            const LEAST: Self = Self::MIN;
+            const MOST: Self = Self::MAX;
+
+            fn above(self) -> Option<Self> {
+                self.checked_add(1)
+            }
+
+            fn below(self) -> Option<Self> {
+                self.checked_sub(1)
+            }
+
+            #[inline(always)]
+            fn between(source: &mut Source, min: Self, max: Self) -> Self {
+                $between(source, min as _, max as _) as Self
+            }
+
+            #[inline(always)]
+            fn integers_between(min: Self, max: Self) -> Option<Integers<Self>> {
+                Some(Integers { min: min as i128, max: max as i128, ..Self::INTEGERS? })
+            }
+        }
+
+        impl Arbitrary for $integer {
+            const SPELLING: Spelling = Spelling::$spelling;
+            const INTEGERS: Option<Integers<Self>> = match Self::BITS {
+                ..=64 => Some(Integers { min: Self::MIN as i128, max: Self::MAX as i128, convert: |value| value as Self }),
+                _ => None,
+            };
+
+            #[inline(always)]
+            fn arbitrary(source: &mut Source) -> Self {
+                $between(source, Self::MIN as _, Self::MAX as _) as Self
+            }
+        }
+
+        impl Arbitrary for NonZero<$integer> {
+            fn arbitrary(source: &mut Source) -> Self {
+                let least = if $integer::MIN == 0 { 1 } else { $integer::MIN };
+                Self::new($integer::between(source, least, $integer::MAX)).unwrap_or(const { Self::new(1).unwrap() })
+            }
+        }
+    )*};
+}
+
+integers! {
+    u8: signed, Bytes;
+    u16: signed, None;
+    u32: signed, None;
+    u64: signed, None;
+    usize: signed, None;
+    u128: unsigned, None;
+    i8: signed, None;
+    i16: signed, None;
+    i32: signed, None;
+    i64: signed, None;
+    isize: signed, None;
+    i128: signed, None;
+}
+
+#[inline(always)]
+fn signed(source: &mut Source, min: i128, max: i128) -> i128 {
+    source.integer(min, max)
+}
+
+/// A choice holds only 127 bits of magnitude, so the top bit is chosen apart.
+fn unsigned(source: &mut Source, min: u128, max: u128) -> u128 {
+    const TOP: u128 = 1 << 127;
+    let is_high = min >= TOP || max >= TOP && source.pick(2, |source| source.random.rng.one_in(4).into()) == 1;
+    let (base, min, max) = if is_high { (TOP, min.max(TOP), max) } else { (0, min, max.min(TOP - 1)) };
+    base + source.integer((min - base) as i128, (max - base) as i128) as u128
+}
+
+impl Ranged for Duration {
+    const LEAST: Self = Self::ZERO;
+    const MOST: Self = Self::MAX;
+
+    fn above(self) -> Option<Self> {
+        self.checked_add(Self::from_nanos(1))
+    }
+
+    fn below(self) -> Option<Self> {
+        self.checked_sub(Self::from_nanos(1))
+    }
+
+    fn between(source: &mut Source, min: Self, max: Self) -> Self {
+        let seconds = u64::between(source, min.as_secs(), max.as_secs());
+        let least = if seconds == min.as_secs() { min.subsec_nanos() } else { 0 };
+        let most = if seconds == max.as_secs() { max.subsec_nanos() } else { 999_999_999 };
+        Self::new(seconds, u32::between(source, least, most))
+    }
+}
+
+impl Arbitrary for Duration {
+    fn arbitrary(source: &mut Source) -> Self {
+        Self::between(source, Self::ZERO, Self::MAX)
+    }
+}

@@ -1,0 +1,53 @@
+//! Trees.
+
+use std::cell::OnceCell;
+use std::rc::{Rc, Weak};
+
+use super::{Boxed, from_fn};
+use crate::{Generator, Source};
+
+struct Tree<T> {
+    leaf: Boxed<T>,
+    branch: OnceCell<Boxed<T>>,
+}
+
+impl<T> Tree<T> {
+    fn node(&self, source: &mut Source) -> T {
+        let is_branch = source.pick(2, |source| (source.size > 0 && !source.random.rng.one_in(4)).into()) == 1;
+        self.branch.get().filter(|_| is_branch).unwrap_or(&self.leaf).generate(source)
+    }
+}
+
+/// Trees of bounded size. `branch` gets a generator of subtrees, and returns one of inner nodes.
+///
+/// ```
+/// use fitcheck::{Generator, any, for_all, generate};
+///
+/// #[derive(Debug)]
+/// enum Json {
+///     Number(u8),
+///     List(Vec<Json>),
+/// }
+///
+/// let json = generate::recursive(any().map(Json::Number), |inner| generate::vec(inner, ..4).map(Json::List));
+/// for_all(json, |json| !format!("{json:?}").is_empty());
+/// ```
+pub fn recursive<T: 'static, G: Generator<Value = T> + 'static>(
+    leaf: impl Generator<Value = T> + 'static,
+    branch: impl FnOnce(Boxed<T>) -> G,
+) -> Boxed<T> {
+    let tree = Rc::new(Tree { leaf: leaf.boxed(), branch: OnceCell::new() });
+    // A strong reference would be a cycle, and never be freed.
+    let weak: Weak<Tree<T>> = Rc::downgrade(&tree);
+    let subtree = from_fn(move |source: &mut Source| {
+        let tree = weak
+            .upgrade()
+            .expect("generate::recursive: the generator of subtrees was kept after the whole was dropped");
+        let nesting = source.nest();
+        let node = tree.node(source);
+        source.unnest(nesting);
+        node
+    });
+    let _ = tree.branch.set(branch(subtree.boxed()).boxed());
+    from_fn(move |source: &mut Source| tree.node(source)).boxed()
+}

@@ -1,0 +1,129 @@
+//! Strings that match a regular expression.
+
+use std::panic::Location;
+use std::rc::Rc;
+
+use regex_syntax::hir::{Class, Hir, HirKind, Look};
+
+use super::{Lengths, Ranged, from_fn};
+use crate::choice::{Discard, Sequence, Spelling};
+use crate::{Generator, Source};
+
+/// Strings that match `pattern` from start to end, in the syntax of the `regex` crate.
+/// It needs the `regex` feature.
+///
+/// ```
+/// use fitcheck::{for_all, generate};
+///
+/// for_all(generate::regex(r"[a-z]{1,8}@[a-z]+\.(com|org)"), |address| address.contains('@'));
+/// ```
+///
+/// # Panics
+///
+/// If the pattern is not valid, or matches nothing.
+#[track_caller]
+pub fn regex(pattern: &str) -> impl Generator<Value = String> + Clone + use<> {
+    let hir = match regex_syntax::parse(pattern) {
+        Ok(hir) if can_match(&hir) => Rc::new(hir),
+        Ok(_) => panic!("generate::regex: no string matches {pattern:?}"),
+        Err(error) => panic!("generate::regex: {error}"),
+    };
+    let place = Location::caller();
+    let draft = from_fn(move |source: &mut Source| {
+        let mut draft = Draft::default();
+        draft.extend(&hir, source);
+        draft
+    });
+    from_fn(move |source: &mut Source| {
+        source.draw_until(&draft, Draft::holds).unwrap_or_else(|| Discard::Filter(place).raise()).text
+    })
+}
+
+fn can_match(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Class(class) => !class.is_empty(),
+        HirKind::Repetition(repeat) => repeat.min == 0 || can_match(&repeat.sub),
+        HirKind::Capture(group) => can_match(&group.sub),
+        HirKind::Concat(parts) => parts.iter().all(can_match),
+        HirKind::Alternation(options) => options.iter().any(can_match),
+        HirKind::Empty | HirKind::Literal(_) | HirKind::Look(_) => true,
+    }
+}
+
+#[derive(Default)]
+struct Draft {
+    text: String,
+    /// Anchors and word boundaries, which can only be checked once the text is whole.
+    looks: Vec<(usize, Look)>,
+}
+
+impl Draft {
+    fn extend(&mut self, hir: &Hir, source: &mut Source) {
+        match hir.kind() {
+            HirKind::Empty => {}
+            HirKind::Literal(literal) => self.text += &String::from_utf8_lossy(&literal.0),
+            HirKind::Class(Class::Unicode(class)) => self.letter(class.ranges(), |it| (it.start(), it.end()), source),
+            HirKind::Class(Class::Bytes(class)) => {
+                self.letter(class.ranges(), |it| (it.start().into(), it.end().into()), source)
+            }
+            HirKind::Look(look) => self.looks.push((self.text.len(), *look)),
+            HirKind::Repetition(repeat) if can_match(&repeat.sub) => {
+                let lengths =
+                    Lengths { min: repeat.min as usize, max: repeat.max.map_or(usize::MAX, |max| max as usize) };
+                let mut sequence = Sequence::start(source, lengths, Spelling::None);
+                while sequence.more(source) {
+                    self.extend(&repeat.sub, source);
+                }
+            }
+            HirKind::Repetition(_) => {}
+            HirKind::Capture(group) => self.extend(&group.sub, source),
+            HirKind::Concat(parts) => parts.iter().for_each(|part| self.extend(part, source)),
+            HirKind::Alternation(options) => {
+                let options: Vec<&Hir> = options.iter().filter(|option| can_match(option)).collect();
+                let index = source.pick(options.len(), |source| source.random.rng.below(options.len()));
+                self.extend(options[index], source);
+            }
+        }
+    }
+
+    fn letter<R>(&mut self, ranges: &[R], ends: fn(&R) -> (char, char), source: &mut Source) {
+        // A class such as `\w` has hundreds of ranges, of which ASCII has only the first few.
+        let index = source.pick(ranges.len(), |source| {
+            let reach = if source.random.rng.one_in(2) { ranges.len().min(4) } else { ranges.len() };
+            source.random.rng.below(reach)
+        });
+        let (min, max) = ends(&ranges[index]);
+        self.text.push(char::between(source, min, max));
+    }
+
+    fn holds(&self) -> bool {
+        self.looks
+            .iter()
+            .all(|&(at, look)| look_holds(look, self.text[..at].chars().next_back(), self.text[at..].chars().next()))
+    }
+}
+
+fn look_holds(look: Look, before: Option<char>, after: Option<char>) -> bool {
+    use Look::*;
+    let is_ascii = matches!(
+        look,
+        WordAscii | WordAsciiNegate | WordStartAscii | WordEndAscii | WordStartHalfAscii | WordEndHalfAscii
+    );
+    let is_word = |letter: char| regex_syntax::is_word_character(letter) && (letter.is_ascii() || !is_ascii);
+    let (follows_word, precedes_word) = (before.is_some_and(is_word), after.is_some_and(is_word));
+    let splits_crlf = (before, after) == (Some('\r'), Some('\n'));
+    match look {
+        Start => before.is_none(),
+        End => after.is_none(),
+        StartLF => matches!(before, None | Some('\n')),
+        EndLF => matches!(after, None | Some('\n')),
+        StartCRLF => matches!(before, None | Some('\n' | '\r')) && !splits_crlf,
+        EndCRLF => matches!(after, None | Some('\n' | '\r')) && !splits_crlf,
+        WordAscii | WordUnicode => follows_word != precedes_word,
+        WordAsciiNegate | WordUnicodeNegate => follows_word == precedes_word,
+        WordStartAscii | WordStartUnicode => !follows_word && precedes_word,
+        WordEndAscii | WordEndUnicode => follows_word && !precedes_word,
+        WordStartHalfAscii | WordStartHalfUnicode => !follows_word,
+        WordEndHalfAscii | WordEndHalfUnicode => !precedes_word,
+    }
+}

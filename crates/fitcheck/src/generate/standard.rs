@@ -1,0 +1,150 @@
+//! `Arbitrary` for the rest of the standard library's types.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::cmp::{Ordering, Reverse};
+use std::ffi::{CString, OsString};
+use std::marker::PhantomData;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::num::{NonZero, Saturating, Wrapping};
+use std::ops::{Bound, Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, RwLock};
+use std::time::{Duration, SystemTime};
+
+use super::alternatives::maybe;
+use super::derived::variant;
+use super::{choice, one_of, range, string, string_of, vec};
+use crate::{Arbitrary, Generator, Source, any};
+
+impl Arbitrary for bool {
+    #[inline]
+    fn arbitrary(source: &mut Source) -> Self {
+        source.pick(2, |source| (source.random.rng.next() & 1) as usize) == 1
+    }
+}
+
+impl<T: Arbitrary> Arbitrary for Option<T> {
+    #[inline]
+    fn arbitrary(source: &mut Source) -> Self {
+        let may_be_some = source.size > 0 || T::ends_within(0);
+        maybe(source, &any(), may_be_some)
+    }
+}
+
+impl<T: Arbitrary, E: Arbitrary> Arbitrary for Result<T, E> {
+    fn arbitrary(source: &mut Source) -> Self {
+        let ends_within = |index, boxes| if index == 0 { T::ends_within(boxes) } else { E::ends_within(boxes) };
+        if variant(source, "Result", &[2, 1], ends_within) == 0 {
+            Ok(source.draw(any()))
+        } else {
+            Err(source.draw(any()))
+        }
+    }
+
+    fn ends_within(boxes: u32) -> bool {
+        T::ends_within(boxes) || E::ends_within(boxes)
+    }
+}
+
+macro_rules! pointers {
+    ($($pointer:ident),*) => {$(
+        impl<T: Arbitrary> Arbitrary for $pointer<T> {
+            #[inline(always)]
+            fn arbitrary(source: &mut Source) -> Self {
+                let nesting = source.nest();
+                let value = source.draw(any());
+                source.unnest(nesting);
+                Self::new(value)
+            }
+
+            fn ends_within(boxes: u32) -> bool {
+                boxes > 0 && T::ends_within(boxes - 1)
+            }
+        }
+
+        impl Arbitrary for $pointer<str> {
+            fn arbitrary(source: &mut Source) -> Self {
+                String::arbitrary(source).into()
+            }
+        }
+    )*};
+}
+
+pointers!(Box, Rc, Arc);
+
+/// Types that are made from one value of another.
+macro_rules! converted {
+    ($(impl[$($parameters:tt)*] $target:ty: $from:ty = $convert:expr;)*) => {$(
+        impl<$($parameters)*> Arbitrary for $target {
+            fn arbitrary(source: &mut Source) -> Self {
+                let convert: fn($from) -> Self = $convert;
+                convert(<$from>::arbitrary(source))
+            }
+
+            fn ends_within(boxes: u32) -> bool {
+                <$from>::ends_within(boxes)
+            }
+        }
+    )*};
+}
+
+converted! {
+    impl[T: Arbitrary] Cell<T>: T = Self::new;
+    impl[T: Arbitrary] RefCell<T>: T = Self::new;
+    impl[T: Arbitrary] Mutex<T>: T = Self::new;
+    impl[T: Arbitrary] RwLock<T>: T = Self::new;
+    impl[T: Arbitrary] Wrapping<T>: T = Self;
+    impl[T: Arbitrary] Saturating<T>: T = Self;
+    impl[T: Arbitrary] Reverse<T>: T = Self;
+    impl[T: ?Sized] PhantomData<T>: () = |()| Self;
+    impl[T: ToOwned<Owned: Arbitrary> + ?Sized] Cow<'_, T>: T::Owned = Self::Owned;
+    impl[T: Arbitrary + PartialOrd] Range<T>: (T, T) = |(a, b)| if b < a { b..a } else { a..b };
+    impl[T: Arbitrary + PartialOrd] RangeInclusive<T>: (T, T) = |(a, b)| if b < a { b..=a } else { a..=b };
+    impl[T: Arbitrary] RangeFrom<T>: T = |start| start..;
+    impl[T: Arbitrary] RangeTo<T>: T = |end| ..end;
+    impl[T: Arbitrary] RangeToInclusive<T>: T = |end| ..=end;
+    impl[T: Arbitrary] Bound<T>: Option<(bool, T)> = |bound| match bound {
+        None => Self::Unbounded,
+        Some((false, value)) => Self::Included(value),
+        Some((true, value)) => Self::Excluded(value),
+    };
+    impl[] OsString: String = Self::from;
+    impl[] CString: Vec<NonZero<u8>> = Self::from;
+    impl[] IpAddr: Result<Ipv4Addr, Ipv6Addr> = |address| address.map_or_else(Self::V6, Self::V4);
+    impl[] SocketAddr: (IpAddr, u16) = Self::from;
+    impl[] SocketAddrV4: (Ipv4Addr, u16) = |(address, port)| Self::new(address, port);
+    impl[] SocketAddrV6: (Ipv6Addr, u16) = |(address, port)| Self::new(address, port, 0, 0);
+}
+
+/// Types with a generator of their own.
+macro_rules! generated {
+    ($($target:ty = $generator:expr;)*) => {$(
+        impl Arbitrary for $target {
+            fn arbitrary(source: &mut Source) -> Self {
+                $generator.generate(source)
+            }
+        }
+    )*};
+}
+
+generated! {
+    Ordering = choice([Self::Equal, Self::Less, Self::Greater]);
+    // Up to the year 9999, which every platform can hold.
+    SystemTime = range(..Duration::from_secs(253_402_300_800)).map(|since| Self::UNIX_EPOCH + since);
+    // Loopback, private, link-local, multicast and broadcast addresses are too rare to meet by chance.
+    Ipv4Addr = any::<[u8; 4]>()
+        .edges([[127, 0, 0, 1], [10, 0, 0, 1], [172, 16, 0, 1], [192, 168, 0, 1], [169, 254, 0, 1], [224, 0, 0, 1], [255; 4]])
+        .map(Self::from);
+    Ipv6Addr = one_of((any::<[u16; 8]>().map(Self::from), any::<Ipv4Addr>().map(|address| address.to_ipv6_mapped())))
+        .edges([1, 0xfe80 << 112 | 1, 0xfc00 << 112 | 1, 0xff02 << 112 | 1, u128::MAX].map(Self::from_bits));
+    PathBuf = (any::<bool>(), vec(path_name(), ..8)).map(|(is_absolute, names)| {
+        Self::from(if is_absolute { "/" } else { "" }.to_owned() + &names.join("/"))
+    });
+}
+
+fn path_name() -> impl Generator<Value = String> {
+    let special = choice([".", "..", "", ".hidden", "a.txt", "a.tar.gz", "a.", "a b"]).map(str::to_owned);
+    one_of((string_of(range('a'..='z'), 1..=8), special, string(1..=8).map(|name| name.replace(['/', '\0'], "_"))))
+}

@@ -1,0 +1,64 @@
+//! Property-based testing: state what your code must do for every input, and fitcheck looks for
+//! the smallest input on which it does not.
+//!
+//! ```test_harness
+//! use fitcheck::{generate, property};
+//!
+//! #[property]
+//! fn reversing_twice_changes_nothing(xs: Vec<i32>) {
+//!     let twice: Vec<i32> = xs.iter().rev().rev().copied().collect();
+//!     assert_eq!(twice, xs);
+//! }
+//!
+//! #[property(cases = 10_000)]
+//! #[example(17)]
+//! fn ages_fit_in_three_digits(#[from(generate::range(0..=130u8))] age: u8) -> bool {
+//!     age.to_string().len() <= 3
+//! }
+//! ```
+//!
+//! In a doctest, use a closure:
+//!
+//! ```
+//! fitcheck::check(|a: u8, b: u8| a.max(b) == b.max(a));
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Write a property | [`property`], [`check`], [`for_all`], [`assume`] |
+//! | Describe its inputs | [`any`], [`generate`], [`Arbitrary`], [`Generator`] |
+//! | Change settings, or get the outcome as a value | [`Runner`] |
+//! | See what is generated | [`label`], [`cover`] |
+
+#![warn(missing_docs)]
+
+mod choice;
+pub mod generate;
+mod package;
+mod run;
+mod shrink;
+
+pub use choice::Source;
+pub use fitcheck_macros::{Arbitrary, property};
+pub use generate::{Arbitrary, Generator, any};
+pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover, for_all, label};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/properties.md")]
+#[doc = include_str!("../../../docs/generators.md")]
+#[doc = include_str!("../../../README.md")]
+struct Manual;
+
+/// What the macros expand to. It is not for direct use.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::choice::{Integers, Spelling};
+    pub use crate::generate::derived::variant;
+    pub use crate::run::{Example, Named, run_property};
+
+    /// Makes a generator of the wrong type an error at the generator.
+    #[inline(always)]
+    pub fn generator_of<T, G: crate::Generator<Value = T>>(generator: G) -> G {
+        generator
+    }
+}

@@ -1,0 +1,151 @@
+//! One case: a value is generated, and then the property is tested on it.
+
+use std::any::Any;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+
+use super::outcome::Complaint;
+use super::{Outcome, panics};
+use crate::choice::{Discard, LONGEST_OVERRUN};
+use crate::{Generator, Source};
+
+/// Discards the case unless `condition` holds. It may be called from a property or a generator.
+///
+/// A run that discards too many cases fails, so prefer a generator that makes only what you need.
+///
+/// ```
+/// fitcheck::check(|a: u32, b: u32| {
+///     fitcheck::assume(b != 0);
+///     a % b < b
+/// });
+/// ```
+#[track_caller]
+#[inline]
+pub fn assume(condition: bool) {
+    if !condition {
+        Discard::Assumption(Location::caller()).raise();
+    }
+}
+
+/// A generator and a property, with their types hidden so that the engine is compiled only once.
+pub trait Subject {
+    fn generate(&mut self, source: &mut Source);
+    /// The value last generated, as lines of `name = value`.
+    fn describe(&self) -> String;
+    fn test(&mut self) -> Result<(), Complaint>;
+}
+
+pub struct Pair<G: Generator, P> {
+    pub generator: G,
+    pub property: P,
+    pub describe: fn(&G::Value) -> String,
+    pub value: Option<G::Value>,
+}
+
+impl<G: Generator, P: FnMut(G::Value) -> R, R: Outcome> Subject for Pair<G, P> {
+    fn generate(&mut self, source: &mut Source) {
+        self.value = Some(source.draw_from(&self.generator));
+    }
+
+    fn describe(&self) -> String {
+        self.value.as_ref().map(self.describe).unwrap_or_default()
+    }
+
+    fn test(&mut self) -> Result<(), Complaint> {
+        match self.value.take() {
+            Some(value) => (self.property)(value).judge(),
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// A message that is `fixed` was written out in the source, with no values in it.
+    Panic {
+        message: String,
+        place: Option<String>,
+        is_fixed: bool,
+    },
+    False,
+    Error(String),
+}
+
+/// Why a case did not pass.
+pub enum Stop {
+    Discard(Discard),
+    Fault(Fault),
+    /// There is then no input to show.
+    GeneratorFault(Fault),
+}
+
+impl Stop {
+    pub fn of(payload: Box<dyn Any + Send>) -> Self {
+        match payload.downcast::<Discard>() {
+            Ok(discard) => Self::Discard(*discard),
+            Err(payload) => {
+                let (message, place) = (panics::message(&*payload), panics::take_place());
+                Self::Fault(Fault::Panic { message, place, is_fixed: payload.is::<&str>() })
+            }
+        }
+    }
+}
+
+impl From<Complaint> for Fault {
+    fn from(complaint: Complaint) -> Self {
+        match complaint {
+            Complaint::False => Self::False,
+            Complaint::Error(text) => Self::Error(text),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Panic { message, place: Some(place), .. } => write!(f, "panicked at {place}:\n{message}"),
+            Self::Panic { message, .. } => write!(f, "panicked:\n{message}"),
+            Self::False => f.write_str("returned false"),
+            Self::Error(text) => write!(f, "returned Err({text})"),
+        }
+    }
+}
+
+/// Runs a subject's cases, one at a time.
+pub struct Cases<'a> {
+    pub subject: &'a mut dyn Subject,
+    pub source: Source,
+}
+
+impl Cases<'_> {
+    /// From the source as it was last started.
+    #[inline(always)]
+    pub fn generate(&mut self) -> Result<(), Stop> {
+        match catch_unwind(AssertUnwindSafe(|| self.subject.generate(&mut self.source))) {
+            Ok(()) => Ok(()),
+            Err(payload) => Err(match Stop::of(payload) {
+                Stop::Fault(fault) => Stop::GeneratorFault(fault),
+                other => other,
+            }),
+        }
+    }
+
+    pub fn generate_from(&mut self, script: &[i128]) -> Result<(), Stop> {
+        self.source.start_script(script, None, script.len() + LONGEST_OVERRUN);
+        self.generate()
+    }
+
+    #[inline(always)]
+    pub fn test(&mut self) -> Result<(), Stop> {
+        guarded(|| self.subject.test())
+    }
+}
+
+#[inline(always)]
+pub fn guarded(test: impl FnOnce() -> Result<(), Complaint>) -> Result<(), Stop> {
+    match catch_unwind(AssertUnwindSafe(test)) {
+        Ok(Ok(())) => Ok(()),
+        Ok(Err(complaint)) => Err(Stop::Fault(complaint.into())),
+        Err(payload) => Err(Stop::of(payload)),
+    }
+}

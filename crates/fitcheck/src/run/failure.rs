@@ -1,0 +1,95 @@
+//! A run that did not pass, as a value and as text.
+
+use std::fmt;
+
+use super::Summary;
+use super::diagnose::Diagnosis;
+use super::summary::count;
+
+/// Longer values and messages lose their middle.
+const LONGEST_TEXT: usize = 2000;
+
+/// Why a run did not pass. It displays as a report.
+pub struct Failure<T>(Box<Parts<T>>);
+
+struct Parts<T> {
+    counterexample: Option<T>,
+    diagnosis: Option<Diagnosis>,
+    report: String,
+    summary: Summary,
+}
+
+impl<T> Failure<T> {
+    pub(super) fn of_case(counterexample: Option<T>, diagnosis: Diagnosis, summary: Summary) -> Self {
+        let report = diagnosis.report(&format!("on case {}", summary.cases + 1));
+        Self(Box::new(Parts { counterexample, diagnosis: Some(diagnosis), report, summary }))
+    }
+
+    pub(super) fn of_run(report: String, summary: Summary) -> Self {
+        Self(Box::new(Parts { counterexample: None, diagnosis: None, report, summary }))
+    }
+
+    /// The smallest failing input. There is none if the run gave up, covered too little, had a wrong
+    /// setting, or met a panic in a generator.
+    pub fn counterexample(&self) -> Option<&T> {
+        self.0.counterexample.as_ref()
+    }
+
+    /// Whether the input failed once, and then passed.
+    pub fn is_flaky(&self) -> bool {
+        self.0.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.is_flaky)
+    }
+
+    /// How often the property ran while shrinking.
+    pub fn shrink_runs(&self) -> u64 {
+        self.0.diagnosis.as_ref().map_or(0, |diagnosis| diagnosis.runs)
+    }
+
+    /// What the run did before it failed.
+    pub fn summary(&self) -> &Summary {
+        &self.0.summary
+    }
+}
+
+impl<T> fmt::Display for Failure<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the property {}\n\nseed: {}", self.0.report, self.0.summary.seed)
+    }
+}
+
+/// The same as `Display`, so that `unwrap` prints the report.
+impl<T> fmt::Debug for Failure<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl<T> std::error::Error for Failure<T> {}
+
+impl Diagnosis {
+    /// It follows the property's name.
+    pub(super) fn report(&self, origin: &str) -> String {
+        let runs = count(self.runs, "run");
+        let head = match self {
+            Self { is_flaky: true, .. } => format!("is flaky: it failed {origin}, and then passed on the same input"),
+            Self { is_cut_short: true, .. } => {
+                format!("failed {origin}; shrinking stopped at its budget, after {runs}")
+            }
+            Self { runs: 0, .. } => format!("failed {origin}"),
+            _ => format!("failed {origin}, shrunk in {runs}"),
+        };
+        let input: String = self.input.lines().map(|line| format!("    {}\n", shorten(line))).collect();
+        format!("{head}\n\n{input}\n{}", self.fault.to_string().lines().map(shorten).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+pub(super) fn shorten(text: &str) -> String {
+    let length = text.chars().count();
+    if length <= LONGEST_TEXT {
+        return text.to_owned();
+    }
+    let kept = LONGEST_TEXT / 8;
+    let (start, end): (String, String) =
+        (text.chars().take(kept).collect(), text.chars().skip(length - kept).collect());
+    format!("{start} … {} characters … {end}", length - 2 * kept)
+}

@@ -1,0 +1,24 @@
+//! Runs a property: the search for a failing case, and what is done with one.
+
+mod case;
+mod diagnose;
+mod failure;
+mod labels;
+mod outcome;
+mod panics;
+mod runner;
+mod saved;
+mod search;
+mod settings;
+mod summary;
+mod test;
+mod test_id;
+mod token;
+
+pub use case::assume;
+pub use failure::Failure;
+pub use labels::{cover, label};
+pub use outcome::{Outcome, Property};
+pub use runner::{Runner, check, for_all};
+pub use summary::Summary;
+pub use test::{Example, Named, run_property};

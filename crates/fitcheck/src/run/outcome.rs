@@ -1,0 +1,96 @@
+//! What a property may take and return.
+
+use std::fmt::Debug;
+
+use crate::generate::for_each_tuple;
+
+/// How a property failed without a panic.
+#[doc(hidden)]
+pub enum Complaint {
+    False,
+    Error(String),
+}
+
+/// What a property returns: `()`, a `bool` that must be true, or a `Result` that must be `Ok` of either.
+#[diagnostic::on_unimplemented(
+    message = "a property cannot return `{Self}`",
+    note = "return `()`, `bool`, or a `Result` of either"
+)]
+pub trait Outcome {
+    #[doc(hidden)]
+    fn judge(self) -> Result<(), Complaint>;
+}
+
+impl Outcome for () {
+    #[inline(always)]
+    fn judge(self) -> Result<(), Complaint> {
+        Ok(())
+    }
+}
+
+impl Outcome for bool {
+    #[inline(always)]
+    fn judge(self) -> Result<(), Complaint> {
+        if self { Ok(()) } else { Err(Complaint::False) }
+    }
+}
+
+impl<T: Outcome, E: Debug> Outcome for Result<T, E> {
+    fn judge(self) -> Result<(), Complaint> {
+        self.map_err(|error| Complaint::Error(format!("{error:?}")))?.judge()
+    }
+}
+
+/// Names the type `!`, which stable Rust lets only a function's signature spell.
+#[doc(hidden)]
+pub trait Returns {
+    type Output;
+}
+
+impl<T> Returns for fn() -> T {
+    type Output = T;
+}
+
+/// A closure that only panics returns this.
+impl Outcome for <fn() -> ! as Returns>::Output {
+    fn judge(self) -> Result<(), Complaint> {
+        self
+    }
+}
+
+/// A function of up to 12 arguments that returns an [`Outcome`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a property",
+    note = "a property takes 1 to 12 owned arguments, and returns `()`, `bool`, or a `Result` of either"
+)]
+pub trait Property<Arguments> {
+    /// What it returns.
+    type Output: Outcome;
+
+    #[doc(hidden)]
+    fn call(&mut self, arguments: Arguments) -> Self::Output;
+    #[doc(hidden)]
+    fn describe(arguments: &Arguments) -> String;
+}
+
+macro_rules! property {
+    ($($name:ident $index:tt)*) => {
+        impl<Function: FnMut($($name),*) -> R, R: Outcome, $($name: Debug),*> Property<($($name,)*)> for Function {
+            type Output = R;
+
+            #[inline(always)]
+            fn call(&mut self, arguments: ($($name,)*)) -> R {
+                self($(arguments.$index),*)
+            }
+
+            fn describe(arguments: &($($name,)*)) -> String {
+                match &[$(format!("{:?}", arguments.$index)),*][..] {
+                    [only] => format!("input = {only}"),
+                    all => format!("input = ({})", all.join(", ")),
+                }
+            }
+        }
+    };
+}
+
+for_each_tuple!(property);

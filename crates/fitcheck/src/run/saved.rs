@@ -1,0 +1,118 @@
+//! The file of one property's past failures.
+//!
+//! Entries are only ever appended, so files from two branches merge by keeping both sides.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+
+use super::failure::shorten;
+use super::token;
+
+const VERSION: u32 = 1;
+const HEADER: &str = "# Inputs on which a property once failed. They are tried first. Commit this file.";
+
+#[derive(Debug, PartialEq)]
+pub struct Entry {
+    pub line: usize,
+    pub choices: Vec<i128>,
+    /// For people, and to notice that the generator has changed.
+    pub input: String,
+}
+
+/// The entries, and what is wrong with any lines that are not.
+#[derive(Debug, Default, PartialEq)]
+pub struct Saved {
+    pub entries: Vec<Entry>,
+    pub complaints: Vec<String>,
+    is_newer: bool,
+}
+
+pub fn load(path: &Path) -> Saved {
+    match fs::read_to_string(path) {
+        Ok(text) => parse(&text),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Saved::default(),
+        Err(error) => Saved { complaints: vec![error.to_string()], ..Saved::default() },
+    }
+}
+
+fn parse(text: &str) -> Saved {
+    let (mut saved, mut input) = (Saved::default(), Vec::new());
+    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+        match text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start())) {
+            (word, _) if word.is_empty() || word.starts_with('#') => {}
+            ("version", number) if number.parse() == Ok(VERSION) => {}
+            ("version", number) => {
+                saved.complaints.push(format!("it is of version {number}, and this fitcheck reads version {VERSION}"));
+                return Saved { is_newer: true, ..saved };
+            }
+            ("input", value) => input.push(value),
+            (word, choices) => match token::decode(choices).filter(|_| word == "choices") {
+                Some(choices) => {
+                    saved.entries.push(Entry { line, choices, input: std::mem::take(&mut input).join("\n") })
+                }
+                None => saved.complaints.push(format!("line {line} cannot be read: {:?}", shorten(text))),
+            },
+        }
+    }
+    saved
+}
+
+impl Entry {
+    /// A `HashMap` prints in a new order each time, so only the characters are compared.
+    pub fn shows(&self, input: &str) -> bool {
+        let characters = |text: &str| {
+            let mut all: Vec<char> = text
+                .lines()
+                .flat_map(|line| shorten(line).chars().collect::<Vec<_>>())
+                .filter(|c| !c.is_whitespace())
+                .collect();
+            all.sort_unstable();
+            all
+        };
+        self.input.is_empty() || self.input.contains('…') || characters(&self.input) == characters(input)
+    }
+}
+
+pub fn append(path: &Path, choices: &[i128], input: &str) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let mut file = File::options().read(true).append(true).create(true).open(path)?;
+    // Another process may be saving too. Where files cannot be locked, one write at the end is still whole.
+    let _ = file.lock();
+    let mut old = String::new();
+    file.read_to_string(&mut old)?;
+    let saved = parse(&old);
+    if saved.is_newer {
+        return Err(io::Error::other("a newer fitcheck wrote it"));
+    } else if saved.entries.iter().any(|entry| entry.choices == choices && entry.shows(input)) {
+        return Ok(());
+    }
+    let head = if old.is_empty() { format!("{HEADER}\nversion {VERSION}\n") } else { String::new() };
+    let lines: String = input.lines().map(|line| format!("input {}\n", shorten(line))).collect();
+    file.write_all(format!("{head}\n{lines}choices {}\n", token::encode(choices)).as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FILE: &str = "# note\nversion 1\n\ninput a = 1\ninput b = [2]\nchoices 1.1.2.0\n";
+
+    #[test]
+    fn version_1_is_read_however_it_was_saved() {
+        let entries = || vec![Entry { line: 6, choices: vec![1, 1, 2, 0], input: "a = 1\nb = [2]".into() }];
+        for text in
+            [FILE.to_owned(), format!("\u{feff}{}", FILE.replace('\n', " \r\n")), FILE.trim().replace("s 1", "s\t1")]
+        {
+            assert_eq!(parse(&text), Saved { entries: entries(), ..Saved::default() });
+        }
+    }
+
+    #[test]
+    fn a_bad_line_is_named_and_loses_no_other() {
+        let saved = parse(&format!("<<<<<<< HEAD\n{FILE}choices 1.x\n"));
+        assert_eq!((saved.entries.len(), saved.complaints.len()), (1, 2));
+        assert!(saved.complaints[0].starts_with("line 1 cannot be read"));
+        assert!(parse("version 2\nchoices 1").entries.is_empty());
+    }
+}

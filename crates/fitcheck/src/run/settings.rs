@@ -1,0 +1,110 @@
+//! Settings from the code and from the environment, and their defaults.
+
+use std::hash::{BuildHasher, RandomState};
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::choice::Bound;
+use crate::package;
+
+const PREFIX: &str = "FITCHECK_";
+const NAMES: [&str; 8] = ["CASES", "SEED", "SECONDS", "SIZE", "DISCARD_RATIO", "SHRINKS", "VERBOSE", "REPLAY"];
+
+/// What one place asks for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wishes {
+    pub cases: Option<u64>,
+    pub seed: Option<u64>,
+    pub seconds: Option<f64>,
+    pub size: Option<usize>,
+    pub discard_ratio: Option<u64>,
+    pub shrinks: Option<u64>,
+    pub exhaustive: Option<Bound>,
+    pub verbose: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub cases: u64,
+    pub seed: u64,
+    pub time: Option<Duration>,
+    pub size: usize,
+    /// Its few long cases have up to this many times the size.
+    pub long_factor: usize,
+    pub discard_ratio: u64,
+    /// `None` leaves shrinking to its limits on work and time.
+    pub shrinks: Option<u64>,
+    pub exhaustive: Option<Bound>,
+    pub verbose: bool,
+}
+
+/// `None` if it is not set, or is empty.
+pub fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(format!("{PREFIX}{name}"))?;
+    Some(value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn read<T: FromStr>(name: &str, expected: &str, is_valid: fn(&T) -> bool) -> Result<Option<T>, String> {
+    let Some(text) = variable(name) else { return Ok(None) };
+    let value = text.replace('_', "").parse().ok().filter(is_valid);
+    value.map(Some).ok_or_else(|| format!("{PREFIX}{name} must be {expected}, but is {text:?}"))
+}
+
+/// Variables of other names may be the user's own, so only a near miss is refused.
+fn refuse_misspellings() -> Result<(), String> {
+    for (name, _) in std::env::vars_os() {
+        let Some(name) = name.to_str().and_then(|name| name.strip_prefix(PREFIX)) else { continue };
+        if let Some(meant) = NAMES.iter().find(|&&known| name != known && name.starts_with(&known[..4])) {
+            return Err(format!("{PREFIX}{name} is no setting; did you mean {PREFIX}{meant}?"));
+        }
+    }
+    Ok(())
+}
+
+impl Wishes {
+    pub fn of_environment() -> Result<Self, String> {
+        refuse_misspellings()?;
+        let verbose: Option<String> =
+            read("VERBOSE", "1 or 0", |it: &String| ["1", "0", "true", "false"].contains(&it.as_str()))?;
+        Ok(Self {
+            cases: read("CASES", "a whole number above 0", |&cases| cases > 0)?,
+            seed: read("SEED", "a whole number below 2^64", |_| true)?,
+            seconds: read("SECONDS", "a number above 0", |&seconds| seconds > 0.0)?,
+            size: read("SIZE", "a whole number", |_| true)?,
+            discard_ratio: read("DISCARD_RATIO", "a whole number", |_| true)?,
+            shrinks: read("SHRINKS", "a whole number", |_| true)?,
+            exhaustive: None,
+            verbose: verbose.map(|it| it == "1" || it == "true"),
+        })
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            cases: self.cases.or(other.cases),
+            seed: self.seed.or(other.seed),
+            seconds: self.seconds.or(other.seconds),
+            size: self.size.or(other.size),
+            discard_ratio: self.discard_ratio.or(other.discard_ratio),
+            shrinks: self.shrinks.or(other.shrinks),
+            exhaustive: self.exhaustive.or(other.exhaustive),
+            verbose: self.verbose.or(other.verbose),
+        }
+    }
+
+    /// Under `cargo fitcheck`, nothing is left to chance or to the clock.
+    pub fn settle(self) -> Settings {
+        let is_fixed = package::is_being_mutated();
+        let seconds = self.seconds.or((self.cases.is_none() && self.exhaustive.is_none()).then_some(5.0));
+        Settings {
+            cases: self.cases.unwrap_or(1000),
+            seed: self.seed.unwrap_or_else(|| if is_fixed { 1 } else { RandomState::new().hash_one(0) }),
+            time: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).filter(|_| !is_fixed),
+            size: self.size.unwrap_or(100).min(u32::MAX as usize),
+            long_factor: if self.size.is_some() { 1 } else { 10 },
+            discard_ratio: self.discard_ratio.unwrap_or(20),
+            shrinks: self.shrinks,
+            exhaustive: self.exhaustive,
+            verbose: self.verbose.unwrap_or(false),
+        }
+    }
+}

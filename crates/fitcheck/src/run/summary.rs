@@ -1,0 +1,101 @@
+//! What a run did.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::labels::Labels;
+use crate::choice::Bound;
+
+const SHOWN_LABELS: usize = 20;
+
+/// What a run did. It displays as the note that a passing property prints.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub(super) cases: u64,
+    pub(super) discarded: u64,
+    pub(super) seed: u64,
+    pub(super) ending: Ending,
+    pub(super) labels: Labels,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Ending {
+    #[default]
+    Counted,
+    /// Every case within the bound was tried.
+    Exhausted(Bound),
+    OutOfTime(Duration),
+}
+
+impl Summary {
+    /// How many cases passed.
+    pub fn cases(&self) -> u64 {
+        self.cases
+    }
+
+    /// How many cases were discarded.
+    pub fn discarded(&self) -> u64 {
+        self.discarded
+    }
+
+    /// The seed that gives this run again.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// Whether every possible input was tried.
+    pub fn is_proved(&self) -> bool {
+        self.ending == Ending::Exhausted(Bound::None)
+    }
+
+    /// Whether the time budget ended the run.
+    pub fn stopped_early(&self) -> bool {
+        matches!(self.ending, Ending::OutOfTime(_))
+    }
+
+    /// How many cases had this label.
+    pub fn labelled(&self, label: &str) -> u64 {
+        self.labels.0.get(label).map_or(0, |count| count.cases)
+    }
+
+    pub(super) fn is_worth_showing(&self) -> bool {
+        self.ending != Ending::Counted || !self.labels.0.is_empty()
+    }
+
+    pub(super) fn percent(&self, cases: u64) -> f64 {
+        (1000.0 * cases as f64 / self.cases.max(1) as f64).floor() / 10.0
+    }
+
+    pub(super) fn write_labels(&self, f: &mut impl fmt::Write) -> fmt::Result {
+        let mut labels: Vec<_> = self.labels.0.iter().collect();
+        labels.sort_by_key(|(_, count)| std::cmp::Reverse(count.cases));
+        for (label, count) in labels.iter().take(SHOWN_LABELS) {
+            write!(f, "\n{:>7.1}%  {label}", self.percent(count.cases))?;
+        }
+        if labels.len() > SHOWN_LABELS {
+            write!(f, "\n          and {} more", labels.len() - SHOWN_LABELS)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cases = count(self.cases, "case");
+        match self.ending {
+            Ending::Counted => write!(f, "passed {cases}"),
+            Ending::Exhausted(Bound::None) => write!(f, "passed on every possible input ({cases})"),
+            Ending::Exhausted(Bound::Size(size)) => write!(f, "passed on every input up to size {size} ({cases})"),
+            Ending::Exhausted(Bound::Depth(depth)) => write!(f, "passed on every input up to depth {depth} ({cases})"),
+            Ending::OutOfTime(time) => write!(
+                f,
+                "stopped early at its time budget of {time:?}, after {cases}; set `seconds` or `cases` for more"
+            ),
+        }?;
+        self.write_labels(f)
+    }
+}

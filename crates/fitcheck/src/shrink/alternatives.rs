@@ -1,0 +1,35 @@
+//! Takes an earlier alternative: another variant, `None`, `false`, or no edge case.
+
+use super::{Reaction, Shrinker};
+use crate::choice::Kind;
+
+const MOST_ALTERNATIVES: i128 = 16;
+
+pub fn take_earlier(shrinker: &mut Shrinker) {
+    shrinker.each_choice(|shrinker, at, choice| {
+        if matches!(choice.kind, Kind::Pick { .. } | Kind::Edge) {
+            let mut earlier = choice.min..choice.value.min(MOST_ALTERNATIVES);
+            if !earlier.any(|value| switch(shrinker, at, value)) && choice.value > MOST_ALTERNATIVES {
+                super::search::least(choice.value as u128, |value| shrinker.set(&[(at, value as i128)]));
+            }
+        }
+    });
+}
+
+/// The new alternative gets the old one's choices, the simplest, or extreme ones. In a hand-written
+/// generator, they may belong to the span further out.
+fn switch(shrinker: &mut Shrinker, at: usize, value: i128) -> bool {
+    let spans: Vec<usize> = shrinker.best.around(at).take(2).collect();
+    for (index, is_innermost) in spans.into_iter().zip([true, false]) {
+        let span = shrinker.best.spans[index];
+        let (before, after) = (shrinker.values[span.start..at].to_vec(), shrinker.values[at + 1..span.end].to_vec());
+        let mut fillings = vec![after.clone(), after.get(1..).unwrap_or_default().to_vec()];
+        if is_innermost {
+            fillings.extend([vec![], vec![1], vec![i128::MAX], vec![i128::MIN]]);
+        }
+        if fillings.iter().any(|filling| shrinker.accepts_within(index, &[&before[..], &[value], filling].concat())) {
+            return true;
+        }
+    }
+    shrinker.set(&[(at, value)]) == Reaction::Fails
+}

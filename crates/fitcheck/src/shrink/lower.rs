@@ -1,0 +1,57 @@
+//! Lowers one number at a time.
+
+use super::search::{least, least_if_it_moves};
+use super::{Reaction, Shrinker};
+use crate::choice::Choice;
+
+const SMALL_VALUES: usize = 12;
+/// A failure that needs an even number, or a multiple of 100, is lost by a step of one.
+const STRIDES: [u128; 16] = [2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 60, 100, 256, 1000, 1024];
+
+/// For failures that lie beyond a threshold.
+pub fn quickly(shrinker: &mut Shrinker) {
+    shrinker.each_choice(|shrinker, at, _| {
+        let Some(choice) = shrinker.number(at).filter(|choice| !choice.is_simplest()) else { return };
+        if !try_small(shrinker, at, choice, 3) {
+            least_if_it_moves(choice.distance(), |distance| shrinker.set(&[(at, choice.at_distance(distance))]));
+        }
+    });
+}
+
+/// For failures that are scattered.
+pub fn thoroughly(shrinker: &mut Shrinker) {
+    shrinker.each_choice(|shrinker, at, _| {
+        let Some(choice) = shrinker.number(at).filter(|choice| !choice.is_simplest()) else { return };
+        let known = choice.distance();
+        if try_small(shrinker, at, choice, SMALL_VALUES) || try_other_sign(shrinker, at, choice) {
+            return;
+        }
+        let mut fails = |distance: u128| shrinker.set(&[(at, choice.at_distance(distance))]);
+        if let Some(stride) =
+            STRIDES.into_iter().find(|&stride| stride < known && fails(known - stride) == Reaction::Fails)
+        {
+            return least(known / stride - 1, |steps| fails(known % stride + steps * stride));
+        }
+        // Only some of its bits may matter.
+        let bits = (0..known.ilog2() + 1).rev().map(|bit| 1 << bit).filter(|bit| known & bit != 0 && known > 1024);
+        if bits.fold(known, |left, bit| if fails(left - bit) == Reaction::Fails { left - bit } else { left }) == known {
+            least(known, fails);
+        }
+    });
+}
+
+fn try_small(shrinker: &mut Shrinker, at: usize, choice: Choice, count: usize) -> bool {
+    let all = std::iter::successors(Some(Choice { value: choice.origin(), ..choice }), Choice::successor);
+    all.take(count)
+        .take_while(|small| small.value != choice.value)
+        .any(|small| shrinker.set(&[(at, small.value)]) == Reaction::Fails)
+}
+
+fn try_other_sign(shrinker: &mut Shrinker, at: usize, choice: Choice) -> bool {
+    let mirrored = if choice.value < 0 {
+        choice.value.saturating_neg().min(choice.max)
+    } else {
+        (1 - choice.value).max(choice.min)
+    };
+    choice.min < 0 && choice.max > 0 && shrinker.set(&[(at, mirrored)]) == Reaction::Fails
+}

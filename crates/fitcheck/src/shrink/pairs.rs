@@ -1,0 +1,95 @@
+//! Changes several numbers at once, where the failure rests on how they relate.
+
+use std::collections::BTreeMap;
+
+use super::search::least_if_it_moves;
+use super::{Reaction, Shrinker};
+use crate::choice::Choice;
+
+/// How many of the numbers after it each one is paired with.
+const REACH: usize = 8;
+/// Numbers this close are unlikely to be so by chance.
+const CLOSE: u128 = 16;
+
+/// Equal or nearly equal numbers: `(900, 901)` to `(10, 11)`.
+pub fn lower_alike(shrinker: &mut Shrinker) {
+    let mut places: BTreeMap<i128, Vec<usize>> = BTreeMap::new();
+    for at in (0..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some_and(|it| !it.is_simplest())) {
+        places.entry(shrinker.values[at]).or_default().push(at);
+    }
+    let places: Vec<(i128, Vec<usize>)> = places.into_iter().collect();
+    for cluster in places.chunk_by(|a, b| a.0.abs_diff(b.0) <= CLOSE && a.0.unsigned_abs() > CLOSE) {
+        if cluster.len() > 1 {
+            lower_together(shrinker, &cluster.iter().flat_map(|(_, places)| places.clone()).collect::<Vec<_>>());
+        }
+        for (_, equal) in cluster.iter().filter(|(_, places)| places.len() > 1) {
+            lower_together(shrinker, equal);
+            let flipped: Vec<_> = equal
+                .iter()
+                .filter_map(|&at| Some((at, shrinker.number(at)?.value.checked_neg().filter(|&it| it > 0)?)))
+                .collect();
+            if flipped.len() > 1 {
+                shrinker.set(&flipped);
+            }
+        }
+    }
+}
+
+/// Any two numbers by the same amount, and then all of them.
+pub fn lower_any(shrinker: &mut Shrinker) {
+    each_pair(shrinker, |shrinker, first, second| lower_together(shrinker, &[first, second]));
+    let all: Vec<usize> =
+        (0..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some_and(|it| !it.is_simplest())).collect();
+    lower_together(shrinker, &all);
+}
+
+/// Moves the first number to zero, and the later ones with it: `[-1, -1, 0]` to `[0, 0, 1]`.
+pub fn shift_all(shrinker: &mut Shrinker) {
+    let numbers = (0..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some());
+    let places: Vec<usize> = numbers.skip_while(|&at| shrinker.values[at] == 0).collect();
+    let Some(amount) = places.first().map(|&at| shrinker.values[at]) else { return };
+    let shifted: Vec<_> = places.iter().map(|&at| (at, shrinker.values[at].saturating_sub(amount))).collect();
+    shrinker.set(&shifted);
+}
+
+fn lower_together(shrinker: &mut Shrinker, places: &[usize]) {
+    let Some(choices) = places.iter().map(|&at| shrinker.number(at)).collect::<Option<Vec<Choice>>>() else { return };
+    let room = choices.iter().map(Choice::distance).min().filter(|_| choices.len() > 1).unwrap_or(0);
+    least_if_it_moves(room, |left| {
+        let lowered = choices.iter().map(|choice| choice.at_distance(choice.distance() - (room - left)));
+        shrinker.set(&places.iter().copied().zip(lowered).collect::<Vec<_>>())
+    });
+}
+
+/// Lowers one number and raises a later one, so that their sum stays: `[60, 40]` to `[0, 100]`.
+pub fn move_magnitude(shrinker: &mut Shrinker) {
+    each_pair(shrinker, |shrinker, first, second| {
+        let (Some(giver), Some(taker)) = (shrinker.number(first), shrinker.number(second)) else { return };
+        least_if_it_moves(giver.distance(), |distance| {
+            let lowered = giver.at_distance(distance);
+            let raised = giver.value.checked_sub(lowered).and_then(|amount| taker.value.checked_add(amount));
+            raised
+                .map_or(Reaction::Passes, |raised| shrinker.set(&[(first, lowered), (second, wrapped(raised, taker))]))
+        });
+    });
+}
+
+/// As wrapping arithmetic would, if the choice spans a whole type.
+fn wrapped(value: i128, choice: Choice) -> i128 {
+    let count = choice
+        .max
+        .checked_sub(choice.min)
+        .and_then(|width| width.checked_add(1))
+        .filter(|count| count.count_ones() == 1);
+    count.and_then(|count| Some(choice.min + value.checked_sub(choice.min)?.rem_euclid(count))).unwrap_or(value)
+}
+
+fn each_pair(shrinker: &mut Shrinker, visit: impl Fn(&mut Shrinker, usize, usize)) {
+    shrinker.each_choice(|shrinker, first, _| {
+        if shrinker.number(first).is_some_and(|choice| !choice.is_simplest()) {
+            let later: Vec<usize> =
+                (first + 1..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some()).take(REACH).collect();
+            later.into_iter().for_each(|second| visit(shrinker, first, second));
+        }
+    });
+}

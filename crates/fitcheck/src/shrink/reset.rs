@@ -1,0 +1,36 @@
+//! Makes whole values the simplest at once.
+
+use super::Shrinker;
+use crate::choice::{Kind, Role};
+
+/// Shorter runs of choices are left to the passes that go one by one.
+const SHORTEST_RUN: usize = 64;
+
+pub fn spans(shrinker: &mut Shrinker) {
+    shrinker.each_span(|shrinker, index, span| {
+        let is_simplest = || shrinker.best.choices[span.start..span.end].iter().all(|choice| choice.is_simplest());
+        if matches!(span.role, Role::Value(_)) && span.end - span.start > 1 && !is_simplest() {
+            shrinker.accepts_within(index, &[]);
+        }
+    });
+}
+
+/// Zeroes the numbers in halves, then quarters: a list that must stay long needs few tries that way.
+pub fn long_runs(shrinker: &mut Shrinker) {
+    let whole = 0..shrinker.values.len();
+    let mut pending = vec![whole];
+    while let Some(run) = pending.pop().filter(|_| !shrinker.is_spent()) {
+        let Some(choices) = shrinker.best.choices.get(run.clone()).filter(|it| it.len() >= SHORTEST_RUN) else {
+            continue;
+        };
+        let numbers = run
+            .clone()
+            .zip(choices)
+            .filter(|(_, choice)| matches!(choice.kind, Kind::Integer) && !choice.is_simplest());
+        let zeroes: Vec<(usize, i128)> = numbers.map(|(at, _)| (at, 0)).collect();
+        if !zeroes.is_empty() && shrinker.set(&zeroes) != super::Reaction::Fails {
+            let middle = run.start.midpoint(run.end);
+            pending.extend([middle..run.end, run.start..middle]);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+use std::collections::{BTreeSet, HashMap, HashSet, LinkedList, VecDeque};
+use std::fmt::Debug;
+use std::net::IpAddr;
+use std::num::NonZero;
+use std::panic::catch_unwind;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use fitcheck::generate::{self, constant, range};
+use fitcheck::{Arbitrary, Generator, any};
+
+use crate::{sample, seeded};
+
+#[track_caller]
+fn spans<T: generate::Ranged + Debug>(min: T, max: T) {
+    let all = sample(range(min..=max));
+    assert!(all.iter().all(|value| (min..=max).contains(value)), "{all:?}");
+    assert!(all.contains(&min) && all.contains(&max), "{min:?}..={max:?}");
+}
+
+#[test]
+fn a_range_reaches_both_its_ends_and_nothing_beyond() {
+    spans(i128::MIN, i128::MAX);
+    spans(u128::MIN, u128::MAX);
+    spans(u128::MAX - 9999, u128::MAX);
+    spans(-70_000, -5);
+    spans(1, u64::MAX);
+    spans(f64::MIN, f64::MAX);
+    spans(-0.75f32, -0.25);
+    spans(1e300, f64::INFINITY);
+    spans(1.0, 1.0);
+    spans('\u{d000}', '\u{f000}');
+    spans(Duration::from_millis(1500), Duration::from_secs(3));
+    assert!(sample(range(0.0..1.0f32)).iter().all(|x| x.is_sign_positive() && *x < 1.0));
+}
+
+#[test]
+fn a_range_is_sampled_all_over() {
+    assert_eq!(sample(any::<i128>()).iter().map(|x| x >> 125).collect::<BTreeSet<_>>().len(), 8);
+    assert_eq!(
+        sample(range(f64::MIN..=f64::MAX)).iter().map(|x| (x / 0.5e308).floor() as i8).collect::<BTreeSet<_>>().len(),
+        8
+    );
+    assert_eq!(sample(range(0.0..10.0)).iter().map(|&x| x as u8).collect::<BTreeSet<_>>().len(), 10);
+}
+
+#[test]
+fn an_impossible_generator_is_an_error_that_names_it() {
+    let message = |make: fn()| {
+        let payload = catch_unwind(make).unwrap_err();
+        payload.downcast_ref::<String>().cloned().unwrap_or_else(|| payload.downcast_ref::<&str>().unwrap().to_string())
+    };
+    assert_eq!(message(|| _ = range(5..5)), "generate::range: the range 5..5 is empty");
+    assert!(message(|| _ = range(0.0..f64::NAN)).starts_with("generate::range"));
+    assert!(message(|| _ = generate::bytes(0..0)).contains("empty range of lengths 0..0"));
+    assert!(message(|| _ = generate::choice([0; 0])).starts_with("generate::choice"));
+    assert!(message(|| _ = generate::weighted([(0, constant(1))])).starts_with("generate::weighted"));
+    let too_few = seeded(1).run(generate::btree_set(any::<bool>(), 3..), |_| true).unwrap_err().to_string();
+    assert!(too_few.contains("for want of distinct elements at") && too_few.contains(file!()), "{too_few}");
+}
+
+#[test]
+fn collections_keep_their_bounds_and_reach_them() {
+    let lengths = |all: Vec<usize>| (all.iter().min().copied().unwrap(), all.iter().max().copied().unwrap());
+    assert_eq!(lengths(sample(generate::bytes(3..=500).map(|it| it.len()))), (3, 500));
+    assert_eq!(lengths(sample(generate::string(2..7).map(|it| it.chars().count()))), (2, 6));
+    assert_eq!(lengths(sample(generate::hash_set(range(0..20), 18..).map(|it| it.len()))), (18, 20));
+    assert_eq!(lengths(sample(generate::hash_map(any::<u8>(), any::<bool>(), 1..=4).map(|it| it.len()))), (1, 4));
+    assert!(sample(generate::sorted_vec(any::<i8>(), ..)).iter().all(|xs| xs.is_sorted()));
+    assert!(
+        sample(generate::unique_vec(any::<i8>(), ..)).iter().all(|xs| HashSet::<&i8>::from_iter(xs).len() == xs.len())
+    );
+    assert_eq!(BTreeSet::from_iter(sample(generate::permutation("abcd".chars()))).len(), 24);
+}
+
+#[test]
+fn nesting_keeps_values_small() {
+    assert!(sample(any::<Vec<Vec<Vec<Vec<u8>>>>>()).iter().all(|value| format!("{value:?}").len() < 500_000));
+    let nodes = generate::recursive(constant(1), |inner| {
+        generate::array::<9, _>(inner).map(|sizes| 1 + sizes.iter().sum::<u32>())
+    });
+    assert!((100..20_000).contains(sample(nodes).iter().max().unwrap()));
+}
+
+#[test]
+fn weights_are_followed() {
+    let all = sample((generate::weighted(((9, constant('a')), (0, constant('b')), (1, constant('c')))), any::<u64>()));
+    let [a, b, c] = ['a', 'b', 'c'].map(|letter| all.iter().filter(|it| it.0 == letter).count());
+    assert!(a > 800 && b == 0 && c > 50, "{a} {b} {c}");
+}
+
+#[test]
+fn every_edge_case_is_tried_even_deep_inside() {
+    let edges: Vec<u64> = (0..200).map(|n| u64::MAX / 7 + n).collect();
+    let all: BTreeSet<u64> =
+        sample(generate::vec((any::<u32>(), any().edges(edges.clone())), ..2)).concat().iter().map(|it| it.1).collect();
+    assert!(edges.iter().all(|edge| all.contains(edge)));
+}
+
+#[test]
+fn standard_types_have_varied_values() {
+    fn varied<T: Arbitrary + Debug>() {
+        assert!(
+            sample(any::<T>().map(|value| format!("{value:?}"))).iter().collect::<BTreeSet<_>>().len() > 200,
+            "{}",
+            std::any::type_name::<T>()
+        );
+    }
+    varied::<(NonZero<i8>, NonZero<u128>, usize)>();
+    varied::<(Box<str>, Rc<[u8]>, std::sync::Arc<f32>, std::borrow::Cow<str>)>();
+    varied::<(VecDeque<char>, LinkedList<()>, HashMap<String, Option<bool>>)>();
+    varied::<(std::ops::Range<i32>, std::ops::Bound<u8>, [Result<u8, ()>; 2])>();
+    varied::<(Duration, std::time::SystemTime, std::ffi::CString, std::net::SocketAddr)>();
+    assert!(sample(any::<IpAddr>()).iter().any(|it| it.is_loopback() && it.is_ipv6()));
+    assert!(sample(any::<PathBuf>()).iter().any(|path| path.is_absolute() && path.ends_with("..")));
+}
+
+#[cfg(feature = "regex")]
+#[test]
+fn a_string_from_a_pattern_matches_it() {
+    let patterns = [
+        r"[^a-z\d]{2,5}",
+        r"(?i)straße|k+",
+        r"^\w+(\.\w+)*@\p{Greek}?$",
+        r"(?s).*\bx\b.*",
+        r"(a|[a&&b])(?-u:\w)\B\d",
+        r"(?m)a$\s^b",
+        "",
+    ];
+    for pattern in patterns {
+        let whole = regex::Regex::new(&format!(r"\A(?:{pattern})\z")).unwrap();
+        seeded(1).run(generate::regex(pattern), |text| whole.is_match(&text)).unwrap();
+    }
+    assert_eq!(crate::smallest(generate::regex("[0-9]+-[a-f]+"), |text| text.len() < 9), "0-aaaaaaa");
+}

@@ -1,0 +1,165 @@
+//! What a user sees under the test harness. Each test runs ignored tests of this program in a child.
+
+use std::fs;
+use std::process::Command;
+
+use fitcheck::generate::range;
+use fitcheck::{check, property};
+use tempfile::TempDir;
+
+#[property]
+#[ignore = "it fails on purpose"]
+fn sorted(xs: Vec<u8>, #[from(range(0..if is_set("NARROW") { 1 } else { 9 }))] spare: u8) {
+    println!("looking at {xs:?}");
+    assert!(is_set("FIXED") || xs.is_sorted() || spare == 0, "out of order");
+}
+
+#[property]
+#[example(17)]
+#[ignore = "it fails on purpose"]
+fn example(age: u32) -> bool {
+    age != 17
+}
+
+#[test]
+#[ignore = "it fails on purpose"]
+fn two_closures() {
+    check(|flag: bool| u8::from(flag) < 2);
+    check(|a: u8, b: u8| a < 3 || b < 4);
+}
+
+#[test]
+#[ignore = "it fails on purpose"]
+fn beside_another_thread() {
+    check(|_: ()| assert!(std::thread::spawn(|| panic!("from elsewhere")).join().is_err()));
+}
+
+fn is_set(name: &str) -> bool {
+    std::env::var_os(name).is_some()
+}
+
+struct Package(TempDir);
+
+impl Package {
+    const SAVED: &str = "fitcheck-failures/library/harness.sorted.txt";
+
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// All that it prints, with "passed" or "failed" last.
+    fn run(&self, test: &str, variables: &str) -> String {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command
+            .args(["--ignored", "--nocapture", "--exact", &format!("harness::{test}")])
+            .env("CARGO_MANIFEST_DIR", self.0.path());
+        command
+            .env("FITCHECK_SEED", "1")
+            .env_remove("FITCHECK_MUTATING")
+            .envs(variables.split_whitespace().filter_map(|it| it.split_once('=')));
+        let output = command.output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+            + if output.status.success() { "passed" } else { "failed" }
+    }
+
+    fn saved(&self) -> Option<String> {
+        fs::read_to_string(self.0.path().join(Self::SAVED)).ok()
+    }
+}
+
+#[track_caller]
+fn assert_holds(output: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| output.contains(part)), "wanted {parts:?} in:\n{output}");
+}
+
+fn replay_setting(output: &str) -> &str {
+    output.split_whitespace().find(|word| word.starts_with("FITCHECK_REPLAY=")).unwrap()
+}
+
+#[test]
+fn a_failure_is_short_and_complete() {
+    let output = Package::new().run("sorted", "RUST_BACKTRACE=1");
+    let report = &output[output.find("property `harness::sorted` failed on case").unwrap()..];
+    assert_holds(
+        report,
+        &["\n\n    xs = [1, 0]\n    spare = 1\n\npanicked at ", "harness.rs:", ":\nout of order\n\nreplay: "],
+    );
+    assert_holds(
+        report,
+        &["cargo test -p fitcheck -- --exact harness::sorted --include-ignored\nsaved:  fitcheck-failures/"],
+    );
+    assert_holds(&output, &["---- output of the final run ----\nlooking at [1, 0]\n---- end of the final run ----"]);
+    assert!(report.lines().count() <= 20 && output.matches("panicked").count() == 1, "{output}");
+}
+
+#[test]
+fn a_replay_needs_no_saved_file_and_no_setting() {
+    let first = Package::new().run("sorted", "");
+    let replay = |rest: &str| Package::new().run("sorted", &format!("{} {rest}", replay_setting(&first)));
+    assert_holds(
+        &replay("FITCHECK_CASES=1 FITCHECK_SIZE=0 FITCHECK_SEED=9"),
+        &["on the replayed case\n\n    xs = [1, 0]", "failed"],
+    );
+    assert_holds(&replay("FIXED=1"), &["no longer fails", "passed"]);
+    assert_holds(&replay("NARROW=1"), &["FITCHECK_REPLAY no longer fits"]);
+}
+
+#[test]
+fn a_saved_failure_is_tried_first_and_is_kept_once() {
+    let package = Package::new();
+    package.run("sorted", "");
+    let saved = package.saved().unwrap();
+    assert!(saved.ends_with("version 1\n\ninput xs = [1, 0]\ninput spare = 1\nchoices 1.1.1.0.0.1\n"), "{saved}");
+    assert_holds(&package.run("sorted", "FITCHECK_CASES=1"), &["failed on a saved case"]);
+    assert_eq!(package.run("sorted", "FIXED=1 FITCHECK_CASES=3").matches("looking at").count(), 1 + 3);
+    assert!(
+        package.run("sorted", "NARROW=1").contains("no longer fits its generator")
+            && package.run("sorted", "NARROW=1").ends_with("passed")
+    );
+    assert_eq!(package.saved().unwrap(), saved);
+}
+
+#[test]
+fn a_failure_that_cannot_be_saved_is_still_reported() {
+    let package = Package::new();
+    fs::write(package.0.path().join("fitcheck-failures"), "in the way").unwrap();
+    assert_holds(&package.run("sorted", ""), &["xs = [1, 0]", "not saved to"]);
+}
+
+#[test]
+fn each_closure_in_a_test_has_its_own_name_and_token() {
+    let first = Package::new().run("two_closures", "");
+    assert_holds(
+        &first,
+        &[
+            "`harness::two_closures` passed on every possible input",
+            "`harness::two_closures#2` failed",
+            "input = (3, 4)",
+        ],
+    );
+    assert_holds(&Package::new().run("two_closures", replay_setting(&first)), &["#2` failed on the replayed case"]);
+}
+
+#[test]
+fn an_example_is_named_and_other_threads_are_heard() {
+    assert_holds(&Package::new().run("example", ""), &["failed on an example\n\n    age = 17\n\nreturned false"]);
+    assert_holds(&Package::new().run("beside_another_thread", ""), &["from elsewhere", "passed"]);
+}
+
+#[test]
+fn settings_come_from_the_environment_and_wrong_ones_are_named() {
+    let run = |variables| Package::new().run("sorted", variables);
+    assert_holds(&run("FITCHECK_VERBOSE=1"), &["case 1: xs = [], spare = 0\n"]);
+    assert_holds(&run("FITCHECK_CASES=many"), &["FITCHECK_CASES must be a whole number above 0, but is \"many\""]);
+    assert_holds(&run("FITCHECK_CASE=5"), &["FITCHECK_CASE is no setting; did you mean FITCHECK_CASES?"]);
+    assert_holds(&run("FITCHECK_REPLAY=1"), &["FITCHECK_REPLAY must be copied from a failure"]);
+}
+
+#[test]
+fn under_mutation_nothing_is_shrunk_or_saved_but_saved_failures_count() {
+    let package = Package::new();
+    let output = package.run("sorted", "FITCHECK_MUTATING=/");
+    assert!(output.ends_with("failed") && !output.contains("shrunk") && package.saved().is_none(), "{output}");
+    package.run("sorted", "");
+    assert_holds(&package.run("sorted", "FITCHECK_MUTATING=/"), &["failed on a saved case"]);
+}
