@@ -1,14 +1,11 @@
 //! `#[derive(Arbitrary)]`.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{
-    Data, DeriveInput, Error, Expr, Field, Fields, GenericArgument, LitInt, PathArguments, Result, Type, Variant,
-    parse_quote,
-};
+use syn::{Data, DeriveInput, Error, Expr, Field, Fields, LitInt, Result, Type, Variant};
 
-use crate::argument_of;
+use crate::{argument_of, mentions};
 
 /// Without weights of the user's, a variant that recurses is this much likelier, so that trees grow.
 const BRANCH_WEIGHT: u32 = 2;
@@ -26,13 +23,8 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
             return Err(Error::new_spanned(data.union_token, "`Arbitrary` cannot be derived for a union"));
         }
     };
-    let parameters: Vec<Ident> = item.generics.type_params().map(|parameter| parameter.ident.clone()).collect();
-    let mut needed = Vec::new();
-    drawn.iter().for_each(|ty| needed_bounds(ty, &name, &parameters, &mut needed));
-    item.generics
-        .make_where_clause()
-        .predicates
-        .extend(needed.into_iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: ::fitcheck::Arbitrary) }));
+    let bounds = crate::bounds::of(&item, &drawn)?;
+    item.generics.make_where_clause().predicates.extend(bounds);
     let (generics, arguments, bounds) = item.generics.split_for_impl();
     let (source, boxes) = (local("source"), local("boxes"));
     Ok(quote! {
@@ -64,6 +56,8 @@ fn construct(path: TokenStream, fields: &Fields, drawn: &mut Vec<Type>) -> Resul
         }
         let generator = match argument_of::<Expr>(attrs, "from")? {
             Some(generator) => {
+                // Nothing tells whether the generator can end, so a field that might recurse is taken to.
+                ends.extend(may_recurse(ty).then(|| quote!(#boxes > 0)));
                 quote_spanned!(generator.span()=> ::fitcheck::__private::generator_of::<#ty, _>(#generator))
             }
             None => {
@@ -75,6 +69,12 @@ fn construct(path: TokenStream, fields: &Fields, drawn: &mut Vec<Type>) -> Resul
         values.push(quote_spanned!(ty.span()=> #member: ::fitcheck::Source::draw(#source, #generator)));
     }
     Ok((quote!(#path { #(#values),* }), quote!(#(#ends)&&*)))
+}
+
+/// Whether it holds a type of the user's inside another.
+fn may_recurse(ty: &Type) -> bool {
+    let is_users = |word: &Ident| word.to_string().starts_with(char::is_uppercase) && !crate::bounds::is_standard(word);
+    ty.to_token_stream().to_string().contains('<') && mentions(ty.to_token_stream(), &is_users)
 }
 
 fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Result<(TokenStream, TokenStream)> {
@@ -108,51 +108,4 @@ fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Resul
         }
     };
     Ok((arbitrary, quote!(#((#ends))||*)))
-}
-
-fn mentions(tokens: TokenStream, is_sought: &dyn Fn(&Ident) -> bool) -> bool {
-    tokens.into_iter().any(|tree| match tree {
-        TokenTree::Ident(word) => is_sought(&word),
-        TokenTree::Group(group) => mentions(group.stream(), is_sought),
-        _ => false,
-    })
-}
-
-/// The types that must be `Arbitrary` for `ty` to be. A bound on a type that leads back to the one
-/// being derived would never be met, so the bounds go on what is inside it.
-fn needed_bounds(ty: &Type, name: &Ident, parameters: &[Ident], needed: &mut Vec<Type>) {
-    if !mentions(ty.to_token_stream(), &|word| parameters.contains(word)) {
-        return;
-    }
-    let inside: Vec<&Type> = match ty {
-        Type::Path(path) if path.qself.is_none() && !parameters.contains(&path.path.segments[0].ident) => {
-            let Some(last) = path.path.segments.last() else { return };
-            let PathArguments::AngleBracketed(list) = &last.arguments else { return };
-            let recurses = mentions(ty.to_token_stream(), &|word| word == name || word == "Self");
-            let has_own_bounds = ["Set", "Map", "Heap", "Range", "RangeInclusive", "Cow"]
-                .iter()
-                .any(|end| last.ident.to_string().ends_with(end));
-            let is_plain = |argument: &GenericArgument| {
-                let GenericArgument::Type(Type::Path(inner)) = argument else { return false };
-                inner.path.segments.iter().all(|segment| segment.arguments.is_none())
-            };
-            if last.ident == "PhantomData" || last.ident == *name {
-                return;
-            } else if has_own_bounds && !recurses && list.args.first().is_some_and(is_plain) {
-                needed.push(ty.clone());
-                return;
-            }
-            list.args
-                .iter()
-                .filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
-                .collect()
-        }
-        Type::Tuple(tuple) => tuple.elems.iter().collect(),
-        Type::Array(syn::TypeArray { elem, .. })
-        | Type::Slice(syn::TypeSlice { elem, .. })
-        | Type::Group(syn::TypeGroup { elem, .. })
-        | Type::Paren(syn::TypeParen { elem, .. }) => vec![elem],
-        _ => return needed.push(ty.clone()),
-    };
-    inside.into_iter().for_each(|inner| needed_bounds(inner, name, parameters, needed));
 }

@@ -1,9 +1,11 @@
 //! The macros of `fitcheck`. They only translate: the logic is in that crate.
 
+mod bounds;
 mod derive;
 mod property;
 
 use proc_macro::TokenStream;
+use proc_macro2::{Ident, TokenTree};
 
 /// Makes a function a test that must pass for every input.
 ///
@@ -39,8 +41,9 @@ pub fn property(settings: TokenStream, function: TokenStream) -> TokenStream {
 ///
 /// - `#[from(…)]` gives a field its own generator.
 /// - `#[weight(N)]` makes a variant N times as likely as one without. With 0 it is never made.
+/// - `#[bound(T: Arbitrary + Ord)]` on the type takes the place of the inferred bounds.
 /// - Shrinking prefers earlier variants, and those that do not recurse.
-#[proc_macro_derive(Arbitrary, attributes(from, weight))]
+#[proc_macro_derive(Arbitrary, attributes(bound, from, weight))]
 pub fn derive_arbitrary(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(derive::expand).unwrap_or_else(syn::Error::into_compile_error).into()
 }
@@ -52,4 +55,12 @@ fn argument_of<T: syn::parse::Parse>(attributes: &[syn::Attribute], name: &str) 
         (_, Some(second)) => Err(syn::Error::new_spanned(second, format!("only one `#[{name}]` is allowed here"))),
         (first, None) => first.map(syn::Attribute::parse_args).transpose(),
     }
+}
+
+fn mentions(tokens: proc_macro2::TokenStream, is_sought: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens.into_iter().any(|tree| match tree {
+        TokenTree::Ident(word) => is_sought(&word),
+        TokenTree::Group(group) => mentions(group.stream(), is_sought),
+        _ => false,
+    })
 }

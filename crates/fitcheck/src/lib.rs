@@ -29,6 +29,7 @@
 //! | Describe its inputs | [`any`], [`generate`], [`Arbitrary`], [`Generator`] |
 //! | Change settings, or get the outcome as a value | [`Runner`] |
 //! | See what is generated | [`label`], [`cover`] |
+//! | Find out whether properties are complete, or redundant | [`Spec`] |
 
 #![warn(missing_docs)]
 
@@ -37,15 +38,18 @@ pub mod generate;
 mod package;
 mod run;
 mod shrink;
+pub mod spec;
 
 pub use choice::Source;
 pub use fitcheck_macros::{Arbitrary, property};
 pub use generate::{Arbitrary, Generator, any};
 pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover, for_all, label};
+pub use spec::Spec;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/properties.md")]
 #[doc = include_str!("../../../docs/generators.md")]
+#[doc = include_str!("../../../docs/specs.md")]
 #[doc = include_str!("../../../README.md")]
 struct Manual;
 

@@ -50,6 +50,9 @@ impl BuildArea<'_> {
                 programs.push(self.builder.program(call, file, ProgramKind::Doctest { name, should_panic }));
             }
         }
+        programs.retain(
+            |it| matches!(&it.kind, ProgramKind::Doctest { name, .. } if self.builder.tests.may_select_doctest(name)),
+        );
         programs.sort_by_cached_key(|program| (program.package.clone(), format!("{:?}", program.kind)));
         Ok(Ok(programs))
     }
@@ -60,7 +63,7 @@ impl BuildArea<'_> {
             args.drain(at..at + 2);
         }
         args.push("-Cstrip=debuginfo".to_owned());
-        let filters = self.builder.tests.selecting_arguments();
+        let filters = self.builder.tests.doctest_arguments();
         args.extend(filters.iter().map(|arg| format!("--test-args={arg}")));
         let mut env = call.env.clone();
         env.insert("RUST_TEST_NOCAPTURE".to_owned(), "0".to_owned());

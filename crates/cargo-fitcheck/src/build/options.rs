@@ -11,19 +11,19 @@ const SELECTING: [&str; 4] = ["--skip", "--exact", "--ignored", "--include-ignor
 #[command(next_help_heading = "Tests to run")]
 pub struct TestOptions {
     /// Only the library's unit tests
-    #[arg(long)]
+    #[arg(long, global = true)]
     pub lib: bool,
     /// Only the unit tests of the binaries
-    #[arg(long)]
+    #[arg(long, global = true)]
     pub bins: bool,
     /// Only this integration test
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", global = true)]
     pub test: Vec<String>,
     /// Only the doctests
-    #[arg(long, conflicts_with_all = ["lib", "bins", "test", "no_doc"])]
+    #[arg(long, conflicts_with_all = ["lib", "bins", "test", "no_doc"], global = true)]
     pub doc: bool,
     /// Leave out the doctests
-    #[arg(long)]
+    #[arg(long, global = true)]
     pub no_doc: bool,
     /// Arguments for the test programs, such as a filter on names
     #[arg(last = true, value_name = "TEST ARGS")]
@@ -46,6 +46,33 @@ impl TestOptions {
         let switches = [("--lib", self.lib), ("--bins", self.bins), ("--doc", self.doc)];
         let switches = switches.into_iter().filter(|&(_, on)| on).map(|(flag, _)| flag.to_owned());
         switches.chain(self.test.iter().map(|name| format!("--test={name}"))).collect()
+    }
+
+    /// Rustdoc splits its arguments at spaces, which every doctest's name has. So where one is named
+    /// exactly, rustdoc gets no filter, and [`Self::may_select_doctest`] applies it.
+    fn names_doctests(&self) -> bool {
+        self.test_args.iter().any(|argument| argument == "--exact")
+            && self.test_args.iter().any(|argument| argument.contains(" - "))
+    }
+
+    pub(super) fn doctest_arguments(&self) -> Vec<String> {
+        self.selecting_arguments()
+            .into_iter()
+            .filter(|argument| !self.names_doctests() || argument.ends_with("-ignored"))
+            .collect()
+    }
+
+    pub(super) fn may_select_doctest(&self, name: &str) -> bool {
+        let (mut wanted, mut skipped) = (Vec::new(), Vec::new());
+        let mut arguments = self.selecting_arguments().into_iter();
+        while let Some(argument) = arguments.next() {
+            match argument.strip_prefix("--skip") {
+                Some(value) => skipped.extend(value.strip_prefix('=').map(str::to_owned).or_else(|| arguments.next())),
+                None => wanted.extend((!argument.starts_with('-')).then_some(argument)),
+            }
+        }
+        let is_among = |names: &[String]| names.iter().any(|other| other == name);
+        !self.names_doctests() || (wanted.is_empty() || is_among(&wanted)) && !is_among(&skipped)
     }
 
     /// The test arguments that choose tests. The rest only change how tests are shown or spread.

@@ -47,6 +47,12 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Run every test against every mutant that it reaches, and show which tests repeat others
+    Audit {
+        /// Arguments for the test programs, such as a filter on names
+        #[arg(last = true, value_name = "TEST ARGS")]
+        test_args: Vec<String>,
+    },
     /// List the mutants, without testing them
     List {
         /// List what a run leaves out, and why. This builds the code, to see what `cfg` turns off
@@ -57,16 +63,25 @@ enum Command {
     Show { id: String },
 }
 
+impl Cli {
+    fn is_audit(&self) -> bool {
+        matches!(self.command, Some(Command::Audit { .. }))
+    }
+}
+
 pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
     // Cargo passes on the name that it was asked for.
     if args.get(1).is_some_and(|arg| arg == "fitcheck") {
         args.remove(1);
     }
-    let cli = Cli::parse_from(args);
+    let mut cli = Cli::parse_from(args);
+    if let Some(Command::Audit { test_args }) = &mut cli.command {
+        cli.tests.test_args.append(test_args);
+    }
     cli.tests.check()?;
     let survey = Survey::take(&cli.cargo, &cli.filters)?;
     match &cli.command {
-        None => return run::run(&survey, &cli),
+        None | Some(Command::Audit { .. }) => return run::run(&survey, &cli),
         Some(Command::List { skipped: false }) => print(&list::mutants(&survey))?,
         Some(Command::List { skipped: true }) => print(&list::skipped(&survey, &cli)?)?,
         // A patch must keep every byte.

@@ -17,19 +17,19 @@ use crate::report::{self, Tally, printable};
 #[derive(clap::Args)]
 pub struct RunOptions {
     /// How many tests to run at once [default: the number of cores]
-    #[arg(short, long, value_name = "N", value_parser = positive)]
+    #[arg(short, long, value_name = "N", value_parser = positive, global = true)]
     jobs: Option<NonZero<u32>>,
     /// Folder for report.json and survivors.txt [default: target/fitcheck]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", global = true)]
     out: Option<Utf8PathBuf>,
     /// Exit with 1 if the mutation score is below this percentage
-    #[arg(long, value_name = "N", value_parser = percentage)]
+    #[arg(long, value_name = "N", value_parser = percentage, global = true)]
     min_score: Option<f64>,
     /// Multiply the limits on steps, time, memory and output that make a timeout
-    #[arg(long, value_name = "N", default_value = "1", value_parser = positive)]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = positive, global = true)]
     pub limit_factor: NonZero<u32>,
     /// Let tests, and so mutants, write to this file or folder
-    #[arg(long, value_name = "PATH", value_parser = real_path)]
+    #[arg(long, value_name = "PATH", value_parser = real_path, global = true)]
     pub allow_write: Vec<PathBuf>,
 }
 
@@ -59,15 +59,25 @@ pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
     let out = cli.run.out.clone().unwrap_or_else(|| survey.workspace.target_dir().join("fitcheck"));
     fs::create_dir_all(&out).map_err(|error| Usage(format!("could not create the folder {out}: {error}")))?;
 
-    let report = Pipeline::new(survey, &resources, cli, &Progress::new()).measure()?;
+    let mut report = Pipeline::new(survey, &resources, cli, &Progress::new()).measure()?;
+    report.fitcheck.audit = cli.is_audit().then(|| report::audit(&report));
 
     let here = std::env::current_dir()?;
-    let [json, list] = ["report.json", "survivors.txt"].map(|name| out.strip_prefix(&here).unwrap_or(&out).join(name));
+    let [json, list, names] = ["report.json", "survivors.txt", "small-set.txt"]
+        .map(|name| out.strip_prefix(&here).unwrap_or(&out).join(name));
+    let write =
+        |path: &Utf8PathBuf, text: String| fs::write(path, text).with_context(|| format!("could not write {path}"));
     report.save(&json)?;
     let survivors: String = report::survivors(&report).map(|(text, _)| text).collect();
-    fs::write(&list, anstream::adapter::strip_str(&survivors).to_string())
-        .with_context(|| format!("could not write {list}"))?;
-    print(&format!("\n{}Report: {}\n", report::summary(&report, &list), printable(json.as_str())))?;
+    write(&list, anstream::adapter::strip_str(&survivors).to_string())?;
+    let text = match &report.fitcheck.audit {
+        Some(audit) => {
+            write(&names, report::small_set_names(&report, audit))?;
+            report::audit_text(&report, audit, &names) + &report::scores(&report)
+        }
+        None => report::summary(&report, &list),
+    };
+    print(&format!("\n{text}Report: {}\n", printable(json.as_str())))?;
 
     let score =
         Tally::of(report.mutants()).score().context("every mutant is skipped or invalid, so nothing was measured")?;

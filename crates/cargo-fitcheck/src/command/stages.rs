@@ -82,7 +82,7 @@ impl<'a> Pipeline<'a> {
         let Triage { mut settled, switched, own_builds } = Triage::of(selected, catalog, &plan, &build, is_reached);
         let describe = self.survey.describer();
         let observer = |mutant: MutantIndex, judgement: &Judgement| {
-            if judgement.verdict == Verdict::Survived {
+            if judgement.verdict == Verdict::Survived && !self.cli.is_audit() {
                 self.progress.alert("Survived", &describe(mutant));
             }
             self.progress.advance(if judgement.own_build { own_builds.len() } else { switched.len() });
@@ -96,6 +96,7 @@ impl<'a> Pipeline<'a> {
             allowance,
             observer: &observer,
             doubts: Doubts::of(&suite),
+            is_audit: self.cli.is_audit(),
         };
         let mut workers = harness.workers(jobs, build.woven.site_count, false)?;
         if is_worth_optimising(&suite, &switched, &build.woven) {

@@ -20,15 +20,19 @@ pub fn was_ignored(output: &str) -> bool {
     output.contains("test result: ok. 0 passed; 0 failed; 1 ignored")
 }
 
-/// How many of `names` were seen to pass, from the first on.
-pub fn passed(output: &str, names: &[&str]) -> usize {
+/// Whether each of `names` passed, as far as they were seen to end.
+pub fn results(output: &str, names: &[&str]) -> Vec<bool> {
     let mut rest = output;
-    let passes = |name: &&&str| {
-        let lines = [format!("test {name} ... ok\n"), format!("test {name} - should panic ... ok\n")];
-        let after = lines.iter().find_map(|line| rest.split_once(line.as_str()));
-        after.map(|(_, after)| rest = after).is_some()
+    let result = |name: &&str| {
+        let starts = [format!("test {name} ... "), format!("test {name} - should panic ... ")];
+        let (_, after) = starts.iter().find_map(|start| rest.split_once(start.as_str()))?;
+        rest = after;
+        [("ok\n", true), ("FAILED\n", false)]
+            .into_iter()
+            .find(|(word, _)| after.starts_with(word))
+            .map(|(_, passed)| passed)
     };
-    names.iter().take_while(passes).count()
+    names.iter().map_while(result).collect()
 }
 
 #[cfg(test)]
@@ -36,10 +40,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_first_test_not_seen_to_pass_is_the_suspect() {
+    fn results_end_at_the_first_test_not_seen_to_end() {
         let output = "test a ... ok\ntest b - should panic ... ok\ntest c ... FAILED\ntest d ... ok\n";
-        assert_eq!(passed(output, &["a", "b", "c", "d"]), 2);
-        assert_eq!(passed("test a ... ok\ntest b ... ", &["a", "b"]), 1);
-        assert_eq!(passed("", &["a"]), 0);
+        assert_eq!(results(output, &["a", "b", "c", "d"]), [true, true, false, true]);
+        assert_eq!(results("test a ... ok\ntest b ... ", &["a", "b"]), [true]);
+        assert!(results("", &["a"]).is_empty());
     }
 }

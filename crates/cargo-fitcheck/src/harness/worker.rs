@@ -29,6 +29,8 @@ pub struct Run<'a> {
     pub rights: Rights,
     /// It decides a verdict or checks a failure, so nothing that we cannot see may disturb it.
     pub decisive: bool,
+    /// Named tests go on after one has failed.
+    pub keeps_going: bool,
     /// For tests that read or build the source, which must then hold the mutant.
     pub edit: Option<&'a Replacements<'a>>,
 }
@@ -45,6 +47,7 @@ impl<'a> Run<'a> {
             limits,
             rights,
             decisive: false,
+            keeps_going: false,
             edit: None,
         }
     }
@@ -64,9 +67,9 @@ pub struct Ran {
 }
 
 impl Ran {
-    /// How many of the named tests were seen to pass, from the first on.
-    pub fn passed(&self, names: &[&str]) -> usize {
-        libtest::passed(&self.outcome.stdout, names)
+    /// Whether each of the named tests passed, as far as they were seen to end.
+    pub fn results(&self, names: &[&str]) -> Vec<bool> {
+        libtest::results(&self.outcome.stdout, names)
     }
 
     pub fn was_ignored(&self) -> bool {
@@ -156,7 +159,7 @@ impl<'a> Worker<'a> {
         invocation.env.insert("RUST_MIN_STACK".to_owned(), stack);
         invocation.env.insert(BOARD_VARIABLE.to_string_lossy().into_owned(), self.board_path.clone());
         invocation.unset = environment::UNSET.map(str::to_owned).into();
-        let is_batch = matches!(run.selection, Selection::Named([_, _, ..]));
+        let is_batch = matches!(run.selection, Selection::Named([_, _, ..])) && !run.keeps_going;
         Job {
             invocation,
             limits: run.limits,

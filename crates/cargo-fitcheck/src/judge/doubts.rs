@@ -53,14 +53,18 @@ impl Judge<'_> {
         while !pending.is_empty() {
             let known = self.doubts.flaky();
             judgements.extend(judge(workers, &pending)?);
-            let killers: BTreeSet<TestIndex> = judgements.values().filter_map(|it| it.verdict.detector()).collect();
+            let killers: BTreeSet<TestIndex> = judgements.values().flat_map(|it| it.killers.iter().copied()).collect();
             in_parallel(workers, killers, |worker, test| self.vet(worker, test))?;
             let exposed = &self.doubts.flaky() - &known;
-            let doubted =
-                judgements.iter().filter(|(_, it)| it.verdict.detector().is_some_and(|test| exposed.contains(&test)));
+            let doubted = judgements.iter().filter(|(_, it)| it.killers.iter().any(|test| exposed.contains(test)));
             pending = doubted.map(|(&mutant, _)| mutant).collect();
         }
         Ok(judgements)
+    }
+
+    /// Whether its failure can be believed, though others ran before it in the process.
+    pub(super) fn is_independent(&self, test: TestIndex) -> bool {
+        !self.suite.stateful.contains(&self.suite[test].program) && !self.doubts.lock().flaky.contains(&test)
     }
 
     fn vet(&self, worker: &mut Worker, test: TestIndex) -> Result<()> {

@@ -8,7 +8,7 @@ mod switched;
 mod triage;
 mod trial;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::mutate::{Catalog, MutantIndex};
@@ -49,6 +49,8 @@ impl Verdict {
 #[derive(Clone, Debug)]
 pub struct Judgement {
     pub verdict: Verdict,
+    /// The tests that detect it: only the first, unless this is an audit.
+    pub killers: Vec<TestIndex>,
     /// Empty for a mutant with its own build, which cannot be traced.
     pub reached_by: Vec<TestIndex>,
     pub duration: Duration,
@@ -57,11 +59,25 @@ pub struct Judgement {
 
 impl From<Verdict> for Judgement {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, reached_by: Vec::new(), duration: Duration::ZERO, own_build: false }
+        Self {
+            killers: verdict.detector().into_iter().collect(),
+            verdict,
+            reached_by: Vec::new(),
+            duration: Duration::ZERO,
+            own_build: false,
+        }
     }
 }
 
 pub type Judgements = BTreeMap<MutantIndex, Judgement>;
+
+impl Judgement {
+    /// The first of the `detections` gives the verdict.
+    fn of(detections: Vec<Verdict>, otherwise: Verdict) -> Self {
+        let killers: BTreeSet<TestIndex> = detections.iter().filter_map(Verdict::detector).collect();
+        Self { killers: killers.into_iter().collect(), ..detections.into_iter().next().unwrap_or(otherwise).into() }
+    }
+}
 
 /// Told of each judgement as it is made. A mutant is judged again if its killer turns out flaky.
 pub type Observer<'a> = &'a (dyn Fn(MutantIndex, &Judgement) + Sync);
@@ -74,4 +90,12 @@ pub struct Judge<'a> {
     pub allowance: Allowance,
     pub observer: Observer<'a>,
     pub doubts: Doubts,
+    /// Each mutant meets all its tests, even once it is detected.
+    pub is_audit: bool,
+}
+
+impl Judge<'_> {
+    fn wants_more(&self, detections: &[Verdict]) -> bool {
+        self.is_audit || detections.is_empty()
+    }
 }

@@ -13,7 +13,7 @@ use crate::build::{OwnBuilder, Program, ProgramKind, Rebuilt};
 use crate::harness::{Arming, Ending, Run, Selection, Worker, listed_tests};
 use crate::mutate::MutantIndex;
 use crate::sandbox::Rights;
-use crate::trace::Part;
+use crate::trace::{Part, Test, TestIndex};
 use crate::workspace::Replacements;
 
 impl Judge<'_> {
@@ -50,18 +50,26 @@ impl Judge<'_> {
         let text = self.catalog[mutant].mutated_file(file.code.text());
         let edit: Replacements = [(file.path.as_path(), text.as_str())].into();
         let in_tree = Some(&edit).filter(|_| !self.readers(mutant).is_empty());
-        let verdict = match builder.build(&edit)? {
-            Rebuilt::Invalid(message) => Verdict::Invalid(message),
-            Rebuilt::Programs(programs) => match self.meet_rebuilt(worker, &programs, in_tree)? {
-                Some(verdict) => verdict,
-                None if file.runs_at_build_time && self.fails_a_new_test(worker, &programs)? => Verdict::Killed(None),
-                None => match builder.doctests()? {
-                    Ok(doctests) => self.meet_rebuilt(worker, &doctests, in_tree)?.unwrap_or(Verdict::Survived),
-                    Err(_) => Verdict::Killed(None),
-                },
-            },
+        let judgement = match builder.build(&edit)? {
+            Rebuilt::Invalid(message) => Verdict::Invalid(message).into(),
+            Rebuilt::Programs(programs) => {
+                let mut detections = self.meet_rebuilt(worker, &programs, in_tree)?;
+                if detections.is_empty() && file.runs_at_build_time && self.fails_a_new_test(worker, &programs)? {
+                    detections.push(Verdict::Killed(None));
+                }
+                if self.wants_more(&detections) {
+                    match builder.doctests()? {
+                        Ok(doctests) => detections.extend(self.meet_rebuilt(worker, &doctests, in_tree)?),
+                        Err(broken) => {
+                            let is_it = |test: &Test| test.part.name(&self.suite.programs[test.program]) == broken.name;
+                            detections.push(Verdict::Killed(self.suite.tests.iter().position(is_it).map(TestIndex)));
+                        }
+                    }
+                }
+                Judgement::of(detections, Verdict::Survived)
+            }
         };
-        let judgement = Judgement { duration: started.elapsed(), own_build: true, ..verdict.into() };
+        let judgement = Judgement { duration: started.elapsed(), own_build: true, ..judgement };
         (self.observer)(mutant, &judgement);
         Ok(judgement)
     }
@@ -92,7 +100,7 @@ impl Judge<'_> {
         worker: &mut Worker,
         rebuilt: &[Program],
         edit: Option<&Replacements>,
-    ) -> Result<Option<Verdict>> {
+    ) -> Result<Vec<Verdict>> {
         let mut programs = self.suite.programs.clone();
         let mut unmatched: Vec<&Program> = rebuilt.iter().collect();
         let mut tests = Vec::new();

@@ -38,25 +38,49 @@ impl<'a> Trial<'a> {
         Self { judge, programs: &judge.suite.programs, arming: Arming::Off, edit: None }
     }
 
-    /// `None` if every test passes.
-    pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Option<Verdict>> {
+    /// A verdict for each test that detects the mutant: only the first, unless this is an audit.
+    pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Vec<Verdict>> {
         let is_isolated = |program| self.judge.doubts.lock().isolated.contains(&program);
-        while let Some(batch) = queue.next_batch(self.judge.suite, is_isolated) {
+        let mut verdicts = Vec::new();
+        while self.judge.wants_more(&verdicts)
+            && let Some(batch) = queue.next_batch(self.judge.suite, is_isolated)
+        {
             let ran = self.run(worker, &batch, Stage::Screening)?;
             if ran.ending == Ending::Passed {
                 continue;
             }
-            let at = ran.passed(&self.names(&batch)).min(batch.len() - 1);
-            queue.put_back(&batch[at + 1..]);
-            let failed = ran.ending == Ending::Failed;
-            if let Some(verdict) = self.confirm(worker, &batch[at..=at], usize::from(failed))? {
-                return Ok(Some(verdict));
+            let results = ran.results(&self.names(&batch));
+            let mut suspects: Vec<usize> = (0..results.len()).filter(|&at| !results[at]).collect();
+            // The one that was running when the process ended, or else the last.
+            let last = results.len().min(batch.len() - 1);
+            if suspects.is_empty() || self.judge.is_audit && results.len() < batch.len() {
+                suspects.push(last);
             }
-            if failed && let Some(verdict) = self.explain_failure(worker, &batch[..=at])? {
-                return Ok(Some(verdict));
+            suspects.truncate(if self.judge.is_audit { usize::MAX } else { 1 });
+            queue.put_back(&batch[if self.judge.is_audit { last } else { suspects[0] } + 1..]);
+            for at in suspects {
+                let was_seen_to_fail = results.get(at) == Some(&false);
+                // A mutant's further kills need not be checked alone, unless tests can spoil each other.
+                if was_seen_to_fail && !verdicts.is_empty() && self.judge.is_independent(batch[at]) {
+                    verdicts.push(Verdict::Killed(Some(batch[at])));
+                } else {
+                    verdicts.extend(self.examine(
+                        worker,
+                        &batch[..=at],
+                        was_seen_to_fail || ran.ending == Ending::Failed,
+                    )?);
+                }
             }
         }
-        Ok(None)
+        Ok(verdicts)
+    }
+
+    /// The last of `tests` has `failed` after the others, or else has passed a limit.
+    fn examine(self, worker: &mut Worker, tests: &[TestIndex], failed: bool) -> Result<Option<Verdict>> {
+        match self.confirm(worker, &tests[tests.len() - 1..], usize::from(failed))? {
+            None if failed => self.explain_failure(worker, tests),
+            verdict => Ok(verdict),
+        }
     }
 
     /// The last of `tests` has failed `failures` times. It must go on failing.
@@ -92,6 +116,12 @@ impl<'a> Trial<'a> {
         if !self.passes_unmutated(worker, tests)? {
             self.judge.doubts.lock().isolated.insert(test.program);
             return Ok(None);
+        }
+        // In an audit the others may have failed too, and then the process fails whatever this one does.
+        for &earlier in tests[..tests.len() - 1].iter().filter(|_| self.judge.is_audit) {
+            if self.run(worker, &[earlier], Stage::Final)?.ending != Ending::Passed {
+                return Ok(None);
+            }
         }
         self.confirm(worker, tests, 0)
     }
@@ -143,6 +173,7 @@ impl<'a> Trial<'a> {
             limits,
             rights,
             decisive: stage == Stage::Final,
+            keeps_going: self.judge.is_audit,
             edit,
         })?;
         if ran.ending == Ending::Passed {

@@ -7,7 +7,7 @@ use super::tally::{GOOD, VERY_GOOD};
 use crate::judge::{Judgement, Verdict};
 use crate::mutate::{Catalog, MutantIndex};
 use crate::syntax::Lines;
-use crate::trace::{Suite, TestIndex};
+use crate::trace::{Part, Suite, TestIndex};
 use crate::workspace::Sources;
 
 pub struct Findings<'a> {
@@ -36,7 +36,7 @@ pub fn assemble(findings: Findings) -> Report {
                 replacement: mutant.replacement(text),
                 status,
                 status_reason,
-                killed_by: judgement.verdict.detector().map(test_id).into_iter().collect(),
+                killed_by: judgement.killers.iter().copied().map(test_id).collect(),
                 covered_by: judgement.reached_by.iter().copied().map(test_id).collect(),
                 duration: judgement.duration.as_micros() as f64 / 1e3,
                 function: catalog[mutant.scope].name.clone(),
@@ -48,7 +48,10 @@ pub fn assemble(findings: Findings) -> Report {
     let mut test_files: BTreeMap<_, TestFile> = BTreeMap::new();
     for (index, test) in suite.each_test() {
         let program = &suite.programs[test.program];
-        let test = Test { id: test_id(index), name: test.part.name(program), flaky: flaky.contains(&index) };
+        let (name, duration) = (test.part.name(program), test.trace.usage.wall.as_micros() as f64 / 1e3);
+        let is_whole = matches!(test.part, Part::Whole { .. }) && !program.is_doctest();
+        let test =
+            Test { id: test_id(index), name, duration, is_whole_program: is_whole, flaky: flaky.contains(&index) };
         test_files.entry(program.file.clone()).or_default().tests.push(test);
     }
     Report {
@@ -57,7 +60,7 @@ pub fn assemble(findings: Findings) -> Report {
         framework: Framework { name: "fitcheck".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() },
         files: files.collect(),
         test_files,
-        fitcheck: Extras { format_version: FORMAT_VERSION, seconds, left_out },
+        fitcheck: Extras { format_version: FORMAT_VERSION, seconds, left_out, audit: None },
     }
 }
 

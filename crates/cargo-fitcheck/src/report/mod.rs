@@ -1,6 +1,8 @@
 //! One model of a run's result, and one file for each way to show it.
 
 mod assemble;
+mod audit;
+mod audit_text;
 mod diagnostics;
 mod model;
 mod patch;
@@ -9,9 +11,11 @@ mod tally;
 mod text;
 
 pub use assemble::{Findings, assemble};
+pub use audit::audit;
+pub use audit_text::{audit_text, small_set_names};
 pub use diagnostics::survivors;
 pub use model::*;
 pub use patch::patch;
-pub use summary::summary;
+pub use summary::{scores, summary};
 pub use tally::Tally;
 pub use text::{count, printable, seconds};

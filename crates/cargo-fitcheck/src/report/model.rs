@@ -112,6 +112,11 @@ pub struct TestFile {
 pub struct Test {
     pub id: TestId,
     pub name: String,
+    /// In milliseconds, alone in a process and without any mutant.
+    pub duration: f64,
+    /// It stands for all of a test program.
+    #[serde(default, rename = "wholeProgram", skip_serializing_if = "std::ops::Not::not")]
+    pub is_whole_program: bool,
     /// It both passed and failed without any mutant.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flaky: bool,
@@ -143,6 +148,32 @@ pub struct Extras {
     pub seconds: Timings,
     /// Code in which no mutants were looked for.
     pub left_out: Vec<LeftOut>,
+    /// With it, each mutant's `killed_by` is complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
+}
+
+/// What follows from the full matrix of mutants against tests.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Audit {
+    pub tests: Vec<AuditedTest>,
+    /// Groups of tests that kill the very same mutants.
+    pub equivalent: Vec<Vec<TestId>>,
+    /// Together they detect every mutant that all tests do.
+    pub small_set: Vec<TestId>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditedTest {
+    pub id: TestId,
+    pub kills: usize,
+    /// The ids of the mutants that no other test kills.
+    pub kills_alone: Vec<String>,
+    /// Of the tests that kill all that it does and more, one that kills least.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subsumed_by: Option<TestId>,
 }
 
 /// Wall time of each stage.

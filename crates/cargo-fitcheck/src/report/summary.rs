@@ -29,7 +29,7 @@ pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
         let _ = writeln!(text, "{} more are in {}\n", tally.undetected() - shown, printable(full_list.as_str()));
         text += &by_file(report);
     }
-    text + &notes(report) + &scores(report, &tally)
+    text + &scores(report)
 }
 
 fn by_file(report: &Report) -> String {
@@ -75,11 +75,14 @@ fn reasons<'a>(all: impl Iterator<Item = &'a str>) -> String {
     kinds.iter().map(|(kind, number)| format!("{kind} ({number})")).collect::<Vec<_>>().join(", ")
 }
 
-fn scores(report: &Report, tally: &Tally) -> String {
+/// With notes on what was left out.
+pub fn scores(report: &Report) -> String {
+    let tally = Tally::of(report.mutants());
     let counts: Vec<String> =
         tally.outcomes().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
     let time = seconds(Duration::from_secs_f64(report.fitcheck.seconds.total));
-    let mut text = format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
+    let mut text =
+        notes(report) + &format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
     if let Some(score) = tally.score() {
         let _ = writeln!(
             text,

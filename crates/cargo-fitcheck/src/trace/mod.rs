@@ -53,6 +53,8 @@ pub struct Suite {
     pub tests: Vec<Test>,
     /// Programs whose tests pass only in a process each.
     pub isolated: BTreeSet<usize>,
+    /// Programs in which one test may affect the next.
+    pub stateful: BTreeSet<usize>,
 }
 
 impl Index<TestIndex> for Suite {
@@ -109,7 +111,7 @@ impl Suite {
             baseline::attempt(worker, &programs[*program], part).inspect(|_| progress(parts.len()))
         })?;
 
-        let mut suite = Self { programs, tests: Vec::new(), isolated: BTreeSet::new() };
+        let mut suite = Self { programs, tests: Vec::new(), isolated: BTreeSet::new(), stateful: BTreeSet::new() };
         let mut failed = Vec::new();
         for ((program, part), attempt) in parts.into_iter().zip(attempts) {
             match attempt {
@@ -158,6 +160,7 @@ impl Suite {
                 wanted.push((index, Some(stateful.flat_map(|trace| trace.reached.ones()).collect::<FixedBitSet>())));
             }
         }
+        self.stateful = wanted.iter().map(|&(program, _)| program).collect();
         let wholes =
             in_parallel(workers, &wanted, |worker, (index, _)| baseline::whole(worker, &self.programs[*index]))?;
         for ((program, only_for), whole) in wanted.into_iter().zip(wholes) {

@@ -1,5 +1,6 @@
 //! Runs the command on small projects, as a user would.
 
+mod audit;
 mod bad_input;
 mod cargo_setups;
 mod options;

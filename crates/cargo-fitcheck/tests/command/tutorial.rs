@@ -63,3 +63,8 @@ fn the_shop_tutorial_is_true() {
 fn the_search_tutorial_is_true() {
     follow("docs/tutorial-properties.md", "search");
 }
+
+#[test]
+fn the_sorting_tutorial_is_true() {
+    follow("docs/tutorial-specs.md", "sorting");
+}

@@ -3,8 +3,7 @@
 //! A script's missing choices are the simplest, so any prefix is a whole case. Each case leads to
 //! those that raise its last choice by one rank, or one of the choices that it left out.
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::{Choice, Kind};
@@ -28,13 +27,13 @@ struct Waiting {
     position: usize,
     choice: Choice,
     size: u64,
-    /// Of two equal sizes, the earlier found goes first.
-    turn: u64,
 }
 
 pub struct Enumerator {
     bound: Bound,
-    queue: BinaryHeap<Waiting>,
+    /// One rank more adds 0 or 1 to a size, so two queues keep the order: for `level`, and the next.
+    queues: [VecDeque<Waiting>; 2],
+    level: u64,
     stack: Vec<Waiting>,
     current: Option<Waiting>,
     found: u64,
@@ -49,7 +48,8 @@ impl Enumerator {
     pub fn new(bound: Bound) -> Self {
         Self {
             bound,
-            queue: BinaryHeap::new(),
+            queues: Default::default(),
+            level: 0,
             stack: Vec::new(),
             current: None,
             found: 1,
@@ -68,14 +68,27 @@ impl Enumerator {
         if let Some(Waiting { position, choice, .. }) = self.current.take().filter(|it| it.position < base.len()) {
             self.offer(&base, position, &choice, size - size_of(&choice));
         }
-        let numbers = choices.iter().filter(|choice| choice.kind == Kind::Integer).map(Choice::count);
+        // An alternative that is not the first may be the only one with much inside it.
+        let multiplies = |choice: &&Choice| {
+            matches!(choice.kind, Kind::Integer) || first_free == 0 && matches!(choice.kind, Kind::Pick { .. })
+        };
+        let numbers = choices.iter().filter(multiplies).map(Choice::count);
         let is_vast =
             choices.iter().any(|it| matches!(it.kind, Kind::More { roomy: true, .. } | Kind::Pick { depth: 4.. }));
         let total = if is_vast { u64::MAX } else { numbers.fold(1, u64::saturating_mul) };
         self.likely_total = self.likely_total.max(self.found).max(total);
 
-        self.current = self.stack.pop().or_else(|| self.queue.pop());
+        if self.stack.is_empty() && self.queues[0].is_empty() {
+            self.queues.swap(0, 1);
+            self.level += 1;
+        }
+        self.current = self.stack.pop().or_else(|| self.queues[0].pop_front());
         self.current.as_ref().map(|next| [&next.base[..next.position], &[next.choice.value]].concat())
+    }
+
+    /// The size of the script last given.
+    pub fn size(&self) -> u64 {
+        self.current.as_ref().map_or(0, |current| current.size)
     }
 
     fn offer(&mut self, base: &Rc<[i128]>, position: usize, before: &Choice, size_of_rest: u64) {
@@ -89,11 +102,11 @@ impl Enumerator {
         self.is_cut |= !fits;
         if fits {
             self.found += 1;
-            let waiting = Waiting { base: Rc::clone(base), position, choice, size, turn: self.found };
-            if self.bound != Bound::None && self.queue.len() >= LONGEST_QUEUE - 1 {
-                self.stack.push(waiting);
-            } else {
-                self.queue.push(waiting);
+            let waiting = Waiting { base: Rc::clone(base), position, choice, size };
+            let is_full = self.bound != Bound::None && self.queues[0].len() + self.queues[1].len() >= LONGEST_QUEUE;
+            match self.queues.get_mut((size - self.level) as usize).filter(|_| !is_full) {
+                Some(queue) => queue.push_back(waiting),
+                None => self.stack.push(waiting),
             }
         }
     }
@@ -106,27 +119,7 @@ fn size_of(choice: &Choice) -> u64 {
 fn depth_of(choice: &Choice) -> u64 {
     match choice.kind {
         Kind::Integer | Kind::Edge => size_of(choice),
-        Kind::Pick { depth: below } | Kind::More { count: below, .. } => u64::from(below) + 1,
+        Kind::Pick { depth } => depth.max(1).into(),
+        Kind::More { count, depth, .. } => depth.max(count + 1).into(),
     }
 }
-
-/// The heap gives its greatest first.
-impl Ord for Waiting {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.size.cmp(&self.size).then(other.turn.cmp(&self.turn))
-    }
-}
-
-impl PartialOrd for Waiting {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Waiting {
-    fn eq(&self, other: &Self) -> bool {
-        self.turn == other.turn
-    }
-}
-
-impl Eq for Waiting {}

@@ -4,6 +4,7 @@
 //! The choices are either random or read from a script. Enumeration, shrinking and replay only
 //! write different scripts, so every value that they try is one that the generator can make.
 
+mod edges;
 mod enumerate;
 mod literals;
 mod random;
@@ -33,6 +34,9 @@ use tape::Tape;
 /// A generator that goes on for this many choices after its script ends may never stop.
 pub(crate) const LONGEST_OVERRUN: usize = 1000;
 
+/// Nor may one that nests this much deeper than it has reason to. The stack would end first.
+const DEEPEST_OVERRUN: usize = 200;
+
 /// Unwinds out of a case that is not to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Discard {
@@ -55,6 +59,7 @@ impl Discard {
 // Tests are built without optimisation, so the random path avoids calls: hence `inline(always)`,
 // `while` loops and plain comparisons.
 pub struct Source {
+    /// False while choices come from a script: for a whole case, or for one echo or literal in a random one.
     pub(crate) is_random: bool,
     pub(crate) random: Random,
     /// How large a random value may still grow.
@@ -145,6 +150,12 @@ impl Source {
         self.spans.restart(true, fence);
     }
 
+    /// Like a script, but nothing is recorded.
+    pub(crate) fn start_replay(&mut self, values: &[i128], limit: usize) {
+        self.start_script(values, None, limit);
+        (self.is_recording, self.spans.are_tracked) = (false, false);
+    }
+
     /// The value of each choice so far. As a script, it gives the same case again.
     pub(crate) fn choices(&self) -> &[i128] {
         self.tape.values()
@@ -197,6 +208,8 @@ impl Source {
         if self.script.next < self.script.end {
             value = self.script.values[self.script.next];
             self.script.next += 1;
+        } else {
+            self.end_echo();
         }
         value = if value < min {
             min
@@ -216,9 +229,20 @@ impl Source {
     pub(crate) fn nest(&mut self) -> Nesting {
         let size = self.size;
         // A random share leaves some for its siblings, and still lets a chain grow long.
-        let share = (size - (size > 0) as usize) >> (self.random.rng.0 >> 40 & 1);
-        (self.size, self.depth) = (share, self.depth + 1);
+        let share = (size - (size > 0) as usize) >> (self.random.rng.0 >> 40 & !self.random.runs_deep as u64);
+        self.size = share;
+        self.descend();
         Nesting { size, kept: size - (size > 0) as usize - share }
+    }
+
+    #[inline(always)]
+    fn descend(&mut self) {
+        self.depth += 1;
+        if self.depth > DEEPEST_OVERRUN + self.random.largest_size
+            && (self.is_random || self.script.next >= self.script.end)
+        {
+            Discard::Overrun.raise();
+        }
     }
 
     #[inline(always)]
@@ -240,7 +264,7 @@ impl Source {
             if accept(&value) {
                 self.size = self.size.min(size);
                 return Some(value);
-            } else if !self.is_random {
+            } else if !self.is_random && !self.end_echo() {
                 break;
             }
             self.take_back(mark);

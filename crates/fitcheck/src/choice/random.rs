@@ -5,7 +5,9 @@
 
 use std::panic::Location;
 
+use super::edges::EdgeTurns;
 use super::literals::Cursors;
+use super::record::origin;
 use super::tape::Tape;
 use super::{Literals, Rng};
 
@@ -59,8 +61,9 @@ pub struct Random {
     least_bits: u64,
     more_bits: u64,
     pub literals: Cursors,
-    /// How many of each generator's own edge cases have been tried.
-    edges_tried: Vec<(&'static Location<'static>, usize)>,
+    pub edges: EdgeTurns,
+    /// Recursive values in this case go on for as long as they have size.
+    pub runs_deep: bool,
 }
 
 impl Random {
@@ -80,7 +83,8 @@ impl Random {
             eager_draws: 0,
             least_bits: 0,
             more_bits: 0,
-            edges_tried: Vec::new(),
+            edges: EdgeTurns::default(),
+            runs_deep: false,
         }
     }
 
@@ -97,6 +101,8 @@ impl Random {
         if self.least_bits == 0 {
             self.least_bits = 65 - (size as u64).leading_zeros() as u64;
         }
+        self.edges.end_case();
+        self.runs_deep = bits >> 59 == 0;
         (self.style, self.eager_draws, self.may_run_long) = (bits >> 8, EAGER_DRAWS, may_run_long);
     }
 
@@ -145,13 +151,7 @@ impl Random {
         let (mut low, mut high) = (min, max);
         if magnitude < 63 {
             let reach = (1u64 << magnitude) as i128;
-            let origin = if min > 0 {
-                min
-            } else if max < 0 {
-                max
-            } else {
-                0
-            };
+            let origin = origin(min, max);
             low = if origin.wrapping_sub(min) as u128 > reach as u128 { origin.wrapping_sub(reach) } else { min };
             high = if max.wrapping_sub(origin) as u128 > reach as u128 { origin.wrapping_add(reach) } else { max };
         }
@@ -168,13 +168,7 @@ impl Random {
     #[inline(always)]
     pub(super) fn integers(&mut self, min: i128, max: i128, count: usize, tape: &mut Tape) {
         let (start, mut rng) = (tape.length, Rng(self.rng.0));
-        let origin = if min > 0 {
-            min
-        } else if max < 0 {
-            max
-        } else {
-            0
-        };
+        let origin = origin(min, max);
         let (below, above) = ((origin - min) as u64, (max - origin) as u64);
         // Where magnitudes vary, a few elements in a row share one.
         for stretch in tape.extend(2 * count).as_chunks_mut().0.chunks_mut(if self.more_bits == 0 { count } else { 8 })
@@ -265,14 +259,8 @@ impl Random {
 
     /// Each of a generator's `count` edge cases in turn, from 1, and after that mostly 0.
     pub fn edge(&mut self, generator: &'static Location<'static>, count: usize) -> usize {
-        let known = self.edges_tried.iter().position(|&(place, _)| place == generator).unwrap_or_else(|| {
-            self.edges_tried.push((generator, 0));
-            self.edges_tried.len() - 1
-        });
-        let tried = &mut self.edges_tried[known].1;
-        if *tried < count {
-            *tried += 1;
-            return *tried;
+        if let Some(index) = self.edges.untried(generator, count) {
+            return index + 1;
         }
         let odds = if self.flavour == Flavour::Boundaries { 2 } else { 16 };
         if count > 0 && self.rng.one_in(odds) { 1 + self.rng.below(count) } else { 0 }

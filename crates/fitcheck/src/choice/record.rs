@@ -9,7 +9,7 @@ pub enum Kind {
     /// One of several alternatives, inside this many collections and boxes.
     Pick { depth: u32 },
     /// Whether a collection that has `count` elements gets another. A `roomy` one may get many.
-    More { count: u32, roomy: bool },
+    More { count: u32, depth: u32, roomy: bool },
     /// One of a generator's own edge cases, or 0 for none.
     Edge,
 }
@@ -47,17 +47,22 @@ pub struct Record {
     pub spans: Vec<Span>,
 }
 
+/// The simplest value within bounds: the nearest to zero.
+#[inline(always)]
+pub fn origin(min: i128, max: i128) -> i128 {
+    if min > 0 {
+        min
+    } else if max < 0 {
+        max
+    } else {
+        0
+    }
+}
+
 impl Choice {
-    /// The simplest value: the nearest to zero.
     #[inline(always)]
     pub fn origin(&self) -> i128 {
-        if self.min > 0 {
-            self.min
-        } else if self.max < 0 {
-            self.max
-        } else {
-            0
-        }
+        origin(self.min, self.max)
     }
 
     #[inline(always)]
@@ -114,8 +119,8 @@ impl Record {
         (span + 1..self.spans.len()).take_while(move |&other| self.spans[other].parent >= Some(span))
     }
 
-    pub fn children(&self, span: usize) -> Vec<usize> {
-        self.descendants(span).filter(|&other| self.spans[other].parent == Some(span)).collect()
+    pub fn children(&self, span: usize) -> Vec<Span> {
+        self.descendants(span).map(|other| self.spans[other]).filter(|other| other.parent == Some(span)).collect()
     }
 
     /// The spans that hold a choice, innermost first.

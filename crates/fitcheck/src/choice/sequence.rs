@@ -3,12 +3,12 @@
 use std::panic::Location;
 
 use super::{Discard, Flavour, Kind, Random, Role, Source};
-use crate::generate::{Lengths, index_of_char};
+use crate::generate::{Lengths, index_of_char, position_of_char};
 
 /// A bound past this is taken to mean "no bound", and is not tried as a boundary.
 const LONGEST_BOUNDARY: usize = 1 << 20;
 /// Past this many choices for each unit of size, deep collections stay empty.
-const CHOICES_PER_SIZE: usize = 100;
+const CHOICES_PER_SIZE: usize = 10;
 /// In a shorter list, each element should have its own chance to be special.
 const SHORTEST_BULK: usize = 8;
 const REFUSALS_IN_A_ROW: usize = 32;
@@ -20,6 +20,8 @@ pub enum Spelling {
     None,
     Bytes,
     Chars,
+    /// Chars within a range.
+    CharCodes,
 }
 
 /// Describes a generator that makes one choice, within bounds that fit in 64 bits.
@@ -69,7 +71,7 @@ impl Sequence {
         } else if source.is_recording {
             source.open(Role::Collection);
         }
-        source.depth += 1;
+        source.descend();
         sequence
     }
 
@@ -85,7 +87,13 @@ impl Sequence {
         }
         // Elements share the size, so that nested collections stay small.
         let (share, root) = ((size as f32 / (self.planned + 1) as f32) as usize, (size as f32).sqrt() as usize);
-        self.inner_size = if share > root || size <= 1 { share } else { root };
+        self.inner_size = if share > root || size <= 1 {
+            share
+        } else if self.planned > size {
+            root / 3
+        } else {
+            root
+        };
     }
 
     /// The literal alone, or with random elements around it.
@@ -94,6 +102,7 @@ impl Sequence {
         let Some(text) = source.random.literals.text(to_embed) else { return };
         self.literal = match spelling {
             Spelling::Bytes => text.iter().map(|&byte| byte.into()).collect(),
+            Spelling::CharCodes => String::from_utf8_lossy(text).chars().map(position_of_char).collect(),
             _ => String::from_utf8_lossy(text).chars().map(index_of_char).collect(),
         };
         let Random { rng, largest_size, long_factor, .. } = &mut source.random;
@@ -153,9 +162,14 @@ impl Sequence {
         if source.is_recording && self.count > 0 {
             source.close();
         }
+        self.mark = source.tape.length;
         let roomy = self.lengths.max - self.lengths.min > 16;
         let (least, most) = (self.count < self.lengths.min, self.count < self.lengths.max);
-        let more = source.scripted(Kind::More { count: self.count as u32, roomy }, least as i128, most as i128) == 1;
+        let more = source.scripted(
+            Kind::More { count: self.count as u32, depth: source.depth as u32, roomy },
+            least as i128,
+            most as i128,
+        ) == 1;
         if source.is_recording && more {
             source.open(Role::Element);
             let element = source.record.spans.len() - 1;
@@ -176,13 +190,12 @@ impl Sequence {
         let is_short = self.count < self.lengths.min;
         // The last few of a small domain take many tries to hit.
         let patience = if is_short { REFUSALS_IN_A_ROW * (self.lengths.min + 1) } else { REFUSALS_IN_A_ROW / 8 };
-        if !self.is_random || is_short && self.refusals > patience {
+        if !source.is_random && !source.end_echo() || is_short && self.refusals > patience {
             Discard::Duplicates(generator).raise();
         } else if self.refusals > patience {
             self.planned = self.count;
         }
         source.take_back(self.mark);
-        (self.literal_end, source.is_random) = (0, true);
         self.inner_size += usize::from(is_short && self.inner_size < source.random.largest_size);
     }
 }
@@ -190,7 +203,7 @@ impl Sequence {
 #[inline]
 fn random_length(source: &mut Source, Lengths { min, max }: Lengths) -> usize {
     let (room, random) = (max - min, &mut source.random);
-    let is_runaway = source.depth >= 3 && source.tape.length > CHOICES_PER_SIZE * (random.largest_size + 1);
+    let is_runaway = source.depth >= 2 && source.tape.length > CHOICES_PER_SIZE * (random.largest_size + 1);
     if room == 0 || source.size == 0 || is_runaway {
         return min;
     }

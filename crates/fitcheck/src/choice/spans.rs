@@ -3,7 +3,7 @@
 //! A scripted case records its spans for the shrinker. A few random cases track them too, so as to
 //! echo a value: to draw it again from the same choices, whatever its type.
 
-use super::{LONGEST_OVERRUN, Role, Source, Span};
+use super::{Role, Source, Span};
 
 /// Only the latest values are echoed.
 const ECHO_REACH: usize = 24;
@@ -66,9 +66,16 @@ impl Source {
         let (earlier, later) = recent.split_at(self.random.rng.below(recent.len()));
         let found = later.iter().chain(earlier).find(|span| span.role == role);
         if let Some(&Span { start, end, .. }) = found {
-            self.script.load(&self.tape.values()[start..end], self.tape.length + end - start + LONGEST_OVERRUN);
+            self.script.load(&self.tape.values()[start..end], usize::MAX);
             (self.is_random, self.spans.echo_depth) = (false, Some(self.spans.open.len()));
         }
+    }
+
+    /// An echo may come from another generator of the same type. Where it does not fit, chance takes over.
+    pub(super) fn end_echo(&mut self) -> bool {
+        let was_echoing = self.spans.are_tracked && self.spans.echo_depth.take().is_some();
+        self.is_random |= was_echoing;
+        was_echoing
     }
 
     pub(super) fn close(&mut self) {
@@ -83,9 +90,9 @@ impl Source {
             return;
         }
         if self.spans.echo_depth == Some(self.spans.open.len()) {
-            (self.is_random, self.spans.echo_depth) = (true, None);
+            self.end_echo();
         }
         self.spans.drawn.push(Span { start: at, end: self.tape.length, role, parent: None });
-        self.spans.are_tracked = self.spans.drawn.len() < MOST_TRACKED;
+        self.spans.are_tracked = self.spans.drawn.len() < MOST_TRACKED || self.spans.echo_depth.is_some();
     }
 }

@@ -93,12 +93,13 @@ pub(super) fn by_weight(rng: &mut Rng, weights: &[u32]) -> usize {
 /// `None`, or else `Some` of this generator's values.
 pub fn option<G: Generator>(some: G) -> super::FromFn<impl Fn(&mut Source) -> Option<G::Value> + Clone> {
     let some = std::rc::Rc::new(some);
-    from_fn(move |source: &mut Source| maybe(source, &*some, true))
+    from_fn(move |source: &mut Source| maybe(source, &*some, None))
 }
 
+/// `is_some` overrules chance, but not a script.
 #[inline(always)]
-pub(super) fn maybe<G: Generator>(source: &mut Source, some: &G, may_be_some: bool) -> Option<G::Value> {
-    let is_some = source.pick(2, |source| (may_be_some && source.random.rng.next() & 3 != 0) as usize) == 1;
+pub(super) fn maybe<G: Generator>(source: &mut Source, some: &G, is_some: Option<bool>) -> Option<G::Value> {
+    let is_some = source.pick(2, |source| is_some.unwrap_or(source.random.rng.next() & 3 != 0) as usize) == 1;
     if is_some { Some(source.draw_from(some)) } else { None }
 }
 

@@ -52,7 +52,14 @@ impl<G: Generator, C> Collection<G, C> {
     where
         C: Default,
     {
-        let (mut all, mut sequence) = (C::default(), Sequence::start(source, self.lengths, Spelling::None));
+        self.distinct_within(self.lengths, source, insert)
+    }
+
+    fn distinct_within(&self, lengths: Lengths, source: &mut Source, insert: impl Fn(&mut C, G::Value) -> bool) -> C
+    where
+        C: Default,
+    {
+        let (mut all, mut sequence) = (C::default(), Sequence::start(source, lengths, Spelling::None));
         while sequence.more(source) {
             let is_new = insert(&mut all, source.draw_from(&self.element));
             sequence.note_distinct(source, is_new, self.place);
@@ -104,7 +111,12 @@ pub fn unique_vec<G: Generator<Value: PartialEq>>(
     lengths: impl Into<Lengths>,
 ) -> Collection<G, Vec<G::Value>> {
     Collection::new(element, lengths, |this, source| {
-        this.distinct(source, |all, element| (!all.contains(&element)).then(|| all.push(element)).is_some())
+        // Each element is compared with all before it, so a very long list would take too long.
+        let Lengths { min, max } = this.lengths;
+        let lengths = Lengths { min, max: if source.is_random { max.min(min.saturating_add(1000)) } else { max } };
+        this.distinct_within(lengths, source, |all, element| {
+            (!all.contains(&element)).then(|| all.push(element)).is_some()
+        })
     })
 }
 

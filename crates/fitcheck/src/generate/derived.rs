@@ -5,6 +5,7 @@ use crate::Source;
 
 /// No type that has a value needs more boxes than this inside each other.
 const MOST_BOXES: u32 = 12;
+const DEEPER_TRIES: usize = 32;
 
 /// The index of a variant. `ends_within` says whether a variant has a value within so many boxes.
 ///
@@ -17,7 +18,11 @@ pub fn variant(source: &mut Source, name: &str, weights: &[u32], ends_within: fn
         let choice = source.pick(weights.len(), |_| 0);
         return if choice == 0 { base } else { choice - (choice <= base) as usize };
     }
-    let index = by_weight(&mut source.random.rng, weights);
+    let mut index = by_weight(&mut source.random.rng, weights);
+    if source.random.runs_deep && source.size > 0 && (0..weights.len()).any(|index| !ends_within(index, boxes)) {
+        let mut others = (0..DEEPER_TRIES).map(|_| by_weight(&mut source.random.rng, weights));
+        index = others.find(|&other| !ends_within(other, boxes)).unwrap_or(index);
+    }
     let index = if source.size == 0 && !ends_within(index, boxes) { base } else { index };
     source.note(if index == base { 0 } else { index + (index < base) as usize } as i128);
     index

@@ -42,7 +42,7 @@ pub use range::{Range, Ranged, range};
 pub use recursive::recursive;
 #[cfg(feature = "regex")]
 pub use regex::regex;
-pub(crate) use text::index_of_char;
+pub(crate) use text::{index_of_char, position_of_char};
 pub use text::{string, string_of};
 pub(crate) use tuples::for_each_tuple;
 
@@ -163,7 +163,8 @@ impl<G: Generator + ?Sized> Generator for &G {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "fitcheck cannot generate values of `{Self}`",
-    note = "add `#[derive(fitcheck::Arbitrary)]` to the type, or name a generator with `#[from(…)]`"
+    note = "add `#[derive(fitcheck::Arbitrary)]` to the type, or give a generator with `#[from(…)]` or `for_all`",
+    note = "only a whole argument of `#[property]` may be a reference; elsewhere take a `String` or a `Vec`"
 )]
 pub trait Arbitrary: Sized {
     /// Makes one value.

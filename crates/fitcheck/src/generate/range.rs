@@ -44,6 +44,11 @@ impl<T: Ranged> Generator for Range<T> {
     }
 
     #[inline(always)]
+    fn spelling(&self) -> Spelling {
+        T::SPELLING
+    }
+
+    #[inline(always)]
     fn integers(&self) -> Option<Integers<T>> {
         T::integers_between(self.min, self.max)
     }
@@ -51,6 +56,8 @@ impl<T: Ranged> Generator for Range<T> {
 
 /// The types that [`range`] takes.
 pub trait Ranged: Copy + PartialOrd {
+    #[doc(hidden)]
+    const SPELLING: Spelling = Spelling::None;
     #[doc(hidden)]
     const LEAST: Self;
     #[doc(hidden)]
@@ -70,6 +77,7 @@ pub trait Ranged: Copy + PartialOrd {
 macro_rules! integers {
     ($($integer:ident: $between:ident, $spelling:ident;)*) => {$(
         impl Ranged for $integer {
+            const SPELLING: Spelling = Spelling::$spelling;
             const LEAST: Self = Self::MIN;
             const MOST: Self = Self::MAX;
 

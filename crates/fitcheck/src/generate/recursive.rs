@@ -13,7 +13,9 @@ struct Tree<T> {
 
 impl<T> Tree<T> {
     fn node(&self, source: &mut Source) -> T {
-        let is_branch = source.pick(2, |source| (source.size > 0 && !source.random.rng.one_in(4)).into()) == 1;
+        let is_branch = source
+            .pick(2, |source| (source.size > 0 && (source.random.runs_deep || !source.random.rng.one_in(4))).into())
+            == 1;
         self.branch.get().filter(|_| is_branch).unwrap_or(&self.leaf).generate(source)
     }
 }

@@ -28,8 +28,9 @@ impl Arbitrary for bool {
 impl<T: Arbitrary> Arbitrary for Option<T> {
     #[inline]
     fn arbitrary(source: &mut Source) -> Self {
-        let may_be_some = source.size > 0 || T::ends_within(0);
-        maybe(source, &any(), may_be_some)
+        let is_bound = (source.size == 0 || source.random.runs_deep) && !T::ends_within(0);
+        let at_random = if is_bound { Some(source.size > 0) } else { None };
+        maybe(source, &any(), at_random)
     }
 }
 
@@ -110,7 +111,6 @@ converted! {
         Some((false, value)) => Self::Included(value),
         Some((true, value)) => Self::Excluded(value),
     };
-    impl[] OsString: String = Self::from;
     impl[] CString: Vec<NonZero<u8>> = Self::from;
     impl[] IpAddr: Result<Ipv4Addr, Ipv6Addr> = |address| address.map_or_else(Self::V6, Self::V4);
     impl[] SocketAddr: (IpAddr, u16) = Self::from;
@@ -139,9 +139,18 @@ generated! {
         .map(Self::from);
     Ipv6Addr = one_of((any::<[u16; 8]>().map(Self::from), any::<Ipv4Addr>().map(|address| address.to_ipv6_mapped())))
         .edges([1, 0xfe80 << 112 | 1, 0xfc00 << 112 | 1, 0xff02 << 112 | 1, u128::MAX].map(Self::from_bits));
+    OsString = one_of((any::<String>().map(Self::from), any::<Vec<u8>>().map(os_string)));
     PathBuf = (any::<bool>(), vec(path_name(), ..8)).map(|(is_absolute, names)| {
         Self::from(if is_absolute { "/" } else { "" }.to_owned() + &names.join("/"))
     });
+}
+
+/// On Unix it need not be UTF-8.
+fn os_string(bytes: Vec<u8>) -> OsString {
+    #[cfg(unix)]
+    return std::os::unix::ffi::OsStringExt::from_vec(bytes);
+    #[cfg(not(unix))]
+    String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
 fn path_name() -> impl Generator<Value = String> {

@@ -130,7 +130,7 @@ impl Arbitrary for char {
 }
 
 /// Counts chars by their codes, without the gap that the surrogates leave.
-fn position(letter: char) -> i128 {
+pub(crate) fn position_of_char(letter: char) -> i128 {
     (letter as u32 - if letter as u32 > FIRST_SURROGATE { SURROGATES } else { 0 }).into()
 }
 
@@ -150,7 +150,7 @@ pub(crate) fn index_of_char(letter: char) -> i128 {
         }
         all
     };
-    if letter.is_ascii() { INDEX_BY_ASCII[letter as usize].into() } else { position(letter) }
+    if letter.is_ascii() { INDEX_BY_ASCII[letter as usize].into() } else { position_of_char(letter) }
 }
 
 #[inline(always)]
@@ -169,22 +169,23 @@ fn special_index(random: &mut Random) -> i128 {
 }
 
 impl Ranged for char {
+    const SPELLING: Spelling = Spelling::CharCodes;
     const LEAST: Self = '\0';
     const MOST: Self = Self::MAX;
 
     fn above(self) -> Option<Self> {
-        (self != Self::MAX).then(|| char_at(position(self) + 1))
+        (self != Self::MAX).then(|| char_at(position_of_char(self) + 1))
     }
 
     fn below(self) -> Option<Self> {
-        (self != '\0').then(|| char_at(position(self) - 1))
+        (self != '\0').then(|| char_at(position_of_char(self) - 1))
     }
 
     fn between(source: &mut Source, min: Self, max: Self) -> Self {
         let literal = if source.is_random && source.random.is_special() { source.random.literals.char() } else { None };
         char_at(match literal.filter(|letter| (min..=max).contains(letter)) {
-            Some(letter) => source.note(position(letter)),
-            None => source.integer(position(min), position(max)),
+            Some(letter) => source.note(position_of_char(letter)),
+            None => source.integer(position_of_char(min), position_of_char(max)),
         })
     }
 }

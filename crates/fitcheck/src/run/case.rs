@@ -48,7 +48,8 @@ impl<G: Generator, P: FnMut(G::Value) -> R, R: Outcome> Subject for Pair<G, P> {
     }
 
     fn describe(&self) -> String {
-        self.value.as_ref().map(self.describe).unwrap_or_default()
+        let text = catch_unwind(AssertUnwindSafe(|| self.value.as_ref().map(self.describe).unwrap_or_default()));
+        text.unwrap_or_else(|payload| format!("(its `Debug` panicked: {})", panics::message(&*payload)))
     }
 
     fn test(&mut self) -> Result<(), Complaint> {
@@ -57,6 +58,10 @@ impl<G: Generator, P: FnMut(G::Value) -> R, R: Outcome> Subject for Pair<G, P> {
             None => Ok(()),
         }
     }
+}
+
+pub fn describe_input<T: fmt::Debug>(value: &T) -> String {
+    format!("input = {value:?}")
 }
 
 #[derive(Clone, Debug)]

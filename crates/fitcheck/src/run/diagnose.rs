@@ -5,7 +5,7 @@ use crate::choice::{Fence, Record};
 use crate::shrink::{Reaction, Trial, shrink};
 
 /// An error is known by this many of its first words.
-const TELLING_WORDS: usize = 3;
+const TELLING_WORDS: usize = 8;
 
 pub struct Diagnosis {
     pub choices: Vec<i128>,

@@ -68,7 +68,7 @@ impl<T> std::error::Error for Failure<T> {}
 
 impl Diagnosis {
     /// It follows the property's name.
-    pub(super) fn report(&self, origin: &str) -> String {
+    pub fn report(&self, origin: &str) -> String {
         let runs = count(self.runs, "run");
         let head = match self {
             Self { is_flaky: true, .. } => format!("is flaky: it failed {origin}, and then passed on the same input"),

@@ -16,9 +16,14 @@ mod test_id;
 mod token;
 
 pub use case::assume;
+pub(crate) use case::{Cases, Pair, Stop, Subject, describe_input};
+pub(crate) use diagnose::diagnose;
 pub use failure::Failure;
+pub(crate) use labels::Shelved;
 pub use labels::{cover, label};
 pub use outcome::{Outcome, Property};
+pub(crate) use panics::Quiet;
 pub use runner::{Runner, check, for_all};
 pub use summary::Summary;
+pub(crate) use summary::count;
 pub use test::{Example, Named, run_property};

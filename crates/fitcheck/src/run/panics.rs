@@ -34,7 +34,13 @@ impl Quiet {
 
 impl Drop for Quiet {
     fn drop(&mut self) {
-        IS_QUIET.set(self.was_quiet);
+        // No case caught this one, so it must not go unseen.
+        if IS_QUIET.replace(self.was_quiet)
+            && std::thread::panicking()
+            && let Some(place) = take_place()
+        {
+            eprintln!("fitcheck: a panic at {place} ended the run");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::any::type_name;
 use std::fmt::Debug;
 
-use super::case::{Cases, Pair};
+use super::case::{Cases, Pair, describe_input};
 use super::diagnose::diagnose;
 use super::labels::Shelved;
 use super::panics::Quiet;
@@ -124,17 +124,17 @@ impl Runner {
     pub fn check<A: Arbitrary, P: Property<A>>(self, mut property: P) {
         let mut subject =
             Pair { generator: any::<A>(), property: |all| property.call(all), describe: P::describe, value: None };
-        run_test(self.0, &TestId::current(type_name::<P>()), &mut subject, Vec::new());
+        run_test(self.0, &TestId::next(type_name::<P>(), type_name::<A>()), &mut subject, Vec::new());
     }
 
     /// [`for_all`], with these settings.
     #[track_caller]
     pub fn for_all<G: Generator<Value: Debug>, R: Outcome, P: FnMut(G::Value) -> R>(self, generator: G, property: P) {
         let mut subject = Pair { generator, property, describe: describe_input, value: None };
-        run_test(self.0, &TestId::current(type_name::<P>()), &mut subject, Vec::new());
+        run_test(self.0, &TestId::next(type_name::<P>(), type_name::<G::Value>()), &mut subject, Vec::new());
     }
 
-    /// Returns the outcome. It prints nothing and touches no saved failure, and the environment only
+    /// Returns the outcome. It prints no report and touches no saved failure, and the environment only
     /// gives the settings that were left out.
     pub fn run<G: Generator<Value: Debug>, R: Outcome>(
         self,
@@ -162,8 +162,4 @@ impl Runner {
             }
         }
     }
-}
-
-fn describe_input<T: Debug>(value: &T) -> String {
-    format!("input = {value:?}")
 }

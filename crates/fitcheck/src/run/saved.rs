@@ -38,7 +38,9 @@ pub fn load(path: &Path) -> Saved {
 
 fn parse(text: &str) -> Saved {
     let (mut saved, mut input) = (Saved::default(), Vec::new());
-    for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+    for (line, text) in
+        (1..).zip(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split(['\n', '\r']).map(str::trim))
+    {
         match text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start())) {
             (word, _) if word.is_empty() || word.starts_with('#') => {}
             ("version", number) if number.parse() == Ok(VERSION) => {}
@@ -46,7 +48,7 @@ fn parse(text: &str) -> Saved {
                 saved.complaints.push(format!("it is of version {number}, and this fitcheck reads version {VERSION}"));
                 return Saved { is_newer: true, ..saved };
             }
-            ("input", value) => input.push(value),
+            ("input", value) => input.push(value.to_owned()),
             (word, choices) => match token::decode(choices).filter(|_| word == "choices") {
                 Some(choices) => {
                     saved.entries.push(Entry { line, choices, input: std::mem::take(&mut input).join("\n") })

@@ -56,12 +56,20 @@ pub fn search(cases: &mut Cases, settings: &Settings, summary: &mut Summary) -> 
         // Small inputs are often unfit, and say little about the rest.
         search.discards.clear();
         search.summary.discarded = 0;
-        search.at_random(settings.cases)?;
+        // An attempt to try every input that fell short must not take the random cases' place.
+        let beyond_share =
+            search.summary.cases.saturating_sub((2 * small_cases(settings.cases)).max(settings.cases.min(8) / 2));
+        search.at_random(settings.cases.saturating_add(beyond_share))?;
     }
-    if search.summary.cases == 0 {
+    let is_sample = !search.summary.is_proved() && !search.summary.stopped_early();
+    if search.summary.cases == 0 || is_sample && search.discards_too_much() {
         return Err(search.gave_up());
     }
     search.check_shares()
+}
+
+fn small_cases(cases: u64) -> u64 {
+    (cases / SMALL_SHARE).min(MOST_SMALL)
 }
 
 impl Search<'_, '_> {
@@ -71,7 +79,7 @@ impl Search<'_, '_> {
         let (mut script, mut tried) = (Vec::new(), 0);
         loop {
             let may_finish = enumerator.likely_total <= cases.min(MOST_ENUMERATED) && cases > 1;
-            let is_wanted = tried < (cases / SMALL_SHARE).min(MOST_SMALL) || may_finish;
+            let is_wanted = tried < small_cases(cases) || may_finish;
             // A slow property needs most of its time for the random cases.
             if exhaustive.is_none() && (!is_wanted || self.is_past(time.map(|time| time / 4))) {
                 return Ok(());
@@ -105,9 +113,7 @@ impl Search<'_, '_> {
             rung = if rung == ramp { 1 } else { rung + 1 };
             let size = size - ((ramp - rung) as f64 * step) as usize;
             self.cases.source.start_random(size, self.random_tried.is_multiple_of(LONG_EVERY));
-            if !self.case()?
-                && self.summary.discarded > discard_ratio.saturating_mul(self.summary.cases + DISCARD_GRACE)
-            {
+            if !self.case()? && self.discards_too_much() {
                 return Err(self.gave_up());
             }
             // The clock costs more than a quick case does.
@@ -124,6 +130,10 @@ impl Search<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn discards_too_much(&self) -> bool {
+        self.summary.discarded > self.settings.discard_ratio.saturating_mul(self.summary.cases + DISCARD_GRACE)
     }
 
     fn is_past(&self, time: Option<Duration>) -> bool {
@@ -147,7 +157,8 @@ impl Search<'_, '_> {
                 Ok(true)
             }
             Err(Stop::Discard(discard)) => {
-                self.summary.discarded += 1;
+                (self.summary.discarded, self.cases.source.random.edges.was_discarded) =
+                    (self.summary.discarded + 1, true);
                 *self.discards.entry(discard).or_default() += 1;
                 Ok(false)
             }

@@ -79,13 +79,14 @@ impl Summary {
     }
 }
 
-pub(super) fn count(number: u64, noun: &str) -> String {
+pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cases = count(self.cases, "case");
+        let discarded = if self.discarded > 0 { format!(", and {} discarded", self.discarded) } else { String::new() };
+        let cases = count(self.cases, "case") + &discarded;
         match self.ending {
             Ending::Counted => write!(f, "passed {cases}"),
             Ending::Exhausted(Bound::None) => write!(f, "passed on every possible input ({cases})"),

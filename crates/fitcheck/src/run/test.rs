@@ -51,7 +51,12 @@ pub fn run_property<G: Generator, R: Outcome>(
     describe: fn(&G::Value) -> String,
     property: impl FnMut(G::Value) -> R,
 ) {
-    run_test(runner.0, &TestId::current(function), &mut Pair { generator, property, describe, value: None }, examples);
+    run_test(
+        runner.0,
+        &TestId::next(function, std::any::type_name::<G::Value>()),
+        &mut Pair { generator, property, describe, value: None },
+        examples,
+    );
 }
 
 pub fn run_test(wishes: Wishes, id: &TestId, subject: &mut dyn Subject, examples: Vec<Example>) {
@@ -138,7 +143,7 @@ impl Test<'_> {
             .for_each(|complaint| self.note(&format!("has a fault in {}: {complaint}", path.display())));
         for entry in saved.entries {
             let fits = self.cases.generate_from(&entry.choices).is_ok() && self.cases.source.choices() == entry.choices;
-            if !fits || !entry.shows(&self.cases.subject.describe()) {
+            if !(self.id.shares_saved_failures() || fits && entry.shows(&self.cases.subject.describe())) {
                 let (place, input) = (format!("{}:{}", path.display(), entry.line), entry.input.replace('\n', ", "));
                 self.note(&format!("has a saved failure that no longer fits its generator, at {place}; make `{input}` an example, or delete it"));
             }
@@ -180,6 +185,9 @@ impl Test<'_> {
     }
 
     fn seed_line(&self) -> String {
+        if self.settings.exhaustive.is_some() {
+            return self.id.command();
+        }
         let size = variable("SIZE").map(|size| format!("FITCHECK_SIZE={size} ")).unwrap_or_default();
         format!(
             "FITCHECK_SEED={} FITCHECK_CASES={} {size}{}",

@@ -1,8 +1,8 @@
 //! Which property is running: its name, where its failures are saved, and how to run it again.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::env;
-use std::panic::Location;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "fitcheck-failures";
@@ -13,15 +13,15 @@ pub struct TestId {
     test: Option<String>,
     /// The test's name, and a number for each further property in it.
     pub name: String,
+    saved_as: String,
     /// The name of its test program, without cargo's hash.
     program: String,
 }
 
 impl TestId {
-    /// `function` is the path of the property's function or closure.
-    #[track_caller]
-    pub fn current(function: &str) -> Self {
-        thread_local!(static PLACES: RefCell<Vec<(String, &'static Location<'static>)>> = const { RefCell::new(Vec::new()) });
+    /// `function` is the path of the property's function or closure, and `input` that of its input's type.
+    pub fn next(function: &str, input: &str) -> Self {
+        thread_local!(static RUNS: RefCell<BTreeMap<String, usize>> = const { RefCell::new(BTreeMap::new()) });
         let program =
             env::current_exe().unwrap_or_default().file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let is_doctest = program == "rust_out";
@@ -32,32 +32,37 @@ impl TestId {
         let thread = std::thread::current().name().filter(|&name| name != "main").map(str::to_owned);
         let path = function.split_once("::").map_or(function, |it| it.1).replace("::{{closure}}", "");
         let name = thread.unwrap_or(path);
-        let caller = (name.clone(), Location::caller());
-        let earlier = PLACES.with_borrow_mut(|places| {
-            places.extend((!places.contains(&caller)).then(|| caller.clone()));
-            places.iter().take_while(|&place| *place != caller).filter(|place| place.0 == name).count()
-        });
-        Self {
-            test: (!is_doctest).then(|| name.clone()),
-            name: if earlier == 0 { name } else { format!("{name}#{}", earlier + 1) },
-            program,
-        }
+        let number = RUNS.with_borrow_mut(|runs| *runs.entry(name.clone()).and_modify(|runs| *runs += 1).or_insert(1));
+        let test = (!is_doctest).then(|| name.clone());
+        let name = if number == 1 { name } else { format!("{name}#{number}") };
+        // A doctest's name changes whenever it moves, so those with one type of input share their failures.
+        let type_names = input
+            .split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':')
+            .filter_map(|path| path.rsplit(':').next());
+        let saved_as = if is_doctest {
+            type_names.filter(|name| !name.is_empty()).collect::<Vec<_>>().join("-")
+        } else {
+            name.clone()
+        };
+        Self { test, name, saved_as, program }
+    }
+
+    pub fn shares_saved_failures(&self) -> bool {
+        self.test.is_none()
     }
 
     /// Tells this property's replay token from those of others that the same command runs.
     pub fn key(&self) -> String {
-        let bytes = self.program.bytes().chain(self.name.bytes());
-        let fnv = bytes.fold(0x811c_9dc5u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-        format!("{:06x}", fnv >> 8)
+        digest(self.program.bytes().chain(self.name.bytes()))
     }
 
     /// From the package's folder.
     pub fn saved_path(&self) -> PathBuf {
         let safe = |c: char| if c.is_ascii_alphanumeric() || matches!(c, '_' | '.') { c } else { '-' };
-        let mut name: String = self.name.replace("::", ".").chars().map(safe).collect();
-        if name.len() > LONGEST_FILE_NAME || !self.name.is_ascii() {
+        let mut name: String = self.saved_as.replace("::", ".").chars().map(safe).collect();
+        if name.len() > LONGEST_FILE_NAME || !self.saved_as.is_ascii() {
             name.truncate(LONGEST_FILE_NAME);
-            name += &self.key();
+            name += &digest(self.saved_as.bytes());
         }
         Path::new(FOLDER).join(&self.program).join(name + ".txt")
     }
@@ -79,4 +84,9 @@ impl TestId {
             if is_ignored { " --include-ignored" } else { "" }
         )
     }
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every release.
+fn digest(bytes: impl Iterator<Item = u8>) -> String {
+    format!("{:06x}", bytes.fold(0x811c_9dc5u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)) >> 8)
 }

@@ -115,5 +115,5 @@ fn in_chunks(shrinker: &mut Shrinker, delete: impl Fn(&mut Shrinker, &Deletion) 
 fn elements_of(shrinker: &Shrinker, index: usize) -> Vec<Span> {
     let best = &shrinker.best;
     let is_collection = best.spans.get(index).is_some_and(|span| span.role == Role::Collection);
-    if is_collection { best.children(index).into_iter().map(|child| best.spans[child]).collect() } else { Vec::new() }
+    if is_collection { best.children(index) } else { Vec::new() }
 }

@@ -10,7 +10,7 @@ const MANY_DRAWS: usize = 100;
 
 pub fn runs(shrinker: &mut Shrinker) {
     shrinker.each_span(|shrinker, index, span| {
-        let mut draws = children(shrinker, index);
+        let mut draws = shrinker.best.children(index);
         if !matches!(span.role, Role::Value(_)) || draws.len() < 3 {
             return;
         }
@@ -19,17 +19,13 @@ pub fn runs(shrinker: &mut Shrinker) {
             while at + length <= draws.len() && !shrinker.is_spent() {
                 let run = draws.get(at..at + turns * length);
                 if run.is_some_and(|run| delete(shrinker, index, &draws[..at], run, turns)) {
-                    (draws, turns) = (children(shrinker, index), 2 * turns);
+                    (draws, turns) = (shrinker.best.children(index), 2 * turns);
                 } else {
                     (at, turns) = (at + usize::from(turns == 1), 1);
                 }
             }
         }
     });
-}
-
-fn children(shrinker: &Shrinker, index: usize) -> Vec<Span> {
-    shrinker.best.children(index).into_iter().map(|child| shrinker.best.spans[child]).collect()
 }
 
 fn delete(shrinker: &mut Shrinker, index: usize, earlier: &[Span], run: &[Span], turns: usize) -> bool {

@@ -27,10 +27,8 @@ pub fn thoroughly(shrinker: &mut Shrinker) {
             return;
         }
         let mut fails = |distance: u128| shrinker.set(&[(at, choice.at_distance(distance))]);
-        if let Some(stride) =
-            STRIDES.into_iter().find(|&stride| stride < known && fails(known - stride) == Reaction::Fails)
-        {
-            return least(known / stride - 1, |steps| fails(known % stride + steps * stride));
+        if by_strides(known, STRIDES, &mut fails) {
+            return;
         }
         // Only some of its bits may matter.
         let bits = (0..known.ilog2() + 1).rev().map(|bit| 1 << bit).filter(|bit| known & bit != 0 && known > 1024);
@@ -38,6 +36,21 @@ pub fn thoroughly(shrinker: &mut Shrinker) {
             least(known, fails);
         }
     });
+}
+
+/// For a large number whose remainder matters.
+pub fn by_long_strides(shrinker: &mut Shrinker) {
+    shrinker.each_choice(|shrinker, at, _| {
+        if let Some(choice) = shrinker.number(at).filter(|choice| choice.distance() > 1 << 16) {
+            by_strides(choice.distance(), 11..=128, |distance| shrinker.set(&[(at, choice.at_distance(distance))]));
+        }
+    });
+}
+
+/// If a step down by some stride still fails, takes as many such steps as do.
+fn by_strides(known: u128, strides: impl IntoIterator<Item = u128>, mut fails: impl FnMut(u128) -> Reaction) -> bool {
+    let stride = strides.into_iter().find(|&stride| stride < known && fails(known - stride) == Reaction::Fails);
+    stride.map(|stride| least(known / stride - 1, |steps| fails(known % stride + steps * stride))).is_some()
 }
 
 fn try_small(shrinker: &mut Shrinker, at: usize, choice: Choice, count: usize) -> bool {

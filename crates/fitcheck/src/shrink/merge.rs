@@ -23,7 +23,7 @@ pub fn neighbours(shrinker: &mut Shrinker) {
             .filter(|span| span.role == Role::Collection && span.start >= giver.end);
         let takers: Vec<usize> = later.map(|span| span.start).take(REACH).collect();
         // It keeps the elements that it must have.
-        let mut starts = shrinker.best.children(index).into_iter().map(|element| shrinker.best.spans[element].start);
+        let mut starts = shrinker.best.children(index).into_iter().map(|element| element.start);
         let Some(spare) = starts.find(|&start| shrinker.best.choices[start].min == 0) else { return };
         takers.into_iter().any(|taker| {
             let mut script = shrinker.values.clone();

@@ -27,8 +27,9 @@ const MOST_WORK: u64 = 25_000_000;
 const SPARE_CHOICES: usize = 16;
 
 /// Each tier runs only when those before it have nothing more to give.
-const TIERS: [&[fn(&mut Shrinker)]; 3] = [
-    &[subtree::promote, reset::long_runs, delete::elements, reset::spans, pairs::lower_alike, lower::quickly],
+const TIERS: [&[fn(&mut Shrinker)]; 5] = [
+    &[subtree::promote, reset::long_runs, delete::elements, reset::spans, pairs::pour],
+    &[pairs::lower_alike, lower::quickly],
     &[
         merge::neighbours,
         alternatives::take_earlier,
@@ -39,6 +40,7 @@ const TIERS: [&[fn(&mut Shrinker)]; 3] = [
         lower::thoroughly,
     ],
     &[pairs::move_magnitude, pairs::lower_any, pairs::shift_all, sort::swap_any],
+    &[pairs::borrow, lower::by_long_strides],
 ];
 
 /// The generator and the property.
@@ -90,7 +92,11 @@ pub fn shrink(best: Record, trial: &mut dyn Trial, budget: Option<u64>) -> Shrun
     let mut tier = 0;
     while tier < TIERS.len() && !shrinker.is_spent() {
         let before = shrinker.gains;
-        TIERS[tier].iter().for_each(|pass| pass(&mut shrinker));
+        for pass in TIERS[tier] {
+            if !shrinker.is_spent() {
+                pass(&mut shrinker);
+            }
+        }
         tier = if shrinker.gains == before { tier + 1 } else { 0 };
     }
     Shrunk { is_cut_short: shrinker.is_spent(), choices: shrinker.values, runs: shrinker.runs }
@@ -107,7 +113,7 @@ impl Shrinker<'_> {
     /// Calls `visit` with 0, 1, 2… while that is below `count`, which may change, and there is budget left.
     fn each(&mut self, count: fn(&Record) -> usize, mut visit: impl FnMut(&mut Self, usize)) {
         let mut index = 0;
-        while index < count(&self.best) && (index % 16 != 0 || !self.is_spent()) {
+        while index < count(&self.best) && !self.is_spent() {
             visit(self, index);
             index += 1;
         }
@@ -172,6 +178,9 @@ impl Shrinker<'_> {
 
     /// Changes some choices, by their places.
     fn set(&mut self, changes: &[(usize, i128)]) -> Reaction {
+        if self.is_spent() {
+            return Reaction::Passes;
+        }
         let mut script = self.values.clone();
         for &(at, value) in changes {
             let Some(slot) = script.get_mut(at) else { return Reaction::Passes };

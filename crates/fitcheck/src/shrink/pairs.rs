@@ -8,6 +8,8 @@ use crate::choice::Choice;
 
 /// How many of the numbers after it each one is paired with.
 const REACH: usize = 8;
+/// In choices, of which some only say where a list ends.
+const POUR_REACH: usize = 8;
 /// Numbers this close are unlikely to be so by chance.
 const CLOSE: u128 = 16;
 
@@ -61,15 +63,46 @@ fn lower_together(shrinker: &mut Shrinker, places: &[usize]) {
     });
 }
 
-/// Lowers one number and raises a later one, so that their sum stays: `[60, 40]` to `[0, 100]`.
+/// Adds one number to the next, and leaves zero: `[60, 40]` to `[0, 100]`. The zero can then be deleted.
+pub fn pour(shrinker: &mut Shrinker) {
+    shrinker.each_choice(|shrinker, first, giver| {
+        let second = (first + 1..shrinker.values.len())
+            .take(POUR_REACH)
+            .find(|&at| shrinker.number(at).is_some_and(|it| !it.is_simplest()));
+        if let Some((second, taker)) = second.and_then(|at| Some((at, shrinker.number(at)?)))
+            && shrinker.number(first).is_some_and(|giver| giver.distance() > CLOSE)
+            && (giver.min, giver.max) == (taker.min, taker.max)
+        {
+            transfer(shrinker, (first, giver), (second, taker), 0);
+        }
+    });
+}
+
+/// Lowers one number and raises a later one, so that their sum stays: `[100, 200]` to `[45, 255]`.
 pub fn move_magnitude(shrinker: &mut Shrinker) {
     each_pair(shrinker, |shrinker, first, second| {
         let (Some(giver), Some(taker)) = (shrinker.number(first), shrinker.number(second)) else { return };
-        least_if_it_moves(giver.distance(), |distance| {
-            let lowered = giver.at_distance(distance);
-            let raised = giver.value.checked_sub(lowered).and_then(|amount| taker.value.checked_add(amount));
-            raised
-                .map_or(Reaction::Passes, |raised| shrinker.set(&[(first, lowered), (second, wrapped(raised, taker))]))
+        least_if_it_moves(giver.distance(), |distance| transfer(shrinker, (first, giver), (second, taker), distance));
+    });
+}
+
+fn transfer(
+    shrinker: &mut Shrinker,
+    (first, giver): (usize, Choice),
+    (second, taker): (usize, Choice),
+    left: u128,
+) -> Reaction {
+    let lowered = giver.at_distance(left);
+    let raised = giver.value.checked_sub(lowered).and_then(|amount| taker.value.checked_add(amount));
+    raised.map_or(Reaction::Passes, |raised| shrinker.set(&[(first, lowered), (second, wrapped(raised, taker))]))
+}
+
+/// Lowers one number and raises the next to its top, as a digit borrows: 2 s to 1.999 s.
+pub fn borrow(shrinker: &mut Shrinker) {
+    shrinker.each_choice(|shrinker, at, _| {
+        let (Some(high), Some(low)) = (shrinker.number(at), shrinker.number(at + 1)) else { return };
+        least_if_it_moves(high.distance(), |distance| {
+            shrinker.set(&[(at, high.at_distance(distance)), (at + 1, low.max)])
         });
     });
 }

@@ -10,7 +10,7 @@ const REACH: usize = 8;
 pub fn siblings(shrinker: &mut Shrinker) {
     shrinker.each_span(|shrinker, index, _| {
         let best = &shrinker.best;
-        let children: Vec<Span> = best.children(index).into_iter().map(|child| best.spans[child]).collect();
+        let children = best.children(index);
         if children.windows(2).all(|pair| pair[0].role == pair[1].role)
             && !children.is_sorted_by(|&a, &b| best.compare_spans(a, b).is_le())
         {

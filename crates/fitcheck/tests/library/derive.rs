@@ -61,9 +61,46 @@ fn recursion_ends_whichever_variant_comes_first() {
     let longest = |all: Vec<String>| all.iter().map(String::len).max().unwrap();
     assert!((500..50_000).contains(&longest(sample(any::<Tree<bool>>().map(|it| format!("{it:?}"))))));
     assert!((500..500_000).contains(&longest(sample(any::<Even<bool>>().map(|it| format!("{it:?}"))))));
-    assert!(longest(sample(any::<Chain>().map(|it| format!("{it:?}")))) > 8 * "Chain(Some())".len());
+    assert!(longest(sample(any::<Chain>().map(|it| format!("{it:?}")))) > 50 * "Chain(Some())".len());
     assert_eq!(smallest(any(), |tree: Tree<u8>| !format!("{tree:?}").contains("200")), Tree::Leaf(200));
 }
+
+#[derive(Debug, Arbitrary)]
+enum Formula {
+    All(#[from(fitcheck::generate::vec(any(), 2..=3))] Vec<Formula>),
+    Not(#[from(any())] Box<Formula>),
+    Atom(bool),
+}
+
+#[derive(Debug, Arbitrary)]
+enum List {
+    Nil,
+    Cons(u8, Box<List>),
+}
+
+#[derive(Debug, Arbitrary)]
+struct Endless(Box<Endless>);
+
+#[test]
+fn recursion_through_own_generators_ends_and_chains_grow_long() {
+    assert!(sample(any::<Formula>()).iter().any(|formula| format!("{formula:?}").contains("All([Not(")));
+    assert!(sample(any::<List>()).iter().any(|list| format!("{list:?}").matches("Cons").count() > 50));
+    assert!(crate::seeded(1).run(any::<Endless>(), |_| true).unwrap_err().to_string().contains("did not end"));
+}
+
+#[derive(Debug, Arbitrary)]
+struct Id<T>(u8, PhantomData<T>);
+
+#[derive(Debug, Arbitrary)]
+struct Trie<K, Owner> {
+    id: Option<Id<Owner>>,
+    pairs: BTreeSet<(K, K)>,
+    next: std::collections::BTreeMap<K, Trie<K, Owner>>,
+}
+
+#[derive(Debug, Arbitrary)]
+#[bound(T: Arbitrary)]
+struct Few<T, Owner>(#[from(fitcheck::generate::vec(any::<T>(), 1..4))] Vec<T>, Vec<Id<Owner>>);
 
 #[derive(Debug)]
 struct NotArbitrary;
@@ -80,5 +117,6 @@ struct Bounds<I: Iterator, Marker, Own: Default, Key, const N: usize> {
 #[test]
 fn only_the_needed_bounds_are_asked_for() {
     type Subject = Bounds<std::iter::Empty<u8>, NotArbitrary, std::io::Sink, u8, 2>;
+    assert!(sample(any::<(Trie<bool, NotArbitrary>, Few<u8, NotArbitrary>)>()).iter().any(|it| it.0.next.len() == 2));
     assert!(sample(any::<Subject>()).iter().any(|it| it.items == [0, 1]));
 }

@@ -20,6 +20,11 @@ fn literals_and_their_neighbours() {
     is_found(|x: f64| x == -273.15);
     is_found(|name: String| name == "root");
     is_found(|line: Vec<u8>| line.starts_with(b"HELO ") && line.len() > 5);
+    assert!(
+        seeded(1)
+            .run(fitcheck::generate::string_of(fitcheck::generate::range('a'..='z'), ..), |name| name != "root")
+            .is_err()
+    );
     is_found(|letter: char| letter == '☃');
 }
 

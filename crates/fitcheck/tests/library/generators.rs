@@ -96,6 +96,13 @@ fn every_edge_case_is_tried_even_deep_inside() {
     let all: BTreeSet<u64> =
         sample(generate::vec((any::<u32>(), any().edges(edges.clone())), ..2)).concat().iter().map(|it| it.1).collect();
     assert!(edges.iter().all(|edge| all.contains(edge)));
+    let (ids, mut seen) = (|| any::<u64>().edges(edges.clone()), BTreeSet::new());
+    let property = |(flag, a, b): (u32, u64, u64)| {
+        fitcheck::assume(flag % 4 != 0);
+        seen.extend([(0, a), (1, b)]);
+    };
+    seeded(1).run((any(), ids(), ids()), property).unwrap();
+    assert!(edges.iter().all(|&edge| seen.contains(&(0, edge)) && seen.contains(&(1, edge))));
 }
 
 #[test]

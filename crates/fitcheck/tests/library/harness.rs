@@ -24,8 +24,9 @@ fn example(age: u32) -> bool {
 #[test]
 #[ignore = "it fails on purpose"]
 fn two_closures() {
-    check(|flag: bool| u8::from(flag) < 2);
-    check(|a: u8, b: u8| a < 3 || b < 4);
+    for top in [1, 9] {
+        fitcheck::for_all((range(0..top), range(0..top)), |(a, b)| a < 3 || b < 4);
+    }
 }
 
 #[test]

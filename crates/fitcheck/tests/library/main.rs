@@ -9,6 +9,7 @@ mod generators;
 mod harness;
 mod running;
 mod shrinking;
+mod specs;
 
 use std::fmt::Debug;
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::num::ParseIntError;
 use std::time::Duration;
 
-use fitcheck::generate::{from_fn, range, vec};
+use fitcheck::generate::{self, from_fn, range, vec};
 use fitcheck::{Generator, Runner, any, assume, cover, label, property};
 
 use crate::{sample, seeded};
@@ -42,6 +42,14 @@ fn discards_are_limited_by_their_ratio() {
     let summary = seeded(1).cases(20_000).run(any::<u32>(), |x| assume(x % 3 == 0)).unwrap();
     assert!(summary.cases() == 20_000 && summary.discarded() > 20_000);
     assert_eq!(seeded(1).run(vec(any::<u32>().filter(|x| x % 3 == 0), 50), |_| true).unwrap().discarded(), 0);
+    let alike = (
+        generate::bytes(..4),
+        any::<u32>(),
+        any::<u32>().filter(|x| x % 2 == 1),
+        generate::bytes(1500),
+        generate::unique_vec(any::<u8>(), 3),
+    );
+    assert_eq!(seeded(1).run(alike, |_| true).unwrap().discarded(), 0);
     assert!(seeded(1).discard_ratio(1).run(any::<u32>(), |x| assume(x % 7 == 3)).is_err());
 }
 

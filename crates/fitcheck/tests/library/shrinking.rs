@@ -30,6 +30,8 @@ fn numbers_end_on_the_threshold() {
     assert_eq!(smallest(any::<i32>(), |x| x.unsigned_abs() < 7777), 7777);
     assert_eq!(smallest(any::<u128>(), |x| x < u128::MAX - 5), u128::MAX - 5);
     assert_eq!(smallest(any::<u32>(), |x| x < 5000 || x % 7 != 3), 5001);
+    assert_eq!(smallest(range(100_000u64..), |x| x % 97 != 41), 100_048);
+    assert_eq!(smallest(any(), |time: std::time::Duration| time.as_millis() < 1500).as_millis(), 1500);
     assert_eq!(smallest(any::<u32>(), |x| x & 0x0f00_0000 != 0x0500_0000), 0x0500_0000);
 }
 
@@ -119,6 +121,8 @@ fn it_stays_with_the_first_failure() {
     };
     assert_eq!(first_then(two_assertions, || ()), 5000);
     assert_eq!(first_then(|is_large| Err(if is_large { "too large" } else { "too small" }), || Ok(())), 5000);
+    let wrapped = |is_large| Err(std::io::Error::other(if is_large { "overflow" } else { "bad header" }));
+    assert_eq!(first_then(wrapped, || Ok(())), 5000);
 }
 
 #[test]

@@ -40,7 +40,9 @@ pub fn literals(source: &[u8]) -> Vec<(Literal, Setting)> {
         }
         if let Some(literal) = literal {
             let (before, rest) = (source[..start].trim_ascii_end(), source[at..].trim_ascii_start());
-            let is_negated = start > 0 && source[start - 1] == b'-';
+            let is_subtracted =
+                matches!(source[..start], [.., b')' | b']' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z', b'-']);
+            let is_negated = source[..start].ends_with(b"-") && !is_subtracted;
             let setting = setting(if is_negated { source[..start - 1].trim_ascii_end() } else { before }, rest);
             match literal {
                 Literal::Integer(number) if is_negated => found.push((Literal::Integer(-number), setting)),

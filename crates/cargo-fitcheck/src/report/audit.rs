@@ -1,0 +1,41 @@
+//! What the full matrix of mutants against tests says about the tests.
+
+use fitcheck_matrix::Matrix;
+
+use super::{Audit, AuditedTest, Report, TestId};
+
+/// Each mutant's killers must be complete.
+pub fn audit(report: &Report) -> Audit {
+    let mut durations = vec![0.0; report.tests().count()];
+    report.tests().for_each(|test| durations[test.id.0 as usize] = test.duration);
+    let matrix = Matrix::new(
+        durations.len(),
+        report.mutants().map(|mutant| mutant.killed_by.iter().map(|test| test.0 as usize)),
+    );
+    let id = |&test: &usize| TestId(test as u32);
+
+    let audited =
+        |test| AuditedTest { id: id(&test), kills: matrix.kills(&[test]), kills_alone: Vec::new(), subsumed_by: None };
+    let mut tests: Vec<AuditedTest> = (0..durations.len()).map(audited).collect();
+    for mutant in report.mutants() {
+        if let [only] = mutant.killed_by[..] {
+            tests[only.0 as usize].kills_alone.push(mutant.id.clone());
+        }
+    }
+    // Those whose premise kills least come first.
+    for implication in matrix.implications(1).items {
+        for test in implication.conclusions {
+            tests[test].subsumed_by.get_or_insert(id(&implication.premises[0]));
+        }
+    }
+    let equivalences = matrix.equivalences();
+    for group in &equivalences {
+        let subsumer = tests[group[0]].subsumed_by;
+        group.iter().for_each(|&test| tests[test].subsumed_by = subsumer);
+    }
+    Audit {
+        tests,
+        equivalent: equivalences.iter().map(|group| group.iter().map(id).collect()).collect(),
+        small_set: matrix.cheap_set(&durations).iter().map(id).collect(),
+    }
+}

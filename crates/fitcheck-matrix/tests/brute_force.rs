@@ -1,0 +1,87 @@
+//! Each answer, against one worked out from every subset of the tests.
+
+use std::collections::BTreeSet;
+
+use fitcheck::generate::{range, vec};
+use fitcheck::{Generator, property};
+use fitcheck_matrix::{Implication, Matrix};
+
+const TESTS: usize = 6;
+
+fn matrices() -> impl Generator<Value = Vec<Vec<usize>>> {
+    vec(vec(range(0..TESTS), ..=TESTS), ..12)
+}
+
+fn subsets() -> impl Iterator<Item = Vec<usize>> {
+    (0..1 << TESTS).map(|bits| (0..TESTS).filter(|test| bits >> test & 1 == 1).collect())
+}
+
+fn killed(killers: &[Vec<usize>], tests: &[usize]) -> BTreeSet<usize> {
+    (0..killers.len()).filter(|&mutant| killers[mutant].iter().any(|test| tests.contains(test))).collect()
+}
+
+fn without(tests: &[usize], test: usize) -> Vec<usize> {
+    tests.iter().copied().filter(|&other| other != test).collect()
+}
+
+#[property(seed = 1, cases = 300)]
+fn counts_and_equivalences(#[from(matrices())] killers: Vec<Vec<usize>>) {
+    let (matrix, all) = (Matrix::new(TESTS, killers.clone()), Vec::from_iter(0..TESTS));
+    assert_eq!(matrix.mutants(), killers.len());
+    assert!(matrix.survivors().iter().copied().eq((0..killers.len()).filter(|&mutant| killers[mutant].is_empty())));
+    for a in 0..TESTS {
+        assert_eq!(matrix.kills_alone(a), killed(&killers, &all).len() - killed(&killers, &without(&all, a)).len());
+        assert_eq!(matrix.idle().contains(&a), killed(&killers, &[a]).is_empty());
+        for b in (0..a).filter(|b| !matrix.idle().contains(b)) {
+            let is_listed = matrix.equivalences().iter().any(|group| group.contains(&a) && group.contains(&b));
+            assert_eq!(is_listed, killed(&killers, &[a]) == killed(&killers, &[b]));
+        }
+    }
+}
+
+#[property(seed = 1, cases = 300)]
+fn minimal_and_cheapest_sets(#[from(matrices())] killers: Vec<Vec<usize>>, costs: [u8; TESTS]) {
+    let (matrix, all) = (Matrix::new(TESTS, killers.clone()), killed(&killers, &Vec::from_iter(0..TESTS)));
+    let is_minimal = |set: &Vec<usize>| {
+        killed(&killers, set) == all && set.iter().all(|&test| killed(&killers, &without(set, test)) != all)
+    };
+    let mut expected: Vec<Vec<usize>> = subsets().filter(is_minimal).collect();
+    expected.sort_by_key(|set| (set.len(), set.clone()));
+    let listing = matrix.minimal_sets(2);
+    assert_eq!((listing.is_complete, &listing.items[..]), (expected.len() <= 2, &expected[..expected.len().min(2)]));
+    assert_eq!(matrix.minimal_sets(usize::MAX).items, expected);
+    let total = |set: &Vec<usize>| set.iter().map(|&test| u32::from(costs[test])).sum::<u32>();
+    assert_eq!(Some(total(&matrix.cheap_set(&costs.map(f64::from)))), expected.iter().map(total).min());
+}
+
+#[property(seed = 1, cases = 300)]
+fn the_listed_implications_give_all_true_ones_and_none_twice(#[from(matrices())] killers: Vec<Vec<usize>>) {
+    let matrix = Matrix::new(TESTS, killers.clone());
+    let closure = |start: &[usize], implications: &[Implication]| {
+        let mut known: BTreeSet<usize> = start.iter().copied().chain(matrix.idle()).collect();
+        for _ in 0..2 * TESTS {
+            let equal = matrix.equivalences().into_iter().filter(|group| group.iter().any(|test| known.contains(test)));
+            let follows = implications.iter().filter(|it| it.premises.iter().all(|test| known.contains(test)));
+            let gained: Vec<usize> = equal.chain(follows.map(|it| it.conclusions.clone())).flatten().collect();
+            known.extend(gained);
+        }
+        known
+    };
+    let listing = matrix.implications(usize::MAX);
+    assert!(listing.is_complete);
+    for premises in subsets() {
+        let follows = |&test: &usize| killed(&killers, &[test]).is_subset(&killed(&killers, &premises));
+        assert_eq!(closure(&premises, &listing.items), (0..TESTS).filter(follows).collect());
+        assert!((0..TESTS).all(|test| matrix.implies(&premises, test) == follows(&test)));
+    }
+    for (at, Implication { premises, conclusions, mutants }) in listing.items.iter().enumerate() {
+        assert!(closure(premises, &listing.items[..at]).iter().all(|test| !conclusions.contains(test)));
+        assert_eq!(*mutants, killed(&killers, conclusions).len());
+    }
+}
+
+#[test]
+fn too_many_sets_are_cut_short_and_said_to_be() {
+    let listing = Matrix::new(60, (0..30).map(|pair| [2 * pair, 2 * pair + 1])).minimal_sets(5);
+    assert!(!listing.is_complete && listing.items.len() == 5 && listing.items.iter().all(|set| set.len() == 30));
+}

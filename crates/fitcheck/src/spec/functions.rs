@@ -1,0 +1,63 @@
+//! One function or several, as a property gets them.
+
+use super::function::{Function, Mutable, Value};
+use crate::generate::for_each_tuple;
+
+/// A [`Function`], or a tuple of them.
+pub trait Functions {
+    /// What a property is given to call: a `&dyn Fn` for each function.
+    type Calls<'s>;
+
+    #[doc(hidden)]
+    fn with<T>(&self, property: impl FnOnce(Self::Calls<'_>) -> T) -> T;
+    #[doc(hidden)]
+    fn each(&self) -> Vec<&dyn Mutable>;
+}
+
+impl<A: Value, R: Value> Functions for Function<'_, A, R> {
+    type Calls<'s> = &'s dyn Fn(A) -> R;
+
+    fn with<T>(&self, property: impl FnOnce(Self::Calls<'_>) -> T) -> T {
+        property(&|input| self.call(input))
+    }
+
+    fn each(&self) -> Vec<&dyn Mutable> {
+        vec![self]
+    }
+}
+
+/// A [`Function`], by its types.
+#[doc(hidden)]
+pub trait Signature: Mutable {
+    type Input: 'static;
+    type Result: 'static;
+
+    fn call(&self, input: Self::Input) -> Self::Result;
+}
+
+impl<A: Value, R: Value> Signature for Function<'_, A, R> {
+    type Input = A;
+    type Result = R;
+
+    fn call(&self, input: A) -> R {
+        Function::call(self, input)
+    }
+}
+
+macro_rules! functions {
+    ($($name:ident $index:tt)*) => {
+        impl<$($name: Signature),*> Functions for ($($name,)*) {
+            type Calls<'s> = ($(&'s dyn Fn($name::Input) -> $name::Result,)*);
+
+            fn with<T>(&self, property: impl FnOnce(Self::Calls<'_>) -> T) -> T {
+                property(($(&|input| self.$index.call(input),)*))
+            }
+
+            fn each(&self) -> Vec<&dyn Mutable> {
+                vec![$(&self.$index),*]
+            }
+        }
+    };
+}
+
+for_each_tuple!(functions);

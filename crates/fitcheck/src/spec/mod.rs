@@ -1,0 +1,190 @@
+//! Tells whether properties pin a function down, and which of them only repeat others.
+//!
+//! A mutant here is the real function with the results for a few inputs changed. A case can kill it
+//! only by calling one of those inputs, so each case runs once, and is then rerun only where it matters.
+
+mod analysis;
+mod cases;
+mod function;
+mod functions;
+mod mutants;
+mod neighbours;
+mod report;
+mod table;
+mod values;
+mod walk;
+
+use std::fmt::Debug;
+
+use crate::{Arbitrary, Generator, Outcome, any};
+use cases::{Claim, Stated};
+
+pub use function::{Function, Value};
+pub use functions::Functions;
+pub use report::{Report, Survivor};
+
+const USUAL_BUDGET: usize = 4000;
+
+/// A function and its properties, to be tested against mutants of the function.
+///
+/// ```
+/// use fitcheck::Spec;
+///
+/// let report = Spec::of(|x: i8| x.saturating_abs())
+///     .named("abs")
+///     .property("not negative", |abs, x: i8| abs(x) >= 0)
+///     .property("idempotent", |abs, x: i8| abs(abs(x)) == abs(x))
+///     .analyse();
+/// assert_eq!(report.survivors()[0].to_string(), "`abs(0)` could return `1`, not `0`");
+/// ```
+#[must_use]
+pub struct Spec<'a, F> {
+    functions: F,
+    properties: Vec<(String, Box<dyn Claim<F> + 'a>)>,
+    mutants: usize,
+    cases: usize,
+}
+
+impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Spec<'a, Function<'a, A, R>> {
+    /// For one function. If it has several arguments, give them as one tuple.
+    pub fn of<F: Fn(A) -> R + 'a>(function: F) -> Self {
+        // A closure has no name.
+        let name = std::any::type_name::<F>().split('<').next().and_then(|path| path.rsplit("::").next());
+        Self::together(Function::new(
+            name.filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_') && !name.is_empty())
+                .unwrap_or("f"),
+            function,
+        ))
+    }
+
+    /// The function's name in reports.
+    pub fn named(mut self, name: &str) -> Self {
+        self.functions.name = name.to_owned();
+        self
+    }
+
+    /// See [`Function::precondition`].
+    #[track_caller]
+    pub fn precondition(self, holds: impl Fn(&A) -> bool + 'a) -> Self {
+        Self { functions: self.functions.precondition(holds), ..self }
+    }
+
+    /// See [`Function::inputs`].
+    pub fn inputs(self, generator: impl Generator<Value = A> + 'a) -> Self {
+        Self { functions: self.functions.inputs(generator), ..self }
+    }
+
+    /// See [`Function::results`].
+    pub fn results(self, generator: impl Generator<Value = R> + 'a) -> Self {
+        Self { functions: self.functions.results(generator), ..self }
+    }
+
+    /// See [`Function::mutant`].
+    pub fn mutant(self, name: &str, faulty: impl Fn(A) -> R + 'a) -> Self {
+        Self { functions: self.functions.mutant(name, faulty), ..self }
+    }
+}
+
+impl<'a, F: Functions> Spec<'a, F> {
+    /// For a tuple of functions that are mutated together. Each property gets them as a tuple.
+    ///
+    /// ```
+    /// use fitcheck::Spec;
+    /// use fitcheck::spec::Function;
+    ///
+    /// Spec::together((Function::new("not", |p: bool| !p), Function::new("or", |(p, q): (bool, bool)| p || q)))
+    ///     .property("excluded middle", |(not, or), p: bool| or((p, not(p))))
+    ///     .property("false is neutral", |(_, or), p: bool| or((p, false)) == p)
+    ///     .property("true absorbs", |(_, or), p: bool| or((p, true)))
+    ///     .property("not is an involution", |(not, _), p: bool| not(not(p)) == p)
+    ///     .assert_complete();
+    /// ```
+    pub fn together(functions: F) -> Self {
+        Self { functions, properties: Vec::new(), mutants: USUAL_BUDGET, cases: USUAL_BUDGET }
+    }
+
+    /// Adds a property. It must call the function that it is given, not the real one.
+    ///
+    /// # Panics
+    ///
+    /// If there is one of this name already.
+    #[track_caller]
+    pub fn property<X: Arbitrary + Debug + 'a, O: Outcome>(
+        self,
+        name: &str,
+        property: impl Fn(F::Calls<'_>, X) -> O + 'a,
+    ) -> Self {
+        self.property_for(name, any(), property)
+    }
+
+    /// Adds a property with its own generator.
+    ///
+    /// # Panics
+    ///
+    /// If there is one of this name already.
+    #[track_caller]
+    pub fn property_for<G: Generator<Value: Debug> + 'a, O: Outcome>(
+        mut self,
+        name: &str,
+        generator: G,
+        property: impl Fn(F::Calls<'_>, G::Value) -> O + 'a,
+    ) -> Self {
+        assert!(self.properties.iter().all(|(other, _)| other != name), "Spec: two properties are named `{name}`");
+        self.properties.push((name.to_owned(), Box::new(Stated { generator, property })));
+        self
+    }
+
+    /// How many mutants to try: 4,000 by default.
+    ///
+    /// # Panics
+    ///
+    /// If it is 0.
+    #[track_caller]
+    pub fn mutants(self, mutants: usize) -> Self {
+        assert!(mutants > 0, "Spec: `mutants` must be above 0");
+        Self { mutants, ..self }
+    }
+
+    /// How many cases of each property to start with: 4,000 by default. A mutant that outlives them gets more.
+    ///
+    /// # Panics
+    ///
+    /// If it is 0.
+    #[track_caller]
+    pub fn cases(self, cases: usize) -> Self {
+        assert!(cases > 0, "Spec: `cases` must be above 0");
+        Self { cases, ..self }
+    }
+
+    /// Tests the properties against the mutants.
+    ///
+    /// # Panics
+    ///
+    /// If there is no property, if one fails on the real function, if the function answers
+    /// differently twice, or if no case meets a precondition.
+    #[track_caller]
+    pub fn analyse(self) -> Report {
+        let subjects =
+            self.properties.iter().map(|(name, claim)| (name.as_str(), claim.subject(&self.functions))).collect();
+        match analysis::analyse(&self.functions.each(), subjects, self.mutants, self.cases) {
+            Ok(report) => report,
+            Err(cause) => panic!("Spec: {cause}"),
+        }
+    }
+
+    /// Analyses, and then [`Report::assert_complete`].
+    #[track_caller]
+    pub fn assert_complete(self) -> Report {
+        let report = self.analyse();
+        report.assert_complete();
+        report
+    }
+
+    /// Analyses, and then [`Report::assert_minimal`].
+    #[track_caller]
+    pub fn assert_minimal(self) -> Report {
+        let report = self.analyse();
+        report.assert_minimal();
+        report
+    }
+}

@@ -1,0 +1,83 @@
+//! Numbers distinct values, for types that need only be `Debug` and `PartialEq`.
+
+use std::collections::HashMap;
+use std::fmt::{self, Debug, Write};
+
+pub struct Table<T> {
+    pub values: Vec<T>,
+    keys: Vec<u64>,
+    /// The latest value with each key, and for each value the one before it with the same key.
+    latest: HashMap<u64, usize>,
+    earlier: Vec<Option<usize>>,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), keys: Vec::new(), latest: HashMap::new(), earlier: Vec::new() }
+    }
+}
+
+impl<T: Debug + PartialEq + Clone> Table<T> {
+    pub fn find(&self, value: &T) -> Option<usize> {
+        self.find_by(key(value), value)
+    }
+
+    fn find_by(&self, key: u64, value: &T) -> Option<usize> {
+        std::iter::successors(self.latest.get(&key).copied(), |&at| self.earlier[at])
+            .find(|&at| may_be_same(&self.values[at], value))
+    }
+
+    pub fn intern(&mut self, value: &T) -> usize {
+        let key = key(value);
+        self.find_by(key, value).unwrap_or_else(|| {
+            self.earlier.push(self.latest.insert(key, self.values.len()));
+            self.keys.push(key);
+            self.values.push(value.clone());
+            self.values.len() - 1
+        })
+    }
+
+    pub fn is(&self, index: usize, value: &T) -> bool {
+        may_be_same(&self.values[index], value) && self.keys[index] == key(value)
+    }
+}
+
+/// Whether two results agree: as equals, or as the same value with a NaN in it.
+pub fn agree<T: Debug + PartialEq>(a: &T, b: &T) -> bool {
+    a == b || may_be_same(a, b) && key(a) == key(b)
+}
+
+#[expect(clippy::eq_op, reason = "a value that holds a NaN differs from itself")]
+fn may_be_same<T: PartialEq>(a: &T, b: &T) -> bool {
+    a == b || a != a && b != b
+}
+
+/// A hash of a value's text. A `HashMap` prints in any order, so where there are braces the order of
+/// the parts between commas does not count.
+fn key(value: &impl Debug) -> u64 {
+    #[derive(Default)]
+    struct Hashes {
+        ordered: u64,
+        part: u64,
+        parts: u64,
+        has_braces: bool,
+    }
+    impl Write for Hashes {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            let mix = |hash: u64, byte: u8| (hash.rotate_left(5) ^ u64::from(byte)).wrapping_mul(0x517c_c1b7_2722_0a95);
+            for &byte in text.as_bytes() {
+                self.ordered = mix(self.ordered, byte);
+                self.has_braces |= byte == b'{';
+                match byte {
+                    b',' | b'{' | b'}' => (self.parts, self.part) = (self.parts.wrapping_add(self.part), 0),
+                    b' ' => {}
+                    _ => self.part = mix(self.part, byte),
+                }
+            }
+            Ok(())
+        }
+    }
+    let mut hashes = Hashes::default();
+    let _ = write!(hashes, "{value:?},");
+    if hashes.has_braces { hashes.parts } else { hashes.ordered }
+}
