@@ -22,7 +22,8 @@ use proc_macro2::{Ident, TokenTree};
 /// - The function returns `()`, a `bool` or a `Result`.
 /// - Each `#[example(…)]` below the attribute gives arguments that are always tried, first.
 /// - The settings are those of `Runner`: `cases`, `seed`, `seconds`, `size`, `discard_ratio`,
-///   `shrinks`, `exhaustive` and `exhaustive_depth`.
+///   `shrinks`, `exhaustive`, `exhaustive_depth`, `timeout`, and `isolate`, which takes no value.
+/// - An `async` function runs on `fitcheck::block_on`, or on the function that `executor = …` names.
 #[proc_macro_attribute]
 pub fn property(settings: TokenStream, function: TokenStream) -> TokenStream {
     property::expand(settings.into(), function.into()).unwrap_or_else(syn::Error::into_compile_error).into()

@@ -5,10 +5,10 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, FnArg, Ident, ItemFn, Lit, MetaNameValue, Pat, Result, Signature, Token, Type};
+use syn::{Attribute, Error, Expr, FnArg, Ident, ItemFn, Lit, Meta, MetaNameValue, Pat, Result, Signature, Token, Type};
 
-const SETTINGS: [&str; 8] =
-    ["cases", "seed", "seconds", "size", "discard_ratio", "shrinks", "exhaustive", "exhaustive_depth"];
+const SETTINGS: [&str; 11] =
+    ["cases", "seed", "seconds", "size", "discard_ratio", "shrinks", "exhaustive", "exhaustive_depth", "timeout", "isolate", "executor"];
 
 struct Argument {
     /// As reports show it.
@@ -22,7 +22,13 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
     let mut function: ItemFn =
         syn::parse2(function).map_err(|error| Error::new(error.span(), "`#[property]` goes on a function"))?;
     check_signature(&function.sig)?;
-    let runner = runner(settings)?;
+    let (runner, executor) = runner(settings)?;
+    // What each call of the function is wrapped in.
+    let finish = match (function.sig.asyncness, executor) {
+        (Some(_), executor) => executor.map_or(quote!(::fitcheck::block_on), |executor| quote!((#executor))),
+        (None, Some(executor)) => return Err(Error::new_spanned(executor, "only an `async` property has an executor")),
+        (None, None) => quote!(::core::convert::identity),
+    };
     let arguments = function
         .sig
         .inputs
@@ -37,7 +43,7 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
     let (mut examples, mut outer) = (Vec::new(), Vec::new());
     for attribute in std::mem::take(&mut function.attrs) {
         if attribute.path().is_ident("example") {
-            examples.push(example(&attribute, &arguments)?);
+            examples.push(example(&attribute, &arguments, &finish)?);
         } else if attribute.path().is_ident("test") {
             return Err(Error::new_spanned(attribute, "`#[property]` makes a test already: remove `#[test]`"));
         } else if matches!(attribute.style, syn::AttrStyle::Inner(_)) {
@@ -76,7 +82,7 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
                 ::std::vec![#(#examples),*],
                 #generators,
                 |#borrowed| #lines,
-                #[allow(unused_mut)] |#owned| __property(#(#passed),*),
+                #[allow(unused_mut)] |#owned| #finish(__property(#(#passed),*)),
             );
         }
     })
@@ -84,9 +90,7 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
 
 fn check_signature(signature: &Signature) -> Result<()> {
     let refuse = |tokens: &dyn ToTokens, message| Err(Error::new_spanned(tokens, message));
-    if let Some(keyword) = &signature.asyncness {
-        refuse(keyword, "a property cannot be `async`")
-    } else if let Some(parameter) =
+    if let Some(parameter) =
         signature.generics.params.iter().find(|it| !matches!(it, syn::GenericParam::Lifetime(_)))
     {
         refuse(parameter, "a property cannot be generic: name the types to test")
@@ -97,12 +101,18 @@ fn check_signature(signature: &Signature) -> Result<()> {
     }
 }
 
-fn runner(settings: TokenStream) -> Result<TokenStream> {
-    let settings = Punctuated::<MetaNameValue, Token![,]>::parse_terminated.parse2(settings);
-    let settings = settings
-        .map_err(|error| Error::new(error.span(), "write settings as `name = value`, such as `cases = 100`"))?;
-    let (mut runner, mut given) = (quote!(::fitcheck::Runner::new()), Vec::new());
-    for MetaNameValue { path, value, .. } in settings {
+/// The runner, and any executor.
+fn runner(settings: TokenStream) -> Result<(TokenStream, Option<Expr>)> {
+    let malformed = |span| Error::new(span, "write settings as `name = value`, such as `cases = 100`");
+    let settings = Punctuated::<Meta, Token![,]>::parse_terminated.parse2(settings).map_err(|error| malformed(error.span()))?;
+    let (mut runner, mut executor, mut given) = (quote!(::fitcheck::Runner::new()), None, Vec::new());
+    for setting in settings {
+        let (path, value) = match setting {
+            Meta::NameValue(MetaNameValue { path, .. }) if path.is_ident("isolate") => return Err(Error::new_spanned(path, "`isolate` takes no value")),
+            Meta::NameValue(MetaNameValue { path, value, .. }) => (path, Some(value)),
+            Meta::Path(path) if path.is_ident("isolate") => (path, None),
+            other => return Err(malformed(other.span())),
+        };
         let name = path.to_token_stream().to_string();
         let is_exhaustive = |name: &str| name.starts_with("exhaustive");
         let clashes = |other: &&String| {
@@ -116,16 +126,20 @@ fn runner(settings: TokenStream) -> Result<TokenStream> {
             format!("`{name}` is set twice")
         } else if let Some(other) = given.iter().find(clashes) {
             format!("`{name}` cannot be used with `{other}`")
-        } else if matches!(name.as_str(), "cases" | "seconds") && value.to_token_stream().to_string() == "0" {
+        } else if matches!(name.as_str(), "cases" | "seconds" | "timeout") && value.to_token_stream().to_string() == "0" {
             format!("`{name}` must be above 0")
         } else {
-            runner.extend(quote!(.#path(#value)));
+            if name == "executor" {
+                executor = value;
+            } else {
+                runner.extend(quote!(.#path(#value)));
+            }
             given.push(name);
             continue;
         };
         return Err(Error::new_spanned(path, complaint));
     }
-    Ok(runner)
+    Ok((runner, executor))
 }
 
 fn argument(position: usize, input: &mut FnArg) -> Result<Argument> {
@@ -183,7 +197,7 @@ fn lines(arguments: &[Argument]) -> TokenStream {
     quote!(::fitcheck::__private::Named(&[#(#pairs),*]).lines())
 }
 
-fn example(attribute: &Attribute, arguments: &[Argument]) -> Result<TokenStream> {
+fn example(attribute: &Attribute, arguments: &[Argument], finish: &TokenStream) -> Result<TokenStream> {
     let values = attribute.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
     if values.len() != arguments.len() {
         let message = format!("the property takes {}, but this example gives {}", arguments.len(), values.len());
@@ -203,7 +217,7 @@ fn example(attribute: &Attribute, arguments: &[Argument]) -> Result<TokenStream>
         ::fitcheck::__private::Example::new(|input| {
             #(#bindings)*
             *input = #lines;
-            __property(#(#variables),*)
+            #finish(__property(#(#variables),*))
         })
     })
 }

@@ -28,27 +28,37 @@
 //! | Write a property | [`property`], [`check`], [`for_all`], [`assume`] |
 //! | Describe its inputs | [`any`], [`generate`], [`Arbitrary`], [`Generator`] |
 //! | Change settings, or get the outcome as a value | [`Runner`] |
+//! | Use a ready-made property, or test a system against a model | [`laws`], [`stateful`] |
+//! | Make fixtures, or serve a fuzzer | [`samples`], [`fuzz`] |
 //! | See what is generated | [`label`], [`cover`] |
 //! | Find out whether properties are complete, or redundant | [`Spec`] |
 
 #![warn(missing_docs)]
 
 mod choice;
+mod executor;
 pub mod generate;
+pub mod laws;
 mod package;
 mod run;
+mod samples;
 mod shrink;
 pub mod spec;
+pub mod stateful;
 
 pub use choice::Source;
 pub use fitcheck_macros::{Arbitrary, property};
 pub use generate::{Arbitrary, Generator, any};
-pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover, for_all, label};
+pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover, fail, for_all, fuzz, label};
+pub use executor::block_on;
+pub use samples::{Samples, samples};
 pub use spec::Spec;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/properties.md")]
 #[doc = include_str!("../../../docs/generators.md")]
+#[doc = include_str!("../../../docs/choosing.md")]
+#[doc = include_str!("../../../docs/systems.md")]
 #[doc = include_str!("../../../docs/specs.md")]
 #[doc = include_str!("../../../README.md")]
 struct Manual;

@@ -4,6 +4,7 @@
 //! The choices are either random or read from a script. Enumeration, shrinking and replay only
 //! write different scripts, so every value that they try is one that the generator can make.
 
+mod bytes;
 mod edges;
 mod enumerate;
 mod literals;
@@ -45,6 +46,20 @@ pub(crate) enum Discard {
     /// A collection ran out of distinct elements.
     Duplicates(&'static Location<'static>),
     Overrun,
+    /// One of the others, as a child process described it.
+    InChild(&'static str),
+}
+
+impl std::fmt::Display for Discard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Assumption(place) => write!(f, "by `assume` at {place}"),
+            Self::Filter(place) => write!(f, "by the filter at {place}"),
+            Self::Duplicates(place) => write!(f, "for want of distinct elements at {place}"),
+            Self::Overrun => f.write_str("because the generator did not end"),
+            Self::InChild(cause) => f.write_str(cause),
+        }
+    }
 }
 
 impl Discard {
@@ -88,6 +103,8 @@ struct Script {
     end: usize,
     /// The most choices that the case may make.
     limit: usize,
+    /// A fuzzer's, last first. They take the place of `values`.
+    bytes: Vec<u8>,
 }
 
 impl Source {
@@ -156,6 +173,25 @@ impl Source {
         (self.is_recording, self.spans.are_tracked) = (false, false);
     }
 
+    pub(crate) fn start_bytes(&mut self, bytes: &[u8]) {
+        // A choice that has only one value takes no byte.
+        self.start_replay(&[], 4 * bytes.len() + LONGEST_OVERRUN);
+        self.script.bytes.extend(bytes.iter().rev());
+    }
+
+    /// Its values depend on the seed alone.
+    pub(crate) fn without_literals(seed: u64) -> Self {
+        let mut source = Self::new(seed);
+        source.random.literals = literals::Cursors::new(Literals::none, 0);
+        source
+    }
+
+    /// Keeps edge cases out of the random case that was just started.
+    pub(crate) fn make_plain(&mut self) {
+        self.random.make_plain();
+        self.spans.restart(false, None);
+    }
+
     /// The value of each choice so far. As a script, it gives the same case again.
     pub(crate) fn choices(&self) -> &[i128] {
         self.tape.values()
@@ -208,6 +244,8 @@ impl Source {
         if self.script.next < self.script.end {
             value = self.script.values[self.script.next];
             self.script.next += 1;
+        } else if !self.script.bytes.is_empty() {
+            value = bytes::choice(&mut self.script.bytes, kind, min, max);
         } else {
             self.end_echo();
         }
@@ -284,6 +322,7 @@ impl Source {
 impl Script {
     fn load(&mut self, values: &[i128], limit: usize) {
         self.values.clear();
+        self.bytes.clear();
         self.values.extend_from_slice(values);
         (self.next, self.end, self.limit) = (0, values.len(), limit);
     }

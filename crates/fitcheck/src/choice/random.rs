@@ -18,6 +18,7 @@ const EAGER_DRAWS: u32 = 4;
 
 /// A long list gets only this many at once.
 const EAGER_IN_LIST: u64 = 2;
+const PLAIN_REACH: i128 = 9_999;
 
 /// With the chance of a special value.
 const FLAVOURS: [(Flavour, u64); 16] = {
@@ -42,6 +43,8 @@ pub enum Flavour {
     Literals,
     /// Values drawn earlier in the case, and their neighbours.
     Repeats,
+    /// For fixtures: every value is made apart, so as to be nothing special.
+    Plain,
 }
 
 pub struct Random {
@@ -104,6 +107,17 @@ impl Random {
         self.edges.end_case();
         self.runs_deep = bits >> 59 == 0;
         (self.style, self.eager_draws, self.may_run_long) = (bits >> 8, EAGER_DRAWS, may_run_long);
+    }
+
+    pub(super) fn make_plain(&mut self) {
+        (self.flavour, self.special_chance, self.eager_draws, self.runs_deep) = (Flavour::Plain, 256, u32::MAX, false);
+    }
+
+    /// Within `PLAIN_REACH` of the simplest value, positive if it can be, and not on a bound.
+    pub fn plain(&mut self, min: i128, max: i128) -> i128 {
+        let (min, max) = if max.abs_diff(min) > 3 { (min + 1, max - 1) } else { (min, max) };
+        let low = if max >= 2 { min.max(2) } else { min.max(max.saturating_sub(PLAIN_REACH)) };
+        self.rng.between(low, max.min(low.saturating_add(PLAIN_REACH)))
     }
 
     /// For when the style keeps giving values that are refused.
@@ -197,6 +211,7 @@ impl Random {
         let value = match self.special() {
             Flavour::Literals => return self.literals.integer(min, max),
             Flavour::Repeats => self.earlier(tape)?,
+            Flavour::Plain => self.plain(min, max),
             _ => self.boundary(min, max),
         };
         if min <= value && value <= max { Some(value) } else { None }
@@ -259,7 +274,9 @@ impl Random {
 
     /// Each of a generator's `count` edge cases in turn, from 1, and after that mostly 0.
     pub fn edge(&mut self, generator: &'static Location<'static>, count: usize) -> usize {
-        if let Some(index) = self.edges.untried(generator, count) {
+        if self.flavour == Flavour::Plain {
+            return 0;
+        } else if let Some(index) = self.edges.untried(generator, count) {
             return index + 1;
         }
         let odds = if self.flavour == Flavour::Boundaries { 2 } else { 16 };

@@ -116,7 +116,7 @@ impl Sequence {
     /// Draws all of a long random list of integers at once, which is several times as fast.
     #[inline(always)]
     pub fn all_integers<T>(&mut self, source: &mut Source, integers: &Integers<T>) -> Option<Vec<T>> {
-        if self.planned < SHORTEST_BULK || self.literal_end != 0 {
+        if self.planned < SHORTEST_BULK || self.literal_end != 0 || matches!(source.random.flavour, Flavour::Plain) {
             return None;
         }
         let start = source.tape.length;
@@ -206,6 +206,10 @@ fn random_length(source: &mut Source, Lengths { min, max }: Lengths) -> usize {
     let is_runaway = source.depth >= 2 && source.tape.length > CHOICES_PER_SIZE * (random.largest_size + 1);
     if room == 0 || source.size == 0 || is_runaway {
         return min;
+    }
+    if matches!(random.flavour, Flavour::Plain) {
+        let reach = room.min(source.size);
+        return min + reach - random.rng.below(reach.div_ceil(2));
     }
     let bits = random.rng.next();
     if random.may_run_long && bits & 1 == 0 {

@@ -4,6 +4,7 @@
 //! echo a value: to draw it again from the same choices, whatever its type.
 
 use super::{Role, Source, Span};
+use crate::Generator;
 
 /// Only the latest values are echoed.
 const ECHO_REACH: usize = 24;
@@ -34,11 +35,11 @@ pub(super) struct Spans {
 impl Spans {
     #[inline(always)]
     pub fn restart(&mut self, are_tracked: bool, fence: Option<Fence>) {
-        self.are_tracked = are_tracked;
+        (self.are_tracked, self.echo_depth) = (are_tracked, None);
         if are_tracked {
             self.open.clear();
             self.drawn.clear();
-            (self.fence, self.echo_depth) = (fence, None);
+            self.fence = fence;
         }
     }
 
@@ -71,9 +72,31 @@ impl Source {
         }
     }
 
+    /// Draws values that are often equal, or differ in one choice.
+    pub(crate) fn draw_related<const N: usize, G: Generator>(&mut self, generator: &G) -> [G::Value; N] {
+        let mut last = 0..0;
+        std::array::from_fn(|_| {
+            let start = self.tape.length;
+            let is_echo = self.is_random && !last.is_empty() && !self.random.rng.one_in(4);
+            if is_echo {
+                self.script.load(&self.tape.values()[last.clone()], usize::MAX);
+                // 26 and 32 change the case of a letter.
+                let (at, step) = (self.random.rng.below(last.len()), self.random.rng.among(&[0, 0, 1, 1, 1, 2, 26, 32]));
+                self.script.values[at] = self.script.values[at].saturating_add(step * self.random.rng.among(&[1, -1]));
+                (self.is_random, self.spans.echo_depth) = (false, Some(usize::MAX));
+            }
+            let value = self.draw_from(generator);
+            if is_echo {
+                self.end_echo();
+            }
+            last = start..self.tape.length;
+            value
+        })
+    }
+
     /// An echo may come from another generator of the same type. Where it does not fit, chance takes over.
     pub(super) fn end_echo(&mut self) -> bool {
-        let was_echoing = self.spans.are_tracked && self.spans.echo_depth.take().is_some();
+        let was_echoing = self.spans.echo_depth.take().is_some();
         self.is_random |= was_echoing;
         was_echoing
     }

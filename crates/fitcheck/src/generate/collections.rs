@@ -176,6 +176,11 @@ pub fn array<const N: usize, G: Generator>(element: G) -> Collection<G, [G::Valu
     Collection::new(element, N, |this, source| std::array::from_fn(|_| source.draw_from(&this.element)))
 }
 
+/// Several values that are often equal or nearly so, as laws about equality and order need.
+pub fn related<const N: usize, G: Generator>(element: G) -> Collection<G, [G::Value; N]> {
+    Collection::new(element, N, |this, source| source.draw_related(&this.element))
+}
+
 /// These values in any order. It shrinks towards the order given.
 pub fn permutation<T: Clone>(values: impl IntoIterator<Item = T>) -> impl Generator<Value = Vec<T>> + Clone {
     let values: Vec<T> = values.into_iter().collect();

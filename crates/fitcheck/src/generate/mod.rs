@@ -14,6 +14,7 @@ mod adaptors;
 mod alternatives;
 mod collections;
 pub(crate) mod derived;
+mod ecosystem;
 mod float;
 mod lengths;
 mod range;
@@ -34,9 +35,11 @@ use crate::choice::{Integers, Spelling};
 pub use adaptors::{Boxed, Edges, Filter, FlatMap, FromFn, Map, constant, from_fn};
 pub use alternatives::{Alternatives, WeightedAlternatives, choice, one_of, option, result, weighted};
 pub use collections::{
-    Collection, array, btree_map, btree_set, bytes, collection, hash_map, hash_set, permutation, sorted_vec,
+    Collection, array, btree_map, btree_set, bytes, collection, hash_map, hash_set, permutation, related, sorted_vec,
     unique_vec, vec,
 };
+#[cfg(feature = "arbitrary")]
+pub use ecosystem::from_arbitrary;
 pub use lengths::Lengths;
 pub use range::{Range, Ranged, range};
 pub use recursive::recursive;

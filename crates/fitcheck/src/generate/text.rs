@@ -164,7 +164,11 @@ fn random_index(random: &mut Random) -> i128 {
 }
 
 fn special_index(random: &mut Random) -> i128 {
-    let literal = if matches!(random.special(), Flavour::Literals) { random.literals.char() } else { None };
+    let literal = match random.special() {
+        Flavour::Literals => random.literals.char(),
+        Flavour::Plain => return random.rng.below(26) as i128,
+        _ => None,
+    };
     index_of_char(literal.unwrap_or_else(|| random.rng.among(AWKWARD)))
 }
 

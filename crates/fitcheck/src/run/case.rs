@@ -3,8 +3,10 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::time::Duration;
 
-use super::outcome::Complaint;
+
+use super::alarm::Alarm;
 use super::{Outcome, panics};
 use crate::choice::{Discard, LONGEST_OVERRUN};
 use crate::{Generator, Source};
@@ -27,12 +29,22 @@ pub fn assume(condition: bool) {
     }
 }
 
+/// Panics with a failure that has a name. Shrinking keeps to failures of that name, even if others
+/// are raised at the same place. It is for laws and helpers of your own.
+#[track_caller]
+pub fn fail(name: impl fmt::Display, details: impl fmt::Display) -> ! {
+    panics::name_next(name.to_string());
+    panic!("{name}\n{details}")
+}
+
 /// A generator and a property, with their types hidden so that the engine is compiled only once.
 pub trait Subject {
     fn generate(&mut self, source: &mut Source);
     /// The value last generated, as lines of `name = value`.
     fn describe(&self) -> String;
-    fn test(&mut self) -> Result<(), Complaint>;
+    fn test(&mut self) -> Result<(), Fault>;
+    /// Any shortcut taken while shrinking must end here.
+    fn before_final_run(&mut self) {}
 }
 
 pub struct Pair<G: Generator, P> {
@@ -52,7 +64,7 @@ impl<G: Generator, P: FnMut(G::Value) -> R, R: Outcome> Subject for Pair<G, P> {
         text.unwrap_or_else(|payload| format!("(its `Debug` panicked: {})", panics::message(&*payload)))
     }
 
-    fn test(&mut self) -> Result<(), Complaint> {
+    fn test(&mut self) -> Result<(), Fault> {
         match self.value.take() {
             Some(value) => (self.property)(value).judge(),
             None => Ok(()),
@@ -64,16 +76,17 @@ pub fn describe_input<T: fmt::Debug>(value: &T) -> String {
     format!("input = {value:?}")
 }
 
+/// How a property failed.
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub enum Fault {
-    /// A message that is `fixed` was written out in the source, with no values in it.
-    Panic {
-        message: String,
-        place: Option<String>,
-        is_fixed: bool,
-    },
+    /// `identity` tells panics at one place apart. It is empty where the message holds values.
+    Panic { message: String, place: Option<String>, identity: String },
     False,
     Error(String),
+    /// Only an isolated case comes back from these two.
+    Crash(String),
+    Hang(Duration),
 }
 
 /// Why a case did not pass.
@@ -90,17 +103,9 @@ impl Stop {
             Ok(discard) => Self::Discard(*discard),
             Err(payload) => {
                 let (message, place) = (panics::message(&*payload), panics::take_place());
-                Self::Fault(Fault::Panic { message, place, is_fixed: payload.is::<&str>() })
+                let identity = panics::take_name().or_else(|| payload.is::<&str>().then(|| message.clone())).unwrap_or_default();
+                Self::Fault(Fault::Panic { message, place, identity })
             }
-        }
-    }
-}
-
-impl From<Complaint> for Fault {
-    fn from(complaint: Complaint) -> Self {
-        match complaint {
-            Complaint::False => Self::False,
-            Complaint::Error(text) => Self::Error(text),
         }
     }
 }
@@ -110,6 +115,8 @@ impl fmt::Display for Fault {
         match self {
             Self::Panic { message, place: Some(place), .. } => write!(f, "panicked at {place}:\n{message}"),
             Self::Panic { message, .. } => write!(f, "panicked:\n{message}"),
+            Self::Crash(cause) => write!(f, "ended the process: {cause}"),
+            Self::Hang(limit) => write!(f, "did not end within {limit:?}"),
             Self::False => f.write_str("returned false"),
             Self::Error(text) => write!(f, "returned Err({text})"),
         }
@@ -120,9 +127,14 @@ impl fmt::Display for Fault {
 pub struct Cases<'a> {
     pub subject: &'a mut dyn Subject,
     pub source: Source,
+    pub alarm: Option<&'a Alarm>,
 }
 
-impl Cases<'_> {
+impl<'a> Cases<'a> {
+    pub fn new(subject: &'a mut dyn Subject, source: Source) -> Self {
+        Self { subject, source, alarm: None }
+    }
+
     /// From the source as it was last started.
     #[inline(always)]
     pub fn generate(&mut self) -> Result<(), Stop> {
@@ -142,15 +154,18 @@ impl Cases<'_> {
 
     #[inline(always)]
     pub fn test(&mut self) -> Result<(), Stop> {
-        guarded(|| self.subject.test())
+        match self.alarm {
+            Some(alarm) => alarm.during(self.source.choices(), || guarded(|| self.subject.test())),
+            None => guarded(|| self.subject.test()),
+        }
     }
 }
 
 #[inline(always)]
-pub fn guarded(test: impl FnOnce() -> Result<(), Complaint>) -> Result<(), Stop> {
+pub fn guarded(test: impl FnOnce() -> Result<(), Fault>) -> Result<(), Stop> {
     match catch_unwind(AssertUnwindSafe(test)) {
         Ok(Ok(())) => Ok(()),
-        Ok(Err(complaint)) => Err(Stop::Fault(complaint.into())),
+        Ok(Err(fault)) => Err(Stop::Fault(fault)),
         Err(payload) => Err(Stop::of(payload)),
     }
 }

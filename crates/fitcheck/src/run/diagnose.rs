@@ -99,11 +99,9 @@ impl Trial for SameFault<'_, '_> {
 
 fn is_same((a, a_input): (&Fault, &str), (b, b_input): (&Fault, &str)) -> bool {
     match (a, b) {
-        (
-            Fault::Panic { message, place, is_fixed },
-            Fault::Panic { message: other, place: other_place, is_fixed: other_fixed },
-        ) => place == other_place && (message == other || !is_fixed && !other_fixed),
-        (Fault::False, Fault::False) => true,
+        (Fault::Panic { place, identity, .. }, Fault::Panic { place: other_place, identity: other, .. }) => place == other_place && identity == other,
+        (Fault::False, Fault::False) | (Fault::Hang(_), Fault::Hang(_)) => true,
+        (Fault::Crash(a), Fault::Crash(b)) => a == b,
         (Fault::Error(a), Fault::Error(b)) => {
             let inputs = [a_input, b_input].map(|input| input.split_once(" = ").map_or(input, |it| it.1));
             wording(a, inputs).eq(wording(b, inputs))

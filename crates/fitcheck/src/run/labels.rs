@@ -8,10 +8,10 @@ use std::fmt::Display;
 const MOST_LABELS: usize = 1000;
 const OTHERS: &str = "(other labels)";
 
-struct Mark {
-    label: String,
-    applies: bool,
-    required_percent: Option<f64>,
+pub struct Mark {
+    pub label: String,
+    pub applies: bool,
+    pub required_percent: Option<f64>,
 }
 
 thread_local! {
@@ -45,7 +45,11 @@ pub fn cover(percent: impl Into<f64>, condition: bool, label: impl Display) {
     mark(Mark { label: label.to_string(), applies: condition, required_percent: Some(percent) });
 }
 
-fn mark(mark: Mark) {
+pub fn take_marks() -> Vec<Mark> {
+    MARKS.take()
+}
+
+pub fn mark(mark: Mark) {
     HAS_MARKS.set(true);
     MARKS.with_borrow_mut(|marks| {
         match marks.iter_mut().find(|other| other.label == mark.label) {

@@ -1,8 +1,11 @@
 //! Runs a property: the search for a failing case, and what is done with one.
 
+mod alarm;
 mod case;
 mod diagnose;
 mod failure;
+mod fuzz;
+mod isolate;
 mod labels;
 mod outcome;
 mod panics;
@@ -15,7 +18,8 @@ mod test;
 mod test_id;
 mod token;
 
-pub use case::assume;
+pub use case::{assume, fail};
+pub use fuzz::fuzz;
 pub(crate) use case::{Cases, Pair, Stop, Subject, describe_input};
 pub(crate) use diagnose::diagnose;
 pub use failure::Failure;

@@ -2,14 +2,8 @@
 
 use std::fmt::Debug;
 
+use super::case::Fault;
 use crate::generate::for_each_tuple;
-
-/// How a property failed without a panic.
-#[doc(hidden)]
-pub enum Complaint {
-    False,
-    Error(String),
-}
 
 /// What a property returns: `()`, a `bool` that must be true, or a `Result` that must be `Ok` of either.
 #[diagnostic::on_unimplemented(
@@ -18,26 +12,26 @@ pub enum Complaint {
 )]
 pub trait Outcome {
     #[doc(hidden)]
-    fn judge(self) -> Result<(), Complaint>;
+    fn judge(self) -> Result<(), Fault>;
 }
 
 impl Outcome for () {
     #[inline(always)]
-    fn judge(self) -> Result<(), Complaint> {
+    fn judge(self) -> Result<(), Fault> {
         Ok(())
     }
 }
 
 impl Outcome for bool {
     #[inline(always)]
-    fn judge(self) -> Result<(), Complaint> {
-        if self { Ok(()) } else { Err(Complaint::False) }
+    fn judge(self) -> Result<(), Fault> {
+        if self { Ok(()) } else { Err(Fault::False) }
     }
 }
 
 impl<T: Outcome, E: Debug> Outcome for Result<T, E> {
-    fn judge(self) -> Result<(), Complaint> {
-        self.map_err(|error| Complaint::Error(format!("{error:?}")))?.judge()
+    fn judge(self) -> Result<(), Fault> {
+        self.map_err(|error| Fault::Error(format!("{error:?}")))?.judge()
     }
 }
 
@@ -53,7 +47,7 @@ impl<T> Returns for fn() -> T {
 
 /// A closure that only panics returns this.
 impl Outcome for <fn() -> ! as Returns>::Output {
-    fn judge(self) -> Result<(), Complaint> {
+    fn judge(self) -> Result<(), Fault> {
         self
     }
 }

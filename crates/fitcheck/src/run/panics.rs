@@ -7,6 +7,8 @@ use std::sync::Once;
 
 thread_local! {
     static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+    static NEXT_NAME: Cell<Option<String>> = const { Cell::new(None) };
+    static LAST_NAME: Cell<Option<String>> = const { Cell::new(None) };
     static LAST_PLACE: Cell<Option<String>> = const { Cell::new(None) };
 }
 
@@ -23,6 +25,7 @@ impl Quiet {
             panic::set_hook(Box::new(move |info| {
                 // A thread that is ending has lost its locals.
                 let _ = LAST_PLACE.try_with(|place| place.set(info.location().map(ToString::to_string)));
+                let _ = NEXT_NAME.try_with(|next| LAST_NAME.try_with(|last| last.set(next.take())));
                 if !IS_QUIET.get() {
                     earlier(info);
                 }
@@ -47,6 +50,15 @@ impl Drop for Quiet {
 /// Where this thread last panicked.
 pub fn take_place() -> Option<String> {
     LAST_PLACE.take()
+}
+
+pub fn name_next(name: String) {
+    NEXT_NAME.set(Some(name));
+}
+
+/// The name that this thread's last panic was given.
+pub fn take_name() -> Option<String> {
+    LAST_NAME.take()
 }
 
 pub fn message(payload: &(dyn Any + Send)) -> String {

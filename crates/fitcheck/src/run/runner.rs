@@ -119,6 +119,24 @@ impl Runner {
         Self(Wishes { exhaustive: Some(Bound::Depth(depth)), ..self.0 })
     }
 
+    /// Runs the cases in a child process, so that a crash or a hang is shrunk like any failure. The
+    /// test's code before the property runs there again. It does not apply to [`Self::run`].
+    pub fn isolate(self) -> Self {
+        Self(Wishes { isolate: true, ..self.0 })
+    }
+
+    /// After this many seconds a case is named as slow, or fails if it is isolated: 10 by default, or 5 if isolated.
+    ///
+    /// # Panics
+    ///
+    /// If it is not above 0.
+    #[track_caller]
+    pub fn timeout(self, seconds: impl Into<f64>) -> Self {
+        let seconds = seconds.into();
+        assert!(seconds > 0.0, "the setting `timeout` must be above 0, but is {seconds}");
+        Self(Wishes { timeout: Some(seconds), ..self.0 })
+    }
+
     /// [`check`], with these settings.
     #[track_caller]
     pub fn check<A: Arbitrary, P: Property<A>>(self, mut property: P) {
@@ -145,7 +163,7 @@ impl Runner {
             .map_err(|error| Failure::of_run(format!("cannot run: {error}"), Summary::default()))?;
         let settings = self.0.or(wishes).settle();
         let mut subject = Pair { generator, property, describe: describe_input, value: None };
-        let mut cases = Cases { subject: &mut subject, source: Source::new(settings.seed) };
+        let mut cases = Cases::new(&mut subject, Source::new(settings.seed));
         let mut summary = Summary { seed: settings.seed, ..Summary::default() };
         let _guards = (Quiet::set(true), Shelved::outer_marks());
         match search(&mut cases, &settings, &mut summary) {

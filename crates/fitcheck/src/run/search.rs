@@ -175,12 +175,7 @@ impl Search<'_, '_> {
         let mut discards: Vec<_> = self.discards.iter().collect();
         discards.sort_by_key(|&(_, &times)| std::cmp::Reverse(times));
         for (discard, times) in discards {
-            text += &match discard {
-                Discard::Assumption(place) => format!("\n{times:>8} by `assume` at {place}"),
-                Discard::Filter(place) => format!("\n{times:>8} by the filter at {place}"),
-                Discard::Duplicates(place) => format!("\n{times:>8} for want of distinct elements at {place}"),
-                Discard::Overrun => format!("\n{times:>8} because the generator did not end"),
-            };
+            text += &format!("\n{times:>8} {discard}");
         }
         Trouble::Other(text + "\n\nhelp: generate only the values that you need, or raise `discard_ratio`")
     }

@@ -8,7 +8,7 @@ use crate::choice::Bound;
 use crate::package;
 
 const PREFIX: &str = "FITCHECK_";
-const NAMES: [&str; 8] = ["CASES", "SEED", "SECONDS", "SIZE", "DISCARD_RATIO", "SHRINKS", "VERBOSE", "REPLAY"];
+const NAMES: [&str; 9] = ["CASES", "SEED", "SECONDS", "SIZE", "DISCARD_RATIO", "SHRINKS", "TIMEOUT", "VERBOSE", "REPLAY"];
 
 /// What one place asks for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Wishes {
     pub shrinks: Option<u64>,
     pub exhaustive: Option<Bound>,
     pub verbose: Option<bool>,
+    pub timeout: Option<f64>,
+    pub isolate: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +38,9 @@ pub struct Settings {
     pub shrinks: Option<u64>,
     pub exhaustive: Option<Bound>,
     pub verbose: bool,
+    /// For one case.
+    pub timeout: Duration,
+    pub isolate: bool,
 }
 
 /// `None` if it is not set, or is empty.
@@ -74,6 +79,8 @@ impl Wishes {
             discard_ratio: read("DISCARD_RATIO", "a whole number", |_| true)?,
             shrinks: read("SHRINKS", "a whole number", |_| true)?,
             exhaustive: None,
+            timeout: read("TIMEOUT", "a number above 0", |&seconds| seconds > 0.0)?,
+            isolate: false,
             verbose: verbose.map(|it| it == "1" || it == "true"),
         })
     }
@@ -88,6 +95,8 @@ impl Wishes {
             shrinks: self.shrinks.or(other.shrinks),
             exhaustive: self.exhaustive.or(other.exhaustive),
             verbose: self.verbose.or(other.verbose),
+            timeout: self.timeout.or(other.timeout),
+            isolate: self.isolate || other.isolate,
         }
     }
 
@@ -105,6 +114,8 @@ impl Wishes {
             shrinks: self.shrinks,
             exhaustive: self.exhaustive,
             verbose: self.verbose.unwrap_or(false),
+            timeout: Duration::from_secs_f64(self.timeout.unwrap_or(if self.isolate { 5.0 } else { 10.0 }).min(1e9)),
+            isolate: self.isolate,
         }
     }
 }

@@ -4,10 +4,12 @@ use std::fmt::Debug;
 use std::io::Write;
 use std::panic::resume_unwind;
 
-use super::case::{Cases, Pair, Stop, Subject, guarded};
+use super::alarm::{Alarm, Lines};
+use super::isolate::{self, Isolated};
+use super::case::{Cases, Fault, Pair, Stop, Subject, guarded};
 use super::diagnose::{Diagnosis, diagnose};
 use super::labels::Shelved;
-use super::outcome::Complaint;
+
 use super::panics::Quiet;
 use super::search::{Trouble, search};
 use super::settings::{Settings, Wishes, variable};
@@ -32,7 +34,7 @@ impl Named<'_> {
 pub struct Example(Box<ExampleTest>);
 
 /// It describes its input before it runs the property.
-type ExampleTest = dyn FnOnce(&mut String) -> Result<(), Complaint>;
+type ExampleTest = dyn FnOnce(&mut String) -> Result<(), Fault>;
 
 impl Example {
     /// Hides the type that the property returns.
@@ -60,12 +62,27 @@ pub fn run_property<G: Generator, R: Outcome>(
 }
 
 pub fn run_test(wishes: Wishes, id: &TestId, subject: &mut dyn Subject, examples: Vec<Example>) {
+    if let Some(key) = isolate::served_key() {
+        if key == id.key() {
+            let _quiet = Quiet::set(true);
+            isolate::serve(&mut Cases::new(subject, Source::new(0)));
+        }
+        return;
+    }
     let report = Wishes::of_environment().map_err(|error| format!("cannot run: {error}")).and_then(|environment| {
         let mut settings = environment.or(wishes).settle();
-        // A mutant only needs to be caught.
-        settings.shrinks = if package::is_being_mutated() { Some(0) } else { settings.shrinks };
+        // A mutant only needs to be caught, and `cargo fitcheck` watches for crashes and hangs itself.
+        let is_mutated = package::is_being_mutated();
+        settings.shrinks = if is_mutated { Some(0) } else { settings.shrinks };
         let _guards = (Quiet::set(true), Shelved::outer_marks());
-        Test { id, settings, cases: Cases { subject, source: Source::new(settings.seed) } }.run(examples)
+        let run = |subject: &mut dyn Subject, alarm: Option<&Alarm>| {
+            Test { id, settings, cases: Cases { subject, source: Source::new(settings.seed), alarm } }.run(examples)
+        };
+        match settings.isolate {
+            _ if is_mutated => run(subject, None),
+            true => run(&mut Isolated::start(subject, id, settings.timeout)?, None),
+            false => Alarm::armed(alarm_lines(id, &settings), settings.timeout, |alarm| run(subject, Some(alarm))),
+        }
     });
     if let Err(report) = report {
         let report = format!("property `{}` {report}", id.name);
@@ -73,6 +90,12 @@ pub fn run_test(wishes: Wishes, id: &TestId, subject: &mut dyn Subject, examples
         // A panic would add a place and a backtrace that are ours, not the user's.
         resume_unwind(Box::new(report));
     }
+}
+
+fn alarm_lines(id: &TestId, settings: &Settings) -> Lines {
+    let line = |event: &str| format!("\nproperty `{}` {event}; with `isolate` it would be shrunk\nreplay: FITCHECK_REPLAY={}:", id.name, id.key());
+    let on_delay = line(&format!("has spent {:?} on one case", settings.timeout));
+    Lines { on_abort: line("aborted the process"), on_delay, after: format!(" {}\n\n", id.command()) }
 }
 
 struct Test<'a> {
@@ -162,6 +185,7 @@ impl Test<'_> {
         }
         if !diagnosis.is_flaky {
             println!("\n---- output of the final run ----");
+            self.cases.subject.before_final_run();
             diagnosis.repeats(&mut self.cases);
             println!("---- end of the final run ----");
         }

@@ -67,6 +67,11 @@ impl TestId {
         Path::new(FOLDER).join(&self.program).join(name + ".txt")
     }
 
+    /// For this test program to run only this test.
+    pub fn harness_arguments(&self) -> Vec<&str> {
+        self.test.iter().flat_map(|test| ["--exact", test, "--include-ignored", "--nocapture"]).collect()
+    }
+
     pub fn command(&self) -> String {
         let mut command = "cargo test".to_owned();
         if let Ok(package) = env::var("CARGO_PKG_NAME") {

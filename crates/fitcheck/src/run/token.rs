@@ -1,7 +1,7 @@
 //! A case's choices as text, for `FITCHECK_REPLAY` and for saved failures.
 
 /// Stands for a case that needs no choices.
-const EMPTY: &str = "none";
+pub const EMPTY: &str = "none";
 
 pub fn encode(choices: &[i128]) -> String {
     if choices.is_empty() {

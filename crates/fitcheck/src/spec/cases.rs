@@ -54,7 +54,7 @@ pub struct Property<'a> {
 
 impl<'a> Property<'a> {
     pub fn new(name: &'a str, subject: &'a mut dyn Subject, functions: &'a [&'a dyn Mutable]) -> Self {
-        let (cases, callers) = (Cases { subject, source: Source::new(0) }, vec![Vec::new(); functions.len()]);
+        let (cases, callers) = (Cases::new(subject, Source::new(0)), vec![Vec::new(); functions.len()]);
         Self { name, functions, cases, walk: Walk::new(), scripts: Vec::new(), callers, passed: 0, tried: 0 }
     }
 

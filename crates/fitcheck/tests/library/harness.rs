@@ -35,6 +35,38 @@ fn beside_another_thread() {
     check(|_: ()| assert!(std::thread::spawn(|| panic!("from elsewhere")).join().is_err()));
 }
 
+fn misbehave(x: u32) {
+    fn dive(depth: u64) -> u64 {
+        if depth == u64::MAX { 0 } else { 1 + std::hint::black_box(dive)(depth + 1) }
+    }
+    fitcheck::label("seen");
+    fitcheck::assume(x != 5);
+    match std::env::var("HOW").as_deref() {
+        _ if x <= 1000 => {}
+        Ok("abort") => std::process::abort(),
+        Ok("overflow") => _ = dive(0),
+        Ok("loop") => std::iter::repeat(()).for_each(|()| std::hint::spin_loop()),
+        Ok("slow") => {
+            std::thread::sleep(std::time::Duration::from_secs(2));
+            std::process::exit(1)
+        }
+        Ok(message) => panic!("{message} {x}"),
+        Err(_) => {}
+    }
+}
+
+#[property(isolate)]
+#[ignore = "it fails on purpose"]
+fn isolated(x: u32) {
+    misbehave(x);
+}
+
+#[property]
+#[ignore = "it fails on purpose"]
+fn in_process(x: u32) {
+    misbehave(x);
+}
+
 fn is_set(name: &str) -> bool {
     std::env::var_os(name).is_some()
 }
@@ -163,4 +195,23 @@ fn under_mutation_nothing_is_shrunk_or_saved_but_saved_failures_count() {
     assert!(output.ends_with("failed") && !output.contains("shrunk") && package.saved().is_none(), "{output}");
     package.run("sorted", "");
     assert_holds(&package.run("sorted", "FITCHECK_MUTATING=/"), &["failed on a saved case"]);
+}
+
+#[test]
+fn an_isolated_crash_or_hang_is_shrunk() {
+    let ways = [("abort", "SIGABRT"), ("overflow", "a stack overflow"), ("loop FITCHECK_TIMEOUT=2", "did not end within 2s"), ("oops", "oops 1001")];
+    for (how, fault) in ways {
+        assert_holds(&Package::new().run("isolated", &format!("HOW={how}")), &["    x = 1001\n", fault, "replay: "]);
+    }
+    assert_holds(&Package::new().run("isolated", ""), &["discarded\n  100.0%  seen", "passed"]);
+}
+
+#[test]
+fn a_crash_or_a_slow_case_in_the_process_keeps_its_input() {
+    for (how, event) in [("abort", "aborted the process"), ("overflow", "aborted the process"), ("slow FITCHECK_TIMEOUT=0.2", "has spent 200ms")] {
+        let output = Package::new().run("in_process", &format!("HOW={how}"));
+        assert_holds(&output, &[event]);
+        let replay = output.split_whitespace().rfind(|word| word.starts_with("FITCHECK_REPLAY=")).unwrap();
+        assert_holds(&Package::new().run("in_process", &format!("HOW=oops {replay}")), &["failed on the replayed case"]);
+    }
 }

@@ -7,9 +7,12 @@ mod finding;
 mod generated;
 mod generators;
 mod harness;
+mod laws;
 mod running;
 mod shrinking;
 mod specs;
+mod stateful;
+mod systems;
 
 use std::fmt::Debug;
 

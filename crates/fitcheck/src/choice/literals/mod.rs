@@ -48,6 +48,11 @@ impl Literals {
         LITERALS.get_or_init(|| Self::of_sources(files::sources()))
     }
 
+    pub fn none() -> &'static Self {
+        static NONE: OnceLock<Literals> = OnceLock::new();
+        NONE.get_or_init(|| Self::of_sources([]))
+    }
+
     pub fn of_sources(sources: impl IntoIterator<Item = Vec<u8>>) -> Self {
         let found: Vec<_> = sources.into_iter().flat_map(|source| lex::literals(&source)).collect();
         // The smallest numbers are tried in any case.

@@ -1,0 +1,20 @@
+//! Choices from a fuzzer's bytes. Each takes as few as its bounds need, so changing one byte changes one value.
+
+use super::Kind;
+
+/// A collection ends at a byte below this, so that random bytes give about 8 elements.
+const END_BELOW: u128 = 32;
+
+/// `bytes` is read from its end. A number that spans a whole type is its own little-endian bytes,
+/// which lets a fuzzer plant the values that it sees in comparisons.
+pub fn choice(bytes: &mut Vec<u8>, kind: Kind, min: i128, max: i128) -> i128 {
+    let width = max.abs_diff(min);
+    let length = (128 - width.leading_zeros()).div_ceil(8);
+    let raw = (0..length).fold(0, |raw, at| raw | u128::from(bytes.pop().unwrap_or(0)) << (8 * at));
+    match (kind, width.checked_add(1)) {
+        (Kind::More { .. }, _) => (raw >= END_BELOW).into(),
+        (_, None) => raw as i128,
+        (_, Some(count)) if min < 0 && max > 0 => min.wrapping_add_unsigned(raw.wrapping_add(min.unsigned_abs()) % count),
+        (_, Some(count)) => min.wrapping_add_unsigned(raw % count),
+    }
+}

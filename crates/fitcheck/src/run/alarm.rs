@@ -1,0 +1,177 @@
+//! Tells which case was running when the process aborts, or when a case goes on too long.
+//!
+//! Copying each case's choices for that would slow every run, so they are only pointed to.
+
+#![allow(unsafe_code, reason = "a signal handler and a watchdog read the choices of a case that has not returned")]
+
+use std::cell::Cell;
+use std::io::Write;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::token;
+
+const IDLE: u64 = 0;
+/// The watchdog is reading the choices, so the case must not end yet.
+const BEING_READ: u64 = u64::MAX;
+
+/// The text of the two messages, around the choices.
+pub struct Lines {
+    pub on_abort: String,
+    pub on_delay: String,
+    pub after: String,
+}
+
+pub struct Alarm {
+    lines: Lines,
+    /// The number of the case that is being tested, or one of the two constants.
+    state: AtomicU64,
+    cases: AtomicU64,
+    choices: AtomicPtr<i128>,
+    length: AtomicUsize,
+    is_over: AtomicBool,
+}
+
+thread_local!(static ARMED: Cell<*const Alarm> = const { Cell::new(std::ptr::null()) });
+
+/// Disarms the thread and ends the watchdog, however the run ends.
+struct Disarm<'a> {
+    alarm: &'a Alarm,
+    outer: *const Alarm,
+    watchdog: Option<thread::Thread>,
+}
+
+impl Drop for Disarm<'_> {
+    fn drop(&mut self) {
+        ARMED.set(self.outer);
+        self.alarm.is_over.store(true, Release);
+        self.watchdog.iter().for_each(thread::Thread::unpark);
+    }
+}
+
+/// Ends a case, however it ends.
+struct Testing<'a>(&'a Alarm, u64);
+
+impl Drop for Testing<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        while self.0.state.compare_exchange(self.1, IDLE, AcqRel, Relaxed).is_err() {
+            thread::yield_now();
+        }
+    }
+}
+
+impl Alarm {
+    pub fn armed<T>(lines: Lines, patience: Duration, run: impl FnOnce(&Self) -> T) -> T {
+        #[cfg(unix)]
+        abort::install_handler();
+        let (state, cases, choices, length, is_over) = Default::default();
+        let alarm = Self { lines, state, cases, choices, length, is_over };
+        thread::scope(|scope| {
+            let watchdog = thread::Builder::new().spawn_scoped(scope, || alarm.watch(patience)).ok();
+            let _disarm = Disarm { alarm: &alarm, outer: ARMED.replace(&alarm), watchdog: watchdog.map(|it| it.thread().clone()) };
+            run(&alarm)
+        })
+    }
+
+    #[inline(always)]
+    pub fn during<T>(&self, choices: &[i128], test: impl FnOnce() -> T) -> T {
+        let case = self.cases.load(Relaxed) + 1;
+        self.cases.store(case, Relaxed);
+        self.choices.store(choices.as_ptr().cast_mut(), Relaxed);
+        self.length.store(choices.len(), Relaxed);
+        self.state.store(case, Release);
+        let _testing = Testing(self, case);
+        test()
+    }
+
+    /// # Safety
+    ///
+    /// A call of [`Self::during`] must be under way, and must not end while the result is used.
+    unsafe fn choices(&self) -> &[i128] {
+        // SAFETY: that call borrows the slice which these two came from.
+        unsafe { std::slice::from_raw_parts(self.choices.load(Relaxed), self.length.load(Relaxed)) }
+    }
+
+    fn watch(&self, patience: Duration) {
+        let (mut watched, mut since, mut reported) = (IDLE, Instant::now(), IDLE);
+        while !self.is_over.load(Acquire) {
+            thread::park_timeout(patience / 8);
+            let case = self.state.load(Acquire);
+            if case != watched {
+                (watched, since) = (case, Instant::now());
+            } else if case != IDLE && case != reported && since.elapsed() >= patience && self.state.compare_exchange(case, BEING_READ, AcqRel, Relaxed).is_ok() {
+                // SAFETY: the case cannot end until its number is back in `state`.
+                let choices = token::encode(unsafe { self.choices() });
+                self.state.store(case, Release);
+                reported = case;
+                let _ = std::io::stderr().write_all([&*self.lines.on_delay, &choices, &self.lines.after].concat().as_bytes());
+            }
+        }
+    }
+}
+
+/// Rust ends a stack overflow with an abort too.
+#[cfg(unix)]
+mod abort {
+    use std::ffi::c_int;
+    use std::sync::Once;
+
+    use super::{ARMED, Acquire, IDLE, token};
+
+    // These have the same values on every Unix.
+    const SIGABRT: c_int = 6;
+    const DEFAULT_ACTION: usize = 0;
+
+    unsafe extern "C" {
+        fn signal(number: c_int, action: usize) -> usize;
+        fn raise(number: c_int) -> c_int;
+        fn write(fd: c_int, bytes: *const u8, length: usize) -> isize;
+    }
+
+    pub fn install_handler() {
+        static INSTALLED: Once = Once::new();
+        // SAFETY: the handler has the right type. One that was there before is put back.
+        INSTALLED.call_once(|| unsafe {
+            let earlier = signal(SIGABRT, on_abort as extern "C" fn(c_int) as usize);
+            if earlier != DEFAULT_ACTION {
+                signal(SIGABRT, earlier);
+            }
+        });
+    }
+
+    /// It may not allocate or lock, and has very little stack.
+    extern "C" fn on_abort(_: c_int) {
+        // SAFETY: `ARMED` is null or points to an alarm further up this thread's stack. If that is not
+        // idle, this thread is inside `during`, and will never leave it.
+        unsafe {
+            if let Some(alarm) = ARMED.get().as_ref().filter(|alarm| alarm.state.load(Acquire) != IDLE) {
+                print(alarm.lines.on_abort.as_bytes());
+                print(if alarm.choices().is_empty() { token::EMPTY.as_bytes() } else { b"" });
+                for (index, &choice) in alarm.choices().iter().enumerate() {
+                    print(if index > 0 { b"." } else { b"" });
+                    print_number(choice);
+                }
+                print(alarm.lines.after.as_bytes());
+            }
+            signal(SIGABRT, DEFAULT_ACTION);
+            raise(SIGABRT);
+        }
+    }
+
+    fn print_number(number: i128) {
+        let (mut digits, mut start, mut rest) = ([b'-'; 41], 41, number.unsigned_abs());
+        while start == digits.len() || rest > 0 {
+            start -= 1;
+            (digits[start], rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        }
+        print(&digits[start - usize::from(number < 0)..]);
+    }
+
+    fn print(bytes: &[u8]) {
+        // SAFETY: it reads no more than the slice.
+        unsafe { write(2, bytes.as_ptr(), bytes.len()) };
+    }
+}

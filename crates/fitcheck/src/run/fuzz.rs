@@ -1,0 +1,58 @@
+//! Drives a property from a fuzzer's bytes.
+
+use std::fmt::Debug;
+
+use super::case::{Cases, Pair, Stop, describe_input};
+use super::diagnose::diagnose;
+use super::labels::Shelved;
+use super::panics::Quiet;
+use super::{Failure, Outcome, Runner, Summary};
+use crate::{Generator, Source};
+
+/// Tests the one case that a fuzzer's bytes stand for, so that a property serves `cargo fuzz` too.
+///
+/// ```
+/// fn sorting_orders(mut xs: Vec<u8>) -> bool {
+///     xs.sort();
+///     xs.is_sorted()
+/// }
+///
+/// // In a fuzz target: `fuzz_target!(|bytes: &[u8]| …)`.
+/// # let bytes = b"any bytes will do";
+/// fitcheck::fuzz(bytes, fitcheck::any(), sorting_orders);
+/// ```
+///
+/// # Panics
+///
+/// With the shrunk input, if the property fails.
+#[track_caller]
+pub fn fuzz<G: Generator<Value: Debug>, R: Outcome>(bytes: &[u8], generator: G, property: impl FnMut(G::Value) -> R) {
+    if let Err(failure) = Runner::new().run_bytes(bytes, generator, property) {
+        panic!("{failure}");
+    }
+}
+
+impl Runner {
+    /// Like [`fuzz`], but returns the outcome. Of the settings, only `shrinks` applies.
+    pub fn run_bytes<G: Generator<Value: Debug>, R: Outcome>(
+        self,
+        bytes: &[u8],
+        generator: G,
+        property: impl FnMut(G::Value) -> R,
+    ) -> Result<(), Failure<G::Value>> {
+        let mut subject = Pair { generator, property, describe: describe_input, value: None };
+        let mut cases = Cases::new(&mut subject, Source::without_literals(0));
+        let _guards = (Quiet::set(true), Shelved::outer_marks());
+        cases.source.start_bytes(bytes);
+        match cases.generate().and_then(|()| cases.test()) {
+            Ok(()) | Err(Stop::Discard(_)) => Ok(()),
+            Err(Stop::GeneratorFault(fault)) => Err(Failure::of_run(format!("has a generator that {fault}"), Summary::default())),
+            Err(Stop::Fault(fault)) => {
+                let choices = cases.source.choices().into();
+                let diagnosis = diagnose(&mut cases, choices, fault, self.0.shrinks);
+                let is_generated = cases.generate_from(&diagnosis.choices).is_ok();
+                Err(Failure::of_case(subject.value.filter(|_| is_generated), diagnosis, Summary::default()))
+            }
+        }
+    }
+}

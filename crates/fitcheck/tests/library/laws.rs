@@ -1,0 +1,186 @@
+//! Each law, with an implementation that keeps it and one that breaks it.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::fmt::{self, Debug};
+use std::hash::{Hash, Hasher};
+
+use fitcheck::laws::{self, Store};
+use fitcheck::{Arbitrary, any};
+
+use crate::seeded;
+
+#[track_caller]
+fn keeps<T: Arbitrary + Debug>(property: impl FnMut(T)) {
+    seeded(1).cases(300).run(any(), property).unwrap();
+}
+
+#[track_caller]
+fn breaks<T: Arbitrary + Debug>(law: &str, property: impl FnMut(T)) -> String {
+    let report = seeded(1).run(any(), property).expect_err(law).to_string();
+    assert!(report.contains(&format!("the law `{law}` is broken")) && report.contains(file!()), "{report}");
+    report
+}
+
+#[test]
+fn round_trips() {
+    keeps(|x: u16| laws::round_trip(x, u16::to_le_bytes, u16::from_le_bytes));
+    let report = breaks("round trip", |x: u16| laws::round_trip(x, u16::to_le_bytes, u16::from_be_bytes));
+    assert!(report.contains("                  x = 1\n          encode(x) = [1, 0]\n  decode(encode(x)) = 256"), "{report}");
+    keeps(|x: i8| laws::try_round_trip(x, |x| x.to_string(), |text| text.parse()));
+    breaks("round trip", |x: u8| laws::try_round_trip(x, |x| format!("{x:x}"), |text| text.parse()));
+    keeps(|bytes: Vec<u8>| laws::round_trip_back(bytes, String::from_utf8, String::into_bytes));
+    breaks("round trip back", |digits: [u8; 2]| laws::round_trip_back(format!("{}{}", digits[0], digits[1]), |it| it.parse::<u32>(), |x| x.to_string()));
+}
+
+#[test]
+fn algebra() {
+    keeps(|x: i8| laws::idempotent(x, i8::signum));
+    breaks("idempotence", |x: i8| laws::idempotent(x, |x| x / 2));
+    keeps(|x: u8| laws::involution(x, u8::reverse_bits));
+    breaks("involution", |x: i8| laws::involution(x, i8::saturating_neg));
+    keeps(|(a, b)| laws::commutative(a, b, u8::max));
+    breaks("commutativity", |(a, b)| laws::commutative(a, b, u8::wrapping_sub));
+    keeps(|x: u8| laws::commute(x, |x| x ^ 1, |x| x ^ 6));
+    breaks("commuting operations", |x: u8| laws::commute(x, |x| x / 2, |x| x | 1));
+    keeps(|(a, b, c)| laws::associative(a, b, c, i8::wrapping_mul));
+    breaks("associativity", |(a, b, c)| laws::associative(a, b, c, i8::saturating_add));
+    keeps(|x| laws::identity(x, 1, u8::wrapping_mul));
+    breaks("left identity", |x| laws::identity(x, 0, u8::wrapping_sub));
+    keeps(|x| laws::inverse(x, 0, i8::wrapping_add, i8::wrapping_neg));
+    breaks("right inverse", |x| laws::inverse(x, 0, i8::wrapping_add, i8::saturating_neg));
+    keeps(|text: String| laws::preserves(text, |text| text.to_ascii_uppercase(), String::len));
+    breaks("preserved invariant", |text: String| laws::preserves(text, |text| text.to_uppercase(), String::len));
+    keeps(|(a, b): (String, String)| laws::induction(a, b, |a, b| a + &b, |text| text.len(), |a, b| a + b));
+    breaks("induction", |(a, b): (String, String)| laws::induction(a, b, |a, b| a + &b, |text| text.lines().count(), |a, b| a + b));
+    keeps(|x: u8| laws::agrees(x, |x| x >> 1, |x| x / 2));
+    breaks("agreement", |x: i8| laws::agrees(x, |x| x >> 1, |x| x / 2));
+}
+
+#[test]
+fn changes_of_state() {
+    keeps(|(set, x): (BTreeSet<u8>, u8)| laws::idempotent_change(set, |set| _ = set.insert(x), Clone::clone));
+    breaks("idempotent change", |xs: Vec<u8>| laws::idempotent_change(xs, |xs| xs.push(0), Vec::len));
+    keeps(|xs: Vec<u8>| laws::undoes(xs, |xs| xs.push(0), |xs| _ = xs.pop(), Clone::clone));
+    breaks("inverse change", |(set, x): (BTreeSet<u8>, u8)| laws::undoes(set, |set| _ = set.insert(x), |set| _ = set.remove(&x), Clone::clone));
+}
+
+/// Equal to its neighbours, and cloned only roughly.
+#[derive(Debug, Arbitrary)]
+struct Near(u64);
+
+impl PartialEq for Near {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0 || self.0.abs_diff(other.0) == 1 && (20..44).contains(&self.0.min(other.0).count_ones())
+    }
+}
+
+impl Eq for Near {}
+
+impl Clone for Near {
+    fn clone(&self) -> Self {
+        Self(self.0 as f64 as u64)
+    }
+}
+
+/// Equal without regard to case, but ordered and hashed with it.
+#[derive(Debug, Arbitrary)]
+struct Word(#[from(fitcheck::generate::string(6..))] String);
+
+impl PartialEq for Word {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+}
+
+impl Eq for Word {}
+
+impl Ord for Word {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
+impl PartialOrd for Word {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Word {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
+    }
+}
+
+struct Boastful(std::ops::Range<u8>);
+
+impl Iterator for Boastful {
+    type Item = u8;
+
+    fn next(&mut self) -> Option<u8> {
+        self.0.find(|x| x % 2 == 0)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+#[test]
+fn contracts() {
+    keeps(|values| laws::eq::<Word>(values));
+    breaks("transitive ==", |values| laws::eq::<Near>(values));
+    keeps(|values| laws::ord::<(String, i8)>(values));
+    breaks("cmp agrees with ==", |values| laws::ord::<Word>(values));
+    keeps(|values| laws::hash::<Vec<u8>>(values));
+    breaks("Hash agrees with ==", |values| laws::hash::<Word>(values));
+    keeps(|(a, b): (String, String)| laws::clone(a, b));
+    breaks("Clone", |(a, b): (Near, Near)| laws::clone(a, b));
+    keeps(|address: std::net::IpAddr| laws::display_from_str(address));
+    breaks("Display and FromStr", |x: f32| laws::display_from_str(x));
+    keeps(|text: String| laws::size_hint(text.chars()));
+    laws::size_hint(0..);
+    breaks("size_hint", |range| laws::size_hint(Boastful(range)));
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn serde() {
+    keeps(|value: (String, Vec<i64>)| laws::serde(value));
+    breaks("serde round trip", |value: Option<Option<u8>>| laws::serde(value));
+}
+
+struct List<T, const KEEPS_ORDER: bool>(Vec<T>);
+
+impl<T: Clone + PartialEq + fmt::Debug, const KEEPS_ORDER: bool> Store for List<T, KEEPS_ORDER> {
+    type Item = T;
+    const IS_ORDERED: bool = true;
+
+    fn add(&mut self, item: T) {
+        self.0.push(item);
+    }
+
+    fn remove(&mut self, item: &T) {
+        let at = self.0.iter().position(|other| other == item).unwrap();
+        drop(if KEEPS_ORDER { self.0.remove(at) } else { self.0.swap_remove(at) });
+    }
+
+    fn contains(&mut self, item: &T) -> bool {
+        self.0.contains(item)
+    }
+
+    fn size(&mut self) -> usize {
+        self.0.len()
+    }
+
+    fn contents(&mut self) -> Vec<T> {
+        self.0.clone()
+    }
+}
+
+#[test]
+fn stores() {
+    keeps(|items: Vec<String>| laws::store(List::<_, true>(Vec::new()), items));
+    breaks("removing keeps the others", |items: Vec<u8>| laws::store(List::<_, false>(Vec::new()), items));
+}
