@@ -5,10 +5,23 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, FnArg, Ident, ItemFn, Lit, Meta, MetaNameValue, Pat, Result, Signature, Token, Type};
+use syn::{
+    Attribute, Error, Expr, FnArg, Ident, ItemFn, Lit, Meta, MetaNameValue, Pat, Result, Signature, Token, Type,
+};
 
-const SETTINGS: [&str; 11] =
-    ["cases", "seed", "seconds", "size", "discard_ratio", "shrinks", "exhaustive", "exhaustive_depth", "timeout", "isolate", "executor"];
+const SETTINGS: [&str; 11] = [
+    "cases",
+    "seed",
+    "seconds",
+    "size",
+    "discard_ratio",
+    "shrinks",
+    "exhaustive",
+    "exhaustive_depth",
+    "timeout",
+    "isolate",
+    "executor",
+];
 
 struct Argument {
     /// As reports show it.
@@ -90,9 +103,7 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
 
 fn check_signature(signature: &Signature) -> Result<()> {
     let refuse = |tokens: &dyn ToTokens, message| Err(Error::new_spanned(tokens, message));
-    if let Some(parameter) =
-        signature.generics.params.iter().find(|it| !matches!(it, syn::GenericParam::Lifetime(_)))
-    {
+    if let Some(parameter) = signature.generics.params.iter().find(|it| !matches!(it, syn::GenericParam::Lifetime(_))) {
         refuse(parameter, "a property cannot be generic: name the types to test")
     } else if signature.inputs.is_empty() {
         refuse(&signature.ident, "a property needs an argument; without one, use `#[test]`")
@@ -104,11 +115,14 @@ fn check_signature(signature: &Signature) -> Result<()> {
 /// The runner, and any executor.
 fn runner(settings: TokenStream) -> Result<(TokenStream, Option<Expr>)> {
     let malformed = |span| Error::new(span, "write settings as `name = value`, such as `cases = 100`");
-    let settings = Punctuated::<Meta, Token![,]>::parse_terminated.parse2(settings).map_err(|error| malformed(error.span()))?;
+    let settings =
+        Punctuated::<Meta, Token![,]>::parse_terminated.parse2(settings).map_err(|error| malformed(error.span()))?;
     let (mut runner, mut executor, mut given) = (quote!(::fitcheck::Runner::new()), None, Vec::new());
     for setting in settings {
         let (path, value) = match setting {
-            Meta::NameValue(MetaNameValue { path, .. }) if path.is_ident("isolate") => return Err(Error::new_spanned(path, "`isolate` takes no value")),
+            Meta::NameValue(MetaNameValue { path, .. }) if path.is_ident("isolate") => {
+                return Err(Error::new_spanned(path, "`isolate` takes no value"));
+            }
             Meta::NameValue(MetaNameValue { path, value, .. }) => (path, Some(value)),
             Meta::Path(path) if path.is_ident("isolate") => (path, None),
             other => return Err(malformed(other.span())),
@@ -126,7 +140,8 @@ fn runner(settings: TokenStream) -> Result<(TokenStream, Option<Expr>)> {
             format!("`{name}` is set twice")
         } else if let Some(other) = given.iter().find(clashes) {
             format!("`{name}` cannot be used with `{other}`")
-        } else if matches!(name.as_str(), "cases" | "seconds" | "timeout") && value.to_token_stream().to_string() == "0" {
+        } else if matches!(name.as_str(), "cases" | "seconds" | "timeout") && value.to_token_stream().to_string() == "0"
+        {
             format!("`{name}` must be above 0")
         } else {
             if name == "executor" {

@@ -47,10 +47,10 @@ pub mod spec;
 pub mod stateful;
 
 pub use choice::Source;
+pub use executor::block_on;
 pub use fitcheck_macros::{Arbitrary, property};
 pub use generate::{Arbitrary, Generator, any};
 pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover, fail, for_all, fuzz, label};
-pub use executor::block_on;
 pub use samples::{Samples, samples};
 pub use spec::Spec;
 

@@ -82,7 +82,10 @@ impl<'a, G: Generator> Samples<'a, G> {
                 Err(payload) => resume_unwind(payload),
             }
         }
-        panic!("samples: the generator refused {MOST_DISCARDS} {}values in a row", if self.is_plain { "plain " } else { "" })
+        panic!(
+            "samples: the generator refused {MOST_DISCARDS} {}values in a row",
+            if self.is_plain { "plain " } else { "" }
+        )
     }
 }
 

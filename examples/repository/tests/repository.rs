@@ -38,7 +38,12 @@ fn machine<'a, U: Users + 'a>(start: impl Fn() -> Fresh<U> + 'a) -> Machine<'a, 
     Machine::new(Model::new, start)
         .command("add", |_, source| source.draw(users()), add_to_model, |system, user| system.0.add(user))
         .command("remove", |_, source| source.draw(any()), remove_from_model, |system, id| system.0.remove(id))
-        .command("remove_known", |model, source| source.draw(generate::choice(model.keys().copied())), remove_from_model, |system, id| system.0.remove(id))
+        .command(
+            "remove_known",
+            |model, source| source.draw(generate::choice(model.keys().copied())),
+            remove_from_model,
+            |system, id| system.0.remove(id),
+        )
         .when(|model| !model.is_empty())
         .invariant("the users agree", |model, system| system.0.all().iter().eq(model.values()))
 }
@@ -73,7 +78,8 @@ fn no_email_is_stored_twice(users: Vec<User>) -> bool {
 #[test]
 fn an_async_property_and_a_fuzzers_bytes_find_it_too() {
     let (lists, smallest) = (generate::vec(users(), ..), [0, 1].map(|id| User { id, email: String::new() }));
-    let in_a_task = |users| block_on(async { tokio::task::spawn_blocking(|| no_email_is_stored_twice(users)).await.unwrap() });
+    let in_a_task =
+        |users| block_on(async { tokio::task::spawn_blocking(|| no_email_is_stored_twice(users)).await.unwrap() });
     assert_eq!(Runner::new().seed(1).run(&lists, in_a_task).unwrap_err().counterexample().unwrap(), &smallest);
 
     let mut corpus = samples(generate::bytes(200)).take(5000);
@@ -139,6 +145,8 @@ impl Store for Tags {
 #[test]
 fn one_suite_serves_users_in_sqlite_and_tags_in_a_set() {
     let runner = Runner::new().seed(1).cases(100);
-    runner.for_all(generate::vec(users(), ..8), |users| laws::store(fresh(&std::env::temp_dir(), SCHEMA, |sqlite| sqlite), users));
+    runner.for_all(generate::vec(users(), ..8), |users| {
+        laws::store(fresh(&std::env::temp_dir(), SCHEMA, |sqlite| sqlite), users)
+    });
     runner.check(|tags| laws::store(Tags(BTreeSet::new()), tags));
 }

@@ -64,7 +64,9 @@ impl Judge<'_> {
 
     /// Whether its failure can be believed, though others ran before it in the process.
     pub(super) fn is_independent(&self, test: TestIndex) -> bool {
-        !self.suite.stateful.contains(&self.suite[test].program) && !self.doubts.lock().flaky.contains(&test)
+        let shares =
+            self.suite.stateful.contains(&self.suite[test].program) || self.suite[test].trace.effects.used_shared;
+        !shares && !self.doubts.lock().flaky.contains(&test)
     }
 
     fn vet(&self, worker: &mut Worker, test: TestIndex) -> Result<()> {

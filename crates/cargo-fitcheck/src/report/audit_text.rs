@@ -36,7 +36,9 @@ pub fn audit_text(report: &Report, audit: &Audit, names_file: &Utf8Path) -> Stri
             printable(&examples[test.kills_alone[0].as_str()])
         )
     });
-    let idle = audit.tests.iter().filter(|test| test.kills == 0).map(|test| name(&test.id));
+    let wholes: BTreeSet<TestId> = report.tests().filter(|test| test.is_whole_program).map(|test| test.id).collect();
+    let idle =
+        audit.tests.iter().filter(|test| test.kills == 0 && !wholes.contains(&test.id)).map(|test| name(&test.id));
     let equivalent = audit.equivalent.iter().map(|group| {
         let more =
             if group.len() > SHOWN_NAMES { format!(" and {} more", group.len() - SHOWN_NAMES) } else { String::new() };
@@ -90,10 +92,11 @@ fn section(title: &str, lines: Vec<String>) -> String {
 
 fn saving(report: &Report, audit: &Audit, names_file: &Utf8Path) -> String {
     let is_chosen = |test: &&Test| audit.small_set.contains(&test.id);
-    let all: f64 = report.tests().map(|test| test.duration).sum();
+    let counted = || report.tests().filter(|test| !test.is_whole_program || is_chosen(test));
+    let all: f64 = counted().map(|test| test.duration).sum();
     let small: f64 = report.tests().filter(is_chosen).map(|test| test.duration).sum();
     let (saved, file) = ((100.0 * (all - small) / all).floor(), printable(names_file.as_str()));
-    let mut text = format!("The set has {} of {}. ", audit.small_set.len(), count(audit.tests.len(), "test"));
+    let mut text = format!("The set has {} of {}. ", audit.small_set.len(), count(counted().count(), "test"));
     let _ = writeln!(text, "Run one by one, it takes {small:.0} ms of their {all:.0} ms, which saves {saved}%.");
     let _ = writeln!(text, "Its names are in {file}, one a line, to give after `-- --exact`.");
     if report.tests().filter(is_chosen).any(|test| test.is_whole_program) {

@@ -34,6 +34,20 @@ fn each_kind_of_test_is_named() {
 }
 
 #[test]
+fn a_run_of_the_whole_program_takes_no_credit_from_its_tests() {
+    let source = "
+        static CALLS: std::sync::Mutex<u8> = std::sync::Mutex::new(0);
+        pub fn twice(n: u8) -> u8 { let _turn = CALLS.lock(); n + n }
+        #[test] fn strong() { assert_eq!(twice(2), 4); }
+        #[test] fn other() {}";
+    let output = Project::library(source).fitcheck("audit --operator arithmetic");
+    output
+        .expect(0, "    strong: 1 of its 1")
+        .expect(0, "kill nothing: 1\n    other\n")
+        .expect(0, "The set has 1 of 2 tests.");
+}
+
+#[test]
 fn the_matrix_is_what_each_test_gives_alone_and_the_small_set_keeps_the_score() {
     let project = Project::library(SOURCE);
     let detected = |names: &[&str]| {

@@ -14,7 +14,9 @@ pub fn choice(bytes: &mut Vec<u8>, kind: Kind, min: i128, max: i128) -> i128 {
     match (kind, width.checked_add(1)) {
         (Kind::More { .. }, _) => (raw >= END_BELOW).into(),
         (_, None) => raw as i128,
-        (_, Some(count)) if min < 0 && max > 0 => min.wrapping_add_unsigned(raw.wrapping_add(min.unsigned_abs()) % count),
+        (_, Some(count)) if min < 0 && max > 0 => {
+            min.wrapping_add_unsigned(raw.wrapping_add(min.unsigned_abs()) % count)
+        }
         (_, Some(count)) => min.wrapping_add_unsigned(raw % count),
     }
 }

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::{Choice, Kind};
+use crate::generate::enumerated_char;
 
 /// With more cases waiting than this, a bounded search goes depth first, so that memory stops growing.
 const LONGEST_QUEUE: usize = 1 << 16;
@@ -69,9 +70,8 @@ impl Enumerator {
             self.offer(&base, position, &choice, size - size_of(&choice));
         }
         // An alternative that is not the first may be the only one with much inside it.
-        let multiplies = |choice: &&Choice| {
-            matches!(choice.kind, Kind::Integer) || first_free == 0 && matches!(choice.kind, Kind::Pick { .. })
-        };
+        let multiplies =
+            |choice: &&Choice| choice.kind.is_number() || first_free == 0 && matches!(choice.kind, Kind::Pick { .. });
         let numbers = choices.iter().filter(multiplies).map(Choice::count);
         let is_vast =
             choices.iter().any(|it| matches!(it.kind, Kind::More { roomy: true, .. } | Kind::Pick { depth: 4.. }));
@@ -92,7 +92,7 @@ impl Enumerator {
     }
 
     fn offer(&mut self, base: &Rc<[i128]>, position: usize, before: &Choice, size_of_rest: u64) {
-        let Some(choice) = before.successor() else { return };
+        let Some(choice) = successor(before) else { return };
         let size = size_of_rest + size_of(&choice);
         let fits = match self.bound {
             Bound::None => true,
@@ -112,13 +112,23 @@ impl Enumerator {
     }
 }
 
-fn size_of(choice: &Choice) -> u64 {
-    if choice.kind == Kind::Integer { choice.distance() as u64 } else { (!choice.is_simplest()).into() }
+fn successor(choice: &Choice) -> Option<Choice> {
+    let reordered =
+        |it: Choice| if matches!(it.kind, Kind::Char) { Choice { value: enumerated_char(it.value), ..it } } else { it };
+    reordered(*choice).successor().map(reordered)
+}
+
+pub fn size_of(choice: &Choice) -> u64 {
+    match choice.kind {
+        Kind::Integer => choice.distance() as u64,
+        Kind::Char => enumerated_char(choice.value) as u64,
+        _ => (!choice.is_simplest()).into(),
+    }
 }
 
 fn depth_of(choice: &Choice) -> u64 {
     match choice.kind {
-        Kind::Integer | Kind::Edge => size_of(choice),
+        Kind::Integer | Kind::Char | Kind::Edge => size_of(choice),
         Kind::Pick { depth } => depth.max(1).into(),
         Kind::More { count, depth, .. } => depth.max(count + 1).into(),
     }

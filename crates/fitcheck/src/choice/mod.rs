@@ -21,7 +21,7 @@ use std::panic::{Location, resume_unwind};
 use crate::Generator;
 use crate::generate::Lengths;
 
-pub(crate) use enumerate::{Bound, Enumerator};
+pub(crate) use enumerate::{Bound, Enumerator, size_of};
 pub(crate) use literals::Literals;
 pub(crate) use random::{Flavour, Random};
 pub(crate) use record::{Choice, Kind, Record, Role, Span};

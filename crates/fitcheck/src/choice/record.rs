@@ -6,12 +6,21 @@ use std::cmp::Ordering;
 pub enum Kind {
     /// Its size is its distance from the simplest value.
     Integer,
+    /// A char's index. It shrinks as a number does, but is enumerated in another order.
+    Char,
     /// One of several alternatives, inside this many collections and boxes.
     Pick { depth: u32 },
     /// Whether a collection that has `count` elements gets another. A `roomy` one may get many.
     More { count: u32, depth: u32, roomy: bool },
     /// One of a generator's own edge cases, or 0 for none.
     Edge,
+}
+
+impl Kind {
+    #[inline(always)]
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Integer | Self::Char)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

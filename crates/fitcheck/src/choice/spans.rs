@@ -81,7 +81,8 @@ impl Source {
             if is_echo {
                 self.script.load(&self.tape.values()[last.clone()], usize::MAX);
                 // 26 and 32 change the case of a letter.
-                let (at, step) = (self.random.rng.below(last.len()), self.random.rng.among(&[0, 0, 1, 1, 1, 2, 26, 32]));
+                let (at, step) =
+                    (self.random.rng.below(last.len()), self.random.rng.among(&[0, 0, 1, 1, 1, 2, 26, 32]));
                 self.script.values[at] = self.script.values[at].saturating_add(step * self.random.rng.among(&[1, -1]));
                 (self.is_random, self.spans.echo_depth) = (false, Some(usize::MAX));
             }

@@ -16,9 +16,13 @@ mod json {
 
     impl Arbitrary for Value {
         fn arbitrary(source: &mut Source) -> Self {
-            let leaf = one_of((constant(Self::Null), any().map(Self::Bool), any().map(Self::Number), any().map(Self::String)));
+            let leaf =
+                one_of((constant(Self::Null), any().map(Self::Bool), any().map(Self::Number), any().map(Self::String)));
             let tree = recursive(leaf, |inner| {
-                one_of((vec(inner.clone(), ..).map(Self::Array), btree_map(any::<String>(), inner, ..).map(Self::from_iter)))
+                one_of((
+                    vec(inner.clone(), ..).map(Self::Array),
+                    btree_map(any::<String>(), inner, ..).map(Self::from_iter),
+                ))
             });
             tree.generate(source)
         }

@@ -134,7 +134,12 @@ fn special(random: &mut Random, min: f64, max: f64, width: &Width) -> Option<f64
             random.literals.integer(min as i128, max as i128).map(|it| it as f64)
         }
         Flavour::Literals => random.literals.float(),
-        Flavour::Plain => Some(random.plain((min * 100.0).ceil() as i128, ((max * 100.0).floor() as i128).max((min * 100.0).ceil() as i128)) as f64 / 100.0),
+        Flavour::Plain => Some(
+            random
+                .plain((min * 100.0).ceil() as i128, ((max * 100.0).floor() as i128).max((min * 100.0).ceil() as i128))
+                as f64
+                / 100.0,
+        ),
         _ => {
             let rare = random.rng.among(&width.boundaries);
             let value = random.rng.among(&[0.0, 0.0, 1.0, f64::NAN, f64::INFINITY, rare, rare, rare]);

@@ -45,7 +45,7 @@ pub use range::{Range, Ranged, range};
 pub use recursive::recursive;
 #[cfg(feature = "regex")]
 pub use regex::regex;
-pub(crate) use text::{index_of_char, position_of_char};
+pub(crate) use text::{enumerated_char, index_of_char, position_of_char};
 pub use text::{string, string_of};
 pub(crate) use tuples::for_each_tuple;
 

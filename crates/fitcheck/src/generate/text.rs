@@ -123,7 +123,7 @@ impl Arbitrary for char {
             let index = random_index(&mut source.random);
             source.note(index)
         } else {
-            source.scripted(Kind::Integer, 0, LAST_INDEX)
+            source.scripted(Kind::Char, 0, LAST_INDEX)
         };
         if index < 128 { ASCII_BY_INDEX[index as usize] as char } else { char_at(index) }
     }
@@ -138,6 +138,14 @@ pub(crate) fn position_of_char(letter: char) -> i128 {
 fn char_at(position: i128) -> char {
     let code = position as u32;
     char::from_u32(if code < FIRST_SURROGATE { code } else { code + SURROGATES }).unwrap_or(char::MAX)
+}
+
+/// Turns a char's index into its place in enumeration, and back. Small strings must hold more than
+/// lower-case letters, so one char of each other class changes places with an early letter.
+pub(crate) fn enumerated_char(index: i128) -> i128 {
+    let pairs =
+        [(2, '0'), (3, 'A'), (4, ' '), (6, 'é'), (7, '\n')].map(|(place, letter)| (place, index_of_char(letter)));
+    pairs.iter().find_map(|&(a, b)| (index == a || index == b).then_some(a + b - index)).unwrap_or(index)
 }
 
 /// The choice that gives this char.

@@ -6,13 +6,21 @@ use super::{holds, same};
 
 /// Decoding an encoded value gives it back.
 #[track_caller]
-pub fn round_trip<T: Clone + PartialEq + Debug, U: Debug>(value: T, encode: impl FnOnce(T) -> U, decode: impl FnOnce(U) -> T) {
+pub fn round_trip<T: Clone + PartialEq + Debug, U: Debug>(
+    value: T,
+    encode: impl FnOnce(T) -> U,
+    decode: impl FnOnce(U) -> T,
+) {
     try_round_trip(value, encode, |encoded| Ok::<T, ()>(decode(encoded)));
 }
 
 /// Like [`round_trip`], for a decoder that may refuse. Refusing an encoded value breaks the law.
 #[track_caller]
-pub fn try_round_trip<T: Clone + PartialEq + Debug, U: Debug, E: Debug>(value: T, encode: impl FnOnce(T) -> U, decode: impl FnOnce(U) -> Result<T, E>) {
+pub fn try_round_trip<T: Clone + PartialEq + Debug, U: Debug, E: Debug>(
+    value: T,
+    encode: impl FnOnce(T) -> U,
+    decode: impl FnOnce(U) -> Result<T, E>,
+) {
     let encoded = encode(value.clone());
     let (shown, decoded) = (format!("{encoded:?}"), decode(encoded));
     let outcome: &dyn Debug = decoded.as_ref().map_or(&decoded, |value| value);
@@ -22,7 +30,11 @@ pub fn try_round_trip<T: Clone + PartialEq + Debug, U: Debug, E: Debug>(value: T
 
 /// The other direction: whatever the decoder accepts encodes to the same again.
 #[track_caller]
-pub fn round_trip_back<U: Clone + PartialEq + Debug, T, E>(encoded: U, decode: impl FnOnce(U) -> Result<T, E>, encode: impl FnOnce(T) -> U) {
+pub fn round_trip_back<U: Clone + PartialEq + Debug, T, E>(
+    encoded: U,
+    decode: impl FnOnce(U) -> Result<T, E>,
+    encode: impl FnOnce(T) -> U,
+) {
     if let Ok(value) = decode(encoded.clone()) {
         same("round trip back", ("y", &encoded), ("encode(decode(y))", &encode(value)));
     }
@@ -56,7 +68,11 @@ pub fn commute<T: Clone + PartialEq + Debug>(value: T, f: impl Fn(T) -> T, g: im
 /// The grouping of three operands does not matter.
 #[track_caller]
 pub fn associative<T: Clone + PartialEq + Debug>(a: T, b: T, c: T, op: impl Fn(T, T) -> T) {
-    same("associativity", ("op(op(a, b), c)", &op(op(a.clone(), b.clone()), c.clone())), ("op(a, op(b, c))", &op(a, op(b, c))));
+    same(
+        "associativity",
+        ("op(op(a, b), c)", &op(op(a.clone(), b.clone()), c.clone())),
+        ("op(a, op(b, c))", &op(a, op(b, c))),
+    );
 }
 
 /// `neutral` changes nothing, on either side.
@@ -68,7 +84,12 @@ pub fn identity<T: Clone + PartialEq + Debug>(value: T, neutral: T, op: impl Fn(
 
 /// A value and its inverse give `neutral`, in either order.
 #[track_caller]
-pub fn inverse<T: Clone + PartialEq + Debug>(value: T, neutral: T, op: impl Fn(T, T) -> T, invert: impl FnOnce(T) -> T) {
+pub fn inverse<T: Clone + PartialEq + Debug>(
+    value: T,
+    neutral: T,
+    op: impl Fn(T, T) -> T,
+    invert: impl FnOnce(T) -> T,
+) {
     let inverse = invert(value.clone());
     same("right inverse", ("neutral", &neutral), ("op(x, invert(x))", &op(value.clone(), inverse.clone())));
     same("left inverse", ("neutral", &neutral), ("op(invert(x), x)", &op(inverse, value)));
@@ -87,7 +108,13 @@ pub fn preserves<T, M: PartialEq + Debug>(value: T, f: impl FnOnce(T) -> T, meas
 /// fitcheck::check(|a, b| fitcheck::laws::induction(a, b, |a, b| [a, b].concat(), sum, |a, b| a + b));
 /// ```
 #[track_caller]
-pub fn induction<T: Clone, R: PartialEq + Debug>(a: T, b: T, join: impl FnOnce(T, T) -> T, f: impl Fn(T) -> R, combine: impl FnOnce(R, R) -> R) {
+pub fn induction<T: Clone, R: PartialEq + Debug>(
+    a: T,
+    b: T,
+    join: impl FnOnce(T, T) -> T,
+    f: impl Fn(T) -> R,
+    combine: impl FnOnce(R, R) -> R,
+) {
     same("induction", ("f(join(a, b))", &f(join(a.clone(), b.clone()))), ("combine(f(a), f(b))", &combine(f(a), f(b))));
 }
 

@@ -62,7 +62,11 @@ pub fn ord<T: Ord + Debug>(values: Related<T>) {
             ("cmp agrees with ==", order.is_eq() == (a == b), ("a == b", &(a == b))),
             ("antisymmetric cmp", b.cmp(a) == order.reverse(), ("b.cmp(a)", &b.cmp(a))),
             ("cmp agrees with partial_cmp", a.partial_cmp(b) == Some(order), ("a.partial_cmp(b)", &a.partial_cmp(b))),
-            ("cmp agrees with <", operators == [Ordering::is_lt, Ordering::is_le, Ordering::is_gt, Ordering::is_ge].map(|is| is(order)), ("<, <=, >, >=", &operators)),
+            (
+                "cmp agrees with <",
+                operators == [Ordering::is_lt, Ordering::is_le, Ordering::is_gt, Ordering::is_ge].map(|is| is(order)),
+                ("<, <=, >, >=", &operators),
+            ),
         ];
         for (law, condition, other_side) in checks {
             holds(law, condition, &[("a", a), ("b", b), ("a.cmp(b)", &order), other_side]);
@@ -83,7 +87,11 @@ pub fn hash<T: Eq + Hash + Debug>(values: Related<T>) {
         hasher.finish()
     };
     for (a, b) in values.pairs().filter(|(a, b)| a == b) {
-        holds("Hash agrees with ==", hash(a) == hash(b), &[("a", a), ("b", b), ("a == b", &true), ("hash(a)", &hash(a)), ("hash(b)", &hash(b))]);
+        holds(
+            "Hash agrees with ==",
+            hash(a) == hash(b),
+            &[("a", a), ("b", b), ("a == b", &true), ("hash(a)", &hash(a)), ("hash(b)", &hash(b))],
+        );
     }
 }
 
@@ -101,7 +109,11 @@ pub fn display_from_str<T: Display + FromStr<Err: Debug> + PartialEq + Debug>(va
     let text = value.to_string();
     let parsed = text.parse::<T>();
     let is_same = parsed.as_ref().is_ok_and(|parsed| *parsed == value);
-    holds("Display and FromStr", is_same, &[("x", &value), ("x.to_string()", &text), ("x.to_string().parse()", &parsed)]);
+    holds(
+        "Display and FromStr",
+        is_same,
+        &[("x", &value), ("x.to_string()", &text), ("x.to_string().parse()", &parsed)],
+    );
 }
 
 /// Before each item, `size_hint` bounds the number that are left.

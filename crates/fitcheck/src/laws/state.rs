@@ -15,7 +15,12 @@ pub fn idempotent_change<S, V: PartialEq + Debug>(mut state: S, change: impl Fn(
 
 /// `undo` takes back what `change` did.
 #[track_caller]
-pub fn undoes<S, V: PartialEq + Debug>(mut state: S, change: impl FnOnce(&mut S), undo: impl FnOnce(&mut S), observe: impl Fn(&S) -> V) {
+pub fn undoes<S, V: PartialEq + Debug>(
+    mut state: S,
+    change: impl FnOnce(&mut S),
+    undo: impl FnOnce(&mut S),
+    observe: impl Fn(&S) -> V,
+) {
     let before = observe(&state);
     change(&mut state);
     undo(&mut state);

@@ -50,7 +50,11 @@ pub fn store<S: Store>(mut store: S, items: Vec<S::Item>) {
         holds("an added item is there", store.contains(&item), &[("item", &item), ("contents", &store.contents())]);
         same("adding grows the size", ("size before + 1", &(size + 1)), ("size after", &store.size()));
         let (expected, after) = ([&before[..], std::slice::from_ref(&item)].concat(), store.contents());
-        holds("adding keeps the others", is_permutation(&expected, &after), &[("expected", &expected), ("contents", &after)]);
+        holds(
+            "adding keeps the others",
+            is_permutation(&expected, &after),
+            &[("expected", &expected), ("contents", &after)],
+        );
         remove("add then remove restores the contents", &mut store, &item, &before);
         store.add(item.clone());
         added.push(item);

@@ -71,7 +71,11 @@ impl Alarm {
         let alarm = Self { lines, state, cases, choices, length, is_over };
         thread::scope(|scope| {
             let watchdog = thread::Builder::new().spawn_scoped(scope, || alarm.watch(patience)).ok();
-            let _disarm = Disarm { alarm: &alarm, outer: ARMED.replace(&alarm), watchdog: watchdog.map(|it| it.thread().clone()) };
+            let _disarm = Disarm {
+                alarm: &alarm,
+                outer: ARMED.replace(&alarm),
+                watchdog: watchdog.map(|it| it.thread().clone()),
+            };
             run(&alarm)
         })
     }
@@ -102,12 +106,17 @@ impl Alarm {
             let case = self.state.load(Acquire);
             if case != watched {
                 (watched, since) = (case, Instant::now());
-            } else if case != IDLE && case != reported && since.elapsed() >= patience && self.state.compare_exchange(case, BEING_READ, AcqRel, Relaxed).is_ok() {
+            } else if case != IDLE
+                && case != reported
+                && since.elapsed() >= patience
+                && self.state.compare_exchange(case, BEING_READ, AcqRel, Relaxed).is_ok()
+            {
                 // SAFETY: the case cannot end until its number is back in `state`.
                 let choices = token::encode(unsafe { self.choices() });
                 self.state.store(case, Release);
                 reported = case;
-                let _ = std::io::stderr().write_all([&*self.lines.on_delay, &choices, &self.lines.after].concat().as_bytes());
+                let _ = std::io::stderr()
+                    .write_all([&*self.lines.on_delay, &choices, &self.lines.after].concat().as_bytes());
             }
         }
     }

@@ -5,7 +5,6 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::time::Duration;
 
-
 use super::alarm::Alarm;
 use super::{Outcome, panics};
 use crate::choice::{Discard, LONGEST_OVERRUN};
@@ -81,7 +80,11 @@ pub fn describe_input<T: fmt::Debug>(value: &T) -> String {
 #[derive(Clone, Debug)]
 pub enum Fault {
     /// `identity` tells panics at one place apart. It is empty where the message holds values.
-    Panic { message: String, place: Option<String>, identity: String },
+    Panic {
+        message: String,
+        place: Option<String>,
+        identity: String,
+    },
     False,
     Error(String),
     /// Only an isolated case comes back from these two.
@@ -103,7 +106,8 @@ impl Stop {
             Ok(discard) => Self::Discard(*discard),
             Err(payload) => {
                 let (message, place) = (panics::message(&*payload), panics::take_place());
-                let identity = panics::take_name().or_else(|| payload.is::<&str>().then(|| message.clone())).unwrap_or_default();
+                let identity =
+                    panics::take_name().or_else(|| payload.is::<&str>().then(|| message.clone())).unwrap_or_default();
                 Self::Fault(Fault::Panic { message, place, identity })
             }
         }

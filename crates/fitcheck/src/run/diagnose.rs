@@ -99,7 +99,9 @@ impl Trial for SameFault<'_, '_> {
 
 fn is_same((a, a_input): (&Fault, &str), (b, b_input): (&Fault, &str)) -> bool {
     match (a, b) {
-        (Fault::Panic { place, identity, .. }, Fault::Panic { place: other_place, identity: other, .. }) => place == other_place && identity == other,
+        (Fault::Panic { place, identity, .. }, Fault::Panic { place: other_place, identity: other, .. }) => {
+            place == other_place && identity == other
+        }
         (Fault::False, Fault::False) | (Fault::Hang(_), Fault::Hang(_)) => true,
         (Fault::Crash(a), Fault::Crash(b)) => a == b,
         (Fault::Error(a), Fault::Error(b)) => {

@@ -46,7 +46,9 @@ impl Runner {
         cases.source.start_bytes(bytes);
         match cases.generate().and_then(|()| cases.test()) {
             Ok(()) | Err(Stop::Discard(_)) => Ok(()),
-            Err(Stop::GeneratorFault(fault)) => Err(Failure::of_run(format!("has a generator that {fault}"), Summary::default())),
+            Err(Stop::GeneratorFault(fault)) => {
+                Err(Failure::of_run(format!("has a generator that {fault}"), Summary::default()))
+            }
             Err(Stop::Fault(fault)) => {
                 let choices = cases.source.choices().into();
                 let diagnosis = diagnose(&mut cases, choices, fault, self.0.shrinks);

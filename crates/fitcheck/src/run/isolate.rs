@@ -42,13 +42,20 @@ pub fn serve(cases: &mut Cases) -> ! {
     for choices in requests.iter().filter_map(|line| token::decode(&line)) {
         let result = cases.generate_from(&choices).and_then(|()| cases.test());
         for Mark { label, applies, required_percent } in labels::take_marks() {
-            answer(&["label", &label, &applies.to_string(), &required_percent.map(|it| it.to_string()).unwrap_or_default()]);
+            answer(&[
+                "label",
+                &label,
+                &applies.to_string(),
+                &required_percent.map(|it| it.to_string()).unwrap_or_default(),
+            ]);
         }
         match result {
             Ok(()) => answer(&["passed"]),
             Err(Stop::Discard(discard)) => answer(&["discarded", &discard.to_string()]),
             Err(Stop::Fault(fault) | Stop::GeneratorFault(fault)) => match fault {
-                Fault::Panic { message, place, identity } => answer(&["panicked", &message, &place.unwrap_or_default(), &identity]),
+                Fault::Panic { message, place, identity } => {
+                    answer(&["panicked", &message, &place.unwrap_or_default(), &identity])
+                }
                 Fault::Error(text) => answer(&["error", &text]),
                 _ => answer(&["false"]),
             },
@@ -59,7 +66,8 @@ pub fn serve(cases: &mut Cases) -> ! {
 
 /// Each field goes as the numbers of its bytes, so that it can hold any text.
 fn answer(fields: &[&str]) {
-    let fields: Vec<String> = fields.iter().map(|field| token::encode(&field.bytes().map(i128::from).collect::<Vec<_>>())).collect();
+    let fields: Vec<String> =
+        fields.iter().map(|field| token::encode(&field.bytes().map(i128::from).collect::<Vec<_>>())).collect();
     let _ = io::stdout().write_all(format!("{MARK}{}\n", fields.join(" ")).as_bytes());
 }
 
@@ -105,8 +113,11 @@ impl Worker {
 
     fn next_answer(&mut self, deadline: Instant) -> Result<Vec<String>, RecvTimeoutError> {
         loop {
-            let line = self.lines.recv_timeout(deadline.checked_duration_since(Instant::now()).ok_or(RecvTimeoutError::Timeout)?)?;
-            let (printed, answer) = line.split_once(MARK).map_or((&*line, None), |(printed, answer)| (printed, Some(answer)));
+            let line = self
+                .lines
+                .recv_timeout(deadline.checked_duration_since(Instant::now()).ok_or(RecvTimeoutError::Timeout)?)?;
+            let (printed, answer) =
+                line.split_once(MARK).map_or((&*line, None), |(printed, answer)| (printed, Some(answer)));
             if self.output.len() == KEPT_LINES {
                 self.output.remove(0);
             }
@@ -132,7 +143,8 @@ pub struct Isolated<'a> {
 
 impl<'a> Isolated<'a> {
     pub fn start(inner: &'a mut dyn Subject, id: &'a TestId, limit: Duration) -> Result<Self, String> {
-        let worker = Some(Worker::start(id).map_err(|error| format!("cannot be isolated in a child process: {error}"))?);
+        let worker =
+            Some(Worker::start(id).map_err(|error| format!("cannot be isolated in a child process: {error}"))?);
         let (slowest, has_hung, choices, discards) = Default::default();
         Ok(Self { inner, id, limit, slowest, has_hung, choices, worker, discards })
     }
@@ -153,13 +165,20 @@ impl<'a> Isolated<'a> {
                 Err(RecvTimeoutError::Disconnected) => {
                     let overflowed = worker.output.iter().any(|line| line.contains("has overflowed its stack"));
                     let status = worker.process.wait().map(|status| status.to_string()).unwrap_or_default();
-                    return (Err(Stop::Fault(Fault::Crash(if overflowed { "a stack overflow".to_owned() } else { status }))), false);
+                    return (
+                        Err(Stop::Fault(Fault::Crash(if overflowed { "a stack overflow".to_owned() } else { status }))),
+                        false,
+                    );
                 }
             };
             self.slowest = self.slowest.max(started.elapsed());
             let result = match answer.iter().map(String::as_str).collect::<Vec<_>>()[..] {
                 ["label", label, applies, percent] => {
-                    labels::mark(Mark { label: label.to_owned(), applies: applies == "true", required_percent: percent.parse().ok() });
+                    labels::mark(Mark {
+                        label: label.to_owned(),
+                        applies: applies == "true",
+                        required_percent: percent.parse().ok(),
+                    });
                     continue;
                 }
                 ["passed"] => Ok(()),

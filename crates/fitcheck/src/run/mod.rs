@@ -18,11 +18,12 @@ mod test;
 mod test_id;
 mod token;
 
-pub use case::{assume, fail};
-pub use fuzz::fuzz;
+pub(crate) use alarm::{Alarm, Lines};
 pub(crate) use case::{Cases, Pair, Stop, Subject, describe_input};
+pub use case::{assume, fail};
 pub(crate) use diagnose::diagnose;
 pub use failure::Failure;
+pub use fuzz::fuzz;
 pub(crate) use labels::Shelved;
 pub use labels::{cover, label};
 pub use outcome::{Outcome, Property};

@@ -8,7 +8,8 @@ use crate::choice::Bound;
 use crate::package;
 
 const PREFIX: &str = "FITCHECK_";
-const NAMES: [&str; 9] = ["CASES", "SEED", "SECONDS", "SIZE", "DISCARD_RATIO", "SHRINKS", "TIMEOUT", "VERBOSE", "REPLAY"];
+const NAMES: [&str; 9] =
+    ["CASES", "SEED", "SECONDS", "SIZE", "DISCARD_RATIO", "SHRINKS", "TIMEOUT", "VERBOSE", "REPLAY"];
 
 /// What one place asks for.
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,9 +5,9 @@ use std::io::Write;
 use std::panic::resume_unwind;
 
 use super::alarm::{Alarm, Lines};
-use super::isolate::{self, Isolated};
 use super::case::{Cases, Fault, Pair, Stop, Subject, guarded};
 use super::diagnose::{Diagnosis, diagnose};
+use super::isolate::{self, Isolated};
 use super::labels::Shelved;
 
 use super::panics::Quiet;
@@ -93,7 +93,13 @@ pub fn run_test(wishes: Wishes, id: &TestId, subject: &mut dyn Subject, examples
 }
 
 fn alarm_lines(id: &TestId, settings: &Settings) -> Lines {
-    let line = |event: &str| format!("\nproperty `{}` {event}; with `isolate` it would be shrunk\nreplay: FITCHECK_REPLAY={}:", id.name, id.key());
+    let line = |event: &str| {
+        format!(
+            "\nproperty `{}` {event}; with `isolate` it would be shrunk\nreplay: FITCHECK_REPLAY={}:",
+            id.name,
+            id.key()
+        )
+    };
     let on_delay = line(&format!("has spent {:?} on one case", settings.timeout));
     Lines { on_abort: line("aborted the process"), on_delay, after: format!(" {}\n\n", id.command()) }
 }

@@ -18,7 +18,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use crate::choice::{Choice, Fence, Kind, Record, Span};
+use crate::choice::{Choice, Fence, Record, Span};
 
 const LONGEST_TIME: Duration = Duration::from_secs(30);
 /// In choices generated, which take about a fifth of a microsecond each without optimisation.
@@ -129,7 +129,7 @@ impl Shrinker<'_> {
 
     /// The choice at this place, if it is a number.
     fn number(&self, at: usize) -> Option<Choice> {
-        self.best.choices.get(at).copied().filter(|choice| choice.kind == Kind::Integer && choice.min < choice.max)
+        self.best.choices.get(at).copied().filter(|choice| choice.kind.is_number() && choice.min < choice.max)
     }
 
     fn attempt(&mut self, script: &[i128], fence: Option<Fence>) -> Reaction {

@@ -1,7 +1,7 @@
 //! Makes whole values the simplest at once.
 
 use super::Shrinker;
-use crate::choice::{Kind, Role};
+use crate::choice::Role;
 
 /// Shorter runs of choices are left to the passes that go one by one.
 const SHORTEST_RUN: usize = 64;
@@ -23,10 +23,7 @@ pub fn long_runs(shrinker: &mut Shrinker) {
         let Some(choices) = shrinker.best.choices.get(run.clone()).filter(|it| it.len() >= SHORTEST_RUN) else {
             continue;
         };
-        let numbers = run
-            .clone()
-            .zip(choices)
-            .filter(|(_, choice)| matches!(choice.kind, Kind::Integer) && !choice.is_simplest());
+        let numbers = run.clone().zip(choices).filter(|(_, choice)| choice.kind.is_number() && !choice.is_simplest());
         let zeroes: Vec<(usize, i128)> = numbers.map(|(at, _)| (at, 0)).collect();
         if !zeroes.is_empty() && shrinker.set(&zeroes) != super::Reaction::Fails {
             let middle = run.start.midpoint(run.end);

@@ -1,14 +1,15 @@
 //! Fills in the matrix of mutants against properties.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use fitcheck_matrix::Matrix;
 
 use super::cases::Property;
 use super::function::{Mode, Mutable, Survey};
-use super::mutants::{Mutant, choose};
+use super::mutants::{Change, Mutant, choose};
 use super::{Report, Survivor};
-use crate::run::{Quiet, Shelved, Subject};
+use crate::run::{Alarm, Lines, Quiet, Shelved, Subject};
 
 /// Before a mutant is called a survivor, each property gets twice its cases, and at least this many.
 const CASES_TO_CONFIRM: usize = 8_000;
@@ -16,6 +17,7 @@ const CASES_TO_CONFIRM: usize = 8_000;
 const CASES_TO_DECIDE: usize = 20_000;
 /// An input is listed as never called only if the cases go this far beyond its size.
 const UNCALLED_SLACK: u64 = 2;
+const PATIENCE: Duration = Duration::from_secs(10);
 
 struct Analysis<'a> {
     functions: &'a [&'a dyn Mutable],
@@ -36,8 +38,24 @@ pub fn analyse(
         return Err("there is no property to analyse; add one with `.property(name, …)`".to_owned());
     }
     let _guards = (Quiet::set(true), Shelved::outer_marks());
-    let mut properties: Vec<Property> =
-        subjects.iter_mut().map(|(name, subject)| Property::new(name, &mut **subject, functions)).collect();
+    let line = |event| {
+        format!("\nSpec: a property {event}. If a mutant's result is the cause, narrow `results`. The case's choices: ")
+    };
+    let lines =
+        Lines { on_abort: line("aborted the process"), on_delay: line("seems not to end"), after: "\n\n".to_owned() };
+    Alarm::armed(lines, PATIENCE, |alarm| {
+        let properties =
+            subjects.iter_mut().map(|(name, subject)| Property::new(name, &mut **subject, functions, alarm));
+        analyse_properties(functions, properties.collect(), budget, cases)
+    })
+}
+
+fn analyse_properties<'a>(
+    functions: &'a [&'a dyn Mutable],
+    mut properties: Vec<Property<'a>>,
+    budget: usize,
+    cases: usize,
+) -> Result<Report, String> {
     for property in &mut properties {
         property.extend(cases)?;
         if property.passed == 0 {
@@ -57,13 +75,37 @@ pub fn analyse(
         property.add_random()?;
     }
     let surveys: Vec<Survey> = functions.iter().map(|function| function.survey(budget)).collect();
-    let called: Vec<_> = (0..functions.len()).map(|function| called(&properties, function)).collect();
-    let (mutants, has_all_mutants) = choose(functions, &surveys, &called, budget);
-    let kills = vec![vec![false; properties.len()]; mutants.len()];
-    let mut analysis = Analysis { functions, properties, surveys, mutants, kills };
+    let mut analysis = Analysis { functions, properties, surveys, mutants: Vec::new(), kills: Vec::new() };
+    if !analysis.uncalled().is_empty() {
+        analysis.extend(CASES_TO_DECIDE.max(cases))?;
+    }
+    let called: Vec<_> = (0..functions.len()).map(|function| called(&analysis.properties, function)).collect();
+    let changes_all = analysis
+        .surveys
+        .iter()
+        .zip(&called)
+        .all(|(survey, called)| survey.points.iter().all(|(point, _)| called.contains_key(point)));
+    let (mutants, has_all_mutants) = choose(functions, &analysis.surveys, &called, budget);
+    (analysis.kills, analysis.mutants) = (vec![vec![false; analysis.properties.len()]; mutants.len()], mutants);
     analysis.examine(&vec![0; analysis.properties.len()]);
     analysis.look_further(cases)?;
-    analysis.report(has_all_mutants)
+    analysis.vary();
+    analysis.report(has_all_mutants && changes_all)
+}
+
+/// Each number in a text, with its neighbours.
+fn numbers_in(text: &str) -> impl Iterator<Item = i128> {
+    let numbers =
+        text.split(|c: char| !c.is_ascii_digit() && c != '-').filter_map(|digits| digits.parse::<i128>().ok());
+    numbers.flat_map(|number| [number, number.saturating_add(1), number.saturating_sub(1)])
+}
+
+fn set_changes(functions: &[&dyn Mutable], changes: &[Change]) {
+    for (index, function) in functions.iter().enumerate() {
+        function.set_changes(
+            &mut changes.iter().filter(|change| change.function == index).map(|change| (change.point, change.result)),
+        );
+    }
 }
 
 fn called(properties: &[Property], function: usize) -> BTreeMap<usize, u64> {
@@ -79,10 +121,7 @@ impl Analysis<'_> {
     fn examine(&mut self, first_cases: &[usize]) {
         let modes = vec![Mode::Changed; self.functions.len()];
         for (mutant, kills) in self.mutants.iter().zip(&mut self.kills) {
-            for (index, function) in self.functions.iter().enumerate() {
-                let own = mutant.changes.iter().filter(|change| change.function == index);
-                function.set_changes(&mut own.map(|change| (change.point, change.result)));
-            }
+            set_changes(self.functions, &mutant.changes);
             for ((property, is_killed), &first) in self.properties.iter_mut().zip(kills).zip(first_cases) {
                 *is_killed = *is_killed
                     || mutant.changes.iter().any(|change| {
@@ -92,7 +131,34 @@ impl Analysis<'_> {
                     });
             }
         }
-        self.functions.iter().for_each(|function| function.set_changes(&mut std::iter::empty()));
+        set_changes(self.functions, &[]);
+    }
+
+    /// Gives each property that has missed a mutant the cases that name the mutant's larger numbers.
+    fn vary(&mut self) {
+        let modes = vec![Mode::Changed; self.functions.len()];
+        for (mutant, kills) in self.mutants.iter().zip(&mut self.kills).filter(|(_, kills)| kills.contains(&false)) {
+            set_changes(self.functions, &mutant.changes);
+            for &Change { function, point, result } in &mutant.changes {
+                let mut numbers: Vec<i128> = numbers_in(&self.functions[function].show_change(point, result)).collect();
+                numbers.sort_unstable();
+                numbers.dedup();
+                for (property, is_killed) in
+                    self.properties.iter_mut().zip(&mut *kills).filter(|(_, is_killed)| !**is_killed)
+                {
+                    let reached =
+                        property.first_case(function, point).map_or(0, |size| property.horizon().saturating_sub(size));
+                    let beyond: Vec<i128> =
+                        numbers.iter().copied().filter(|number| number.unsigned_abs() >= reached.into()).collect();
+                    *is_killed = !beyond.is_empty() && property.fails_near(function, point, &beyond, &modes);
+                }
+            }
+        }
+        set_changes(self.functions, &[]);
+    }
+
+    fn extend(&mut self, cases: usize) -> Result<(), String> {
+        self.properties.iter_mut().try_for_each(|property| property.extend(cases))
     }
 
     /// Whether each property has either killed it, or had every chance to.
@@ -114,17 +180,18 @@ impl Analysis<'_> {
     }
 
     fn look_further(&mut self, cases: usize) -> Result<(), String> {
+        let spares_faulty = self.faulty().iter().any(|(_, kills)| !kills.contains(&true));
         let all = || 0..self.mutants.len();
         let is_in_doubt = all().any(|it| self.is_alive(it))
             || 2 * all().filter(|&it| self.is_decided(it)).count() < self.mutants.len();
-        if is_in_doubt || !self.uncalled().is_empty() {
+        if is_in_doubt || spares_faulty {
             let least = if all().any(|it| self.is_alive(it) && self.is_decided(it)) {
                 CASES_TO_CONFIRM
             } else {
                 CASES_TO_DECIDE
             };
             let first_cases: Vec<usize> = self.properties.iter().map(Property::case_count).collect();
-            self.properties.iter_mut().try_for_each(|property| property.extend(least.max(cases.saturating_mul(2))))?;
+            self.extend(least.max(cases.saturating_mul(2)))?;
             self.examine(&first_cases);
         }
         Ok(())
@@ -183,10 +250,15 @@ impl Analysis<'_> {
                 .collect(),
         };
         let has_all_cases = self.properties.iter().all(|property| property.horizon() == u64::MAX);
+        let undecided: Vec<usize> = undecided.into_iter().filter(|&mutant| self.is_alive(mutant)).collect();
+        // The largest mutants are always beyond the cases. If the smaller are too, one property has held all back.
+        let slowest =
+            self.properties.iter().min_by_key(|property| property.horizon()).map(|property| property.name.to_owned());
         Ok(Report {
+            held_back_by: slowest.filter(|_| undecided.first().is_some_and(|&mutant| 2 * mutant < self.mutants.len())),
             names: self.properties.iter().map(|property| property.name.to_owned()).collect(),
             survivors: matrix.survivors().iter().map(describe).map(Survivor).collect(),
-            undecided: undecided.into_iter().filter(|&mutant| self.is_alive(mutant)).count(),
+            undecided: undecided.len(),
             cases: self.properties.iter().map(|property| property.passed).max().unwrap_or(0),
             is_proved: has_all_mutants
                 && has_all_cases

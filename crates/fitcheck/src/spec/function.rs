@@ -11,9 +11,6 @@ use super::walk::Rank;
 use crate::choice::Discard;
 use crate::{Arbitrary, Generator, any};
 
-/// A property that loops until a result settles may never end under a mutant.
-const MOST_CALLS: u32 = 1_000_000;
-
 /// What a function in a [`Spec`](super::Spec) may take and return.
 pub trait Value: Clone + Debug + PartialEq + 'static {}
 
@@ -33,7 +30,7 @@ pub struct Function<'a, A, R> {
     is_narrowed: bool,
     results: Box<dyn Generator<Value = R> + 'a>,
     mode: Cell<Mode>,
-    calls: Cell<u32>,
+    calls_left: Cell<usize>,
     state: RefCell<State<A, R>>,
 }
 
@@ -41,6 +38,7 @@ pub struct Function<'a, A, R> {
 pub enum Mode {
     /// The real function, with its inputs noted.
     Watched,
+    Real,
     /// With the changes that were last set.
     Changed,
     /// One of the user's own mutants.
@@ -81,7 +79,7 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Function<'a, A, R> {
             is_narrowed: false,
             results: Box::new(any()),
             mode: Cell::new(Mode::Watched),
-            calls: Cell::new(0),
+            calls_left: Cell::new(0),
             state: RefCell::new(State { points, answers, results, called, changes, unsteadiness: None }),
         }
     }
@@ -112,18 +110,16 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Function<'a, A, R> {
 impl<A: Value, R: Value> Function<'_, A, R> {
     pub(super) fn call(&self, input: A) -> R {
         let mode = self.mode.get();
-        let unmet = self.precondition.as_ref().filter(|(holds, _)| !holds(&input));
-        match unmet {
-            Some(&(_, place)) if mode == Mode::Watched => Discard::Filter(place).raise(),
-            // The real function led to no such call in this case.
-            Some(_) => resume_unwind(Box::new("a call breaks its precondition")),
-            None if mode != Mode::Watched && self.calls.replace(self.calls.get() + 1) > MOST_CALLS => {
-                resume_unwind(Box::new("it does not end"))
-            }
-            None => {}
+        if let Some(&(_, place)) = self.precondition.as_ref().filter(|(holds, _)| !holds(&input)) {
+            Discard::Filter(place).raise();
+        }
+        match self.calls_left.get().checked_sub(1) {
+            Some(left) => self.calls_left.set(left),
+            None => resume_unwind(Box::new("it does not end")),
         }
         match mode {
             Mode::Watched => self.watch(input),
+            Mode::Real => (self.real)(input),
             Mode::Faulty(index) => (self.faulty[index].1)(input),
             Mode::Changed => {
                 let state = self.state.borrow();
@@ -161,7 +157,7 @@ impl<A: Value, R: Value> Function<'_, A, R> {
 /// A function, with its types hidden.
 pub trait Mutable {
     /// Starts a case.
-    fn set_mode(&self, mode: Mode);
+    fn set_mode(&self, mode: Mode, most_calls: usize);
     fn set_changes(&self, changes: &mut dyn Iterator<Item = (usize, usize)>);
     /// The points called since the last time.
     fn take_called(&self) -> Vec<usize>;
@@ -176,9 +172,9 @@ pub trait Mutable {
 }
 
 impl<A: Value, R: Value> Mutable for Function<'_, A, R> {
-    fn set_mode(&self, mode: Mode) {
+    fn set_mode(&self, mode: Mode, most_calls: usize) {
         self.mode.set(mode);
-        self.calls.set(0);
+        self.calls_left.set(most_calls);
     }
 
     fn set_changes(&self, changes: &mut dyn Iterator<Item = (usize, usize)>) {

@@ -64,7 +64,8 @@ pub fn choose(
         let beyond = survey.points.last().map_or(0, |(_, rank)| rank.size);
         for (&index, &first_case) in called {
             let rank = ranks.get(&index).copied();
-            if rank.is_some() || !survey.is_narrowed {
+            if rank.is_some() || !survey.is_narrowed && first_case < u64::MAX {
+                let first_case = rank.filter(|_| first_case == u64::MAX).map_or(first_case, |rank| rank.size);
                 points.push(Point {
                     function,
                     index,

@@ -18,6 +18,8 @@ pub struct Report {
     pub(super) survivors: Vec<Survivor>,
     pub(super) uncalled: Vec<String>,
     pub(super) undecided: usize,
+    /// A property whose cases are too few to decide even small mutants.
+    pub(super) held_back_by: Option<String>,
     pub(super) cases: usize,
     pub(super) is_proved: bool,
 }
@@ -33,7 +35,7 @@ impl fmt::Display for Survivor {
 }
 
 impl Report {
-    /// Your own mutants first, and then the smallest.
+    /// Of the mutants that were tried: your own first, and then the smallest.
     pub fn survivors(&self) -> &[Survivor] {
         &self.survivors
     }
@@ -81,9 +83,9 @@ impl Report {
         self.matrix.implies(&premises.iter().map(index).collect::<Vec<_>>(), index(&conclusion))
     }
 
-    /// No mutant survives, and no small input goes uncalled.
+    /// No mutant survives, no small one is undecided, and no small input goes uncalled.
     pub fn is_complete(&self) -> bool {
-        self.survivors.is_empty() && self.uncalled.is_empty()
+        self.survivors.is_empty() && self.uncalled.is_empty() && self.held_back_by.is_none()
     }
 
     /// Each property kills some mutant that no other does.
@@ -131,12 +133,16 @@ impl Report {
 
     fn write_gaps(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.survivors.is_empty() {
-            writeln!(f, "\nNo mutant survives.")?;
+            writeln!(
+                f,
+                "\nNo mutant {}.",
+                if self.held_back_by.is_some() { "is known to survive" } else { "survives" }
+            )?;
         }
         let survivors = count(self.survivors.len() as u64, "survivor");
         section(
             f,
-            &format!("{survivors}, smallest first:"),
+            &format!("{survivors} among those tried, smallest first:"),
             self.survivors.iter().map(Survivor::to_string).collect(),
             SHOWN,
         )?;
@@ -153,7 +159,13 @@ impl Report {
                 count(self.undecided as u64, "mutant")
             )?;
         }
-        Ok(())
+        match &self.held_back_by {
+            Some(name) => writeln!(
+                f,
+                "Some of them are small. The cases of `{name}` reach least far: raise `cases`, or narrow its inputs."
+            ),
+            None => Ok(()),
+        }
     }
 
     fn write_redundancy(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

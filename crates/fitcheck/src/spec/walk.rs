@@ -1,14 +1,14 @@
 //! A generator's scripts in order of size, a few at a time.
 
 use crate::Source;
-use crate::choice::{Bound, Enumerator, Kind, LONGEST_OVERRUN};
+use crate::choice::{Bound, Enumerator, LONGEST_OVERRUN, size_of};
 
 /// Where a value stands in its generator's order.
 #[derive(Clone, Debug)]
 pub struct Rank {
     pub choices: Box<[i128]>,
     pub size: u64,
-    /// The distance from zero of the largest number in it.
+    /// The size of its largest choice.
     pub largest: u64,
 }
 
@@ -32,8 +32,7 @@ impl Walk {
 
     /// To be called once the generator has run, whether or not it gave a value.
     pub fn finish(&mut self, source: &Source) -> Rank {
-        let numbers = source.record.choices.iter().filter(|choice| matches!(choice.kind, Kind::Integer));
-        let largest = numbers.map(|choice| choice.distance() as u64).max().unwrap_or(0);
+        let largest = source.record.choices.iter().map(size_of).max().unwrap_or(0);
         let rank = Rank { choices: source.choices().into(), size: self.enumerator.size(), largest };
         self.is_stuck = source.choices().len() >= self.next.as_ref().map_or(0, Vec::len) + LONGEST_OVERRUN;
         if !self.is_stuck {

@@ -23,7 +23,12 @@ type Disagreement = (String, String);
 pub trait Command<M, S> {
     /// Draws the arguments, and takes the model one step on.
     fn plan(&self, model: &mut M, source: &mut Source) -> Box<dyn Arguments>;
-    fn run<'s>(&'s self, model: &'s mut M, system: &'s mut S, arguments: &'s dyn Arguments) -> Pending<'s, Result<(), Disagreement>>;
+    fn run<'s>(
+        &'s self,
+        model: &'s mut M,
+        system: &'s mut S,
+        arguments: &'s dyn Arguments,
+    ) -> Pending<'s, Result<(), Disagreement>>;
 }
 
 pub struct Described<G, F, H> {
@@ -46,10 +51,16 @@ where
         Box::new(arguments)
     }
 
-    fn run<'s>(&'s self, model: &'s mut M, system: &'s mut S, arguments: &'s dyn Arguments) -> Pending<'s, Result<(), Disagreement>> {
+    fn run<'s>(
+        &'s self,
+        model: &'s mut M,
+        system: &'s mut S,
+        arguments: &'s dyn Arguments,
+    ) -> Pending<'s, Result<(), Disagreement>> {
         Box::pin(async move {
             let arguments: &A = (arguments as &dyn Any).downcast_ref().expect("these steps are another machine's");
-            let (expected, actual) = ((self.on_model)(model, arguments.clone()), (self.on_system)(system, arguments.clone()).await);
+            let (expected, actual) =
+                ((self.on_model)(model, arguments.clone()), (self.on_system)(system, arguments.clone()).await);
             if expected == actual { Ok(()) } else { Err((format!("{expected:?}"), format!("{actual:?}"))) }
         })
     }

@@ -71,7 +71,13 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
 
     /// For a system that takes an `await` to start.
     pub fn new_async(model: impl Fn() -> M + 'a, system: impl AsyncFn() -> S + 'a) -> Self {
-        Self { model: Box::new(model), system: Box::new(system), commands: Vec::new(), invariants: Vec::new(), is_async: true }
+        Self {
+            model: Box::new(model),
+            system: Box::new(system),
+            commands: Vec::new(),
+            invariants: Vec::new(),
+            is_async: true,
+        }
     }
 
     /// Adds a kind of command. `arguments` draws them, and may look at the model. The model and the
@@ -84,7 +90,12 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         on_system: impl Fn(&mut S, A) -> R + 'a,
     ) -> Self {
         let is_async = self.is_async;
-        Self { is_async, ..self.command_async(name, arguments, on_model, async move |system: &mut S, arguments| on_system(system, arguments)) }
+        Self {
+            is_async,
+            ..self.command_async(name, arguments, on_model, async move |system: &mut S, arguments| {
+                on_system(system, arguments)
+            })
+        }
     }
 
     /// Like [`Self::command`], with an async closure for the system.
@@ -142,7 +153,10 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     #[track_caller]
     pub fn steps(&self) -> impl Generator<Value = Steps> {
         let start = (self.model)();
-        assert!(self.commands.iter().any(|kind| kind.is_allowed(&start)), "Machine: no command is allowed in the model's first state");
+        assert!(
+            self.commands.iter().any(|kind| kind.is_allowed(&start)),
+            "Machine: no command is allowed in the model's first state"
+        );
         let kinds = choice(0..self.commands.len());
         from_fn(move |source: &mut Source| {
             let (mut model, mut steps, used) = ((self.model)(), Steps::default(), self.used_kinds(source));
@@ -197,7 +211,9 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         for (number, step) in (1..).zip(steps.0) {
             let Kind { name, command, .. } = &self.commands[step.kind];
             if let Err((expected, actual)) = command.run(&mut model, &mut system, &*step.arguments).await {
-                let details = format!("at step {number}, `{step:?}`, of the machine at {place}\n system: {actual}\n  model: {expected}");
+                let details = format!(
+                    "at step {number}, `{step:?}`, of the machine at {place}\n system: {actual}\n  model: {expected}"
+                );
                 fail(format!("`{name}` disagrees with the model"), details);
             }
             self.check_invariants(&model, &mut system, number, place).await;

@@ -199,7 +199,12 @@ fn under_mutation_nothing_is_shrunk_or_saved_but_saved_failures_count() {
 
 #[test]
 fn an_isolated_crash_or_hang_is_shrunk() {
-    let ways = [("abort", "SIGABRT"), ("overflow", "a stack overflow"), ("loop FITCHECK_TIMEOUT=2", "did not end within 2s"), ("oops", "oops 1001")];
+    let ways = [
+        ("abort", "SIGABRT"),
+        ("overflow", "a stack overflow"),
+        ("loop FITCHECK_TIMEOUT=2", "did not end within 2s"),
+        ("oops", "oops 1001"),
+    ];
     for (how, fault) in ways {
         assert_holds(&Package::new().run("isolated", &format!("HOW={how}")), &["    x = 1001\n", fault, "replay: "]);
     }
@@ -208,10 +213,17 @@ fn an_isolated_crash_or_hang_is_shrunk() {
 
 #[test]
 fn a_crash_or_a_slow_case_in_the_process_keeps_its_input() {
-    for (how, event) in [("abort", "aborted the process"), ("overflow", "aborted the process"), ("slow FITCHECK_TIMEOUT=0.2", "has spent 200ms")] {
+    for (how, event) in [
+        ("abort", "aborted the process"),
+        ("overflow", "aborted the process"),
+        ("slow FITCHECK_TIMEOUT=0.2", "has spent 200ms"),
+    ] {
         let output = Package::new().run("in_process", &format!("HOW={how}"));
         assert_holds(&output, &[event]);
         let replay = output.split_whitespace().rfind(|word| word.starts_with("FITCHECK_REPLAY=")).unwrap();
-        assert_holds(&Package::new().run("in_process", &format!("HOW=oops {replay}")), &["failed on the replayed case"]);
+        assert_holds(
+            &Package::new().run("in_process", &format!("HOW=oops {replay}")),
+            &["failed on the replayed case"],
+        );
     }
 }

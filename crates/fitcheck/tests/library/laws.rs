@@ -26,11 +26,16 @@ fn breaks<T: Arbitrary + Debug>(law: &str, property: impl FnMut(T)) -> String {
 fn round_trips() {
     keeps(|x: u16| laws::round_trip(x, u16::to_le_bytes, u16::from_le_bytes));
     let report = breaks("round trip", |x: u16| laws::round_trip(x, u16::to_le_bytes, u16::from_be_bytes));
-    assert!(report.contains("                  x = 1\n          encode(x) = [1, 0]\n  decode(encode(x)) = 256"), "{report}");
+    assert!(
+        report.contains("                  x = 1\n          encode(x) = [1, 0]\n  decode(encode(x)) = 256"),
+        "{report}"
+    );
     keeps(|x: i8| laws::try_round_trip(x, |x| x.to_string(), |text| text.parse()));
     breaks("round trip", |x: u8| laws::try_round_trip(x, |x| format!("{x:x}"), |text| text.parse()));
     keeps(|bytes: Vec<u8>| laws::round_trip_back(bytes, String::from_utf8, String::into_bytes));
-    breaks("round trip back", |digits: [u8; 2]| laws::round_trip_back(format!("{}{}", digits[0], digits[1]), |it| it.parse::<u32>(), |x| x.to_string()));
+    breaks("round trip back", |digits: [u8; 2]| {
+        laws::round_trip_back(format!("{}{}", digits[0], digits[1]), |it| it.parse::<u32>(), |x| x.to_string())
+    });
 }
 
 #[test]
@@ -52,7 +57,9 @@ fn algebra() {
     keeps(|text: String| laws::preserves(text, |text| text.to_ascii_uppercase(), String::len));
     breaks("preserved invariant", |text: String| laws::preserves(text, |text| text.to_uppercase(), String::len));
     keeps(|(a, b): (String, String)| laws::induction(a, b, |a, b| a + &b, |text| text.len(), |a, b| a + b));
-    breaks("induction", |(a, b): (String, String)| laws::induction(a, b, |a, b| a + &b, |text| text.lines().count(), |a, b| a + b));
+    breaks("induction", |(a, b): (String, String)| {
+        laws::induction(a, b, |a, b| a + &b, |text| text.lines().count(), |a, b| a + b)
+    });
     keeps(|x: u8| laws::agrees(x, |x| x >> 1, |x| x / 2));
     breaks("agreement", |x: i8| laws::agrees(x, |x| x >> 1, |x| x / 2));
 }
@@ -62,7 +69,9 @@ fn changes_of_state() {
     keeps(|(set, x): (BTreeSet<u8>, u8)| laws::idempotent_change(set, |set| _ = set.insert(x), Clone::clone));
     breaks("idempotent change", |xs: Vec<u8>| laws::idempotent_change(xs, |xs| xs.push(0), Vec::len));
     keeps(|xs: Vec<u8>| laws::undoes(xs, |xs| xs.push(0), |xs| _ = xs.pop(), Clone::clone));
-    breaks("inverse change", |(set, x): (BTreeSet<u8>, u8)| laws::undoes(set, |set| _ = set.insert(x), |set| _ = set.remove(&x), Clone::clone));
+    breaks("inverse change", |(set, x): (BTreeSet<u8>, u8)| {
+        laws::undoes(set, |set| _ = set.insert(x), |set| _ = set.remove(&x), Clone::clone)
+    });
 }
 
 /// Equal to its neighbours, and cloned only roughly.

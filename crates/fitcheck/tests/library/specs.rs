@@ -229,6 +229,30 @@ fn a_mutant_that_makes_a_property_endless_is_killed() {
 }
 
 #[test]
+fn a_mutant_that_only_a_large_argument_exposes_is_no_survivor() {
+    Spec::of(|x: u8| x).property("only", |f, (x, y): (u8, u8)| f(x) != y || x == y).mutants(1000).assert_complete();
+    let far = Spec::of(|x: u32| x.wrapping_add(1000)).mutants(500);
+    far.property("exact", |f, (x, y): (u32, u32)| (f(x) == y) == (y == x.wrapping_add(1000))).assert_complete();
+}
+
+#[test]
+fn gaps_beyond_lower_case_letters_are_found() {
+    let lower = Spec::of(|text: String| text.to_lowercase()).mutants(300).cases(300);
+    let report =
+        lower.property("keeps", |f, text: String| text != text.to_lowercase() || f(text.clone()) == text).analyse();
+    assert_eq!(report.uncalled()[0], "f(\"A\")");
+}
+
+#[test]
+fn neither_a_late_call_nor_a_wide_property_hides_a_gap() {
+    let late = |f: &dyn Fn(bool) -> bool, x| !f(false) && (x != 9001 || f(true) as u8 <= 1);
+    assert!(!Spec::of(|flag: bool| flag).property_for("late", range(0..10_000u32), late).analyse().is_complete());
+    let wide =
+        five::<u8>().property("wide", |sort, lists: [Vec<i32>; 6]| sort(vec![0; lists[0].len()]).len() < usize::MAX);
+    assert!(!wide.analyse().is_complete());
+}
+
+#[test]
 fn each_misuse_gets_a_clear_message() {
     let message = |analyse: &dyn Fn() -> Report| {
         *catch_unwind(AssertUnwindSafe(analyse)).unwrap_err().downcast::<String>().unwrap()

@@ -25,7 +25,9 @@ impl Tree {
     }
 
     fn insert(self, new: i32, fresh: u8, bug: u8) -> Self {
-        let Some((left, key, value, right)) = self.0.filter(|_| bug != 1).map(|it| *it) else { return node(Self(None), new, fresh, Self(None)) };
+        let Some((left, key, value, right)) = self.0.filter(|_| bug != 1).map(|it| *it) else {
+            return node(Self(None), new, fresh, Self(None));
+        };
         match new.cmp(&key) {
             Ordering::Less => node(left.insert(new, fresh, bug), key, value, right),
             Ordering::Equal if bug != 2 => node(left, key, if bug == 3 { value } else { fresh }, right),
@@ -49,14 +51,18 @@ impl Tree {
         let ((left, key, value, right), (their_left, their_key, their_value, their_right)) = (*ours, *theirs);
         let part = |side| Self::of(other.entries().into_iter().filter(|entry| entry.0.cmp(&key) == side).collect(), 0);
         match (bug, key.cmp(&their_key)) {
-            (6, _) | (7, Ordering::Less) => node(left, key, value, node(right.union(their_left, bug), their_key, their_value, their_right)),
+            (6, _) | (7, Ordering::Less) => {
+                node(left, key, value, node(right.union(their_left, bug), their_key, their_value, their_right))
+            }
             (7 | 8, Ordering::Greater) => other.union(self, bug),
             _ => node(left.union(part(Ordering::Less), bug), key, value, right.union(part(Ordering::Greater), bug)),
         }
     }
 
     fn entries(&self) -> Entries {
-        self.0.as_deref().map_or(Vec::new(), |(left, key, value, right)| [left.entries(), vec![(*key, *value)], right.entries()].concat())
+        self.0.as_deref().map_or(Vec::new(), |(left, key, value, right)| {
+            [left.entries(), vec![(*key, *value)], right.entries()].concat()
+        })
     }
 }
 
@@ -68,8 +74,18 @@ fn model_union(mut ours: Model, theirs: Entries) -> Model {
 fn machine(bug: u8) -> Machine<'static, Model, Tree> {
     use std::mem::take;
     Machine::new(Model::new, Tree::default)
-        .command("insert", |_, source| source.draw(any()), |model, (key, value)| _ = model.insert(key, value), move |tree, (key, value)| *tree = take(tree).insert(key, value, bug))
-        .command("delete", |_, source| source.draw(any()), |model, key| _ = model.remove(&key), move |tree, key| *tree = take(tree).delete(key, bug))
+        .command(
+            "insert",
+            |_, source| source.draw(any()),
+            |model, (key, value)| _ = model.insert(key, value),
+            move |tree, (key, value)| *tree = take(tree).insert(key, value, bug),
+        )
+        .command(
+            "delete",
+            |_, source| source.draw(any()),
+            |model, key| _ = model.remove(&key),
+            move |tree, key| *tree = take(tree).delete(key, bug),
+        )
         .command(
             "union",
             |_, source| source.draw(any::<Entries>()),
@@ -83,8 +99,16 @@ fn tree_laws(bug: u8, (entries, others, key, value): (Entries, Entries, i32, u8)
     let (tree, model) = (Tree::of(entries.clone(), bug), Model::from_iter(entries));
     let inserted = |mut model: Model| (model.insert(key, value), Vec::from_iter(model)).1;
     laws::agrees(model.clone(), |_| tree.clone().insert(key, value, bug).entries(), inserted);
-    laws::agrees(model.clone(), |_| tree.clone().delete(key, bug).entries(), |model| model.into_iter().filter(|it| it.0 != key).collect());
-    laws::agrees(others, |others| tree.union(Tree::of(others, bug), bug).entries(), |others| Vec::from_iter(model_union(model, others)));
+    laws::agrees(
+        model.clone(),
+        |_| tree.clone().delete(key, bug).entries(),
+        |model| model.into_iter().filter(|it| it.0 != key).collect(),
+    );
+    laws::agrees(
+        others,
+        |others| tree.union(Tree::of(others, bug), bug).entries(),
+        |others| Vec::from_iter(model_union(model, others)),
+    );
 }
 
 #[test]
@@ -119,13 +143,22 @@ fn deep_states_are_reached_preconditions_are_kept_and_every_system_is_dropped() 
     let alive = Cell::new(0);
     let start = || (alive.set(alive.get() + 1), Stack(Vec::new(), &alive)).1;
     let machine = Machine::new(Vec::new, start)
-        .command("push", |_, source| source.draw(any::<u8>()), Vec::push, |stack, x| stack.0.extend((stack.0.len() < 40).then_some(x)))
+        .command(
+            "push",
+            |_, source| source.draw(any::<u8>()),
+            Vec::push,
+            |stack, x| stack.0.extend((stack.0.len() < 40).then_some(x)),
+        )
         .command("pop", |_, _| (), |model, ()| model.pop().unwrap(), |stack, ()| stack.0.pop().unwrap())
         .when(|model| !model.is_empty())
         .command("clear", |_, _| (), |model, ()| model.clear(), |stack, ()| stack.0.clear())
         .command("size", |_, _| (), |model, ()| model.len(), |stack, ()| stack.0.len());
     let report = seeded(1).run(machine.steps(), |steps| machine.run(steps)).unwrap_err().to_string();
-    assert!(report.contains("input = 42 steps\n      1. push(0)\n") && report.contains("`size` disagrees with the model\nat step 42, `size()`"), "{report}");
+    assert!(
+        report.contains("input = 42 steps\n      1. push(0)\n")
+            && report.contains("`size` disagrees with the model\nat step 42, `size()`"),
+        "{report}"
+    );
     assert!(report.contains(" system: 40\n  model: 41") && alive.get() == 0);
 }
 
@@ -135,7 +168,12 @@ fn async_commands_run_on_any_executor() {
         *total = std::future::ready(total.saturating_add(x)).await;
         u32::from(*total)
     };
-    let machine = Machine::new_async(|| 0, async || 0).command_async("add", |_, source| source.draw(any()), |total, x| (*total += u32::from(x), *total).1, add);
+    let machine = Machine::new_async(|| 0, async || 0).command_async(
+        "add",
+        |_, source| source.draw(any()),
+        |total, x| (*total += u32::from(x), *total).1,
+        add,
+    );
     let failure = seeded(1).run(machine.steps(), |steps| fitcheck::block_on(machine.run_async(steps))).unwrap_err();
     assert_eq!(format!("{:?}", failure.counterexample().unwrap()), "2 steps\n  1. add(1)\n  2. add(255)");
 }

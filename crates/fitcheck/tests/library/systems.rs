@@ -17,8 +17,14 @@ fn samples_repeat_and_can_be_plain_or_overridden() {
     let orders = |seed| samples(any::<Order>()).seed(seed).plain().take(300).collect::<Vec<_>>();
     assert!(orders(1) == orders(1) && orders(1) != orders(2));
     for Order { customer, quantity, price, codes } in orders(1) {
-        assert!(customer.len() > 2 && customer.chars().all(|letter| letter.is_ascii_lowercase()) && (2..500).contains(&quantity));
-        assert!(price > 0.0 && price < 1e6 && !codes.is_empty() && codes.iter().all(|code| (2..1 << 20).contains(code)));
+        assert!(
+            customer.len() > 2
+                && customer.chars().all(|letter| letter.is_ascii_lowercase())
+                && (2..500).contains(&quantity)
+        );
+        assert!(
+            price > 0.0 && price < 1e6 && !codes.is_empty() && codes.iter().all(|code| (2..1 << 20).contains(code))
+        );
     }
     assert!(samples(any::<Order>()).take(300).any(|order| order.price.is_nan()));
     assert_eq!(samples(any::<Order>()).with(|order| order.quantity = 0).one().quantity, 0);
@@ -50,7 +56,11 @@ fn a_fuzzers_bytes_drive_a_property_and_its_failure_is_shrunk() {
     let bytes = [&[200][..], &7i32.to_le_bytes(), &[200], &(-123_456i32).to_le_bytes()].concat();
     assert_eq!(Runner::new().run_bytes(&bytes, any(), property).unwrap_err().counterexample(), Some(&vec![-1000]));
     let bounded = (range(-3..=900), fitcheck::generate::vec(any::<i128>(), 2..5));
-    crate::seeded(1).run(any(), |bytes: Vec<u8>| fitcheck::fuzz(&bytes, bounded, |(x, xs)| (-3..=900).contains(&x) && (2..5).contains(&xs.len()))).unwrap();
+    crate::seeded(1)
+        .run(any(), |bytes: Vec<u8>| {
+            fitcheck::fuzz(&bytes, bounded, |(x, xs)| (-3..=900).contains(&x) && (2..5).contains(&xs.len()))
+        })
+        .unwrap();
 }
 
 #[cfg(all(feature = "arbitrary", feature = "chrono", feature = "serde_json", feature = "uuid"))]
@@ -60,7 +70,17 @@ fn other_crates_types_are_generated_and_shrunk() {
 
     use crate::smallest;
     assert_eq!(smallest(any(), |value: serde_json::Value| !value.to_string().contains("[[")), serde_json::json!([[]]));
-    assert_eq!(smallest(any(), |date: chrono::NaiveDate| date.day() < 31 || date.month() < 2).to_string(), "2000-03-31");
-    assert!(crate::sample(any::<(uuid::Uuid, chrono::DateTime<chrono::FixedOffset>, chrono::TimeDelta)>()).iter().any(|it| it.0.is_nil()));
-    assert_eq!(smallest(fitcheck::generate::from_arbitrary(), |(flag, byte): (bool, u8)| !flag || byte < 77), (true, 77));
+    assert_eq!(
+        smallest(any(), |date: chrono::NaiveDate| date.day() < 31 || date.month() < 2).to_string(),
+        "2000-03-31"
+    );
+    assert!(
+        crate::sample(any::<(uuid::Uuid, chrono::DateTime<chrono::FixedOffset>, chrono::TimeDelta)>())
+            .iter()
+            .any(|it| it.0.is_nil())
+    );
+    assert_eq!(
+        smallest(fitcheck::generate::from_arbitrary(), |(flag, byte): (bool, u8)| !flag || byte < 77),
+        (true, 77)
+    );
 }
