@@ -1,5 +1,5 @@
 // The head of the file that the tool and a test's processes all map. Both sides compile this text.
-// After it comes one byte for each site, which is set once the site is reached.
+// After it come a `Values` for each site, and then a byte for each, which is set once the site is reached.
 
 /// Test processes inherit the board here, so that it reaches children that have no environment.
 pub const BOARD_FD: i32 = 198;
@@ -18,8 +18,26 @@ pub struct Board {
     pub site: AtomicU64,
     /// Which of the site's mutants to switch to.
     pub choice: AtomicU64,
+    /// The site that records the values of the switched expression.
+    pub watched: AtomicU64,
     pub step_limit: AtomicU64,
     pub steps: AtomicU64,
     /// Set, and never cleared, by the first process that passes the limit.
     pub stopped: AtomicU64,
+}
+
+/// A digest of the values that an expression had, in order.
+#[repr(C)]
+pub struct Values {
+    pub digest: AtomicU64,
+    pub count: AtomicU64,
+}
+
+/// Each value multiplies the digest by this, so that the digests of two runs can be joined.
+pub const DIGEST_BASE: u64 = 0x9e37_79b9_7f4a_7c15;
+/// A count that has come this far says that the digest is incomplete.
+pub const MOST_VALUES: u64 = 1 << 14;
+
+pub const fn board_bytes(sites: usize) -> usize {
+    size_of::<Board>() + sites * (size_of::<Values>() + 1)
 }

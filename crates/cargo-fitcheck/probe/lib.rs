@@ -23,11 +23,13 @@ static IDLE: Board = Board {
     site_count: AtomicU64::new(0),
     site: AtomicU64::new(0),
     choice: AtomicU64::new(0),
+    watched: AtomicU64::new(0),
     step_limit: AtomicU64::new(u64::MAX),
     steps: AtomicU64::new(0),
     stopped: AtomicU64::new(0),
 };
 static mut BOARD: *const Board = &IDLE;
+static mut SITES: usize = 0;
 
 /// Records that an armed site is reached, and returns the mutant to run there, or 0.
 #[inline(never)]
@@ -35,13 +37,58 @@ pub fn visit(site: usize) -> u32 {
     // SAFETY: only `attach` arms sites, and only those that its board has a byte for. Threads
     // that race to disarm a site all write the same value.
     unsafe {
-        let reached = &*BOARD.add(1).cast::<AtomicU8>().add(site);
-        reached.store(1, Relaxed);
+        mark(site);
         let choice = (*BOARD).choice.load(Relaxed);
         if choice == 0 {
             ARMED[site % MAX_SITES] = false;
         }
         choice as u32
+    }
+}
+
+/// # Safety
+///
+/// The board must have this site.
+unsafe fn mark(site: usize) {
+    // SAFETY: the bytes follow the values.
+    unsafe { (*BOARD.add(1).cast::<Values>().add(SITES).cast::<AtomicU8>().add(site)).store(1, Relaxed) }
+}
+
+/// Adds a value to an armed site's digest.
+pub fn watch<T>(site: usize, value: &T) {
+    digest(site, (&raw const *value).cast(), size_of::<T>(), core::any::type_name::<T>());
+}
+
+#[inline(never)]
+fn digest(site: usize, value: *const u8, size: usize, type_name: &str) {
+    let is_number = matches!(type_name.as_bytes(), [b'i' | b'u' | b'f', digits @ ..] if digits == b"size"
+        || !digits.is_empty() && digits.iter().all(u8::is_ascii_digit));
+    // SAFETY: the site is armed, as in `visit`. The types that are read as bytes have no padding.
+    unsafe {
+        let bytes = match type_name {
+            "&str" => Some((*value.cast::<&str>()).as_bytes()),
+            _ if is_number || matches!(type_name, "bool" | "char") => Some(core::slice::from_raw_parts(value, size)),
+            _ => None,
+        };
+        mark(site);
+        let Values { digest, count } = &*BOARD.add(1).cast::<Values>().add(site);
+        let mix = |hash: u64, &byte: &u8| (hash.rotate_left(23) ^ u64::from(byte)).wrapping_mul(DIGEST_BASE);
+        let hash = bytes.unwrap_or_default().iter().fold(DIGEST_BASE, mix);
+        digest.store(digest.load(Relaxed).wrapping_mul(DIGEST_BASE).wrapping_add(hash), Relaxed);
+        count.store(if bytes.is_some() { count.load(Relaxed) + 1 } else { MOST_VALUES }, Relaxed);
+        ARMED[site % MAX_SITES] = count.load(Relaxed) < MOST_VALUES;
+    }
+}
+
+/// Arms the sites that the board names now. A process that serves many calls does so before each.
+pub fn arm() {
+    // SAFETY: `SITES` is 0 without a board, and at most `MAX_SITES` with one.
+    unsafe {
+        let site = (*BOARD).site.load(Relaxed);
+        (&raw mut ARMED).cast::<u8>().write_bytes((site == TRACE).into(), SITES);
+        for site in [site, (*BOARD).watched.load(Relaxed)].into_iter().filter(|&site| site < SITES as u64) {
+            ARMED[site as usize % MAX_SITES] = true;
+        }
     }
 }
 
@@ -107,16 +154,12 @@ fn attach(fd: c_int) -> bool {
             return false;
         };
         let sites = (sites as usize).min(MAX_SITES);
-        let mapped = mmap(core::ptr::null_mut(), size_of::<Board>() + sites, PROT_READ_WRITE, MAP_SHARED, fd, 0);
+        let mapped = mmap(core::ptr::null_mut(), board_bytes(sites), PROT_READ_WRITE, MAP_SHARED, fd, 0);
         if mapped as isize == -1 {
             return false;
         }
-        BOARD = mapped.cast();
-        match (*BOARD).site.load(Relaxed) {
-            TRACE => (&raw mut ARMED).cast::<u8>().write_bytes(1, sites),
-            site if (site as usize) < sites => ARMED[site as usize % MAX_SITES] = true,
-            _ => {}
-        }
+        (BOARD, SITES) = (mapped.cast(), sites);
     }
+    arm();
     true
 }

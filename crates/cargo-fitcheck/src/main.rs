@@ -1,11 +1,15 @@
 //! `cargo fitcheck`: finds the bugs that a crate's tests would miss.
 //!
 //! It is a pipeline, and each stage knows only earlier ones: [`syntax`], [`workspace`], [`mutate`],
-//! [`weave`], [`sandbox`], [`build`], [`harness`], [`trace`], [`judge`], [`report`]. [`command`] joins them.
+//! [`weave`], [`sandbox`], [`build`], [`harness`], [`trace`], [`judge`], [`api`], [`calling`],
+//! [`explain`], [`report`]. [`command`] joins them.
 
+mod api;
 mod build;
+mod calling;
 mod command;
 mod error;
+mod explain;
 mod files;
 mod harness;
 mod judge;
@@ -13,6 +17,7 @@ mod mutate;
 mod report;
 mod sandbox;
 mod syntax;
+mod threads;
 mod trace;
 mod weave;
 mod workspace;

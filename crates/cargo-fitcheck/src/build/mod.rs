@@ -5,6 +5,7 @@
 
 mod cargo;
 mod doctests;
+mod host;
 mod options;
 mod own;
 mod shim;
@@ -16,6 +17,7 @@ use camino::Utf8PathBuf;
 use crate::sandbox::Invocation;
 
 pub use cargo::Builder;
+pub use host::{CALLER_CRATE, Host, Product};
 pub use options::TestOptions;
 pub use own::{OwnBuilder, Rebuilt};
 pub use shim::Shim;

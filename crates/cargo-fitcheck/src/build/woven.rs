@@ -8,13 +8,13 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
 use super::cargo::{BuildArea, Compiled, Rejected};
 use super::shim::{Flavour, Unit, kind, read_records};
-use super::{Builder, Program};
+use super::{Builder, Host, Program};
 use crate::error::bail_usage;
 use crate::mutate::RegionIndex;
 use crate::sandbox::{End, Job, Warden};
 use crate::syntax::Span;
 use crate::weave::{CompileError, ErrorSpan, Plan, Woven};
-use crate::workspace::Sources;
+use crate::workspace::{Crate, Sources};
 
 pub struct WovenBuild<'a> {
     area: BuildArea<'a>,
@@ -22,6 +22,7 @@ pub struct WovenBuild<'a> {
     pub programs: Vec<Program>,
     /// The marked regions that the compiler saw.
     pub compiled: HashSet<RegionIndex>,
+    units: Vec<Unit>,
 }
 
 impl<'a> WovenBuild<'a> {
@@ -68,10 +69,18 @@ impl<'a> WovenBuild<'a> {
                     return Err(anyhow!("the doctest `{}` fails without any mutant\n\n{}", broken.name, broken.output));
                 }
             }
-            let units = read_records::<Unit>(&area.records, kind::UNITS)?.into_values();
-            let compiled = units.flat_map(|unit| unit.regions).map(RegionIndex).collect();
-            return Ok(Self { area, woven, programs, compiled });
+            let units: Vec<Unit> = read_records(&area.records, kind::UNITS)?.into_values().collect();
+            let compiled = units.iter().flat_map(|unit| &unit.regions).copied().map(RegionIndex).collect();
+            return Ok(Self { area, woven, programs, compiled, units });
         }
+    }
+
+    /// Compiles one crate again, as this build did: with `cfg(test)` if that is preferred and was done.
+    pub fn host(&self, subject: &Crate, prefers_tests: bool) -> Option<Host<'a>> {
+        let root = self.area.source.root().join(&subject.root);
+        let units = self.units.iter().filter(|unit| unit.root == root);
+        let unit = units.max_by_key(|unit| unit.has_libtest == prefers_tests)?;
+        Some(Host::new(self.area.builder, unit, self.area.source.root()))
     }
 
     /// No build of one mutant should take much longer.
@@ -113,7 +122,7 @@ fn our_fault(rejected: &Rejected) -> Error {
     anyhow!("the project builds under cargo, but not under fitcheck\n\n{first}{}", rejected.outcome.stderr.trim_end())
 }
 
-fn locate(error: &Diagnostic, sources: &Sources) -> CompileError {
+pub(super) fn locate(error: &Diagnostic, sources: &Sources) -> CompileError {
     let mut own: Vec<&DiagnosticSpan> = error.spans.iter().collect();
     own.sort_by_key(|span| !span.is_primary);
     let notes = error.children.iter().flat_map(|note| &note.spans).map(|span| (span, false));

@@ -7,7 +7,7 @@ use super::stages::{Pipeline, Resources};
 use super::{Cli, Survey};
 use crate::error::bail_usage;
 use crate::judge::{Triage, Verdict};
-use crate::report::{self, printable};
+use crate::report::{self, Pinning, Report, count, printable};
 
 pub fn mutants(survey: &Survey) -> String {
     let describe = survey.describer();
@@ -30,6 +30,26 @@ pub fn skipped(survey: &Survey, cli: &Cli) -> Result<String> {
         printable(&format!("{}{line} [{}]", place.file, place.reason)) + "\n"
     });
     Ok(mutants.chain(places).collect())
+}
+
+pub fn witnesses(survey: &Survey, cli: &Cli) -> Result<String> {
+    let report = Report::load(&cli.run.out(&survey.workspace).join("report.json"))?;
+    let pinning = Pinning::of(&report);
+    for &path in pinning.tests.keys() {
+        if std::fs::read_to_string(survey.workspace.root().join(path)).ok().as_ref() != Some(&report.files[path].source)
+        {
+            bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
+        }
+    }
+    match pinning.tests.values().map(Vec::len).sum() {
+        0 => eprintln!("No mutant in the report has a witness."),
+        tests => eprintln!(
+            "{} for {}. They pin what the code does today, so confirm that it is right.",
+            count(tests, "test"),
+            count(pinning.mutants, "mutant")
+        ),
+    }
+    Ok(pinning.patch(&report))
 }
 
 pub fn patch(survey: &Survey, id: &str) -> Result<String> {

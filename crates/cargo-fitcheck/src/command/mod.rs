@@ -59,11 +59,17 @@ enum Command {
         #[arg(long)]
         skipped: bool,
     },
+    /// Print a few tests that kill every mutant with a witness in the last report, as a patch for `git apply`
+    Patch,
     /// Print a mutant as a patch, for `git apply` in the workspace's root
     Show { id: String },
 }
 
 impl Cli {
+    fn explains(&self) -> bool {
+        !self.run.no_explain && self.command.is_none()
+    }
+
     fn is_audit(&self) -> bool {
         matches!(self.command, Some(Command::Audit { .. }))
     }
@@ -85,6 +91,7 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
         Some(Command::List { skipped: false }) => print(&list::mutants(&survey))?,
         Some(Command::List { skipped: true }) => print(&list::skipped(&survey, &cli)?)?,
         // A patch must keep every byte.
+        Some(Command::Patch) => std::io::stdout().write_all(list::witnesses(&survey, &cli)?.as_bytes())?,
         Some(Command::Show { id }) => std::io::stdout().write_all(list::patch(&survey, id)?.as_bytes())?,
     }
     Ok(ExitCode::SUCCESS)

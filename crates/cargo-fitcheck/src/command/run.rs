@@ -4,6 +4,7 @@ use std::fs;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
@@ -13,6 +14,7 @@ use super::stages::{Pipeline, Resources};
 use super::{Cli, Survey, print, print_error};
 use crate::error::Usage;
 use crate::report::{self, Tally, printable};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct RunOptions {
@@ -25,6 +27,15 @@ pub struct RunOptions {
     /// Exit with 1 if the mutation score is below this percentage
     #[arg(long, value_name = "N", value_parser = percentage, global = true)]
     min_score: Option<f64>,
+    /// Look for no witnesses, and for no proofs of equivalence
+    #[arg(long, global = true)]
+    pub no_explain: bool,
+    /// Time for explaining [default: half of the run's, and at least 5]
+    #[arg(long, value_name = "N", value_parser = duration, conflicts_with = "no_explain", global = true)]
+    pub explain_seconds: Option<Duration>,
+    /// Call functions with made-up arguments even where the system cannot confine them
+    #[arg(long, global = true)]
+    pub explain_unconfined: bool,
     /// Multiply the limits on steps, time, memory and output that make a timeout
     #[arg(long, value_name = "N", default_value = "1", value_parser = positive, global = true)]
     pub limit_factor: NonZero<u32>,
@@ -34,6 +45,10 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    pub fn out(&self, workspace: &Workspace) -> Utf8PathBuf {
+        self.out.clone().unwrap_or_else(|| workspace.target_dir().join("fitcheck"))
+    }
+
     pub fn jobs(&self) -> usize {
         self.jobs
             .map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), |jobs| jobs.get() as usize)
@@ -42,6 +57,11 @@ impl RunOptions {
 
 fn positive(text: &str) -> Result<NonZero<u32>, &'static str> {
     text.parse().or(Err("expected a whole number above 0"))
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds")
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -56,7 +76,7 @@ fn real_path(text: &str) -> std::io::Result<PathBuf> {
 pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
     ensure!(!survey.selected.is_empty(), "there is no code to mutate, so nothing can be measured");
     let resources = Resources::claim(survey)?;
-    let out = cli.run.out.clone().unwrap_or_else(|| survey.workspace.target_dir().join("fitcheck"));
+    let out = cli.run.out(&survey.workspace);
     fs::create_dir_all(&out).map_err(|error| Usage(format!("could not create the folder {out}: {error}")))?;
 
     let mut report = Pipeline::new(survey, &resources, cli, &Progress::new()).measure()?;

@@ -1,20 +1,24 @@
 //! Takes the wanted mutants through the stages, from the build to the report.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::progress::{Progress, warn};
 use super::{Cli, Survey};
 use crate::build::{Builder, OwnBuilder, Toolchain, WovenBuild};
+use crate::explain::{Budget, Explainer, Explanations};
 use crate::harness::Harness;
-use crate::judge::{Allowance, Doubts, Judge, Judgement, Triage, Verdict, is_worth_optimising};
+use crate::judge::{Allowance, Doubts, Judge, Judgement, Judgements, Triage, Verdict, is_worth_optimising};
 use crate::mutate::MutantIndex;
 use crate::report::{Findings, Report, Timings, assemble, count};
-use crate::sandbox::Scratch;
+use crate::sandbox::{Scratch, can_confine_calls};
 use crate::trace::Suite;
 use crate::weave::{Plan, Trigger};
 use crate::workspace::Layout;
+
+/// By default explaining adds half to a run's time, or this if it is more.
+const LEAST_EXPLAINING: Duration = Duration::from_secs(5);
 
 /// What a run holds for as long as it lasts.
 pub struct Resources {
@@ -53,8 +57,28 @@ impl<'a> Pipeline<'a> {
         let wanted = selected.keys().filter(|&&mutant| self.survey.is_wanted(mutant)).count();
         self.progress.stage("Building", &format!("{} into the tests", count(wanted, "mutant")));
         let mut plan = Plan::new(sources, catalog, |mutant| self.survey.is_wanted(mutant));
+        plan.watches_values = self.cli.explains();
         let build = WovenBuild::new(self.builder, sources, &mut plan)?;
         Ok((plan, build))
+    }
+
+    fn explain(&self, plan: &Plan, build: &WovenBuild, judgements: &Judgements) -> Result<Explanations> {
+        let undetected =
+            judgements.values().filter(|it| matches!(it.verdict, Verdict::Survived | Verdict::Uncovered)).count();
+        if undetected == 0 || !self.cli.explains() {
+            return Ok(Explanations::new());
+        }
+        self.progress.stage("Explaining", &count(undetected, "undetected mutant"));
+        let (Survey { sources, catalog, started, .. }, options) = (self.survey, &self.cli.run);
+        let is_confined = can_confine_calls().then_some(true).or(options.explain_unconfined.then_some(false));
+        if is_confined.is_none() {
+            warn("no witnesses are looked for, since this system cannot confine the calls; see --explain-unconfined");
+        }
+        let usual = (started.elapsed() / 2).max(LEAST_EXPLAINING);
+        let budget =
+            Budget { time: options.explain_seconds.unwrap_or(usual), is_chosen: options.explain_seconds.is_some() };
+        Explainer { sources, catalog, plan, build, scratch: self.builder.scratch, jobs: options.jobs(), is_confined }
+            .explain(judgements, budget)
     }
 
     pub fn measure(&self) -> Result<Report> {
@@ -124,9 +148,21 @@ impl<'a> Pipeline<'a> {
             settled.extend(judge.own_builds(&mut workers, &own_builds, open)?);
         }
         seconds.own_builds = lap();
+        drop(workers);
+        let explanations = self.explain(&plan, &build, &settled)?;
+        seconds.explain = lap();
         seconds.total = started.elapsed().as_secs_f64();
 
         let (flaky, left_out) = (judge.doubts.flaky(), self.survey.left_out());
-        Ok(assemble(Findings { sources, catalog, suite: &suite, flaky, judgements: settled, left_out, seconds }))
+        Ok(assemble(Findings {
+            sources,
+            catalog,
+            suite: &suite,
+            flaky,
+            judgements: settled,
+            explanations,
+            left_out,
+            seconds,
+        }))
     }
 }

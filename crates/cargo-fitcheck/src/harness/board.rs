@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::slice::from_raw_parts;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
@@ -11,7 +12,7 @@ use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
 use memmap2::MmapRaw;
 
-use crate::weave::Trigger;
+use crate::weave::{Site, Trigger};
 
 include!("../../probe/board.rs");
 
@@ -23,6 +24,21 @@ pub enum Arming {
     Mutant(Trigger),
 }
 
+/// The values that an expression had in one run, if there were few enough to digest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Digest {
+    hash: u64,
+    count: u64,
+}
+
+impl Digest {
+    /// That of this run followed by the other.
+    pub fn then(self, next: Self) -> Self {
+        let hash = self.hash.wrapping_mul(DIGEST_BASE.wrapping_pow(next.count as u32)).wrapping_add(next.hash);
+        Self { hash, count: self.count + next.count }
+    }
+}
+
 pub struct MappedBoard {
     map: MmapRaw,
     site_count: usize,
@@ -30,29 +46,43 @@ pub struct MappedBoard {
 
 impl MappedBoard {
     pub fn create(path: &Path, site_count: usize) -> Result<Self> {
-        ensure!(site_count <= MAX_SITES, "more than {} mutants: select fewer packages", MAX_SITES / 2 - 1);
+        ensure!(site_count <= MAX_SITES, "there are too many mutants: select fewer packages");
         let file = File::create_new(path)?;
-        file.set_len((size_of::<Board>() + site_count) as u64)?;
+        file.set_len(board_bytes(site_count) as u64)?;
         Ok(Self { map: MmapRaw::map_raw(&file)?, site_count })
     }
 
-    fn parts(&self) -> (&Board, &[AtomicU8]) {
+    fn parts(&self) -> (&Board, &[Values], &[AtomicU8]) {
         let head = self.map.as_mut_ptr().cast::<Board>();
-        // SAFETY: the map starts a page and is as long as both parts, which are made of atomics alone.
-        unsafe { (&*head, std::slice::from_raw_parts(head.add(1).cast(), self.site_count)) }
+        // SAFETY: the map starts a page and is as long as all parts, which are made of atomics alone.
+        unsafe {
+            let values = head.add(1).cast::<Values>();
+            let reached = values.add(self.site_count).cast();
+            (&*head, from_raw_parts(values, self.site_count), from_raw_parts(reached, self.site_count))
+        }
     }
 
     /// Writes every field, since a mutant with undefined behaviour may have written anywhere.
     pub fn arm(&self, arming: Arming, step_limit: u64) {
-        let (head, reached) = self.parts();
-        let (site, choice) = match arming {
-            Arming::Trace => {
-                reached.iter().for_each(|flag| flag.store(0, Relaxed));
-                (TRACE, 0)
-            }
-            Arming::Off => (MAX_SITES as u64, 0),
-            Arming::Mutant(trigger) => (trigger.site.0 as u64, trigger.choice.into()),
+        let (head, values, reached) = self.parts();
+        let forget = |site: usize| {
+            values[site].digest.store(0, Relaxed);
+            values[site].count.store(0, Relaxed);
+            reached[site].store(0, Relaxed);
         };
+        let none = MAX_SITES as u64;
+        let (site, choice, watched) = match arming {
+            Arming::Trace => {
+                self.reached_sites().into_iter().for_each(forget);
+                (TRACE, 0, none)
+            }
+            Arming::Off => (none, 0, none),
+            Arming::Mutant(Trigger { site, choice, watch, .. }) => {
+                watch.iter().for_each(|watch| forget(watch.0));
+                (site.0 as u64, choice.into(), watch.map_or(none, |watch| watch.0 as u64))
+            }
+        };
+        head.watched.store(watched, Relaxed);
         head.magic.store(MAGIC, Relaxed);
         head.site_count.store(self.site_count as u64, Relaxed);
         head.site.store(site, Relaxed);
@@ -71,6 +101,17 @@ impl MappedBoard {
     }
 
     pub fn reached(&self) -> FixedBitSet {
-        self.parts().1.iter().enumerate().filter(|(_, flag)| flag.load(Relaxed) != 0).map(|(site, _)| site).collect()
+        self.reached_sites().into_iter().collect()
+    }
+
+    pub fn reached_sites(&self) -> Vec<usize> {
+        // SAFETY: it is read only while no process runs the tested code, and then it is plain bytes.
+        let flags = unsafe { from_raw_parts(self.parts().2.as_ptr().cast::<u8>(), self.site_count) };
+        memchr::memchr_iter(1, flags).collect()
+    }
+
+    pub fn digest(&self, Site(site): Site) -> Option<Digest> {
+        let Values { digest, count } = &self.parts().1[site];
+        Some(Digest { hash: digest.load(Relaxed), count: count.load(Relaxed) }).filter(|it| it.count < MOST_VALUES)
     }
 }

@@ -17,9 +17,10 @@ use camino::Utf8Path;
 use crate::build::TestOptions;
 use crate::files::remove_all;
 use crate::sandbox::Confinement;
+use crate::threads::each_on_a_thread;
 use crate::workspace::{Layout, Workspace};
 
-pub use board::Arming;
+pub use board::{Arming, BOARD_VARIABLE, Digest, MappedBoard};
 pub use libtest::listed_tests;
 pub use worker::{Ending, Ran, Run, Selection, Worker};
 
@@ -80,14 +81,8 @@ pub fn in_parallel<'w, T: Send, R: Send>(
         let results = std::iter::from_fn(next).map(|(index, item)| Ok((index, work(worker, item)?)));
         results.collect::<Result<Vec<_>>>().inspect_err(|_| failed.store(true, Ordering::Relaxed))
     };
-    let mut results = Vec::new();
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = workers.iter_mut().map(|worker| scope.spawn(|| drain(worker))).collect();
-        for thread in threads {
-            results.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        }
-        anyhow::Ok(())
-    })?;
+    let drained = each_on_a_thread(workers.iter_mut(), drain).into_iter().collect::<Result<Vec<_>>>()?;
+    let mut results: Vec<_> = drained.into_iter().flatten().collect();
     results.sort_by_key(|&(index, _)| index);
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }

@@ -4,9 +4,10 @@ use anyhow::Result;
 use fixedbitset::FixedBitSet;
 
 use super::board::{BOARD_FD, BOARD_VARIABLE, MappedBoard};
-use super::{Arming, Harness, environment, libtest};
+use super::{Arming, Digest, Harness, environment, libtest};
 use crate::build::{Program, ProgramKind};
 use crate::sandbox::{Confinement, End, Invocation, Job, Limits, Outcome, Protection, Resource, Rights, Warden};
+use crate::weave::Site;
 use crate::workspace::Replacements;
 
 #[derive(Clone, Copy)]
@@ -103,6 +104,11 @@ impl<'a> Worker<'a> {
     /// The sites that the last run reached, if it was traced.
     pub fn reached(&self) -> FixedBitSet {
         self.board.reached()
+    }
+
+    /// The values that the last run saw at a watched site.
+    pub fn digest(&self, site: Site) -> Option<Digest> {
+        self.board.digest(site)
     }
 
     pub fn run(&mut self, run: &Run) -> Result<Ran> {

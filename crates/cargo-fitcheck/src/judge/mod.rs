@@ -53,6 +53,8 @@ pub struct Judgement {
     pub killers: Vec<TestIndex>,
     /// Empty for a mutant with its own build, which cannot be traced.
     pub reached_by: Vec<TestIndex>,
+    /// Whether the edited expression ever had another value in the tests that passed, if that is known.
+    pub changes_value: Option<bool>,
     pub duration: Duration,
     pub own_build: bool,
 }
@@ -63,6 +65,7 @@ impl From<Verdict> for Judgement {
             killers: verdict.detector().into_iter().collect(),
             verdict,
             reached_by: Vec::new(),
+            changes_value: None,
             duration: Duration::ZERO,
             own_build: false,
         }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::order::{History, cost};
-use super::trial::Trial;
+use super::trial::{Meeting, Trial};
 use super::{Judge, Judgement, Judgements, Verdict};
 use crate::harness::{Arming, Worker, in_parallel};
 use crate::mutate::MutantIndex;
@@ -51,17 +51,20 @@ impl Judge<'_> {
         let reached_by = self.suite.reaching(trigger.reach);
         let trial = Trial { judge: self, programs: &self.suite.programs, arming: Arming::Mutant(trigger), edit: None };
         // An edit can act without being run, by changing a type or what a closure captures.
-        let mut detections = trial.meet(worker, history.queue(self.suite, self.suite.reaching(trigger.site)))?;
+        let Meeting { mut detections, changes_value } =
+            trial.meet(worker, history.queue(self.suite, self.suite.reaching(trigger.site)))?;
         let readers = self.readers(mutant);
         let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.effects.started_cargo);
         if self.wants_more(&detections) && !readers.is_empty() {
             let file = &self.sources[self.catalog[mutant].file];
             let text = self.catalog[mutant].mutated_file(file.code.text());
             let edit = [(file.path.as_path(), text.as_str())].into();
-            detections.extend(Trial { edit: Some(&edit), ..trial }.meet(worker, history.queue(self.suite, readers))?);
+            detections.extend(
+                Trial { edit: Some(&edit), ..trial }.meet(worker, history.queue(self.suite, readers))?.detections,
+            );
         }
         let otherwise = if may_be_run { Verdict::Survived } else { Verdict::Uncovered };
-        Ok(Judgement { reached_by, duration: started.elapsed(), ..Judgement::of(detections, otherwise) })
+        Ok(Judgement { reached_by, changes_value, duration: started.elapsed(), ..Judgement::of(detections, otherwise) })
     }
 
     /// The tests that read or build the mutant's file, where no switch can reach.

@@ -11,9 +11,10 @@ use super::limits::Stage;
 use super::order::Queue;
 use super::{Judge, Verdict};
 use crate::build::Program;
-use crate::harness::{Arming, Ending, Ran, Run, Selection, Worker};
+use crate::harness::{Arming, Digest, Ending, Ran, Run, Selection, Worker};
 use crate::sandbox::Rights;
 use crate::trace::{Part, TestIndex};
+use crate::weave::Trigger;
 use crate::workspace::Replacements;
 
 const FAILURES_TO_KILL: usize = 2;
@@ -33,19 +34,26 @@ pub struct Trial<'a> {
     pub edit: Option<&'a Replacements<'a>>,
 }
 
+/// What came of a mutant's meeting with its tests.
+pub struct Meeting {
+    /// One for each test that detects the mutant: only the first, unless this is an audit.
+    pub detections: Vec<Verdict>,
+    pub changes_value: Option<bool>,
+}
+
 impl<'a> Trial<'a> {
     pub fn unmutated(judge: &'a Judge<'a>) -> Self {
         Self { judge, programs: &judge.suite.programs, arming: Arming::Off, edit: None }
     }
 
-    /// A verdict for each test that detects the mutant: only the first, unless this is an audit.
-    pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Vec<Verdict>> {
+    pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Meeting> {
         let is_isolated = |program| self.judge.doubts.lock().isolated.contains(&program);
-        let mut verdicts = Vec::new();
+        let (mut verdicts, mut changes) = (Vec::new(), Vec::new());
         while self.judge.wants_more(&verdicts)
             && let Some(batch) = queue.next_batch(self.judge.suite, is_isolated)
         {
             let ran = self.run(worker, &batch, Stage::Screening)?;
+            changes.push(self.changed_value(worker, &batch).filter(|_| ran.ending == Ending::Passed));
             if ran.ending == Ending::Passed {
                 continue;
             }
@@ -72,7 +80,16 @@ impl<'a> Trial<'a> {
                 }
             }
         }
-        Ok(verdicts)
+        let changes_value =
+            if changes.contains(&Some(true)) { Some(true) } else { changes.into_iter().min().flatten() };
+        Ok(Meeting { detections: verdicts, changes_value })
+    }
+
+    /// Compares the run that just ended with the traces of its tests.
+    fn changed_value(self, worker: &Worker, tests: &[TestIndex]) -> Option<bool> {
+        let Arming::Mutant(Trigger { watch: Some(site), .. }) = self.arming else { return None };
+        let mut traced = tests.iter().map(|&test| self.judge.suite[test].trace.digest(site));
+        Some(traced.try_fold(Digest::default(), |all, next| Some(all.then(next?)))? != worker.digest(site)?)
     }
 
     /// The last of `tests` has `failed` after the others, or else has passed a limit.

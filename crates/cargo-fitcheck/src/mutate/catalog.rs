@@ -12,6 +12,8 @@ pub struct Catalog {
     pub mutants: Vec<Mutant>,
     pub scopes: Vec<Scope>,
     pub regions: Vec<Region>,
+    /// Outer ones before inner ones.
+    pub blocks: Vec<Block>,
     pub left_out: Vec<LeftOut>,
     pub unreadable: Vec<Unreadable>,
 }
@@ -30,7 +32,7 @@ macro_rules! catalog_index {
         }
 
         impl Catalog {
-            pub fn $all(&self) -> impl Iterator<Item = ($id, &$item)> {
+            pub fn $all(&self) -> impl DoubleEndedIterator<Item = ($id, &$item)> {
                 self.$field.iter().enumerate().map(|(index, item)| ($id(index), item))
             }
         }
@@ -40,6 +42,7 @@ macro_rules! catalog_index {
 catalog_index!(MutantIndex, Mutant, mutants, each_mutant);
 catalog_index!(ScopeIndex, Scope, scopes, each_scope);
 catalog_index!(RegionIndex, Region, regions, each_region);
+catalog_index!(BlockIndex, Block, blocks, each_block);
 
 #[derive(Debug)]
 pub struct Mutant {
@@ -160,6 +163,15 @@ pub struct ConstantItem {
     pub visibility: Span,
     pub is_static: bool,
     pub is_copy: bool,
+}
+
+/// Code that runs to its end once it starts, but for the blocks inside it, and for panics.
+#[derive(Debug)]
+pub struct Block {
+    pub scope: ScopeIndex,
+    pub region: RegionIndex,
+    pub lead: Lead,
+    pub span: Span,
 }
 
 /// Code that is compiled, or not, as one.

@@ -67,6 +67,17 @@ impl Operator {
         Ok(found)
     }
 
+    /// Whether its expression keeps its type, and has the original's value for some operands.
+    pub fn may_keep_value(self) -> bool {
+        use Operator::*;
+        matches!(self, Boundary | AndOr | Condition | Guard | Arithmetic | Bitwise | Shift | DropMinus | SwapMethod)
+    }
+
+    pub fn always_changes_value(self) -> bool {
+        use Operator::*;
+        matches!(self, Integer | Float | Bool | Char | String | Negation | DropNot | RangeBound)
+    }
+
     pub fn replaces_body(self) -> bool {
         matches!(self, Self::Body | Self::BodyPanic)
     }

@@ -53,6 +53,7 @@ impl Skips {
                 let named = operators.contains(&mutant.operator) || operators.is_empty() && ids.is_empty();
                 if ids.contains(&&mutant.id) || named && node.map_or(on_line, |node| node.contains(span)) {
                     mutant.skipped = Some(match comment.reason.as_str() {
+                        reason if comment.claims_equivalence => format!("marked as equivalent: {reason}"),
                         "" => "a skip comment".to_owned(),
                         reason => format!("a skip comment: {reason}"),
                     });
@@ -70,6 +71,9 @@ fn selection<'c>(
 ) -> Result<(Vec<Operator>, Vec<&'c String>)> {
     let place = format!("{}:{}", file.path, lines.line(comment.span.start));
     let names = match &comment.only {
+        Ok(_) if comment.claims_equivalence && comment.reason.is_empty() => {
+            bail_usage!("{place}: say why it is equivalent\n  write `fitcheck: equivalent(ID) REASON`")
+        }
         Ok(names) => names,
         Err(text) => bail_usage!(
             "{place}: cannot read `fitcheck: {text}`\n  write `fitcheck: skip` or `fitcheck: skip(OPERATOR or ID, ...)`"

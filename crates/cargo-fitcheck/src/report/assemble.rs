@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::*;
 use super::tally::{GOOD, VERY_GOOD};
+use crate::explain::{self, Explanation, Explanations, diagnose};
 use crate::judge::{Judgement, Verdict};
 use crate::mutate::{Catalog, MutantIndex};
 use crate::syntax::Lines;
@@ -16,18 +17,41 @@ pub struct Findings<'a> {
     pub suite: &'a Suite,
     pub flaky: BTreeSet<TestIndex>,
     pub judgements: BTreeMap<MutantIndex, Judgement>,
+    pub explanations: Explanations,
     pub left_out: Vec<LeftOut>,
     pub seconds: Timings,
 }
 
 pub fn assemble(findings: Findings) -> Report {
-    let Findings { sources, catalog, suite, flaky, judgements, left_out, seconds } = findings;
-    let judgements: Vec<_> = judgements.iter().map(|(&mutant, judgement)| (&catalog[mutant], judgement)).collect();
-    let files = judgements.chunk_by(|(a, _), (b, _)| a.file == b.file).map(|judged| {
+    let Findings { sources, catalog, suite, flaky, judgements, explanations, left_out, seconds } = findings;
+    let judgements: Vec<_> = judgements
+        .iter()
+        .map(|(&mutant, judgement)| (&catalog[mutant], judgement, explanations.get(&mutant)))
+        .collect();
+    let files = judgements.chunk_by(|(a, ..), (b, ..)| a.file == b.file).map(|judged| {
         let file = &sources[judged[0].0.file];
         let (text, lines) = (file.code.text(), Lines::new(file.code.text()));
-        let mutants = judged.iter().map(|&(mutant, judgement)| {
-            let (status, status_reason) = status(&judgement.verdict);
+        let mutants = judged.iter().map(|&(mutant, judgement, explanation)| {
+            let (status, status_reason) = match explanation {
+                Some(Explanation::Equivalent(proof)) => status(&Verdict::Equivalent(proof.clone())),
+                _ => status(&judgement.verdict),
+            };
+            let diagnosis = matches!(status, Status::Survived | Status::NoCoverage).then(|| {
+                let name = |&test: &TestIndex| suite[test].part.name(&suite.programs[suite[test].program]);
+                let (cause, text) =
+                    diagnose(mutant, judgement, &judgement.reached_by.iter().map(name).collect::<Vec<_>>());
+                Diagnosis { cause, text }
+            });
+            let (witness, no_witness) = match explanation {
+                Some(Explanation::Witness(explain::Witness { name, test, effect, kills })) => {
+                    let kills = kills.iter().map(|&other| catalog[other].id.clone()).collect();
+                    (Some(Witness { name: name.clone(), test: test.clone(), effect: effect.clone(), kills }), None)
+                }
+                Some(Explanation::Unexplained(reason, inputs)) => {
+                    (None, Some(NoWitness { reason: reason.clone(), inputs: *inputs }))
+                }
+                _ => (None, None),
+            };
             Mutant {
                 id: mutant.id.clone(),
                 mutator_name: mutant.operator.to_string(),
@@ -41,6 +65,9 @@ pub fn assemble(findings: Findings) -> Report {
                 duration: judgement.duration.as_micros() as f64 / 1e3,
                 function: catalog[mutant.scope].name.clone(),
                 own_build: judgement.own_build,
+                diagnosis,
+                witness,
+                no_witness,
             }
         });
         (file.path.clone(), File { language: "rust".to_owned(), source: text.to_owned(), mutants: mutants.collect() })

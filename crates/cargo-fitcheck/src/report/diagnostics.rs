@@ -6,35 +6,44 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use camino::Utf8Path;
 
-use super::{File, Mutant, Outcome, Report, TestId, count, printable};
+use super::{File, Mutant, Outcome, Report, count, printable};
 use crate::syntax::{Lines, Span};
 
-const NAMED_TESTS: usize = 2;
+const ADDED: Style = AnsiColor::Green.on_default();
 const HEADING: Style = AnsiColor::Cyan.on_default().bold();
 
 /// The text of each function that has undetected mutants, and how many it shows. Those that tests
-/// reach come first, since they say most about the tests.
+/// reach come first, since they say most about the tests. Those that seem to change nothing come last.
 pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
-    let names: BTreeMap<TestId, &str> = report.tests().map(|test| (test.id, test.name.as_str())).collect();
     let mut functions = Vec::new();
     for (path, file) in &report.files {
-        let mut by_name: BTreeMap<&str, Vec<&Mutant>> = BTreeMap::new();
+        let mut by_name: BTreeMap<(bool, &str), Vec<&Mutant>> = BTreeMap::new();
         for mutant in file.mutants.iter().filter(|mutant| mutant.outcome().is_undetected()) {
-            by_name.entry(&mutant.function).or_default().push(mutant);
+            by_name.entry((seems_equivalent(mutant), &mutant.function)).or_default().push(mutant);
         }
         functions.extend(by_name.into_values().map(|mutants| (path, file, mutants)));
     }
     functions.sort_by_key(|(path, _, mutants)| {
-        (mutants.iter().all(|mutant| mutant.outcome() == Outcome::Uncovered), *path, mutants[0].location.start.line)
+        (
+            seems_equivalent(mutants[0]),
+            mutants.iter().all(|mutant| mutant.outcome() == Outcome::Uncovered),
+            *path,
+            mutants[0].location.start.line,
+        )
     });
-    functions.into_iter().map(move |(path, file, mutants)| (function(path, file, &mutants, &names), mutants.len()))
+    functions.into_iter().map(move |(path, file, mutants)| (function(path, file, &mutants), mutants.len()))
 }
 
-fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant], names: &BTreeMap<TestId, &str>) -> String {
+fn seems_equivalent(mutant: &Mutant) -> bool {
+    mutant.no_witness.as_ref().is_some_and(|search| search.inputs > 0)
+}
+
+fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant]) -> String {
     let (path, lines) = (printable(path.as_str()), Lines::new(&file.source));
     let name = &mutants[0].function;
     let all = file.mutants.iter().filter(|it| it.function == *name && it.outcome().is_scored());
-    let heading = format!("{}: {} of {} undetected", printable(name), mutants.len(), count(all.count(), "mutant"));
+    let state = if seems_equivalent(mutants[0]) { "undetected, with no difference found" } else { "undetected" };
+    let heading = format!("{}: {} of {} {state}", printable(name), mutants.len(), count(all.count(), "mutant"));
     let mut text = format!("{HEADING}{heading}{HEADING:#}\n\n");
     for mutant in mutants {
         let span = mutant.location.span(&lines);
@@ -51,22 +60,21 @@ fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant], names: &BTreeMap<
             .with_name(mutant.outcome().word())
             .primary_title(printable(&mutant.description))
             .id(&mutant.id);
-        let group =
-            Group::with_title(title).element(snippet).element(Level::NOTE.no_name().message(reach(mutant, names)));
-        text += &Renderer::styled().render(&[group]);
+        let notes = [
+            mutant.diagnosis.as_ref().map(|it| it.text.clone()),
+            mutant.witness.as_ref().map(|it| it.effect.clone()),
+            mutant
+                .no_witness
+                .as_ref()
+                .map(|it| if it.inputs > 0 { it.reason.clone() } else { format!("no witness: {}", it.reason) }),
+        ];
+        let notes = notes.iter().flatten().map(|note| Level::NOTE.no_name().message(printable(note)));
+        text += &Renderer::styled().render(&[Group::with_title(title).element(snippet).elements(notes)]);
+        let margin = " ".repeat(mutant.location.end.line.to_string().len());
+        for line in mutant.witness.iter().flat_map(|witness| witness.test.lines()) {
+            text += &format!("\n{margin} {ADDED}+ {}{ADDED:#}", printable(line));
+        }
         text += "\n\n";
     }
     text
-}
-
-fn reach(mutant: &Mutant, names: &BTreeMap<TestId, &str>) -> String {
-    let named = mutant.covered_by.iter().take(NAMED_TESTS).map(|test| printable(names[test]));
-    let named = named.collect::<Vec<_>>().join(", ");
-    match mutant.covered_by.len() {
-        0 if mutant.outcome() == Outcome::Uncovered => "no test reaches it".to_owned(),
-        0 => "every test passes with it".to_owned(),
-        1 => format!("1 test reaches it and passes: {named}"),
-        all @ ..=NAMED_TESTS => format!("{all} tests reach it and pass: {named}"),
-        all => format!("{all} tests reach it and pass: {named} and {} more", all - NAMED_TESTS),
-    }
 }

@@ -9,6 +9,7 @@ mod patch;
 mod summary;
 mod tally;
 mod text;
+mod witnesses;
 
 pub use assemble::{Findings, assemble};
 pub use audit::audit;
@@ -19,3 +20,4 @@ pub use patch::patch;
 pub use summary::{scores, summary};
 pub use tally::Tally;
 pub use text::{count, printable, seconds};
+pub use witnesses::Pinning;

@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use crate::error::Usage;
+use crate::explain::Cause;
 use crate::syntax::{Lines, Span};
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -64,6 +66,37 @@ pub struct Mutant {
     pub function: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own_build: bool,
+    /// For each that is undetected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Diagnosis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Witness>,
+    /// A witness was looked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_witness: Option<NoWitness>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Diagnosis {
+    pub cause: Cause,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Witness {
+    /// Appended to the mutant's file, it passes on the original and fails on the mutant.
+    pub test: String,
+    pub name: String,
+    pub effect: String,
+    /// The ids of the undetected mutants that it is known to kill.
+    pub kills: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NoWitness {
+    pub reason: String,
+    /// On so many, the mutant did what the original does.
+    pub inputs: u64,
 }
 
 /// In the schema's words.
@@ -184,6 +217,7 @@ pub struct Timings {
     pub trace: f64,
     pub switched: f64,
     pub own_builds: f64,
+    pub explain: f64,
     pub total: f64,
 }
 
@@ -253,6 +287,16 @@ impl Report {
 
     pub fn tests(&self) -> impl Iterator<Item = &Test> {
         self.test_files.values().flat_map(|file| &file.tests)
+    }
+
+    pub fn load(path: &Utf8Path) -> Result<Self, Usage> {
+        let read =
+            || anyhow::Ok(serde_json::from_str::<Self>(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
+        match read() {
+            Ok(report) if report.fitcheck.format_version <= FORMAT_VERSION => Ok(report),
+            Ok(_) => Err(Usage(format!("{path} is from a later version of fitcheck"))),
+            Err(error) => Err(Usage(format!("could not read the report {path}: {error}"))),
+        }
     }
 
     /// Nobody sees half a file, even if we are killed.

@@ -29,7 +29,19 @@ pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
         let _ = writeln!(text, "{} more are in {}\n", tally.undetected() - shown, printable(full_list.as_str()));
         text += &by_file(report);
     }
-    text + &scores(report)
+    text + &witnesses(report) + &scores(report)
+}
+
+fn witnesses(report: &Report) -> String {
+    let (found, all) =
+        (report.mutants().filter(|it| it.witness.is_some()).count(), Tally::of(report.mutants()).undetected());
+    if found == 0 {
+        return String::new();
+    }
+    format!(
+        "Witnesses: {found} of {all} undetected. `cargo fitcheck patch | git apply` adds their tests.\n\
+         They pin what the code does today, so confirm that it is right.\n\n"
+    )
 }
 
 fn by_file(report: &Report) -> String {

@@ -4,6 +4,7 @@
 //! the worker's processes, stops those that pass a limit, and kills all that they leave behind.
 //! It does so too when we vanish, however that happens.
 
+mod cell;
 mod interrupt;
 mod policy;
 mod process;
@@ -30,6 +31,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use cell::{Cell, Isolation, Silence, can_confine_calls};
 pub use interrupt::Scratch;
 pub use process::physical_memory;
 pub use warden::serve;

@@ -20,6 +20,18 @@ pub fn restrict_writes(_writable: &[PathBuf]) -> anyhow::Result<bool> {
     Ok(false)
 }
 
+pub fn can_confine_calls() -> bool {
+    false
+}
+
+pub fn filter_for_calls(_process: u32, _channel: i32) -> Vec<u8> {
+    Vec::new()
+}
+
+pub fn cap_memory(_process: &std::process::Child, _bytes: u64) -> io::Result<()> {
+    Ok(())
+}
+
 pub struct Family;
 
 impl Family {

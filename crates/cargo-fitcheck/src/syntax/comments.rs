@@ -1,6 +1,8 @@
-//! `// fitcheck: skip` comments.
+//! `// fitcheck: skip` and `// fitcheck: equivalent` comments.
 
 use super::{Code, Span};
+
+const EQUIVALENT: &str = "equivalent";
 
 #[derive(Debug)]
 pub struct SkipComment {
@@ -10,6 +12,8 @@ pub struct SkipComment {
     /// Operator names and mutant ids; none means every mutant. An error is the unreadable text.
     pub only: Result<Vec<String>, String>,
     pub reason: String,
+    /// The user holds that the mutants change nothing.
+    pub claims_equivalence: bool,
 }
 
 pub fn skip_comments(code: &Code) -> Vec<SkipComment> {
@@ -32,6 +36,7 @@ pub fn skip_comments(code: &Code) -> Vec<SkipComment> {
             span: Span::new(at, at + marker.len() + request.len()),
             precedes: (next == 0 || before.contains('\n')).then_some(next),
             only,
+            claims_equivalence: request.trim_start().starts_with(EQUIVALENT),
             reason: reason.trim_start_matches([' ', '-', ':', ',']).to_owned(),
         });
     }
@@ -39,8 +44,10 @@ pub fn skip_comments(code: &Code) -> Vec<SkipComment> {
 }
 
 fn read(request: &str) -> Option<(Vec<String>, &str)> {
-    let rest =
-        request.strip_prefix("skip").filter(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '-'))?;
+    let rest = request
+        .strip_prefix("skip")
+        .or(request.strip_prefix(EQUIVALENT))
+        .filter(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '-'))?;
     let Some(list) = rest.trim_start().strip_prefix('(') else { return Some((Vec::new(), rest)) };
     let (names, reason) = list.split_once(')')?;
     Some((names.split(',').map(|name| name.trim().to_owned()).collect(), reason))

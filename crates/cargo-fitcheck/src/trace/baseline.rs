@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use super::{Part, Test, Trace};
 use crate::build::{Program, ProgramKind};
 use crate::error::bail_usage;
-use crate::harness::{Arming, Ending, Ran, Run, Selection, Worker, listed_tests};
+use crate::harness::{Arming, Digest, Ending, Ran, Run, Selection, Worker, listed_tests};
 use crate::sandbox::Outcome;
+use crate::weave::Site;
 
 /// A test that fails is tried again this often, to tell a flaky one from a broken one.
 const RETRIES: usize = 8;
@@ -86,13 +87,17 @@ fn run(worker: &mut Worker, program: &Program, part: &Part, decisive: bool) -> R
 
 fn trace_of(ran: Ran, worker: &Worker) -> Trace {
     let Outcome { usage, effects, .. } = ran.outcome;
-    Trace { reached: worker.reached(), steps: ran.steps, usage, effects, varies: false, flaky: false }
+    let reached = worker.reached();
+    let digests = reached.ones().map(Site).filter_map(|site| Some((site, worker.digest(site)?)));
+    let values = digests.filter(|(_, digest)| *digest != Digest::default()).collect();
+    Trace { reached, values, steps: ran.steps, usage, effects, varies: false, flaky: false }
 }
 
 impl Trace {
     fn merge(&mut self, other: Self) {
         self.varies = self.steps != other.steps || !self.reached.ones().eq(other.reached.ones());
         self.reached.union_with(&other.reached);
+        self.values.retain(|site, digest| other.values.get(site) == Some(digest));
         self.steps = self.steps.max(other.steps);
         // The first run may have filled a cache that mutants will empty.
         self.usage = self.usage.most(other.usage);

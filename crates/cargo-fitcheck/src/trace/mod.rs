@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
 
 use crate::build::{Program, ProgramKind};
-use crate::harness::{Selection, Worker, in_parallel};
+use crate::harness::{Digest, Selection, Worker, in_parallel};
 use crate::mutate::{Catalog, ScopeIndex};
 use crate::sandbox::{Effects, Usage};
 use crate::weave::{Site, Woven};
@@ -39,6 +39,8 @@ pub enum Part {
 pub struct Trace {
     /// The sites whose mutants it must meet.
     pub reached: FixedBitSet,
+    /// For the watched sites that it reached, but for those whose values are too many, or vary.
+    values: HashMap<Site, Digest>,
     pub steps: u64,
     pub usage: Usage,
     pub effects: Effects,
@@ -86,6 +88,11 @@ impl Trace {
     /// Whether the text of `file`, in the tree, can change the result.
     pub fn reads(&self, file: &Path) -> bool {
         self.effects.started_cargo || self.effects.read_sources.contains(file)
+    }
+
+    /// The values that a watched expression has in this test, if they are known.
+    pub fn digest(&self, site: Site) -> Option<Digest> {
+        if self.reached.contains(site.0) { self.values.get(&site).copied() } else { Some(Digest::default()) }
     }
 
     /// Whether it may leave something behind for the next test in its process.

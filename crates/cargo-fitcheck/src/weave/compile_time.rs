@@ -44,6 +44,7 @@ impl<'a> Mention<'a> {
 }
 
 /// The facts, which stay the same while the plan changes.
+#[derive(Clone)]
 pub struct Uses<'a> {
     catalog: &'a Catalog,
     /// Constants and `const fn`s by name, each with its owner.
@@ -58,7 +59,7 @@ pub struct Uses<'a> {
 }
 
 /// What follows for one plan.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Decision<'a> {
     pub stays_const: HashSet<ScopeIndex>,
     /// The constants that become functions, each with the mutants that change its value.

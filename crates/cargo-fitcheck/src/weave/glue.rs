@@ -1,7 +1,7 @@
 //! The Rust text that calls the probe.
 
 use super::Site;
-use crate::mutate::{MutantIndex, RegionIndex, Scope};
+use crate::mutate::{BlockIndex, Catalog, MutantIndex, RegionIndex, Scope};
 
 pub const PROBE_CRATE: &str = "__fitcheck";
 /// With a region's index after it, the name that shows up in rustc's dependency file.
@@ -23,6 +23,16 @@ impl Probe {
         format!("(if unsafe{{{0}::ARMED[{site}]}}{{{0}::visit({site})}}else{{0}})", self.0)
     }
 
+    /// A statement that only records reaching `site`.
+    pub fn mark(self, Site(site): Site) -> String {
+        format!("if unsafe{{{0}::ARMED[{site}]}}{{{0}::visit({site});}}", self.0)
+    }
+
+    /// Ends a `match` on a value, which it hands on after the probe has seen it.
+    pub fn watch(self, Site(site): Site) -> String {
+        format!("{{__value=>{{if unsafe{{{0}::ARMED[{site}]}}{{{0}::watch({site},&__value)}}__value}}}}", self.0)
+    }
+
     pub fn step(self) -> String {
         format!("{}::step();", self.0)
     }
@@ -35,6 +45,21 @@ impl Probe {
     pub fn place(self, reference: &str) -> String {
         format!("{}::place({reference})", self.0)
     }
+}
+
+// Sites are numbered by mutants, so that a change to one file's plan leaves other files as they were.
+// Each mutant has its own number for a switch, and a second site. Then come the state's and the blocks'.
+
+pub fn second_site(catalog: &Catalog, mutant: MutantIndex) -> Site {
+    Site(catalog.mutants.len() + mutant.0)
+}
+
+pub fn state_site(catalog: &Catalog) -> Site {
+    Site(2 * catalog.mutants.len())
+}
+
+pub fn block_site(catalog: &Catalog, block: BlockIndex) -> Site {
+    Site(state_site(catalog).0 + 1 + block.0)
 }
 
 /// Never 0, which stands for the original.

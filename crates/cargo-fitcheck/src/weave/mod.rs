@@ -25,7 +25,7 @@ use crate::mutate::{MutantIndex, ScopeIndex};
 use crate::syntax::Span;
 use crate::workspace::FileId;
 
-pub use glue::{MARKER_PREFIX, PROBE_CRATE};
+pub use glue::{MARKER_PREFIX, PROBE_CRATE, block_site};
 pub use plan::{Plan, Route};
 pub use repair::{CompileError, ErrorSpan};
 
@@ -40,6 +40,17 @@ pub struct Trigger {
     pub choice: u32,
     /// Reached whenever the edited code is.
     pub reach: Site,
+    /// Digests the values of the switched expression.
+    pub watch: Option<Site>,
+}
+
+/// Items of our own, to be compiled among the user's.
+#[derive(Clone, Debug)]
+pub struct Guest {
+    pub file: FileId,
+    /// What the text takes the place of. Before the file's end, the text must keep to one line for lines to keep their numbers.
+    pub span: Span,
+    pub text: String,
 }
 
 pub struct Woven {
@@ -68,4 +79,5 @@ enum Blame {
     /// It holds the switch between these mutants, or checks that they would compile.
     Group(Vec<MutantIndex>),
     Scope(ScopeIndex),
+    Guest(usize),
 }

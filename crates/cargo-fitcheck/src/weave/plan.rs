@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::compile_time::{Decision, Uses};
 use super::constants::Constants;
 use super::edits::{Common, Edit, Layer, render};
-use super::glue::{Probe, extern_crate};
+use super::glue::{Probe, block_site, extern_crate, state_site};
 use super::state::SharedState;
-use super::switches::{Switches, state_site};
-use super::{Blame, Woven, includes};
+use super::switches::Switches;
+use super::{Blame, Guest, Woven, includes};
 use crate::mutate::{
-    Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
+    BlockIndex, Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
 };
 use crate::syntax::Span;
 use crate::workspace::{FileId, Sources};
@@ -35,6 +35,7 @@ pub(super) enum Weaving {
     Nothing,
 }
 
+#[derive(Clone)]
 pub struct Plan<'a> {
     pub(super) sources: &'a Sources,
     pub(super) catalog: &'a Catalog,
@@ -50,6 +51,11 @@ pub struct Plan<'a> {
     pub(super) compared: HashSet<MutantIndex>,
     /// Their text is data to some code, where no switch can reach.
     quoted_files: HashSet<FileId>,
+    /// Expressions tell the probe their values, from which survivors are diagnosed.
+    pub watches_values: bool,
+    guests: Vec<Guest>,
+    /// By their places among the guests, with the compiler's words.
+    pub rejected_guests: BTreeMap<usize, String>,
 }
 
 impl<'a> Plan<'a> {
@@ -76,9 +82,29 @@ impl<'a> Plan<'a> {
             pins_all: false,
             compared: HashSet::new(),
             quoted_files,
+            watches_values: false,
+            guests: Vec::new(),
+            rejected_guests: BTreeMap::new(),
         };
         plan.settle();
         plan
+    }
+
+    /// A plan for a further build, with only the `kept` mutants, and with guests.
+    pub fn hosting(&self, kept: impl Fn(MutantIndex) -> bool, guests: Vec<Guest>) -> Self {
+        let route = |(index, route): (usize, &Route)| match route {
+            Route::Switched(_) if kept(MutantIndex(index)) => route.clone(),
+            _ => Route::Unused,
+        };
+        let routes = self.routes.iter().enumerate().map(route).collect();
+        let mut plan = Self { routes, guests, watches_values: false, ..self.clone() };
+        plan.settle();
+        plan
+    }
+
+    /// Whether the trace shows if this block ran.
+    pub fn is_traced(&self, block: BlockIndex) -> bool {
+        self.runs_woven(self.catalog[block].scope)
     }
 
     pub fn route(&self, mutant: MutantIndex) -> &Route {
@@ -126,8 +152,8 @@ impl<'a> Plan<'a> {
         let mut markers = self.markers();
 
         let state_site = state_site(self.catalog);
-        let mut woven =
-            Woven { files: BTreeMap::new(), triggers: HashMap::new(), state_site, site_count: state_site.0 + 1 };
+        let site_count = block_site(self.catalog, BlockIndex(self.catalog.blocks.len())).0;
+        let mut woven = Woven { files: BTreeMap::new(), triggers: HashMap::new(), state_site, site_count };
         for (id, file) in self.sources.iter() {
             let scopes = scopes.remove(&id).unwrap_or_default();
             let common = self.common_edits(id, &scopes);
@@ -140,6 +166,7 @@ impl<'a> Plan<'a> {
                     code: &file.code,
                     common: &common,
                     scope,
+                    watches_values: self.watches_values,
                     edits: &mut edits,
                     triggers: &mut woven.triggers,
                 };
@@ -150,9 +177,7 @@ impl<'a> Plan<'a> {
                 let is_woven =
                     |at: usize| scopes.iter().any(|&scope| self.catalog[scope].span.contains(Span::empty(at)));
                 let starts = self.state.bodies_that_touch(&file.code).into_iter().filter(|&at| !is_woven(at));
-                edits.extend(
-                    starts.map(|at| Edit::insert(at, Layer::Step, Probe::OUTSIDE_MACROS.choice(state_site) + ";")),
-                );
+                edits.extend(starts.map(|at| Edit::insert(at, Layer::Step, Probe::OUTSIDE_MACROS.mark(state_site))));
             }
             edits.extend(
                 file.root
@@ -185,7 +210,7 @@ impl<'a> Plan<'a> {
             let probe = Probe::seen_from(scope);
             let mut step = probe.step();
             if self.state.is_touched_in(&self.sources[file].code, scope.span) {
-                step += &format!("{};", probe.choice(state_site(self.catalog)));
+                step += &probe.mark(state_site(self.catalog));
             }
             edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
         }
@@ -203,9 +228,15 @@ impl<'a> Plan<'a> {
         Common::new([common.into_edits(), definitions].concat())
     }
 
-    /// Markers for the regions that hold mutants.
+    /// Markers for the regions that hold mutants or blocks, and the blocks' probes. Guests go in with them.
     fn markers(&self) -> HashMap<FileId, Vec<Edit>> {
-        let used: HashSet<RegionIndex> = self.catalog.mutants.iter().map(|mutant| mutant.region).collect();
+        let used: HashSet<RegionIndex> = self
+            .catalog
+            .mutants
+            .iter()
+            .map(|it| it.region)
+            .chain(self.catalog.blocks.iter().map(|it| it.region))
+            .collect();
         let mut markers: HashMap<FileId, Vec<Edit>> = HashMap::new();
         for (index, region) in
             self.catalog.each_region().filter(|(index, _)| used.contains(index) && self.is_marked(*index))
@@ -222,6 +253,17 @@ impl<'a> Plan<'a> {
                     Edit::insert(at, Layer::Marker, text).blaming(Blame::Scope(region.scope))
                 }
             });
+        }
+        for (index, block) in self.catalog.each_block().filter(|&(index, _)| self.is_traced(index)) {
+            let scope = &self.catalog[block.scope];
+            let mark = Probe::seen_from(scope).mark(block_site(self.catalog, index));
+            markers.entry(scope.file).or_default().push(Edit::lead(block.lead, Layer::Lead, &mark));
+        }
+        for (index, guest) in self.guests.iter().enumerate().filter(|(it, _)| !self.rejected_guests.contains_key(it)) {
+            // The file may end in a comment.
+            let gap = if guest.span.start == self.sources[guest.file].code.text().len() { "\n" } else { "" };
+            let edit = Edit::replace(guest.span, format!("{gap}{}", guest.text));
+            markers.entry(guest.file).or_default().push(edit.blaming(Blame::Guest(index)));
         }
         markers
     }

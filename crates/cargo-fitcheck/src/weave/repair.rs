@@ -39,6 +39,7 @@ struct Remedies {
     same_value: BTreeSet<MutantIndex>,
     widen: BTreeSet<MutantIndex>,
     scopes: BTreeSet<ScopeIndex>,
+    guests: BTreeMap<usize, String>,
 }
 
 impl Plan<'_> {
@@ -46,7 +47,9 @@ impl Plan<'_> {
     pub fn repair(&mut self, woven: &Woven, errors: &[CompileError]) -> bool {
         let mut remedies = Remedies::default();
         errors.iter().for_each(|error| self.diagnose(woven, error, &mut remedies));
-        let Remedies { pin, mut invalid, same_value, widen, mut scopes } = remedies;
+        let Remedies { pin, mut invalid, same_value, widen, mut scopes, guests } = remedies;
+        let rejects_guests = !guests.is_empty();
+        self.rejected_guests.extend(guests);
         let before = (self.routes.clone(), self.weaving.clone(), self.pinned.len());
 
         // A fault that the original shares is in every copy too, and says nothing about the mutant.
@@ -65,7 +68,7 @@ impl Plan<'_> {
         }
         scopes.into_iter().for_each(|scope| self.retreat(scope));
         self.settle();
-        before != (self.routes.clone(), self.weaving.clone(), self.pinned.len())
+        rejects_guests || before != (self.routes.clone(), self.weaving.clone(), self.pinned.len())
     }
 
     /// Leaves alone all that code outside our sight could evaluate at compile time: constants,
@@ -95,13 +98,13 @@ impl Plan<'_> {
         });
         // The most specific kind of blame wins; among equals, the earliest span.
         let blame = enclosing.min_by_key(|(blame, _)| match blame {
-            Blame::Mutant(_) | Blame::Comparison(_) => 0,
+            Blame::Guest(_) | Blame::Mutant(_) | Blame::Comparison(_) => 0,
             Blame::Constant(_) => 1,
             Blame::Group(_) => 2,
             Blame::Scope(_) => 3,
         });
 
-        let in_copy = matches!(blame, Some((Blame::Mutant(_), _)));
+        let in_copy = matches!(blame, Some((Blame::Mutant(_) | Blame::Guest(_), _)));
         let named = words(&error.message).filter(|&name| {
             error.code == NOT_CONST && self.uses.is_defined(name) || self.decision.variants.contains_key(name)
         });
@@ -129,6 +132,7 @@ impl Plan<'_> {
                 remedies.same_value.insert(mutant);
             }
             Some((&Blame::Comparison(mutant), _)) => drop(remedies.scopes.insert(self.catalog[mutant].scope)),
+            Some((&Blame::Guest(guest), _)) => drop(remedies.guests.entry(guest).or_insert(error.message.clone())),
             Some((Blame::Group(mutants), _)) => remedies.widen.extend(mutants),
             Some((&Blame::Scope(scope), _)) => drop(remedies.scopes.insert(scope)),
             Some((Blame::Constant(_), _)) | None => {}

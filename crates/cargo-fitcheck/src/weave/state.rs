@@ -16,6 +16,7 @@ const TRANSPARENT: [&str; 12] = [
     "RefCell",
 ];
 
+#[derive(Clone)]
 pub struct SharedState<'a>(HashSet<&'a str>);
 
 impl<'a> SharedState<'a> {

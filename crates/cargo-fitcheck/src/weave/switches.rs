@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::edits::{self, Common, Edit, Layer, Text};
-use super::glue::{Probe, choice_of};
+use super::glue::{Probe, choice_of, second_site};
 use super::{Blame, Site, Trigger};
 use crate::mutate::{Arm, Catalog, Function, Lead, MutantIndex, Operator, Scope, ScopeKind, Switch};
 use crate::syntax::{Code, Span};
@@ -16,14 +16,9 @@ pub struct Switches<'a> {
     pub code: &'a Code,
     pub common: &'a Common,
     pub scope: &'a Scope,
+    pub watches_values: bool,
     pub edits: &'a mut Vec<Edit>,
     pub triggers: &'a mut HashMap<MutantIndex, Trigger>,
-}
-
-/// Sites are numbered by mutants, so that a change to one file's plan leaves other files as they were.
-/// Each has two, and this one comes last.
-pub fn state_site(catalog: &Catalog) -> Site {
-    Site(2 * catalog.mutants.len())
 }
 
 impl Switches<'_> {
@@ -33,7 +28,7 @@ impl Switches<'_> {
         for (switch, group) in groups {
             for &mutant in &group {
                 let site = Site(if switch == Switch::Constant { mutant.0 } else { group[0].0 });
-                self.triggers.insert(mutant, Trigger { site, choice: choice_of(mutant), reach: site });
+                self.triggers.insert(mutant, Trigger { site, choice: choice_of(mutant), reach: site, watch: None });
             }
             match (switch, &self.scope.kind) {
                 (Switch::Expression(span), _) => self.expression(span, group),
@@ -73,7 +68,14 @@ impl Switches<'_> {
         let (open, close) = if self.is_block_like(span) { ("{", "}") } else { ("(", ")") };
         let mut rest = Text::from(")");
         self.arms(span, &group, ("(", ")"), &mut rest);
+        let is_telling = group.iter().any(|&mutant| self.catalog[mutant].operator.may_keep_value());
+        let watch = Some(second_site(self.catalog, group[0])).filter(|_| self.watches_values && is_telling);
+        if let Some(site) = watch {
+            rest.push(&Probe::seen_from(self.scope).watch(site));
+            group.iter().for_each(|&mutant| _ = self.triggers.entry(mutant).and_modify(|it| it.watch = watch));
+        }
         rest.push(close);
+        let open = if watch.is_some() { format!("{open}match ") } else { open.to_owned() };
         // The original comes first, so that it gives the type and the errors point at the mutants.
         let start = format!("{open}match {}{{0=>(", self.choice(&group));
         self.edits.push(Edit::wrap(span, Layer::Expression, start, rest).blaming(Blame::Group(group)));
@@ -135,13 +137,11 @@ impl Switches<'_> {
         let mut leads: BTreeMap<Lead, Site> = BTreeMap::new();
         for mutant in group {
             if let (Some(lead), Some(trigger)) = (self.catalog[*mutant].lead, self.triggers.get_mut(mutant)) {
-                trigger.reach = *leads.entry(lead).or_insert(Site(self.catalog.mutants.len() + mutant.0));
+                trigger.reach = *leads.entry(lead).or_insert(second_site(self.catalog, *mutant));
             }
         }
         let probe = Probe::seen_from(self.scope);
-        self.edits.extend(
-            leads.into_iter().map(|(lead, site)| Edit::lead(lead, Layer::Lead, &format!("{};", probe.choice(site)))),
-        );
+        self.edits.extend(leads.into_iter().map(|(lead, site)| Edit::lead(lead, Layer::Lead, &probe.mark(site))));
     }
 
     /// Has the compiler check, without running it, the function with many removals made at once.

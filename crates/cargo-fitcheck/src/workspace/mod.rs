@@ -16,7 +16,7 @@ use crate::error::{Usage, bail_usage};
 pub use layout::Layout;
 pub use mirror::{Contents, Mirror, Replacements};
 pub use modules::normalise;
-pub use sources::{FileId, Role, SourceFile, Sources, Unreadable};
+pub use sources::{Crate, FileId, Role, SourceFile, Sources, Unreadable};
 
 /// The flags that cargo itself takes, with the same meaning.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -9,8 +9,16 @@ use crate::syntax::{Attributes, Code, Kind, skip_comments};
 pub struct Context {
     /// Where `mod name;` looks for `name.rs`.
     pub module_dir: Utf8PathBuf,
+    /// The module's own path from the crate's root.
+    pub module: Vec<String>,
     pub test_only: bool,
     pub skipped: bool,
+}
+
+impl Context {
+    fn inside(&self, module: &str) -> Self {
+        Self { module: [&self.module[..], &[module.to_owned()]].concat(), ..self.clone() }
+    }
 }
 
 /// A file that may or may not exist.
@@ -54,6 +62,7 @@ impl Scan<'_> {
             let commented = self.skipped_tokens.iter().any(|token| (at..=attributes.end).contains(token));
             let context = Context {
                 module_dir: outer.module_dir.clone(),
+                module: outer.module.clone(),
                 test_only: outer.test_only || inner.test_only || attributes.test_only,
                 skipped: outer.skipped || inner.skip || attributes.skip || commented,
             };
@@ -70,16 +79,17 @@ impl Scan<'_> {
             match (code.word(at), code.word(at + 2)) {
                 ("mod", ";") => {
                     for path in &attributes.paths {
-                        self.declare_beside(path_dir.join(path), context);
+                        self.declare_beside(path_dir.join(path), &context.inside(code.word(at + 1)));
                     }
                     if !attributes.fixed_path {
-                        self.declare_module(name, context);
+                        self.declare_module(code.word(at + 1), context);
                     }
                 }
                 ("mod", "{") => {
                     let fixed = attributes.paths.first().filter(|_| attributes.fixed_path);
                     let module_dir = fixed.map_or(context.module_dir.join(name), |path| path_dir.join(path));
-                    self.group(at + 3, &Context { module_dir: module_dir.clone(), ..context.clone() }, &module_dir);
+                    let inside = Context { module_dir: module_dir.clone(), ..context.inside(code.word(at + 1)) };
+                    self.group(at + 3, &inside, &module_dir);
                     return code.skip(at + 2);
                 }
                 ("include", _) if name == "!" => {
@@ -109,10 +119,11 @@ impl Scan<'_> {
         at
     }
 
-    fn declare_module(&mut self, name: &str, context: &Context) {
+    fn declare_module(&mut self, ident: &str, context: &Context) {
+        let name = ident.trim_start_matches("r#");
         let module_dir = context.module_dir.join(name);
         for path in [context.module_dir.join(format!("{name}.rs")), module_dir.join("mod.rs")] {
-            let context = Context { module_dir: module_dir.clone(), ..context.clone() };
+            let context = Context { module_dir: module_dir.clone(), ..context.inside(ident) };
             self.found.push(Declared { path: normalise(&path), context });
         }
     }

@@ -39,6 +39,21 @@ pub struct SourceFile {
     pub skipped: bool,
     pub runs_at_build_time: bool,
     pub root: Option<Root>,
+    /// The first crate that has it as code to mutate, and its module there.
+    pub home: Option<(usize, Vec<String>)>,
+}
+
+/// A library or a binary that is mutated.
+#[derive(Debug)]
+pub struct Crate {
+    pub package: String,
+    pub name: String,
+    /// Relative to the workspace root, as is its first file.
+    pub package_dir: Utf8PathBuf,
+    pub root: Utf8PathBuf,
+    pub edition: Edition,
+    pub is_binary: bool,
+    pub has_unit_tests: bool,
 }
 
 /// A file that holds code to mutate, and the reason why it cannot be.
@@ -54,6 +69,7 @@ pub struct Sources {
     /// The real path of each file that the compiler reaches through a link.
     links: HashMap<Utf8PathBuf, Utf8PathBuf>,
     pub files: Vec<SourceFile>,
+    pub crates: Vec<Crate>,
     pub unreadable: Vec<Unreadable>,
     /// Markdown that doc attributes include, and so may hold doctests.
     pub included_docs: Vec<String>,
@@ -108,8 +124,19 @@ impl Sources {
             skipped: false,
             runs_at_build_time: false,
             root: Some(Root { proc_macro: false }),
+            home: Some((0, Vec::new())),
         };
-        Self { files: vec![file], ..Self::default() }
+        let (package, name, root) = ("subject".to_owned(), "subject".to_owned(), file.path.clone());
+        let only = Crate {
+            package,
+            name,
+            package_dir: "".into(),
+            root,
+            edition: file.edition,
+            is_binary: false,
+            has_unit_tests: true,
+        };
+        Self { files: vec![file], crates: vec![only], ..Self::default() }
     }
 }
 
@@ -127,6 +154,17 @@ impl Reader<'_> {
         let context = Context { module_dir: parent(&root).to_owned(), ..Context::default() };
         let mut pending = VecDeque::from([Declared { path: root.clone(), context }]);
         let mut visited: HashMap<Utf8PathBuf, Role> = HashMap::new();
+        let crate_index = self.sources.crates.len();
+        self.sources.crates.extend((product && in_selected_package).then(|| Crate {
+            package: package.name.to_string(),
+            name: target.name.replace('-', "_"),
+            package_dir:
+                parent(&package.manifest_path).strip_prefix(self.workspace.root()).unwrap_or("".into()).to_owned(),
+            root: root.strip_prefix(self.workspace.root()).unwrap_or(&root).to_owned(),
+            edition: target.edition,
+            is_binary: target.is_bin(),
+            has_unit_tests: target.test,
+        }));
         while let Some(Declared { path, context }) = pending.pop_front() {
             let wanted = product && in_selected_package && !context.test_only;
             let Some(index) = self.load(&path, target.edition, wanted) else { continue };
@@ -137,6 +175,9 @@ impl Reader<'_> {
                 continue;
             }
             file.role = file.role.max(role);
+            if role == Role::Product {
+                file.home.get_or_insert((crate_index, context.module.clone()));
+            }
             file.skipped |= context.skipped || inner.skip;
             file.runs_at_build_time |= runs_at_build_time;
             if path == root {
@@ -172,6 +213,7 @@ impl Reader<'_> {
                     skipped,
                     runs_at_build_time,
                     root: None,
+                    home: None,
                 });
                 Some(self.sources.files.len() - 1)
             }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Flavour, Settings, kind, probe};
+use super::{Call, Flavour, Settings, kind, probe};
 use crate::weave::{MARKER_PREFIX, PROBE_CRATE};
 use crate::workspace::normalise;
 
@@ -17,6 +17,10 @@ use crate::workspace::normalise;
 pub struct Unit {
     pub has_libtest: bool,
     pub regions: Vec<usize>,
+    /// The crate's first file, as it stands among the arguments.
+    pub root: Utf8PathBuf,
+    /// The compiler comes first.
+    pub call: Call,
 }
 
 pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
@@ -34,6 +38,7 @@ pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
         // With a relative path, cargo would watch the original for changes.
         *root = settings.source_root.join(relative).into();
     }
+    let root = Utf8PathBuf::from(&*root);
     flags.tune(settings.flavour);
     flags.0.push(format!("--remap-path-prefix={}=", settings.source_root));
     if settings.flavour != Flavour::Plain {
@@ -56,7 +61,9 @@ pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
     if code == ExitCode::SUCCESS && settings.flavour == Flavour::Woven {
         let out = Utf8Path::new(flags.value("--out-dir", "").unwrap_or_default());
         let regions = marked_regions(&fs::read_to_string(out.join(format!("{name}.d")))?);
-        settings.record(kind::UNITS, &name, &Unit { has_libtest: flags.0.iter().any(|it| it == "--test"), regions })?;
+        let has_libtest = flags.0.iter().any(|it| it == "--test");
+        let call = Call { args: [vec![compiler], flags.0].concat(), dir: here, env: settings.variables() };
+        settings.record(kind::UNITS, &name, &Unit { has_libtest, regions, root, call })?;
     }
     Ok(code)
 }

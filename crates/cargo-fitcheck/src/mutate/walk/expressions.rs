@@ -37,10 +37,12 @@ impl Visit<'_> for Children<'_, '_> {
 impl Walker<'_> {
     /// `sealed`: the block's type is fixed by its place. `is_unit`: it gives no value.
     pub(super) fn block(&mut self, block: &Block, sealed: bool, is_unit: bool) {
+        self.start_block(self.start_of(block), Span::of(block));
         self.statements(&block.stmts, sealed, is_unit);
     }
 
     pub(super) fn statements(&mut self, statements: &[Stmt], sealed: bool, is_unit: bool) {
+        let mut may_have_left = false;
         for (index, statement) in statements.iter().enumerate() {
             if let Stmt::Item(item) = statement {
                 self.item(item);
@@ -48,6 +50,11 @@ impl Walker<'_> {
             }
             let span = Span::of(statement);
             let is_tail = index + 1 == statements.len() && !self.code.text()[span].ends_with(';');
+            if let Some(last) = statements.last().filter(|_| may_have_left) {
+                self.start_block(Lead::Before(span.start), span.to(Span::of(last)));
+            }
+            may_have_left =
+                self.code.indexes(span).any(|at| matches!(self.code.word(at), "return" | "?" | "break" | "continue"));
             let outer = self.here.lead;
             if self.here.atom.is_none() {
                 self.here.lead = Some(Lead::Before(span.start));
@@ -311,6 +318,9 @@ impl Walker<'_> {
     /// The body of a closure or of an arm, which need not be a block.
     fn led_body(&mut self, body: &Expr, sealed: bool) {
         let span = self.bare_span(body);
+        if !matches!(body, Expr::Block(_)) {
+            self.start_block(Lead::Around(span), span);
+        }
         self.surroundings.end_temporaries_at(span);
         self.with(
             |here| here.lead = if here.atom.is_none() { Some(Lead::Around(span)) } else { here.lead },

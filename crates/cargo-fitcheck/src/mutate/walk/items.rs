@@ -190,8 +190,9 @@ impl Walker<'_> {
             walker.here.plain_parameters =
                 signature.inputs.iter().filter(|input| !walker.may_need_drop(input)).map(Span::of).collect();
             walker.count_steps(start);
+            walker.start_block(start, Span::from(signature.fn_token.span).to(span));
             let first = walker.catalog.mutants.len();
-            walker.block(block, !infers_result, false);
+            walker.statements(&block.stmts, !infers_result, false);
             walker.replace_body(signature, block, first);
         });
     }

@@ -15,8 +15,8 @@ use super::placement::Surroundings;
 use super::skips::{ID_LENGTH, Skips};
 use super::types::Types;
 use super::{
-    Catalog, Lead, LeftOut, LeftOutCause, Marker, Mutant, Noise, Operator, Region, RegionIndex, Scope, ScopeIndex,
-    ScopeKind, Switch,
+    Block, Catalog, Lead, LeftOut, LeftOutCause, Marker, Mutant, Noise, Operator, Region, RegionIndex, Scope,
+    ScopeIndex, ScopeKind, Switch,
 };
 use crate::syntax::{Attributes, Code, Parsed, Span};
 use crate::workspace::{FileId, SourceFile};
@@ -174,6 +174,15 @@ impl Walker<'_> {
     fn count_steps(&mut self, at: Lead) {
         if let (Some((scope, _)), None) = (self.here.place, self.here.atom) {
             self.catalog.scopes[scope.0].steps.push(at);
+        }
+    }
+
+    fn start_block(&mut self, lead: Lead, span: Span) {
+        let is_run_time = self.here.atom.is_none() && !matches!(self.scope_kind(), Some(ScopeKind::Constant(_)));
+        // A macro variable may stand for any run of tokens.
+        let is_whole = !self.code.text()[span].starts_with('$') && !self.parsed.cuts_repetition(span);
+        if let Some((scope, region)) = self.here.place.filter(|_| is_run_time && is_whole) {
+            self.catalog.blocks.push(Block { scope, region, lead, span });
         }
     }
 

@@ -1,5 +1,6 @@
 //! Linux: Landlock is the wall, seccomp shows us what a job attempts, and `/proc` what it uses.
 
+mod calls;
 mod family;
 mod syscalls;
 mod watch;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope, path_beneath_rules};
 
+pub use calls::{can_confine_calls, cap_memory, filter_for_calls};
 pub use family::Family;
 pub use watch::{Watch, answer, watch};
 

@@ -1,0 +1,142 @@
+//! Values of the standard types, from a request. What is borrowed is leaked, so that all is `'static`.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
+use std::hash::{Hash, RandomState};
+use std::num::NonZero;
+use std::ops::{Range, RangeInclusive};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::{CALL, Input, Value};
+
+/// The tested crate's own types implement it with nothing, and so come only from calls.
+pub trait Make: Sized + 'static {
+    fn literal(_input: &mut Input) -> Option<Self> {
+        None
+    }
+
+    fn make(input: &mut Input) -> Option<Self> {
+        if input.number() == CALL { Self::from_result(input.call()?.0) } else { Self::literal(input) }
+    }
+
+    fn from_result(value: Value) -> Option<Self> {
+        owned(value).ok()
+    }
+}
+
+fn owned<T: 'static>(value: Value) -> Result<T, Value> {
+    match value.downcast_ref::<&'static mut T>() {
+        // SAFETY: it points to a value that was leaked for the call, and nothing else uses that again.
+        Some(leaked) => Ok(unsafe { (&raw const **leaked).read() }),
+        None => value.downcast().map(|value| *value),
+    }
+}
+
+macro_rules! literal {
+    ($([$($generics:tt)*] $ty:ty = |$input:ident| $value:expr;)*) => {$(
+        impl<$($generics)*> Make for $ty {
+            fn literal($input: &mut Input) -> Option<Self> {
+                Some($value)
+            }
+        }
+    )*};
+}
+
+/// These are sent as the type that they are made from.
+macro_rules! converted {
+    ($([$($generics:tt)*] $ty:ty = |$value:ident: $from:ty| $converted:expr;)*) => {$(
+        impl<$($generics)*> Make for $ty {
+            fn make(input: &mut Input) -> Option<Self> {
+                let $value = <$from>::make(input)?;
+                Some($converted)
+            }
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($ty:ty)*) => {$(literal! {
+        [] $ty = |input| input.wide() as $ty;
+        [] NonZero<$ty> = |input| NonZero::new(input.wide() as $ty)?;
+    })*};
+}
+
+integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+fn list<T: Make, C: FromIterator<T>>(input: &mut Input) -> Option<C> {
+    let mut items = Vec::new();
+    for _ in 0..input.number() {
+        items.push(T::make(input)?);
+    }
+    Some(items.into_iter().collect())
+}
+
+/// A type with one variant still says which.
+fn fields<T>(input: &mut Input, make: impl FnOnce(&mut Input) -> Option<T>) -> Option<T> {
+    input.number();
+    make(input)
+}
+
+fn duration(input: &mut Input) -> Option<Duration> {
+    fields(input, |input| Some(Duration::new(u64::make(input)?, u32::make(input)?)))
+}
+
+impl Make for String {
+    fn literal(input: &mut Input) -> Option<Self> {
+        let length = input.number();
+        String::from_utf8(input.take(length).to_vec()).ok()
+    }
+
+    fn from_result(value: Value) -> Option<Self> {
+        let value = owned(value).or_else(|value| owned::<&str>(value).map(String::from));
+        value.or_else(|value| owned::<Cow<str>>(value).map(String::from)).ok()
+    }
+}
+
+literal! {
+    [] f64 = |input| f64::from_bits(input.wide() as u64);
+    [] f32 = |input| f64::from_bits(input.wide() as u64) as f32;
+    [] char = |input| char::from_u32(input.wide() as u32)?;
+    [] bool = |input| input.number() == 1;
+    [] () = |input| _ = input.number();
+    [] RandomState = |input| fields(input, |_| Some(RandomState::new()))?;
+    [] std::cmp::Ordering = |input| input.number().cmp(&1);
+    [] Duration = |input| duration(input)?;
+    [] SystemTime = |input| SystemTime::UNIX_EPOCH.checked_add(duration(input)?)?;
+    [T: Make] Option<T> = |input| if input.number() == 0 { None } else { Some(T::make(input)?) };
+    [T: Make, E: Make] Result<T, E> = |input| if input.number() == 0 { Ok(T::make(input)?) } else { Err(E::make(input)?) };
+    [T: Make] Range<T> = |input| fields(input, |input| Some(T::make(input)?..T::make(input)?))?;
+    [T: Make] RangeInclusive<T> = |input| fields(input, |input| Some(T::make(input)?..=T::make(input)?))?;
+    [A: Make] (A,) = |input| fields(input, |it| Some((A::make(it)?,)))?;
+    [A: Make, B: Make] (A, B) = |input| fields(input, |it| Some((A::make(it)?, B::make(it)?)))?;
+    [A: Make, B: Make, C: Make] (A, B, C) = |input| fields(input, |it| Some((A::make(it)?, B::make(it)?, C::make(it)?)))?;
+    [A: Make, B: Make, C: Make, D: Make] (A, B, C, D) =
+        |input| fields(input, |it| Some((A::make(it)?, B::make(it)?, C::make(it)?, D::make(it)?)))?;
+    [T: Make] Vec<T> = |input| list(input)?;
+    [T: Make, const N: usize] [T; N] = |input| list::<T, Vec<T>>(input)?.try_into().ok()?;
+    [T: Make] VecDeque<T> = |input| list(input)?;
+    [T: Make + Ord] BinaryHeap<T> = |input| list(input)?;
+    [T: Make + Ord] BTreeSet<T> = |input| list(input)?;
+    [T: Make + Eq + Hash] HashSet<T> = |input| list(input)?;
+    [K: Make + Ord, V: Make] BTreeMap<K, V> = |input| list::<(K, V), _>(input)?;
+    [K: Make + Eq + Hash, V: Make] HashMap<K, V> = |input| list::<(K, V), _>(input)?;
+}
+
+converted! {
+    [T: Make] &'static T = |value: T| Box::leak(Box::new(value));
+    [T: Make] &'static mut T = |value: T| Box::leak(Box::new(value));
+    [T: Make] Box<T> = |value: T| Box::new(value);
+    [T: Make] std::rc::Rc<T> = |value: T| value.into();
+    [T: Make] std::sync::Arc<T> = |value: T| value.into();
+    [T: Make] &'static [T] = |items: Vec<T>| items.leak();
+    [T: Make] &'static mut [T] = |items: Vec<T>| items.leak();
+    [T: Make] Box<[T]> = |items: Vec<T>| items.into();
+    [T: Make] std::vec::IntoIter<T> = |items: Vec<T>| items.into_iter();
+    [] &'static str = |text: String| text.leak();
+    [] Box<str> = |text: String| text.into();
+    [] Cow<'static, str> = |text: String| Cow::Borrowed(text.leak());
+    [] std::str::Chars<'static> = |text: String| text.leak().chars();
+    [] PathBuf = |text: String| text.into();
+    [] &'static Path = |text: String| Path::new(text.leak());
+}

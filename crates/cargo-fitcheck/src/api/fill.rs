@@ -1,0 +1,165 @@
+//! Simple types to stand for generic parameters. A wrong guess only fails to compile.
+
+use std::collections::HashMap;
+
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{GenericArgument, GenericParam, Generics, PathArguments, Type, TypeParamBound, WherePredicate};
+
+/// It has nearly every trait, and its literals need no suffix.
+const PLAIN: &str = "i32";
+const LENGTH: &str = "3";
+pub const STD: &str = "crate::__fitcheck_caller::std";
+/// One parameter's type may mention another, even in a circle.
+const MAX_DEPTH: usize = 4;
+
+/// Gives a type that has the crate's own trait of this name.
+pub type Implementor<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+pub struct Fill<'a> {
+    types: HashMap<String, String>,
+    implementor: Implementor<'a>,
+}
+
+impl<'a> Fill<'a> {
+    pub fn of(all: &[&Generics], implementor: Implementor<'a>) -> Self {
+        let mut fill = Self { types: HashMap::new(), implementor };
+        let predicates = || all.iter().flat_map(|it| &it.where_clause).flat_map(|clause| &clause.predicates);
+        for parameter in all.iter().flat_map(|generics| &generics.params) {
+            let (name, ty) = match parameter {
+                GenericParam::Lifetime(_) => continue,
+                GenericParam::Const(parameter) => (&parameter.ident, LENGTH.to_owned()),
+                GenericParam::Type(parameter) => {
+                    let is_it =
+                        |ty: &Type| matches!(referent(ty), Type::Path(it) if it.path.is_ident(&parameter.ident));
+                    let clauses = predicates().filter_map(|predicate| match predicate {
+                        WherePredicate::Type(clause) if is_it(&clause.bounded_ty) => Some(&clause.bounds),
+                        _ => None,
+                    });
+                    let default = parameter.default.as_ref().map(|(_, ty)| text(ty));
+                    // An `impl` repeats no default, and by custom this one names a hasher.
+                    let hasher = (parameter.ident == "S").then(|| format!("{STD}::hash::RandomState"));
+                    let bounds: Vec<_> = parameter.bounds.iter().chain(clauses.flatten()).collect();
+                    let hasher = hasher.filter(|_| bounds.is_empty() && all[0].type_params().count() > 1);
+                    (&parameter.ident, fill.meeting(bounds).or(default).or(hasher).unwrap_or(PLAIN.to_owned()))
+                }
+            };
+            fill.types.insert(name.to_string(), ty);
+        }
+        fill
+    }
+
+    pub fn with_self(mut self, ty: &str) -> Self {
+        self.types.insert("Self".to_owned(), ty.to_owned());
+        self
+    }
+
+    fn meeting<'b>(&self, bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Option<String> {
+        bounds.into_iter().find_map(|bound| {
+            let TypeParamBound::Trait(bound) = bound else { return None };
+            let last = bound.path.segments.last()?;
+            let argument = match &last.arguments {
+                PathArguments::AngleBracketed(list) => list.args.iter().find_map(|argument| match argument {
+                    GenericArgument::Type(ty) | GenericArgument::AssocType(syn::AssocType { ty, .. }) => Some(ty),
+                    _ => None,
+                }),
+                _ => None,
+            };
+            let inner = argument.map_or(PLAIN.to_owned(), |ty| self.written(ty));
+            let name = last.ident.to_string();
+            (self.implementor)(&name).or_else(|| {
+                Some(match (name.as_str(), argument) {
+                    ("AsRef" | "Into" | "Borrow", Some(Type::Slice(slice))) => {
+                        format!("{STD}::vec::Vec<{}>", text(&slice.elem))
+                    }
+                    ("AsRef" | "Into" | "Borrow", _) if is_text(&inner) => "&str".to_owned(),
+                    ("Into" | "Borrow" | "AsRef" | "TryInto", _) => inner,
+                    ("IntoIterator", _) => format!("{STD}::vec::Vec<{inner}>"),
+                    ("Iterator" | "DoubleEndedIterator" | "ExactSizeIterator", _) => {
+                        format!("{STD}::vec::IntoIter<{inner}>")
+                    }
+                    ("RangeBounds", _) => format!("{STD}::ops::Range<{inner}>"),
+                    ("BuildHasher", _) => format!("{STD}::hash::RandomState"),
+                    ("Read" | "BufRead", _) => "&[u8]".to_owned(),
+                    ("Write", _) if text(&bound.path).contains("fmt") => format!("{STD}::string::String"),
+                    ("Write", _) => format!("{STD}::vec::Vec<u8>"),
+                    _ => return None,
+                })
+            })
+        })
+    }
+
+    /// With a type in place of any `impl Trait`.
+    fn written(&self, ty: &Type) -> String {
+        match ty {
+            Type::ImplTrait(opaque) => self.meeting(&opaque.bounds).unwrap_or(PLAIN.to_owned()),
+            Type::Reference(to) => format!("&{} {}", text(&to.mutability), self.written(&to.elem)),
+            other => text(other),
+        }
+    }
+
+    /// `None` if the compiler can tell it from the function alone.
+    pub fn parameter(&self, ty: &Type) -> Option<String> {
+        let is_open = |word: &str| word == "impl" || word != "Self" && self.types.contains_key(word);
+        text(ty).split(|c: char| !c.is_alphanumeric() && c != '_').any(is_open).then(|| self.apply(&self.written(ty)))
+    }
+
+    /// Fills in the parameters, and leaves each lifetime to the compiler.
+    pub fn apply(&self, code: &str) -> String {
+        self.substitute(code.parse().unwrap_or_default(), 0).to_string()
+    }
+
+    fn substitute(&self, tokens: TokenStream, depth: usize) -> TokenStream {
+        let (mut filled, mut previous) = (TokenStream::new(), String::new());
+        for token in tokens {
+            let word = if matches!(token, TokenTree::Group(_)) { String::new() } else { token.to_string() };
+            filled.extend(match (&token, self.types.get(&word).filter(|_| depth < MAX_DEPTH)) {
+                (TokenTree::Group(group), _) => {
+                    Group::new(group.delimiter(), self.substitute(group.stream(), depth)).into_token_stream()
+                }
+                _ if previous == "'" => quote::quote!(_),
+                (_, Some(ty)) => self.substitute(ty.parse().unwrap_or_default(), depth + 1),
+                _ => token.into(),
+            });
+            previous = word;
+        }
+        filled
+    }
+}
+
+fn is_text(ty: &str) -> bool {
+    let name = ty.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
+    ["str", "String", "Path", "PathBuf", "OsStr"].contains(&name.trim()) || ty.ends_with("str >")
+}
+
+pub fn referent(ty: &Type) -> &Type {
+    if let Type::Reference(reference) = ty { &reference.elem } else { ty }
+}
+
+pub fn text(node: &impl ToTokens) -> String {
+    node.to_token_stream().to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filled(signature: &str) -> Vec<String> {
+        let signature: syn::Signature = syn::parse_str(signature).unwrap();
+        let fill = Fill::of(&[&signature.generics], &|name| (name == "Own").then(|| "Mine".to_owned()));
+        let types = signature.inputs.iter().map(|input| match input {
+            syn::FnArg::Typed(typed) => {
+                fill.parameter(&typed.ty).unwrap_or("_".to_owned()).replace(' ', "").replace(STD, "")
+            }
+            syn::FnArg::Receiver(_) => unreachable!(),
+        });
+        types.collect()
+    }
+
+    #[test]
+    fn bounds_choose_the_type() {
+        assert_eq!(filled("fn f<T: Ord, U: Own>(a: &[T], b: U, c: u8)"), ["&[i32]", "Mine", "_"]);
+        assert_eq!(filled("fn f(a: impl AsRef<str>, b: &mut impl io::Write)"), ["&str", "&mut::vec::Vec<u8>"]);
+        assert_eq!(filled("fn f<'a, I, E>(a: &'a I) where &'a I: IntoIterator<Item = E>"), ["&::vec::Vec<i32>"]);
+    }
+}

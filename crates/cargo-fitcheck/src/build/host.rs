@@ -1,0 +1,167 @@
+//! Compiles one crate with guests in it, straight with rustc and the arguments that cargo gave it.
+
+use std::fs;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+
+use super::Builder;
+use super::shim::{Call, Unit};
+use super::woven::locate;
+use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Warden};
+use crate::weave::{PROBE_CRATE, Plan, Woven};
+use crate::workspace::{Contents, Mirror, Sources};
+
+pub const CALLER_CRATE: &str = "__fitcheck_caller";
+const CALLER_FILES: [(&str, &str); 3] = [
+    ("caller.rs", include_str!("../../probe/caller.rs")),
+    ("make.rs", include_str!("../../probe/make.rs")),
+    ("wire.rs", include_str!("../../probe/wire.rs")),
+];
+const LONGEST_BUILD: Duration = Duration::from_secs(600);
+/// Cargo's flags that say what to make and how to report. Each has a value.
+const REPLACED_FLAGS: [&str; 5] = ["--emit", "--out-dir", "--crate-type", "--json", "--error-format"];
+const REPLACED_OPTIONS: [&str; 4] = ["extra-filename=", "lto", "opt-level=", "codegen-units="];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    /// A program that serves calls. With overflow checks, whatever the profile says, if they are asked for.
+    Caller { checks_overflow: bool },
+    /// Optimised LLVM IR of the exported functions, with identical ones merged.
+    OptimisedCode,
+}
+
+pub struct Host<'a> {
+    builder: Builder<'a>,
+    call: Call,
+    /// The copy of the source that the call names.
+    source_root: Utf8PathBuf,
+}
+
+impl<'a> Host<'a> {
+    pub(super) fn new(builder: Builder<'a>, unit: &Unit, source_root: &Utf8Path) -> Self {
+        Self { builder, call: unit.call.clone(), source_root: source_root.to_owned() }
+    }
+
+    /// How to start what was built, as a test of the crate would be.
+    pub fn invocation(&self, program: Utf8PathBuf) -> Invocation {
+        let dir = self.call.env.get("CARGO_MANIFEST_DIR").map_or(self.call.dir.as_str(), String::as_str).into();
+        Invocation { program: program.into(), dir, env: self.call.env.clone(), ..Invocation::default() }
+    }
+
+    /// Leaves out the guests that do not compile. The inner error is the compiler's word on the rest.
+    pub fn build(
+        &self,
+        sources: &Sources,
+        plan: &mut Plan,
+        product: Product,
+    ) -> Result<Result<(Utf8PathBuf, Woven), String>> {
+        let Builder { workspace, layout, .. } = self.builder;
+        let dir = layout.work().join(if product == Product::OptimisedCode { "proofs" } else { "calls" });
+        let (source, output) = (Mirror::new(workspace, &dir.join("source"), Contents::Links), dir.join("output"));
+        source.prepare()?;
+        let mut warden = Warden::start(None)?;
+        let mut args = self.arguments(source.root(), product);
+        if product != Product::OptimisedCode {
+            args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut warden, &dir)?));
+        }
+        args.extend(["-o".to_owned(), output.to_string()]);
+        loop {
+            let woven = plan.weave();
+            source
+                .sync(&woven.files.iter().map(|(&id, it)| (sources[id].path.as_path(), it.text.as_str())).collect())?;
+            let outcome = self.rustc(&mut warden, &dir, &args)?;
+            let messages = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
+            let errors = messages.filter(|message| message.level == DiagnosticLevel::Error);
+            let errors: Vec<_> = errors.map(|error| locate(&error, sources)).collect();
+            match outcome.end {
+                End::Exited(0) => return Ok(Ok((output, woven))),
+                End::Exceeded(_) => return Ok(Err("it takes too long".to_owned())),
+                _ if plan.repair(&woven, &errors) => {}
+                _ => return Ok(Err(errors.into_iter().next().map_or(outcome.stderr, |error| error.message))),
+            }
+        }
+    }
+
+    fn arguments(&self, source_root: &Utf8Path, product: Product) -> Vec<String> {
+        let mut given =
+            self.call.args[1..].iter().map(|arg| arg.replace(self.source_root.as_str(), source_root.as_str()));
+        let (mut args, mut is_optimised) = (Vec::new(), false);
+        while let Some(arg) = given.next() {
+            let arg = if arg == "-C" { format!("-C{}", given.next().unwrap_or_default()) } else { arg };
+            let option = arg.strip_prefix("-C").unwrap_or_default();
+            is_optimised |= option.starts_with("opt-level=") && option != "opt-level=0";
+            if REPLACED_FLAGS.contains(&arg.as_str()) {
+                given.next();
+            } else if arg == "--test" {
+                // The `#[test]` functions then drop out, which saves most of the time.
+                args.push("--cfg=test".to_owned());
+            } else if !REPLACED_FLAGS.iter().any(|flag| arg.starts_with(&format!("{flag}=")))
+                && !REPLACED_OPTIONS.iter().any(|name| option.starts_with(name))
+            {
+                args.push(with_full_library(arg));
+            }
+        }
+        // The level gives the default for debug assertions, which the profile's own flag overrides.
+        args.insert(0, format!("-Cdebug-assertions={}", if is_optimised { "off" } else { "on" }));
+        let own: &[&str] = match product {
+            Product::Caller { checks_overflow: true } => {
+                &["--crate-type=bin", "-Cpanic=unwind", "-Coverflow-checks=on"]
+            }
+            Product::Caller { .. } => &["--crate-type=bin", "-Cpanic=unwind"],
+            Product::OptimisedCode => &[
+                "--crate-type=cdylib",
+                "--emit=llvm-ir",
+                "-Copt-level=1",
+                "-Cpasses=mergefunc",
+                "-Ccodegen-units=1",
+                "-Cdebug-assertions=on",
+                "-Coverflow-checks=on",
+            ],
+        };
+        args.extend(own.iter().chain(&["--error-format=json"]).map(|&arg| arg.to_owned()));
+        args
+    }
+
+    fn caller_library(&self, warden: &mut Warden, dir: &Utf8Path) -> Result<Utf8PathBuf> {
+        let given = &self.call.args;
+        let probe = given.iter().filter(|arg| arg.starts_with(&format!("--extern={PROBE_CRATE}=")));
+        let target = given.windows(2).filter(|pair| pair[0] == "--target").flatten();
+        let mut args: Vec<String> = probe.chain(target).cloned().collect();
+        let digest = blake3::hash(format!("{CALLER_FILES:?}{args:?}").as_bytes()).to_hex();
+        let library = dir.join(format!("lib{CALLER_CRATE}-{}.rlib", &digest[..16]));
+        if !library.exists() {
+            CALLER_FILES.iter().try_for_each(|(name, text)| fs::write(dir.join(name), text))?;
+            let (root, draft) = (dir.join(CALLER_FILES[0].0), dir.join("draft.rlib"));
+            let fixed = ["--crate-name", CALLER_CRATE, "--crate-type=rlib", "--edition=2024", "--cap-lints=allow"];
+            args.extend(
+                fixed
+                    .into_iter()
+                    .chain([root.as_str(), "-Cdebug-assertions=off", "-o", draft.as_str()])
+                    .map(str::to_owned),
+            );
+            let outcome = self.rustc(warden, dir, &args)?;
+            ensure!(outcome.end == End::Exited(0), "could not compile the caller:\n{}", outcome.stderr);
+            fs::rename(draft, &library)?;
+        }
+        Ok(library)
+    }
+
+    fn rustc(&self, warden: &mut Warden, dir: &Utf8Path, args: &[String]) -> Result<Outcome> {
+        // A file has no limit on its length.
+        let file = dir.join("arguments");
+        fs::write(&file, args.join("\n"))?;
+        let Call { args: given, dir, env } = self.call.clone();
+        let (program, args) = (given[0].clone(), vec![format!("@{file}")]);
+        let invocation = Invocation { program, args, dir: dir.into(), env, unset: vec!["CARGO_MAKEFLAGS".to_owned()] };
+        let limits = Limits { cpu: LONGEST_BUILD, ..Limits::default() };
+        warden.run(&Job { invocation, limits, whole_output: true, ..Job::default() })
+    }
+}
+
+/// Cargo gives a library only the metadata of its dependencies, but a program needs their code.
+fn with_full_library(arg: String) -> String {
+    arg.strip_suffix(".rmeta").map(|stem| format!("{stem}.rlib")).unwrap_or(arg)
+}

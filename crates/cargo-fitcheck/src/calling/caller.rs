@@ -1,0 +1,116 @@
+//! Our side of a program that serves calls. It is started again whenever a call ends it.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{Program, Subject, wire};
+use crate::harness::{Arming, BOARD_VARIABLE, MappedBoard};
+use crate::sandbox::{Cell, Invocation, Isolation, Silence};
+
+const MIB: u32 = 1 << 20;
+const START_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// As `Debug` shows it, or empty if it has none.
+    Returned(String),
+    Panicked {
+        file: String,
+        line: usize,
+        message: String,
+    },
+    /// The part that was picked is not there.
+    Unfit,
+    TooLong,
+    /// It passed the limit on steps.
+    Endless,
+    Silent(Silence),
+}
+
+/// How much a call may take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Care {
+    /// Little, and it sees no secret in the environment.
+    Search,
+    /// So much more that a call which passes a limit here is not merely slow or deep. It sees what a test would.
+    Check,
+}
+
+pub struct Caller {
+    invocation: Invocation,
+    is_confined: bool,
+    care: Care,
+    board: MappedBoard,
+    cell: Option<Cell>,
+    /// The operations, as the program lists them.
+    pub listing: String,
+    pub step_limit: u64,
+}
+
+impl Caller {
+    pub fn start(subject: &Subject, program: &Program, care: Care) -> Result<Self> {
+        static BOARDS: AtomicUsize = AtomicUsize::new(0);
+        let path = subject.scratch.join(format!("calls-{}", BOARDS.fetch_add(1, Ordering::Relaxed)));
+        let board = MappedBoard::create(path.as_ref(), program.woven.site_count)?;
+        let mut invocation = program.invocation.clone();
+        invocation.env.retain(|name, _| care == Care::Check || name.ends_with("LIBRARY_PATH"));
+        invocation.env.insert(BOARD_VARIABLE.to_string_lossy().into_owned(), path.into());
+        let step_limit = if care == Care::Check { 10_000_000 } else { 200_000 };
+        let (is_confined, listing) = (subject.is_confined, String::new());
+        let mut caller = Self { invocation, is_confined, care, board, cell: None, listing, step_limit };
+        caller.cell = Some(caller.open()?);
+        Ok(caller)
+    }
+
+    fn open(&mut self) -> Result<Cell> {
+        let (stack, memory) = if self.care == Care::Check { (256 * MIB, 2048 * MIB) } else { (2 * MIB, 256 * MIB) };
+        let isolation = Isolation { inherits_environment: self.care == Care::Check, memory_bytes: memory.into() };
+        self.board.arm(Arming::Off, u64::MAX);
+        let mut cell = Cell::start(&self.invocation, isolation).context("could not start it")?;
+        let filter = if self.is_confined { cell.filter(wire::CHANNEL_FD) } else { Vec::new() };
+        let listing = cell.ask(&[&stack.to_le_bytes()[..], &filter].concat(), START_TIME);
+        self.listing = listing.map_err(|_| anyhow!("it ends before it takes any call"))?;
+        Ok(cell)
+    }
+
+    /// The next call gets a new process.
+    pub fn forget(&mut self) {
+        self.cell = None;
+    }
+
+    pub fn ask(&mut self, request: &[u8], arming: Arming) -> Answer {
+        let Some(mut cell) = self.cell.take().or_else(|| self.open().ok()) else {
+            return Answer::Silent(Silence::Ended);
+        };
+        self.board.arm(arming, self.step_limit);
+        let patience = Duration::from_millis(if self.care == Care::Check { 2000 } else { 100 });
+        let answer = match cell.ask(request, patience) {
+            Ok(answer) => answer,
+            Err(_) if self.board.passed_step_limit() => return Answer::Endless,
+            Err(silence) => return Answer::Silent(silence),
+        };
+        self.cell = Some(cell);
+        let mut rest = answer.chars();
+        match rest.next() {
+            Some(wire::RETURNED) => Answer::Returned(rest.as_str().to_owned()),
+            Some(wire::PANICKED) => {
+                let mut parts = rest.as_str().splitn(3, '\n').map(str::to_owned);
+                let [file, line, message] = [(); 3].map(|()| parts.next().unwrap_or_default());
+                Answer::Panicked { file, line: line.parse().unwrap_or_default(), message }
+            }
+            Some(wire::TOO_LONG) => Answer::TooLong,
+            _ => Answer::Unfit,
+        }
+    }
+
+    /// The sites that the last traced call reached.
+    pub fn reached(&self) -> Vec<usize> {
+        self.board.reached_sites()
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.board.steps()
+    }
+}

@@ -1,0 +1,99 @@
+//! Builds a program that serves calls.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use super::{Answer, Literals};
+use crate::api::{Api, Operation};
+use crate::build::{CALLER_CRATE, Host, Product};
+use crate::mutate::MutantIndex;
+use crate::sandbox::Invocation;
+use crate::syntax::Span;
+use crate::weave::{Guest, Plan, Woven};
+use crate::workspace::{Crate, Sources};
+
+/// One crate, and all that it takes to build it again.
+pub struct Subject<'a> {
+    pub sources: &'a Sources,
+    pub target: &'a Crate,
+    pub api: &'a Api,
+    pub plan: &'a Plan<'a>,
+    pub host: Host<'a>,
+    /// For the boards.
+    pub scratch: &'a Utf8Path,
+    pub is_confined: bool,
+}
+
+pub struct Program {
+    pub invocation: Invocation,
+    pub woven: Woven,
+    /// The guests that do not compile, by their places among those given, with the compiler's words.
+    pub rejected: BTreeMap<usize, String>,
+}
+
+impl Operation {
+    /// Registers it with the caller.
+    pub fn guest(&self, id: usize) -> Guest {
+        let names: Vec<String> = (0..self.parameters.len()).map(|index| format!("a{index}")).collect();
+        let typed =
+            names.iter().zip(&self.parameters).map(|(name, it)| format!("{name}: {}", it.ty.as_deref().unwrap_or("_")));
+        let closure = format!("|{}| {}", typed.collect::<Vec<_>>().join(", "), self.call);
+        self.place.guest(&Program::registration(id, &names.join(" "), &closure))
+    }
+}
+
+impl Program {
+    pub fn registration(id: usize, arguments: &str, closure: &str) -> String {
+        format!("crate::{CALLER_CRATE}::operation!({id}, ({arguments}), {closure});")
+    }
+}
+
+impl Subject<'_> {
+    /// The inner error is the compiler's word, where no guest is to blame.
+    pub fn build(
+        &self,
+        mut guests: Vec<Guest>,
+        kept: impl Fn(MutantIndex) -> bool,
+        checks_overflow: bool,
+    ) -> Result<Result<Program, String>> {
+        guests.extend(self.api.main.iter().map(|&(file, span)| Guest {
+            file,
+            span,
+            text: "__fitcheck_main".to_owned(),
+        }));
+        guests.extend(self.at_root(&format!("extern crate {CALLER_CRATE}; fn main() {{ {CALLER_CRATE}::serve() }}")));
+        let mut plan = self.plan.hosting(kept, guests);
+        let built = self.host.build(self.sources, &mut plan, Product::Caller { checks_overflow })?;
+        Ok(built.map(|(path, woven)| Program {
+            invocation: self.host.invocation(path),
+            woven,
+            rejected: plan.rejected_guests,
+        }))
+    }
+
+    /// Those of the crate's package, with its tests and examples.
+    pub fn literals(&self) -> Literals {
+        let files = self.sources.iter().filter(|(_, file)| file.path.starts_with(&self.target.package_dir));
+        Literals::of(files.map(|(_, file)| (&file.code, file.code.whole())))
+    }
+
+    /// Whether a test may pin what the original did: it returned, or it panicked on purpose.
+    pub fn is_fit(&self, answer: &Answer) -> bool {
+        let Answer::Panicked { file, line, message } = answer else { return matches!(answer, Answer::Returned(_)) };
+        let source = self.sources.find(file.as_str().into()).map(|file| self.sources[file].code.text());
+        let line = source.and_then(|text| text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
+        let mut macros = line.split(|c: char| !c.is_alphanumeric() && !"_!".contains(c));
+        // An operand of the assertion may have failed by itself.
+        let is_accident = ["attempt to ", "index out of", "called `", "range ", "byte index"]
+            .iter()
+            .any(|it| message.starts_with(it));
+        !is_accident && macros.any(|name| ["panic!", "assert!", "assert_eq!", "assert_ne!"].contains(&name))
+    }
+
+    pub fn at_root(&self, text: &str) -> Option<Guest> {
+        let file = self.sources.find(&self.target.root)?;
+        Some(Guest { file, span: Span::empty(self.sources[file].code.text().len()), text: text.to_owned() })
+    }
+}

@@ -1,0 +1,136 @@
+//! If the optimiser turns a function and its mutant into the same code, they do the same.
+//!
+//! Both are compiled side by side as exported copies, so both are sure to be there, and nothing is
+//! assumed about their arguments. LLVM itself then makes one an alias of the other if they are equal.
+//! The copies come from one macro call, so that their panics all name the same place.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs;
+
+use anyhow::Result;
+
+use crate::api::Function;
+use crate::build::Product;
+use crate::calling::Subject;
+use crate::explain::{Explanation, Explanations};
+use crate::mutate::{Catalog, MutantIndex, Operator};
+use crate::syntax::{Code, Span, Splice, apply};
+use crate::weave::Guest;
+
+/// The cost of a copy grows with this, and its chance shrinks.
+const MOST_TOKENS: usize = 700;
+/// The optimiser may assume away undefined behaviour, and sees only this build's side of a `cfg`.
+const UNTRUSTED: [&str; 4] = ["unsafe", "cfg", "cfg_attr", "macro_rules"];
+
+pub fn by_optimised_code(
+    subject: &Subject,
+    catalog: &Catalog,
+    mutants: &BTreeSet<MutantIndex>,
+) -> Result<Explanations> {
+    let api = subject.api;
+    let may_touch_state = api.graph.may_touch_state();
+    let is_fit = |function: &Function| {
+        let code = &subject.sources[function.place.file].code;
+        let body = Span::new(code.span(code.index_at(function.span.start) + 1).start, function.span.end);
+        // A copy would call the original in place of itself. The optimiser drops a static that only tests use.
+        function.is_plain
+            && code.indexes(body).len() <= MOST_TOKENS
+            && !code
+                .idents(body)
+                .any(|(at, word)| UNTRUSTED.contains(&word) || word == function.name && code.word(at + 1) != ":")
+            && !may_touch_state(&function.name)
+    };
+    let mut groups: BTreeMap<usize, Vec<MutantIndex>> = BTreeMap::new();
+    for &mutant in
+        mutants.iter().filter(|&&mutant| !matches!(catalog[mutant].operator, Operator::String | Operator::BodyPanic))
+    {
+        let function = api.function_at(catalog[mutant].file, catalog[mutant].span());
+        function.into_iter().for_each(|function| groups.entry(function).or_default().push(mutant));
+    }
+    groups.retain(|&function, _| is_fit(&api.functions[function]));
+    if groups.is_empty() {
+        return Ok(Explanations::new());
+    }
+    let guests = groups.iter().map(|(&function, mutants)| copies(subject, catalog, function, mutants));
+    let guests = guests.chain(subject.at_root("extern crate std as __fitcheck_std;"));
+    let mut plan = subject.plan.hosting(|_| false, guests.collect());
+    plan.unweave();
+    let Ok((path, _)) = subject.host.build(subject.sources, &mut plan, Product::OptimisedCode)? else {
+        return Ok(Explanations::new());
+    };
+    let code = fs::read_to_string(path)?;
+    let definitions = definitions(&code);
+    let mut proofs = Explanations::new();
+    for (function, mutants) in groups {
+        let Some(original) = definitions.get(original_name(function).as_str()) else { continue };
+        let same =
+            mutants.into_iter().filter(|&mutant| definitions.get(mutant_name(mutant).as_str()) == Some(original));
+        proofs.extend(same.map(|mutant| (mutant, Explanation::Equivalent("the same optimised code".to_owned()))));
+    }
+    Ok(proofs)
+}
+
+fn original_name(function: usize) -> String {
+    format!("__fitcheck_original_{function}")
+}
+
+fn mutant_name(mutant: MutantIndex) -> String {
+    format!("__fitcheck_mutant_{}", mutant.0)
+}
+
+fn copies(subject: &Subject, catalog: &Catalog, index: usize, mutants: &[MutantIndex]) -> Guest {
+    let function = &subject.api.functions[index];
+    let code: &Code = &subject.sources[function.place.file].code;
+    let unnamed = Span::new(code.span(code.index_at(function.span.start)).end, function.span.end);
+    let copy = |name: String, splices: &[Splice]| {
+        let text = apply(code.text(), unnamed, splices);
+        // Outside its trait's `impl`, a method cannot name the trait's types.
+        let types = function.surroundings.iter().flat_map(|(_, types)| types);
+        let text = types.fold(text, |text, (name, ty)| {
+            let whole_word = |(at, path): &(usize, &str)| {
+                !text[at + path.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
+            };
+            let path = format!("Self::{name}");
+            let uses = text
+                .match_indices(&path)
+                .filter(whole_word)
+                .map(|(at, _)| Splice::replace(Span::new(at, at + path.len()), ty));
+            apply(&text, Span::new(0, text.len()), &uses.collect::<Vec<_>>())
+        });
+        format!("#[unsafe(export_name = \"{name}\")] fn {name}{text}\n")
+    };
+    let mutated = mutants.iter().map(|&mutant| copy(mutant_name(mutant), &catalog[mutant].splices));
+    let all: String = mutated.chain([copy(original_name(index), &[])]).collect();
+    let items = function.surroundings.as_ref().map_or(all.clone(), |(head, _)| format!("{head} {{ {all} }}"));
+    let (name, cfgs) = (format!("__fitcheck_copies_{index}"), &function.place.cfgs);
+    function.place.guest(&format!("macro_rules! {name} {{ () => {{ {items} }} }} {cfgs} {name}!();"))
+}
+
+/// For each function and alias in LLVM's text, the function that has its code.
+fn definitions(code: &str) -> HashMap<&str, &str> {
+    let name = |text: &'_ str| -> Option<std::ops::Range<usize>> {
+        let start = text.find('@')? + 1;
+        Some(start..text[start..].find(['(', ' ', ',']).map_or(text.len(), |length| start + length))
+    };
+    let defined = code.lines().filter(|line| line.starts_with("define ")).filter_map(|line| Some(&line[name(line)?]));
+    let mut definitions: HashMap<&str, &str> = defined.map(|name| (name, name)).collect();
+    for line in code.lines().filter(|line| line.starts_with("@__fitcheck_") && line.contains(" alias ")) {
+        let target = line.rsplit_once(", ptr @").and_then(|(_, target)| definitions.get(target).copied());
+        definitions.extend(name(line).map(|name| &line[name]).zip(target));
+    }
+    definitions
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_alias_of_code_that_is_there_counts() {
+        let code = "@__fitcheck_a = unnamed_addr alias i32 (i32, i32), ptr @__fitcheck_b\n\
+                    @__fitcheck_c = unnamed_addr alias i32 (i32), ptr @__fitcheck_d\n\
+                    define noundef i32 @__fitcheck_b(i32 %a, i32 %b) {\n\
+                    declare i32 @__fitcheck_d(i32)\n";
+        assert_eq!(definitions(code), [("__fitcheck_a", "__fitcheck_b"), ("__fitcheck_b", "__fitcheck_b")].into());
+    }
+}
