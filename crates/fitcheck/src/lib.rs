@@ -29,12 +29,13 @@
 //! | Describe its inputs | [`any`], [`generate`], [`Arbitrary`], [`Generator`] |
 //! | Change settings, or get the outcome as a value | [`Runner`] |
 //! | Use a ready-made property, or test a system against a model | [`laws`], [`stateful`] |
-//! | Make fixtures, or serve a fuzzer | [`samples`], [`fuzz`] |
+//! | Make fixtures, or serve a fuzzer | [`samples()`], [`fuzz()`] |
 //! | See what is generated | [`label`], [`cover`] |
 //! | Find out whether properties are complete, or redundant | [`Spec`] |
 
 #![warn(missing_docs)]
 
+mod alike;
 mod choice;
 mod executor;
 pub mod generate;

@@ -7,6 +7,8 @@ use crate::{Generator, Source};
 
 const USUAL_SIZE: usize = 10;
 const MOST_DISCARDS: usize = 1000;
+/// After this many, the generator seems to have no plain value, and any will do.
+const MOST_PLAIN_DISCARDS: usize = 100;
 
 type Override<'a, T> = Box<dyn FnMut(&mut T) + 'a>;
 
@@ -50,6 +52,7 @@ impl<'a, G: Generator> Samples<'a, G> {
     }
 
     /// No edge cases: modest numbers inside their bounds, lower-case letters, and collections that are not empty.
+    /// Where a filter keeps refusing those, numbers reach further, and at last any value is taken.
     pub fn plain(self) -> Self {
         Self { is_plain: true, ..self }
     }
@@ -68,10 +71,10 @@ impl<'a, G: Generator> Samples<'a, G> {
     #[track_caller]
     pub fn one(&mut self) -> G::Value {
         self.source.random.largest_size = self.size;
-        for _ in 0..MOST_DISCARDS {
+        for discards in 0..MOST_DISCARDS {
             self.source.start_random(self.size, false);
-            if self.is_plain {
-                self.source.make_plain();
+            if self.is_plain && discards < MOST_PLAIN_DISCARDS {
+                self.source.make_plain(discards);
             }
             match catch_unwind(AssertUnwindSafe(|| self.source.draw_from(&self.generator))) {
                 Ok(mut value) => {
@@ -82,10 +85,7 @@ impl<'a, G: Generator> Samples<'a, G> {
                 Err(payload) => resume_unwind(payload),
             }
         }
-        panic!(
-            "samples: the generator refused {MOST_DISCARDS} {}values in a row",
-            if self.is_plain { "plain " } else { "" }
-        )
+        panic!("samples: the generator refused {MOST_DISCARDS} values in a row")
     }
 }
 

@@ -186,10 +186,16 @@ impl Source {
         source
     }
 
-    /// Keeps edge cases out of the random case that was just started.
-    pub(crate) fn make_plain(&mut self) {
-        self.random.make_plain();
+    /// Keeps edge cases out of the random case that was just started, after so many were refused.
+    pub(crate) fn make_plain(&mut self, refusals: usize) {
+        self.random.make_plain(refusals);
         self.spans.restart(false, None);
+    }
+
+    /// A plain case is never replayed, so a generator may make other choices in it.
+    #[inline(always)]
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.random.flavour, Flavour::Plain)
     }
 
     /// The value of each choice so far. As a script, it gives the same case again.
@@ -296,16 +302,17 @@ impl Source {
         accept: impl Fn(&G::Value) -> bool,
     ) -> Option<G::Value> {
         const TRIES: usize = 100;
-        let (mark, size) = (self.tape.length, self.size);
+        let (mark, size, outer_refusals) = (self.tape.length, self.size, self.random.refusals);
         for refusals in 1..=TRIES {
             let value = generator.generate(self);
             if accept(&value) {
-                self.size = self.size.min(size);
+                (self.size, self.random.refusals) = (self.size.min(size), outer_refusals);
                 return Some(value);
             } else if !self.is_random && !self.end_echo() {
                 break;
             }
             self.take_back(mark);
+            self.random.refusals = outer_refusals.max(refusals);
             self.size = size + refusals.min(self.random.largest_size.saturating_sub(size));
         }
         None

@@ -19,6 +19,8 @@ const EAGER_DRAWS: u32 = 4;
 /// A long list gets only this many at once.
 const EAGER_IN_LIST: u64 = 2;
 const PLAIN_REACH: i128 = 9_999;
+/// After this many refusals, plain numbers reach four times as far with each further one.
+const PLAIN_PATIENCE: usize = 32;
 
 /// With the chance of a special value.
 const FLAVOURS: [(Flavour, u64); 16] = {
@@ -67,6 +69,8 @@ pub struct Random {
     pub edges: EdgeTurns,
     /// Recursive values in this case go on for as long as they have size.
     pub runs_deep: bool,
+    /// How often the plain value that is being made was refused.
+    pub(super) refusals: usize,
 }
 
 impl Random {
@@ -88,6 +92,7 @@ impl Random {
             more_bits: 0,
             edges: EdgeTurns::default(),
             runs_deep: false,
+            refusals: 0,
         }
     }
 
@@ -109,15 +114,23 @@ impl Random {
         (self.style, self.eager_draws, self.may_run_long) = (bits >> 8, EAGER_DRAWS, may_run_long);
     }
 
-    pub(super) fn make_plain(&mut self) {
+    pub(super) fn make_plain(&mut self, refusals: usize) {
+        self.refusals = refusals;
         (self.flavour, self.special_chance, self.eager_draws, self.runs_deep) = (Flavour::Plain, 256, u32::MAX, false);
     }
 
-    /// Within `PLAIN_REACH` of the simplest value, positive if it can be, and not on a bound.
+    /// Within `PLAIN_REACH` of the simplest value, positive if it can be, and not on a bound. Refusals
+    /// widen that, on both sides of zero.
     pub fn plain(&mut self, min: i128, max: i128) -> i128 {
         let (min, max) = if max.abs_diff(min) > 3 { (min + 1, max - 1) } else { (min, max) };
-        let low = if max >= 2 { min.max(2) } else { min.max(max.saturating_sub(PLAIN_REACH)) };
-        self.rng.between(low, max.min(low.saturating_add(PLAIN_REACH)))
+        let widening = self.refusals.saturating_sub(PLAIN_PATIENCE);
+        let reach = PLAIN_REACH << (2 * widening).min(PLAIN_REACH.leading_zeros() as usize - 1);
+        if widening > 0 && min <= -2 && self.rng.one_in(2) {
+            let high = max.min(-2);
+            return self.rng.between(min.max(high.saturating_sub(reach)), high);
+        }
+        let low = if max >= 2 { min.max(2) } else { min.max(max.saturating_sub(reach)) };
+        self.rng.between(low, max.min(low.saturating_add(reach)))
     }
 
     /// For when the style keeps giving values that are refused.

@@ -116,7 +116,7 @@ impl Sequence {
     /// Draws all of a long random list of integers at once, which is several times as fast.
     #[inline(always)]
     pub fn all_integers<T>(&mut self, source: &mut Source, integers: &Integers<T>) -> Option<Vec<T>> {
-        if self.planned < SHORTEST_BULK || self.literal_end != 0 || matches!(source.random.flavour, Flavour::Plain) {
+        if self.planned < SHORTEST_BULK || self.literal_end != 0 || source.is_plain() {
             return None;
         }
         let start = source.tape.length;

@@ -111,18 +111,20 @@ converted! {
         Some((false, value)) => Self::Included(value),
         Some((true, value)) => Self::Excluded(value),
     };
-    impl[] CString: Vec<NonZero<u8>> = Self::from;
     impl[] IpAddr: Result<Ipv4Addr, Ipv6Addr> = |address| address.map_or_else(Self::V6, Self::V4);
     impl[] SocketAddr: (IpAddr, u16) = Self::from;
     impl[] SocketAddrV4: (Ipv4Addr, u16) = |(address, port)| Self::new(address, port);
     impl[] SocketAddrV6: (Ipv6Addr, u16) = |(address, port)| Self::new(address, port, 0, 0);
 }
 
-/// Types with a generator of their own.
+/// Types with a generator of their own, and another for fixtures if that one has edge cases built in.
 macro_rules! generated {
-    ($($target:ty = $generator:expr;)*) => {$(
+    ($($target:ty = $generator:expr $(, plain = $plain:expr)?;)*) => {$(
         impl Arbitrary for $target {
             fn arbitrary(source: &mut Source) -> Self {
+                $(if source.is_plain() {
+                    return $plain.generate(source);
+                })?
                 $generator.generate(source)
             }
         }
@@ -139,10 +141,13 @@ generated! {
         .map(Self::from);
     Ipv6Addr = one_of((any::<[u16; 8]>().map(Self::from), any::<Ipv4Addr>().map(|address| address.to_ipv6_mapped())))
         .edges([1, 0xfe80 << 112 | 1, 0xfc00 << 112 | 1, 0xff02 << 112 | 1, u128::MAX].map(Self::from_bits));
-    OsString = one_of((any::<String>().map(Self::from), any::<Vec<u8>>().map(os_string)));
+    CString = any::<Vec<NonZero<u8>>>().map(Self::from),
+        plain = any::<String>().map(|text| Self::new(text).unwrap_or_default());
+    OsString = one_of((any::<String>().map(Self::from), any::<Vec<u8>>().map(os_string))),
+        plain = any::<String>().map(Self::from);
     PathBuf = (any::<bool>(), vec(path_name(), ..8)).map(|(is_absolute, names)| {
         Self::from(if is_absolute { "/" } else { "" }.to_owned() + &names.join("/"))
-    });
+    }), plain = vec(string(3..=8), 1..=3).map(Self::from_iter);
 }
 
 /// On Unix it need not be UTF-8.

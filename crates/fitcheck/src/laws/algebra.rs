@@ -1,8 +1,10 @@
 //! Laws of functions.
 
 use std::fmt::Debug;
+use std::panic::Location;
 
-use super::{holds, same};
+use super::{alike, holds, same};
+use crate::run::premise;
 
 /// Decoding an encoded value gives it back.
 #[track_caller]
@@ -25,17 +27,22 @@ pub fn try_round_trip<T: Clone + PartialEq + Debug, U: Debug, E: Debug>(
     let (shown, decoded) = (format!("{encoded:?}"), decode(encoded));
     let outcome: &dyn Debug = decoded.as_ref().map_or(&decoded, |value| value);
     let facts = [("x", &value as &dyn Debug), ("encode(x)", &format_args!("{shown}")), ("decode(encode(x))", outcome)];
-    holds("round trip", decoded.as_ref().is_ok_and(|decoded| *decoded == value), &facts);
+    holds("round trip", decoded.as_ref().is_ok_and(|decoded| alike(decoded, &value)), &facts);
 }
 
-/// The other direction: whatever the decoder accepts encodes to the same again.
+/// The other direction: whatever the decoder accepts encodes to the same again. A run in which it
+/// accepts nothing ends with a warning.
 #[track_caller]
 pub fn round_trip_back<U: Clone + PartialEq + Debug, T, E>(
     encoded: U,
     decode: impl FnOnce(U) -> Result<T, E>,
     encode: impl FnOnce(T) -> U,
 ) {
-    if let Ok(value) = decode(encoded.clone()) {
+    let (decoded, place) = (decode(encoded.clone()), Location::caller());
+    premise(place, "", decoded.is_ok(), || {
+        format!("`round_trip_back` at {place} checked nothing: its decoder accepted no input")
+    });
+    if let Ok(value) = decoded {
         same("round trip back", ("y", &encoded), ("encode(decode(y))", &encode(value)));
     }
 }

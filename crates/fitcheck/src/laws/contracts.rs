@@ -5,7 +5,7 @@ use std::fmt::{Debug, Display};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::str::FromStr;
 
-use super::{holds, same};
+use super::{alike, holds, same};
 use crate::{Arbitrary, Source, any, generate};
 
 /// An endless iterator is followed only this far.
@@ -108,7 +108,7 @@ pub fn clone<T: Clone + PartialEq + Debug>(value: T, mut other: T) {
 pub fn display_from_str<T: Display + FromStr<Err: Debug> + PartialEq + Debug>(value: T) {
     let text = value.to_string();
     let parsed = text.parse::<T>();
-    let is_same = parsed.as_ref().is_ok_and(|parsed| *parsed == value);
+    let is_same = parsed.as_ref().is_ok_and(|parsed| alike(parsed, &value));
     holds(
         "Display and FromStr",
         is_same,
@@ -137,6 +137,6 @@ pub fn size_hint(iterator: impl IntoIterator) {
 pub fn serde<T: ::serde::Serialize + ::serde::de::DeserializeOwned + PartialEq + Debug>(value: T) {
     let text = serde_json::to_string(&value);
     let read = text.as_ref().ok().map(|text| serde_json::from_str::<T>(text));
-    let is_same = matches!(&read, Some(Ok(read)) if *read == value);
+    let is_same = matches!(&read, Some(Ok(read)) if alike(read, &value));
     holds("serde round trip", is_same, &[("x", &value), ("written", &text), ("read back", &read)]);
 }

@@ -9,6 +9,9 @@
 //! ```
 //!
 //! A law that is broken panics with its name and both of its sides.
+//!
+//! Two sides are the same if they are equal, or if each is unequal to itself and they print alike, so
+//! NaN breaks no law by itself. [`eq`], [`ord`] and [`hash`] go by `==` alone.
 
 mod algebra;
 mod contracts;
@@ -17,6 +20,7 @@ mod store;
 
 use std::fmt::Debug;
 
+use crate::alike::alike;
 use crate::fail;
 
 pub use algebra::*;
@@ -26,7 +30,7 @@ pub use store::*;
 
 #[track_caller]
 fn same<T: PartialEq + Debug>(law: &str, left: (&str, &T), right: (&str, &T)) {
-    holds(law, left.1 == right.1, &[(left.0, left.1), (right.0, right.1)]);
+    holds(law, alike(left.1, right.1), &[(left.0, left.1), (right.0, right.1)]);
 }
 
 #[track_caller]

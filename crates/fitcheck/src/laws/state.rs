@@ -3,26 +3,29 @@
 use std::fmt::Debug;
 
 use super::same;
+use crate::run::Teardown;
 
 /// Doing it a second time changes nothing.
 #[track_caller]
-pub fn idempotent_change<S, V: PartialEq + Debug>(mut state: S, change: impl Fn(&mut S), observe: impl Fn(&S) -> V) {
-    change(&mut state);
-    let once = observe(&state);
-    change(&mut state);
-    same("idempotent change", ("after once", &once), ("after twice", &observe(&state)));
+pub fn idempotent_change<S, V: PartialEq + Debug>(state: S, change: impl Fn(&mut S), observe: impl Fn(&S) -> V) {
+    let mut state = Teardown::of(state);
+    change(state.get());
+    let once = observe(state.get());
+    change(state.get());
+    same("idempotent change", ("after once", &once), ("after twice", &observe(state.get())));
 }
 
 /// `undo` takes back what `change` did.
 #[track_caller]
 pub fn undoes<S, V: PartialEq + Debug>(
-    mut state: S,
+    state: S,
     change: impl FnOnce(&mut S),
     undo: impl FnOnce(&mut S),
     observe: impl Fn(&S) -> V,
 ) {
-    let before = observe(&state);
-    change(&mut state);
-    undo(&mut state);
-    same("inverse change", ("before", &before), ("after undoing", &observe(&state)));
+    let mut state = Teardown::of(state);
+    let before = observe(state.get());
+    change(state.get());
+    undo(state.get());
+    same("inverse change", ("before", &before), ("after undoing", &observe(state.get())));
 }

@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 use std::io::Write;
+use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::thread;
@@ -14,12 +15,13 @@ use std::time::{Duration, Instant};
 use super::token;
 
 const IDLE: u64 = 0;
-/// The watchdog is reading the choices, so the case must not end yet.
+/// Another thread is reading the choices, so the case must not end yet.
 const BEING_READ: u64 = u64::MAX;
 
-/// The text of the two messages, around the choices.
+/// The text of the messages, around the choices.
 pub struct Lines {
     pub on_abort: String,
+    pub on_other_abort: String,
     pub on_delay: String,
     pub after: String,
 }
@@ -34,18 +36,27 @@ pub struct Alarm {
     is_over: AtomicBool,
 }
 
-thread_local!(static ARMED: Cell<*const Alarm> = const { Cell::new(std::ptr::null()) });
+thread_local!(static ARMED: Cell<*const Alarm> = const { Cell::new(ptr::null()) });
+
+/// The armed alarms, for an abort on a thread that has none. Any beyond these go without.
+static LISTED: [AtomicPtr<Alarm>; 256] = [const { AtomicPtr::new(null_mut()) }; 256];
 
 /// Disarms the thread and ends the watchdog, however the run ends.
 struct Disarm<'a> {
     alarm: &'a Alarm,
     outer: *const Alarm,
+    slot: Option<&'static AtomicPtr<Alarm>>,
     watchdog: Option<thread::Thread>,
 }
 
 impl Drop for Disarm<'_> {
     fn drop(&mut self) {
         ARMED.set(self.outer);
+        // A handler that has taken the alarm is still reading it, and then ends the process.
+        let listed = ptr::from_ref(self.alarm).cast_mut();
+        while self.slot.is_some_and(|slot| slot.compare_exchange(listed, null_mut(), AcqRel, Relaxed).is_err()) {
+            thread::yield_now();
+        }
         self.alarm.is_over.store(true, Release);
         self.watchdog.iter().for_each(thread::Thread::unpark);
     }
@@ -71,9 +82,11 @@ impl Alarm {
         let alarm = Self { lines, state, cases, choices, length, is_over };
         thread::scope(|scope| {
             let watchdog = thread::Builder::new().spawn_scoped(scope, || alarm.watch(patience)).ok();
+            let listed = ptr::from_ref(&alarm).cast_mut();
             let _disarm = Disarm {
                 alarm: &alarm,
                 outer: ARMED.replace(&alarm),
+                slot: LISTED.iter().find(|slot| slot.compare_exchange(null_mut(), listed, AcqRel, Relaxed).is_ok()),
                 watchdog: watchdog.map(|it| it.thread().clone()),
             };
             run(&alarm)
@@ -128,7 +141,7 @@ mod abort {
     use std::ffi::c_int;
     use std::sync::Once;
 
-    use super::{ARMED, Acquire, IDLE, token};
+    use super::{ARMED, AcqRel, Acquire, Alarm, BEING_READ, IDLE, LISTED, Relaxed, null_mut, token};
 
     // These have the same values on every Unix.
     const SIGABRT: c_int = 6;
@@ -157,17 +170,36 @@ mod abort {
         // idle, this thread is inside `during`, and will never leave it.
         unsafe {
             if let Some(alarm) = ARMED.get().as_ref().filter(|alarm| alarm.state.load(Acquire) != IDLE) {
-                print(alarm.lines.on_abort.as_bytes());
-                print(if alarm.choices().is_empty() { token::EMPTY.as_bytes() } else { b"" });
-                for (index, &choice) in alarm.choices().iter().enumerate() {
-                    print(if index > 0 { b"." } else { b"" });
-                    print_number(choice);
-                }
-                print(alarm.lines.after.as_bytes());
+                print_case(&alarm.lines.on_abort, alarm.choices(), alarm);
+            } else {
+                print_other_threads();
             }
             signal(SIGABRT, DEFAULT_ACTION);
             raise(SIGABRT);
         }
+    }
+
+    /// Nothing tells which case started this thread, so each that is under way is named.
+    fn print_other_threads() {
+        for slot in &LISTED {
+            // SAFETY: an alarm is not dropped until it has taken itself out of its slot, which it now cannot.
+            let Some(alarm) = (unsafe { slot.swap(null_mut(), AcqRel).as_ref() }) else { continue };
+            let hold = |case| (case != IDLE && case != BEING_READ).then_some(BEING_READ);
+            if alarm.state.fetch_update(AcqRel, Relaxed, hold).is_ok() {
+                // SAFETY: the case cannot end until its number is back in `state`, which it never is.
+                print_case(&alarm.lines.on_other_abort, unsafe { alarm.choices() }, alarm);
+            }
+        }
+    }
+
+    fn print_case(start: &str, choices: &[i128], alarm: &Alarm) {
+        print(start.as_bytes());
+        print(if choices.is_empty() { token::EMPTY.as_bytes() } else { b"" });
+        for (index, &choice) in choices.iter().enumerate() {
+            print(if index > 0 { b"." } else { b"" });
+            print_number(choice);
+        }
+        print(alarm.lines.after.as_bytes());
     }
 
     fn print_number(number: i128) {

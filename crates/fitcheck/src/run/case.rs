@@ -32,8 +32,24 @@ pub fn assume(condition: bool) {
 /// are raised at the same place. It is for laws and helpers of your own.
 #[track_caller]
 pub fn fail(name: impl fmt::Display, details: impl fmt::Display) -> ! {
-    panics::name_next(name.to_string());
+    fail_at(None, name, details)
+}
+
+/// Like [`fail`], but the report gives this place.
+#[track_caller]
+pub fn fail_at(place: Option<String>, name: impl fmt::Display, details: impl fmt::Display) -> ! {
+    panics::name_next(name.to_string(), place);
     panic!("{name}\n{details}")
+}
+
+/// The name of a panic for which no input is to blame.
+const MISUSE: &str = "\u{1}misuse";
+
+/// Ends the run with an error. Nothing is shrunk or saved.
+#[cfg(feature = "tokio")]
+pub fn misuse(message: &str) -> ! {
+    panics::name_next(MISUSE.to_owned(), None);
+    panic!("{message}")
 }
 
 /// A generator and a property, with their types hidden so that the engine is compiled only once.
@@ -42,8 +58,12 @@ pub trait Subject {
     /// The value last generated, as lines of `name = value`.
     fn describe(&self) -> String;
     fn test(&mut self) -> Result<(), Fault>;
-    /// Any shortcut taken while shrinking must end here.
-    fn before_final_run(&mut self) {}
+    /// The next case is not called a hang before its whole time is up, as it may be while shrinking.
+    fn allow_full_time(&mut self) {}
+    /// What the latest failing case printed, if that was held back.
+    fn take_output(&mut self) -> String {
+        String::new()
+    }
 }
 
 pub struct Pair<G: Generator, P> {
@@ -92,6 +112,16 @@ pub enum Fault {
     Hang(Duration),
 }
 
+impl Fault {
+    /// The run's report, if the fault lies in how the test is set up.
+    pub(super) fn misuse(&self) -> Option<String> {
+        match self {
+            Self::Panic { message, identity, .. } if identity == MISUSE => Some(format!("cannot run: {message}")),
+            _ => None,
+        }
+    }
+}
+
 /// Why a case did not pass.
 pub enum Stop {
     Discard(Discard),
@@ -105,9 +135,8 @@ impl Stop {
         match payload.downcast::<Discard>() {
             Ok(discard) => Self::Discard(*discard),
             Err(payload) => {
-                let (message, place) = (panics::message(&*payload), panics::take_place());
-                let identity =
-                    panics::take_name().or_else(|| payload.is::<&str>().then(|| message.clone())).unwrap_or_default();
+                let (message, panics::Panic { place, name, .. }) = (panics::message(&*payload), panics::claim());
+                let identity = name.or_else(|| payload.is::<&str>().then(|| message.clone())).unwrap_or_default();
                 Self::Fault(Fault::Panic { message, place, identity })
             }
         }

@@ -6,6 +6,8 @@ use crate::shrink::{Reaction, Trial, shrink};
 
 /// An error is known by this many of its first words.
 const TELLING_WORDS: usize = 8;
+/// How often shrinking starts, if it keeps ending on a case that is only slow.
+const MOST_ROUNDS: usize = 4;
 
 pub struct Diagnosis {
     pub choices: Vec<i128>,
@@ -24,18 +26,44 @@ pub fn diagnose(cases: &mut Cases, choices: Vec<i128>, fault: Fault, budget: Opt
     if budget == Some(0) || !diagnosis.repeats(cases) {
         return diagnosis;
     }
+    for _ in 0..MOST_ROUNDS {
+        let mut hangs = shrink_once(cases, &mut diagnosis, budget);
+        if hangs.len() < 2 || really_hangs(cases, &diagnosis.choices) {
+            break;
+        }
+        // That case was only slow. Back at a real hang, shrinking starts again with more patience.
+        hangs.pop();
+        let real = (1..hangs.len()).rfind(|&index| really_hangs(cases, &hangs[index])).unwrap_or(0);
+        diagnosis.choices = hangs.swap_remove(real);
+        diagnosis.input = describe(cases, &diagnosis.choices);
+        if diagnosis.is_cut_short || !diagnosis.repeats(cases) {
+            break;
+        }
+    }
+    diagnosis
+}
+
+/// From the case last run. For a hang, it gives each case that it went through, the first and the last too.
+fn shrink_once(cases: &mut Cases, diagnosis: &mut Diagnosis, budget: Option<u64>) -> Vec<Vec<i128>> {
     let record = std::mem::take(&mut cases.source.record);
-    let mut trial = SameFault { cases, fault: diagnosis.fault, input: diagnosis.input };
-    let shrunk = shrink(record, &mut trial, budget);
-    let (fault, input) = (trial.fault, describe(cases, &shrunk.choices));
-    Diagnosis {
+    let hangs = Vec::from_iter(matches!(diagnosis.fault, Fault::Hang(_)).then(|| diagnosis.choices.clone()));
+    let mut trial = SameFault { cases, fault: diagnosis.fault.clone(), input: diagnosis.input.clone(), hangs };
+    let shrunk = shrink(record, &mut trial, budget.map(|runs| runs.saturating_sub(diagnosis.runs)));
+    let SameFault { fault, hangs, .. } = trial;
+    *diagnosis = Diagnosis {
+        input: describe(cases, &shrunk.choices),
         choices: shrunk.choices,
-        input,
         fault,
-        runs: shrunk.runs,
+        runs: diagnosis.runs + shrunk.runs,
         is_cut_short: shrunk.is_cut_short,
         is_flaky: false,
-    }
+    };
+    hangs
+}
+
+fn really_hangs(cases: &mut Cases, choices: &[i128]) -> bool {
+    cases.subject.allow_full_time();
+    matches!(cases.generate_from(choices).and_then(|()| cases.test()), Err(Stop::Fault(Fault::Hang(_))))
 }
 
 fn describe(cases: &mut Cases, choices: &[i128]) -> String {
@@ -68,6 +96,7 @@ struct SameFault<'a, 'b> {
     fault: Fault,
     /// Only kept up for an error.
     input: String,
+    hangs: Vec<Vec<i128>>,
 }
 
 impl Trial for SameFault<'_, '_> {
@@ -88,6 +117,9 @@ impl Trial for SameFault<'_, '_> {
         let input = if matches!(self.fault, Fault::Error(_)) { self.cases.subject.describe() } else { String::new() };
         match self.cases.test() {
             Err(Stop::Fault(fault)) if is_same((&self.fault, &self.input), (&fault, &input)) => {
+                if matches!(fault, Fault::Hang(_)) {
+                    self.hangs.push(self.cases.source.choices().into());
+                }
                 (self.fault, self.input) = (fault, input);
                 Reaction::Fails
             }

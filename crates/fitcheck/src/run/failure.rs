@@ -17,16 +17,23 @@ struct Parts<T> {
     diagnosis: Option<Diagnosis>,
     report: String,
     summary: Summary,
+    is_seeded: bool,
 }
 
 impl<T> Failure<T> {
     pub(super) fn of_case(counterexample: Option<T>, diagnosis: Diagnosis, summary: Summary) -> Self {
         let report = diagnosis.report(&format!("on case {}", summary.cases + 1));
-        Self(Box::new(Parts { counterexample, diagnosis: Some(diagnosis), report, summary }))
+        Self(Box::new(Parts { counterexample, diagnosis: Some(diagnosis), report, summary, is_seeded: true }))
     }
 
     pub(super) fn of_run(report: String, summary: Summary) -> Self {
-        Self(Box::new(Parts { counterexample: None, diagnosis: None, report, summary }))
+        Self(Box::new(Parts { counterexample: None, diagnosis: None, report, summary, is_seeded: true }))
+    }
+
+    /// For a case that a fuzzer made.
+    pub(super) fn unseeded(mut self) -> Self {
+        self.0.is_seeded = false;
+        self
     }
 
     /// The smallest failing input. There is none if the run gave up, covered too little, had a wrong
@@ -53,7 +60,8 @@ impl<T> Failure<T> {
 
 impl<T> fmt::Display for Failure<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the property {}\n\nseed: {}", self.0.report, self.0.summary.seed)
+        write!(f, "the property {}", self.0.report)?;
+        if self.0.is_seeded { write!(f, "\n\nseed: {}", self.0.summary.seed) } else { Ok(()) }
     }
 }
 

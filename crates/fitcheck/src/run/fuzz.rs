@@ -44,17 +44,20 @@ impl Runner {
         let mut cases = Cases::new(&mut subject, Source::without_literals(0));
         let _guards = (Quiet::set(true), Shelved::outer_marks());
         cases.source.start_bytes(bytes);
-        match cases.generate().and_then(|()| cases.test()) {
-            Ok(()) | Err(Stop::Discard(_)) => Ok(()),
-            Err(Stop::GeneratorFault(fault)) => {
-                Err(Failure::of_run(format!("has a generator that {fault}"), Summary::default()))
-            }
-            Err(Stop::Fault(fault)) => {
-                let choices = cases.source.choices().into();
-                let diagnosis = diagnose(&mut cases, choices, fault, self.0.shrinks);
-                let is_generated = cases.generate_from(&diagnosis.choices).is_ok();
-                Err(Failure::of_case(subject.value.filter(|_| is_generated), diagnosis, Summary::default()))
-            }
-        }
+        let report = match cases.generate().and_then(|()| cases.test()) {
+            Ok(()) | Err(Stop::Discard(_)) => return Ok(()),
+            Err(Stop::GeneratorFault(fault)) => format!("has a generator that {fault}"),
+            Err(Stop::Fault(fault)) => match fault.misuse() {
+                Some(report) => report,
+                None => {
+                    let choices = cases.source.choices().into();
+                    let diagnosis = diagnose(&mut cases, choices, fault, self.0.shrinks);
+                    let is_generated = cases.generate_from(&diagnosis.choices).is_ok();
+                    let input = subject.value.filter(|_| is_generated);
+                    return Err(Failure::of_case(input, diagnosis, Summary::default()).unseeded());
+                }
+            },
+        };
+        Err(Failure::of_run(report, Summary::default()).unseeded())
     }
 }

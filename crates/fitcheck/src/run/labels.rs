@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use super::premises::{self, Premise};
+
 /// Further labels are counted together, so that memory does not grow with the cases.
 const MOST_LABELS: usize = 1000;
 const OTHERS: &str = "(other labels)";
@@ -63,12 +65,12 @@ pub fn mark(mark: Mark) {
     });
 }
 
-/// Keeps the marks of a case that is itself running a property, until it is dropped.
-pub struct Shelved(Vec<Mark>);
+/// Keeps the marks and premises of a case that is itself running a property, until it is dropped.
+pub struct Shelved(Vec<Mark>, Vec<Premise>);
 
 impl Shelved {
     pub fn outer_marks() -> Self {
-        Self(MARKS.take())
+        Self(MARKS.take(), premises::take())
     }
 }
 
@@ -76,6 +78,7 @@ impl Drop for Shelved {
     fn drop(&mut self) {
         HAS_MARKS.set(!self.0.is_empty());
         MARKS.set(std::mem::take(&mut self.0));
+        premises::put_back(std::mem::take(&mut self.1));
     }
 }
 

@@ -1,20 +1,52 @@
 //! Catches a property's panics without printing them. Other threads' panics print as before.
+//!
+//! The panic that ends a case is claimed for the report. Any other was swallowed on the way, say by
+//! an executor, and is kept to be shown.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::panic;
+use std::cell::{Cell, RefCell};
+use std::panic::{self, PanicHookInfo};
 use std::sync::Once;
+
+use super::label;
+
+const MOST_SWALLOWED: usize = 8;
+
+#[derive(Default)]
+pub struct Panic {
+    pub place: Option<String>,
+    pub name: Option<String>,
+    /// Its message, unless that was printed.
+    muted: Option<String>,
+}
 
 thread_local! {
     static IS_QUIET: Cell<bool> = const { Cell::new(false) };
-    static NEXT_NAME: Cell<Option<String>> = const { Cell::new(None) };
-    static LAST_NAME: Cell<Option<String>> = const { Cell::new(None) };
-    static LAST_PLACE: Cell<Option<String>> = const { Cell::new(None) };
+    /// The task that runs the property itself, if any does.
+    static OWN_TASK: Cell<Option<Task>> = const { Cell::new(None) };
+    static NEXT: Cell<Option<Panic>> = const { Cell::new(None) };
+    static LAST: Cell<Option<Panic>> = const { Cell::new(None) };
+    /// The first at each place.
+    static SWALLOWED: RefCell<Vec<Panic>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Sets whether this thread's panics are printed, until it is dropped.
+#[cfg(feature = "tokio")]
+use tokio::task::{Id as Task, try_id as current_task};
+
+#[cfg(not(feature = "tokio"))]
+type Task = std::convert::Infallible;
+
+#[cfg(not(feature = "tokio"))]
+fn current_task() -> Option<Task> {
+    None
+}
+
+/// Sets whether this thread's panics are printed, and keeps those of an outer run apart, until it is dropped.
 pub struct Quiet {
     was_quiet: bool,
+    task: Option<Task>,
+    last: Option<Panic>,
+    swallowed: Vec<Panic>,
 }
 
 impl Quiet {
@@ -23,15 +55,18 @@ impl Quiet {
         HOOK.call_once(|| {
             let earlier = panic::take_hook();
             panic::set_hook(Box::new(move |info| {
-                // A thread that is ending has lost its locals.
-                let _ = LAST_PLACE.try_with(|place| place.set(info.location().map(ToString::to_string)));
-                let _ = NEXT_NAME.try_with(|next| LAST_NAME.try_with(|last| last.set(next.take())));
+                record(info);
                 if !IS_QUIET.get() {
                     earlier(info);
                 }
             }));
         });
-        Self { was_quiet: IS_QUIET.replace(is_quiet) }
+        Self {
+            was_quiet: IS_QUIET.replace(is_quiet),
+            task: OWN_TASK.replace(current_task()),
+            last: LAST.take(),
+            swallowed: SWALLOWED.take(),
+        }
     }
 }
 
@@ -40,25 +75,61 @@ impl Drop for Quiet {
         // No case caught this one, so it must not go unseen.
         if IS_QUIET.replace(self.was_quiet)
             && std::thread::panicking()
-            && let Some(place) = take_place()
+            && let Some(place) = claim().place
         {
             eprintln!("fitcheck: a panic at {place} ended the run");
         }
+        OWN_TASK.set(self.task);
+        LAST.set(self.last.take());
+        SWALLOWED.set(std::mem::take(&mut self.swallowed));
     }
 }
 
-/// Where this thread last panicked.
-pub fn take_place() -> Option<String> {
-    LAST_PLACE.take()
+fn record(info: &PanicHookInfo) {
+    // A thread that is ending has lost its locals.
+    let Panic { place, name, .. } = NEXT.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    let place = place.or_else(|| info.location().map(ToString::to_string));
+    let muted = IS_QUIET.get().then(|| message(info.payload()));
+    if muted.is_some() && current_task().is_some_and(|task| Some(task) != OWN_TASK.get()) {
+        label(format_args!("a spawned task panicked at {}", place.as_deref().unwrap_or_default()));
+    }
+    let _ = LAST.try_with(|last| swallow(last.replace(Some(Panic { place, name, muted }))));
 }
 
-pub fn name_next(name: String) {
-    NEXT_NAME.set(Some(name));
+fn swallow(panic: Option<Panic>) {
+    let Some(panic) = panic.filter(|panic| panic.muted.is_some()) else { return };
+    let _ = SWALLOWED.try_with(|all| {
+        let mut all = all.borrow_mut();
+        if all.len() < MOST_SWALLOWED && all.iter().all(|other| other.place != panic.place) {
+            all.push(panic);
+        }
+    });
 }
 
-/// The name that this thread's last panic was given.
-pub fn take_name() -> Option<String> {
-    LAST_NAME.take()
+/// This thread's last panic, which the caller has caught and answers for.
+pub fn claim() -> Panic {
+    LAST.take().unwrap_or_default()
+}
+
+/// The muted panics that nothing has claimed, ready to print.
+pub fn take_swallowed() -> String {
+    swallow(LAST.take());
+    let describe = |Panic { place, muted, .. }| {
+        format!("a panic was caught at {}:\n{}\n", place.unwrap_or_default(), muted.unwrap_or_default())
+    };
+    SWALLOWED.take().into_iter().map(describe).collect()
+}
+
+/// Runs `action` while a panic is under way. One of its own is swallowed, and leaves the first to be claimed.
+pub fn aside(action: impl FnOnce()) {
+    let first = LAST.take();
+    let _ = panic::catch_unwind(panic::AssertUnwindSafe(action));
+    swallow(LAST.replace(first));
+}
+
+/// Gives this thread's next panic a name, and perhaps another place than its own.
+pub fn name_next(name: String, place: Option<String>) {
+    NEXT.set(Some(Panic { place, name: Some(name), muted: None }));
 }
 
 pub fn message(payload: &(dyn Any + Send)) -> String {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::case::{Cases, Fault, Stop};
+use super::premises;
 use super::settings::Settings;
 use super::summary::{Ending, Summary, count};
 use crate::choice::{Bound, Discard, Enumerator, LONGEST_OVERRUN};
@@ -65,7 +66,9 @@ pub fn search(cases: &mut Cases, settings: &Settings, summary: &mut Summary) -> 
     if search.summary.cases == 0 || is_sample && search.discards_too_much() {
         return Err(search.gave_up());
     }
-    search.check_shares()
+    search.check_shares()?;
+    search.summary.warnings = premises::take_warnings();
+    Ok(())
 }
 
 fn small_cases(cases: u64) -> u64 {
@@ -162,7 +165,10 @@ impl Search<'_, '_> {
                 *self.discards.entry(discard).or_default() += 1;
                 Ok(false)
             }
-            Err(Stop::Fault(fault)) => Err(Trouble::Fault { choices: self.cases.source.choices().into(), fault }),
+            Err(Stop::Fault(fault)) => Err(match fault.misuse() {
+                Some(report) => Trouble::Other(report),
+                None => Trouble::Fault { choices: self.cases.source.choices().into(), fault },
+            }),
             Err(Stop::GeneratorFault(fault)) => {
                 Err(Trouble::GeneratorFault { choices: self.cases.source.choices().into(), fault })
             }

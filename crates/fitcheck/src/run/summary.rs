@@ -16,6 +16,7 @@ pub struct Summary {
     pub(super) seed: u64,
     pub(super) ending: Ending,
     pub(super) labels: Labels,
+    pub(super) warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -59,7 +60,7 @@ impl Summary {
     }
 
     pub(super) fn is_worth_showing(&self) -> bool {
-        self.ending != Ending::Counted || !self.labels.0.is_empty()
+        self.ending != Ending::Counted || !self.labels.0.is_empty() || !self.warnings.is_empty()
     }
 
     pub(super) fn percent(&self, cases: u64) -> f64 {
@@ -97,6 +98,7 @@ impl fmt::Display for Summary {
                 "stopped early at its time budget of {time:?}, after {cases}; set `seconds` or `cases` for more"
             ),
         }?;
-        self.write_labels(f)
+        self.write_labels(f)?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
 }

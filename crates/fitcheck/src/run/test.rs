@@ -7,10 +7,9 @@ use std::panic::resume_unwind;
 use super::alarm::{Alarm, Lines};
 use super::case::{Cases, Fault, Pair, Stop, Subject, guarded};
 use super::diagnose::{Diagnosis, diagnose};
-use super::isolate::{self, Isolated};
+use super::isolate::{self, Isolated, Role};
 use super::labels::Shelved;
-
-use super::panics::Quiet;
+use super::panics::{self, Quiet};
 use super::search::{Trouble, search};
 use super::settings::{Settings, Wishes, variable};
 use super::test_id::TestId;
@@ -62,21 +61,25 @@ pub fn run_property<G: Generator, R: Outcome>(
 }
 
 pub fn run_test(wishes: Wishes, id: &TestId, subject: &mut dyn Subject, examples: Vec<Example>) {
-    if let Some(key) = isolate::served_key() {
-        if key == id.key() {
-            let _quiet = Quiet::set(true);
-            isolate::serve(&mut Cases::new(subject, Source::new(0)));
-        }
+    let role = isolate::role(id);
+    if role == Role::Skip {
         return;
+    } else if role == Role::Serve {
+        let _quiet = Quiet::set(true);
+        isolate::serve(&mut Cases::new(subject, Source::new(0)));
     }
     let report = Wishes::of_environment().map_err(|error| format!("cannot run: {error}")).and_then(|environment| {
         let mut settings = environment.or(wishes).settle();
         // A mutant only needs to be caught, and `cargo fitcheck` watches for crashes and hangs itself.
         let is_mutated = package::is_being_mutated();
         settings.shrinks = if is_mutated { Some(0) } else { settings.shrinks };
+        settings.isolate &= role == Role::Parent;
         let _guards = (Quiet::set(true), Shelved::outer_marks());
         let run = |subject: &mut dyn Subject, alarm: Option<&Alarm>| {
-            Test { id, settings, cases: Cases { subject, source: Source::new(settings.seed), alarm } }.run(examples)
+            let mut test = Test { id, settings, cases: Cases { subject, source: Source::new(settings.seed), alarm } };
+            let result = TestId::keeping_numbers(|| test.run(examples));
+            print!("{}", panics::take_swallowed());
+            result
         };
         match settings.isolate {
             _ if is_mutated => run(subject, None),
@@ -101,7 +104,8 @@ fn alarm_lines(id: &TestId, settings: &Settings) -> Lines {
         )
     };
     let on_delay = line(&format!("has spent {:?} on one case", settings.timeout));
-    Lines { on_abort: line("aborted the process"), on_delay, after: format!(" {}\n\n", id.command()) }
+    let on_other_abort = line("was in this case when another thread aborted the process");
+    Lines { on_abort: line("aborted the process"), on_other_abort, on_delay, after: format!(" {}\n\n", id.command()) }
 }
 
 struct Test<'a> {
@@ -157,7 +161,9 @@ impl Test<'_> {
         }
         let input = self.cases.subject.describe();
         if let Err(Stop::Fault(fault)) = self.cases.test() {
-            return Err(Diagnosis::unshrunk(choices, input, fault).report("on the replayed case"));
+            return Err(fault
+                .misuse()
+                .unwrap_or_else(|| Diagnosis::unshrunk(choices, input, fault).report("on the replayed case")));
         }
         self.note(&format!("no longer fails on the replayed case: {}", input.replace('\n', ", ")));
         Ok(())
@@ -178,6 +184,7 @@ impl Test<'_> {
             }
             // Even if it now stands for another input, that input is one of the generator's.
             if fits && let Err(Stop::Fault(fault)) = self.cases.test() {
+                fault.misuse().map_or(Ok(()), Err)?;
                 let diagnosis = diagnose(&mut self.cases, entry.choices, fault, self.settings.shrinks);
                 return Err(self.conclude(diagnosis, "on a saved case"));
             }
@@ -190,10 +197,7 @@ impl Test<'_> {
             return diagnosis.report(origin);
         }
         if !diagnosis.is_flaky {
-            println!("\n---- output of the final run ----");
-            self.cases.subject.before_final_run();
-            diagnosis.repeats(&mut self.cases);
-            println!("---- end of the final run ----");
+            self.final_run(&mut diagnosis);
         }
         let mut report = format!("{}\n\nreplay: {}", diagnosis.report(origin), self.replay_line(&diagnosis.choices));
         if let Some(dir) = package::dir().filter(|_| !diagnosis.is_flaky) {
@@ -204,6 +208,25 @@ impl Test<'_> {
             };
         }
         report
+    }
+
+    fn final_run(&mut self, diagnosis: &mut Diagnosis) {
+        const START: &str = "\n---- output of the final run ----";
+        const END: &str = "---- end of the final run ----";
+        // These are from earlier cases.
+        panics::take_swallowed();
+        self.cases.subject.allow_full_time();
+        if !self.settings.isolate {
+            // What it prints goes straight to the harness, so whether there is any cannot be known.
+            println!("{START}");
+            diagnosis.repeats(&mut self.cases);
+            println!("{}{END}", panics::take_swallowed());
+        } else if diagnosis.repeats(&mut self.cases) {
+            let output = self.cases.subject.take_output();
+            if !output.is_empty() {
+                println!("{START}\n{}\n{END}", output.trim_end());
+            }
+        }
     }
 
     fn replay_line(&self, choices: &[i128]) -> String {
@@ -234,7 +257,7 @@ fn try_example(Example(test): Example) -> Result<(), String> {
         Ok(()) => Ok(()),
         Err(Stop::Discard(_)) => Err(format!("discards its own example: {}", input.replace('\n', ", "))),
         Err(Stop::Fault(fault) | Stop::GeneratorFault(fault)) => {
-            Err(Diagnosis::unshrunk(Vec::new(), input, fault).report("on an example"))
+            Err(fault.misuse().unwrap_or_else(|| Diagnosis::unshrunk(Vec::new(), input, fault).report("on an example")))
         }
     }
 }

@@ -8,6 +8,11 @@ use std::path::{Path, PathBuf};
 const FOLDER: &str = "fitcheck-failures";
 const LONGEST_FILE_NAME: usize = 120;
 
+thread_local! {
+    /// How many properties each test has started.
+    static RUNS: RefCell<BTreeMap<String, usize>> = const { RefCell::new(BTreeMap::new()) };
+}
+
 pub struct TestId {
     /// As the test harness knows it. A doctest has none.
     test: Option<String>,
@@ -21,7 +26,6 @@ pub struct TestId {
 impl TestId {
     /// `function` is the path of the property's function or closure, and `input` that of its input's type.
     pub fn next(function: &str, input: &str) -> Self {
-        thread_local!(static RUNS: RefCell<BTreeMap<String, usize>> = const { RefCell::new(BTreeMap::new()) });
         let program =
             env::current_exe().unwrap_or_default().file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let is_doctest = program == "rust_out";
@@ -45,6 +49,13 @@ impl TestId {
             name.clone()
         };
         Self { test, name, saved_as, program }
+    }
+
+    /// Properties nested in `run` take no numbers from later ones, which a child that skips `run` must agree on.
+    pub fn keeping_numbers<T>(run: impl FnOnce() -> T) -> T {
+        let (before, result) = (RUNS.with_borrow(Clone::clone), run());
+        RUNS.set(before);
+        result
     }
 
     pub fn shares_saved_failures(&self) -> bool {

@@ -41,8 +41,12 @@ pub fn analyse(
     let line = |event| {
         format!("\nSpec: a property {event}. If a mutant's result is the cause, narrow `results`. The case's choices: ")
     };
-    let lines =
-        Lines { on_abort: line("aborted the process"), on_delay: line("seems not to end"), after: "\n\n".to_owned() };
+    let lines = Lines {
+        on_abort: line("aborted the process"),
+        on_other_abort: line("was running when another thread aborted the process"),
+        on_delay: line("seems not to end"),
+        after: "\n\n".to_owned(),
+    };
     Alarm::armed(lines, PATIENCE, |alarm| {
         let properties =
             subjects.iter_mut().map(|(name, subject)| Property::new(name, &mut **subject, functions, alarm));

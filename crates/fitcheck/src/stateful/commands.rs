@@ -2,9 +2,12 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Pending;
 use crate::Source;
+use crate::alike::alike;
+use crate::run::{Fault, Stop};
 
 pub trait Arguments: Any + Debug {
     /// With brackets around them.
@@ -17,18 +20,35 @@ impl<A: Any + Debug> Arguments for A {
     }
 }
 
-/// The model's result, and the system's.
-type Disagreement = (String, String);
+pub struct ModelPanic {
+    pub message: String,
+    pub place: Option<String>,
+}
+
+/// Runs the model's code. A discard passes through.
+pub fn in_model<T>(action: impl FnOnce() -> T) -> Result<T, ModelPanic> {
+    catch_unwind(AssertUnwindSafe(action)).map_err(|payload| match Stop::of(payload) {
+        Stop::Discard(discard) => discard.raise(),
+        Stop::Fault(Fault::Panic { message, place, .. }) => ModelPanic { message, place },
+        _ => unreachable!("only a discard or a panic unwinds"),
+    })
+}
+
+/// How a step went wrong.
+pub enum Miss {
+    Results { expected: String, actual: String },
+    Model(ModelPanic),
+}
 
 pub trait Command<M, S> {
-    /// Draws the arguments, and takes the model one step on.
-    fn plan(&self, model: &mut M, source: &mut Source) -> Box<dyn Arguments>;
+    /// Draws the arguments, and takes the model one step on. Says too whether the model panicked.
+    fn plan(&self, model: &mut M, source: &mut Source) -> (Box<dyn Arguments>, bool);
     fn run<'s>(
         &'s self,
         model: &'s mut M,
         system: &'s mut S,
         arguments: &'s dyn Arguments,
-    ) -> Pending<'s, Result<(), Disagreement>>;
+    ) -> Pending<'s, Result<(), Miss>>;
 }
 
 pub struct Described<G, F, H> {
@@ -45,10 +65,10 @@ where
     F: Fn(&mut M, A) -> R,
     H: AsyncFn(&mut S, A) -> R,
 {
-    fn plan(&self, model: &mut M, source: &mut Source) -> Box<dyn Arguments> {
+    fn plan(&self, model: &mut M, source: &mut Source) -> (Box<dyn Arguments>, bool) {
         let arguments = (self.arguments)(model, source);
-        (self.on_model)(model, arguments.clone());
-        Box::new(arguments)
+        let has_panicked = in_model(|| (self.on_model)(model, arguments.clone())).is_err();
+        (Box::new(arguments), has_panicked)
     }
 
     fn run<'s>(
@@ -56,12 +76,15 @@ where
         model: &'s mut M,
         system: &'s mut S,
         arguments: &'s dyn Arguments,
-    ) -> Pending<'s, Result<(), Disagreement>> {
+    ) -> Pending<'s, Result<(), Miss>> {
         Box::pin(async move {
             let arguments: &A = (arguments as &dyn Any).downcast_ref().expect("these steps are another machine's");
-            let (expected, actual) =
-                ((self.on_model)(model, arguments.clone()), (self.on_system)(system, arguments.clone()).await);
-            if expected == actual { Ok(()) } else { Err((format!("{expected:?}"), format!("{actual:?}"))) }
+            let expected = in_model(|| (self.on_model)(model, arguments.clone())).map_err(Miss::Model)?;
+            let actual = (self.on_system)(system, arguments.clone()).await;
+            if alike(&expected, &actual) {
+                return Ok(());
+            }
+            Err(Miss::Results { expected: format!("{expected:?}"), actual: format!("{actual:?}") })
         })
     }
 }

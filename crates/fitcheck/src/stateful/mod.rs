@@ -15,20 +15,23 @@
 //! ```
 
 mod commands;
+mod follow;
 mod steps;
 
 use std::fmt::Debug;
 use std::panic::Location;
 use std::pin::{Pin, pin};
+use std::rc::Rc;
 use std::task::{Context, Waker};
 
 use crate::generate::{choice, from_fn};
-use crate::{Generator, Source, any, block_on, fail, for_all};
-use commands::{Command, Described, Invariant};
+use crate::{Generator, Source, any, block_on, for_all};
+use commands::{Command, Described, Invariant, in_model};
 
 pub use steps::Steps;
 
 type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+type Place = &'static Location<'static>;
 type Precondition<'a, M> = Box<dyn Fn(&M) -> bool + 'a>;
 
 /// A model `M`, a system `S`, and the commands that both must answer alike.
@@ -37,14 +40,22 @@ pub struct Machine<'a, M, S> {
     model: Box<dyn Fn() -> M + 'a>,
     system: Box<dyn Start<S> + 'a>,
     commands: Vec<Kind<'a, M, S>>,
-    invariants: Vec<(&'a str, Box<dyn Invariant<M, S> + 'a>)>,
+    invariants: Vec<Rule<'a, M, S>>,
     is_async: bool,
 }
 
 struct Kind<'a, M, S> {
-    name: &'a str,
+    /// Each step shares it.
+    name: Rc<str>,
+    place: Place,
     command: Box<dyn Command<M, S> + 'a>,
     preconditions: Vec<Precondition<'a, M>>,
+}
+
+struct Rule<'a, M, S> {
+    name: &'a str,
+    place: Place,
+    invariant: Box<dyn Invariant<M, S> + 'a>,
 }
 
 trait Start<S> {
@@ -81,7 +92,8 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     }
 
     /// Adds a kind of command. `arguments` draws them, and may look at the model. The model and the
-    /// system must then give equal results.
+    /// system must then give equal results, where NaN is the same as NaN, as in [`laws`](crate::laws).
+    #[track_caller]
     pub fn command<A: Clone + Debug + 'static, R: PartialEq + Debug>(
         self,
         name: &'a str,
@@ -99,6 +111,7 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     }
 
     /// Like [`Self::command`], with an async closure for the system.
+    #[track_caller]
     pub fn command_async<A: Clone + Debug + 'static, R: PartialEq + Debug>(
         mut self,
         name: &'a str,
@@ -107,11 +120,12 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         on_system: impl AsyncFn(&mut S, A) -> R + 'a,
     ) -> Self {
         let command = Box::new(Described { arguments, on_model, on_system });
-        self.commands.push(Kind { name, command, preconditions: Vec::new() });
+        self.commands.push(Kind { name: name.into(), place: Location::caller(), command, preconditions: Vec::new() });
         Self { is_async: true, ..self }
     }
 
-    /// The command last added is used only where this holds, also while shrinking.
+    /// The command last added is used only where this holds, also while shrinking. A run in
+    /// which it never does ends with a warning.
     ///
     /// # Panics
     ///
@@ -123,14 +137,16 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     }
 
     /// Must hold at the start, and after each step.
+    #[track_caller]
     pub fn invariant(self, name: &'a str, holds: impl Fn(&M, &mut S) -> bool + 'a) -> Self {
         let is_async = self.is_async;
         Self { is_async, ..self.invariant_async(name, async move |model: &M, system: &mut S| holds(model, system)) }
     }
 
     /// Like [`Self::invariant`], with an async closure.
+    #[track_caller]
     pub fn invariant_async(mut self, name: &'a str, holds: impl AsyncFn(&M, &mut S) -> bool + 'a) -> Self {
-        self.invariants.push((name, Box::new(holds)));
+        self.invariants.push(Rule { name, place: Location::caller(), invariant: Box::new(holds) });
         Self { is_async: true, ..self }
     }
 
@@ -154,18 +170,29 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     pub fn steps(&self) -> impl Generator<Value = Steps> {
         let start = (self.model)();
         assert!(
-            self.commands.iter().any(|kind| kind.is_allowed(&start)),
+            self.commands.iter().any(|kind| in_model(|| kind.is_allowed(&start)).unwrap_or(true)),
             "Machine: no command is allowed in the model's first state"
         );
         let kinds = choice(0..self.commands.len());
         from_fn(move |source: &mut Source| {
             let (mut model, mut steps, used) = ((self.model)(), Steps::default(), self.used_kinds(source));
+            // A panic in the model ends the sequence. It comes again in the run, as a failure of these steps.
+            let mut has_panicked = false;
             source.repeat(.., |source| {
+                if has_panicked {
+                    return;
+                }
                 let drawn = source.draw(&kinds);
                 let index = if used.contains(&drawn) { drawn } else { used[drawn % used.len()] };
                 let kind = &self.commands[index];
-                if kind.is_allowed(&model) {
-                    steps.push(index, kind.name, kind.command.plan(&mut model, source));
+                match if kind.preconditions.is_empty() { Ok(true) } else { in_model(|| kind.is_allowed(&model)) } {
+                    Ok(true) => {
+                        let arguments;
+                        (arguments, has_panicked) = kind.command.plan(&mut model, source);
+                        steps.push(index, &kind.name, arguments);
+                    }
+                    Ok(false) => {}
+                    Err(_) => (steps.undecided, has_panicked) = (Some(index), true),
                 }
             });
             steps
@@ -189,7 +216,7 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         self.run_at(steps, Location::caller());
     }
 
-    fn run_at(&self, steps: Steps, place: &'static Location<'static>) {
+    fn run_at(&self, steps: Steps, place: Place) {
         let run = self.follow(steps, place);
         if self.is_async {
             block_on(run);
@@ -203,30 +230,6 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     #[track_caller]
     pub fn run_async(&self, steps: Steps) -> impl Future<Output = ()> {
         self.follow(steps, Location::caller())
-    }
-
-    async fn follow(&self, steps: Steps, place: &'static Location<'static>) {
-        let (mut model, mut system) = ((self.model)(), self.system.start().await);
-        self.check_invariants(&model, &mut system, 0, place).await;
-        for (number, step) in (1..).zip(steps.0) {
-            let Kind { name, command, .. } = &self.commands[step.kind];
-            if let Err((expected, actual)) = command.run(&mut model, &mut system, &*step.arguments).await {
-                let details = format!(
-                    "at step {number}, `{step:?}`, of the machine at {place}\n system: {actual}\n  model: {expected}"
-                );
-                fail(format!("`{name}` disagrees with the model"), details);
-            }
-            self.check_invariants(&model, &mut system, number, place).await;
-        }
-    }
-
-    async fn check_invariants(&self, model: &M, system: &mut S, step: usize, place: &'static Location<'static>) {
-        for (name, invariant) in &self.invariants {
-            if !invariant.holds(model, system).await {
-                let when = if step == 0 { "before any step".to_owned() } else { format!("after step {step}") };
-                fail(format!("the invariant `{name}` does not hold"), format!("{when} of the machine at {place}"));
-            }
-        }
     }
 }
 

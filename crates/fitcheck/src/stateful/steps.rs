@@ -1,32 +1,37 @@
 //! A sequence of commands.
 
 use std::fmt;
+use std::rc::Rc;
 
 use super::commands::Arguments;
 
 /// A sequence of commands with their arguments. `Debug` shows one a line.
 #[derive(Default)]
-pub struct Steps(pub(super) Vec<Step>);
+pub struct Steps {
+    pub(super) all: Vec<Step>,
+    /// The kind of command whose precondition panicked after the last step.
+    pub(super) undecided: Option<usize>,
+}
 
 pub(super) struct Step {
     pub kind: usize,
-    name: String,
+    name: Rc<str>,
     pub arguments: Box<dyn Arguments>,
 }
 
 impl Steps {
-    pub(super) fn push(&mut self, kind: usize, name: &str, arguments: Box<dyn Arguments>) {
-        self.0.push(Step { kind, name: name.to_owned(), arguments });
+    pub(super) fn push(&mut self, kind: usize, name: &Rc<str>, arguments: Box<dyn Arguments>) {
+        self.all.push(Step { kind, name: Rc::clone(name), arguments });
     }
 
     /// How many steps there are.
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.all.len()
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 }
 
@@ -39,6 +44,6 @@ impl fmt::Debug for Step {
 impl fmt::Debug for Steps {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} step{}", self.len(), if self.len() == 1 { "" } else { "s" })?;
-        (1..).zip(&self.0).try_for_each(|(number, step)| write!(f, "\n{number:>3}. {step:?}"))
+        (1..).zip(&self.all).try_for_each(|(number, step)| write!(f, "\n{number:>3}. {step:?}"))
     }
 }

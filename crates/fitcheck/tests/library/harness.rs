@@ -45,7 +45,9 @@ fn misbehave(x: u32) {
         _ if x <= 1000 => {}
         Ok("abort") => std::process::abort(),
         Ok("overflow") => _ = dive(0),
-        Ok("loop") => std::iter::repeat(()).for_each(|()| std::hint::spin_loop()),
+        Ok("loop") => loop {
+            std::hint::spin_loop();
+        },
         Ok("slow") => {
             std::thread::sleep(std::time::Duration::from_secs(2));
             std::process::exit(1)
@@ -71,21 +73,20 @@ fn is_set(name: &str) -> bool {
     std::env::var_os(name).is_some()
 }
 
-struct Package(TempDir);
+pub struct Package(TempDir);
 
 impl Package {
     const SAVED: &str = "fitcheck-failures/library/harness.sorted.txt";
 
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// All that it prints, with "passed" or "failed" last.
-    fn run(&self, test: &str, variables: &str) -> String {
+    /// All that it prints, with "passed" or "failed" last. A test without a path is one of this module.
+    pub fn run(&self, test: &str, variables: &str) -> String {
+        let test = if test.contains("::") { test.to_owned() } else { format!("harness::{test}") };
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command
-            .args(["--ignored", "--nocapture", "--exact", &format!("harness::{test}")])
-            .env("CARGO_MANIFEST_DIR", self.0.path());
+        command.args(["--ignored", "--nocapture", "--exact", &test]).env("CARGO_MANIFEST_DIR", self.0.path());
         command
             .env("FITCHECK_SEED", "1")
             .env_remove("FITCHECK_MUTATING")
@@ -101,11 +102,11 @@ impl Package {
 }
 
 #[track_caller]
-fn assert_holds(output: &str, parts: &[&str]) {
+pub fn assert_holds(output: &str, parts: &[&str]) {
     assert!(parts.iter().all(|part| output.contains(part)), "wanted {parts:?} in:\n{output}");
 }
 
-fn replay_setting(output: &str) -> &str {
+pub fn replay_setting(output: &str) -> &str {
     output.split_whitespace().find(|word| word.starts_with("FITCHECK_REPLAY=")).unwrap()
 }
 

@@ -1,7 +1,7 @@
 //! Each law, with an implementation that keeps it and one that breaks it.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 
@@ -122,6 +122,24 @@ impl Hash for Word {
     }
 }
 
+/// Written in hexadecimal, and read in decimal.
+#[derive(Debug, PartialEq)]
+struct Hex(u8);
+
+impl fmt::Display for Hex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:x}", self.0)
+    }
+}
+
+impl std::str::FromStr for Hex {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self)
+    }
+}
+
 struct Boastful(std::ops::Range<u8>);
 
 impl Iterator for Boastful {
@@ -147,7 +165,7 @@ fn contracts() {
     keeps(|(a, b): (String, String)| laws::clone(a, b));
     breaks("Clone", |(a, b): (Near, Near)| laws::clone(a, b));
     keeps(|address: std::net::IpAddr| laws::display_from_str(address));
-    breaks("Display and FromStr", |x: f32| laws::display_from_str(x));
+    breaks("Display and FromStr", |x: u8| laws::display_from_str(Hex(x)));
     keeps(|text: String| laws::size_hint(text.chars()));
     laws::size_hint(0..);
     breaks("size_hint", |range| laws::size_hint(Boastful(range)));
@@ -192,4 +210,83 @@ impl<T: Clone + PartialEq + fmt::Debug, const KEEPS_ORDER: bool> Store for List<
 fn stores() {
     keeps(|items: Vec<String>| laws::store(List::<_, true>(Vec::new()), items));
     breaks("removing keeps the others", |items: Vec<u8>| laws::store(List::<_, false>(Vec::new()), items));
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Flaw {
+    None,
+    LosesThoseAfterTheMiddle,
+    SeesOnlyTheLast,
+    RemembersRemovals,
+}
+
+struct Floats {
+    flaw: Flaw,
+    items: Vec<u64>,
+    removed: Vec<u64>,
+}
+
+impl Store for Floats {
+    type Item = f64;
+    const IS_ORDERED: bool = true;
+
+    fn add(&mut self, item: f64) {
+        if self.flaw != Flaw::RemembersRemovals || !self.removed.contains(&item.to_bits()) {
+            self.items.push(item.to_bits());
+        }
+    }
+
+    fn remove(&mut self, item: &f64) {
+        let Some(at) = self.items.iter().position(|&other| other == item.to_bits()) else { return };
+        self.removed.push(self.items.remove(at));
+        if self.flaw == Flaw::LosesThoseAfterTheMiddle && at > 0 {
+            self.items.truncate(at);
+        }
+    }
+
+    fn contains(&mut self, item: &f64) -> bool {
+        let seen = if self.flaw == Flaw::SeesOnlyTheLast { 1 } else { usize::MAX };
+        self.items.iter().rev().take(seen).any(|&other| other == item.to_bits())
+    }
+
+    fn size(&mut self) -> usize {
+        self.items.len()
+    }
+
+    fn contents(&mut self) -> Vec<f64> {
+        self.items.iter().copied().map(f64::from_bits).collect()
+    }
+}
+
+#[test]
+fn subtly_broken_stores() {
+    let suite = |flaw| move |items: Vec<f64>| laws::store(Floats { flaw, items: vec![], removed: vec![] }, items);
+    keeps(suite(Flaw::None));
+    suite(Flaw::None)(vec![f64::NAN, 1.0, f64::NAN]);
+    breaks("removing keeps the others", suite(Flaw::LosesThoseAfterTheMiddle));
+    breaks("every stored item is there", suite(Flaw::SeesOnlyTheLast));
+    breaks("a removed item can be added again", suite(Flaw::RemembersRemovals));
+}
+
+#[derive(Debug, Arbitrary)]
+struct FalselyEq(f64);
+
+impl PartialEq for FalselyEq {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Eq for FalselyEq {}
+
+#[test]
+fn nan_breaks_no_law_and_hides_no_fault() {
+    keeps(|x: f64| laws::round_trip(x, f64::to_bits, f64::from_bits));
+    keeps(|(a, b): (Vec<f64>, Vec<f64>)| laws::clone(a, b));
+    keeps(|(a, b): (f64, f64)| laws::commutative(a, b, |a, b| a + b));
+    keeps(|x: f32| laws::display_from_str(x));
+    keeps(|map: HashMap<(char, String), f64>| laws::round_trip(map, Vec::from_iter, HashMap::from_iter));
+    breaks("round trip", |x: u8| laws::round_trip((f64::NAN, x), |it| it, |it| (it.0, it.1 / 2)));
+    breaks("involution", |x: u8| laws::involution([f64::NAN, x.into(), 0.0], |[a, b, c]| [b, c, a]));
+    breaks("reflexive ==", |values| laws::eq::<FalselyEq>(values));
 }

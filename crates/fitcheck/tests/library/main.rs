@@ -7,6 +7,7 @@ mod finding;
 mod generated;
 mod generators;
 mod harness;
+mod isolation;
 mod laws;
 mod running;
 mod shrinking;

@@ -149,11 +149,11 @@ fn deep_states_are_reached_preconditions_are_kept_and_every_system_is_dropped() 
             Vec::push,
             |stack, x| stack.0.extend((stack.0.len() < 40).then_some(x)),
         )
-        .command("pop", |_, _| (), |model, ()| model.pop().unwrap(), |stack, ()| stack.0.pop().unwrap())
+        .command("pop", |_, _| (), |model, ()| _ = model.pop().unwrap(), |stack, ()| _ = stack.0.pop())
         .when(|model| !model.is_empty())
         .command("clear", |_, _| (), |model, ()| model.clear(), |stack, ()| stack.0.clear())
         .command("size", |_, _| (), |model, ()| model.len(), |stack, ()| stack.0.len());
-    let report = seeded(1).run(machine.steps(), |steps| machine.run(steps)).unwrap_err().to_string();
+    let report = seeded(1).cases(10_000).run(machine.steps(), |steps| machine.run(steps)).unwrap_err().to_string();
     assert!(
         report.contains("input = 42 steps\n      1. push(0)\n")
             && report.contains("`size` disagrees with the model\nat step 42, `size()`"),
@@ -176,4 +176,65 @@ fn async_commands_run_on_any_executor() {
     );
     let failure = seeded(1).run(machine.steps(), |steps| fitcheck::block_on(machine.run_async(steps))).unwrap_err();
     assert_eq!(format!("{:?}", failure.counterexample().unwrap()), "2 steps\n  1. add(1)\n  2. add(255)");
+}
+
+fn report<M, S>(machine: &Machine<M, S>) -> String {
+    seeded(1).run(machine.steps(), |steps| machine.run(steps)).unwrap_err().to_string()
+}
+
+struct Touchy(bool);
+
+impl Drop for Touchy {
+    fn drop(&mut self) {
+        assert!(!self.0, "teardown failed");
+    }
+}
+
+#[test]
+fn a_panic_in_teardown_does_not_hide_the_steps_failure() {
+    let with = |step: fn() -> u8| {
+        let on_system = move |system: &mut Touchy, ()| (system.0 = true, step()).1;
+        report(&Machine::new(|| (), || Touchy(false)).command("go", |_, _| (), |(), ()| 1, on_system))
+    };
+    assert!(with(|| 2).contains("`go` disagrees with the model"));
+    assert!(with(|| panic!("step failed")).contains("step failed"));
+    assert!(with(|| 1).contains("teardown failed"));
+    let law = |_: u8| laws::undoes(Touchy(false), |it| it.0 = true, |_| (), |it| it.0);
+    assert!(seeded(1).run(any(), law).unwrap_err().to_string().contains("inverse change"));
+}
+
+#[test]
+fn a_failure_points_at_the_users_line() {
+    let start = || Machine::new(|| (), || ());
+    let (machine, line) = (start().command("go", |_, _| (), |(), ()| 1, |(), ()| 2), line!());
+    assert!(report(&machine).contains(&format!("panicked at {}:{line}:", file!())));
+    let (machine, line) = (machine.invariant("never", |(), ()| false), line!());
+    assert!(report(&machine).contains(&format!("panicked at {}:{line}:", file!())));
+}
+
+#[test]
+fn a_panic_in_the_model_is_shrunk_and_names_its_step() {
+    let machine = || {
+        let add = |total: &mut u8, x| *total = total.checked_add(x).expect("too much");
+        Machine::new(|| 0, || ()).command("add", |_, source| source.draw(any::<u8>()), add, |(), _| ())
+    };
+    let text = report(&machine());
+    let parts = ["input = 2 steps\n", "the model panicked in `add`\nat step 2, `add(255)`", "too much"];
+    assert!(
+        parts.iter().all(|part| text.contains(part)) && text.contains(&format!("panicked at {}", file!())),
+        "{text}"
+    );
+    let text = report(&machine().when(|total| *total == 0 || panic!("lost")));
+    assert!(text.contains("1. add(1)\n") && text.contains("the `when` of `add`\nafter step 1"), "{text}");
+}
+
+#[test]
+fn nan_is_no_disagreement_and_a_command_that_never_ran_is_named() {
+    let machine = Machine::new(|| 0.0, || 0.0)
+        .command("set", |_, source| source.draw(any::<f64>()), std::mem::replace, std::mem::replace)
+        .when(|_| true)
+        .command("never", |_, _| (), |_, ()| 1, |_, ()| 2)
+        .when(|_| false);
+    let summary = seeded(1).run(machine.steps(), |steps| machine.run(steps)).unwrap().to_string();
+    assert!(summary.contains("warning: the command `never` at ") && !summary.contains("`set`"), "{summary}");
 }

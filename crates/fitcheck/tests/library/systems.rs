@@ -84,3 +84,29 @@ fn other_crates_types_are_generated_and_shrunk() {
         (true, 77)
     );
 }
+
+#[test]
+fn plain_paths_and_system_strings_are_letters() {
+    use std::ffi::{CString, OsString};
+    let is_word = |bytes: &[u8]| !bytes.is_empty() && bytes.iter().all(u8::is_ascii_lowercase);
+    for (path, os, c) in samples(any::<(std::path::PathBuf, OsString, CString)>()).plain().take(300) {
+        assert!(path.to_str().unwrap().split(['/', '\\']).all(|name| is_word(name.as_bytes())), "{path:?}");
+        assert!(is_word(os.as_encoded_bytes()) && is_word(c.as_bytes()));
+    }
+}
+
+#[test]
+fn plain_values_widen_when_refused() {
+    let high = range(1_000_000..2_000_000u32).filter(|x| *x > 1_500_000);
+    assert!(samples((high, any::<u64>())).plain().take(50).all(|(_, other)| other < 20_000));
+    assert!(samples(any::<i64>().filter(|x| *x < 0)).plain().take(50).all(|x| x > -(1 << 50)));
+    assert!(samples(any::<f64>().filter(|x| *x > 1e6)).plain().one().is_finite());
+    assert!(samples(any::<u64>().map(|x| (fitcheck::assume(x > 50_000), x).1)).plain().one() < 1 << 40);
+    assert!(samples(any::<char>().filter(char::is_ascii_digit)).plain().one().is_ascii_digit());
+}
+
+#[test]
+fn a_fuzzers_failure_has_no_seed() {
+    let report = Runner::new().run_bytes(&[255; 8], any(), |x: u32| x < 1000).unwrap_err().to_string();
+    assert!(report.ends_with("returned false"), "{report}");
+}

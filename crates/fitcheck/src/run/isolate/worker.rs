@@ -1,0 +1,109 @@
+//! One child process, as its parent sees it.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{child, group, wire};
+use crate::run::test_id::TestId;
+
+const LONGEST_START: Duration = Duration::from_secs(60);
+/// A process that the child started may keep the pipe open, so the child is looked at this often.
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+/// The wait for the last words of a child that has ended.
+const LONGEST_DRAIN: Duration = Duration::from_millis(500);
+const KEPT_LINES: usize = 200;
+const LONGEST_LINE: u64 = 1 << 24;
+
+/// Why no answer came.
+pub enum Silence {
+    Ended(ExitStatus),
+    TimedOut,
+}
+
+pub struct Worker {
+    process: Child,
+    status: Option<ExitStatus>,
+    lines: Receiver<String>,
+    /// The last that the present case printed.
+    output: VecDeque<String>,
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if self.status.is_none() {
+            group::kill(self.process.id());
+            let _ = self.process.kill();
+            let _ = self.process.wait();
+        }
+    }
+}
+
+impl Worker {
+    pub fn start(id: &TestId) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        let mut command = Command::new(std::env::current_exe()?);
+        child::appoint(&mut command, id);
+        group::lead(&mut command);
+        let process = command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        drop(command);
+        let (sender, lines) = mpsc::sync_channel(KEPT_LINES);
+        thread::spawn(move || {
+            let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
+            while io::Read::take(&mut reader, LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
+                && sender.send(String::from_utf8_lossy(&std::mem::take(&mut line)).into_owned()).is_ok()
+            {}
+        });
+        let mut worker = Self { process, status: None, lines, output: VecDeque::new() };
+        let (answer, output) = (worker.next_answer(Instant::now() + LONGEST_START), worker.take_output());
+        answer.map(|_| worker).map_err(|_| io::Error::other(format!("it did not reach the property:\n{output}")))
+    }
+
+    pub fn send(&mut self, choices: &str) {
+        let _ = self.process.stdin.as_mut().map(|stdin| stdin.write_all(format!("{choices}\n").as_bytes()));
+    }
+
+    pub fn take_output(&mut self) -> String {
+        self.output.drain(..).collect()
+    }
+
+    pub fn next_answer(&mut self, mut deadline: Instant) -> Result<Vec<String>, Silence> {
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            match self.lines.recv_timeout(left.min(LOOK_EVERY)) {
+                Ok(line) => {
+                    let (printed, answer) = wire::split(&line);
+                    self.keep(printed);
+                    if let Some(answer) = answer {
+                        return Ok(answer);
+                    }
+                }
+                Err(RecvTimeoutError::Disconnected) if self.status.is_some() => break,
+                Err(RecvTimeoutError::Disconnected) => thread::sleep(LOOK_EVERY / 10),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            if self.status.is_none()
+                && let Ok(Some(status)) = self.process.try_wait()
+            {
+                group::kill(self.process.id());
+                (self.status, deadline) = (Some(status), Instant::now() + LONGEST_DRAIN);
+            }
+        }
+        Err(self.status.map_or(Silence::TimedOut, Silence::Ended))
+    }
+
+    fn keep(&mut self, printed: &str) {
+        if self.output.len() == KEPT_LINES {
+            self.output.pop_front();
+        }
+        self.output.push_back(printed.to_owned());
+    }
+
+    /// Lets a child that is between cases unwind.
+    pub fn dismiss(mut self) {
+        drop(self.process.stdin.take());
+        let _ = self.next_answer(Instant::now() + child::LONGEST_TEARDOWN);
+    }
+}
