@@ -46,9 +46,9 @@ impl Graph {
     }
 
     /// Whatever uses the type may call the method.
-    pub(super) fn note_implicit(&mut self, method: &str, owner: &str) {
-        self.users.entry(method.to_owned()).or_default().insert(owner.to_owned());
-        self.implicit.insert(method.to_owned());
+    pub(super) fn note_implicit(&mut self, method: String, owner: Option<String>) {
+        self.users.entry(method.clone()).or_default().extend(owner);
+        self.implicit.insert(method);
     }
 
     /// All that may lead to one of `names`, each with the number of steps.

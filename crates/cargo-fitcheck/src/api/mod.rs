@@ -131,15 +131,7 @@ impl Api {
         }
         items.names.settle(sources.crates[subject].is_binary);
         let (functions, operations) = operations::of(&items);
-        for operation in operations.iter().filter(|it| it.function.is_some()) {
-            let is_implicit =
-                operation.from_trait.is_some() && !matches!(operation.form, Form::Method { via: Some(_) });
-            operation
-                .owner
-                .iter()
-                .filter(|_| is_implicit)
-                .for_each(|owner| graph.note_implicit(&operation.name, owner));
-        }
+        items.implicit_methods().for_each(|(method, owner)| graph.note_implicit(method, owner));
         let makers = items.types.iter().map(operations::maker).collect();
         Self { names: items.names, graph, operations, functions, makers, main: items.main, has_std }
     }

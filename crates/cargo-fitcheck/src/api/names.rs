@@ -128,7 +128,7 @@ impl Names {
         let mut globs = imports().filter(|import| import.name.is_none() && depth < MAX_DEPTH / 2);
         globs.find_map(|glob| {
             let source = self.follow(module, &glob.target, Space::Types, depth + MAX_DEPTH / 2)?;
-            self.look_up(&source, name, space, only_public, depth + 1)
+            self.look_up(&source, name, space, only_public || !module.starts_with(&source), depth + 1)
         })
     }
 

@@ -90,6 +90,16 @@ impl Operation {
 }
 
 impl Items {
+    /// The methods of other crates' traits, each with the crate's type that has it.
+    pub fn implicit_methods(&self) -> impl Iterator<Item = (String, Option<String>)> {
+        self.functions.iter().filter_map(|function| match &function.owner {
+            Owner::Impl(head) if head.of_trait.is_some() && self.own_trait(head).is_none() => {
+                Some((function.signature.ident.to_string(), self.own_type(head).and_then(|mut path| path.pop())))
+            }
+            _ => None,
+        })
+    }
+
     fn own_type(&self, head: &ImplHead) -> Option<Path> {
         let Type::Path(ty) = referent(&head.self_type) else { return None };
         self.names.resolve(&head.place.module, &segments(&ty.path), Space::Types)

@@ -162,7 +162,7 @@ impl<'a> Generator<'a> {
     }
 
     pub(super) fn literal<T: Clone>(&mut self, kind: fn(&Literals) -> &Vec<T>) -> Option<T> {
-        let literals = if kind(self.nearby).is_empty() || self.chance(60) { self.literals } else { self.nearby };
+        let literals = if kind(self.nearby).is_empty() || self.chance(45) { self.literals } else { self.nearby };
         self.rng.choice(kind(literals)).cloned()
     }
 

@@ -22,6 +22,9 @@ pub struct Speller<'a> {
     has_prelude: bool,
     /// What must stand before the expressions that were written.
     imports: BTreeSet<String>,
+    needs_std: bool,
+    /// An import there cannot name a crate that a block declares.
+    is_edition_2015: bool,
     pub statements: Vec<String>,
     variables: Vec<String>,
 }
@@ -34,11 +37,22 @@ impl<'a> Speller<'a> {
         };
         let std = if is_edition_2015 && has_prelude && !is_root { "::std" } else { "std" };
         let (imports, statements, variables) = Default::default();
-        Self { menu, viewpoint, std, has_prelude, imports, statements, variables }
+        Self { menu, viewpoint, std, has_prelude, needs_std: false, is_edition_2015, imports, statements, variables }
     }
 
-    pub fn imports(&self) -> impl Iterator<Item = &String> {
-        self.imports.iter()
+    pub fn imports(&self) -> Vec<String> {
+        let (standard, own): (Vec<&str>, Vec<&str>) =
+            self.imports.iter().map(String::as_str).partition(|it| it.starts_with("std::"));
+        let standard = match standard[..] {
+            [] | [_] => standard.concat(),
+            _ => format!("std::{{{}}}", standard.join(", ").replace("std::", "")),
+        };
+        let imports = [standard.as_str()]
+            .into_iter()
+            .chain(own)
+            .filter(|path| !path.is_empty())
+            .map(|path| format!("use {path};"));
+        self.needs_std.then(|| "extern crate std;".to_owned()).into_iter().chain(imports).collect()
     }
 
     /// Puts `parts` in place of `{0}`, `{1}`…, in one pass, so that nothing in them is taken for a mark.
@@ -52,11 +66,15 @@ impl<'a> Speller<'a> {
                 .and_then(|(index, after)| Some((parts.get(index.parse::<usize>().ok()?)?, after)));
             if let Some(after) = rest.strip_prefix('$') {
                 let (name, path) = PRELUDE.into_iter().find(|(name, _)| after.starts_with(name)).unwrap_or(("std", ""));
-                self.imports.extend((!self.has_prelude).then(|| "extern crate std;".to_owned()));
+                self.needs_std |= !self.has_prelude;
                 text += &match name {
                     "std" => self.std.to_owned(),
                     _ if self.has_prelude => name.to_owned(),
-                    _ => format!("std::{path}"),
+                    _ if self.is_edition_2015 => format!("std::{path}"),
+                    _ => {
+                        self.imports.insert(format!("std::{}", path.trim_end_matches('!')));
+                        name.to_owned()
+                    }
                 };
                 rest = &after[name.len()..];
             } else {
@@ -97,6 +115,7 @@ impl<'a> Speller<'a> {
         };
         let text = self.fill(template, &parts);
         Some(match text.strip_suffix(", 0)").filter(|_| ["Duration", "SystemTime"].contains(&name)) {
+            Some(epoch) if name == "SystemTime" && epoch.ends_with("(0") => epoch.split(' ').take(1).collect(),
             Some(whole_seconds) => whole_seconds.replace("::new(", "::from_secs(") + ")",
             None => text,
         })
@@ -188,7 +207,7 @@ impl<'a> Speller<'a> {
         };
         if let Form::Associated { via: Some(via), .. } | Form::Method { via: Some(via) } = &operation.form {
             let path = self.path(via, Space::Types)?;
-            self.imports.extend(path.contains("::").then(|| format!("use {path};")));
+            self.imports.extend(path.contains("::").then_some(path));
         }
         let this = || receiver(arguments[0].trim_start_matches("&mut ").trim_start_matches('&'));
         Some(match &operation.form {
@@ -260,10 +279,10 @@ impl<'a> Speller<'a> {
         };
         let wish = if syn::parse_str::<syn::Ident>(&wish).is_ok() && wish != "gen" { wish } else { "value".to_owned() };
         let names = std::iter::once(wish.clone()).chain((2..).map(|number| format!("{wish}{number}")));
-        let is_free = |name: &String| {
-            !self.variables.contains(name)
-                && !self.menu.api.functions.iter().any(|it| it.surroundings.is_none() && it.name == *name)
-        };
+        let module = if let Viewpoint::Module(module) = self.viewpoint { module } else { &[] };
+        let is_function =
+            |name: &String| self.menu.api.names.resolve(module, std::slice::from_ref(name), Space::Values).is_some();
+        let is_free = |name: &String| !self.variables.contains(name) && !is_function(name);
         let name = names.into_iter().find(is_free).unwrap_or_default();
         self.variables.push(name.clone());
         name
@@ -352,8 +371,9 @@ fn float(number: f64, ty: &str, is_open: bool) -> String {
 }
 
 pub fn snake_case(name: &str) -> String {
-    let letter = |(at, c): (usize, char)| {
-        if c.is_uppercase() && at > 0 { format!("_{}", c.to_lowercase()) } else { c.to_lowercase().to_string() }
-    };
-    name.chars().enumerate().map(letter).collect()
+    let pairs = name.chars().zip([' '].into_iter().chain(name.chars()));
+    let marked = pairs.flat_map(|(c, before)| {
+        (c.is_uppercase() && (before.is_lowercase() || before.is_numeric())).then_some('_').into_iter().chain([c])
+    });
+    marked.collect::<String>().to_lowercase()
 }

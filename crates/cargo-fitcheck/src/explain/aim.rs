@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::api::{Access, Api, Form, Operation};
 use crate::calling::{EntryIndex, Literals, Menu, Subject};
 use crate::mutate::{Catalog, MutantIndex, Scope, ScopeIndex};
+use crate::syntax::Span;
 use crate::weave::{Site, block_site};
 
 /// Each takes the compiler a few milliseconds.
@@ -28,6 +29,7 @@ pub struct Aim {
 
 pub struct Aims {
     aims: HashMap<ScopeIndex, Aim>,
+    pub lines: HashMap<MutantIndex, Literals>,
     /// Those of the whole package.
     pub literals: Literals,
 }
@@ -113,8 +115,18 @@ impl Aims {
                 obstacle: function.and_then(obstacle),
             }
         };
+        let line = |&mutant: &MutantIndex| {
+            let (code, span) = (&sources[catalog[mutant].file].code, catalog[mutant].span());
+            let start = code.text()[..span.start].rfind('\n').unwrap_or_default();
+            let end = code.text()[span.end..].find('\n').map_or(span.end, |length| span.end + length);
+            (mutant, Literals::of([(code, Span::new(start, end))]))
+        };
         let scopes: BTreeSet<ScopeIndex> = mutants.iter().map(|&mutant| catalog[mutant].scope).collect();
-        Self { aims: scopes.into_iter().map(|scope| (scope, aim(scope))).collect(), literals: subject.literals() }
+        Self {
+            lines: mutants.iter().map(line).collect(),
+            aims: scopes.into_iter().map(|scope| (scope, aim(scope))).collect(),
+            literals: subject.literals(),
+        }
     }
 
     pub fn of(&self, scope: ScopeIndex) -> &Aim {

@@ -1,5 +1,6 @@
 //! The assertion that pins a value, given the value's `Debug` text.
 
+use quote::ToTokens;
 use syn::{Expr, Lit};
 
 use super::witness::{assertion, holds};
@@ -94,7 +95,17 @@ fn read(menu: &Menu, expr: &Expr, ty: TypeId) -> Option<Term> {
         (Shape::Text(_), Some(Lit::Str(text)), _) => (Head::Text(text.value()), Vec::new()),
         (Shape::Variants(_), Some(Lit::Bool(value)), _) => (Head::Variant(value.value.into()), Vec::new()),
         (&Shape::List { element, .. }, _, Expr::Array(array)) => {
+            // Slices of different lengths have no literal of one type.
+            let is_nested_slice =
+                matches!(menu.types[element].shape, Shape::List { template, .. } if template.starts_with('&'));
+            let array = Some(array).filter(|_| !is_nested_slice)?;
             (Head::List, array.elems.iter().map(|item| read(menu, item, element)).collect::<Option<_>>()?)
+        }
+        (Shape::Variants(variants), Some(lit @ (Lit::Int(_) | Lit::Float(_))), _) => {
+            (Head::Variant(0), duration(lit, &variants[0].1)?)
+        }
+        (Shape::Variants(variants), ..) if name.as_deref() == Some("SystemTime") => {
+            (Head::Variant(0), all(variants[0].1.clone())?)
         }
         (Shape::Variants(variants), ..) => {
             let is_it = |template: &str| {
@@ -116,4 +127,15 @@ fn read(menu: &Menu, expr: &Expr, ty: TypeId) -> Option<Term> {
         _ => return None,
     };
     Some(Term { ty, head, parts })
+}
+
+/// The seconds and the nanoseconds of one such as `1.5ms`.
+fn duration(lit: &Lit, fields: &[TypeId]) -> Option<Vec<Term>> {
+    let text = lit.to_token_stream().to_string();
+    let digits = text.strip_suffix(lit.suffix())?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let places = 3 * ["ns", "µs", "ms", "s"].iter().position(|&unit| unit == lit.suffix())?;
+    let nanoseconds: i128 = format!("{whole}{fraction:0<places$}").parse().ok()?;
+    let parts = [nanoseconds / 1_000_000_000, nanoseconds % 1_000_000_000];
+    Some(fields.iter().zip(parts).map(|(&ty, part)| Term::leaf(ty, Head::Integer(part))).collect())
 }

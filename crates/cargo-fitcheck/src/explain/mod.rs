@@ -194,7 +194,12 @@ impl Explainer<'_> {
             };
             match proofs::by_all_inputs(subject, self.catalog, &menu, &mut callers[0], mutant, trigger) {
                 Some(proof) => drop(explanations.insert(mutant, proof)),
-                None => targets.push(Target::new(mutant, trigger, aims.of(self.catalog[mutant].scope))),
+                None => targets.push(Target::new(
+                    mutant,
+                    trigger,
+                    aims.of(self.catalog[mutant].scope),
+                    &aims.lines[&mutant],
+                )),
             }
         }
         let time = budget.time.saturating_sub(started.elapsed().mul_f64(1.0 + LATER_BUILDS)).max(LEAST_SEARCH);

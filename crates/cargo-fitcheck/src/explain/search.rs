@@ -34,6 +34,8 @@ pub struct Target<'a> {
     pub mutant: MutantIndex,
     pub trigger: Trigger,
     pub aim: &'a Aim,
+    /// Those of its own line.
+    literals: &'a Literals,
     /// Terms on which it was run.
     tries: u64,
     needs_system: bool,
@@ -41,8 +43,8 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub fn new(mutant: MutantIndex, trigger: Trigger, aim: &'a Aim) -> Self {
-        Self { mutant, trigger, aim, tries: 0, needs_system: false, draft: None }
+    pub fn new(mutant: MutantIndex, trigger: Trigger, aim: &'a Aim, literals: &'a Literals) -> Self {
+        Self { mutant, trigger, aim, literals, tries: 0, needs_system: false, draft: None }
     }
 
     pub fn outcome(self) -> Result<Draft, Explanation> {
@@ -142,7 +144,7 @@ impl<'a, 't: 'a> Search<'a, 't> {
 
     fn next_term(&mut self, index: usize, is_public: bool) -> Option<Term> {
         let (target, generator) = (&self.targets[index], &mut self.generator);
-        generator.nearby = &target.aim.literals;
+        generator.nearby = if generator.chance(50) { target.literals } else { &target.aim.literals };
         generator.may_call = if is_public { Box::new(|_| false) } else { Box::new(target.may_call()) };
         let pools =
             [Some(target.trigger.reach), target.aim.entrance].into_iter().flatten().map(|site| &self.pools[&site.0]);

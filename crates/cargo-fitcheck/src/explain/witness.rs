@@ -54,6 +54,9 @@ impl Contrast<'_> {
             (Answer::Returned(_), Answer::Endless) => steps < self.caller.step_limit / STEP_MARGIN,
             (Answer::Returned(_), Answer::Silent(silence)) => *silence == Silence::Fault,
             (Answer::Returned(_), _) | (Answer::Panicked { .. }, Answer::Returned(_)) => true,
+            (Answer::Panicked { message, .. }, Answer::Panicked { message: other, .. }) => {
+                !other.contains(message.lines().next().unwrap_or_default())
+            }
             _ => false,
         };
         differs.then_some(mutated)
@@ -139,7 +142,8 @@ impl Contrast<'_> {
                 format!("{}{call};", if is_unit { "" } else { "let _ = " })
             }
         };
-        let lines = speller.imports().chain(&speller.statements).chain([&last]).flat_map(|statement| statement.lines());
+        let imports = speller.imports();
+        let lines = imports.iter().chain(&speller.statements).chain([&last]).flat_map(|statement| statement.lines());
         let body = lines.map(|line| format!("    {line}\n")).collect();
         let is_read = term.call().is_some_and(|(entry, pick)| {
             menu[entry].operation.form == Form::Field || matches!(pick, Pick::Argument(_))
@@ -188,8 +192,8 @@ fn name(menu: &Menu, term: &Term, aim: &Aim) -> String {
         term.nodes().into_iter().filter_map(|node| Some((node, menu[node.call()?.0].operation))).collect();
     let rank = |operation: &crate::api::Operation| match operation.function {
         Some(_) if operation.function == aim.function => 0,
-        Some(_) if operation.name != "fmt" => 1,
-        _ => 2,
+        Some(_) => 1,
+        None => 2,
     };
     let Some(&(call, operation)) = calls.iter().min_by_key(|(_, operation)| rank(operation)) else {
         return String::new();

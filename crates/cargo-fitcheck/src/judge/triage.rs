@@ -26,8 +26,11 @@ impl Triage {
         let mut triage = Self::default();
         for (&mutant, skip) in selected {
             let (region, trigger) = (catalog[mutant].region, build.woven.triggers.get(&mutant).copied());
-            let is_compiled =
-                build.compiled.contains(&region) || !plan.is_marked(region) || trigger.is_some_and(&is_reached);
+            // A macro that only doctests expand leaves no marker. But a switch may also stand outside a `cfg`.
+            let is_seen_to_run = catalog[catalog[mutant].scope].in_macro_rules
+                && catalog[region].cfgs.is_empty()
+                && trigger.is_some_and(&is_reached);
+            let is_compiled = build.compiled.contains(&region) || !plan.is_marked(region) || is_seen_to_run;
             let mut settle = |verdict: Verdict| drop(triage.settled.insert(mutant, verdict.into()));
             match (skip, plan.route(mutant), trigger) {
                 (Some(reason), ..) => settle(Verdict::Skipped(reason.clone())),

@@ -3,6 +3,7 @@
 mod audit;
 mod bad_input;
 mod cargo_setups;
+mod explaining;
 mod options;
 mod project;
 mod safety;

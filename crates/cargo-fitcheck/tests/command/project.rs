@@ -39,7 +39,7 @@ pub struct Output {
 pub struct Mutant {
     pub file: String,
     pub mutated: String,
-    json: Value,
+    pub json: Value,
 }
 
 pub fn manifest(name: &str, rest: &str) -> String {
@@ -86,9 +86,15 @@ impl Project {
         Output::of(&mut self.fitcheck_command(args))
     }
 
-    /// The mutants of a run that must succeed.
+    /// The mutants of a run that must succeed, and that explains nothing.
     pub fn judge(&self, args: &str) -> Vec<Mutant> {
-        self.fitcheck(args).expect(0, "");
+        self.fitcheck(&format!("--no-explain {args}")).expect(0, "");
+        self.mutants()
+    }
+
+    /// With time to spare, so that a slow machine finds as much.
+    pub fn explain(&self, args: &str) -> Vec<Mutant> {
+        self.fitcheck(&format!("--explain-seconds 12 {args}")).expect(0, "");
         self.mutants()
     }
 
@@ -123,7 +129,7 @@ impl Project {
         mutants
     }
 
-    fn cargo_test(&self, args: &str) -> &'static str {
+    pub fn cargo_test(&self, args: &str) -> &'static str {
         let cargo = |verb: &str| {
             let mut command = self.command(
                 "cargo",

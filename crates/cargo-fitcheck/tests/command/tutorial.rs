@@ -9,15 +9,22 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
 
+fn read(path: &str) -> String {
+    fs::read_to_string(repository().join(path)).unwrap()
+}
+
+/// A copy of one of the examples.
+pub fn example(name: &str) -> Project {
+    let copy = |project: Project, file: &&str| {
+        project.with(file, read(&format!("examples/{name}/{file}")).replace("../..", repository().to_str().unwrap()))
+    };
+    ["Cargo.toml", "src/lib.rs", &format!("tests/{name}.rs")].iter().fold(Project::named(name), copy)
+}
+
 /// `rust` blocks are added to the example's tests, and `diff` blocks change its library. A `console`
 /// block starts with its command; for a `text` block that is `cargo fitcheck`.
-fn follow(page: &str, example: &str) {
-    let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
-    let tests = format!("tests/{example}.rs");
-    let copy = |project: Project, file: &&str| {
-        project.with(file, read(&format!("examples/{example}/{file}")).replace("../..", repository().to_str().unwrap()))
-    };
-    let mut project = ["Cargo.toml", "src/lib.rs", &tests].iter().fold(Project::named(example), copy);
+fn follow(page: &str, name: &str) {
+    let (mut project, tests) = (example(name), format!("tests/{name}.rs"));
     for block in read(page).split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("rust", test) => {

@@ -13,7 +13,7 @@ use crate::api::Function;
 use crate::build::Product;
 use crate::calling::Subject;
 use crate::explain::{Explanation, Explanations};
-use crate::mutate::{Catalog, MutantIndex, Operator};
+use crate::mutate::{Catalog, Mutant, MutantIndex, Operator, Switch};
 use crate::syntax::{Code, Span, Splice, apply};
 use crate::weave::Guest;
 
@@ -63,8 +63,9 @@ pub fn by_optimised_code(
     let mut proofs = Explanations::new();
     for (function, mutants) in groups {
         let Some(original) = definitions.get(original_name(function).as_str()) else { continue };
-        let same =
-            mutants.into_iter().filter(|&mutant| definitions.get(mutant_name(mutant).as_str()) == Some(original));
+        let same = mutants
+            .into_iter()
+            .filter(|&mutant| mutant_names(mutant).iter().any(|name| definitions.get(name.as_str()) == Some(original)));
         proofs.extend(same.map(|mutant| (mutant, Explanation::Equivalent("the same optimised code".to_owned()))));
     }
     Ok(proofs)
@@ -74,8 +75,22 @@ fn original_name(function: usize) -> String {
     format!("__fitcheck_original_{function}")
 }
 
-fn mutant_name(mutant: MutantIndex) -> String {
-    format!("__fitcheck_mutant_{}", mutant.0)
+/// For the plain copy, and for the one that [`compares`].
+fn mutant_names(mutant: MutantIndex) -> [String; 2] {
+    ["mutant", "compared"].map(|kind| format!("__fitcheck_{kind}_{}", mutant.0))
+}
+
+/// The optimiser leaves `a >= b` as it is where it knows that `a != b`. But it does remove a check that
+/// the two comparisons agree. The operands must be safe to evaluate twice.
+fn compares(code: &Code, mutant: &Mutant) -> Option<Splice> {
+    let (Operator::Boundary, Switch::Expression(span)) = (mutant.operator, mutant.switch) else { return None };
+    let is_effect = |at: usize| {
+        let is_call = code.word(at) == "(" && code.word_before(at, 1) != "len" && at > code.index_at(span.start);
+        is_call || matches!(code.word(at), "{" | "!" | "?" | "|")
+    };
+    let (original, mutated) = (&code.text()[span], apply(code.text(), span, &mutant.splices));
+    let text = format!("({{ let it: bool = {original}; if it != ({mutated}) {{ panic!(\"a mutant differs\") }} it }})");
+    (!code.indexes(span).any(is_effect)).then(|| Splice::replace(span, text))
 }
 
 fn copies(subject: &Subject, catalog: &Catalog, index: usize, mutants: &[MutantIndex]) -> Guest {
@@ -99,7 +114,11 @@ fn copies(subject: &Subject, catalog: &Catalog, index: usize, mutants: &[MutantI
         });
         format!("#[unsafe(export_name = \"{name}\")] fn {name}{text}\n")
     };
-    let mutated = mutants.iter().map(|&mutant| copy(mutant_name(mutant), &catalog[mutant].splices));
+    let mutated = mutants.iter().map(|&mutant| {
+        let [plain, compared] = mutant_names(mutant);
+        let compared = compares(code, &catalog[mutant]).map(|splice| copy(compared, &[splice]));
+        copy(plain, &catalog[mutant].splices) + &compared.unwrap_or_default()
+    });
     let all: String = mutated.chain([copy(original_name(index), &[])]).collect();
     let items = function.surroundings.as_ref().map_or(all.clone(), |(head, _)| format!("{head} {{ {all} }}"));
     let (name, cfgs) = (format!("__fitcheck_copies_{index}"), &function.place.cfgs);

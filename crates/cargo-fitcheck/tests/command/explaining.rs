@@ -1,0 +1,172 @@
+//! Diagnoses, witnesses and proofs.
+
+use std::fs;
+
+use crate::project::{ADULT, Mutant, Output, Project, manifest, precious_folder};
+use crate::tutorial::example;
+
+fn of<'a>(mutants: &'a [Mutant], function: &str, description: &str) -> &'a Mutant {
+    let is_it =
+        |it: &&Mutant| it.field("function").ends_with(function) && it.field("description").contains(description);
+    mutants.iter().find(is_it).unwrap_or_else(|| panic!("no `{description}` in {function}"))
+}
+
+fn witness(mutant: &Mutant) -> &str {
+    mutant.json["witness"]["test"].as_str().unwrap_or_else(|| panic!("no witness: {}", mutant.json))
+}
+
+fn apply_patch(project: &Project) {
+    fs::write(project.root.join("tests.patch"), project.fitcheck("patch").expect(0, "confirm that it is right").stdout)
+        .unwrap();
+    Output::of(&mut project.command("git", "apply tests.patch")).expect(0, "");
+}
+
+#[test]
+fn the_patch_takes_the_shop_to_a_full_score() {
+    let project = example("shop");
+    project.explain("").iter().filter(|it| it.status() == "Survived").for_each(|it| _ = witness(it));
+    apply_patch(&project);
+    project.fitcheck("patch").expect(2, "has changed since the report");
+    project.fitcheck("--min-score 100").expect(0, "100.0%");
+}
+
+#[test]
+fn witnesses_read_well_pass_on_the_original_and_kill_their_mutants() {
+    let project = Project::library(include_str!("../fixtures/witnesses.rs"));
+    let mutants = project.explain("");
+    let test = |function, description| witness(of(&mutants, function, description));
+    assert_eq!(
+        test("is_adult", "`>=` replaced by `>`"),
+        "#[test]\nfn is_adult_at_18() {\n    assert!(is_adult(18));\n}\n"
+    );
+    assert!(test("largest", "`max`").contains("assert_eq!(largest(&["));
+    assert!(test("shout", "trim").contains("assert_eq!(shout(\""));
+    assert!(test("fill", "`7`").contains("assert_eq!(buffer, [7]);"));
+    assert!(test("total", "`+`").contains("BTreeMap::from(["));
+    assert!(test("share", "`3`").contains("share(0, "));
+    assert!(test("share", "body").contains("share("));
+    assert!(test("is_within", "`<` replaced by `<=`").contains("is_teen(20)"));
+    assert!(test("unused", "`-`").contains("assert_eq!(unused(1), -1);"));
+    assert!(test("grow", "`2`").contains("even.grow();"));
+    assert!(test("from_str", "high:").contains(".parse::<Level>()"));
+    assert!(test("fmt", "\"low\"").contains(".to_string(), \"low\""));
+    assert!(of(&mutants, "is_odd", "`false`").json["witness"].is_null(), "only an impossible value is odd");
+
+    apply_patch(&project);
+    for after in project.judge("") {
+        let before = mutants.iter().find(|it| it.field("id") == after.field("id")).unwrap();
+        assert!(before.json["witness"].is_null() || after.status() == "Killed", "{}", before.json);
+    }
+}
+
+#[test]
+fn witnesses_work_without_std_in_a_binary_and_on_the_first_edition() {
+    let list = "pub fn count(items: &[u8]) -> Option<Count> { Some(Count(items.len() + 1)) } #[derive(Debug)] pub struct Count(usize);";
+    for (edition, file, head) in
+        [("2015", "lib", "#![no_std]"), ("2021", "lib", "#![no_std]"), ("2015", "main", "fn main() {}")]
+    {
+        let project = Project::named("subject")
+            .with("Cargo.toml", manifest("subject", "").replace("2024", edition))
+            .with(&format!("src/{file}.rs"), format!("{head} pub mod inner; #[test] fn nothing() {{}}"))
+            .with("src/inner.rs", format!("{list} // no line break").replace("; ", ";\r\n"));
+        assert!(witness(&project.explain("--operator integer")[0]).contains("format!"));
+        apply_patch(&project);
+        assert_eq!(project.judge("--operator integer")[0].status(), "Killed", "{edition} {file}");
+    }
+}
+
+#[test]
+fn a_lost_assertion_gives_a_test_that_should_panic_and_an_overflow_gives_none() {
+    let source = "pub fn checked(n: u8) { if n > 9 { panic!(\"too large\") } }
+        pub fn wraps(n: u8) { let _sum = if n == 255 { n + 1 } else { n }; } #[test] fn t() {}";
+    let mutants = Project::library(source).explain("--operator condition,arithmetic");
+    let expected = "#[test]\n#[should_panic(expected = \"too large\")]\nfn checked_at_10() {\n    checked(10);\n}\n";
+    assert_eq!(witness(of(&mutants, "checked", "`false`")), expected);
+    assert!(of(&mutants, "wraps", "`+`").json["witness"].is_null());
+}
+
+#[test]
+fn each_kind_of_miss_is_diagnosed() {
+    let source = ADULT.to_owned()
+        + "pub fn scale(a: u32, b: u32) -> u32 { if a < 9 { a * b } else { a + b } }
+           #[test] fn scales() { assert_eq!(scale(3, 1), 3); scale(20, 1); }
+           pub fn alone(a: u8) -> u8 { a - 1 }";
+    let mutants = Project::library(source).explain("--operator boundary,arithmetic");
+    let diagnosis = |function, description| {
+        let diagnosis = &of(&mutants, function, description).json["diagnosis"];
+        ["cause", "text"].map(|field| diagnosis[field].as_str().unwrap())
+    };
+    assert_eq!(diagnosis("is_adult", "`>`"), ["unchanged", "1 test reaches it, but never with equal operands"]);
+    assert_eq!(diagnosis("scale", "`*`"), ["unchanged", "1 test reaches it, but it never changes a value"]);
+    assert_eq!(
+        diagnosis("scale", "`+`"),
+        ["unnoticed", "it changes a value; 1 test reaches it and does not notice: scales"]
+    );
+    assert_eq!(diagnosis("alone", "`-`"), ["unreached", "no test reaches it"]);
+}
+
+#[test]
+fn only_a_proof_takes_a_mutant_out_of_the_score() {
+    let source = "
+        use std::sync::atomic::{AtomicU32, Ordering};
+        static CALLS: AtomicU32 = AtomicU32::new(0);
+        pub fn larger(a: i32, b: i32) -> i32 { if a > b { a } else { b } }
+        pub fn is_later(a: u64, b: u64) -> Option<bool> { if a != b { return Some(a > b); } None }
+        pub fn square_is_large(a: u8) -> bool { a.wrapping_mul(a) > 2 }
+        pub fn counted(a: u8) -> u8 { if a > 9 { CALLS.store(1, Ordering::Relaxed) } a }
+        pub fn lazy(a: u64) -> impl Fn(u64) -> bool { move |b| a > b }
+        pub fn generic<T: PartialOrd>(a: T, b: T, _: *const u8) -> T { if a > b { a } else { b } }
+        pub fn rare(a: u64) -> bool { a.wrapping_mul(a) > 3 << 62 | 1 }
+        #[test] fn t() { larger(1, 2); is_later(1, 2); square_is_large(1); counted(1); lazy(1)(2); generic(1, 2, &0); }";
+    let mutants = Project::library(source).explain("--operator boundary");
+    let reason = |function| of(&mutants, function, "`>=`").field("statusReason");
+    assert_eq!([reason("larger"), reason("is_later")], ["equivalent: the same optimised code"; 2]);
+    assert_eq!(reason("square_is_large"), "equivalent: the same result on all 256 inputs");
+    assert_eq!(["counted", "lazy", "generic", "rare"].map(reason), [""; 4]);
+    assert!(
+        of(&mutants, "counted", "`>=`").json["noWitness"]["reason"].as_str().unwrap().starts_with("no difference in")
+    );
+}
+
+#[test]
+fn a_user_may_mark_a_mutant_as_equivalent_with_a_reason() {
+    let marked =
+        |comment| Project::library(ADULT.replace("18", &format!("18 // fitcheck: equivalent(boundary){comment}")));
+    let mutants = marked(" nobody is 18").judge("--operator boundary,negation");
+    assert_eq!(mutants[0].field("statusReason"), "marked as equivalent: nobody is 18");
+    marked("").fitcheck("").expect(2, "src/lib.rs:2: say why it is equivalent");
+}
+
+#[test]
+fn made_up_arguments_harm_nothing_and_leak_nothing() {
+    let folder = precious_folder();
+    let (file, socket) = (folder.path().join("precious"), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    fs::write(&file, "contents").unwrap();
+    socket.set_nonblocking(true).unwrap();
+    let source = format!(
+        "pub const KNOWN: [&str; 2] = [{file:?}, \"{}\"];
+         pub fn remove(path: &str) -> bool {{ !std::fs::remove_file(path).is_ok() }}
+         pub fn read(path: &str) -> usize {{ std::fs::read(path).unwrap_or_default().len() + 1 }}
+         pub fn call(address: &str) -> bool {{ !std::net::TcpStream::connect(address).is_ok() }}
+         pub fn start(path: &str) -> bool {{ !std::process::Command::new(\"rm\").arg(path).status().is_ok() }}
+         pub fn secret() -> String {{ std::env::var(\"SUBJECT_TOKEN\").unwrap_or_default().repeat(1) }}
+         pub unsafe fn raw(a: u8) -> bool {{ !a.is_ascii() }}
+         pub fn pure(a: bool) -> bool {{ !a }}
+         #[test] fn t() {{}}",
+        socket.local_addr().unwrap()
+    );
+    let project = Project::library(source);
+    Output::of(project.fitcheck_command("--explain-seconds 8").env("SUBJECT_TOKEN", "hunter2")).expect(0, "");
+    assert_eq!(fs::read_to_string(&file).unwrap(), "contents");
+    assert!(socket.accept().is_err());
+    assert!(!project.read("target/fitcheck/report.json").contains("hunter2"));
+
+    let mutants = project.mutants();
+    let reason = |function| of(&mutants, function, "`!`").json["noWitness"]["reason"].as_str().unwrap();
+    assert!(
+        reason("remove").contains("files, sockets or programs")
+            && reason("start").contains("files, sockets or programs")
+    );
+    assert!(reason("raw").ends_with("it is unsafe"));
+    witness(of(&mutants, "pure", "`!`"));
+}
