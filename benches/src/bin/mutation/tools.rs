@@ -24,7 +24,7 @@ impl Run {
 
 pub fn fitcheck(name: &str, root: &Path) -> Result<Run> {
     build_dependencies(name, root)?;
-    let seconds = timed(cargo(root).args(["fitcheck", "-j", &cores()?]), &[0])?;
+    let seconds = timed(cargo(root).args(["fitcheck", "--no-explain", "-j", &cores()?]), &[0])?;
     let report = read(&root.join("target/fitcheck/report.json"))?;
     let own = stryker_mutants(&report).filter(|mutant| mutant["ownBuild"] == true).count();
     let own_builds = report["fitcheck"]["seconds"]["ownBuilds"].as_f64().map(|seconds| (own, seconds));

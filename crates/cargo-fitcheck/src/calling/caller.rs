@@ -8,8 +8,12 @@ use anyhow::{Context, Result, anyhow};
 use super::{Program, Subject, wire};
 use crate::harness::{Arming, BOARD_VARIABLE, MappedBoard};
 use crate::sandbox::{Cell, Invocation, Isolation, Silence};
+use crate::weave::Trigger;
 
 const MIB: u32 = 1 << 20;
+const SEARCH_STEPS: u64 = 50_000;
+/// More than makes a timeout of any call that the search lets through.
+const CHECK_STEPS: u64 = 3_000_000;
 const START_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,7 +50,6 @@ pub struct Caller {
     cell: Option<Cell>,
     /// The operations, as the program lists them.
     pub listing: String,
-    pub step_limit: u64,
 }
 
 impl Caller {
@@ -57,9 +60,8 @@ impl Caller {
         let mut invocation = program.invocation.clone();
         invocation.env.retain(|name, _| care == Care::Check || name.ends_with("LIBRARY_PATH"));
         invocation.env.insert(BOARD_VARIABLE.to_string_lossy().into_owned(), path.into());
-        let step_limit = if care == Care::Check { 10_000_000 } else { 200_000 };
         let (is_confined, listing) = (subject.is_confined, String::new());
-        let mut caller = Self { invocation, is_confined, care, board, cell: None, listing, step_limit };
+        let mut caller = Self { invocation, is_confined, care, board, cell: None, listing };
         caller.cell = Some(caller.open()?);
         Ok(caller)
     }
@@ -81,10 +83,19 @@ impl Caller {
     }
 
     pub fn ask(&mut self, request: &[u8], arming: Arming) -> Answer {
+        self.ask_within(request, arming, if self.care == Care::Check { CHECK_STEPS } else { SEARCH_STEPS })
+    }
+
+    /// Under a mutant, given the `steps` that the original takes. An endless one is then soon given up.
+    pub fn ask_mutant(&mut self, request: &[u8], trigger: Trigger, steps: u64) -> Answer {
+        self.ask_within(request, Arming::Mutant(trigger), 10 * steps + 5000)
+    }
+
+    fn ask_within(&mut self, request: &[u8], arming: Arming, step_limit: u64) -> Answer {
         let Some(mut cell) = self.cell.take().or_else(|| self.open().ok()) else {
             return Answer::Silent(Silence::Ended);
         };
-        self.board.arm(arming, self.step_limit);
+        self.board.arm(arming, step_limit);
         let patience = Duration::from_millis(if self.care == Care::Check { 2000 } else { 100 });
         let answer = match cell.ask(request, patience) {
             Ok(answer) => answer,

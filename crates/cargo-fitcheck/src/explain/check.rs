@@ -12,14 +12,13 @@ use crate::harness::Arming;
 use crate::mutate::{Catalog, MutantIndex};
 use crate::sandbox::Silence;
 use crate::syntax::Span;
-use crate::weave::Guest;
+use crate::threads::each_on_a_thread;
+use crate::weave::{Guest, Trigger};
 use crate::workspace::FileId;
 
 const PASSES: usize = 4;
 /// Each test is also tried on this many other mutants, so that few tests can stand for all.
 const MOST_OTHERS: usize = 48;
-/// Enough to tell those that end quickly from those that are not worth the wait.
-const OTHERS_STEP_LIMIT: u64 = 200_000;
 
 struct Test<'a> {
     file: FileId,
@@ -68,7 +67,7 @@ fn distinct<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft]) -> Ve
     alike.into_iter().map(test).collect()
 }
 
-pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: Vec<Draft>) -> Result<Explanations> {
+pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: Vec<Draft>, jobs: usize) -> Result<Explanations> {
     let mutants: Vec<MutantIndex> = drafts.iter().map(|draft| draft.mutant).collect();
     let mut explanations = unexplained(&mutants, "a difference was found, but does not hold up as a test");
     let tests = distinct(subject, catalog, &drafts);
@@ -82,52 +81,59 @@ pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: Vec<Draft>) -> Re
     }
     let built =
         subject.build(tests.iter().enumerate().map(guest).collect(), |mutant| mutants.contains(&mutant), false)?;
-    let Some((mut caller, program)) =
-        built.ok().and_then(|it| Some((Caller::start(subject, &it, Care::Check).ok()?, it)))
-    else {
-        return Ok(explanations);
-    };
-    let ids: Vec<usize> = caller.listing.lines().filter_map(|line| line.split('\t').next()?.parse().ok()).collect();
-    let step_limit = caller.step_limit;
-    for (place, test) in ids.into_iter().map(|id| &tests[id]).enumerate() {
-        let request = Term::request_for(place);
-        let passes = |caller: &mut Caller, arming| {
-            // A test must not rest on what an earlier call left behind.
-            if subject.api.graph.has_state() {
-                caller.forget();
-            }
-            test.passes(&caller.ask(&request, arming))
-        };
-        if !(0..PASSES).all(|_| passes(&mut caller, Arming::Trace) == Some(true)) {
-            continue;
+    let Ok(program) = built else { return Ok(explanations) };
+    let triggers: Vec<_> =
+        mutants.iter().filter_map(|mutant| Some((*mutant, *program.woven.triggers.get(mutant)?))).collect();
+    let jobs = jobs.min(tests.len());
+    let checked = each_on_a_thread(0..jobs, |job| {
+        let Ok(caller) = Caller::start(subject, &program, Care::Check) else { return Vec::new() };
+        let ids: Vec<usize> = caller.listing.lines().filter_map(|line| line.split('\t').next()?.parse().ok()).collect();
+        let mut checker = Checker { caller, triggers: &triggers, has_state: subject.api.graph.has_state() };
+        let share = ids.into_iter().enumerate().skip(job).step_by(jobs);
+        share.flat_map(|(place, id)| checker.check(&tests[id], &Term::request_for(place))).collect()
+    });
+    explanations.extend(checked.into_iter().flatten());
+    Ok(explanations)
+}
+
+struct Checker<'a> {
+    caller: Caller,
+    triggers: &'a [(MutantIndex, Trigger)],
+    has_state: bool,
+}
+
+impl Checker<'_> {
+    fn passes(&mut self, test: &Test, request: &[u8], arming: Arming) -> Option<bool> {
+        // A test must not rest on what an earlier call left behind.
+        if self.has_state {
+            self.caller.forget();
         }
-        let reached = caller.reached();
-        let trigger = |mutant| {
-            program.woven.triggers.get(mutant).filter(|it| reached.binary_search(&it.reach.0).is_ok()).copied()
-        };
-        let mut own = test.drafts.clone();
-        own.retain(|draft| {
-            trigger(&draft.mutant).is_some_and(|it| passes(&mut caller, Arming::Mutant(it)) == Some(false))
-        });
-        let mut kills: Vec<MutantIndex> = own.iter().map(|draft| draft.mutant).collect();
-        let mut others: Vec<_> =
-            mutants.iter().filter(|it| !kills.contains(it)).filter_map(|it| Some((*it, trigger(it)?))).collect();
+        test.passes(&self.caller.ask(request, arming))
+    }
+
+    fn check(&mut self, test: &Test, request: &[u8]) -> Vec<(MutantIndex, Explanation)> {
+        if !(0..PASSES).all(|_| self.passes(test, request, Arming::Trace) == Some(true)) {
+            return Vec::new();
+        }
+        let (sites, steps) = (self.caller.reached(), self.caller.steps());
+        let reached = self.triggers.iter().filter(|(_, trigger)| sites.binary_search(&trigger.reach.0).is_ok());
+        let (own, mut others): (Vec<_>, Vec<_>) =
+            reached.partition(|(mutant, _)| test.drafts.iter().any(|it| it.mutant == *mutant));
+        let own =
+            own.into_iter().filter(|(_, trigger)| self.passes(test, request, Arming::Mutant(*trigger)) == Some(false));
+        let mut kills: Vec<MutantIndex> = own.map(|(mutant, _)| mutant).collect();
+        let drafts: Vec<_> = test.drafts.iter().filter(|draft| kills.contains(&draft.mutant)).collect();
         others.sort_by_key(|(other, _)| other.0.abs_diff(test.drafts[0].mutant.0));
-        caller.step_limit = OTHERS_STEP_LIMIT;
-        for (other, trigger) in others.into_iter().take(MOST_OTHERS) {
-            let answer = caller.ask(&request, Arming::Mutant(trigger));
+        for (other, trigger) in others.into_iter().take(if self.has_state { 0 } else { MOST_OTHERS }) {
+            let answer = self.caller.ask_mutant(request, trigger, steps);
             kills.extend((answer != Answer::Endless && test.passes(&answer) == Some(false)).then_some(other));
         }
-        caller.step_limit = step_limit;
-        for draft in own {
-            let witness = Witness {
-                name: test.name.clone(),
-                test: test.text(),
-                effect: draft.effect.clone(),
-                kills: kills.clone(),
-            };
-            explanations.insert(draft.mutant, Explanation::Witness(witness));
-        }
+        let witness = |effect: &String| Witness {
+            name: test.name.clone(),
+            test: test.text(),
+            effect: effect.clone(),
+            kills: kills.clone(),
+        };
+        drafts.into_iter().map(|draft| (draft.mutant, Explanation::Witness(witness(&draft.effect)))).collect()
     }
-    Ok(explanations)
 }

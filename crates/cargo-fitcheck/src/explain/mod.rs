@@ -32,8 +32,8 @@ pub use diagnosis::{Cause, diagnose};
 
 /// Even where the builds have used up the time.
 const LEAST_SEARCH: Duration = Duration::from_millis(400);
-/// The builds after a search take about this many times as long as the one before it.
-const LATER_BUILDS: f64 = 1.2;
+/// The builds and checks after a search take about this many times as long as the one before it.
+const LATER_BUILDS: f64 = 1.5;
 
 pub enum Explanation {
     Witness(Witness),
@@ -136,7 +136,7 @@ impl Explainer<'_> {
         drafts.iter().for_each(|draft: &Draft| _ = doubtful.remove(&draft.mutant));
         let (witnesses, proofs) = std::thread::scope(|scope| {
             let proofs = scope.spawn(|| proofs::by_optimised_code(&product, self.catalog, &doubtful));
-            let witnesses = check::witnesses(&tested, self.catalog, drafts);
+            let witnesses = check::witnesses(&tested, self.catalog, drafts, self.jobs);
             (witnesses, proofs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         explanations.extend(witnesses?);

@@ -16,8 +16,6 @@ const SHRINK_ATTEMPTS: usize = 150;
 const DEAR_SHRINK_ATTEMPTS: usize = 12;
 /// Two items of a hash set come in the same order this often once in 32 times, and the check runs it again.
 const REPEATS: usize = 5;
-/// A mutant counts as endless only where the original needs less than this share of the limit.
-const STEP_MARGIN: u64 = 20;
 const LONGEST_RESULT: usize = 600;
 const LONGEST_LINE: usize = 100;
 const LONGEST_NAME: usize = 24;
@@ -44,14 +42,13 @@ pub struct Contrast<'a> {
 impl Contrast<'_> {
     /// The mutant's answer, if a test could tell it from the original's.
     pub fn differs_from(&mut self, request: &[u8], original: &Answer, steps: u64) -> Option<Answer> {
-        let mutated = self.caller.ask(request, Arming::Mutant(self.trigger));
+        let mutated = self.caller.ask_mutant(request, self.trigger, steps);
         let differs = match (original, &mutated) {
             (Answer::Returned(text), _) if text.len() > LONGEST_RESULT => false,
             // They are equal as floats.
             (Answer::Returned(a), Answer::Returned(b)) => {
                 a != b && a.replace("-0.0", "0.0") != b.replace("-0.0", "0.0")
             }
-            (Answer::Returned(_), Answer::Endless) => steps < self.caller.step_limit / STEP_MARGIN,
             (Answer::Returned(_), Answer::Silent(silence)) => *silence == Silence::Fault,
             (Answer::Returned(_), _) | (Answer::Panicked { .. }, Answer::Returned(_)) => true,
             (Answer::Panicked { message, .. }, Answer::Panicked { message: other, .. }) => {
