@@ -6,6 +6,7 @@
 mod make;
 
 use std::any::{Any, type_name};
+use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
 use std::fs::File;
 use std::io::{Read, Write};
@@ -69,7 +70,7 @@ macro_rules! operation {
 #[macro_export]
 macro_rules! kind {
     ($of:ident) => {
-        $crate::Kind::new($of.name(), (&&$of).maker(), (&&$of).shower(), (&&$of).compares())
+        $crate::Kind::new($of.name(), (&&$of).maker(), (&&&$of).shower(), (&&$of).compares())
     };
 }
 
@@ -178,6 +179,27 @@ pub mod choose {
         fn shower(&self) -> Option<fn(&dyn Any) -> String> {
             Some(|value| format!("{:?}", value.downcast_ref::<T>().unwrap()))
         }
+    }
+
+    /// As a sorted list, since their own order differs each time.
+    pub trait ShowsSorted {
+        fn shower(&self) -> Option<fn(&dyn Any) -> String>;
+    }
+    impl<K: Debug + 'static, V: Debug + 'static> ShowsSorted for &&Of<HashMap<K, V>> {
+        fn shower(&self) -> Option<fn(&dyn Any) -> String> {
+            Some(|value| sorted(value.downcast_ref::<HashMap<K, V>>().unwrap()))
+        }
+    }
+    impl<T: Debug + 'static> ShowsSorted for &&Of<HashSet<T>> {
+        fn shower(&self) -> Option<fn(&dyn Any) -> String> {
+            Some(|value| sorted(value.downcast_ref::<HashSet<T>>().unwrap()))
+        }
+    }
+
+    fn sorted(items: impl IntoIterator<Item: Debug>) -> String {
+        let mut items: Vec<String> = items.into_iter().map(|item| format!("{item:?}")).collect();
+        items.sort();
+        format!("[{}]", items.join(", "))
     }
 
     pub trait Compares {

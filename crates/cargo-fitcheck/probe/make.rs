@@ -129,6 +129,10 @@ converted! {
     [T: Make] Box<T> = |value: T| Box::new(value);
     [T: Make] std::rc::Rc<T> = |value: T| value.into();
     [T: Make] std::sync::Arc<T> = |value: T| value.into();
+    [T: Make] std::cell::Cell<T> = |value: T| value.into();
+    [T: Make] std::cell::RefCell<T> = |value: T| value.into();
+    [T: Make] std::sync::Mutex<T> = |value: T| value.into();
+    [] std::net::Ipv4Addr = |parts: (u8, u8, u8, u8)| <[u8; 4]>::from(parts).into();
     [T: Make] &'static [T] = |items: Vec<T>| items.leak();
     [T: Make] &'static mut [T] = |items: Vec<T>| items.leak();
     [T: Make] Box<[T]> = |items: Vec<T>| items.into();

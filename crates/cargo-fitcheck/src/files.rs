@@ -4,6 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{fs, io};
 
+use anyhow::Context;
+use camino::Utf8Path;
+
 /// Removes a file or a folder, if it is there, whatever permissions a test left on it.
 pub fn remove_all(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
@@ -15,4 +18,12 @@ pub fn remove_all(path: &Path) -> io::Result<()> {
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }
+}
+
+/// Nobody sees half a file, even if we are killed.
+pub fn write_whole(path: &Utf8Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    let draft = format!("{path}.partial");
+    fs::write(&draft, contents)
+        .and_then(|()| fs::rename(&draft, path))
+        .with_context(|| format!("could not write {path}"))
 }

@@ -2,10 +2,11 @@
 //!
 //! It is a pipeline, and each stage knows only earlier ones: [`syntax`], [`workspace`], [`mutate`],
 //! [`weave`], [`sandbox`], [`build`], [`harness`], [`trace`], [`judge`], [`api`], [`calling`],
-//! [`explain`], [`report`]. [`command`] joins them.
+//! [`explain`], [`select`], [`report`], [`cache`]. [`command`] joins them.
 
 mod api;
 mod build;
+mod cache;
 mod calling;
 mod command;
 mod error;
@@ -16,6 +17,7 @@ mod judge;
 mod mutate;
 mod report;
 mod sandbox;
+mod select;
 mod syntax;
 mod threads;
 mod trace;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
-use crate::mutate::{is_float, is_integer};
+use crate::mutate::is_integer;
 use crate::syntax::{Code, Kind};
 
 #[derive(Default)]
@@ -10,14 +10,11 @@ pub struct Graph {
     /// For each name, the items that mention it.
     users: HashMap<String, BTreeSet<String>>,
     items: HashSet<String>,
-    /// Statics that may change.
-    state: BTreeSet<String>,
-    /// Methods that operators, macros and drops call without naming them.
-    implicit: HashSet<String>,
+    has_statics: bool,
 }
 
 impl Graph {
-    pub(super) fn learn(&mut self, code: &Code) {
+    pub fn learn(&mut self, code: &Code) {
         for (at, keyword) in code.idents(code.whole()) {
             let name = at + 1 + usize::from(matches!(code.word(at + 1), "!" | "mut" | "ref"));
             let end = match keyword {
@@ -36,19 +33,13 @@ impl Graph {
             for used in (start..end).filter(|&at| code.kind(at) == Some(Kind::Ident)) {
                 self.users.entry(code.word(used).to_owned()).or_default().insert(code.word(name).to_owned());
             }
-            let is_plain =
-                |word: &str| is_integer(word) || is_float(word) || ["str", "char", "bool", "static"].contains(&word);
-            let mut ty = (name + 1..code.next_of(name, &["="])).filter(|&at| code.kind(at) == Some(Kind::Ident));
-            if keyword == "static" && (name > at + 1 || ty.any(|at| !is_plain(code.word(at)))) {
-                self.state.insert(code.word(name).to_owned());
-            }
+            self.has_statics |= keyword == "static";
         }
     }
 
     /// Whatever uses the type may call the method.
     pub(super) fn note_implicit(&mut self, method: String, owner: Option<String>) {
-        self.users.entry(method.clone()).or_default().extend(owner);
-        self.implicit.insert(method);
+        self.users.entry(method).or_default().extend(owner);
     }
 
     /// All that may lead to one of `names`, each with the number of steps.
@@ -69,15 +60,23 @@ impl Graph {
         self.items.contains(name)
     }
 
-    pub fn has_state(&self) -> bool {
-        !self.state.is_empty()
+    pub fn has_statics(&self) -> bool {
+        self.has_statics
     }
 
-    /// Tells whether the function of a name may read or change a static that can change.
-    pub fn may_touch_state(&self) -> impl Fn(&str) -> bool {
-        let touching = self.leading_to(self.state.iter().map(String::as_str));
-        let is_hidden = self.implicit.iter().any(|method| touching.contains_key(method.as_str()));
-        move |name| is_hidden || touching.contains_key(name)
+    /// `names`, and all that they may lead to.
+    pub fn used_by(&self, names: impl IntoIterator<Item = String>) -> HashSet<String> {
+        let mut uses: HashMap<&str, Vec<&str>> = HashMap::new();
+        self.users
+            .iter()
+            .for_each(|(used, users)| users.iter().for_each(|user| uses.entry(user).or_default().push(used)));
+        let (mut pending, mut found): (Vec<String>, _) = (names.into_iter().collect(), HashSet::new());
+        while let Some(name) = pending.pop() {
+            if self.is_item(&name) && found.insert(name.clone()) {
+                pending.extend(uses.get(name.as_str()).into_iter().flatten().map(|&used| used.to_owned()));
+            }
+        }
+        found
     }
 }
 
@@ -86,20 +85,13 @@ mod tests {
     use crate::api::Api;
     use crate::workspace::Sources;
 
-    fn touching(text: &str) -> String {
-        let graph = Api::of(&Sources::of_text(text), 0).graph;
-        let may_touch = graph.may_touch_state();
-        ["a", "b", "c"].into_iter().filter(|name| may_touch(name)).collect()
-    }
-
     #[test]
-    fn state_is_followed_through_calls_macros_imports_and_drops() {
-        let state = "thread_local!(static N: Cell<u8> = Cell::new(0)); static TABLE: [u8; 1] = [0];";
-        assert_eq!(touching(&format!("{state} fn a() {{ N.get() }} fn b() {{ a() }} fn c() {{ TABLE[0] }}")), "ab");
-        assert_eq!(touching(&format!("{state} use N as M; macro_rules! m {{ () => {{ M }} }} fn b() {{ m!() }}")), "b");
-        assert_eq!(
-            touching(&format!("{state} struct S; impl Drop for S {{ fn drop(&mut self) {{ N.get(); }} }}")),
-            "abc"
-        );
+    fn uses_are_followed_through_calls_macros_and_traits() {
+        let text = "fn a() {} macro_rules! m { () => { a() } } fn b() { m!() } fn c() { S } fn d() {}
+                    struct S; impl Drop for S { fn drop(&mut self) { b() } }";
+        let graph = Api::of(&Sources::of_text(text), 0).graph;
+        let distances = graph.leading_to(["a"]);
+        assert_eq!(["a", "b", "c", "d"].map(|name| distances.get(name).copied()), [Some(0), Some(2), Some(5), None]);
+        assert_eq!(graph.used_by(["b".to_owned()]), ["a", "b", "m"].map(str::to_owned).into());
     }
 }

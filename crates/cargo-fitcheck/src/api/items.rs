@@ -1,5 +1,6 @@
 //! Gathers a crate's types and functions, file by file.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use syn::{Generics, ImplItem, Item, Signature, TraitItem, UseTree, Visibility};
@@ -16,6 +17,8 @@ pub struct Items {
     pub functions: Vec<FunctionItem>,
     pub impls: Vec<Rc<ImplHead>>,
     pub main: Vec<(FileId, Span)>,
+    /// By their last names.
+    pub deprecated: HashSet<String>,
 }
 
 pub struct TypeItem {
@@ -107,6 +110,9 @@ impl Items {
 
     fn item(&mut self, item: &Item, preamble: &Preamble) {
         let (code, place) = (preamble.code, &preamble.place);
+        if let Item::Struct(syn::ItemStruct { ident, .. }) | Item::Enum(syn::ItemEnum { ident, .. }) = item {
+            self.deprecated.extend(code.mentions(Span::of(item), "deprecated").then(|| ident.to_string()));
+        }
         let mut declare = |ident: &syn::Ident, space, visibility| {
             let path = joined(&place.module, &ident.to_string());
             self.names.declare(path.clone(), space, preamble.access(visibility));
@@ -206,6 +212,8 @@ impl Items {
         access: Access,
         owner: Owner,
     ) {
+        self.deprecated
+            .extend(preamble.code.mentions(preamble.span, "deprecated").then(|| signature.ident.to_string()));
         let span = Span::from(signature.ident.span()).to(body.brace_token.span.close().into());
         let options = ["width", "precision", "alternate", "pad", "align", "fill"];
         self.functions.push(FunctionItem {

@@ -69,6 +69,7 @@ pub struct Operation {
     pub form: Form,
     pub access: Access,
     pub documents_panic: bool,
+    pub is_deprecated: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -21,6 +21,7 @@ pub enum Space {
 pub enum Viewpoint<'a> {
     Module(&'a [String]),
     /// Another crate, which knows this one by this name.
+    #[allow(dead_code)]
     Outside(&'a str),
 }
 
@@ -59,8 +60,9 @@ impl Names {
             for name in self.public_names(&module, 0) {
                 for space in [Space::Types, Space::Values] {
                     let Some(item) = self.look_up(&module, &name, space, true, 0) else { continue };
-                    if !self.exported.contains_key(&(item.clone(), space)) {
-                        self.exported.insert((item.clone(), space), joined(&public, &name));
+                    if let std::collections::hash_map::Entry::Vacant(slot) = self.exported.entry((item.clone(), space))
+                    {
+                        slot.insert(joined(&public, &name));
                         pending.extend((space == Space::Types).then(|| (item, joined(&public, &name))));
                     }
                 }

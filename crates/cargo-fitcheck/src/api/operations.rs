@@ -22,6 +22,10 @@ pub fn of(items: &Items) -> (Vec<Function>, Vec<Operation>) {
         functions.push(function(item, own.as_ref().err().copied()));
         operations.extend(own.unwrap_or_default());
     }
+    for operation in &mut operations {
+        operation.is_deprecated =
+            operation.owner.iter().chain([&operation.name]).any(|name| items.deprecated.contains(name));
+    }
     (functions, operations)
 }
 
@@ -77,9 +81,21 @@ fn arguments(count: usize) -> String {
 
 impl Operation {
     fn new(name: &str, place: &Place, call: String, form: Form, access: Access) -> Self {
-        let (owner, from_trait, function, parameters, documents_panic) = Default::default();
+        let (owner, from_trait, function, parameters, documents_panic, is_deprecated) = Default::default();
         let (name, place) = (name.to_owned(), place.clone());
-        Self { name, owner, from_trait, place, function, parameters, call, form, access, documents_panic }
+        Self {
+            name,
+            owner,
+            from_trait,
+            place,
+            function,
+            parameters,
+            call,
+            form,
+            access,
+            documents_panic,
+            is_deprecated,
+        }
     }
 
     fn of_usage(usage: Usage, self_type: &str, base: &Self) -> Self {
@@ -214,12 +230,12 @@ impl Items {
             if !variant.is_open && (least == access || is_plain_data) && variant.fields.len() <= MOST_PARAMETERS {
                 operations.push(Operation { access: least, ..constructor(item, variant, &self_type, &base) });
             }
-            let fields = variant.fields.iter().zip(variant.fields.members()).filter(|_| variant.name.is_none());
-            for (field, member) in
+            let fields = variant.fields.iter().zip(members(variant)).filter(|_| variant.name.is_none());
+            for (field, name) in
                 fields.filter(|(field, _)| field_access(field) == access && !text(field).contains("cfg"))
             {
                 let parameters = vec![Parameter { name: "self".to_owned(), ty: Some(self_type.clone()) }];
-                let (name, access) = (text(&member), field_access(field));
+                let access = field_access(field);
                 operations.push(Operation { call: format!("a0.{name}"), name, parameters, access, ..base.clone() });
             }
         }
@@ -227,9 +243,17 @@ impl Items {
     }
 }
 
+/// Not `Fields::members`, which looks at spans. They are void once the next file has been parsed.
+fn members(variant: &Variant) -> impl Iterator<Item = String> {
+    variant
+        .fields
+        .iter()
+        .enumerate()
+        .map(|(at, field)| field.ident.as_ref().map_or(at.to_string(), ToString::to_string))
+}
+
 fn constructor(item: &TypeItem, variant: &Variant, self_type: &str, base: &Operation) -> Operation {
-    let parameters: Vec<_> =
-        variant.fields.members().map(|member| Parameter { name: text(&member), ty: None }).collect();
+    let parameters: Vec<_> = members(variant).map(|name| Parameter { name, ty: None }).collect();
     let values: Vec<_> = parameters.iter().enumerate().map(|(index, it)| format!("{}: a{index}", it.name)).collect();
     let path = variant.name.iter().fold(self_type.to_owned(), |path, name| format!("{path}::{name}"));
     let fields = match variant.fields {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::{Artifact, BuildScript, Message};
 
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Shim, Unit, kind, read_records};
 use super::{Program, ProgramKind, TestOptions, Toolchain};
@@ -46,6 +46,8 @@ pub(super) struct Compiled {
     pub programs: Vec<Program>,
     /// One for each package with doctests.
     pub rustdocs: Vec<Call>,
+    pub artifacts: Vec<Artifact>,
+    pub scripts: Vec<BuildScript>,
 }
 
 pub(super) struct Rejected {
@@ -152,11 +154,12 @@ impl<'a> BuildArea<'a> {
         let extra = ["--message-format=json-diagnostic-short", "--color=never", "--no-fail-fast"];
         let outcome = self.run(self.builder.cargo_test(&extra)?, None)?;
         self.cpu += outcome.usage.cpu;
-        let (mut errors, mut artifacts) = (Vec::new(), Vec::new());
+        let (mut errors, mut artifacts, mut scripts) = (Vec::new(), Vec::new(), Vec::new());
         for message in Message::parse_stream(outcome.stdout.as_bytes()) {
             match message? {
                 Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => errors.push(it.message),
-                Message::CompilerArtifact(artifact) if artifact.executable.is_some() => artifacts.push(artifact),
+                Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+                Message::BuildScriptExecuted(script) => scripts.push(script),
                 _ => {}
             }
         }
@@ -168,7 +171,12 @@ impl<'a> BuildArea<'a> {
         let calls = read_records::<Call>(&self.records, kind::TESTS)?.into_values();
         let programs = calls.map(|call| self.program(call, &artifacts, &units)).collect::<Result<_>>()?;
         let rustdocs = read_records(&self.records, kind::RUSTDOCS)?.into_values();
-        Ok(Ok(Compiled { programs, rustdocs: rustdocs.filter(|_| !self.builder.tests.no_doc).collect() }))
+        Ok(Ok(Compiled {
+            programs,
+            artifacts,
+            scripts,
+            rustdocs: rustdocs.filter(|_| !self.builder.tests.no_doc).collect(),
+        }))
     }
 
     /// For tests that start `target/debug/name`.

@@ -27,8 +27,8 @@ const REPLACED_OPTIONS: [&str; 4] = ["extra-filename=", "lto", "opt-level=", "co
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Product {
-    /// A program that serves calls. With overflow checks, whatever the profile says, if they are asked for.
-    Caller { checks_overflow: bool },
+    /// A program that serves calls.
+    Caller,
     /// Optimised LLVM IR of the exported functions, with identical ones merged.
     OptimisedCode,
 }
@@ -52,11 +52,13 @@ impl<'a> Host<'a> {
     }
 
     /// Leaves out the guests that do not compile. The inner error is the compiler's word on the rest.
+    /// `all_checks` turns on overflow checks and debug assertions, whatever the profile says.
     pub fn build(
         &self,
         sources: &Sources,
         plan: &mut Plan,
         product: Product,
+        all_checks: bool,
     ) -> Result<Result<(Utf8PathBuf, Woven), String>> {
         let Builder { workspace, layout, .. } = self.builder;
         let dir = layout.work().join(if product == Product::OptimisedCode { "proofs" } else { "calls" });
@@ -67,6 +69,9 @@ impl<'a> Host<'a> {
         if product != Product::OptimisedCode {
             args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut warden, &dir)?));
         }
+        args.extend(
+            ["-Cdebug-assertions=on", "-Coverflow-checks=on"].into_iter().filter(|_| all_checks).map(str::to_owned),
+        );
         args.extend(["-o".to_owned(), output.to_string()]);
         loop {
             let woven = plan.weave();
@@ -107,18 +112,16 @@ impl<'a> Host<'a> {
         // The level gives the default for debug assertions, which the profile's own flag overrides.
         args.insert(0, format!("-Cdebug-assertions={}", if is_optimised { "off" } else { "on" }));
         let own: &[&str] = match product {
-            Product::Caller { checks_overflow: true } => {
-                &["--crate-type=bin", "-Cpanic=unwind", "-Coverflow-checks=on"]
-            }
-            Product::Caller { .. } => &["--crate-type=bin", "-Cpanic=unwind"],
+            Product::Caller => &["--crate-type=bin", "-Cpanic=unwind"],
+            // Linking dead code keeps every static in sight of other crates. The optimiser would otherwise
+            // drop one that only tests read, or fix the value of one that only tests write.
             Product::OptimisedCode => &[
                 "--crate-type=cdylib",
                 "--emit=llvm-ir",
                 "-Copt-level=1",
                 "-Cpasses=mergefunc",
                 "-Ccodegen-units=1",
-                "-Cdebug-assertions=on",
-                "-Coverflow-checks=on",
+                "-Clink-dead-code",
             ],
         };
         args.extend(own.iter().chain(&["--error-format=json"]).map(|&arg| arg.to_owned()));

@@ -6,6 +6,7 @@
 mod cargo;
 mod doctests;
 mod host;
+mod inputs;
 mod options;
 mod own;
 mod shim;

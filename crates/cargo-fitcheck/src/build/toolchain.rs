@@ -11,6 +11,7 @@ const OLDEST_RUST: u32 = 89;
 
 pub struct Toolchain {
     pub cargo: String,
+    pub cargo_home: Option<std::path::PathBuf>,
     pub rustdoc: String,
     pub version: String,
     /// The host, and any configured targets.
@@ -42,6 +43,7 @@ impl Toolchain {
         let targets: Vec<&str> = targets.map(|triple| if triple == "host-tuple" { host } else { triple }).collect();
         let runner = config.runner(*targets.first().unwrap_or(&host))?;
         Ok(Self {
+            cargo_home: config.cargo_home().map(Into::into),
             cargo: config.cargo().to_string_lossy().into_owned(),
             rustdoc: config.build.rustdoc.as_ref().map_or("rustdoc".into(), |path| path.display().to_string()),
             triples: targets.iter().chain([&host]).map(|&triple| triple.to_owned()).collect(),

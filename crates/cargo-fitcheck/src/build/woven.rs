@@ -1,6 +1,7 @@
 //! The one build that holds every switchable mutant.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
@@ -8,7 +9,7 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
 use super::cargo::{BuildArea, Compiled, Rejected};
 use super::shim::{Flavour, Unit, kind, read_records};
-use super::{Builder, Host, Program};
+use super::{Builder, Host, Program, inputs};
 use crate::error::bail_usage;
 use crate::mutate::RegionIndex;
 use crate::sandbox::{End, Job, Warden};
@@ -22,6 +23,8 @@ pub struct WovenBuild<'a> {
     pub programs: Vec<Program>,
     /// The marked regions that the compiler saw.
     pub compiled: HashSet<RegionIndex>,
+    /// The files that it read. Those in the workspace may be named by their copies.
+    pub inputs: BTreeSet<PathBuf>,
     units: Vec<Unit>,
 }
 
@@ -39,7 +42,7 @@ impl<'a> WovenBuild<'a> {
             let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
             let files = files.collect();
             area.source.sync(&files)?;
-            let Compiled { mut programs, rustdocs } = match area.compile()? {
+            let Compiled { mut programs, rustdocs, artifacts, scripts } = match area.compile()? {
                 Ok(compiled) => compiled,
                 Err(rejected) if rejected.is_refusal() => {
                     let words = &rejected.outcome.stderr;
@@ -71,7 +74,8 @@ impl<'a> WovenBuild<'a> {
             }
             let units: Vec<Unit> = read_records(&area.records, kind::UNITS)?.into_values().collect();
             let compiled = units.iter().flat_map(|unit| &unit.regions).copied().map(RegionIndex).collect();
-            return Ok(Self { area, woven, programs, compiled, units });
+            let inputs = inputs::files(builder.workspace.root(), &artifacts, &scripts);
+            return Ok(Self { area, woven, programs, compiled, inputs, units });
         }
     }
 

@@ -47,6 +47,7 @@ pub struct Caller {
     is_confined: bool,
     care: Care,
     board: MappedBoard,
+    state_site: usize,
     cell: Option<Cell>,
     /// The operations, as the program lists them.
     pub listing: String,
@@ -61,7 +62,8 @@ impl Caller {
         invocation.env.retain(|name, _| care == Care::Check || name.ends_with("LIBRARY_PATH"));
         invocation.env.insert(BOARD_VARIABLE.to_string_lossy().into_owned(), path.into());
         let (is_confined, listing) = (subject.is_confined, String::new());
-        let mut caller = Self { invocation, is_confined, care, board, cell: None, listing };
+        let mut caller =
+            Self { invocation, is_confined, care, board, state_site: program.woven.state_site.0, cell: None, listing };
         caller.cell = Some(caller.open()?);
         Ok(caller)
     }
@@ -119,6 +121,11 @@ impl Caller {
     /// The sites that the last traced call reached.
     pub fn reached(&self) -> Vec<usize> {
         self.board.reached_sites()
+    }
+
+    /// Whether a traced call that reached these sites used a static, the environment or the clock.
+    pub fn is_unsteady(&self, reached: &[usize]) -> bool {
+        reached.binary_search(&self.state_site).is_ok()
     }
 
     pub fn steps(&self) -> u64 {

@@ -65,9 +65,7 @@ impl<'a> Generator<'a> {
         let is_iterator =
             menu[entry].kind(Pick::First).is_some() && !matches!(menu.types[picks[0].1.ty].shape, Shape::Variants(_));
         let is_telling = |&&(pick, kind): &&(Pick, super::menu::Kind)| match pick {
-            Pick::Whole => {
-                !is_iterator && (menu.types[kind.ty].name != "()" || !menu.types[kind.ty].arguments.is_empty())
-            }
+            Pick::Whole => !is_iterator && !menu.types.is_unit(kind.ty),
             Pick::First | Pick::Second => is_iterator || !picks[0].1.has_debug || menu.types.is_own(kind.ty),
             Pick::Argument(_) => true,
         };

@@ -56,7 +56,7 @@ impl Subject<'_> {
         &self,
         mut guests: Vec<Guest>,
         kept: impl Fn(MutantIndex) -> bool,
-        checks_overflow: bool,
+        all_checks: bool,
     ) -> Result<Result<Program, String>> {
         guests.extend(self.api.main.iter().map(|&(file, span)| Guest {
             file,
@@ -65,7 +65,7 @@ impl Subject<'_> {
         }));
         guests.extend(self.at_root(&format!("extern crate {CALLER_CRATE}; fn main() {{ {CALLER_CRATE}::serve() }}")));
         let mut plan = self.plan.hosting(kept, guests);
-        let built = self.host.build(self.sources, &mut plan, Product::Caller { checks_overflow })?;
+        let built = self.host.build(self.sources, &mut plan, Product::Caller, all_checks)?;
         Ok(built.map(|(path, woven)| Program {
             invocation: self.host.invocation(path),
             woven,

@@ -139,13 +139,20 @@ impl<'a> Speller<'a> {
                 if is_vec || template.starts_with('&') { "$Vec::<{0}>::new()" } else { "[] as [{0}; 0]" },
                 &[element],
             );
-            return Some(self.fill(template.trim_start_matches("$vec!"), &[empty]));
+            let template = if template == "&{0}" { "{0}.as_slice()" } else { template.trim_start_matches("$vec!") };
+            return Some(self.fill(template, &[empty]));
         }
         let byte = |item: &Term| if let Head::Integer(byte @ 32..127) = item.head { Some(byte as u8) } else { None };
         let bytes = list.parts.iter().map(byte).collect::<Option<Vec<u8>>>().filter(|bytes| bytes.len() > 1);
-        Some(match bytes.filter(|_| self.menu.types[element].name == "u8" && template == "&{0}") {
-            Some(bytes) => format!("b\"{}\"", bytes.escape_ascii()),
-            None => self.fill(template, &[format!("[{}]", items.join(", "))]),
+        let is_bytes = self.menu.types[element].name == "u8";
+        let string = bytes.filter(|_| is_bytes).map(|bytes| format!("b\"{}\"", bytes.escape_ascii()));
+        let array = format!("[{}]", items.join(", "));
+        Some(match (template, string) {
+            // Only a slice is a reader.
+            ("&{0}", string) if is_bytes && is_open => string.unwrap_or(array) + ".as_slice()",
+            ("&{0}", Some(string)) => string,
+            ("$vec!{0}", Some(string)) => string + ".to_vec()",
+            _ => self.fill(template, &[array]),
         })
     }
 
@@ -180,9 +187,8 @@ impl<'a> Speller<'a> {
         let has_debug = entry.result().has_debug;
         let suffix = match (pick, menu.types[entry.result().ty].name.as_str()) {
             (Pick::Whole, _) => return Some(call),
-            (Pick::Argument(index), result) => {
-                let is_due = ["Result", "ControlFlow"].contains(&result)
-                    || entry.kind(Pick::First).is_some() && result != "Option";
+            (Pick::Argument(index), _) => {
+                let is_due = !menu.types.is_unit(entry.result().ty);
                 self.statements.push(format!("{}{call};", if is_due { "let _ = " } else { "" }));
                 return Some(arguments[index].trim_start_matches("&mut ").to_owned());
             }
@@ -322,7 +328,9 @@ impl<'a> Speller<'a> {
             ("Path" | "PathBuf", _) => "$std::path::",
             ("Cow", _) => "$std::borrow::",
             ("Rc", _) => "$std::rc::",
-            ("Arc", _) => "$std::sync::",
+            ("Arc" | "Mutex", _) => "$std::sync::",
+            ("Cell" | "RefCell", _) => "$std::cell::",
+            ("Ipv4Addr", _) => "$std::net::",
             ("RandomState", _) => "$std::hash::",
             ("NonZero", _) => "$std::num::",
             ("Ordering", _) => "$std::cmp::",

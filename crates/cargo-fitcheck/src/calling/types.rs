@@ -71,6 +71,10 @@ impl Types {
         if let Shape::Pointer(to, _) = self[ty].shape { self.pointee(to) } else { ty }
     }
 
+    pub fn is_unit(&self, ty: TypeId) -> bool {
+        self[ty].name == "()" && self[ty].arguments.is_empty()
+    }
+
     pub fn is_own(&self, ty: TypeId) -> bool {
         matches!(self[ty].shape, Shape::Own(_))
     }
@@ -145,6 +149,10 @@ impl Types {
             ("Box", &[to], _) => Shape::Pointer(to, "$Box::new({0})"),
             ("Rc", &[to], _) => Shape::Pointer(to, "$std::rc::Rc::new({0})"),
             ("Arc", &[to], _) => Shape::Pointer(to, "$std::sync::Arc::new({0})"),
+            ("Cell", &[to], _) => Shape::Pointer(to, "$std::cell::Cell::new({0})"),
+            ("RefCell", &[to], _) => Shape::Pointer(to, "$std::cell::RefCell::new({0})"),
+            ("Mutex", &[to], _) => Shape::Pointer(to, "$std::sync::Mutex::new({0})"),
+            ("Ipv4Addr", ..) => only("$std::net::Ipv4Addr::new({0}, {1}, {2}, {3})", &[self.read("u8"); 4]),
             ("Vec", &[of], _) => list(of, "$vec!{0}"),
             ("IntoIter", &[of], _) if path.contains("::vec::") => list(of, "$vec!{0}.into_iter()"),
             ("VecDeque", &[of], _) => list(of, "$std::collections::VecDeque::from({0})"),

@@ -8,6 +8,7 @@ use super::{Cli, Survey};
 use crate::error::bail_usage;
 use crate::judge::{Triage, Verdict};
 use crate::report::{self, Pinning, Report, count, printable};
+use crate::workspace::Workspace;
 
 pub fn mutants(survey: &Survey) -> String {
     let describe = survey.describer();
@@ -18,7 +19,7 @@ pub fn mutants(survey: &Survey) -> String {
 pub fn skipped(survey: &Survey, cli: &Cli) -> Result<String> {
     let (resources, progress) = (Resources::claim(survey)?, Progress::new());
     let pipeline = Pipeline::new(survey, &resources, cli, &progress);
-    let (plan, build) = pipeline.build()?;
+    let (plan, build) = pipeline.build(&survey.selected)?;
     let Triage { settled, .. } = Triage::of(&survey.selected, &survey.catalog, &plan, &build, |_| false);
     let describe = survey.describer();
     let mutants = settled.iter().filter_map(|(&mutant, judgement)| match &judgement.verdict {
@@ -32,12 +33,11 @@ pub fn skipped(survey: &Survey, cli: &Cli) -> Result<String> {
     Ok(mutants.chain(places).collect())
 }
 
-pub fn witnesses(survey: &Survey, cli: &Cli) -> Result<String> {
-    let report = Report::load(&cli.run.out(&survey.workspace).join("report.json"))?;
+pub fn witnesses(workspace: &Workspace, cli: &Cli) -> Result<String> {
+    let report = Report::load(&cli.output.folder(workspace).join(super::output::JSON))?;
     let pinning = Pinning::of(&report);
     for &path in pinning.tests.keys() {
-        if std::fs::read_to_string(survey.workspace.root().join(path)).ok().as_ref() != Some(&report.files[path].source)
-        {
+        if std::fs::read_to_string(workspace.root().join(path)).ok().as_ref() != Some(&report.files[path].source) {
             bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
         }
     }

@@ -1,114 +1,69 @@
 //! The command line, and the order in which the stages run.
 
+mod config;
 mod filter;
+mod ledger;
 mod list;
+mod options;
+mod output;
 mod progress;
 mod run;
 mod stages;
 mod survey;
 
 use std::ffi::OsString;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::process::ExitCode;
+use std::time::Instant;
 
-use anstyle::AnsiColor;
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
-use crate::build::TestOptions;
 use crate::error::Usage;
-use crate::report::printable;
-use crate::workspace::CargoOptions;
-
-use filter::Filters;
-use run::RunOptions;
+use crate::workspace::Workspace;
+use options::{Cli, Command};
+use output::{print, print_error};
 use survey::Survey;
 
-/// Finds the bugs that your tests would miss.
-///
-/// It makes small changes to a copy of your code, called mutants, and shows those that no test notices.
-#[derive(Parser)]
-#[command(name = "cargo-fitcheck", bin_name = "cargo fitcheck", version, max_term_width = 100)]
-#[command(
-    after_help = "Exit codes: 0 done, 1 the score is below --min-score, 2 wrong usage, 3 nothing could be measured"
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    run: RunOptions,
-    #[command(flatten)]
-    filters: Filters,
-    #[command(flatten)]
-    cargo: CargoOptions,
-    #[command(flatten)]
-    tests: TestOptions,
-}
-
-#[derive(clap::Subcommand)]
-enum Command {
-    /// Run every test against every mutant that it reaches, and show which tests repeat others
-    Audit {
-        /// Arguments for the test programs, such as a filter on names
-        #[arg(last = true, value_name = "TEST ARGS")]
-        test_args: Vec<String>,
-    },
-    /// List the mutants, without testing them
-    List {
-        /// List what a run leaves out, and why. This builds the code, to see what `cfg` turns off
-        #[arg(long)]
-        skipped: bool,
-    },
-    /// Print a few tests that kill every mutant with a witness in the last report, as a patch for `git apply`
-    Patch,
-    /// Print a mutant as a patch, for `git apply` in the workspace's root
-    Show { id: String },
-}
-
-impl Cli {
-    fn explains(&self) -> bool {
-        !self.run.no_explain && self.command.is_none()
-    }
-
-    fn is_audit(&self) -> bool {
-        matches!(self.command, Some(Command::Audit { .. }))
-    }
-}
-
 pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
+    let started = Instant::now();
     // Cargo passes on the name that it was asked for.
     if args.get(1).is_some_and(|arg| arg == "fitcheck") {
         args.remove(1);
     }
-    let mut cli = Cli::parse_from(args);
-    if let Some(Command::Audit { test_args }) = &mut cli.command {
-        cli.tests.test_args.append(test_args);
+    let given = Cli::command().get_matches_from(&args);
+    let cli = Cli::from_arg_matches(&given)?;
+    if let Some(Command::Completions { shell }) = cli.command {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "cargo-fitcheck", &mut script);
+        return print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS);
+    }
+    let metadata = Workspace::metadata(cli.cargo.manifest_path.as_deref());
+    // A job that only merges may have no checkout.
+    if let (Some(Command::Merge { reports }), Some(out), Err(_)) = (&cli.command, &cli.output.out, &metadata) {
+        return run::merge(reports, out.clone(), &cli);
+    }
+    let (mut cli, workspace, packages) = match cli.no_config {
+        true => Workspace::new(metadata?, &cli.cargo).map(|workspace| (cli, workspace, Vec::new()))?,
+        false => config::apply(&args, &given, metadata?)?,
+    };
+    match &mut cli.command {
+        Some(Command::Audit { test_args }) if !test_args.is_empty() => cli.tests.test_args = std::mem::take(test_args),
+        _ => {}
     }
     cli.tests.check()?;
-    let survey = Survey::take(&cli.cargo, &cli.filters)?;
+    let survey = |workspace| Survey::take(started, workspace, &cli, &packages);
     match &cli.command {
-        None | Some(Command::Audit { .. }) => return run::run(&survey, &cli),
-        Some(Command::List { skipped: false }) => print(&list::mutants(&survey))?,
-        Some(Command::List { skipped: true }) => print(&list::skipped(&survey, &cli)?)?,
+        None | Some(Command::Audit { .. }) => return run::run(&survey(workspace)?, &cli),
+        Some(Command::Merge { reports }) => return run::merge(reports, cli.output.folder(&workspace), &cli),
+        Some(Command::List { skipped: false }) => print(&list::mutants(&survey(workspace)?))?,
+        Some(Command::List { skipped: true }) => print(&list::skipped(&survey(workspace)?, &cli)?)?,
         // A patch must keep every byte.
-        Some(Command::Patch) => std::io::stdout().write_all(list::witnesses(&survey, &cli)?.as_bytes())?,
-        Some(Command::Show { id }) => std::io::stdout().write_all(list::patch(&survey, id)?.as_bytes())?,
+        Some(Command::Patch) => std::io::stdout().write_all(list::witnesses(&workspace, &cli)?.as_bytes())?,
+        Some(Command::Show { id }) => std::io::stdout().write_all(list::patch(&survey(workspace)?, id)?.as_bytes())?,
+        Some(Command::Completions { .. }) => {}
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// With colour only where it is wanted. A reader that has seen enough, such as `head`, is no error.
-fn print(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-fn print_error(message: &str) {
-    let style = AnsiColor::Red.on_default().bold();
-    let lines: Vec<String> = message.lines().map(|line| printable(&line.replace('\t', "    "))).collect();
-    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {}", lines.join("\n"));
 }
 
 pub fn explain_error(error: &anyhow::Error) -> ExitCode {

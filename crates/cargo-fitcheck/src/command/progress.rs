@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::output::for_log;
 use crate::report::{printable, seconds};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -21,7 +22,7 @@ pub struct Progress {
 }
 
 pub fn warn(message: &str) {
-    let _ = writeln!(anstream::stderr(), "{ALERT}warning{ALERT:#}: {}", printable(message));
+    let _ = writeln!(anstream::stderr(), "{ALERT}warning{ALERT:#}: {}", for_log(&printable(message)));
 }
 
 impl Progress {
@@ -62,7 +63,7 @@ impl Progress {
     }
 
     fn line(&self, style: Style, word: &str, text: &str) {
-        let line = format!("{style}{word:>12}{style:#} {text}\n");
+        let line = format!("{style}{word:>12}{style:#} {}\n", for_log(text));
         let _ = self.bar.suspend(|| anstream::stderr().write_all(line.as_bytes()));
     }
 

@@ -1,19 +1,22 @@
-//! Takes the wanted mutants through the stages, from the build to the report.
+//! Takes the mutants that lack a result through the stages, from the build to their explanations.
 
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::ledger::{Entries, Ledger};
 use super::progress::{Progress, warn};
+use super::survey::Selected;
 use super::{Cli, Survey};
 use crate::build::{Builder, OwnBuilder, Toolchain, WovenBuild};
 use crate::explain::{Budget, Explainer, Explanations};
 use crate::harness::Harness;
 use crate::judge::{Allowance, Doubts, Judge, Judgement, Judgements, Triage, Verdict, is_worth_optimising};
 use crate::mutate::MutantIndex;
-use crate::report::{Findings, Report, Timings, assemble, count};
+use crate::report::{Results, TestSummary, Timings, count};
 use crate::sandbox::{Scratch, can_confine_calls};
-use crate::trace::Suite;
+use crate::trace::{Suite, TestIndex};
 use crate::weave::{Plan, Trigger};
 use crate::workspace::Layout;
 
@@ -22,8 +25,8 @@ const LEAST_EXPLAINING: Duration = Duration::from_secs(5);
 
 /// What a run holds for as long as it lasts.
 pub struct Resources {
-    layout: Layout,
-    toolchain: Toolchain,
+    pub layout: Layout,
+    pub toolchain: Toolchain,
     scratch: Scratch,
 }
 
@@ -44,6 +47,15 @@ pub struct Pipeline<'a> {
     progress: &'a Progress,
 }
 
+/// Gives the time since it last did to one stage.
+struct Stopwatch<'a>(&'a Ledger<'a>, Instant);
+
+impl Stopwatch<'_> {
+    fn lap(&mut self, stage: fn(&mut Timings) -> &mut f64) {
+        *stage(&mut self.0.entries().seconds) += std::mem::replace(&mut self.1, Instant::now()).elapsed().as_secs_f64();
+    }
+}
+
 impl<'a> Pipeline<'a> {
     pub fn new(survey: &'a Survey, resources: &'a Resources, cli: &'a Cli, progress: &'a Progress) -> Self {
         let Resources { layout, toolchain, scratch } = resources;
@@ -52,91 +64,147 @@ impl<'a> Pipeline<'a> {
         Self { survey, cli, builder, progress }
     }
 
-    pub fn build(&self) -> Result<(Plan<'a>, WovenBuild<'a>)> {
-        let Survey { sources, catalog, selected, .. } = self.survey;
-        let wanted = selected.keys().filter(|&&mutant| self.survey.is_wanted(mutant)).count();
+    pub fn build(&self, selected: &Selected) -> Result<(Plan<'a>, WovenBuild<'a>)> {
+        let Survey { sources, catalog, .. } = self.survey;
+        let wanted = selected.values().filter(|skip| skip.is_none()).count();
         self.progress.stage("Building", &format!("{} into the tests", count(wanted, "mutant")));
-        let mut plan = Plan::new(sources, catalog, |mutant| self.survey.is_wanted(mutant));
+        let mut plan = Plan::new(sources, catalog, |mutant| selected.get(&mutant) == Some(&None));
         plan.watches_values = self.cli.explains();
         let build = WovenBuild::new(self.builder, sources, &mut plan)?;
         Ok((plan, build))
     }
 
-    fn explain(&self, plan: &Plan, build: &WovenBuild, judgements: &Judgements) -> Result<Explanations> {
-        let undetected =
-            judgements.values().filter(|it| matches!(it.verdict, Verdict::Survived | Verdict::Uncovered)).count();
-        if undetected == 0 || !self.cli.explains() {
-            return Ok(Explanations::new());
+    pub fn measure(&self, ledger: &Ledger) -> Result<()> {
+        let Builder { workspace, layout, scratch, tests, .. } = self.builder;
+        let mut watch = Stopwatch(ledger, self.survey.started);
+        // An earlier verdict may yet be doubted, so those mutants are built in too.
+        let selected = ledger.entries().selected.clone();
+        let (plan, mut build) = self.build(&selected)?;
+        watch.lap(|seconds| &mut seconds.build);
+
+        let harness = Harness::new(workspace, layout, scratch, tests, self.cli.run.allow_write.clone())?;
+        let suite = self.trace(&harness, &build)?;
+        self.open_ledger(&mut ledger.entries(), &plan, &build, &suite);
+        ledger.checkpoint()?;
+        watch.lap(|seconds| &mut seconds.trace);
+
+        self.judge(ledger, &harness, &plan, &mut build, &suite, &mut watch)?;
+        let unexplained: Judgements = {
+            let entries = ledger.entries();
+            entries
+                .unfinished(self.cli.explains())
+                .keys()
+                .map(|mutant| (*mutant, entries.results.judgements[mutant].clone()))
+                .collect()
+        };
+        if !unexplained.is_empty() {
+            ledger.checkpoint()?;
+            let explanations = self.explain(&plan, &build, &unexplained)?;
+            ledger.entries().results.explanations.extend(explanations);
         }
-        self.progress.stage("Explaining", &count(undetected, "undetected mutant"));
-        let (Survey { sources, catalog, started, .. }, options) = (self.survey, &self.cli.run);
-        let is_confined = can_confine_calls().then_some(true).or(options.explain_unconfined.then_some(false));
-        if is_confined.is_none() {
-            warn("no witnesses are looked for, since this system cannot confine the calls; see --explain-unconfined");
-        }
-        let usual = (started.elapsed() / 2).max(LEAST_EXPLAINING);
-        let budget =
-            Budget { time: options.explain_seconds.unwrap_or(usual), is_chosen: options.explain_seconds.is_some() };
-        Explainer { sources, catalog, plan, build, scratch: self.builder.scratch, jobs: options.jobs(), is_confined }
-            .explain(judgements, budget)
+        watch.lap(|seconds| &mut seconds.explain);
+        Ok(())
     }
 
-    pub fn measure(&self) -> Result<Report> {
-        let Survey { workspace, sources, catalog, selected, started } = self.survey;
-        let Builder { layout, scratch, tests, .. } = self.builder;
-        let (jobs, mut seconds, mut lap) = (self.cli.run.jobs(), Timings::default(), *started);
-        let mut lap = || std::mem::replace(&mut lap, Instant::now()).elapsed().as_secs_f64();
-
-        let (plan, mut build) = self.build()?;
-        seconds.build = lap();
-
+    fn trace(&self, harness: &Harness, build: &WovenBuild) -> Result<Suite> {
         self.progress.stage("Tracing", "the tests without any mutant");
-        let harness = Harness::new(workspace, layout, scratch, tests, self.cli.run.allow_write.clone())?;
-        let mut tracers = harness.workers(jobs, build.woven.site_count, true)?;
+        let mut tracers = harness.workers(self.cli.run.jobs(), build.woven.site_count, true)?;
         if !tracers[0].protection().refuses_writes {
             warn("this system has no Landlock: tests run in a copy, but can write outside it");
         }
-        let suite = Suite::trace(&mut tracers, build.programs.clone(), catalog, &build.woven, &|total| {
-            self.progress.advance(total)
-        })?;
-        drop(tracers);
-        seconds.trace = lap();
+        let advance = |total| self.progress.advance(total);
+        Suite::trace(&mut tracers, build.programs.clone(), &self.survey.catalog, &build.woven, &advance)
+    }
 
-        let is_reached = |trigger: Trigger| !suite.reaching(trigger.site).is_empty();
-        let Triage { mut settled, switched, own_builds } = Triage::of(selected, catalog, &plan, &build, is_reached);
-        let describe = self.survey.describer();
-        let observer = |mutant: MutantIndex, judgement: &Judgement| {
+    /// Enters what the build and the trace have shown.
+    fn open_ledger(&self, entries: &mut Entries, plan: &Plan, build: &WovenBuild, suite: &Suite) {
+        let Survey { sources, catalog, changes, .. } = self.survey;
+        let tests = TestSummary::of(suite);
+        let key = |test: &TestSummary| (test.file.clone(), test.name.clone());
+        // Earlier results know their tests by number.
+        if !tests.iter().map(key).eq(entries.results.tests.iter().map(key)) {
+            entries.results = Results { tests, ..Results::default() };
+        }
+        let is_probed = |block| plan.is_traced(block) && build.compiled.contains(&catalog[block].region);
+        entries.results.lines = suite.line_coverage(sources, catalog, is_probed);
+        entries.cache.note_inputs(suite.inputs().map(|read| &read | &build.inputs));
+        if let Some(changes) = changes
+            && let Some(tests) = &changes.tests
+        {
+            let is_concerned = tests.selector(suite, sources, catalog, self.builder.layout.tree.root());
+            entries
+                .selected
+                .retain(|&it, _| changes.edited.contains(&it) || is_concerned(it, build.woven.triggers.get(&it)));
+        }
+        entries.count_reused();
+    }
+
+    fn last_killers(&self, entries: &Entries) -> BTreeMap<MutantIndex, TestIndex> {
+        let tests: HashMap<&String, usize> =
+            entries.results.tests.iter().enumerate().map(|(at, test)| (&test.name, at)).collect();
+        let killer = |&mutant: &MutantIndex| {
+            let name = entries.cache.last_killers.get(&self.survey.catalog[mutant].id)?;
+            Some((mutant, TestIndex(*tests.get(name)?)))
+        };
+        entries.selected.keys().filter_map(killer).collect()
+    }
+
+    fn judge(
+        &self,
+        ledger: &Ledger,
+        harness: &Harness,
+        plan: &Plan,
+        build: &mut WovenBuild,
+        suite: &Suite,
+        watch: &mut Stopwatch,
+    ) -> Result<()> {
+        let Survey { sources, catalog, .. } = self.survey;
+        let (jobs, describe) = (self.cli.run.jobs(), self.survey.describer());
+        let observer = |mutant: MutantIndex, judgement: &Judgement, total: usize| {
             if judgement.verdict == Verdict::Survived && !self.cli.is_audit() {
                 self.progress.alert("Survived", &describe(mutant));
             }
-            self.progress.advance(if judgement.own_build { own_builds.len() } else { switched.len() });
+            ledger.note(mutant, judgement);
+            self.progress.advance(total);
         };
-        let allowance = Allowance::new(self.cli.run.limit_factor.get(), jobs);
         let judge = Judge {
             sources,
             catalog,
-            suite: &suite,
-            tree: &layout.tree,
-            allowance,
+            suite,
+            tree: &self.builder.layout.tree,
+            allowance: Allowance::new(self.cli.run.limit_factor.get(), jobs),
             observer: &observer,
-            doubts: Doubts::of(&suite),
+            doubts: Doubts::of(suite),
+            last_killers: self.last_killers(&ledger.entries()),
             is_audit: self.cli.is_audit(),
         };
         let mut workers = harness.workers(jobs, build.woven.site_count, false)?;
-        if is_worth_optimising(&suite, &switched, &build.woven) {
+        let Triage { switched, own_builds, .. } = {
+            let mut entries = ledger.entries();
+            if !entries.results.is_vetted {
+                judge.keep_believed(&mut workers, &mut entries.results.judgements)?;
+            }
+            let is_reached = |trigger: Trigger| !suite.reaching(trigger.site).is_empty();
+            let mut triage = Triage::of(&entries.unfinished(false), catalog, plan, build, is_reached);
+            entries.results.judgements.append(&mut triage.settled);
+            triage
+        };
+        if is_worth_optimising(suite, &switched, &build.woven) {
             self.progress.stage("Optimising", "the tests, since some are slow");
             if build.optimise().is_err() || !suite.still_passes(&mut workers)? {
                 build.deoptimise()?;
             }
-            seconds.build += lap();
+            watch.lap(|seconds| &mut seconds.build);
         }
-        let tests = count(suite.tests.len(), "test");
+        let mut judgements = Judgements::new();
         if !switched.is_empty() {
-            self.progress.stage("Testing", &format!("{} against {tests}", count(switched.len(), "mutant")));
-            settled.extend(judge.switched(&mut workers, &switched)?);
+            self.progress.stage(
+                "Testing",
+                &format!("{} against {}", count(switched.len(), "mutant"), count(suite.tests.len(), "test")),
+            );
+            judgements.extend(judge.switched(&mut workers, &switched)?);
         }
-        seconds.switched = lap();
-
+        watch.lap(|seconds| &mut seconds.switched);
         if !own_builds.is_empty() {
             self.progress.stage(
                 "Rebuilding",
@@ -145,24 +213,27 @@ impl<'a> Pipeline<'a> {
             let open = |is_confined: bool| {
                 OwnBuilder::new(self.builder, is_confined.then(|| harness.confinement()).transpose()?, build.cpu())
             };
-            settled.extend(judge.own_builds(&mut workers, &own_builds, open)?);
+            judgements.extend(judge.own_builds(&mut workers, &own_builds, open)?);
         }
-        seconds.own_builds = lap();
-        drop(workers);
-        let explanations = self.explain(&plan, &build, &settled)?;
-        seconds.explain = lap();
-        seconds.total = started.elapsed().as_secs_f64();
+        watch.lap(|seconds| &mut seconds.own_builds);
+        let results = &mut ledger.entries().results;
+        results.judgements.extend(judgements);
+        judge.doubts.flaky().into_iter().for_each(|test| results.tests[test.0].is_flaky = true);
+        results.is_vetted = true;
+        Ok(())
+    }
 
-        let (flaky, left_out) = (judge.doubts.flaky(), self.survey.left_out());
-        Ok(assemble(Findings {
-            sources,
-            catalog,
-            suite: &suite,
-            flaky,
-            judgements: settled,
-            explanations,
-            left_out,
-            seconds,
-        }))
+    fn explain(&self, plan: &Plan, build: &WovenBuild, undetected: &Judgements) -> Result<Explanations> {
+        self.progress.stage("Explaining", &count(undetected.len(), "undetected mutant"));
+        let (Survey { sources, catalog, started, .. }, options) = (self.survey, &self.cli.run);
+        let is_confined = can_confine_calls().then_some(true).or(options.explain_unconfined.then_some(false));
+        if is_confined.is_none() {
+            warn("no witnesses are looked for, since this system cannot confine the calls; see --explain-unconfined");
+        }
+        let usual = (started.elapsed() / 2).max(LEAST_EXPLAINING);
+        let budget =
+            Budget { time: options.explain_seconds.unwrap_or(usual), is_chosen: options.explain_seconds.is_some() };
+        let (scratch, jobs) = (self.builder.scratch, options.jobs());
+        Explainer { sources, catalog, plan, build, scratch, jobs, is_confined }.explain(undetected, budget)
     }
 }

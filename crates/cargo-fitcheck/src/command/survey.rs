@@ -1,29 +1,34 @@
 //! All that can be known without a build: the workspace, its mutants, and which are wanted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Filters;
+use super::Cli;
+use super::config::PackageFilters;
 use crate::mutate::{self, Catalog, LeftOutCause, MutantIndex};
 use crate::report::{LeftOut, printable};
+use crate::select::Changes;
 use crate::syntax::{Lines, with_deep_stack};
-use crate::workspace::{CargoOptions, FileId, Sources, Workspace};
+use crate::workspace::{FileId, Sources, Workspace};
+
+/// The mutants that pass the filters, each with any reason to skip it.
+pub type Selected = BTreeMap<MutantIndex, Option<String>>;
 
 pub struct Survey {
     pub started: Instant,
     pub workspace: Workspace,
     pub sources: Sources,
     pub catalog: Catalog,
-    /// Those that pass the filters, each with any reason to skip it.
-    pub selected: BTreeMap<MutantIndex, Option<String>>,
+    pub selected: Selected,
+    pub changes: Option<Changes>,
+    /// The same on each machine that has a shard of this run.
+    pub digest: String,
 }
 
 impl Survey {
-    pub fn take(cargo: &CargoOptions, filters: &Filters) -> Result<Self> {
-        let started = Instant::now();
-        let workspace = Workspace::load(cargo)?;
+    pub fn take(started: Instant, workspace: Workspace, cli: &Cli, packages: &[PackageFilters]) -> Result<Self> {
         let (sources, catalog) = with_deep_stack(|| {
             let sources = Sources::read(&workspace);
             mutate::find(&sources).map(|catalog| (sources, catalog))
@@ -31,9 +36,38 @@ impl Survey {
         for file in &catalog.unreadable {
             super::progress::warn(&format!("{} is not mutated: {}", file.path, file.cause));
         }
-        let selected = filters.select(workspace.root(), &sources, &catalog)?;
-        let selected = selected.into_iter().map(|mutant| (mutant, filters.reason_to_skip(&catalog[mutant]))).collect();
-        Ok(Self { started, workspace, sources, catalog, selected })
+        let mut selected = cli.filters.select(workspace.root(), &sources, &catalog)?;
+        let package_of = |mutant: MutantIndex| {
+            sources[catalog[mutant].file].home.as_ref().map(|(home, _)| &sources.crates[*home].package)
+        };
+        for PackageFilters { name, filters } in packages {
+            let own: BTreeSet<MutantIndex> =
+                filters.select(workspace.root(), &sources, &catalog)?.into_iter().collect();
+            selected.retain(|&mutant| package_of(mutant) != Some(name) || own.contains(&mutant));
+        }
+        let reason_to_skip = |mutant: MutantIndex| {
+            let own = packages.iter().find(|package| package_of(mutant) == Some(&package.name));
+            let reason = cli.filters.reason_to_skip(&catalog[mutant])?;
+            own.map_or(Some(reason), |package| package.filters.reason_to_skip(&catalog[mutant]))
+        };
+
+        let changes = cli.part.diff(workspace.root())?.map(|diff| Changes::of(&diff, &sources, &catalog));
+        // Which mutants a changed test reaches is known only once it has been traced.
+        selected.retain(|mutant| changes.as_ref().is_none_or(|it| it.tests.is_some() || it.edited.contains(mutant)));
+        let mut digest = blake3::Hasher::new();
+        sources
+            .iter()
+            .for_each(|(_, file)| _ = digest.update(file.path.as_str().as_bytes()).update(file.code.text().as_bytes()));
+        let mut selected: BTreeMap<_, _> =
+            selected.into_iter().map(|mutant| (mutant, reason_to_skip(mutant))).collect();
+        let digest = digest.update(format!("{selected:?}{}", cli.verdict_options()).as_bytes()).finalize().to_hex()
+            [..16]
+            .to_owned();
+        if let Some(shard) = cli.part.shard {
+            let share = shard.share(&catalog, &selected.keys().copied().collect::<Vec<_>>());
+            selected.retain(|mutant, _| share.contains(mutant));
+        }
+        Ok(Self { started, workspace, sources, catalog, selected, changes, digest })
     }
 
     pub fn is_wanted(&self, mutant: MutantIndex) -> bool {

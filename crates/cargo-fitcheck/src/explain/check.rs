@@ -35,7 +35,8 @@ impl Test<'_> {
     fn text(&self) -> String {
         let attribute =
             self.drafts[0].expected_panic.as_ref().map(|text| format!("#[should_panic(expected = {text:?})]\n"));
-        format!("#[test]\n{}{}", attribute.unwrap_or_default(), self.function())
+        let leave = if self.drafts[0].uses_deprecated { "#[allow(deprecated)]\n" } else { "" };
+        format!("#[test]\n{}{leave}{}", attribute.unwrap_or_default(), self.function())
     }
 
     /// `None` if the answer shows neither.
@@ -88,7 +89,7 @@ pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: Vec<Draft>, jobs:
     let checked = each_on_a_thread(0..jobs, |job| {
         let Ok(caller) = Caller::start(subject, &program, Care::Check) else { return Vec::new() };
         let ids: Vec<usize> = caller.listing.lines().filter_map(|line| line.split('\t').next()?.parse().ok()).collect();
-        let mut checker = Checker { caller, triggers: &triggers, has_state: subject.api.graph.has_state() };
+        let mut checker = Checker { caller, triggers: &triggers, has_statics: subject.api.graph.has_statics() };
         let share = ids.into_iter().enumerate().skip(job).step_by(jobs);
         share.flat_map(|(place, id)| checker.check(&tests[id], &Term::request_for(place))).collect()
     });
@@ -99,13 +100,13 @@ pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: Vec<Draft>, jobs:
 struct Checker<'a> {
     caller: Caller,
     triggers: &'a [(MutantIndex, Trigger)],
-    has_state: bool,
+    has_statics: bool,
 }
 
 impl Checker<'_> {
     fn passes(&mut self, test: &Test, request: &[u8], arming: Arming) -> Option<bool> {
         // A test must not rest on what an earlier call left behind.
-        if self.has_state {
+        if self.has_statics {
             self.caller.forget();
         }
         test.passes(&self.caller.ask(request, arming))
@@ -116,6 +117,9 @@ impl Checker<'_> {
             return Vec::new();
         }
         let (sites, steps) = (self.caller.reached(), self.caller.steps());
+        if self.caller.is_unsteady(&sites) {
+            return Vec::new();
+        }
         let reached = self.triggers.iter().filter(|(_, trigger)| sites.binary_search(&trigger.reach.0).is_ok());
         let (own, mut others): (Vec<_>, Vec<_>) =
             reached.partition(|(mutant, _)| test.drafts.iter().any(|it| it.mutant == *mutant));
@@ -124,7 +128,7 @@ impl Checker<'_> {
         let mut kills: Vec<MutantIndex> = own.map(|(mutant, _)| mutant).collect();
         let drafts: Vec<_> = test.drafts.iter().filter(|draft| kills.contains(&draft.mutant)).collect();
         others.sort_by_key(|(other, _)| other.0.abs_diff(test.drafts[0].mutant.0));
-        for (other, trigger) in others.into_iter().take(if self.has_state { 0 } else { MOST_OTHERS }) {
+        for (other, trigger) in others.into_iter().take(if self.has_statics { 0 } else { MOST_OTHERS }) {
             let answer = self.caller.ask_mutant(request, trigger, steps);
             kills.extend((answer != Answer::Endless && test.passes(&answer) == Some(false)).then_some(other));
         }

@@ -18,7 +18,7 @@ pub enum Cause {
 }
 
 /// `tests` are the names of those that reach it.
-pub fn diagnose(mutant: &Mutant, judgement: &Judgement, tests: &[String]) -> (Cause, String) {
+pub fn diagnose(mutant: &Mutant, judgement: &Judgement, tests: &[&str]) -> (Cause, String) {
     let (reach, notice) =
         if tests.len() == 1 { ("test reaches", "does not notice") } else { ("tests reach", "do not notice") };
     let reached = format!("{} {reach} it", tests.len());

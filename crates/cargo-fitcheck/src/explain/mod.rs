@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
 
 use crate::api::Api;
 use crate::build::WovenBuild;
@@ -33,8 +34,9 @@ pub use diagnosis::{Cause, diagnose};
 /// Even where the builds have used up the time.
 const LEAST_SEARCH: Duration = Duration::from_millis(400);
 /// The builds and checks after a search take about this many times as long as the one before it.
-const LATER_BUILDS: f64 = 1.5;
+const LATER_BUILDS: f64 = 2.0;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Explanation {
     Witness(Witness),
     /// With the proof.
@@ -43,7 +45,7 @@ pub enum Explanation {
     Unexplained(String, u64),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Witness {
     pub name: String,
     /// To be appended to the mutant's file.
@@ -80,8 +82,7 @@ fn unexplained<'a>(mutants: impl IntoIterator<Item = &'a MutantIndex>, reason: &
 
 impl Explainer<'_> {
     pub fn explain(&self, judgements: &Judgements, budget: Budget) -> Result<Explanations> {
-        let undetected =
-            judgements.iter().filter(|(_, it)| matches!(it.verdict, Verdict::Survived | Verdict::Uncovered));
+        let undetected = judgements.iter().filter(|(_, it)| it.verdict.is_undetected());
         let mut crates: BTreeMap<usize, Vec<MutantIndex>> = BTreeMap::new();
         for (&mutant, _) in undetected {
             let home = self.sources[self.catalog[mutant].file].home.as_ref();
@@ -135,7 +136,7 @@ impl Explainer<'_> {
         doubtful.retain(|mutant| !matches!(explanations.get(mutant), Some(Explanation::Equivalent(_))));
         drafts.iter().for_each(|draft: &Draft| _ = doubtful.remove(&draft.mutant));
         let (witnesses, proofs) = std::thread::scope(|scope| {
-            let proofs = scope.spawn(|| proofs::by_optimised_code(&product, self.catalog, &doubtful));
+            let proofs = scope.spawn(|| proofs::by_optimised_code([&product, &tested], self.catalog, &doubtful));
             let witnesses = check::witnesses(&tested, self.catalog, drafts, self.jobs);
             (witnesses, proofs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });

@@ -30,6 +30,10 @@ const LARGEST_TERM: usize = 1500;
 const MOST_WASTE: Duration = Duration::from_millis(300);
 const FORBIDDEN_WASTE: Duration = Duration::from_millis(30);
 
+const NEEDS_SYSTEM: &str = "it uses files, sockets or programs, which the search may not";
+const UNSTEADY: &str = "it uses a static, the environment or the clock, which a test should not pin";
+const UNPINNABLE: &str = "it differs, but not in a way that a test can pin";
+
 pub struct Target<'a> {
     pub mutant: MutantIndex,
     pub trigger: Trigger,
@@ -38,25 +42,28 @@ pub struct Target<'a> {
     literals: &'a Literals,
     /// Terms on which it was run.
     tries: u64,
-    needs_system: bool,
+    /// Why some input that reached it gave no test.
+    hindrance: Option<&'static str>,
+    has_differed: bool,
     draft: Option<Draft>,
 }
 
 impl<'a> Target<'a> {
     pub fn new(mutant: MutantIndex, trigger: Trigger, aim: &'a Aim, literals: &'a Literals) -> Self {
-        Self { mutant, trigger, aim, literals, tries: 0, needs_system: false, draft: None }
+        Self { mutant, trigger, aim, literals, tries: 0, hindrance: None, has_differed: false, draft: None }
     }
 
     pub fn outcome(self) -> Result<Draft, Explanation> {
-        let reason = match (self.tries, &self.aim.obstacle) {
-            (0, _) if self.needs_system => "it uses files, sockets or programs, which the search may not".to_owned(),
+        let (tries, hindrance) = if self.has_differed { (0, Some(UNPINNABLE)) } else { (self.tries, self.hindrance) };
+        let reason = match (tries, &self.aim.obstacle) {
+            (0, _) if hindrance.is_some() => hindrance.unwrap_or_default().to_owned(),
             (0, Some(obstacle)) => format!("no input reaches it, and its function cannot be called: {obstacle}"),
             (0, None) if self.aim.roots.is_empty() => "no function that can be called leads to it".to_owned(),
             (0, None) => "no input on which the original returns reaches it".to_owned(),
             (1, _) => "no difference on the 1 input that reached it".to_owned(),
             (tries, _) => format!("no difference in {tries} inputs"),
         };
-        self.draft.ok_or(Explanation::Unexplained(reason, self.tries))
+        self.draft.ok_or(Explanation::Unexplained(reason, tries))
     }
 
     fn may_call(&self) -> impl Fn(&Operation) -> bool + use<'a> {
@@ -177,15 +184,17 @@ impl<'a, 't: 'a> Search<'a, 't> {
         let mut reached: Vec<usize> =
             sites.iter().filter_map(|site| self.by_site.get(site)).flatten().copied().collect();
         reached.retain(|&at| self.targets[at].draft.is_none());
-        if let Answer::Silent(silence) = original {
-            let is_forbidden = silence == Silence::Forbidden;
-            reached.iter().for_each(|&at| self.targets[at].needs_system |= is_forbidden);
-            self.targets[favourite].needs_system |=
-                is_forbidden && self.targets[favourite].aim.entrance.is_some_and(|it| sites.contains(&it.0));
+        let is_forbidden = original == Answer::Silent(Silence::Forbidden);
+        let hindrance = is_forbidden.then_some(NEEDS_SYSTEM).or(self.caller.is_unsteady(&sites).then_some(UNSTEADY));
+        let has_entered = self.targets[favourite].aim.entrance.is_some_and(|it| sites.contains(&it.0));
+        for at in reached.iter().copied().chain(has_entered.then_some(favourite)) {
+            self.targets[at].hindrance = hindrance.or(self.targets[at].hindrance);
+        }
+        if let Answer::Silent(_) = original {
             let waste = if is_forbidden { FORBIDDEN_WASTE } else { started.elapsed() / 4 };
             term.call().into_iter().for_each(|(root, _)| *self.waste.entry(root).or_default() += waste);
         }
-        if !self.subject.is_fit(&original) {
+        if hindrance.is_some() || !self.subject.is_fit(&original) {
             return;
         }
         let is_new = self.remember(&term, &original, &sites, steps);
@@ -203,9 +212,9 @@ impl<'a, 't: 'a> Search<'a, 't> {
                 caller: self.caller,
                 trigger: target.trigger,
             };
-            if contrast.differs_from(&request, &original, steps).is_some()
-                && let Some((draft, smallest)) = contrast.draft(&term, target.mutant, target.aim)
-            {
+            let differs = contrast.differs_from(&request, &original, steps).is_some();
+            target.has_differed |= differs;
+            if differs && let Some((draft, smallest)) = contrast.draft(&term, target.mutant, target.aim) {
                 (target.draft, self.calls_since_news) = (Some(draft), 0);
                 // Its neighbours often fall to the same, and are then spared most of their shrinking.
                 self.seen_behaviours.retain(|&(root, ..)| smallest.call().is_none_or(|(other, _)| root != other));

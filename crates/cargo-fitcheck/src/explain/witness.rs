@@ -27,6 +27,7 @@ pub struct Draft {
     /// What it would like to be called.
     pub name: String,
     pub expected_panic: Option<String>,
+    pub uses_deprecated: bool,
     pub body: String,
     pub effect: String,
 }
@@ -123,13 +124,16 @@ impl Contrast<'_> {
             Speller::new(menu, Viewpoint::Module(&aim.module), self.subject.target.edition == Edition::E2015);
         let call = speller.term(term, term.ty, false)?;
         let (mut is_plain, mut expected_panic) = (true, None);
-        let is_unit = menu.types[term.ty].name == "()" && menu.types[term.ty].arguments.is_empty();
+        let is_unit = menu.types.is_unit(term.ty);
         let last = match original {
             Answer::Returned(text) if kind.has_debug && !is_unit => {
                 let check = expected::check(menu, &mut speller, term, &call, text, mutated);
                 is_plain = check.is_some();
                 check.unwrap_or_else(|| {
-                    expected::equal(&speller.fill("$format!(\"{:?}\", {0})", &[call.clone()]), &expected::quoted(text))
+                    expected::equal(
+                        &speller.fill("$format!(\"{:?}\", {0})", std::slice::from_ref(&call)),
+                        &expected::quoted(text),
+                    )
                 })
             }
             _ => {
@@ -161,7 +165,17 @@ impl Contrast<'_> {
                 _ => format!("the mutant {}", deed(mutated, verb)),
             }
         );
-        Some((Draft { mutant, name: name(menu, term, aim), expected_panic, body, effect }, is_plain))
+        Some((
+            Draft {
+                mutant,
+                name: name(menu, term, aim),
+                expected_panic,
+                uses_deprecated: menu.operations(term).any(|it| it.is_deprecated),
+                body,
+                effect,
+            },
+            is_plain,
+        ))
     }
 }
 

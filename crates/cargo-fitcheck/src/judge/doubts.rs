@@ -53,13 +53,25 @@ impl Judge<'_> {
         while !pending.is_empty() {
             let known = self.doubts.flaky();
             judgements.extend(judge(workers, &pending)?);
-            let killers: BTreeSet<TestIndex> = judgements.values().flat_map(|it| it.killers.iter().copied()).collect();
-            in_parallel(workers, killers, |worker, test| self.vet(worker, test))?;
+            self.vet_killers(workers, &judgements)?;
             let exposed = &self.doubts.flaky() - &known;
             let doubted = judgements.iter().filter(|(_, it)| it.killers.iter().any(|test| exposed.contains(test)));
             pending = doubted.map(|(&mutant, _)| mutant).collect();
         }
         Ok(judgements)
+    }
+
+    /// Drops those judgements of an interrupted run whose killers turn out to be flaky.
+    pub fn keep_believed(&self, workers: &mut [Worker], judgements: &mut Judgements) -> Result<()> {
+        self.vet_killers(workers, judgements)?;
+        let flaky = self.doubts.flaky();
+        judgements.retain(|_, judgement| !judgement.killers.iter().any(|test| flaky.contains(test)));
+        Ok(())
+    }
+
+    fn vet_killers(&self, workers: &mut [Worker], judgements: &Judgements) -> Result<()> {
+        let killers: BTreeSet<TestIndex> = judgements.values().flat_map(|it| it.killers.iter().copied()).collect();
+        in_parallel(workers, killers, |worker, test| self.vet(worker, test)).map(drop)
     }
 
     /// Whether its failure can be believed, though others ran before it in the process.

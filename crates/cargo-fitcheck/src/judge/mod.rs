@@ -11,6 +11,8 @@ mod trial;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::mutate::{Catalog, MutantIndex};
 use crate::sandbox::Resource;
 use crate::trace::{Suite, TestIndex};
@@ -18,10 +20,10 @@ use crate::workspace::{Mirror, Sources};
 
 pub use doubts::Doubts;
 pub use limits::Allowance;
-pub use order::is_worth_optimising;
+pub use order::{is_worth_optimising, neighbourhoods};
 pub use triage::Triage;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     /// No test is named where a doctest stopped compiling, or where the mutant made a new test.
     Killed(Option<TestIndex>),
@@ -37,6 +39,14 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub fn is_undetected(&self) -> bool {
+        matches!(self, Self::Survived | Self::Uncovered)
+    }
+
+    pub fn killer(&self) -> Option<TestIndex> {
+        if let Self::Killed(test) = *self { test } else { None }
+    }
+
     pub fn detector(&self) -> Option<TestIndex> {
         match *self {
             Self::Killed(test) => test,
@@ -46,7 +56,7 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Judgement {
     pub verdict: Verdict,
     /// The tests that detect it: only the first, unless this is an audit.
@@ -82,8 +92,8 @@ impl Judgement {
     }
 }
 
-/// Told of each judgement as it is made. A mutant is judged again if its killer turns out flaky.
-pub type Observer<'a> = &'a (dyn Fn(MutantIndex, &Judgement) + Sync);
+/// Told of each judgement as it is made, with the number in its stage. A mutant is judged again if its killer turns out flaky.
+pub type Observer<'a> = &'a (dyn Fn(MutantIndex, &Judgement, usize) + Sync);
 
 pub struct Judge<'a> {
     pub sources: &'a Sources,
@@ -93,6 +103,8 @@ pub struct Judge<'a> {
     pub allowance: Allowance,
     pub observer: Observer<'a>,
     pub doubts: Doubts,
+    /// From earlier runs. Each is tried first.
+    pub last_killers: BTreeMap<MutantIndex, TestIndex>,
     /// Each mutant meets all its tests, even once it is detected.
     pub is_audit: bool,
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::mutate::MutantIndex;
+use crate::mutate::{Catalog, MutantIndex};
 use crate::trace::{Part, Suite, Test, TestIndex};
 use crate::weave::{Trigger, Woven};
 
@@ -20,8 +20,17 @@ const KILL_WEIGHT: u64 = 8;
 /// Optimising costs about 16 µs a byte of woven source. It saves about 2 ns for each step in which
 /// a mutant could meet a test, since most mutants die before they do.
 const STEPS_PER_OPTIMISED_BYTE: u64 = 8_000;
+const NEIGHBOURS: usize = 16;
 /// It keeps the command line short.
 const LARGEST_BATCH: usize = 256;
+
+/// Mutants that go to one worker, in order, so that each learns from the kills before it. The groups
+/// depend on the code alone, whichever mutants are chosen. A small crate's are small, to be shared evenly.
+pub fn neighbourhoods<'a, T>(catalog: &Catalog, chosen: &'a [T], mutant: impl Fn(&T) -> MutantIndex) -> Vec<&'a [T]> {
+    let size = (catalog.mutants.len() / 64).clamp(1, NEIGHBOURS);
+    let group = |item: &T| (catalog[mutant(item)].scope, mutant(item).0 / size);
+    chosen.chunk_by(|a, b| group(a) == group(b)).collect()
+}
 
 pub fn cost(test: &Test) -> u64 {
     let counted = TEST_COST + test.trace.steps;
@@ -51,11 +60,12 @@ impl History {
     pub fn queue(&self, suite: &Suite, mut tests: Vec<TestIndex>) -> Queue {
         let weight = |test: &TestIndex| 1 + KILL_WEIGHT * self.0.get(test).unwrap_or(&0);
         tests.sort_by_cached_key(|test| ((PROCESS_COST + cost(&suite[*test])) / weight(test), *test));
-        Queue { tests, budget: PROCESS_COST / 2 }
+        Queue { first: None, tests, budget: PROCESS_COST / 2 }
     }
 }
 
 pub struct Queue {
+    first: Option<TestIndex>,
     tests: Vec<TestIndex>,
     /// What the next batch may cost. It grows, since a mutant that lives long will likely survive.
     budget: u64,
@@ -64,6 +74,9 @@ pub struct Queue {
 impl Queue {
     /// The next tests for one process, in the order in which it will run them.
     pub fn next_batch(&mut self, suite: &Suite, is_isolated: impl Fn(usize) -> bool) -> Option<Vec<TestIndex>> {
+        if let Some(first) = self.first.take() {
+            return Some(vec![first]);
+        }
         let shares = |test: &Test| matches!(test.part, Part::Named(_)) && !test.trace.effects.used_shared;
         let first = (!self.tests.is_empty()).then(|| self.tests.remove(0))?;
         let mut batch = vec![first];
@@ -80,6 +93,12 @@ impl Queue {
         }
         batch.sort_by_key(|&test| if let Part::Named(name) = &suite[test].part { name.as_str() } else { "" });
         Some(batch)
+    }
+
+    /// Has this test, if it is there, run first and alone.
+    pub fn starting_with(mut self, test: Option<TestIndex>) -> Self {
+        self.first = self.tests.extract_if(.., |other| Some(*other) == test).next();
+        self
     }
 
     /// For tests that a failure before them kept from running.

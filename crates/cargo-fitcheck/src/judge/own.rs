@@ -31,10 +31,12 @@ impl Judge<'_> {
         for (group, is_confined) in [(late, false), (early, true)].into_iter().filter(|(group, _)| !group.is_empty()) {
             judgements.extend(match open(is_confined)? {
                 Ok(mut builder) => self.until_believed(workers, group, |workers, pending| {
-                    pending
-                        .iter()
-                        .map(|&mutant| Ok((mutant, self.with_own_build(&mut workers[0], &mut builder, mutant)?)))
-                        .collect()
+                    let judge = |&mutant: &MutantIndex| {
+                        let judgement = self.with_own_build(&mut workers[0], &mut builder, mutant)?;
+                        (self.observer)(mutant, &judgement, mutants.len());
+                        Ok((mutant, judgement))
+                    };
+                    pending.iter().map(judge).collect()
                 })?,
                 Err(reason) => {
                     group.into_iter().map(|mutant| (mutant, Verdict::Skipped(reason.clone()).into())).collect()
@@ -69,9 +71,7 @@ impl Judge<'_> {
                 Judgement::of(detections, Verdict::Survived)
             }
         };
-        let judgement = Judgement { duration: started.elapsed(), own_build: true, ..judgement };
-        (self.observer)(mutant, &judgement);
-        Ok(judgement)
+        Ok(Judgement { duration: started.elapsed(), own_build: true, ..judgement })
     }
 
     /// A mutated macro may generate tests that the trace has not seen.

@@ -6,16 +6,13 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::order::{History, cost};
+use super::order::{History, cost, neighbourhoods};
 use super::trial::{Meeting, Trial};
 use super::{Judge, Judgement, Judgements, Verdict};
 use crate::harness::{Arming, Worker, in_parallel};
 use crate::mutate::MutantIndex;
 use crate::trace::TestIndex;
 use crate::weave::Trigger;
-
-/// Neighbours go to one worker, in order, so that each learns from the kills before it.
-const NEIGHBOURS: usize = 16;
 
 impl Judge<'_> {
     pub fn switched(&self, workers: &mut [Worker], mutants: &[(MutantIndex, Trigger)]) -> Result<Judgements> {
@@ -26,8 +23,7 @@ impl Judge<'_> {
     }
 
     fn pass(&self, workers: &mut [Worker], mutants: &[(MutantIndex, Trigger)]) -> Result<Judgements> {
-        let functions = mutants.chunk_by(|(a, _), (b, _)| self.catalog[*a].scope == self.catalog[*b].scope);
-        let mut groups: Vec<_> = functions.flat_map(|function| function.chunks(NEIGHBOURS)).collect();
+        let mut groups = neighbourhoods(self.catalog, mutants, |&(mutant, _)| mutant);
         // The dearest first, so that no worker is left alone with one at the end.
         groups.sort_by_cached_key(|group| {
             let tests = group.iter().flat_map(|(_, trigger)| self.suite.reaching(trigger.reach));
@@ -38,7 +34,7 @@ impl Judge<'_> {
             let judge = |&(mutant, trigger): &(MutantIndex, Trigger)| {
                 let judgement = self.one(worker, mutant, trigger, &history)?;
                 judgement.verdict.detector().into_iter().for_each(|test| history.note_kill(test));
-                (self.observer)(mutant, &judgement);
+                (self.observer)(mutant, &judgement, mutants.len());
                 Ok((mutant, judgement))
             };
             group.iter().map(judge).collect::<Result<Vec<_>>>()
@@ -51,8 +47,10 @@ impl Judge<'_> {
         let reached_by = self.suite.reaching(trigger.reach);
         let trial = Trial { judge: self, programs: &self.suite.programs, arming: Arming::Mutant(trigger), edit: None };
         // An edit can act without being run, by changing a type or what a closure captures.
-        let Meeting { mut detections, changes_value } =
-            trial.meet(worker, history.queue(self.suite, self.suite.reaching(trigger.site)))?;
+        let queue = history
+            .queue(self.suite, self.suite.reaching(trigger.site))
+            .starting_with(self.last_killers.get(&mutant).copied());
+        let Meeting { mut detections, changes_value } = trial.meet(worker, queue)?;
         let readers = self.readers(mutant);
         let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.effects.started_cargo);
         if self.wants_more(&detections) && !readers.is_empty() {

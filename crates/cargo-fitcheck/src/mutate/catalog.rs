@@ -20,7 +20,7 @@ pub struct Catalog {
 
 macro_rules! catalog_index {
     ($id:ident, $item:ty, $field:ident, $all:ident) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub struct $id(pub usize);
 
         impl Index<$id> for Catalog {

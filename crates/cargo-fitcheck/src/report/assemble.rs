@@ -1,85 +1,94 @@
 //! Gathers what the stages found into a report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 
 use super::model::*;
 use super::tally::{GOOD, VERY_GOOD};
 use crate::explain::{self, Explanation, Explanations, diagnose};
-use crate::judge::{Judgement, Verdict};
+use crate::judge::{Judgement, Judgements, Verdict};
 use crate::mutate::{Catalog, MutantIndex};
 use crate::syntax::Lines;
-use crate::trace::{Part, Suite, TestIndex};
-use crate::workspace::Sources;
+use crate::trace::{LineCoverage, Part, Suite, TestIndex};
+use crate::workspace::{FileId, Sources};
 
-pub struct Findings<'a> {
-    pub sources: &'a Sources,
-    pub catalog: &'a Catalog,
-    pub suite: &'a Suite,
-    pub flaky: BTreeSet<TestIndex>,
-    pub judgements: BTreeMap<MutantIndex, Judgement>,
+/// All that takes a build to know.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Results {
+    pub tests: Vec<TestSummary>,
+    pub lines: BTreeMap<FileId, LineCoverage>,
+    pub judgements: Judgements,
     pub explanations: Explanations,
-    pub left_out: Vec<LeftOut>,
-    pub seconds: Timings,
+    /// Every killer has been shown not to be flaky.
+    pub is_vetted: bool,
 }
 
-pub fn assemble(findings: Findings) -> Report {
-    let Findings { sources, catalog, suite, flaky, judgements, explanations, left_out, seconds } = findings;
-    let judgements: Vec<_> = judgements
-        .iter()
-        .map(|(&mutant, judgement)| (&catalog[mutant], judgement, explanations.get(&mutant)))
-        .collect();
-    let files = judgements.chunk_by(|(a, ..), (b, ..)| a.file == b.file).map(|judged| {
-        let file = &sources[judged[0].0.file];
-        let (text, lines) = (file.code.text(), Lines::new(file.code.text()));
-        let mutants = judged.iter().map(|&(mutant, judgement, explanation)| {
-            let (status, status_reason) = match explanation {
-                Some(Explanation::Equivalent(proof)) => status(&Verdict::Equivalent(proof.clone())),
-                _ => status(&judgement.verdict),
-            };
-            let diagnosis = matches!(status, Status::Survived | Status::NoCoverage).then(|| {
-                let name = |&test: &TestIndex| suite[test].part.name(&suite.programs[suite[test].program]);
-                let (cause, text) =
-                    diagnose(mutant, judgement, &judgement.reached_by.iter().map(name).collect::<Vec<_>>());
-                Diagnosis { cause, text }
-            });
-            let (witness, no_witness) = match explanation {
-                Some(Explanation::Witness(explain::Witness { name, test, effect, kills })) => {
-                    let kills = kills.iter().map(|&other| catalog[other].id.clone()).collect();
-                    (Some(Witness { name: name.clone(), test: test.clone(), effect: effect.clone(), kills }), None)
-                }
-                Some(Explanation::Unexplained(reason, inputs)) => {
-                    (None, Some(NoWitness { reason: reason.clone(), inputs: *inputs }))
-                }
-                _ => (None, None),
-            };
-            Mutant {
-                id: mutant.id.clone(),
-                mutator_name: mutant.operator.to_string(),
-                description: mutant.description.clone(),
-                location: Location::of(mutant.span(), &lines),
-                replacement: mutant.replacement(text),
-                status,
-                status_reason,
-                killed_by: judgement.killers.iter().copied().map(test_id).collect(),
-                covered_by: judgement.reached_by.iter().copied().map(test_id).collect(),
-                duration: judgement.duration.as_micros() as f64 / 1e3,
-                function: catalog[mutant.scope].name.clone(),
-                own_build: judgement.own_build,
-                diagnosis,
-                witness,
-                no_witness,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TestSummary {
+    pub file: Utf8PathBuf,
+    pub name: String,
+    milliseconds: f64,
+    is_whole_program: bool,
+    pub is_flaky: bool,
+}
+
+impl TestSummary {
+    pub fn of(suite: &Suite) -> Vec<Self> {
+        let summary = |test: &crate::trace::Test| {
+            let program = &suite.programs[test.program];
+            Self {
+                file: program.file.clone(),
+                name: test.part.name(program),
+                milliseconds: test.trace.usage.wall.as_micros() as f64 / 1e3,
+                is_whole_program: matches!(test.part, Part::Whole { .. }) && !program.is_doctest(),
+                is_flaky: test.trace.flaky,
             }
+        };
+        suite.tests.iter().map(summary).collect()
+    }
+}
+
+/// `selected` gives each mutant with any reason to skip it. Those without a judgement are pending.
+pub fn assemble(
+    sources: &Sources,
+    catalog: &Catalog,
+    selected: &BTreeMap<MutantIndex, Option<String>>,
+    results: &Results,
+    extras: Extras,
+) -> Report {
+    let selected: Vec<_> = selected.iter().collect();
+    let files = selected.chunk_by(|(a, _), (b, _)| catalog[**a].file == catalog[**b].file).map(|selected| {
+        let id = catalog[*selected[0].0].file;
+        let (file, lines) = (&sources[id], Lines::new(sources[id].code.text()));
+        let mutants = selected.iter().map(|&(&index, skip)| {
+            let skipped = skip.clone().map(|reason| Judgement::from(Verdict::Skipped(reason)));
+            let mut mutant = pending(catalog, index, file.code.text(), &lines);
+            if let Some(judgement) = skipped.as_ref().or(results.judgements.get(&index)) {
+                judge(&mut mutant, judgement);
+                let explanation = results.explanations.get(&index).filter(|_| skip.is_none());
+                explanation.into_iter().for_each(|explanation| add_explanation(&mut mutant, explanation, catalog));
+                mutant.diagnosis = mutant.outcome().is_undetected().then(|| {
+                    let names: Vec<&str> =
+                        judgement.reached_by.iter().map(|test| results.tests[test.0].name.as_str()).collect();
+                    let (cause, text) = diagnose(&catalog[index], judgement, &names);
+                    Diagnosis { cause, text }
+                });
+            }
+            mutant
         });
-        (file.path.clone(), File { language: "rust".to_owned(), source: text.to_owned(), mutants: mutants.collect() })
+        let package = file.home.as_ref().map(|(home, _)| sources.crates[*home].package.clone()).unwrap_or_default();
+        let (source, lines) = (file.code.text().to_owned(), results.lines.get(&id).cloned().unwrap_or_default());
+        (file.path.clone(), File { language: "rust".to_owned(), source, package, lines, mutants: mutants.collect() })
     });
+
     let mut test_files: BTreeMap<_, TestFile> = BTreeMap::new();
-    for (index, test) in suite.each_test() {
-        let program = &suite.programs[test.program];
-        let (name, duration) = (test.part.name(program), test.trace.usage.wall.as_micros() as f64 / 1e3);
-        let is_whole = matches!(test.part, Part::Whole { .. }) && !program.is_doctest();
-        let test =
-            Test { id: test_id(index), name, duration, is_whole_program: is_whole, flaky: flaky.contains(&index) };
-        test_files.entry(program.file.clone()).or_default().tests.push(test);
+    for (index, TestSummary { file, name, milliseconds, is_whole_program, is_flaky }) in
+        results.tests.iter().cloned().enumerate()
+    {
+        let test = Test { id: TestId(index as u32), name, duration: milliseconds, is_whole_program, flaky: is_flaky };
+        test_files.entry(file).or_default().tests.push(test);
     }
     Report {
         schema_version: "2".to_owned(),
@@ -87,12 +96,39 @@ pub fn assemble(findings: Findings) -> Report {
         framework: Framework { name: "fitcheck".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() },
         files: files.collect(),
         test_files,
-        fitcheck: Extras { format_version: FORMAT_VERSION, seconds, left_out, audit: None },
+        fitcheck: extras,
     }
 }
 
-fn test_id(test: TestIndex) -> TestId {
-    TestId(test.0 as u32)
+fn pending(catalog: &Catalog, index: MutantIndex, text: &str, lines: &Lines) -> Mutant {
+    let mutant = &catalog[index];
+    Mutant {
+        id: mutant.id.clone(),
+        mutator_name: mutant.operator.to_string(),
+        description: mutant.description.clone(),
+        location: Location::of(mutant.span(), lines),
+        replacement: mutant.replacement(text),
+        function: catalog[mutant.scope].name.clone(),
+        ..Mutant::default()
+    }
+}
+
+fn judge(mutant: &mut Mutant, judgement: &Judgement) {
+    let ids = |tests: &[TestIndex]| tests.iter().map(|test| TestId(test.0 as u32)).collect();
+    (mutant.status, mutant.status_reason) = status(&judgement.verdict);
+    (mutant.killed_by, mutant.covered_by) = (ids(&judgement.killers), ids(&judgement.reached_by));
+    (mutant.duration, mutant.own_build) = (judgement.duration.as_micros() as f64 / 1e3, judgement.own_build);
+}
+
+fn add_explanation(mutant: &mut Mutant, explanation: &Explanation, catalog: &Catalog) {
+    match explanation.clone() {
+        Explanation::Equivalent(proof) => (mutant.status, mutant.status_reason) = status(&Verdict::Equivalent(proof)),
+        Explanation::Unexplained(reason, inputs) => mutant.no_witness = Some(NoWitness { reason, inputs }),
+        Explanation::Witness(explain::Witness { name, test, effect, kills }) => {
+            let kills = kills.iter().map(|&other| catalog[other].id.clone()).collect();
+            mutant.witness = Some(Witness { name, test, effect, kills });
+        }
+    }
 }
 
 fn status(verdict: &Verdict) -> (Status, Option<String>) {

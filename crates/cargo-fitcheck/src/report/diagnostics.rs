@@ -18,7 +18,7 @@ pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
     let mut functions = Vec::new();
     for (path, file) in &report.files {
         let mut by_name: BTreeMap<(bool, &str), Vec<&Mutant>> = BTreeMap::new();
-        for mutant in file.mutants.iter().filter(|mutant| mutant.outcome().is_undetected()) {
+        for mutant in file.mutants.iter().filter(|mutant| mutant.needs_attention()) {
             by_name.entry((seems_equivalent(mutant), &mutant.function)).or_default().push(mutant);
         }
         functions.extend(by_name.into_values().map(|mutants| (path, file, mutants)));

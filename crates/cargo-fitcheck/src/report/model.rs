@@ -1,15 +1,14 @@
 //! `report.json`: Stryker's mutation-testing-report schema, with some fields of our own.
 
-use std::collections::BTreeMap;
-use std::io::{BufWriter, Write};
+use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Usage;
 use crate::explain::Cause;
 use crate::syntax::{Lines, Span};
+use crate::trace::LineCoverage;
 
 pub const FORMAT_VERSION: u32 = 1;
 /// Starts the reason of an ignored mutant that is proved to change nothing.
@@ -43,10 +42,12 @@ pub struct Framework {
 pub struct File {
     pub language: String,
     pub source: String,
+    pub package: String,
+    pub lines: LineCoverage,
     pub mutants: Vec<Mutant>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Mutant {
     pub id: String,
@@ -66,6 +67,9 @@ pub struct Mutant {
     pub function: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own_build: bool,
+    /// It is undetected, and was so in the baseline too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_baseline: bool,
     /// For each that is undetected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Diagnosis>,
@@ -100,7 +104,7 @@ pub struct NoWitness {
 }
 
 /// In the schema's words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Killed,
     Timeout,
@@ -108,6 +112,8 @@ pub enum Status {
     NoCoverage,
     CompileError,
     Ignored,
+    #[default]
+    Pending,
 }
 
 /// In our words.
@@ -120,17 +126,18 @@ pub enum Outcome {
     Equivalent,
     Invalid,
     Skipped,
+    Pending,
 }
 
 /// The end is exclusive.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Location {
     pub start: Position,
     pub end: Position,
 }
 
 /// Both count from 1, and the column counts UTF-16 units.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Position {
     pub line: usize,
     pub column: usize,
@@ -141,7 +148,7 @@ pub struct TestFile {
     pub tests: Vec<Test>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Test {
     pub id: TestId,
     pub name: String,
@@ -156,7 +163,7 @@ pub struct Test {
 }
 
 /// The schema wants a string. A large report holds millions of these, so they are kept as numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct TestId(pub u32);
 
@@ -179,11 +186,30 @@ impl TryFrom<String> for TestId {
 pub struct Extras {
     pub format_version: u32,
     pub seconds: Timings,
+    /// The run has not finished.
+    #[serde(rename = "partial")]
+    pub is_partial: bool,
+    /// How many verdicts are from an earlier run.
+    pub reused: usize,
+    /// Where the workspace is in its git repository.
+    pub workspace_path: Utf8PathBuf,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardOf>,
     /// Code in which no mutants were looked for.
     pub left_out: Vec<LeftOut>,
     /// With it, each mutant's `killed_by` is complete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShardOf {
+    pub index: usize,
+    pub count: usize,
+    /// A digest of what all shards of one run have in common.
+    pub run: String,
+    /// Each mutant's place in the whole run, in the order of this report.
+    pub ranks: Vec<usize>,
 }
 
 /// What follows from the full matrix of mutants against tests.
@@ -242,7 +268,12 @@ impl Mutant {
                 Outcome::Equivalent
             }
             Status::Ignored => Outcome::Skipped,
+            Status::Pending => Outcome::Pending,
         }
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        self.outcome().is_undetected() && !self.in_baseline
     }
 }
 
@@ -264,6 +295,7 @@ impl Outcome {
             Self::Equivalent => "equivalent",
             Self::Invalid => "invalid",
             Self::Skipped => "skipped",
+            Self::Pending => "pending",
         }
     }
 }
@@ -299,15 +331,12 @@ impl Report {
         }
     }
 
-    /// Nobody sees half a file, even if we are killed.
-    pub fn save(&self, path: &Utf8Path) -> Result<()> {
-        let draft = path.with_extension("json.partial");
-        let write = || {
-            let mut file = BufWriter::new(std::fs::File::create(&draft)?);
-            serde_json::to_writer(&mut file, self)?;
-            file.flush()?;
-            std::fs::rename(&draft, path)
-        };
-        write().with_context(|| format!("could not write {path}"))
+    /// Marks the undetected mutants that were no better in `baseline`.
+    pub fn compare_with(&mut self, baseline: &Self) {
+        let known = baseline.mutants().filter(|it| it.outcome().is_undetected() || it.outcome() == Outcome::Equivalent);
+        let known: HashSet<&str> = known.map(|mutant| mutant.id.as_str()).collect();
+        for mutant in self.files.values_mut().flat_map(|file| &mut file.mutants) {
+            mutant.in_baseline = mutant.outcome().is_undetected() && known.contains(mutant.id.as_str());
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::{Outcome, Report, Tally, count, printable, seconds, survivors};
+use super::{Outcome, Report, Share, Tally, Timings, count, printable, seconds, survivors};
 
 /// A longer list is cut after the function that passes this.
 const SHOWN_SURVIVORS: usize = 25;
@@ -16,7 +16,7 @@ const BOLD: Style = Style::new().bold();
 
 /// `full_list` is the file that shows every survivor.
 pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
-    let tally = Tally::of(report.mutants());
+    let new = report.mutants().filter(|mutant| mutant.needs_attention()).count();
     let (mut text, mut shown) = (String::new(), 0);
     for (function, mutants) in survivors(report) {
         if shown >= SHOWN_SURVIVORS {
@@ -25,8 +25,8 @@ pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
         text += &function;
         shown += mutants;
     }
-    if shown < tally.undetected() {
-        let _ = writeln!(text, "{} more are in {}\n", tally.undetected() - shown, printable(full_list.as_str()));
+    if shown < new {
+        let _ = writeln!(text, "{} more are in {}\n", new - shown, printable(full_list.as_str()));
         text += &by_file(report);
     }
     text + &witnesses(report) + &scores(report)
@@ -64,6 +64,17 @@ fn notes(report: &Report) -> String {
     let mut text = String::new();
     for test in report.tests().filter(|test| test.flaky) {
         let _ = writeln!(text, "Flaky test: {} both passed and failed without any mutant", printable(&test.name));
+    }
+    let known = report.mutants().filter(|mutant| mutant.in_baseline).count();
+    if known > 0 {
+        let _ = writeln!(text, "Not shown: {} that the baseline has too.", count(known, "undetected mutant"));
+    }
+    if report.fitcheck.reused > 0 {
+        let _ = writeln!(
+            text,
+            "Reused: {}, since nothing has changed; --fresh reuses none.",
+            count(report.fitcheck.reused, "verdict")
+        );
     }
     let skipped = report.mutants().filter(|mutant| mutant.outcome() == Outcome::Skipped);
     let left_out = report.fitcheck.left_out.iter().map(|place| place.reason.as_str());
@@ -107,6 +118,30 @@ pub fn scores(report: &Report) -> String {
     if let Some(strength) = tally.strength() {
         let _ =
             writeln!(text, "Test strength:  {strength} ({} of the {} that tests reach)", strength.part, strength.whole);
+    }
+    if let Some(lines) = Share::of_lines(report.files.values()) {
+        let _ = writeln!(text, "Lines run:      {lines} ({} of the {} in these files)", lines.part, lines.whole);
+    }
+    text
+}
+
+/// Where the time went.
+pub fn timings(report: &Report) -> String {
+    let Timings { build, trace, switched, own_builds, explain, total } = report.fitcheck.seconds;
+    let stages = [
+        ("building", build),
+        ("tracing", trace),
+        ("switched mutants", switched),
+        ("own builds", own_builds),
+        ("explaining", explain),
+    ];
+    let mut text = format!("\n{BOLD} seconds  share  stage{BOLD:#}\n");
+    text.extend(stages.map(|(stage, seconds)| format!("{seconds:>8.2}  {:>4.0}%  {stage}\n", 100.0 * seconds / total)));
+    let _ = writeln!(text, "\n{BOLD} seconds  count  mutants, summed over the workers{BOLD:#}");
+    for (outcome, number) in Tally::of(report.mutants()).outcomes().filter(|(outcome, _)| outcome.is_scored()) {
+        let milliseconds: f64 =
+            report.mutants().filter(|mutant| mutant.outcome() == outcome).map(|mutant| mutant.duration).sum();
+        let _ = writeln!(text, "{:>8.2}  {number:>5}  {}", milliseconds / 1e3, outcome.word());
     }
     text
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Mutant, Outcome};
+use super::{File, Mutant, Outcome};
 
 /// A score above this is very good.
 pub const VERY_GOOD: u8 = 85;
@@ -50,6 +50,11 @@ impl Tally {
         self.detected_against(self.count(Outcome::Survived))
     }
 
+    /// The share of the scored mutants that tests reach.
+    pub fn reach(&self) -> Option<Share> {
+        self.score().map(|Share { whole, .. }| Share { part: whole - self.count(Outcome::Uncovered), whole })
+    }
+
     fn detected_against(&self, missed: usize) -> Option<Share> {
         let part = self.count(Outcome::Killed) + self.count(Outcome::Timeout);
         Some(Share { part, whole: part + missed }).filter(|share| share.whole > 0)
@@ -57,6 +62,13 @@ impl Tally {
 }
 
 impl Share {
+    pub fn of_lines<'a>(files: impl IntoIterator<Item = &'a File>) -> Option<Self> {
+        let (part, missed) = files
+            .into_iter()
+            .fold((0, 0), |(run, missed), it| (run + it.lines.run.len(), missed + it.lines.missed.len()));
+        Some(Self { part, whole: part + missed }).filter(|share| share.whole > 0)
+    }
+
     pub fn percent(self) -> f64 {
         (100 * self.part) as f64 / self.whole as f64
     }

@@ -173,8 +173,10 @@ pub struct Effects {
     pub wrote_shared: bool,
     pub temporaries: BTreeSet<PathBuf>,
     pub refused: BTreeSet<PathBuf>,
-    /// Rust files in the shared folders, with [`Confinement::note_reads`].
-    pub read_sources: BTreeSet<PathBuf>,
+    /// What it opened, tried to open or started, with [`Confinement::note_reads`]. Not its private folder.
+    pub read: BTreeSet<PathBuf>,
+    /// It connected to a port that it had not opened itself.
+    pub used_server: bool,
     /// For more than a question.
     pub started_cargo: bool,
 }
@@ -185,7 +187,8 @@ impl Effects {
         self.wrote_shared |= other.wrote_shared;
         self.temporaries.extend(other.temporaries);
         self.refused.extend(other.refused);
-        self.read_sources.extend(other.read_sources);
+        self.read.extend(other.read);
+        self.used_server |= other.used_server;
         self.started_cargo |= other.started_cargo;
     }
 }

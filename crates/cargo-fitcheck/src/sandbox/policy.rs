@@ -55,6 +55,7 @@ pub struct Record {
     /// To be removed afterwards, so that each job starts from the same state.
     pub created: BTreeSet<PathBuf>,
     pub needs_turn: bool,
+    pub is_listening: bool,
 }
 
 pub fn temporary_folders() -> Vec<PathBuf> {
@@ -73,6 +74,8 @@ impl Policy {
     }
 
     pub fn rule(&mut self, attempt: Attempt) -> Ruling {
+        self.job.is_listening |= matches!(attempt, Attempt::Bind(_));
+        self.job.effects.used_server |= matches!(attempt, Attempt::Connect(_)) && !self.job.is_listening;
         let ruling = match attempt {
             Attempt::Write { path, exists } => self.write(path, exists),
             Attempt::Moved { from, to } => {
@@ -85,14 +88,16 @@ impl Policy {
                 Ruling::Allow
             }
             Attempt::Read(path) => {
-                if is_under(&path, &self.confinement.shared) {
-                    self.job.effects.read_sources.insert(path);
+                let is_fleeting = path.starts_with(&self.confinement.private)
+                    || ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it));
+                if !is_fleeting {
+                    self.job.effects.read.insert(path);
                 }
                 Ruling::Allow
             }
             Attempt::Start(program, argument) => {
                 self.job.effects.started_cargo |= program.ends_with("cargo") && !CARGO_QUESTIONS.contains(&&*argument);
-                Ruling::Allow
+                self.rule(Attempt::Read(program))
             }
             Attempt::Bind(0) | Attempt::Connect(FIRST_EPHEMERAL_PORT..) => Ruling::Allow,
             Attempt::Bind(_) | Attempt::Connect(_) => self.share(),

@@ -2,10 +2,11 @@
 
 mod baseline;
 mod failures;
+mod lines;
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
@@ -18,7 +19,9 @@ use crate::weave::{Site, Woven};
 
 use baseline::Baseline;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub use lines::LineCoverage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct TestIndex(pub usize);
 
 /// The least that can be run by itself.
@@ -87,7 +90,7 @@ impl Part {
 impl Trace {
     /// Whether the text of `file`, in the tree, can change the result.
     pub fn reads(&self, file: &Path) -> bool {
-        self.effects.started_cargo || self.effects.read_sources.contains(file)
+        self.effects.started_cargo || self.effects.read.contains(file)
     }
 
     /// The values that a watched expression has in this test, if they are known.
@@ -139,6 +142,15 @@ impl Suite {
         let passes =
             in_parallel(workers, tests, |worker, test| baseline::passes(worker, &self.programs[test.program], test))?;
         Ok(!passes.contains(&false))
+    }
+
+    /// The files that tests read. `None` if they may depend on more: on a server, or on what we cannot see.
+    pub fn inputs(&self) -> Option<BTreeSet<PathBuf>> {
+        let effects = || self.tests.iter().map(|test| &test.trace.effects);
+        let is_known = effects().all(|effects| !effects.used_server && !effects.read.is_empty());
+        is_known.then(|| {
+            effects().flat_map(|effects| &effects.read).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+        })
     }
 
     pub fn each_test(&self) -> impl Iterator<Item = (TestIndex, &Test)> {

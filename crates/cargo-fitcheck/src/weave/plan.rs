@@ -90,14 +90,15 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    /// A plan for a further build, with only the `kept` mutants, and with guests.
+    /// A plan for a further build, with only the `kept` mutants, and with guests. Its state is all that no test should pin.
     pub fn hosting(&self, kept: impl Fn(MutantIndex) -> bool, guests: Vec<Guest>) -> Self {
         let route = |(index, route): (usize, &Route)| match route {
             Route::Switched(_) if kept(MutantIndex(index)) => route.clone(),
             _ => Route::Unused,
         };
         let routes = self.routes.iter().enumerate().map(route).collect();
-        let mut plan = Self { routes, guests, watches_values: false, ..self.clone() };
+        let mut plan =
+            Self { routes, guests, state: self.state.unpinnable(self.sources), watches_values: false, ..self.clone() };
         plan.settle();
         plan
     }

@@ -8,6 +8,7 @@ use crate::syntax::{Code, Kind, Span};
 use crate::workspace::Sources;
 
 const PROCESS_WIDE: [&str; 3] = ["set_var", "remove_var", "set_current_dir"];
+const VOLATILE: [&str; 6] = ["env", "option_env", "now", "now_utc", "now_local", "elapsed"];
 /// Parts of the names of types that change behind a shared reference.
 const CHANGEABLE: [&str; 7] = ["Mutex", "RwLock", "Atomic", "Once", "UnsafeCell", "DashMap", "ArcSwap"];
 /// These hide no such type.
@@ -43,6 +44,34 @@ impl<'a> SharedState<'a> {
         Self(names)
     }
 
+    /// What no test should pin: state, but for caches that are filled once, and also the clock and the build's variables.
+    pub fn unpinnable(&self, sources: &'a Sources) -> Self {
+        let files = || sources.iter().map(|(_, file)| &file.code);
+        let mut names: HashSet<&str> = HashSet::from(VOLATILE);
+        for code in files() {
+            let is_change = |at: usize| code.word(at + 1) != ":" && code.word(at + 2) != "get_or_init";
+            names.extend(
+                code.idents(code.whole())
+                    .filter(|&(at, name)| self.0.contains(name) && is_change(at))
+                    .map(|(_, name)| name),
+            );
+        }
+        loop {
+            let known = names.len();
+            for code in files() {
+                let constants = code
+                    .idents(code.whole())
+                    .filter(|&(at, word)| matches!(word, "const" | "static") && code.word(at + 2) == ":");
+                let tainted = constants
+                    .filter(|&(at, _)| (at + 2..code.statement_end(at)).any(|at| names.contains(code.word(at))));
+                names.extend(tainted.map(|(at, _)| code.word(at + 1)).collect::<Vec<_>>());
+            }
+            if names.len() == known {
+                return Self(names);
+            }
+        }
+    }
+
     /// Where the bodies start of the functions that touch state. It goes by tokens, and so also sees test code.
     pub fn bodies_that_touch(&self, code: &Code) -> Vec<usize> {
         let (mut starts, mut at) = (Vec::new(), 0);
@@ -66,6 +95,12 @@ impl<'a> SharedState<'a> {
     }
 
     pub fn is_touched_in(&self, code: &Code, span: Span) -> bool {
-        code.idents(span).any(|(_, name)| self.0.contains(name))
+        // As plain names, these are often variables.
+        let is_meant = |at: usize, name: &str| match name {
+            "env" => code.word(at + 1) == "!" || code.word(at + 2) == ":" && code.word(at + 1) == ":",
+            "now" | "elapsed" => code.word(at + 1) == "(",
+            _ => true,
+        };
+        code.idents(span).any(|(at, name)| self.0.contains(name) && is_meant(at, name))
     }
 }

@@ -5,7 +5,7 @@ mod mirror;
 mod modules;
 mod sources;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -90,17 +90,20 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn load(options: &CargoOptions) -> Result<Self> {
+    pub fn metadata(manifest: Option<&Utf8Path>) -> Result<Metadata> {
         let mut command = MetadataCommand::new();
-        if let Some(path) = &options.manifest_path {
+        if let Some(path) = manifest {
             command.manifest_path(path);
         }
-        let metadata = match command.no_deps().exec() {
+        match command.no_deps().exec() {
             Err(cargo_metadata::Error::CargoMetadata { stderr }) => {
                 bail_usage!("{}", stderr.trim().trim_start_matches("error: "))
             }
-            other => other.context("could not run `cargo metadata`")?,
-        };
+            other => other.context("could not run `cargo metadata`"),
+        }
+    }
+
+    pub fn new(metadata: Metadata, options: &CargoOptions) -> Result<Self> {
         let selected = select(&metadata, options)?;
         if selected.is_empty() {
             bail!(Usage("no package is selected".to_owned()));
@@ -128,6 +131,10 @@ impl Workspace {
 
     pub fn members(&self) -> &[Package] {
         &self.metadata.packages
+    }
+
+    pub fn selected(&self) -> BTreeSet<&String> {
+        self.selected.iter().collect()
     }
 
     pub fn is_selected(&self, package: &Package) -> bool {
@@ -164,6 +171,11 @@ impl Workspace {
         }
         found
     }
+}
+
+/// The top of the git repository that holds a folder.
+pub fn repository_root(folder: &Utf8Path) -> Option<&Utf8Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 fn select(metadata: &Metadata, options: &CargoOptions) -> Result<HashSet<String>> {

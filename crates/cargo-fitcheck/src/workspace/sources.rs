@@ -11,7 +11,7 @@ use super::Workspace;
 use super::modules::{Context, Declared, declared_files, doc_files, normalise, parent};
 use crate::syntax::{Attributes, Code, MAX_FILE_BYTES};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct FileId(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -123,9 +123,45 @@ fn only_a_proof_takes_a_mutant_out_of_the_score() {
     assert_eq!([reason("larger"), reason("is_later")], ["equivalent: the same optimised code"; 2]);
     assert_eq!(reason("square_is_large"), "equivalent: the same result on all 256 inputs");
     assert_eq!(["counted", "lazy", "generic", "rare"].map(reason), [""; 4]);
-    assert!(
-        of(&mutants, "counted", "`>=`").json["noWitness"]["reason"].as_str().unwrap().starts_with("no difference in")
-    );
+}
+
+#[test]
+fn no_proof_rests_on_recursion_on_hidden_state_or_on_one_side_of_a_cfg() {
+    let source = "
+        use std::sync::atomic::{AtomicBool, Ordering};
+        macro_rules! flag { ($name:ident) => { static $name: AtomicBool = AtomicBool::new(false); } }
+        flag!(SEEN);
+        pub fn note(x: u32) { SEEN.store(x > 3, Ordering::Relaxed) }
+        pub fn cap(x: u32, k: &dyn Fn()) -> u32 { if x > 100 { top(k) } else { x } }
+        fn top(k: &dyn Fn()) -> u32 { cap(100, k) }
+        #[cfg(test)] const MOST: u32 = 5;
+        #[cfg(not(test))] const MOST: u32 = u32::MAX;
+        pub fn is_over(x: u16, _: &dyn Fn()) -> bool { u32::from(x) > MOST }
+        #[test] fn t() { note(0); cap(3, &|| ()); is_over(0, &|| ()); }";
+    let mutants = Project::library(source).explain("--operator boundary");
+    assert_eq!(crate::project::statuses(&mutants), ["Survived"; 3]);
+}
+
+#[test]
+fn no_witness_pins_a_static_the_clock_or_a_variable_of_the_build() {
+    let source = "#![deny(warnings)]
+        use std::sync::{OnceLock, atomic::{AtomicU32, Ordering}};
+        static NEXT: AtomicU32 = AtomicU32::new(5);
+        static CACHE: OnceLock<u8> = OnceLock::new();
+        const HERE: &str = env!(\"CARGO_MANIFEST_DIR\");
+        pub fn next_id() -> u32 { NEXT.fetch_add(0, Ordering::Relaxed) + 1 }
+        pub fn length() -> usize { HERE.len() + 1 }
+        pub fn day() -> u64 { std::time::UNIX_EPOCH.elapsed().unwrap().as_secs().div_ceil(86_400) + 1 }
+        #[deprecated] pub fn cached() -> u8 { *CACHE.get_or_init(|| 7) + 1 }
+        #[test] fn t() {}";
+    let project = Project::library(source);
+    let mutants = project.explain("--operator arithmetic");
+    for function in ["next_id", "length", "day"] {
+        assert!(of(&mutants, function, "`+`").json["noWitness"]["reason"].as_str().unwrap().contains("should not pin"));
+    }
+    assert!(witness(of(&mutants, "cached", "`+`")).contains("assert_eq!(cached(), 8)"));
+    apply_patch(&project);
+    Output::of(&mut project.command("cargo", "test --lib")).expect(0, "2 passed");
 }
 
 #[test]

@@ -22,23 +22,36 @@ const MOST_TOKENS: usize = 700;
 /// The optimiser may assume away undefined behaviour, and sees only this build's side of a `cfg`.
 const UNTRUSTED: [&str; 4] = ["unsafe", "cfg", "cfg_attr", "macro_rules"];
 
+/// A proof must hold in each of the `builds`, since `cfg(test)` can change what a function does.
 pub fn by_optimised_code(
-    subject: &Subject,
+    builds: [&Subject; 2],
     catalog: &Catalog,
     mutants: &BTreeSet<MutantIndex>,
 ) -> Result<Explanations> {
+    let strict = proved(builds[0], catalog, mutants, true)?;
+    let proved = proved(builds[1], catalog, &strict, false)?.into_iter();
+    Ok(proved.map(|mutant| (mutant, Explanation::Equivalent("the same optimised code".to_owned()))).collect())
+}
+
+fn proved(
+    subject: &Subject,
+    catalog: &Catalog,
+    mutants: &BTreeSet<MutantIndex>,
+    all_checks: bool,
+) -> Result<BTreeSet<MutantIndex>> {
     let api = subject.api;
-    let may_touch_state = api.graph.may_touch_state();
     let is_fit = |function: &Function| {
         let code = &subject.sources[function.place.file].code;
         let body = Span::new(code.span(code.index_at(function.span.start) + 1).start, function.span.end);
-        // A copy would call the original in place of itself. The optimiser drops a static that only tests use.
+        // Where it recurses, a copy would call the original in place of itself.
+        let callers = api.graph.leading_to([function.name.as_str()]);
+        let may_recurse = |at: usize, word: &str| {
+            let is_parameter = code.word(at + 1) == ":" && code.word(at + 2) != ":";
+            callers.contains_key(word) && !is_parameter
+        };
         function.is_plain
             && code.indexes(body).len() <= MOST_TOKENS
-            && !code
-                .idents(body)
-                .any(|(at, word)| UNTRUSTED.contains(&word) || word == function.name && code.word(at + 1) != ":")
-            && !may_touch_state(&function.name)
+            && !code.idents(body).any(|(at, word)| UNTRUSTED.contains(&word) || may_recurse(at, word))
     };
     let mut groups: BTreeMap<usize, Vec<MutantIndex>> = BTreeMap::new();
     for &mutant in
@@ -49,24 +62,24 @@ pub fn by_optimised_code(
     }
     groups.retain(|&function, _| is_fit(&api.functions[function]));
     if groups.is_empty() {
-        return Ok(Explanations::new());
+        return Ok(BTreeSet::new());
     }
     let guests = groups.iter().map(|(&function, mutants)| copies(subject, catalog, function, mutants));
     let guests = guests.chain(subject.at_root("extern crate std as __fitcheck_std;"));
     let mut plan = subject.plan.hosting(|_| false, guests.collect());
     plan.unweave();
-    let Ok((path, _)) = subject.host.build(subject.sources, &mut plan, Product::OptimisedCode)? else {
-        return Ok(Explanations::new());
+    let Ok((path, _)) = subject.host.build(subject.sources, &mut plan, Product::OptimisedCode, all_checks)? else {
+        return Ok(BTreeSet::new());
     };
     let code = fs::read_to_string(path)?;
     let definitions = definitions(&code);
-    let mut proofs = Explanations::new();
+    let mut proofs = BTreeSet::new();
     for (function, mutants) in groups {
         let Some(original) = definitions.get(original_name(function).as_str()) else { continue };
         let same = mutants
             .into_iter()
             .filter(|&mutant| mutant_names(mutant).iter().any(|name| definitions.get(name.as_str()) == Some(original)));
-        proofs.extend(same.map(|mutant| (mutant, Explanation::Equivalent("the same optimised code".to_owned()))));
+        proofs.extend(same);
     }
     Ok(proofs)
 }

@@ -97,11 +97,13 @@ impl Caller {
     fn attempts(&self, call: Call) -> Option<Vec<Attempt>> {
         let write = |path: PathBuf| Attempt::Write { exists: path.symlink_metadata().is_ok(), path };
         let open = |path: PathAt, flags: u64| match flags & WRITE_FLAGS {
-            0 => self
-                .path(path)
-                .filter(|path| path.extension() == Some("rs".as_ref()))
-                .and_then(|path| real(&path, true))
-                .map(Attempt::Read),
+            0 => {
+                // Resolving every library that a program loads would slow the trace.
+                let path = self.path(path)?;
+                let is_plain =
+                    path.extension() != Some("rs".as_ref()) && !path.components().any(|part| part.as_os_str() == "..");
+                Some(Attempt::Read((!is_plain).then(|| real(&path, true)).flatten().unwrap_or(path)))
+            }
             // A file without a name harms nobody, and goes by itself.
             _ if flags as i32 & libc::O_TMPFILE == libc::O_TMPFILE => None,
             _ => real(&self.path(path)?, true).map(write),
@@ -129,6 +131,10 @@ impl Caller {
                     (libc::AF_INET | libc::AF_INET6, _) => Attempt::Connect(port),
                     (libc::AF_UNIX, Call::Bind) if rest[0] != 0 => {
                         write(real(&self.resolve(libc::AT_FDCWD, until_zero(rest))?, false)?)
+                    }
+                    // A server on a named socket is as much beyond our sight as one on a port.
+                    (libc::AF_UNIX, Call::Connect) if self.resolve(libc::AT_FDCWD, until_zero(rest))?.exists() => {
+                        Attempt::Connect(u16::MAX)
                     }
                     _ => return None,
                 }

@@ -1,0 +1,119 @@
+//! A digest of what is known, before any build, to go into the verdicts.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use blake3::Hasher;
+use camino::Utf8Path;
+
+use crate::build::Toolchain;
+
+/// Changes whenever anyone writes to a file, or to a folder's list of names.
+pub type Stamp = (u64, u64, i64, i64);
+
+/// The shell sets these anew for each command, or each window.
+const INCIDENTAL_VARIABLES: [&str; 12] = [
+    "_",
+    "OLDPWD",
+    "SHLVL",
+    "COLUMNS",
+    "LINES",
+    "WINDOWID",
+    "TERM_SESSION_ID",
+    "TMUX_PANE",
+    "SSH_CLIENT",
+    "SSH_CONNECTION",
+    "SSH_TTY",
+    "XDG_SESSION_ID",
+];
+
+pub struct Fingerprint {
+    pub digest: String,
+    root: PathBuf,
+    /// What the tool and cargo write.
+    outputs: Vec<PathBuf>,
+    stamps: blake3::Hash,
+}
+
+pub fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
+}
+
+/// A copy of the workspace only links to these. What is read there is seen as outside.
+fn is_linked(folder: &Path) -> bool {
+    folder.ends_with(".git") || folder.join("CACHEDIR.TAG").exists()
+}
+
+impl Fingerprint {
+    pub fn take(root: &Utf8Path, outputs: &[&Utf8Path], toolchain: &Toolchain) -> Self {
+        let real = |path: &Utf8Path| path.canonicalize().unwrap_or(path.into());
+        let (root, outputs) = (real(root), outputs.iter().map(|it| real(it)).collect());
+        let mut fingerprint = Self { digest: String::new(), root, outputs, stamps: Hasher::new().finalize() };
+        fingerprint.stamps = fingerprint.stamps();
+
+        let mut variables: Vec<_> =
+            std::env::vars_os().filter(|(name, _)| !INCIDENTAL_VARIABLES.iter().any(|it| name == it)).collect();
+        variables.sort();
+        let here = std::env::current_dir().unwrap_or_default();
+        let tool = std::env::current_exe().ok().and_then(|path| stamp(&path));
+        let folders = here.ancestors().map(|folder| folder.join(".cargo")).chain(toolchain.cargo_home.clone());
+        let configs: Vec<_> =
+            folders.flat_map(|it| ["config", "config.toml"].map(|name| fs::read(it.join(name)).ok())).collect();
+        let mut hasher = Hasher::new();
+        hasher.update(format!("{}{tool:?}{here:?}{variables:?}{configs:?}", toolchain.version).as_bytes());
+        fingerprint.walk(&fingerprint.root, &mut |path, metadata| {
+            let mut contents = Hasher::new();
+            match fs::read_link(path) {
+                Ok(target) => drop(contents.update(target.as_os_str().as_bytes())),
+                Err(_) if metadata.is_file() => {
+                    drop(fs::File::open(path).and_then(|file| contents.update_reader(file).map(drop)))
+                }
+                Err(_) => {}
+            }
+            hasher
+                .update(path.as_os_str().as_bytes())
+                .update(&metadata.mode().to_le_bytes())
+                .update(contents.finalize().as_bytes());
+        });
+        Self { digest: hasher.finalize().to_string(), ..fingerprint }
+    }
+
+    /// Whether no file in the workspace has been written since, even with the same text.
+    pub fn is_current(&self) -> bool {
+        self.stamps() == self.stamps
+    }
+
+    /// Whether a real path is neither in the digest nor our own output.
+    pub fn is_outside(&self, path: &Path) -> bool {
+        let is_digested =
+            path.starts_with(&self.root) && !path.ancestors().take_while(|&it| it != self.root).any(is_linked);
+        !is_digested && !self.outputs.iter().any(|output| path.starts_with(output))
+    }
+
+    fn stamps(&self) -> blake3::Hash {
+        let mut hasher = Hasher::new();
+        self.walk(&self.root, &mut |path, metadata| {
+            if !metadata.is_dir() {
+                hasher.update(format!("{path:?}{:?}", stamp(path)).as_bytes());
+            }
+        });
+        hasher.finalize()
+    }
+
+    fn walk(&self, folder: &Path, visit: &mut impl FnMut(&Path, &fs::Metadata)) {
+        let mut paths: Vec<PathBuf> =
+            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        for path in paths.iter().filter(|path| !self.outputs.contains(path)) {
+            let Some(metadata) = path.symlink_metadata().ok().filter(|it| !it.is_dir() || !is_linked(path)) else {
+                continue;
+            };
+            visit(path, &metadata);
+            if metadata.is_dir() {
+                self.walk(path, visit);
+            }
+        }
+    }
+}

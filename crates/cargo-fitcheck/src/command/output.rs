@@ -1,0 +1,127 @@
+//! A report to files, to the terminal, and to an exit code.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anstyle::AnsiColor;
+use anyhow::{Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::ValueEnum;
+
+use super::options::OutputOptions;
+use crate::error::{Usage, bail_usage};
+use crate::files::write_whole;
+use crate::report::{self, Format, Report, Tally, count, printable};
+
+pub const JSON: &str = "report.json";
+const HTML: &str = "report.html";
+const SURVIVORS: &str = "survivors.txt";
+const SMALL_SET: &str = "small-set.txt";
+
+pub struct Output<'a> {
+    options: &'a OutputOptions,
+    folder: Utf8PathBuf,
+    baseline: Option<Report>,
+}
+
+/// A folder stands for the report in it.
+pub fn load(path: &Utf8Path) -> Result<Report, Usage> {
+    Report::load(&if path.is_dir() { path.join(JSON) } else { path.to_owned() })
+}
+
+impl<'a> Output<'a> {
+    /// Reads the baseline first, since it may be the very file that is to be written.
+    pub fn open(options: &'a OutputOptions, folder: Utf8PathBuf) -> Result<Self> {
+        let baseline = options.baseline.as_deref().map(load).transpose()?;
+        if let Some(path) = options.baseline.as_ref().filter(|_| baseline.iter().any(|it| it.fitcheck.is_partial)) {
+            bail_usage!("the baseline {path} is from a run that did not finish");
+        }
+        fs::create_dir_all(&folder).map_err(|error| Usage(format!("could not create the folder {folder}: {error}")))?;
+        let here = std::env::current_dir()?;
+        let folder = folder.strip_prefix(&here).unwrap_or(&folder).to_owned();
+        Ok(Self { options, folder, baseline })
+    }
+
+    /// Every file that a run may write.
+    pub fn files(&self) -> Vec<Utf8PathBuf> {
+        let names = [JSON, HTML, SURVIVORS, SMALL_SET]
+            .into_iter()
+            .chain(Format::value_variants().iter().map(|it| it.file_name()));
+        let folder = self.folder.join(".").canonicalize_utf8().unwrap_or(self.folder.clone());
+        names.flat_map(|name| [folder.join(name), folder.join(format!("{name}.partial"))]).collect()
+    }
+
+    pub fn has_report(&self) -> bool {
+        self.folder.join(JSON).exists()
+    }
+
+    pub fn save(&self, report: &Report) -> Result<()> {
+        write_whole(&self.folder.join(JSON), serde_json::to_vec(report)?)?;
+        write_whole(&self.folder.join(HTML), report::html(report)?)
+    }
+
+    /// `may_be_empty` is for a part of a run.
+    pub fn finish(&self, mut report: Report, may_be_empty: bool) -> Result<ExitCode> {
+        self.baseline.iter().for_each(|baseline| report.compare_with(baseline));
+        self.save(&report)?;
+        for format in &self.options.format {
+            write_whole(&self.folder.join(format.file_name()), format.render(&report)?)?;
+        }
+        let survivors: String = report::survivors(&report).map(|(text, _)| text).collect();
+        write_whole(&self.folder.join(SURVIVORS), anstream::adapter::strip_str(&survivors).to_string())?;
+        let mut text = match &report.fitcheck.audit {
+            _ if report.mutants().next().is_none() => {
+                "No mutant is selected, so there is nothing to test.\n".to_owned()
+            }
+            Some(audit) => {
+                write_whole(&self.folder.join(SMALL_SET), report::small_set_names(&report, audit))?;
+                report::audit_text(&report, audit, &self.folder.join(SMALL_SET)) + &report::scores(&report)
+            }
+            None => report::summary(&report, &self.folder.join(SURVIVORS)),
+        };
+        text += &format!("Report: {}\n", printable(self.folder.join(HTML).as_str()));
+        text.extend(self.options.timings.then(|| report::timings(&report)));
+        print(&format!("\n{}", for_log(&text)))?;
+        if is_on_github() {
+            print(&report::annotations(&report))?;
+        }
+        self.gate(&report, may_be_empty)
+    }
+
+    fn gate(&self, report: &Report, may_be_empty: bool) -> Result<ExitCode> {
+        let score = Tally::of(report.mutants()).score();
+        ensure!(score.is_some() || may_be_empty, "every mutant is skipped or invalid, so nothing was measured");
+        let too_low = score.zip(self.options.min_score).filter(|&(score, least)| score.percent() < least);
+        let new = report.mutants().filter(|mutant| mutant.needs_attention() && self.baseline.is_some()).count();
+        let complaints = [
+            too_low.map(|(score, least)| format!("the mutation score, {score}, is below --min-score {least}")),
+            (new > 0).then(|| format!("{} that the baseline does not have", count(new, "undetected mutant"))),
+        ];
+        complaints.iter().flatten().for_each(|complaint| print_error(complaint));
+        Ok(ExitCode::from(u8::from(complaints.iter().any(Option::is_some))))
+    }
+}
+
+fn is_on_github() -> bool {
+    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// The user's text must not command the machine that reads the log.
+pub fn for_log(text: &str) -> String {
+    if is_on_github() { report::without_commands(text) } else { text.to_owned() }
+}
+
+/// With colour only where it is wanted. A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn print_error(message: &str) {
+    let style = AnsiColor::Red.on_default().bold();
+    let lines: Vec<String> = message.lines().map(|line| printable(&line.replace('\t', "    "))).collect();
+    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {}", for_log(&lines.join("\n")));
+}

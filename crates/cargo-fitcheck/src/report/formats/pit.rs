@@ -1,0 +1,60 @@
+//! PIT's XML, as the Jenkins Coverage plugin reads it.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use quick_xml::events::BytesText;
+
+use super::{for_xml, xml};
+use crate::report::{Outcome, Report, TestId};
+
+pub fn render(report: &Report) -> Result<String> {
+    let names: HashMap<TestId, &str> = report.tests().map(|test| (test.id, test.name.as_str())).collect();
+    let mutants = report
+        .files
+        .iter()
+        .flat_map(|(path, file)| file.mutants.iter().map(move |mutant| (report.in_repository(path), mutant)));
+    xml(|writer| {
+        writer.create_element("mutations").write_inner_content(|writer| {
+            for (path, mutant) in mutants {
+                let status = match mutant.outcome() {
+                    Outcome::Killed => "KILLED",
+                    Outcome::Timeout => "TIMED_OUT",
+                    Outcome::Survived => "SURVIVED",
+                    Outcome::Uncovered => "NO_COVERAGE",
+                    _ => continue,
+                };
+                let is_detected = !mutant.outcome().is_undetected();
+                let tests_run = if is_detected { mutant.killed_by.len() } else { mutant.covered_by.len() };
+                // The reader takes the folder from the class, up to its last dot.
+                let stem = path.file_stem().unwrap_or_default().replace('.', "_");
+                let class = path.parent().into_iter().flatten().chain([stem.as_str()]).collect::<Vec<_>>().join(".");
+                let fields = [
+                    ("sourceFile", path.file_name().unwrap_or_default()),
+                    ("mutatedClass", &class),
+                    ("mutatedMethod", &mutant.function),
+                    ("methodDescription", "()"),
+                    ("lineNumber", &mutant.location.start.line.to_string()),
+                    ("mutator", &mutant.mutator_name),
+                    (
+                        "killingTest",
+                        mutant.killed_by.first().and_then(|test| names.get(test).copied()).unwrap_or_default(),
+                    ),
+                    ("description", &mutant.description),
+                ];
+                let attributes = [
+                    ("detected", &*is_detected.to_string()),
+                    ("status", status),
+                    ("numberOfTestsRun", &tests_run.to_string()),
+                ];
+                writer.create_element("mutation").with_attributes(attributes).write_inner_content(|writer| {
+                    fields.iter().try_for_each(|(name, text)| {
+                        writer.create_element(*name).write_text_content(BytesText::new(&for_xml(text))).map(drop)
+                    })
+                })?;
+            }
+            Ok(())
+        })?;
+        Ok(())
+    })
+}
