@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_config2::{Config, PathAndArgs};
+
+use crate::workspace::CargoOptions;
 
 /// The first to hand doctests to a runner.
 const OLDEST_RUST: u32 = 89;
@@ -51,6 +53,15 @@ impl Toolchain {
             runner: runner.map(words).unwrap_or_default(),
             version,
         })
+    }
+
+    /// Writes a missing `Cargo.lock`, as the build would. The build reports any failure.
+    pub fn lock(&self, root: &Utf8Path, options: &CargoOptions) {
+        if !root.join("Cargo.lock").exists() && !options.locked && !options.frozen {
+            let mut command = std::process::Command::new(&self.cargo);
+            command.args(["generate-lockfile", "--manifest-path", root.join("Cargo.toml").as_str()]);
+            let _ = command.args(options.offline.then_some("--offline")).output();
+        }
     }
 }
 

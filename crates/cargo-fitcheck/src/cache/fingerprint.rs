@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use blake3::Hasher;
 use camino::Utf8Path;
@@ -35,6 +36,7 @@ pub struct Fingerprint {
     /// What the tool and cargo write.
     outputs: Vec<PathBuf>,
     stamps: blake3::Hash,
+    taken: SystemTime,
 }
 
 pub fn stamp(path: &Path) -> Option<Stamp> {
@@ -50,7 +52,8 @@ impl Fingerprint {
     pub fn take(root: &Utf8Path, outputs: &[&Utf8Path], toolchain: &Toolchain) -> Self {
         let real = |path: &Utf8Path| path.canonicalize().unwrap_or(path.into());
         let (root, outputs) = (real(root), outputs.iter().map(|it| real(it)).collect());
-        let mut fingerprint = Self { digest: String::new(), root, outputs, stamps: Hasher::new().finalize() };
+        let mut fingerprint =
+            Self { digest: String::new(), root, outputs, stamps: Hasher::new().finalize(), taken: SystemTime::now() };
         fingerprint.stamps = fingerprint.stamps();
 
         let mut variables: Vec<_> =
@@ -83,6 +86,11 @@ impl Fingerprint {
     /// Whether no file in the workspace has been written since, even with the same text.
     pub fn is_current(&self) -> bool {
         self.stamps() == self.stamps
+    }
+
+    /// Whether a file was last written before the run began.
+    pub fn is_after(&self, (.., seconds, nanoseconds): Stamp) -> bool {
+        SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32) <= self.taken
     }
 
     /// Whether a real path is neither in the digest nor our own output.

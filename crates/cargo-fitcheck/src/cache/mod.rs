@@ -61,6 +61,8 @@ impl Cache {
         let outside = files.map(|files| files.into_iter().map(real).filter(|path| self.fingerprint.is_outside(path)));
         self.outside = outside
             .map(|files| files.collect::<BTreeSet<_>>().into_iter().map(|path| (path.clone(), stamp(&path))).collect());
+        // A file that has changed meanwhile may have been read as it was before.
+        self.outside.take_if(|files| !files.iter().filter_map(|it| it.1).all(|it| self.fingerprint.is_after(it)));
     }
 
     pub fn save(&self, results: &Results, catalog: &Catalog) -> Result<()> {

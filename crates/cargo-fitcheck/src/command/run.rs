@@ -21,6 +21,7 @@ pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
     let files = output.files();
     let outputs: Vec<&Utf8Path> =
         files.iter().map(Utf8PathBuf::as_path).chain([workspace.target_dir(), workspace.build_dir()]).collect();
+    resources.toolchain.lock(workspace.root(), &cli.cargo);
     let fingerprint = Fingerprint::take(workspace.root(), &outputs, &resources.toolchain);
     let options = format!("{}{:?}{:?}", cli.verdict_options(), cli.run.allow_write, workspace.selected());
     let (cache, results) = Cache::open(resources.layout.work(), &options, fingerprint, cli.run.fresh);

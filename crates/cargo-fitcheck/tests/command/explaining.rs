@@ -206,3 +206,22 @@ fn made_up_arguments_harm_nothing_and_leak_nothing() {
     assert!(reason("raw").ends_with("it is unsafe"));
     witness(of(&mutants, "pure", "`!`"));
 }
+
+#[test]
+fn witnesses_take_readers_cells_and_types_of_other_files_and_compare_hash_maps() {
+    let source = "pub mod a; pub mod b; #[test] fn t() {}
+        pub fn size(mut from: impl std::io::Read) -> usize { from.read(&mut [0]).unwrap() + 1 }
+        pub fn bump(cell: &std::cell::Cell<u8>) -> u8 { cell.get() / 2 }
+        pub fn both(n: u8) -> std::collections::HashMap<u8, u8> { (0..=n / 2).chain(20..24).zip(0..).collect() }";
+    let project = Project::library(source)
+        .with(
+            "src/a.rs",
+            "// Longer than the file that is read after it.\n#[derive(Debug)] pub struct Id(pub u8, pub u8);",
+        )
+        .with("src/b.rs", "pub fn f(a: crate::a::Id) -> u8 { a.0 / 2 }");
+    let mutants = project.explain("--operator arithmetic");
+    for (function, text) in [("size", ".as_slice()"), ("bump", "Cell::new("), ("both", "HashMap::from(["), ("f", "Id(")]
+    {
+        assert!(witness(of(&mutants, function, "")).contains(text));
+    }
+}

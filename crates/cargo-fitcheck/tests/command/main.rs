@@ -3,9 +3,12 @@
 mod audit;
 mod bad_input;
 mod cargo_setups;
+mod config;
 mod explaining;
 mod options;
+mod parts;
 mod project;
+mod reruns;
 mod safety;
 mod suites;
 mod tutorial;

@@ -8,7 +8,7 @@ use crate::project::{ADULT, Output, Project, statuses};
 #[test]
 fn a_survivor_is_shown_as_rustc_shows_an_error() {
     let project = Project::library(ADULT);
-    let output = project.fitcheck("--operator boundary,negation").expect(0, "    Survived ");
+    let output = project.fitcheck("--no-explain --operator boundary,negation").expect(0, "    Survived ");
     let id = project.mutants()[0].field("id").to_owned();
     let survivor = format!(
         "is_adult: 1 of 2 mutants undetected
@@ -19,7 +19,7 @@ survived[{id}]: `>=` replaced by `>`
 2 |     age >= 18
   |         ^^
   |
-  = 1 test reaches it and passes: ages
+  = 1 test reaches it and does not notice: ages
 "
     );
     assert!(output.stdout.contains(&survivor), "{}", output.stdout);

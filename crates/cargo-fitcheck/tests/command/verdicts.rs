@@ -75,6 +75,6 @@ fn slow_tests_are_optimised_and_keep_their_overflow_checks() {
         pub fn spin(n: u32) -> u32 { (0..n).map(|i| i ^ 1 ^ 2 ^ 3).count() as u32 }
         #[test] fn t() { step(0); assert_eq!(spin(9_000_000), 9_000_000); }";
     let project = Project::library(source);
-    project.fitcheck("--operator math").expect(0, "Optimising");
+    project.fitcheck("--no-explain --operator math").expect(0, "Optimising");
     assert_eq!(statuses(&project.mutants()), ["Killed", "Survived", "Survived", "Survived"]);
 }

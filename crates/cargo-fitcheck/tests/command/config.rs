@@ -1,0 +1,49 @@
+//! `metadata.fitcheck` in Cargo.toml, and completions.
+
+use crate::project::{ADULT, Project, manifest};
+
+fn configured(table: &str) -> Project {
+    Project::library(ADULT).with("Cargo.toml", manifest("subject", &format!("[package.metadata.fitcheck]\n{table}")))
+}
+
+#[test]
+fn flags_stand_above_the_table() {
+    let project = configured("operator = [\"boundary\"]\nmin-score = 50\nno-explain = true\nformat = [\"junit\"]");
+    project.fitcheck("").expect(1, "1 mutant in");
+    assert!(project.read("target/fitcheck/junit.xml").contains("<failure"));
+    project.fitcheck("--min-score 0").expect(0, "1 mutant in");
+    assert!(project.fitcheck("list --operator integer").stdout.contains("`18`"));
+    assert!(project.fitcheck("list --no-config").stdout.lines().count() > 3);
+}
+
+#[test]
+fn a_member_narrows_its_own_mutants() {
+    let root =
+        "[workspace]\nmembers = [\"a\", \"b\"]\n[workspace.metadata.fitcheck]\noperator = [\"boundary\", \"integer\"]";
+    let project = Project::named("both")
+        .with("Cargo.toml", root)
+        .with("a/Cargo.toml", manifest("a", "[package.metadata.fitcheck]\nexclude-operator = [\"integer\"]"))
+        .with("b/Cargo.toml", manifest("b", ""))
+        .with("a/src/lib.rs", ADULT)
+        .with("b/src/lib.rs", ADULT);
+    let list = project.fitcheck("list").expect(0, "").stdout;
+    let has = |file: &str, edit: &str| list.lines().any(|line| line.contains(file) && line.contains(edit));
+    assert_eq!([has("a/src", "`>=`"), has("a/src", "`18`"), has("b/src", "`18`")], [true, false, true]);
+}
+
+#[test]
+fn a_wrong_table_is_refused_with_its_cause() {
+    for (table, message) in [
+        ("min_scor = 80", "unknown key `min_scor`; did you mean `min-score`?"),
+        ("no-explain = \"yes\"", "must be true or false"),
+        ("min-score = 120", "from 0 to 100"),
+        ("shard = \"1/2\"", "only be given on the command line"),
+    ] {
+        configured(table).fitcheck("list").expect(2, message);
+    }
+}
+
+#[test]
+fn completions_name_the_flags() {
+    Project::named("empty").fitcheck("completions bash").expect(0, "--min-score");
+}

@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { after, test } from "node:test";
+
+import { chromium } from "playwright-core";
+
+import { PATH, TEXT, run } from "./project.js";
+
+const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+const browser = await chromium.launch({ executablePath });
+after(() => browser.close());
+const [plain, audit] = [run(["--explain-seconds", "10"]), run(["audit"])];
+
+async function visit(address, use) {
+  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
+  const troubles = [];
+  page.on("pageerror", (error) => troubles.push(error));
+  page.on("dialog", (dialog) => troubles.push(dialog.message()));
+  page.on("request", (request) => /^(file|data):/.test(request.url()) || troubles.push(request.url()));
+  await page.goto(address);
+  await use(page);
+  assert.deepEqual(troubles, []);
+}
+
+test("the overview has the command's score, and the source stays text", () =>
+  visit(plain.page, async (page) => {
+    assert.equal(await page.locator(".card b").first().textContent(), `${plain.score}%`);
+    await page.getByRole("link", { name: PATH, exact: true }).click();
+    assert.ok((await page.locator(".source").textContent()).includes(TEXT));
+    assert.equal(await page.locator("img").count(), 0);
+  }));
+
+test("a link opens one mutant, whose test can be copied", () => {
+  const mutant = plain.mutants.find((it) => it.function === "is_adult" && it.mutatorName === "boundary");
+  return visit(`${plain.page}#mutant=${mutant.id}`, async (page) => {
+    assert.match(await page.locator(".details").textContent(), /- {5}age >= 18\n\+ {5}age > 18[^]*equal operands[^]*Reached by: .*ages/);
+    await page.keyboard.press("c");
+    await page.getByText("Copied").waitFor();
+    assert.equal(await page.evaluate(() => navigator.clipboard.readText()), mutant.witness.test);
+  });
+});
+
+test("keys walk through the mutants that pass the filters", () =>
+  visit(plain.page, async (page) => {
+    await page.keyboard.press("/");
+    await page.keyboard.type("unused");
+    const [first, second] = plain.mutants.filter((it) => it.function === "unused");
+    for (const [key, mutant] of [["Enter", first], ["j", second], ["k", first]]) {
+      await page.keyboard.press(key);
+      await page.locator(`#m-${mutant.id} .details`).waitFor();
+    }
+    await page.keyboard.press("u");
+    await page.getByLabel("uncovered").uncheck();
+    await page.getByText("Mutants that match: 0").waitFor();
+  }));
+
+test("an audit has its pictures", () =>
+  visit(`${audit.page}#audit`, async (page) => {
+    assert.equal(await page.locator("canvas").count(), 1);
+    assert.match(await page.locator("#view").textContent(), /subsumes[^]*ages[^]*adults/);
+  }));
+
+test("Stryker's viewer shows the same score", () =>
+  visit("data:text/html,<mutation-test-report-app></mutation-test-report-app>", async (page) => {
+    await page.route("**/*", (route) => route.abort());
+    await page.addScriptTag({ path: join(import.meta.dirname, "node_modules/mutation-testing-elements/dist/mutation-test-elements.js") });
+    await page.evaluate((report) => (document.querySelector("mutation-test-report-app").report = report), plain.report);
+    const shown = Number((await page.locator("tbody tr").first().innerText()).match(/\d+\.\d\d/)[0]);
+    assert.ok(Math.abs(shown - plain.score) <= 0.1, `${shown} and ${plain.score}`);
+  }));

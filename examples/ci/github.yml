@@ -1,0 +1,55 @@
+# Copy to .github/workflows/, and set the variable FITCHECK_REPOSITORY to fitcheck's git URL.
+name: Mutation testing
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+env:
+  FITCHECK_REPOSITORY: ${{ vars.FITCHECK_REPOSITORY }}
+
+jobs:
+  changes:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: cargo install --locked --git "$FITCHECK_REPOSITORY" cargo-fitcheck
+      - run: cargo fitcheck --since "origin/$GITHUB_BASE_REF" --min-score 80 --format markdown
+      - if: ${{ !cancelled() }}
+        run: cat target/fitcheck/summary.md >> "$GITHUB_STEP_SUMMARY"
+
+  shard:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    strategy:
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo install --locked --git "$FITCHECK_REPOSITORY" cargo-fitcheck
+      - run: cargo fitcheck --shard ${{ matrix.shard }}/${{ strategy.job-total }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: target/fitcheck/report.json
+
+  merge:
+    needs: shard
+    runs-on: ubuntu-latest
+    steps:
+      - run: cargo install --locked --git "$FITCHECK_REPOSITORY" cargo-fitcheck
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+      - run: cargo fitcheck merge --out report --min-score 80 --format markdown shard-*
+      - if: ${{ !cancelled() }}
+        run: cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: report
+          path: report
