@@ -3,6 +3,7 @@
 //! It only decodes arguments, calls, and prints the result. The tool learns each operation's types from
 //! the compiler's own names for them, and decides what to call.
 
+pub mod laws;
 mod make;
 
 use std::any::{Any, type_name};
@@ -16,6 +17,7 @@ use std::os::fd::FromRawFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
+use laws::shims::{self as run, fail};
 pub use make::Make;
 pub use std;
 
@@ -46,24 +48,33 @@ type Split = fn(Value) -> Result<Value, Value>;
 static REGISTERED: Mutex<Vec<Operation>> = Mutex::new(Vec::new());
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
-/// Registers a closure before `main`, so that no path to its module is needed.
+/// What registers itself so needs no path to its module.
 #[macro_export]
-macro_rules! operation {
-    ($id:literal, ($($argument:ident)*), $closure:expr) => {
+macro_rules! before_main {
+    ($($code:tt)*) => {
         const _: () = {
             extern "C" fn register() {
-                use $crate::choose::*;
-                let closure = $closure;
-                let (($($argument,)*), result) = $crate::Callable::types(&closure);
-                let (split, first, second) = (&&&&result).parts();
-                let results = [$crate::kind!(result), $crate::kind!(first), $crate::kind!(second)];
-                $crate::register($id, $crate::Callable::erase(closure), &mut [$($crate::kind!($argument)),*], results, split);
+                $($code)*
             }
             #[used]
             #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
             #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
             static BEFORE_MAIN: extern "C" fn() = register;
         };
+    };
+}
+
+#[macro_export]
+macro_rules! operation {
+    ($id:literal, ($($argument:ident)*), $closure:expr) => {
+        $crate::before_main! {
+            use $crate::choose::*;
+            let closure = $closure;
+            let (($($argument,)*), result) = $crate::Callable::types(&closure);
+            let (split, first, second) = (&&&&result).parts();
+            let results = [$crate::kind!(result), $crate::kind!(first), $crate::kind!(second)];
+            $crate::register($id, $crate::Callable::erase(closure), &mut [$($crate::kind!($argument)),*], results, split);
+        }
     };
 }
 
@@ -275,7 +286,14 @@ impl Input<'_> {
 
     /// `None` if the part that was asked for is not there.
     fn call(&mut self) -> Option<(Value, Option<fn(&dyn Any) -> String>)> {
-        let (operation, pick) = (&self.operations[self.number()], self.number());
+        let (place, pick) = (self.number(), self.number());
+        if let Some(law) = place.checked_sub(FIRST_LAW) {
+            return Some((
+                Box::new(laws::check(law, self)?),
+                Some(|met| format!("{:?}", met.downcast_ref::<bool>().unwrap())),
+            ));
+        }
+        let operation = &self.operations[place];
         let mut slots = Vec::new();
         for parameter in &operation.parameters {
             slots.push(ManuallyDrop::new(parameter.make?(self)?));

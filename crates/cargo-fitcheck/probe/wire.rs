@@ -11,6 +11,9 @@ pub const CHANNEL_FD: i32 = 199;
 pub const LITERAL: usize = 0;
 pub const CALL: usize = 1;
 
+/// A call of this place, or of a later one, is of a law. It returns whether the law's premises were met.
+pub const FIRST_LAW: usize = 1 << 24;
+
 /// What to pick of a call.
 pub const WHOLE: usize = 0;
 /// What is in an `Ok` or a `Some`, or an iterator's items.

@@ -18,6 +18,7 @@ mod mutate;
 mod report;
 mod sandbox;
 mod select;
+mod suggest;
 mod syntax;
 mod threads;
 mod trace;

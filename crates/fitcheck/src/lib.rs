@@ -71,6 +71,14 @@ pub mod __private {
     pub use crate::generate::derived::variant;
     pub use crate::run::{Example, Named, run_property};
 
+    /// `cargo fitcheck suggest` compiles these into a tested crate, to try the very laws that it will print.
+    pub const LAW_FILES: [(&str, &str); 4] = [
+        ("algebra.rs", include_str!("laws/algebra.rs")),
+        ("alike.rs", include_str!("alike.rs")),
+        ("contracts.rs", include_str!("laws/contracts.rs")),
+        ("sides.rs", include_str!("laws/sides.rs")),
+    ];
+
     /// Makes a generator of the wrong type an error at the generator.
     #[inline(always)]
     pub fn generator_of<T, G: crate::Generator<Value = T>>(generator: G) -> G {

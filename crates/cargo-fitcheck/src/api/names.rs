@@ -21,7 +21,6 @@ pub enum Space {
 pub enum Viewpoint<'a> {
     Module(&'a [String]),
     /// Another crate, which knows this one by this name.
-    #[allow(dead_code)]
     Outside(&'a str),
 }
 

@@ -15,8 +15,9 @@ use crate::weave::{PROBE_CRATE, Plan, Woven};
 use crate::workspace::{Contents, Mirror, Sources};
 
 pub const CALLER_CRATE: &str = "__fitcheck_caller";
-const CALLER_FILES: [(&str, &str); 3] = [
+const CALLER_FILES: [(&str, &str); 4] = [
     ("caller.rs", include_str!("../../probe/caller.rs")),
+    ("laws.rs", include_str!("../../probe/laws.rs")),
     ("make.rs", include_str!("../../probe/make.rs")),
     ("wire.rs", include_str!("../../probe/wire.rs")),
 ];
@@ -133,10 +134,11 @@ impl<'a> Host<'a> {
         let probe = given.iter().filter(|arg| arg.starts_with(&format!("--extern={PROBE_CRATE}=")));
         let target = given.windows(2).filter(|pair| pair[0] == "--target").flatten();
         let mut args: Vec<String> = probe.chain(target).cloned().collect();
-        let digest = blake3::hash(format!("{CALLER_FILES:?}{args:?}").as_bytes()).to_hex();
+        let files = [CALLER_FILES, fitcheck::__private::LAW_FILES].concat();
+        let digest = blake3::hash(format!("{files:?}{args:?}").as_bytes()).to_hex();
         let library = dir.join(format!("lib{CALLER_CRATE}-{}.rlib", &digest[..16]));
         if !library.exists() {
-            CALLER_FILES.iter().try_for_each(|(name, text)| fs::write(dir.join(name), text))?;
+            files.iter().try_for_each(|(name, text)| fs::write(dir.join(name), text))?;
             let (root, draft) = (dir.join(CALLER_FILES[0].0), dir.join("draft.rlib"));
             let fixed = ["--crate-name", CALLER_CRATE, "--crate-type=rlib", "--edition=2024", "--cap-lints=allow"];
             args.extend(

@@ -93,11 +93,21 @@ impl Fingerprint {
         SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32) <= self.taken
     }
 
-    /// Whether a real path is neither in the digest nor our own output.
+    /// Whether a real path is neither in the digest nor the output of a build.
     pub fn is_outside(&self, path: &Path) -> bool {
         let is_digested =
             path.starts_with(&self.root) && !path.ancestors().take_while(|&it| it != self.root).any(is_linked);
-        !is_digested && !self.outputs.iter().any(|output| path.starts_with(output))
+        // A test may also read what someone else has put in the target folder.
+        let is_built = |folder: &Path| {
+            folder.ends_with("fitcheck-work")
+                || folder.join(".cargo-lock").exists()
+                || folder.join(".fingerprint").exists()
+        };
+        if self.outputs.iter().any(|output| path.starts_with(output)) {
+            !path.ancestors().any(is_built)
+        } else {
+            !is_digested
+        }
     }
 
     fn stamps(&self) -> blake3::Hash {

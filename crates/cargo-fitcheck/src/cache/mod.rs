@@ -57,10 +57,10 @@ impl Cache {
 
     /// The files that the build and the tests read. `None` if they may depend on something else.
     pub fn note_inputs(&mut self, files: Option<BTreeSet<PathBuf>>) {
-        let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
-        let outside = files.map(|files| files.into_iter().map(real).filter(|path| self.fingerprint.is_outside(path)));
-        self.outside = outside
-            .map(|files| files.collect::<BTreeSet<_>>().into_iter().map(|path| (path.clone(), stamp(&path))).collect());
+        // Each stays as it was named, since a link on the way to it may be turned elsewhere.
+        let is_outside = |path: &PathBuf| self.fingerprint.is_outside(path.canonicalize().as_ref().unwrap_or(path));
+        let outside = files.map(|files| files.into_iter().filter(is_outside));
+        self.outside = outside.map(|files| files.map(|path| (path.clone(), stamp(&path))).collect());
         // A file that has changed meanwhile may have been read as it was before.
         self.outside.take_if(|files| !files.iter().filter_map(|it| it.1).all(|it| self.fingerprint.is_after(it)));
     }

@@ -53,6 +53,12 @@ pub struct Caller {
     pub listing: String,
 }
 
+impl AsMut<Self> for Caller {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
 impl Caller {
     pub fn start(subject: &Subject, program: &Program, care: Care) -> Result<Self> {
         static BOARDS: AtomicUsize = AtomicUsize::new(0);
@@ -82,6 +88,13 @@ impl Caller {
     /// The next call gets a new process.
     pub fn forget(&mut self) {
         self.cell = None;
+    }
+
+    /// Keeps this thread, which must be there for nothing else, on one core with the program. They take
+    /// turns, and waking another core costs more than most calls.
+    pub fn share_core(&mut self, index: usize) {
+        crate::sandbox::stay_on_core(index);
+        self.forget();
     }
 
     pub fn ask(&mut self, request: &[u8], arming: Arming) -> Answer {

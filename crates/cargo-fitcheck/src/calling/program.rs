@@ -92,6 +92,12 @@ impl Subject<'_> {
         !is_accident && macros.any(|name| ["panic!", "assert!", "assert_eq!", "assert_ne!"].contains(&name))
     }
 
+    /// Whether it is a panic in a guest at the crate's root, such as a law's own assertion.
+    pub fn is_guest(&self, answer: &Answer) -> bool {
+        let lines = self.sources.find(&self.target.root).map(|root| self.sources[root].code.text().lines().count());
+        matches!(answer, Answer::Panicked { file, line, .. } if *file == self.target.root && Some(*line) > lines)
+    }
+
     pub fn at_root(&self, text: &str) -> Option<Guest> {
         let file = self.sources.find(&self.target.root)?;
         Some(Guest { file, span: Span::empty(self.sources[file].code.text().len()), text: text.to_owned() })

@@ -38,6 +38,15 @@ impl Term {
         Self { ty, head, parts: Vec::new() }
     }
 
+    /// A check of the law with this id. Only its parts may be varied or spelled.
+    pub fn law(id: usize, arguments: Vec<Self>) -> Self {
+        Self {
+            ty: TypeId(usize::MAX),
+            head: Head::Call(EntryIndex(wire::FIRST_LAW + id), Pick::Whole),
+            parts: arguments,
+        }
+    }
+
     pub fn call(&self) -> Option<(EntryIndex, Pick)> {
         if let Head::Call(entry, pick) = self.head { Some((entry, pick)) } else { None }
     }

@@ -37,6 +37,10 @@ fn key_of(flag: &Arg) -> String {
     flag.get_long().unwrap_or(TEST_ARGUMENTS).to_owned()
 }
 
+fn headline(error: &clap::Error) -> String {
+    error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+}
+
 fn read(metadata: &Value, table: &str, manifest: &Utf8Path, root: &Utf8Path) -> Result<Flags> {
     let place = format!("[{table}.metadata.fitcheck] in {manifest}");
     let entries = match metadata.get("fitcheck") {
@@ -80,16 +84,16 @@ fn read(metadata: &Value, table: &str, manifest: &Utf8Path, root: &Utf8Path) -> 
         };
         flags.insert(key.clone(), values.into_iter().map(spelled).collect());
     }
+    if flags.get("exclude").is_some_and(|words| words.iter().any(|it| it.contains('/') || it.ends_with(".rs"))) {
+        bail_usage!("{place}: `exclude` names packages; did you mean `exclude-file`?");
+    }
     // Alone, `exclude` would lack the flag that it needs.
     let alone = flags
         .iter()
         .filter(|(key, _)| !["exclude", TEST_ARGUMENTS].contains(&key.as_str()))
         .flat_map(|(_, words)| words.clone());
     match Cli::try_parse_from([String::new()].into_iter().chain(alone)) {
-        Err(error) => bail_usage!(
-            "{place}: {}",
-            error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: ")
-        ),
+        Err(error) => bail_usage!("{place}: {}", headline(&error)),
         Ok(_) => Ok(flags),
     }
 }
@@ -107,14 +111,16 @@ fn parse(args: &[OsString], given: &ArgMatches, mut flags: Flags) -> Result<Cli>
         };
         command.get_arguments().filter(conflicts).for_each(|other| drop(flags.remove(&key_of(other))));
     }
+    // A shard's score is not the run's.
+    flags.retain(|key, _| key != "min-score" || !given.contains_id("shard"));
     let test_arguments = flags.remove(TEST_ARGUMENTS).unwrap_or_default();
     let all = args[..1]
         .iter()
         .cloned()
         .chain(flags.into_values().flatten().map(OsString::from))
         .chain(args[1..].iter().cloned());
-    let mut cli =
-        Cli::try_parse_from(all).map_err(|error| Usage(format!("with the settings in Cargo.toml: {error}")))?;
+    let mut cli = Cli::try_parse_from(all)
+        .map_err(|error| Usage(format!("with the settings in Cargo.toml: {}", headline(&error))))?;
     cli.tests.test_args.extend(test_arguments);
     Ok(cli)
 }

@@ -81,7 +81,10 @@ impl<'a> Ledger<'a> {
     pub fn checkpoint(&self) -> Result<()> {
         let (mut entries, started) = (self.entries(), Instant::now());
         entries.cache.save(&entries.results, &self.survey.catalog)?;
-        self.output.save(&self.report(&entries, true))?;
+        // The last run's report, with its witnesses, stays.
+        if !self.cli.suggests() {
+            self.output.save(&self.report(&entries, true))?;
+        }
         entries.next_write = Instant::now() + LEAST_PAUSE.max(started.elapsed() * PAUSE_PER_WRITE);
         Ok(())
     }
@@ -103,6 +106,7 @@ impl<'a> Ledger<'a> {
                 index: it.index,
                 count: it.count,
                 run: digest.clone(),
+                inputs: entries.results.inputs.clone(),
                 ranks: ranks(),
             }),
             left_out: self.survey.left_out(),

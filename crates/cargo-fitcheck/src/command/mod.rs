@@ -9,6 +9,7 @@ mod output;
 mod progress;
 mod run;
 mod stages;
+mod suggest;
 mod survey;
 
 use std::ffi::OsString;
@@ -36,7 +37,9 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
     if let Some(Command::Completions { shell }) = cli.command {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Cli::command(), "cargo-fitcheck", &mut script);
-        return print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS);
+        // For bash, the generator spells the name's hyphen in two ways that do not match each other.
+        let script = String::from_utf8(script)?.replace("cargo__subcmd__fitcheck", "cargo__fitcheck");
+        return print(&script).map(|()| ExitCode::SUCCESS);
     }
     let metadata = Workspace::metadata(cli.cargo.manifest_path.as_deref());
     // A job that only merges may have no checkout.
@@ -55,6 +58,7 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
     let survey = |workspace| Survey::take(started, workspace, &cli, &packages);
     match &cli.command {
         None | Some(Command::Audit { .. }) => return run::run(&survey(workspace)?, &cli),
+        Some(Command::Suggest { seconds }) => run::suggest(&survey(workspace)?, &cli, *seconds)?,
         Some(Command::Merge { reports }) => return run::merge(reports, cli.output.folder(&workspace), &cli),
         Some(Command::List { skipped: false }) => print(&list::mutants(&survey(workspace)?))?,
         Some(Command::List { skipped: true }) => print(&list::skipped(&survey(workspace)?, &cli)?)?,

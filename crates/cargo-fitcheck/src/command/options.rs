@@ -49,6 +49,12 @@ pub enum Command {
         #[arg(last = true, value_name = "TEST ARGS")]
         test_args: Vec<String>,
     },
+    /// Print properties that would kill undetected mutants, as a file for tests/
+    Suggest {
+        /// The longest time to search, besides the builds and the run of your tests
+        #[arg(long, value_name = "N", default_value = "40", value_parser = duration)]
+        seconds: Duration,
+    },
     /// List the mutants, without testing them
     List {
         /// List what a run leaves out, and why. This builds the code, to see what `cfg` turns off
@@ -131,6 +137,10 @@ pub struct PartOptions {
 impl Cli {
     pub fn is_audit(&self) -> bool {
         matches!(self.command, Some(Command::Audit { .. }))
+    }
+
+    pub fn suggests(&self) -> bool {
+        matches!(self.command, Some(Command::Suggest { .. }))
     }
 
     pub fn explains(&self) -> bool {

@@ -26,12 +26,15 @@ pub struct Output<'a> {
 }
 
 /// A folder stands for the report in it.
+fn report_in(path: &Utf8Path) -> Utf8PathBuf {
+    if path.is_dir() { path.join(JSON) } else { path.to_owned() }
+}
+
 pub fn load(path: &Utf8Path) -> Result<Report, Usage> {
-    Report::load(&if path.is_dir() { path.join(JSON) } else { path.to_owned() })
+    Report::load(&report_in(path))
 }
 
 impl<'a> Output<'a> {
-    /// Reads the baseline first, since it may be the very file that is to be written.
     pub fn open(options: &'a OutputOptions, folder: Utf8PathBuf) -> Result<Self> {
         let baseline = options.baseline.as_deref().map(load).transpose()?;
         if let Some(path) = options.baseline.as_ref().filter(|_| baseline.iter().any(|it| it.fitcheck.is_partial)) {
@@ -40,7 +43,12 @@ impl<'a> Output<'a> {
         fs::create_dir_all(&folder).map_err(|error| Usage(format!("could not create the folder {folder}: {error}")))?;
         let here = std::env::current_dir()?;
         let folder = folder.strip_prefix(&here).unwrap_or(&folder).to_owned();
-        Ok(Self { options, folder, baseline })
+        let output = Self { options, folder, baseline };
+        let path = options.baseline.iter().map(|path| report_in(path)).find_map(|path| path.canonicalize_utf8().ok());
+        if let Some(path) = path.filter(|path| output.files().contains(path)) {
+            bail_usage!("this run would write over its baseline, {path}; copy that elsewhere first");
+        }
+        Ok(output)
     }
 
     /// Every file that a run may write.
@@ -65,6 +73,10 @@ impl<'a> Output<'a> {
     pub fn finish(&self, mut report: Report, may_be_empty: bool) -> Result<ExitCode> {
         self.baseline.iter().for_each(|baseline| report.compare_with(baseline));
         self.save(&report)?;
+        // Those of an earlier run would pass for this one's. A folder that the user chose may hold other tools' files.
+        for format in Format::value_variants().iter().filter(|_| self.options.out.is_none()) {
+            crate::files::remove_all(self.folder.join(format.file_name()).as_ref())?;
+        }
         for format in &self.options.format {
             write_whole(&self.folder.join(format.file_name()), format.render(&report)?)?;
         }

@@ -58,6 +58,10 @@ impl Progress {
         }
     }
 
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+
     pub fn alert(&self, word: &str, text: &str) {
         self.line(ALERT, word, text);
     }

@@ -1,6 +1,7 @@
 //! The commands that end in a report.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,15 +10,14 @@ use super::ledger::Ledger;
 use super::output::{Output, load};
 use super::progress::Progress;
 use super::stages::{Pipeline, Resources};
-use super::{Cli, Survey};
+use super::{Cli, Survey, suggest};
 use crate::cache::{Cache, Fingerprint};
 use crate::report;
 
-pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
+/// With what earlier runs found.
+fn open_ledger<'a>(survey: &'a Survey, cli: &'a Cli, resources: &Resources, output: &'a Output) -> Result<Ledger<'a>> {
     let workspace = &survey.workspace;
     ensure!(!survey.catalog.mutants.is_empty(), "there is no code to mutate, so nothing can be measured");
-    let resources = Resources::claim(survey)?;
-    let output = Output::open(&cli.output, cli.output.folder(workspace))?;
     let files = output.files();
     let outputs: Vec<&Utf8Path> =
         files.iter().map(Utf8PathBuf::as_path).chain([workspace.target_dir(), workspace.build_dir()]).collect();
@@ -25,8 +25,30 @@ pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
     let fingerprint = Fingerprint::take(workspace.root(), &outputs, &resources.toolchain);
     let options = format!("{}{:?}{:?}", cli.verdict_options(), cli.run.allow_write, workspace.selected());
     let (cache, results) = Cache::open(resources.layout.work(), &options, fingerprint, cli.run.fresh);
-    let ledger = Ledger::new(survey, cli, &output, cache, results);
+    Ok(Ledger::new(survey, cli, output, cache, results))
+}
 
+pub fn suggest(survey: &Survey, cli: &Cli, time: Duration) -> Result<()> {
+    if let Err(reason) = suggest::library(survey, cli)? {
+        suggest::nothing(reason);
+        return Ok(());
+    }
+    let (resources, progress) = (Resources::claim(survey)?, Progress::new());
+    let output = Output::open(&cli.output, cli.output.folder(&survey.workspace))?;
+    let ledger = open_ledger(survey, cli, &resources, &output)?;
+    let pipeline = Pipeline::new(survey, &resources, cli, &progress);
+    let (plan, build) = pipeline.measure(&ledger)?;
+    let entries = ledger.entries();
+    entries.cache.save(&entries.results, &survey.catalog)?;
+    let mut judgements = entries.results.judgements.clone();
+    judgements.retain(|mutant, _| entries.selected.get(mutant) == Some(&None));
+    suggest::suggest(survey, cli, &pipeline.explainer(&plan, &build), &judgements, time, &progress)
+}
+
+pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
+    let resources = Resources::claim(survey)?;
+    let output = Output::open(&cli.output, cli.output.folder(&survey.workspace))?;
+    let ledger = open_ledger(survey, cli, &resources, &output)?;
     let needs_trace = survey.changes.as_ref().is_some_and(|changes| changes.tests.is_some());
     let is_done = {
         let entries = ledger.entries();

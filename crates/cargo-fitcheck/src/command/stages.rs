@@ -1,9 +1,10 @@
 //! Takes the mutants that lack a result through the stages, from the build to their explanations.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::ledger::{Entries, Ledger};
 use super::progress::{Progress, warn};
@@ -74,7 +75,7 @@ impl<'a> Pipeline<'a> {
         Ok((plan, build))
     }
 
-    pub fn measure(&self, ledger: &Ledger) -> Result<()> {
+    pub fn measure(&self, ledger: &Ledger) -> Result<(Plan<'a>, WovenBuild<'a>)> {
         let Builder { workspace, layout, scratch, tests, .. } = self.builder;
         let mut watch = Stopwatch(ledger, self.survey.started);
         // An earlier verdict may yet be doubted, so those mutants are built in too.
@@ -103,7 +104,7 @@ impl<'a> Pipeline<'a> {
             ledger.entries().results.explanations.extend(explanations);
         }
         watch.lap(|seconds| &mut seconds.explain);
-        Ok(())
+        Ok((plan, build))
     }
 
     fn trace(&self, harness: &Harness, build: &WovenBuild) -> Result<Suite> {
@@ -113,7 +114,12 @@ impl<'a> Pipeline<'a> {
             warn("this system has no Landlock: tests run in a copy, but can write outside it");
         }
         let advance = |total| self.progress.advance(total);
-        Suite::trace(&mut tracers, build.programs.clone(), &self.survey.catalog, &build.woven, &advance)
+        let suite = Suite::trace(&mut tracers, build.programs.clone(), &self.survey.catalog, &build.woven, &advance)?;
+        ensure!(
+            !suite.tests.is_empty() || self.cli.suggests(),
+            "there are no tests to run, so nothing can be measured; `cargo fitcheck suggest` can propose some"
+        );
+        Ok(suite)
     }
 
     /// Enters what the build and the trace have shown.
@@ -127,6 +133,7 @@ impl<'a> Pipeline<'a> {
         }
         let is_probed = |block| plan.is_traced(block) && build.compiled.contains(&catalog[block].region);
         entries.results.lines = suite.line_coverage(sources, catalog, is_probed);
+        entries.results.inputs = self.cli.part.shard.map(|_| self.digest_of_inputs(suite, build)).unwrap_or_default();
         entries.cache.note_inputs(suite.inputs().map(|read| &read | &build.inputs));
         if let Some(changes) = changes
             && let Some(tests) = &changes.tests
@@ -137,6 +144,32 @@ impl<'a> Pipeline<'a> {
                 .retain(|&it, _| changes.edited.contains(&it) || is_concerned(it, build.woven.triggers.get(&it)));
         }
         entries.count_reused();
+    }
+
+    /// It is the same on each machine that has the same checkout.
+    fn digest_of_inputs(&self, suite: &Suite, build: &WovenBuild) -> String {
+        let Builder { workspace, layout, toolchain, .. } = self.builder;
+        let read = suite.tests.iter().flat_map(|test| &test.trace.effects.read);
+        let read = read
+            .filter_map(|path| path.strip_prefix(layout.tree.root()).ok())
+            .filter(|path| !path.starts_with("target") && !path.starts_with(".git"));
+        let manifests = workspace.members().iter().map(|package| package.manifest_path.as_std_path());
+        let included = build.inputs.iter().filter_map(|path| path.canonicalize().ok()).filter(|path| {
+            path.starts_with(workspace.root())
+                && !path.starts_with(workspace.target_dir())
+                && !path.starts_with(workspace.build_dir())
+        });
+        let included: Vec<_> = included.filter(|path| path.extension() != Some("rs".as_ref())).collect();
+        let paths = read
+            .chain(manifests)
+            .chain(included.iter().map(AsRef::as_ref))
+            .chain(["Cargo.toml", "Cargo.lock"].map(Path::new));
+        let mut digest = blake3::Hasher::new();
+        digest.update(toolchain.version.lines().next().unwrap_or_default().as_bytes());
+        for path in paths.map(|path| workspace.root().as_std_path().join(path)).collect::<BTreeSet<_>>() {
+            digest.update(&std::fs::read(path).unwrap_or_default());
+        }
+        digest.finalize().to_hex()[..16].to_owned()
     }
 
     fn last_killers(&self, entries: &Entries) -> BTreeMap<MutantIndex, TestIndex> {
@@ -161,7 +194,7 @@ impl<'a> Pipeline<'a> {
         let Survey { sources, catalog, .. } = self.survey;
         let (jobs, describe) = (self.cli.run.jobs(), self.survey.describer());
         let observer = |mutant: MutantIndex, judgement: &Judgement, total: usize| {
-            if judgement.verdict == Verdict::Survived && !self.cli.is_audit() {
+            if judgement.verdict == Verdict::Survived && self.cli.command.is_none() {
                 self.progress.alert("Survived", &describe(mutant));
             }
             ledger.note(mutant, judgement);
@@ -225,15 +258,19 @@ impl<'a> Pipeline<'a> {
 
     fn explain(&self, plan: &Plan, build: &WovenBuild, undetected: &Judgements) -> Result<Explanations> {
         self.progress.stage("Explaining", &count(undetected.len(), "undetected mutant"));
-        let (Survey { sources, catalog, started, .. }, options) = (self.survey, &self.cli.run);
-        let is_confined = can_confine_calls().then_some(true).or(options.explain_unconfined.then_some(false));
-        if is_confined.is_none() {
+        let (started, options, explainer) = (self.survey.started, &self.cli.run, self.explainer(plan, build));
+        if explainer.is_confined.is_none() {
             warn("no witnesses are looked for, since this system cannot confine the calls; see --explain-unconfined");
         }
         let usual = (started.elapsed() / 2).max(LEAST_EXPLAINING);
         let budget =
             Budget { time: options.explain_seconds.unwrap_or(usual), is_chosen: options.explain_seconds.is_some() };
-        let (scratch, jobs) = (self.builder.scratch, options.jobs());
-        Explainer { sources, catalog, plan, build, scratch, jobs, is_confined }.explain(undetected, budget)
+        explainer.explain(undetected, budget)
+    }
+
+    pub fn explainer<'b>(&'b self, plan: &'b Plan, build: &'b WovenBuild) -> Explainer<'b> {
+        let (Survey { sources, catalog, .. }, options) = (self.survey, &self.cli.run);
+        let is_confined = can_confine_calls().then_some(true).or(options.explain_unconfined.then_some(false));
+        Explainer { sources, catalog, plan, build, scratch: self.builder.scratch, jobs: options.jobs(), is_confined }
     }
 }

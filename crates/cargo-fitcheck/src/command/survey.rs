@@ -51,7 +51,8 @@ impl Survey {
             own.map_or(Some(reason), |package| package.filters.reason_to_skip(&catalog[mutant]))
         };
 
-        let changes = cli.part.diff(workspace.root())?.map(|diff| Changes::of(&diff, &sources, &catalog));
+        let diff = cli.part.diff(workspace.root())?;
+        let changes = diff.as_ref().map(|diff| Changes::of(diff, &sources, &catalog));
         // Which mutants a changed test reaches is known only once it has been traced.
         selected.retain(|mutant| changes.as_ref().is_none_or(|it| it.tests.is_some() || it.edited.contains(mutant)));
         let mut digest = blake3::Hasher::new();
@@ -60,8 +61,12 @@ impl Survey {
             .for_each(|(_, file)| _ = digest.update(file.path.as_str().as_bytes()).update(file.code.text().as_bytes()));
         let mut selected: BTreeMap<_, _> =
             selected.into_iter().map(|mutant| (mutant, reason_to_skip(mutant))).collect();
-        let digest = digest.update(format!("{selected:?}{}", cli.verdict_options()).as_bytes()).finalize().to_hex()
-            [..16]
+        let digest = digest
+            .update(
+                format!("{selected:?}{:?}{}", changes.as_ref().map(|it| &it.tests), cli.verdict_options()).as_bytes(),
+            )
+            .finalize()
+            .to_hex()[..16]
             .to_owned();
         if let Some(shard) = cli.part.shard {
             let share = shard.share(&catalog, &selected.keys().copied().collect::<Vec<_>>());

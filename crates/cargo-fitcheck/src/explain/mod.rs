@@ -208,6 +208,7 @@ impl Explainer<'_> {
         let shares = targets.len().div_ceil(callers.len()).max(1);
         let searches = targets.chunks_mut(shares).zip(&mut callers).enumerate();
         each_on_a_thread(searches, |(seed, (targets, caller))| {
+            caller.share_core(seed);
             Search::new(subject, &menu, &aims.literals, caller, targets, seed as u64).run(Budget { time, ..budget });
         });
         let mut drafts = Vec::new();

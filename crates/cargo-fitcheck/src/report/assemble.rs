@@ -21,6 +21,8 @@ pub struct Results {
     pub lines: BTreeMap<FileId, LineCoverage>,
     pub judgements: Judgements,
     pub explanations: Explanations,
+    /// A digest of the compiler's release, the manifests, and the workspace's files that tests read.
+    pub inputs: String,
     /// Every killer has been shown not to be flaky.
     pub is_vetted: bool,
 }

@@ -45,6 +45,12 @@ fn check(shards: &[(&Utf8Path, ShardOf)]) -> Result<(), Usage> {
             )));
         } else if shard.run != first.run {
             return Err(Usage(format!("{first_path} and {path} are from different source, options or versions")));
+        } else if let Some((other, _)) =
+            shards.iter().find(|(_, it)| !it.inputs.is_empty() && !shard.inputs.is_empty() && it.inputs != shard.inputs)
+        {
+            return Err(Usage(format!(
+                "{path} and {other} had different compilers, manifests, lock files or fixtures"
+            )));
         } else if let Some(other) = seen.insert(shard.index, path) {
             return Err(Usage(format!("shard {}/{} is given twice: {other} and {path}", shard.index, shard.count)));
         }

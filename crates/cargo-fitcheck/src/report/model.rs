@@ -208,6 +208,8 @@ pub struct ShardOf {
     pub count: usize,
     /// A digest of what all shards of one run have in common.
     pub run: String,
+    /// A digest of what its tests were built with, and read. Empty if it ran none.
+    pub inputs: String,
     /// Each mutant's place in the whole run, in the order of this report.
     pub ranks: Vec<usize>,
 }
@@ -333,10 +335,24 @@ impl Report {
 
     /// Marks the undetected mutants that were no better in `baseline`.
     pub fn compare_with(&mut self, baseline: &Self) {
-        let known = baseline.mutants().filter(|it| it.outcome().is_undetected() || it.outcome() == Outcome::Equivalent);
-        let known: HashSet<&str> = known.map(|mutant| mutant.id.as_str()).collect();
-        for mutant in self.files.values_mut().flat_map(|file| &mut file.mutants) {
-            mutant.in_baseline = mutant.outcome().is_undetected() && known.contains(mutant.id.as_str());
+        let was_missed = |it: &&Mutant| it.outcome().is_undetected() || it.outcome() == Outcome::Equivalent;
+        let known: HashSet<&str> = baseline.mutants().filter(was_missed).map(|mutant| mutant.id.as_str()).collect();
+        // An id changes when its file is renamed.
+        let essence = |it: &Mutant, lines: &[&str]| {
+            let line = lines.get(it.location.start.line.wrapping_sub(1)).map(|line| (*line).to_owned());
+            (it.function.clone(), it.description.clone(), line, it.location.start.column)
+        };
+        let mut moved = HashSet::new();
+        for (_, file) in baseline.files.iter().filter(|(path, _)| !self.files.contains_key(*path)) {
+            let lines: Vec<&str> = file.source.lines().collect();
+            moved.extend(file.mutants.iter().filter(was_missed).map(|it| essence(it, &lines)));
+        }
+        for (path, file) in &mut self.files {
+            let (lines, is_new): (Vec<&str>, _) = (file.source.lines().collect(), !baseline.files.contains_key(path));
+            for mutant in file.mutants.iter_mut().filter(|it| it.outcome().is_undetected()) {
+                mutant.in_baseline =
+                    known.contains(mutant.id.as_str()) || is_new && moved.contains(&essence(mutant, &lines));
+            }
         }
     }
 }

@@ -33,6 +33,7 @@ use serde::{Deserialize, Serialize};
 
 pub use cell::{Cell, Isolation, Silence, can_confine_calls};
 pub use interrupt::Scratch;
+pub use platform::stay_on_core;
 pub use process::physical_memory;
 pub use warden::serve;
 

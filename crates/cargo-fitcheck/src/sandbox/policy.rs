@@ -55,7 +55,8 @@ pub struct Record {
     /// To be removed afterwards, so that each job starts from the same state.
     pub created: BTreeSet<PathBuf>,
     pub needs_turn: bool,
-    pub is_listening: bool,
+    /// With 0 for any that the system chose.
+    pub bound_ports: BTreeSet<u16>,
 }
 
 pub fn temporary_folders() -> Vec<PathBuf> {
@@ -74,8 +75,15 @@ impl Policy {
     }
 
     pub fn rule(&mut self, attempt: Attempt) -> Ruling {
-        self.job.is_listening |= matches!(attempt, Attempt::Bind(_));
-        self.job.effects.used_server |= matches!(attempt, Attempt::Connect(_)) && !self.job.is_listening;
+        match attempt {
+            Attempt::Bind(port) => _ = self.job.bound_ports.insert(port),
+            Attempt::Connect(port) => {
+                let may_be_chosen =
+                    (FIRST_EPHEMERAL_PORT..u16::MAX).contains(&port) && self.job.bound_ports.contains(&0);
+                self.job.effects.used_server |= !may_be_chosen && !self.job.bound_ports.contains(&port);
+            }
+            _ => {}
+        }
         let ruling = match attempt {
             Attempt::Write { path, exists } => self.write(path, exists),
             Attempt::Moved { from, to } => {

@@ -46,3 +46,5 @@ impl Family {
 
     pub fn kill(&mut self) {}
 }
+
+pub fn stay_on_core(_index: usize) {}

@@ -1,6 +1,6 @@
 //! The mutants that a diff concerns: those on its lines, and those that the tests it changes reach, or reached.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -8,7 +8,7 @@ use super::Diff;
 use super::diff::Edited;
 use crate::api::Graph;
 use crate::mutate::{Catalog, MutantIndex};
-use crate::syntax::{Attributes, Code, Kind, Lines, Span};
+use crate::syntax::{Attributes, Kind, Lines, Span};
 use crate::trace::{Part, Suite, Test};
 use crate::weave::Trigger;
 use crate::workspace::{FileId, Role, SourceFile, Sources};
@@ -19,7 +19,7 @@ pub struct Changes {
     pub tests: Option<TestChanges>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct TestChanges {
     /// Test functions, by their file and their own name.
     named: BTreeSet<(FileId, String)>,
@@ -29,8 +29,8 @@ pub struct TestChanges {
     /// Not Rust source.
     data: BTreeSet<Utf8PathBuf>,
     /// What changed test code may call, by name. No trace shows what it ran before the change.
-    may_have_reached: HashSet<String>,
-    may_reach: HashSet<String>,
+    may_have_reached: BTreeSet<String>,
+    may_reach: BTreeSet<String>,
 }
 
 /// The stretches of test code in a file, each with its name if it is one test.
@@ -42,10 +42,7 @@ fn test_code(file: &SourceFile) -> Vec<(Span, Option<&str>)> {
         let attributes = Attributes::outer(code, at);
         if attributes.test_only {
             let end = code.next_of(attributes.end, &["{", ";"]);
-            let name = (attributes.end..end).find(|&at| code.word(at) == "fn").filter(|_| {
-                attributes.cfgs.is_empty()
-                    || code.mentions(code.span(at).to(code.span(attributes.end)), "test") && attributes.end - at > 8
-            });
+            let name = (attributes.end..end).find(|&at| code.word(at) == "fn").filter(|_| attributes.is_test);
             stretches.push((code.span(at).to(code.span(code.skip(end) - 1)), name.map(|at| code.word(at + 1))));
         }
         at = attributes.end.max(at + 1);
@@ -77,83 +74,114 @@ impl Changes {
             .map(|(index, _)| index)
             .collect();
 
-        let (mut tests, mut before, mut now) = (TestChanges::default(), Vec::new(), Vec::new());
+        let mut tests = TestChanges::default();
         for (path, edited) in &diff.0 {
             match sources.find(path) {
-                Some(id) => tests.note(id, &sources[id], edited, &mut before, &mut now),
+                Some(id) => tests.note_source(id, &sources[id], edited),
                 // A whole file of tests may be gone.
                 None if path.extension() == Some("rs") => {
-                    before.extend(words(&edited.removed).filter(|_| edited.removed.contains("test")))
+                    tests
+                        .may_have_reached
+                        .extend(edited.gaps.values().filter(|it| it.contains("test")).flat_map(|it| words(it)));
                 }
-                None => drop(tests.data.insert(path.clone())),
+                None => tests.note_data(path, sources),
             }
         }
+        let is_idle = tests.may_have_reached.is_empty() && tests.may_reach.is_empty() && tests.data.is_empty();
         let mut graph = Graph::default();
-        sources.iter().filter(|_| !before.is_empty() || !now.is_empty()).for_each(|(_, file)| graph.learn(&file.code));
-        (tests.may_have_reached, tests.may_reach) = (graph.used_by(before), graph.used_by(now));
-        let is_idle = tests.may_have_reached.is_empty()
-            && tests.may_reach.is_empty()
-            && !tests.data.iter().any(|path| may_be_fixture(sources, path));
+        sources.iter().filter(|_| !is_idle).for_each(|(_, file)| graph.learn(&file.code));
+        [&mut tests.may_have_reached, &mut tests.may_reach]
+            .into_iter()
+            .for_each(|names| *names = graph.used_by(std::mem::take(names)).into_iter().collect());
         Self { edited, tests: (!is_idle).then_some(tests) }
     }
 }
 
-/// It or its folder is named somewhere in the source.
-fn may_be_fixture(sources: &Sources, path: &Utf8Path) -> bool {
-    let names = [path.file_name(), path.parent().and_then(Utf8Path::file_name)];
-    let is_named = |code: &Code| {
-        let mut literals = code.tokens().iter().filter(|token| token.kind == Kind::Literal);
-        literals.any(|token| names.iter().flatten().any(|name| code.text()[token.span].contains(name)))
-    };
-    path.extension() == Some("snap") || sources.iter().any(|(_, file)| is_named(&file.code))
+fn is_doc(line: &str) -> bool {
+    line.trim_start().starts_with("///") || line.trim_start().starts_with("//!")
+}
+
+/// Its first line that can change what a test does.
+fn first_code(text: &str) -> Option<&str> {
+    text.lines().map(str::trim).find(|line| !(line.is_empty() || line.starts_with("//") || line.starts_with("use ")))
 }
 
 impl TestChanges {
-    fn note(
-        &mut self,
-        id: FileId,
-        file: &SourceFile,
-        edited: &Edited,
-        before: &mut Vec<String>,
-        now: &mut Vec<String>,
-    ) {
-        let (code, stretches, lines) = (&file.code, test_code(file), Lines::new(file.code.text()));
-        let holds = |span: Span, line: usize| (lines.line(span.start)..=lines.line(span.end)).contains(&line);
-        let mut removes_tests = edited.removed.contains("#[test")
-            || edited.removed.contains("```")
-            || edited.removed.contains("assert") && edited.removed.contains("///");
-        for &line in edited.added.union(&edited.gaps) {
-            let text = code.text().lines().nth(line - 1).unwrap_or_default().trim();
-            let is_gap = edited.gaps.contains(&line);
-            if text.starts_with("///") || text.starts_with("//!") {
-                self.documented.insert(file.path.clone());
-                now.extend(words(text));
-                removes_tests |= is_gap;
-            }
-            let is_blank = text.is_empty() || text.starts_with("//");
-            let Some(&(span, name)) =
-                stretches.iter().rfind(|(span, _)| holds(*span, line)).filter(|_| is_gap || !is_blank)
-            else {
-                continue;
-            };
-            removes_tests |= is_gap;
-            // Text that was removed just before a test is no change to it.
-            let is_inside = edited.added.contains(&line) || name.is_some() && lines.line(span.start) < line;
-            match name.filter(|_| is_inside) {
-                Some(name) => {
-                    self.named.insert((id, name.to_owned()));
-                    let is_weakened = is_gap || text.starts_with('#') || text.starts_with("return");
-                    before.extend(is_weakened.then(|| name.to_owned()));
-                    now.push(name.to_owned());
+    /// A file counts if it or its folder is named somewhere in the source.
+    fn note_data(&mut self, path: &Utf8Path, sources: &Sources) {
+        let names = [path.file_name(), path.parent().and_then(Utf8Path::file_name)];
+        self.data.extend((path.extension() == Some("snap")).then(|| path.to_owned()));
+        for (id, file) in sources.iter() {
+            let (text, stretches) = (file.code.text(), test_code(file));
+            let literals = file.code.tokens().iter().filter(|token| token.kind == Kind::Literal);
+            for token in literals.filter(|token| names.iter().flatten().any(|name| text[token.span].contains(name))) {
+                self.data.insert(path.to_owned());
+                // No trace shows a file that is compiled in, or is gone.
+                if let Some(&(span, name)) = stretches.iter().rfind(|(span, _)| span.contains(token.span)) {
+                    self.note_test_code(id, &text[span], name, true);
                 }
-                None if is_inside && !text.starts_with("use ") => {
-                    self.shared.insert(id);
-                    now.extend(words(&code.text()[span]));
-                }
-                None => {}
             }
         }
-        before.extend(words(&edited.removed).filter(|_| removes_tests));
+    }
+
+    /// `name` is that of the test, if the text is one. One that `is_weakened` may have reached more before.
+    fn note_test_code(&mut self, id: FileId, text: &str, name: Option<&str>, is_weakened: bool) {
+        match name {
+            Some(name) => self.named.insert((id, name.to_owned())),
+            None => self.shared.insert(id),
+        };
+        self.may_reach.extend(words(text));
+        self.may_have_reached.extend(words(text).filter(|_| is_weakened));
+    }
+
+    fn note_source(&mut self, id: FileId, file: &SourceFile, edited: &Edited) {
+        let (text, stretches, lines) = (file.code.text(), test_code(file), Lines::new(file.code.text()));
+        let all: Vec<&str> = text.lines().collect();
+        for &line in edited.added.iter().chain(edited.gaps.keys()) {
+            let added = all.get(line - 1).copied().filter(|_| edited.added.contains(&line)).unwrap_or_default();
+            let removed = edited.gaps.get(&line).map_or("", String::as_str);
+            if is_doc(added) || removed.lines().any(is_doc) {
+                let (before, after) = all.split_at(all.len().min(line - 1));
+                let comment = [
+                    before.iter().rev().take_while(|it| is_doc(it)).collect::<Vec<_>>(),
+                    after.iter().take_while(|it| is_doc(it)).collect(),
+                ];
+                let comment: String = comment
+                    .concat()
+                    .into_iter()
+                    .copied()
+                    .chain(removed.lines().filter(|it| is_doc(it)))
+                    .collect::<Vec<_>>()
+                    .join("\n");
+                if comment.contains("```") {
+                    self.documented.insert(file.path.clone());
+                    self.may_reach.extend(words(&comment));
+                    self.may_have_reached.extend(words(&comment).filter(|_| !removed.is_empty()));
+                }
+            }
+            // What was removed just before a test is no part of it.
+            let holds = |span: Span| {
+                let first =
+                    if span == file.code.whole() { 0 } else { lines.line(span.start) + usize::from(added.is_empty()) };
+                (first..=lines.line(span.end)).contains(&line)
+            };
+            let stretch = stretches.iter().rfind(|(span, _)| holds(*span));
+            if stretch.is_some() || removed.contains("test]") {
+                self.may_have_reached.extend(words(removed));
+            }
+            // A module of tests that is turned off is not in the diff. It most likely tested its parent.
+            if removed.contains("cfg(test)") {
+                self.may_have_reached.extend(words(text));
+            }
+            let Some(&(span, name)) = stretch else { continue };
+            let is_whole_test =
+                name.is_none() && first_code(removed).is_some_and(|it| it.starts_with("#[")) && removed.contains("fn ");
+            let is_cut = first_code(removed).is_some() && !is_whole_test;
+            if is_cut || first_code(added).is_some() {
+                let is_weakened = is_cut || ["#[ignore", "#[cfg", "return"].iter().any(|it| added.contains(it));
+                self.note_test_code(id, &text[span], name, is_weakened);
+            }
+        }
     }
 
     fn concerns(&self, test: &Test, suite: &Suite, sources: &Sources, tree: &Utf8Path) -> bool {
@@ -191,7 +219,7 @@ impl TestChanges {
         let tests: Vec<&Test> = suite.tests.iter().filter(|test| self.concerns(test, suite, sources, tree)).collect();
         move |mutant, trigger| {
             let scope = &catalog[catalog[mutant].scope].name;
-            let is_among = |names: &HashSet<String>| {
+            let is_among = |names: &BTreeSet<String>| {
                 let mut parts = scope.rsplit("::");
                 let (own, outer) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
                 // A trait's methods are called without being named, by whatever has the type.

@@ -22,9 +22,16 @@ pub struct Edited {
     pub lines: BTreeSet<usize>,
     /// Of those, the ones that hold new text.
     pub added: BTreeSet<usize>,
-    pub removed: String,
-    /// The lines before which text was removed.
-    pub gaps: BTreeSet<usize>,
+    /// The lines before which text was removed, with that text.
+    pub gaps: BTreeMap<usize, String>,
+}
+
+impl Edited {
+    fn whole(path: &Utf8Path) -> Self {
+        let text = (path.extension() == Some("rs")).then(|| fs::read_to_string(path).ok()).flatten();
+        let lines: BTreeSet<usize> = (1..=text.unwrap_or_default().lines().count()).collect();
+        Self { added: lines.clone(), lines, ..Self::default() }
+    }
 }
 
 impl Diff {
@@ -35,8 +42,8 @@ impl Diff {
             if !output.status.success() {
                 let words = String::from_utf8_lossy(&output.stderr);
                 bail_usage!(
-                    "`--since {revision}`: {}",
-                    words.lines().next().unwrap_or("no common ancestor; fetch more history")
+                    "`--since {revision}`: {}\nA clone for CI may need `git fetch --unshallow`, and a name such as origin/main.",
+                    words.lines().next().unwrap_or("no common ancestor")
                 );
             }
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())
@@ -46,13 +53,7 @@ impl Diff {
             ["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--no-prefix", "-M", "-U0"];
         let mut diff = Self::read(root, &git(&[&plain[..], &[base.trim(), "--", "."]].concat())?)?;
         for path in git(&["ls-files", "-z", "--others", "--exclude-standard"])?.split_terminator('\0') {
-            let text = if path.ends_with(".rs") {
-                fs::read_to_string(root.join(path)).unwrap_or_default()
-            } else {
-                String::new()
-            };
-            let lines: BTreeSet<usize> = (1..=text.lines().count()).collect();
-            diff.0.insert(path.into(), Edited { added: lines.clone(), lines, ..Edited::default() });
+            diff.0.insert(path.into(), Edited::whole(&root.join(path)));
         }
         Ok(diff)
     }
@@ -84,6 +85,8 @@ impl Diff {
             let hunks = patch.patch().as_text().map_or(&[][..], |patch| patch.hunks());
             let (edited, expected) = edits(hunks);
             if let Some(path) = locate(root, Utf8Path::new(name), &expected, is_deleted)? {
+                // `.gitattributes` can have git treat source as binary.
+                let edited = if patch.patch().as_text().is_some() { edited } else { Edited::whole(&root.join(&path)) };
                 diff.0.insert(path, edited);
             }
         }
@@ -99,10 +102,7 @@ fn edits<'a>(hunks: &[diffy::Hunk<'a, str>]) -> (Edited, Vec<(usize, &'a str)>) 
         let mut next = hunk.new_range().start() + usize::from(hunk.new_range().is_empty());
         for line in hunk.lines() {
             match *line {
-                Line::Delete(text) => {
-                    edited.removed += text;
-                    edited.gaps.insert(next);
-                }
+                Line::Delete(text) => *edited.gaps.entry(next).or_default() += text,
                 Line::Insert(text) | Line::Context(text) => {
                     edited.added.extend(matches!(line, Line::Insert(_)).then_some(next));
                     expected.push((next, text));
@@ -111,7 +111,8 @@ fn edits<'a>(hunks: &[diffy::Hunk<'a, str>]) -> (Edited, Vec<(usize, &'a str)>) 
             }
         }
     }
-    let bare_gaps = edited.gaps.difference(&edited.added).flat_map(|&after| [after.saturating_sub(1), after]);
+    let bare_gaps =
+        edited.gaps.keys().filter(|it| !edited.added.contains(it)).flat_map(|&after| [after.saturating_sub(1), after]);
     edited.lines = bare_gaps.chain(edited.added.iter().copied()).collect();
     (edited, expected)
 }

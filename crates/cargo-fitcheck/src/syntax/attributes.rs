@@ -26,6 +26,7 @@ pub struct Attributes {
     /// Each `#[cfg(…)]`.
     pub cfgs: Vec<Span>,
     pub test_only: bool,
+    pub is_test: bool,
     /// `#[mutants::skip]`, also inside `cfg_attr`.
     pub skip: bool,
     /// From `#[path]`, also inside `cfg_attr`.
@@ -66,7 +67,8 @@ impl Attributes {
         while code.word(last + 1) == ":" {
             last += 3;
         }
-        self.test_only |= TEST_ATTRIBUTES.contains(&code.word(last));
+        self.is_test |= TEST_ATTRIBUTES.contains(&code.word(last));
+        self.test_only |= self.is_test;
         self.fixed_path |= code.word(name) == "path";
         if code.word(name) == "cfg" {
             self.cfgs.push(span);

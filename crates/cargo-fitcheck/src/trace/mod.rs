@@ -131,7 +131,6 @@ impl Suite {
             }
         }
         suite.add_whole_programs(workers, woven, failed)?;
-        ensure!(!suite.tests.is_empty(), "there are no tests to run, so nothing can be measured");
         suite.widen_varying(catalog, woven);
         Ok(suite)
     }

@@ -1,6 +1,6 @@
 //! `metadata.fitcheck` in Cargo.toml, and completions.
 
-use crate::project::{ADULT, Project, manifest};
+use crate::project::{ADULT, Output, Project, manifest};
 
 fn configured(table: &str) -> Project {
     Project::library(ADULT).with("Cargo.toml", manifest("subject", &format!("[package.metadata.fitcheck]\n{table}")))
@@ -11,6 +11,7 @@ fn flags_stand_above_the_table() {
     let project = configured("operator = [\"boundary\"]\nmin-score = 50\nno-explain = true\nformat = [\"junit\"]");
     project.fitcheck("").expect(1, "1 mutant in");
     assert!(project.read("target/fitcheck/junit.xml").contains("<failure"));
+    project.fitcheck("--shard 1/1").expect(0, "1 mutant in");
     project.fitcheck("--min-score 0").expect(0, "1 mutant in");
     assert!(project.fitcheck("list --operator integer").stdout.contains("`18`"));
     assert!(project.fitcheck("list --no-config").stdout.lines().count() > 3);
@@ -45,5 +46,9 @@ fn a_wrong_table_is_refused_with_its_cause() {
 
 #[test]
 fn completions_name_the_flags() {
-    Project::named("empty").fitcheck("completions bash").expect(0, "--min-score");
+    let project = Project::named("empty");
+    let ask = "COMP_WORDS=(cargo-fitcheck list --sk) COMP_CWORD=2; $(complete -p cargo-fitcheck | grep -o '_cargo[^ ]*') cargo-fitcheck --sk list; echo $COMPREPLY";
+    let script = project.fitcheck("completions bash").expect(0, "--min-score").stdout + ask;
+    let project = project.with("script", script);
+    Output::of(&mut project.command("bash", "script")).expect(0, "--skipped");
 }

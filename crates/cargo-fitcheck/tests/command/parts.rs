@@ -81,6 +81,33 @@ fn a_change_to_tests_selects_what_they_reach_or_reached() {
 }
 
 #[test]
+fn a_weakened_helper_fixture_or_doctest_selects_what_it_checked() {
+    let helper = "/// One.\n/// Two.\nfn check(got: u8) {\n    assert!(got > 0);\n    assert_eq!(got, 6);\n}\n#[test] fn t() { check(subject::double(3)) }\n";
+    let reader =
+        "#[test] fn t() { include_str!(\"ages.txt\").bytes().for_each(|age| assert!(subject::is_adult(age))) }";
+    let doc = "/// ```\n/// let it = subject::is_short(\"\");\n/// assert!(it);\n/// ```\npub fn is_short";
+    let library = LIBRARY.replace("pub fn is_short", doc);
+    let mut project = committed()
+        .with("tests/all.rs", helper)
+        .with("tests/reads.rs", reader)
+        .with("tests/ages.txt", "a")
+        .with("src/lib.rs", &library);
+    ["add .", "commit -m second"].into_iter().for_each(|args| drop(git(&project, args)));
+    for (path, text, function) in [
+        ("tests/all.rs", helper.replace("    assert_eq!(got, 6);\n", ""), "double"),
+        ("tests/ages.txt", String::new(), "is_adult"),
+        ("src/lib.rs", library.replace("assert!(it)", "drop(it)"), "is_short"),
+    ] {
+        project = project.with(path, text);
+        assert_eq!(functions(&project, "--since HEAD"), [function]);
+        git(&project, "checkout .");
+    }
+    let project =
+        project.with(".git/info/attributes", "*.rs -diff").with("src/lib.rs", library.replace("n * 2", "n + n"));
+    assert!(functions(&project, "--since HEAD").contains(&"double".to_owned()));
+}
+
+#[test]
 fn a_baseline_fails_only_on_new_survivors() {
     let project = committed();
     project.judge("");
@@ -90,6 +117,9 @@ fn a_baseline_fails_only_on_new_survivors() {
     let project = project.with("src/lib.rs", LIBRARY.to_owned() + "pub fn fresh() -> bool { true }");
     let output = project.fitcheck("--no-explain --baseline base.json").expect(1, "that the baseline does not have");
     assert!(output.stdout.contains("fresh") && !output.stdout.contains("age >= 18"));
+    let project = project.with("src/lib.rs", "mod moved; pub use moved::*;").with("src/moved.rs", LIBRARY);
+    project.fitcheck("--no-explain --baseline base.json").expect(0, "that the baseline has too");
+    project.fitcheck("--baseline target/fitcheck").expect(2, "would write over its baseline");
     project.fitcheck("--baseline Cargo.toml").expect(2, "could not read the report");
 }
 
@@ -113,6 +143,10 @@ fn merged_shards_equal_the_whole_run() {
     project.fitcheck("merge target/1 target/2 target/2 target/3").expect(2, "given twice");
     project.fitcheck("merge target/1 target/fitcheck").expect(2, "not from a run with --shard");
     project.fitcheck("--shard 4/3").expect(2, "--shard");
+    let project =
+        project.with("Cargo.toml", crate::project::manifest("subject", "[profile.test]\noverflow-checks = false"));
+    project.fitcheck("--no-explain --shard 2/3 --out target/2").expect(0, "");
+    project.fitcheck("merge target/1 target/2 target/3").expect(2, "different compilers, manifests");
     let project = project.with("tests/all.rs", TESTS.replace("30", "31"));
     project.fitcheck("--no-explain --shard 2/3 --out target/2").expect(0, "");
     project.fitcheck("merge target/1 target/2 target/3").expect(2, "different source");

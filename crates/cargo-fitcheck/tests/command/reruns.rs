@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::project::{ADULT, Mutant, Output, Project, manifest, statuses};
 
 /// Each is a way for a digit to reach a test: the file that holds it at `§`, and the test's expression for it.
-const SOURCES: [(&str, &str, &str, &str); 11] = [
+const SOURCES: [(&str, &str, &str, &str); 13] = [
     ("callee", "src/callee.rs", "pub fn get() -> u8 { § }", "subject::callee::get()"),
     ("constant", "src/constant.rs", "pub const IT: u8 = §;", "subject::constant::IT"),
     ("types", "src/types.rs", "pub type It = [u8; §];", "size_of::<subject::types::It>() as u8"),
@@ -16,6 +16,13 @@ const SOURCES: [(&str, &str, &str, &str); 11] = [
     ("test", "tests/own/mod.rs", "pub fn get() -> u8 { § }", "own::get()"),
     ("fixture", "tests/data.txt", "§", "std::fs::read(\"tests/data.txt\").unwrap()[0] - b'0'"),
     ("far_fixture", "../far.txt", "§", "std::fs::read(env!(\"FAR\")).unwrap()[0] - b'0'"),
+    (
+        "generated",
+        "target/made.txt",
+        "§",
+        "std::fs::read(env!(\"FAR\").replace(\"far\", \"subject/target/made\")).unwrap()[0] - b'0'",
+    ),
+    ("size", "../size.txt", "", "std::fs::metadata(env!(\"FAR\").replace(\"far\", \"size\")).unwrap().len() as u8"),
     ("dependency", "../helper/src/lib.rs", "pub fn get() -> u8 { § }", "helper::get()"),
     ("feature", "Cargo.toml", "", "if cfg!(feature = \"f5\") { 5 } else { 6 }"),
     ("variable", ".cargo/config.toml", "[env]\nDIGIT = \"§\"", "std::env::var(\"DIGIT\").unwrap().parse().unwrap()"),
@@ -27,7 +34,11 @@ const MANIFEST: &str = "[dependencies]\nhelper.path = \"../helper\"\n[features]\
 
 fn set(project: Project, source: usize, digit: u8) -> Project {
     let (name, path, text, _) = SOURCES[source];
-    let text = if name == "feature" { manifest("subject", MANIFEST) } else { text.to_owned() };
+    let text = match name {
+        "feature" => manifest("subject", MANIFEST),
+        "size" => "x".repeat(digit.into()),
+        _ => text.to_owned(),
+    };
     project.with(path, text.replace('§', &digit.to_string()))
 }
 
@@ -53,7 +64,7 @@ fn no_kind_of_edit_leaves_a_stale_verdict() {
     };
     run(&project, "");
 
-    let mut edits: Vec<usize> = (0..SOURCES.len()).chain([0, 5, 7]).collect();
+    let mut edits: Vec<usize> = (0..SOURCES.len()).chain([0, 5]).collect();
     fastrand::Rng::with_seed(7).shuffle(&mut edits);
     let mut digits = [5; SOURCES.len()];
     for source in edits {

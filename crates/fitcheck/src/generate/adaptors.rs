@@ -72,6 +72,21 @@ impl<G: Generator, F: Fn(&G::Value) -> bool> Generator for Filter<G, F> {
     }
 }
 
+/// See [`Generator::filter_map`].
+#[derive(Clone, Copy)]
+pub struct FilterMap<G, F> {
+    pub(super) inner: Map<G, F>,
+    pub(super) place: &'static Location<'static>,
+}
+
+impl<G: Generator, T, F: Fn(G::Value) -> Option<T>> Generator for FilterMap<G, F> {
+    type Value = T;
+
+    fn generate(&self, source: &mut Source) -> T {
+        source.draw_until(&self.inner, Option::is_some).flatten().unwrap_or_else(|| Discard::Filter(self.place).raise())
+    }
+}
+
 /// See [`Generator::flat_map`].
 #[derive(Clone, Copy)]
 pub struct FlatMap<G, F> {

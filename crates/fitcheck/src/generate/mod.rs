@@ -17,6 +17,7 @@ pub(crate) mod derived;
 mod ecosystem;
 mod float;
 mod lengths;
+mod near;
 mod range;
 mod recursive;
 #[cfg(feature = "regex")]
@@ -32,7 +33,7 @@ use std::rc::Rc;
 use crate::Source;
 use crate::choice::{Integers, Spelling};
 
-pub use adaptors::{Boxed, Edges, Filter, FlatMap, FromFn, Map, constant, from_fn};
+pub use adaptors::{Boxed, Edges, Filter, FilterMap, FlatMap, FromFn, Map, constant, from_fn};
 pub use alternatives::{Alternatives, WeightedAlternatives, choice, one_of, option, result, weighted};
 pub use collections::{
     Collection, array, btree_map, btree_set, bytes, collection, hash_map, hash_set, permutation, related, sorted_vec,
@@ -41,6 +42,7 @@ pub use collections::{
 #[cfg(feature = "arbitrary")]
 pub use ecosystem::from_arbitrary;
 pub use lengths::Lengths;
+pub use near::near;
 pub use range::{Range, Ranged, range};
 pub use recursive::recursive;
 #[cfg(feature = "regex")]
@@ -88,6 +90,15 @@ pub trait Generator {
         Self: Sized,
     {
         Filter { inner: self, keep, place: Location::caller() }
+    }
+
+    /// Converts each value, and draws again where `function` gives `None`, as [`filter`](Self::filter) does.
+    #[track_caller]
+    fn filter_map<T, F: Fn(Self::Value) -> Option<T>>(self, function: F) -> FilterMap<Self, F>
+    where
+        Self: Sized,
+    {
+        FilterMap { inner: self.map(function), place: Location::caller() }
     }
 
     /// Uses each value to choose the next generator.

@@ -6,7 +6,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::str::FromStr;
 
 use super::{alike, holds, same};
-use crate::{Arbitrary, Source, any, generate};
 
 /// An endless iterator is followed only this far.
 const MOST_ITEMS: usize = 10_000;
@@ -14,12 +13,6 @@ const MOST_ITEMS: usize = 10_000;
 /// Three values that are often equal or nearly so. See [`generate::related`].
 #[derive(Clone, Debug)]
 pub struct Related<T>(pub [T; 3]);
-
-impl<T: Arbitrary> Arbitrary for Related<T> {
-    fn arbitrary(source: &mut Source) -> Self {
-        Self(source.draw(generate::related(any())))
-    }
-}
 
 impl<T> Related<T> {
     fn pairs(&self) -> impl Iterator<Item = (&T, &T)> {

@@ -15,29 +15,21 @@
 
 mod algebra;
 mod contracts;
+mod sides;
 mod state;
 mod store;
 
-use std::fmt::Debug;
-
 use crate::alike::alike;
-use crate::fail;
+use crate::{Arbitrary, Source, any, generate};
+use sides::{holds, same};
 
 pub use algebra::*;
 pub use contracts::*;
 pub use state::*;
 pub use store::*;
 
-#[track_caller]
-fn same<T: PartialEq + Debug>(law: &str, left: (&str, &T), right: (&str, &T)) {
-    holds(law, alike(left.1, right.1), &[(left.0, left.1), (right.0, right.1)]);
-}
-
-#[track_caller]
-fn holds(law: &str, condition: bool, facts: &[(&str, &dyn Debug)]) {
-    if !condition {
-        let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-        let lines: Vec<String> = facts.iter().map(|(name, value)| format!("  {name:>width$} = {value:?}")).collect();
-        fail(format!("the law `{law}` is broken"), lines.join("\n"));
+impl<T: Arbitrary> Arbitrary for Related<T> {
+    fn arbitrary(source: &mut Source) -> Self {
+        Self(source.draw(generate::related(any())))
     }
 }

@@ -25,3 +25,17 @@ pub fn restrict_writes(writable: &[PathBuf]) -> anyhow::Result<bool> {
     let ruleset = Ruleset::default().handle_access(writes)?.scope(Scope::Signal)?.create()?;
     Ok(ruleset.add_rules(path_beneath_rules(paths, writes))?.restrict_self()?.ruleset != RulesetStatus::NotEnforced)
 }
+
+/// For this thread and what it starts. The index counts the cores that it may use.
+pub fn stay_on_core(index: usize) {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+    let Ok(allowed) = sched_getaffinity(None) else { return };
+    let mut only = CpuSet::new();
+    (0..CpuSet::MAX_CPU)
+        .filter(|&core| allowed.is_set(core))
+        .cycle()
+        .nth(index)
+        .into_iter()
+        .for_each(|core| only.set(core));
+    let _ = sched_setaffinity(None, &only);
+}

@@ -23,6 +23,8 @@ pub enum Call {
     Create(PathAt),
     /// Removes or replaces names, or changes a symbolic link itself.
     Rename(PathAt, Option<PathAt>),
+    /// Asks about a file without opening it.
+    Look(PathAt),
     Start,
     Bind,
     Connect,
@@ -76,6 +78,7 @@ pub const WATCHED: &[(c_long, Call)] = &[
     (libc::SYS_bind, Call::Bind),
     (libc::SYS_connect, Call::Connect),
     (libc::SYS_execve, Call::Start),
+    (libc::SYS_statx, Call::Look(at(0))),
     (libc::SYS_io_uring_setup, Call::Unwatchable),
     #[cfg(target_arch = "aarch64")]
     (38, Call::Rename(at(0), Some(at(2)))), // renameat

@@ -53,7 +53,7 @@ fn filter(architecture: u32, note_reads: bool) -> Vec<sock_filter> {
                 let flags = load(std::mem::offset_of!(libc::seccomp_data, args) + 8 * flags);
                 vec![flags, jump(BPF_JMP | BPF_JSET, WRITE_FLAGS as u32, 0, 1), pause, allow]
             }
-            Call::Start if !note_reads => continue,
+            Call::Start | Call::Look(_) if !note_reads => continue,
             _ => vec![pause],
         };
         program.push(jump(BPF_JMP | BPF_JEQ, number as u32, 0, action.len() as u8));
@@ -110,6 +110,7 @@ impl Caller {
         };
         let attempt = match call {
             Call::Open(path, flags) => open(path, self.args[flags])?,
+            Call::Look(path) => open(path, 0)?,
             Call::OpenHow => open(at(0), u64::from_ne_bytes(self.bytes(2, 8).try_into().ok()?))?,
             Call::Change(path) => write(real(&self.path(path)?, true)?),
             Call::Create(path) => {

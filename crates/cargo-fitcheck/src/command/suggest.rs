@@ -1,0 +1,212 @@
+//! `cargo fitcheck suggest`: the file on standard output, and all else on standard error.
+
+use std::collections::BTreeSet;
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anstyle::Style;
+use anyhow::{Context, Result};
+use cargo_metadata::{DependencyKind, Edition, Package};
+
+use super::output::for_log;
+use super::progress::Progress;
+use super::{Cli, Survey};
+use crate::api::Api;
+use crate::calling::Subject;
+use crate::error::bail_usage;
+use crate::explain::{Budget, Explainer, Explanation};
+use crate::judge::{Judgements, Verdict};
+use crate::mutate::MutantIndex;
+use crate::report::{Share, count, printable, seconds};
+use crate::sandbox::can_confine_calls;
+use crate::suggest::{Fate, NearMiss, Suggester, Suggestion};
+use crate::syntax::with_deep_stack;
+use crate::workspace::{CargoOptions, Crate};
+
+const SHOWN_MISSES: usize = 10;
+const BOLD: Style = Style::new().bold();
+
+/// The index of the one library for which properties are wanted. The inner error says why there is none.
+pub fn library(survey: &Survey, cli: &Cli) -> Result<Result<usize, &'static str>> {
+    if !can_confine_calls() && !cli.run.explain_unconfined {
+        bail_usage!("this system cannot confine the calls that `suggest` makes; see --explain-unconfined");
+    }
+    let homes = survey.selected.keys().filter_map(|&it| survey.sources[survey.catalog[it].file].home.as_ref());
+    let libraries: BTreeSet<usize> =
+        homes.map(|(home, _)| *home).filter(|&it| !survey.sources.crates[it].is_binary).collect();
+    let names: Vec<&str> = libraries.iter().map(|&it| survey.sources.crates[it].package.as_str()).collect();
+    if names.len() > 1 {
+        bail_usage!("a file of properties is for one package: choose one of {} with -p", names.join(", "));
+    }
+    Ok(libraries.first().copied().ok_or("a file in tests/ can call only a library, and no library has mutants here"))
+}
+
+pub fn nothing(reason: &str) {
+    tell(&format!("Nothing to suggest: {reason}.\n"));
+}
+
+fn tell(text: &str) {
+    let _ = anstream::stderr().write_all(for_log(text).as_bytes());
+}
+
+pub fn suggest(
+    survey: &Survey,
+    cli: &Cli,
+    explainer: &Explainer,
+    judgements: &Judgements,
+    time: Duration,
+    progress: &Progress,
+) -> Result<()> {
+    let Ok(index) = library(survey, cli)? else { return Ok(()) };
+    let Explainer { sources, catalog, plan, build, scratch, jobs, is_confined } = *explainer;
+    let before = scored(explainer, cli, judgements.clone())?;
+    let undetected = before.iter().filter(|(_, it)| it.verdict.is_undetected()).map(|(&mutant, _)| mutant).collect();
+    let target = &sources.crates[index];
+    let suggestion = with_deep_stack(|| {
+        let (api, host) =
+            (Api::of(sources, index), build.host(target, false).context("the library is not part of this build")?);
+        let subject =
+            Subject { sources, target, api: &api, plan, host, scratch, is_confined: is_confined == Some(true) };
+        let announce = |verb: &str, what: &str| progress.stage(verb, what);
+        Suggester { subject: &subject, catalog, undetected: &undetected, jobs, time, announce: &announce }.suggest()
+    })??;
+
+    // A mutant that is now reached for the first time may be proved equivalent, and so leave the score.
+    let is_new =
+        |mutant: &&MutantIndex| !suggestion.kills.contains(mutant) && before[mutant].verdict == Verdict::Uncovered;
+    let reached: Judgements =
+        suggestion.reached.iter().filter(is_new).map(|&it| (it, Verdict::Survived.into())).collect();
+    let lost = reached.len() - scored(explainer, cli, reached)?.len();
+    let score = Share { part: before.len() - undetected.len(), whole: before.len() };
+    let after = Share { part: score.part + suggestion.kills.len(), whole: score.whole - lost };
+    progress.clear();
+
+    let package =
+        survey.workspace.members().iter().find(|it| it.name == target.package).context("the package is gone")?;
+    if !suggestion.file.is_empty() {
+        super::output::print(&formatted(with_features(&suggestion.file, &cli.cargo, package), target, survey))?;
+    }
+    tell(&format!("\n{}{}", near_misses(&suggestion.near_misses), tried(&suggestion)));
+    match suggestion.properties {
+        0 => nothing(reason(&suggestion, undetected.len())),
+        _ => tell(&advice(&suggestion, [score, after], target, package)),
+    }
+    Ok(())
+}
+
+/// Without those that a run would prove equivalent, or would not score for another reason.
+fn scored(explainer: &Explainer, cli: &Cli, mut judgements: Judgements) -> Result<Judgements> {
+    if !cli.run.no_explain {
+        let explanations = explainer.explain(&judgements, Budget { time: Duration::ZERO, is_chosen: true })?;
+        judgements.retain(|mutant, _| !matches!(explanations.get(mutant), Some(Explanation::Equivalent(_))));
+    }
+    judgements
+        .retain(|_, it| it.verdict.is_undetected() || matches!(it.verdict, Verdict::Killed(_) | Verdict::Timeout(..)));
+    Ok(judgements)
+}
+
+/// The file may call what only these features compile.
+fn with_features(file: &str, options: &CargoOptions, package: &Package) -> String {
+    let given: Vec<&str> = options
+        .features
+        .iter()
+        .flat_map(|list| list.split([',', ' ']))
+        .map(|it| it.rsplit('/').next().unwrap_or(it))
+        .collect();
+    let features =
+        package.features.keys().filter(|it| options.all_features && *it != "default" || given.contains(&it.as_str()));
+    let conditions: Vec<String> = features.map(|name| format!("feature = {name:?}")).collect();
+    match &conditions[..] {
+        [] => file.to_owned(),
+        [only] => file.replacen("\n\n", &format!("\n\n#![cfg({only})]\n\n"), 1),
+        all => file.replacen("\n\n", &format!("\n\n#![cfg(all({}))]\n\n", all.join(", ")), 1),
+    }
+}
+
+/// In the project's own style, if rustfmt is installed.
+fn formatted(file: String, target: &Crate, survey: &Survey) -> String {
+    let format = || {
+        let mut command = Command::new("rustfmt");
+        command
+            .args(["--edition", target.edition.as_str()])
+            .current_dir(survey.workspace.root().join(&target.package_dir));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+        child.stdin.take()?.write_all(file.as_bytes()).ok()?;
+        String::from_utf8(child.wait_with_output().ok().filter(|it| it.status.success())?.stdout).ok()
+    };
+    format().unwrap_or(file)
+}
+
+fn near_misses(misses: &[NearMiss]) -> String {
+    let mut text = String::new();
+    for NearMiss { claim, input, place, message } in misses.iter().take(SHOWN_MISSES) {
+        let heading = match (place, claim.strip_suffix(" never panics")) {
+            (Some(place), Some(function)) => format!("{function} panics at {place}, and its docs do not say so"),
+            (None, Some(function)) => format!("{function} fails, and its docs do not say so"),
+            _ => format!("{claim}, but not here"),
+        };
+        let _ = writeln!(text, "{BOLD}possible bug{BOLD:#}: {}", printable(&heading));
+        let lines = input
+            .iter()
+            .map(|(name, value)| format!("{name} = {value}"))
+            .chain(message.lines().take(8).map(str::to_owned));
+        text.extend(lines.map(|line| format!("    {}\n", printable(&line))));
+        text += "\n";
+    }
+    text + &misses
+        .len()
+        .checked_sub(SHOWN_MISSES + 1)
+        .map(|rest| format!("Not shown: {}.\n\n", count(rest + 1, "more possible bug")))
+        .unwrap_or_default()
+}
+
+fn tried(Suggestion { fates, functions, search_time, .. }: &Suggestion) -> String {
+    let words = |fate| match fate {
+        Fate::False => "false",
+        Fate::Vacuous => "vacuous",
+        Fate::Forbidden => "using files, sockets or programs",
+        Fate::Implied => "implied by another",
+        Fate::Holds => "holding",
+    };
+    let counts: Vec<String> = fates.iter().map(|(&fate, number)| format!("{number} {}", words(fate))).collect();
+    let laws = count(fates.values().sum(), "law");
+    if fates.is_empty() {
+        String::new()
+    } else {
+        format!("{laws} about {} in {}: {}\n", count(*functions, "function"), seconds(*search_time), counts.join(", "))
+    }
+}
+
+fn reason(suggestion: &Suggestion, undetected: usize) -> &'static str {
+    match (suggestion.fates.is_empty(), suggestion.fates.contains_key(&Fate::Holds)) {
+        _ if undetected == 0 => "the tests already detect every mutant",
+        (true, _) => "no public function takes only values that can be generated",
+        (_, false) => "no law holds",
+        _ => "the laws that hold kill no undetected mutant; `cargo fitcheck` looks for an example that kills each",
+    }
+}
+
+fn advice(suggestion: &Suggestion, [before, after]: [Share; 2], target: &Crate, package: &Package) -> String {
+    let Suggestion { properties, kills, kills_by_panic, .. } = suggestion;
+    let properties =
+        if *properties == 1 { "1 property kills".to_owned() } else { format!("{properties} properties kill") };
+    let mut text =
+        format!("{properties} {} of {}", kills.len(), count(before.whole - before.part, "undetected mutant"));
+    text.extend((*kills_by_panic > 0).then(|| format!(", {kills_by_panic} of them only by \"never panics\"")));
+    let [before, after] = [before, after].map(|score| format!("{score} ({} of {})", score.part, score.whole));
+    let _ = writeln!(text, "\n{BOLD}Mutation score: {before} now, {after} with them{BOLD:#}");
+    let _ = writeln!(text, "Save the output as {}", printable(target.package_dir.join("tests/suggested.rs").as_str()));
+    let manifest = std::fs::read_to_string(&package.manifest_path).unwrap_or_default().replace(' ', "");
+    let lists_tests =
+        manifest.contains("autotests=false") || target.edition == Edition::E2015 && manifest.contains("[[test]]");
+    let has_library = package.dependencies.iter().any(|it| it.name == "fitcheck" && it.kind != DependencyKind::Build);
+    let needs = [
+        (!has_library).then(|| format!("\n[dev-dependencies]\nfitcheck = \"{}\"\n", env!("CARGO_PKG_VERSION"))),
+        (lists_tests && package.targets.iter().all(|it| it.name != "suggested"))
+            .then(|| "\n[[test]]\nname = \"suggested\"\n".to_owned()),
+    ];
+    let needs: String = needs.into_iter().flatten().collect();
+    if needs.is_empty() { text } else { format!("{text}It needs this in Cargo.toml:\n{needs}") }
+}

@@ -1,0 +1,318 @@
+//! Signatures and undetected mutants to new properties.
+//!
+//! Each law is compiled into the crate as the very text that will be printed, and is run through a caller.
+
+mod choose;
+mod domain;
+mod examples;
+mod file;
+mod functions;
+mod generators;
+mod law;
+mod laws;
+mod samples;
+mod search;
+mod trial;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use crate::api::{Access, Viewpoint};
+use crate::calling::{Answer, Caller, Care, Generator, Literals, Menu, Program, Speller, Subject};
+use crate::mutate::{Catalog, MutantIndex};
+use crate::syntax::Lines;
+use crate::weave::Guest;
+use domain::Domain;
+use examples::Pinned;
+use functions::{Function, Value};
+use generators::Generators;
+use law::{Law, Rank};
+use laws::Offer;
+use samples::{Explorer, Samples};
+use trial::{Bench, Standing, Target, Trial};
+
+/// Each takes the compiler a few milliseconds.
+const MOST_OPERATIONS: usize = 600;
+const MOST_LAWS_OF_A_KIND: usize = 150;
+/// Of the time, for finding samples of text, and for trying the laws. The rest is for their examples.
+const SAMPLES_SHARE: f64 = 0.1;
+const TRIALS_SHARE: f64 = 0.85;
+
+pub struct Suggester<'a> {
+    pub subject: &'a Subject<'a>,
+    pub catalog: &'a Catalog,
+    pub undetected: &'a BTreeSet<MutantIndex>,
+    pub jobs: usize,
+    /// Builds do not count.
+    pub time: Duration,
+    /// Told of each stage.
+    pub announce: &'a dyn Fn(&str, &str),
+}
+
+#[derive(Default)]
+pub struct Suggestion {
+    /// Empty if there is nothing to suggest.
+    pub file: String,
+    pub properties: usize,
+    pub kills: BTreeSet<MutantIndex>,
+    /// Those of the kills that only a "never panics" property makes.
+    pub kills_by_panic: usize,
+    /// The mutants that the properties run.
+    pub reached: BTreeSet<MutantIndex>,
+    pub near_misses: Vec<NearMiss>,
+    pub functions: usize,
+    pub fates: BTreeMap<Fate, usize>,
+    pub search_time: Duration,
+}
+
+/// What became of a proposed law that compiled.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    False,
+    Vacuous,
+    Forbidden,
+    Implied,
+    Holds,
+}
+
+pub struct NearMiss {
+    pub claim: String,
+    /// Each argument's name and value.
+    pub input: Vec<(String, String)>,
+    /// Where the crate's own code panicked, if it did.
+    pub place: Option<String>,
+    pub message: String,
+}
+
+impl Suggester<'_> {
+    pub fn suggest(&self) -> Result<Suggestion> {
+        let (api, crate_name) = (self.subject.api, self.subject.target.name.as_str());
+        let scopes =
+            self.undetected.iter().filter_map(|&it| self.catalog[self.catalog[it].scope].name.rsplit("::").next());
+        let distances = api.graph.leading_to(scopes);
+        let distance = |name: &String| distances.get(name.as_str()).copied().unwrap_or(usize::MAX);
+        let mut public: Vec<usize> =
+            (0..api.operations.len()).filter(|&id| api.operations[id].access == Access::Public).collect();
+        public.sort_by_key(|&id| api.operations[id].function.map(|_| distance(&api.operations[id].name)));
+        let operations: Vec<Guest> = public
+            .iter()
+            .take(MOST_OPERATIONS)
+            .map(|&id| api.operations[id].guest(id))
+            .chain(api.makers.clone())
+            .collect();
+        (self.announce)("Reading", "the public functions");
+        let first = self.build(operations.clone())?;
+
+        let started = Instant::now();
+        let mut callers = self.callers(&first, Care::Search)?;
+        let menu = Menu::read(api, crate_name, &callers[0].listing);
+        let (functions, mut literals) = (functions::all(&menu, crate_name), self.subject.literals());
+        literals.texts.extend(samples::printed(&menu, &functions, &literals, &mut callers[0]));
+        let samples = self.samples(&menu, &functions, &literals, &mut callers);
+        let mut domain = Domain::new(&menu, samples, &functions, &mut callers[0]);
+        let offer = offer(&domain, &functions, crate_name);
+        let propose = |kind: &fn(&Offer) -> Vec<Law>| {
+            let mut laws = kind(&offer);
+            laws.sort_by_key(|law| (law.rank, law.subjects.iter().map(distance).min()));
+            laws.into_iter().take(MOST_LAWS_OF_A_KIND)
+        };
+        let mut laws: Vec<Law> = laws::KINDS.iter().flat_map(propose).collect();
+        laws.sort_by_key(|law| law.rank);
+        let (spent, summary) =
+            (started.elapsed(), Suggestion { functions: offer.functions.len(), ..Suggestion::default() });
+        if laws.is_empty() {
+            return Ok(summary);
+        }
+
+        (self.announce)("Trying", &crate::report::count(laws.len(), "law"));
+        let mut guests: Vec<Guest> = operations
+            .into_iter()
+            .enumerate()
+            .filter(|(at, _)| !first.rejected.contains_key(at))
+            .map(|(_, it)| it)
+            .collect();
+        let (program, compiled) = self.build_laws(&mut guests, &laws, &mut domain)?;
+        let started = Instant::now();
+        let time = self.time.saturating_sub(spent).mul_f64(TRIALS_SHARE);
+        let found = self.try_laws(&program, &domain, &functions, &literals, compiled, time)?;
+        Ok(Suggestion { functions: summary.functions, search_time: spent + started.elapsed(), ..found })
+    }
+
+    fn build(&self, guests: Vec<Guest>) -> Result<Program> {
+        let built = self.subject.build(guests, |mutant| self.undetected.contains(&mutant), false)?;
+        built.map_err(|cause| anyhow!("the program for the search does not build: {cause}"))
+    }
+
+    fn callers(&self, program: &Program, care: Care) -> Result<Vec<Caller>> {
+        (0..self.jobs).map(|_| Caller::start(self.subject, program, care)).collect()
+    }
+
+    fn samples(&self, menu: &Menu, functions: &[Function], literals: &Literals, callers: &mut [Caller]) -> Samples {
+        let groups = samples::groups(functions);
+        let time = self.time.mul_f64(SAMPLES_SHARE * self.jobs.min(groups.len()) as f64 / groups.len() as f64);
+        let mut samples: Samples = groups.keys().map(|&key| (key, Vec::new())).collect();
+        search::share(callers, samples.iter_mut(), |caller, (key, found)| {
+            *found = Explorer { generator: Generator::new(menu, literals, 1), literals, caller }.samples(
+                *key,
+                &groups[key],
+                time,
+            );
+        });
+        samples
+    }
+
+    /// Gives the laws that compile, with their ids. A type whose values borrow leaves the domain.
+    fn build_laws<'l>(
+        &self,
+        guests: &mut Vec<Guest>,
+        laws: &'l [Law],
+        domain: &mut Domain,
+    ) -> Result<(Program, Vec<(usize, &'l Law)>)> {
+        let (crate_name, first_law) = (&self.subject.target.name, guests.len());
+        guests.extend(laws.iter().enumerate().filter_map(|(id, law)| self.subject.at_root(&law.guest(id, crate_name))));
+        let makers: Vec<&Function> = domain.makers.values().flat_map(|makers| makers.bases.clone()).collect();
+        for (at, maker) in makers.iter().enumerate() {
+            let (imports, proof) = (maker.imports.iter().cloned().collect(), generators::proof_of_ownership(maker));
+            guests.extend(self.subject.at_root(&law::as_if_outside(
+                &format!("maker_{at}"),
+                crate_name,
+                &imports,
+                &proof,
+            )));
+        }
+        let program = self.build(std::mem::take(guests))?;
+        let rejected = program.rejected.keys().filter_map(|at| makers.get(at.checked_sub(first_law + laws.len())?));
+        domain.remove(&rejected.map(|maker| maker.entry).collect::<Vec<_>>());
+        let is_usable = |(id, law): &(usize, &Law)| {
+            !program.rejected.contains_key(&(first_law + id))
+                && law.arguments.iter().all(|it| domain.can_draw(&it.value))
+        };
+        let compiled = laws.iter().enumerate().filter(is_usable).collect();
+        Ok((program, compiled))
+    }
+
+    fn try_laws(
+        &self,
+        program: &Program,
+        domain: &Domain,
+        functions: &[Function],
+        literals: &Literals,
+        laws: Vec<(usize, &Law)>,
+        time: Duration,
+    ) -> Result<Suggestion> {
+        let subject = self.subject;
+        let target = |(&mutant, &trigger)| Target { mutant, trigger, is_killed: AtomicBool::new(false) };
+        let mut targets: Vec<Target> = program.woven.triggers.iter().map(target).collect();
+        targets.sort_by_key(|target| target.mutant);
+        let mut by_site: HashMap<usize, Vec<usize>> = HashMap::new();
+        targets.iter().enumerate().for_each(|(at, target)| by_site.entry(target.trigger.reach.0).or_default().push(at));
+        let bench = |(caller, checker)| Bench {
+            subject,
+            domain,
+            literals,
+            targets: &targets,
+            by_site: &by_site,
+            caller,
+            checker,
+        };
+        let mut benches: Vec<Bench> = self
+            .callers(program, Care::Search)?
+            .into_iter()
+            .zip(self.callers(program, Care::Check)?)
+            .map(bench)
+            .collect();
+        let own_literals = |law: &Law| {
+            let own = subject.api.functions.iter().filter(|function| law.subjects.contains(&function.name));
+            Literals::of(own.map(|function| (&subject.sources[function.place.file].code, function.span)))
+        };
+        let mut trials: Vec<Trial> = laws.into_iter().map(|(id, law)| Trial::new(id, law, own_literals(law))).collect();
+        let chosen = search::run(&mut benches, &mut trials, time);
+
+        let mut pinned: Vec<(&Trial, Pinned)> =
+            chosen.iter().map(|(at, _)| (&trials[*at], Pinned::default())).collect();
+
+        search::share(&mut benches, pinned.iter_mut().zip(&chosen), |bench, ((trial, pinned), (_, new))| {
+            *pinned = bench.pin(trial, new.clone());
+        });
+        let partners: Vec<_> = pinned
+            .iter()
+            .filter(|(_, it)| !it.kills.is_empty())
+            .filter_map(|(it, _)| it.law.partner.as_ref())
+            .collect();
+        pinned.retain(|(trial, pinned)| !pinned.kills.is_empty() || partners.contains(&&trial.law.name));
+        let describe = |at: usize| {
+            let mutant = &self.catalog[targets[at].mutant];
+            let file = &subject.sources[mutant.file];
+            format!("{}:{}: {}", file.path, Lines::new(file.code.text()).line(mutant.span().start), mutant.description)
+        };
+        let generators = Generators::new(domain, functions, &subject.target.name);
+        Ok(Suggestion {
+            file: if pinned.is_empty() {
+                String::new()
+            } else {
+                file::write(subject.target, generators, &pinned, describe)
+            },
+            properties: pinned.len(),
+            kills: pinned.iter().flat_map(|(_, it)| &it.kills).map(|&at| targets[at].mutant).collect(),
+            kills_by_panic: pinned
+                .iter()
+                .filter(|(it, _)| it.law.rank == Rank::NeverPanics)
+                .map(|(_, it)| it.kills.len())
+                .sum(),
+            reached: pinned.iter().flat_map(|(it, _)| it.tries.keys()).map(|&at| targets[at].mutant).collect(),
+            near_misses: self.near_misses(domain.menu, &trials),
+            fates: fates(&trials),
+            ..Suggestion::default()
+        })
+    }
+
+    /// One for each law, but only one for each place that panics.
+    fn near_misses(&self, menu: &Menu, trials: &[Trial]) -> Vec<NearMiss> {
+        let mut misses: Vec<NearMiss> = Vec::new();
+        for (law, miss) in trials.iter().filter_map(|trial| Some((trial.law, trial.miss.as_ref()?))) {
+            let (place, message) = match &miss.answer {
+                Answer::Panicked { file, line, message } => {
+                    ((!self.subject.is_guest(&miss.answer)).then(|| format!("{file}:{line}")), message.clone())
+                }
+                _ => (None, "it crashes".to_owned()),
+            };
+            let Some((values, _)) = examples::spell(menu, &self.subject.target.name, &law.arguments, &miss.case) else {
+                continue;
+            };
+            if place.is_none() || misses.iter().all(|other| other.place != place) {
+                let input = law.arguments.iter().map(|it| it.name.clone()).zip(values).collect();
+                misses.push(NearMiss { claim: law.claim.clone(), input, place, message });
+            }
+        }
+        misses
+    }
+}
+
+fn offer<'a>(domain: &Domain<'a>, functions: &[Function<'a>], crate_name: &str) -> Offer<'a> {
+    let (menu, types) = (domain.menu, domain.makers.keys().map(|(ty, _)| *ty).collect::<BTreeSet<_>>());
+    let mut speller = Speller::new(menu, Viewpoint::Outside(crate_name), false);
+    let with_traits =
+        |ty| Some((Value::of(menu, &mut speller, ty)?, functions::traits(menu, ty).into_iter().collect()));
+    Offer {
+        functions: functions.iter().filter(|f| f.inputs.iter().all(|it| domain.can_draw(&it.value))).cloned().collect(),
+        types: types.into_iter().filter_map(with_traits).collect(),
+    }
+}
+
+fn fates(trials: &[Trial]) -> BTreeMap<Fate, usize> {
+    let (useful, mut fates) = (search::useful(trials), BTreeMap::new());
+    for (at, trial) in trials.iter().enumerate() {
+        let fate = match trial.standing {
+            Standing::False => Fate::False,
+            Standing::Forbidden => Fate::Forbidden,
+            Standing::Holds if trial.is_vacuous() => Fate::Vacuous,
+            Standing::Holds if useful.contains(&at) => Fate::Holds,
+            Standing::Holds => Fate::Implied,
+        };
+        *fates.entry(fate).or_default() += 1;
+    }
+    fates
+}

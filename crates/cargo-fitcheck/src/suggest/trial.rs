@@ -1,0 +1,274 @@
+//! Tries one law: on the real code, and on the mutants that its cases reach.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::domain::{Domain, Width};
+use super::law::{Law, Rank};
+use crate::calling::{Answer, Caller, Generator, Head, Literals, Subject, Term, shrink};
+use crate::harness::Arming;
+use crate::mutate::MutantIndex;
+use crate::sandbox::Silence;
+use crate::weave::Trigger;
+
+/// A mutant that another law kills meets only so many cases of this one.
+const TRIES_IF_KILLED: u32 = 6;
+/// A case that reaches nothing new meets so many mutants, those with the fewest tries.
+const MUTANTS_PER_CASE: usize = 4;
+const LARGEST_CASE: usize = 400;
+/// In so many further cases, a near miss fails at most so often.
+const RARE: (usize, usize) = (200, 6);
+/// A guess that fails more often was simply wrong.
+const RARE_FOR_A_GUESS: (usize, usize) = (5000, 0);
+
+pub struct Target {
+    pub mutant: MutantIndex,
+    pub trigger: Trigger,
+    pub is_killed: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Holds,
+    False,
+    /// It needs files, sockets or programs.
+    Forbidden,
+}
+
+/// An input on which a law fails that was likely meant to hold.
+pub struct Miss {
+    pub case: Term,
+    pub answer: Answer,
+}
+
+pub struct Trial<'a> {
+    pub id: usize,
+    pub law: &'a Law,
+    pub width: Width,
+    pub standing: Standing,
+    pub miss: Option<Miss>,
+    /// At this width.
+    pub cases: usize,
+    /// Of the cases that came straight from its generators: how many, and how many met its premises.
+    sampled: (usize, usize),
+    /// By the target, with a case that shows it.
+    pub kills: BTreeMap<usize, Term>,
+    pub tries: HashMap<usize, u32>,
+    /// Each reached something new.
+    corpus: Vec<Term>,
+    seen: HashSet<usize>,
+    /// Those of its own functions.
+    literals: Literals,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(id: usize, law: &'a Law, literals: Literals) -> Self {
+        let (miss, cases, sampled, kills, tries, corpus, seen) = Default::default();
+        Self {
+            id,
+            law,
+            width: Width::Full,
+            standing: Standing::Holds,
+            miss,
+            cases,
+            sampled,
+            kills,
+            tries,
+            corpus,
+            seen,
+            literals,
+        }
+    }
+
+    pub fn is_vacuous(&self) -> bool {
+        self.sampled.1 == 0 || self.sampled.1 < self.sampled.0 / 20
+    }
+
+    pub fn holds(&self) -> bool {
+        self.standing == Standing::Holds && !self.is_vacuous()
+    }
+}
+
+pub struct Bench<'a> {
+    pub subject: &'a Subject<'a>,
+    pub domain: &'a Domain<'a>,
+    pub literals: &'a Literals,
+    pub targets: &'a [Target],
+    /// The targets that each site may set off.
+    pub by_site: &'a HashMap<usize, Vec<usize>>,
+    pub caller: Caller,
+    /// It has a real test's limits.
+    pub checker: Caller,
+}
+
+impl AsMut<Caller> for Bench<'_> {
+    fn as_mut(&mut self) -> &mut Caller {
+        &mut self.caller
+    }
+}
+
+/// Whether a test would fail. An argument that cannot be made fails an example's `unwrap`.
+pub fn fails(answer: &Answer) -> bool {
+    !matches!(answer, Answer::Returned(_) | Answer::Silent(Silence::Forbidden | Silence::TooSlow))
+}
+
+impl Bench<'_> {
+    /// Runs up to `count` more cases while `may_go_on`, and tries them on the mutants if it `hunts`.
+    pub fn extend(&mut self, trial: &mut Trial, count: usize, hunts: bool, may_go_on: impl Fn() -> bool) {
+        let nearby = std::mem::take(&mut trial.literals);
+        let mut generator = Generator::new(
+            self.domain.menu,
+            self.literals,
+            (trial.id << 32 | trial.cases << 1) as u64 + trial.width as u64,
+        );
+        generator.nearby = &nearby;
+        if hunts && trial.tries.is_empty() {
+            trial
+                .corpus
+                .clone()
+                .into_iter()
+                .take_while(|_| may_go_on())
+                .for_each(|case| self.try_case(trial, case, false, Some(true), &mut generator));
+        }
+        for _ in (0..count).take_while(|_| may_go_on()) {
+            if trial.standing != Standing::Holds {
+                break;
+            }
+            trial.cases += 1;
+            let known =
+                generator.rng.choice(&trial.corpus).filter(|_| trial.cases > 30 && generator.chance(55)).cloned();
+            let is_sampled = known.is_none();
+            let varied = known.map(|mut case| {
+                (0..generator.rng.usize(1..4)).for_each(|_| generator.vary_within(&mut case, 1));
+                case
+            });
+            if let Some(case) = varied
+                .or_else(|| self.sample(trial, &mut generator))
+                .filter(|it| is_sampled || it.size() <= LARGEST_CASE)
+            {
+                self.try_case(trial, case, is_sampled, hunts.then_some(false), &mut generator);
+            }
+        }
+        drop(generator);
+        trial.literals = nearby;
+    }
+
+    fn sample(&mut self, trial: &Trial, generator: &mut Generator) -> Option<Term> {
+        let mut parts: Vec<Term> = Vec::new();
+        for (at, argument) in trial.law.arguments.iter().enumerate() {
+            // The library repeats values within a case too.
+            let twin = trial.law.arguments[..at].iter().position(|other| other.value == argument.value);
+            let twin = twin.filter(|_| generator.chance(20)).map(|at| parts[at].clone());
+            let mut drawn =
+                (0..30).filter_map(|_| self.domain.sample(&argument.value, trial.width, generator.rng.u64(..)));
+            let is_accepted =
+                |term: &Term| term.call().is_none() || self.caller.ask(&term.request(), Arming::Off) != Answer::Unfit;
+            parts.push(twin.or_else(|| drawn.find(is_accepted))?);
+        }
+        Some(Term::law(trial.id, parts))
+    }
+
+    /// `hunt` says whether the case must meet every mutant that it reaches, if any.
+    fn try_case(
+        &mut self,
+        trial: &mut Trial,
+        case: Term,
+        is_sampled: bool,
+        hunt: Option<bool>,
+        generator: &mut Generator,
+    ) {
+        let request = case.request();
+        match self.caller.ask(&request, Arming::Trace) {
+            Answer::Returned(met) if is_sampled => {
+                trial.sampled = (trial.sampled.0 + 1, trial.sampled.1 + usize::from(met == "true"))
+            }
+            Answer::Returned(_) => {}
+            Answer::Silent(Silence::Forbidden) => return trial.standing = Standing::Forbidden,
+            Answer::Endless | Answer::Silent(Silence::TooSlow | Silence::Ended) if !is_sampled => return,
+            Answer::Unfit => return,
+            _ => return self.note_failure(trial, case, generator),
+        }
+        let (sites, steps) = (self.caller.reached(), self.caller.steps());
+        let is_new = sites.iter().filter(|&&site| trial.seen.insert(site)).count() > 0;
+        if let Some(is_thorough) = hunt {
+            let mut reached: Vec<usize> =
+                sites.iter().filter_map(|site| self.by_site.get(site)).flatten().copied().collect();
+            let tries = |target: &usize| trial.tries.get(target).copied().unwrap_or_default();
+            reached.retain(|it| {
+                !trial.kills.contains_key(it)
+                    && (tries(it) < TRIES_IF_KILLED || !self.targets[*it].is_killed.load(Relaxed))
+            });
+            reached.sort_by_key(tries);
+            for target in reached.into_iter().take(if is_new || is_thorough { usize::MAX } else { MUTANTS_PER_CASE }) {
+                *trial.tries.entry(target).or_default() += 1;
+                if fails(&self.caller.ask_mutant(&request, self.targets[target].trigger, steps)) {
+                    trial.kills.insert(target, case.clone());
+                    self.targets[target].is_killed.store(true, Relaxed);
+                }
+            }
+        }
+        if is_new || trial.corpus.len() < 8 {
+            trial.corpus.push(case);
+        }
+    }
+
+    fn note_failure(&mut self, trial: &mut Trial, case: Term, generator: &mut Generator) {
+        let is_within = |case: &Term, width| case.parts.iter().all(|part| self.domain.contains(part, width));
+        if !is_within(&case, trial.width) {
+            return;
+        }
+        // A mutant may have left the process in a bad state.
+        if !trial.tries.is_empty() {
+            self.caller.forget();
+        }
+        let answer = self.caller.ask(&case.request(), Arming::Off);
+        if matches!(answer, Answer::Returned(_)) {
+            return;
+        }
+        if trial.miss.is_none() && self.is_near_miss(trial, &case, &answer, generator) {
+            let is_same = |other: &Answer| match (other, &answer) {
+                (Answer::Panicked { file, line, .. }, Answer::Panicked { file: first_file, line: first_line, .. }) => {
+                    (file, line) == (first_file, first_line)
+                }
+                _ => *other == answer,
+            };
+            let holds = |it: &Term| {
+                it.head == case.head
+                    && is_within(it, trial.width)
+                    && is_same(&self.caller.ask(&it.request(), Arming::Off))
+            };
+            let case = shrink(self.domain.menu, case.clone(), 400, holds);
+            trial.miss = Some(Miss { answer: self.caller.ask(&case.request(), Arming::Off), case });
+        }
+        let smallest = trial.miss.iter().map(|miss| &miss.case);
+        if trial.width == Width::Modest || smallest.chain([&case]).any(|it| is_within(it, Width::Modest)) {
+            trial.standing = Standing::False;
+        }
+        (trial.width, trial.cases, trial.sampled) = (Width::Modest, 0, (0, 0));
+    }
+
+    fn is_near_miss(&mut self, trial: &Trial, case: &Term, answer: &Answer, generator: &mut Generator) -> bool {
+        let is_broken = self.subject.is_guest(answer);
+        let has_nan = case.nodes().iter().any(|node| matches!(node.head, Head::Float(number) if !number.is_finite()));
+        let (cases, most) = match trial.law.rank {
+            Rank::NeverPanics => return matches!(answer, Answer::Panicked { .. } | Answer::Silent(Silence::Fault)),
+
+            _ if !is_broken || has_nan => return false,
+            Rank::Guess => RARE_FOR_A_GUESS,
+            _ => RARE,
+        };
+        let (mut failures, mut passes) = (0, 0);
+        for _ in 0..cases {
+            match self.sample(trial, generator).map(|case| self.caller.ask(&case.request(), Arming::Off)) {
+                Some(Answer::Returned(met)) => passes += usize::from(met == "true"),
+                Some(answer) if self.subject.is_guest(&answer) => failures += 1,
+                _ => {}
+            }
+            if failures > most {
+                return false;
+            }
+        }
+        passes > cases / 10 && failures * cases <= most * (passes + failures)
+    }
+}
