@@ -223,7 +223,7 @@ fn example(attribute: &Attribute, arguments: &[Argument], finish: &TokenStream) 
     }
     let bindings = arguments.iter().zip(values).map(|(Argument { variable, ty, .. }, value)| match &value {
         Expr::Lit(syn::ExprLit { lit: Lit::Str(_), .. }) if !matches!(ty, Type::Reference(_)) => {
-            quote_spanned!(value.span()=> let #variable: #ty = ::core::convert::From::from(#value);)
+            quote_spanned!(value.span()=> let #variable: #ty = ::fitcheck::__private::convert::From::from(#value);)
         }
         _ => quote!(let #variable: #ty = #value;),
     });

@@ -67,6 +67,9 @@ struct Manual;
 /// What the macros expand to. It is not for direct use.
 #[doc(hidden)]
 pub mod __private {
+    /// Code with the user's spans cannot name `::core` on edition 2015.
+    pub use std::convert;
+
     pub use crate::choice::{Integers, Spelling};
     pub use crate::generate::derived::variant;
     pub use crate::run::{Example, Named, run_property};

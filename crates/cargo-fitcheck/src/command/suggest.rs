@@ -141,7 +141,7 @@ fn formatted(file: String, target: &Crate, survey: &Survey) -> String {
 
 fn near_misses(misses: &[NearMiss]) -> String {
     let mut text = String::new();
-    for NearMiss { claim, input, place, message } in misses.iter().take(SHOWN_MISSES) {
+    for NearMiss { claim, input, place, message, others } in misses.iter().take(SHOWN_MISSES) {
         let heading = match (place, claim.strip_suffix(" never panics")) {
             (Some(place), Some(function)) => format!("{function} panics at {place}, and its docs do not say so"),
             (None, Some(function)) => format!("{function} fails, and its docs do not say so"),
@@ -153,6 +153,7 @@ fn near_misses(misses: &[NearMiss]) -> String {
             .map(|(name, value)| format!("{name} = {value}"))
             .chain(message.lines().take(8).map(str::to_owned));
         text.extend(lines.map(|line| format!("    {}\n", printable(&line))));
+        text.extend((*others > 0).then(|| format!("    and likewise for {}\n", count(*others, "other law"))));
         text += "\n";
     }
     text + &misses
@@ -196,7 +197,7 @@ fn advice(suggestion: &Suggestion, [before, after]: [Share; 2], target: &Crate, 
         format!("{properties} {} of {}", kills.len(), count(before.whole - before.part, "undetected mutant"));
     text.extend((*kills_by_panic > 0).then(|| format!(", {kills_by_panic} of them only by \"never panics\"")));
     let [before, after] = [before, after].map(|score| format!("{score} ({} of {})", score.part, score.whole));
-    let _ = writeln!(text, "\n{BOLD}Mutation score: {before} now, {after} with them{BOLD:#}");
+    let _ = writeln!(text, "\n{BOLD}Mutation score: {before} now, at least {after} with them{BOLD:#}");
     let _ = writeln!(text, "Save the output as {}", printable(target.package_dir.join("tests/suggested.rs").as_str()));
     let manifest = std::fs::read_to_string(&package.manifest_path).unwrap_or_default().replace(' ', "");
     let lists_tests =

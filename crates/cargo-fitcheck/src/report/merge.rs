@@ -45,15 +45,13 @@ fn check(shards: &[(&Utf8Path, ShardOf)]) -> Result<(), Usage> {
             )));
         } else if shard.run != first.run {
             return Err(Usage(format!("{first_path} and {path} are from different source, options or versions")));
-        } else if let Some((other, _)) =
-            shards.iter().find(|(_, it)| !it.inputs.is_empty() && !shard.inputs.is_empty() && it.inputs != shard.inputs)
-        {
-            return Err(Usage(format!(
-                "{path} and {other} had different compilers, manifests, lock files or fixtures"
-            )));
         } else if let Some(other) = seen.insert(shard.index, path) {
             return Err(Usage(format!("shard {}/{} is given twice: {other} and {path}", shard.index, shard.count)));
         }
+    }
+    let tested: Vec<_> = shards.iter().filter(|(_, shard)| !shard.inputs.is_empty()).collect();
+    if let Some([(one, _), (other, _)]) = tested.windows(2).find(|pair| pair[0].1.inputs != pair[1].1.inputs) {
+        return Err(Usage(format!("{one} and {other} had different compilers, manifests, lock files or fixtures")));
     }
     let missing = (1..=first.count).filter(|index| !seen.contains_key(index)).take(20);
     let missing: Vec<String> = missing.map(|index| format!("{index}/{}", first.count)).collect();

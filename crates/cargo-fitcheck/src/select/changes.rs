@@ -192,7 +192,9 @@ impl TestChanges {
             let folder = program.file.parent().unwrap_or(&program.file);
             let is_in_module =
                 |name: &str| file.home.as_ref().is_none_or(|(_, module)| name.starts_with(&module.join("::")));
-            let is_in_crate = program.file == file.path || file.root.is_none() && file.path.starts_with(folder);
+            let is_root =
+                file.root.is_some() || suite.programs.iter().any(|it| !it.is_doctest() && it.file == file.path);
+            let is_in_crate = program.file == file.path || !is_root && file.path.starts_with(folder);
             is_in_crate && !matches!(&test.part, Part::Named(name) if !is_in_module(name))
         };
         let is_named =

@@ -9,7 +9,7 @@ use fitcheck::{Source, any, generate};
 use super::functions::{Function, Sort, Value};
 use super::samples::{Samples, is_plain};
 use crate::api::Form;
-use crate::calling::{Answer, Caller, Head, Menu, Pick, Shape, Term, TypeId};
+use crate::calling::{Answer, Caller, EntryIndex, Head, Menu, Pick, Shape, Term, TypeId};
 use crate::harness::Arming;
 
 pub const LONGEST_LIST: usize = 12;
@@ -121,7 +121,7 @@ impl<'a> Domain<'a> {
     }
 
     /// Drops these makers, and all that need them.
-    pub fn remove(&mut self, entries: &[crate::calling::EntryIndex]) {
+    pub fn remove(&mut self, entries: &[EntryIndex]) {
         for _ in 0..=DEEPEST_TYPE {
             let is_usable =
                 |f: &&Function| !entries.contains(&f.entry) && f.inputs.iter().all(|it| self.can_draw(&it.value));

@@ -76,7 +76,7 @@ impl Bench<'_> {
         pinned
     }
 
-    fn killed_by(&mut self, case: &Term, among: &BTreeSet<usize>) -> BTreeSet<usize> {
+    pub(super) fn killed_by(&mut self, case: &Term, among: &BTreeSet<usize>) -> BTreeSet<usize> {
         let request = case.request();
         let Answer::Returned(_) = self.caller.ask(&request, Arming::Trace) else { return BTreeSet::new() };
         let (sites, steps) = (self.caller.reached(), self.caller.steps());

@@ -7,9 +7,11 @@ use cargo_metadata::Edition;
 
 use super::domain::Width;
 use super::examples::Pinned;
+use super::functions::Argument;
 use super::generators::Generators;
 use super::law::unique;
 use super::trial::Trial;
+use crate::calling::snake_case;
 use crate::report::{count, printable};
 use crate::workspace::Crate;
 
@@ -30,9 +32,7 @@ pub fn write(
 ) -> String {
     let (mut names, mut items, mut imports) = (HashSet::new(), Vec::new(), BTreeSet::new());
     for (Trial { law, width, .. }, pinned) in chosen {
-        let mut parameter = |(argument, parameter): (&super::functions::Argument, String)| match generators
-            .of(&argument.value, *width)
-        {
+        let mut parameter = |(argument, parameter): (&Argument, String)| match generators.of(&argument.value, *width) {
             usual if usual == format!("any::<{}>()", argument.value.name) => parameter,
             generator => format!("#[from({generator})] {parameter}"),
         };
@@ -52,7 +52,11 @@ pub fn write(
         let _ = writeln!(text, "#[property(cases = {CASES})]");
         text.extend(pinned.examples.iter().map(|example| format!("#[example({example})]\n")));
         let body: String = law.body.lines().map(|line| format!("    {line}\n")).collect();
-        items.push(format!("{text}fn {}({}) {{\n{body}}}\n", unique(&law.name, &mut names), parameters.join(", ")));
+        items.push(format!(
+            "{text}fn {}({}) {{\n{body}}}\n",
+            unique(&snake_case(&law.name), &mut names),
+            parameters.join(", ")
+        ));
         imports.extend(law.imports.iter().chain(&pinned.imports).cloned());
     }
     let (helpers, their_imports) = generators.helpers();

@@ -85,6 +85,8 @@ pub struct NearMiss {
     /// Where the crate's own code panicked, if it did.
     pub place: Option<String>,
     pub message: String,
+    /// Further laws that fail on this input, or at this place.
+    pub others: usize,
 }
 
 impl Suggester<'_> {
@@ -269,7 +271,7 @@ impl Suggester<'_> {
         })
     }
 
-    /// One for each law, but only one for each place that panics.
+    /// One for each input, and for each place that panics.
     fn near_misses(&self, menu: &Menu, trials: &[Trial]) -> Vec<NearMiss> {
         let mut misses: Vec<NearMiss> = Vec::new();
         for (law, miss) in trials.iter().filter_map(|trial| Some((trial.law, trial.miss.as_ref()?))) {
@@ -282,9 +284,14 @@ impl Suggester<'_> {
             let Some((values, _)) = examples::spell(menu, &self.subject.target.name, &law.arguments, &miss.case) else {
                 continue;
             };
-            if place.is_none() || misses.iter().all(|other| other.place != place) {
+            let is_same = |other: &&mut NearMiss| {
+                other.place == place && (place.is_some() || other.input.iter().map(|it| &it.1).eq(&values))
+            };
+            if let Some(other) = misses.iter_mut().find(is_same) {
+                other.others += 1;
+            } else {
                 let input = law.arguments.iter().map(|it| it.name.clone()).zip(values).collect();
-                misses.push(NearMiss { claim: law.claim.clone(), input, place, message });
+                misses.push(NearMiss { claim: law.claim.clone(), input, place, message, others: 0 });
             }
         }
         misses

@@ -9,16 +9,16 @@ use super::choose::choose;
 use super::domain::Width;
 use super::file::CASES;
 use super::law::Rank;
-use super::trial::{Bench, Standing, Trial};
+use super::trial::{Bench, SURVEY_CASES, Standing, Trial};
 use crate::calling::Caller;
 use crate::threads::each_on_a_thread;
 
 const SCREENING_CASES: usize = 120;
 const ROUND_CASES: usize = 250;
-const SURVEY_CASES: usize = 6000;
 /// A chosen law gets so many even when the time is up, and the second number if there is time.
 const LEAST_CASES: usize = 8 * CASES;
 const ENOUGH_CASES: usize = 80 * CASES;
+const FEW_KILLS: usize = 4;
 /// The share of the time that passes before any law is chosen.
 const SURVEY_SHARE: f64 = 0.45;
 
@@ -68,11 +68,11 @@ pub fn run(benches: &mut [Bench], trials: &mut [Trial], time: Duration) -> Vec<(
         }
     }
     loop {
-        let (chosen, has_time) = (chosen(trials), is_before(1.0));
+        let (chosen, has_time) = (chosen(trials, useful(trials)), is_before(1.0));
         let goal = if has_time { ENOUGH_CASES } else { LEAST_CASES };
         let open: BTreeSet<usize> = chosen.iter().map(|(at, _)| *at).filter(|&at| trials[at].cases < goal).collect();
         if open.is_empty() {
-            return chosen;
+            return fewer(benches, trials, chosen);
         }
         round(benches, trials, &open, 2 * ROUND_CASES, has_time, || !has_time || is_before(1.0));
     }
@@ -97,8 +97,25 @@ fn round(
     share(benches, open, |bench, (_, trial)| bench.extend(trial, cases, hunts, &may_go_on));
 }
 
-fn chosen(trials: &[Trial]) -> Vec<(usize, BTreeSet<usize>)> {
-    let useful: Vec<usize> = useful(trials).into_iter().collect();
+/// A law is often chosen for one lucky input, on which another would do as well.
+fn fewer(
+    benches: &mut [Bench],
+    trials: &mut [Trial],
+    first: Vec<(usize, BTreeSet<usize>)>,
+) -> Vec<(usize, BTreeSet<usize>)> {
+    let lucky = first.iter().filter(|(_, new)| new.len() <= FEW_KILLS);
+    let cases: Vec<_> = lucky
+        .flat_map(|(at, new)| new.iter().map(|&it| (it, trials[*at].law, trials[*at].kills[&it].clone())))
+        .collect();
+    let places: BTreeSet<usize> = first.iter().map(|(at, _)| *at).collect();
+    share(benches, trials.iter_mut().enumerate().filter(|(at, _)| places.contains(at)), |bench, (_, trial)| {
+        cases.iter().for_each(|(target, law, case)| bench.borrow(trial, *target, law, case));
+    });
+    chosen(trials, places)
+}
+
+fn chosen(trials: &[Trial], among: BTreeSet<usize>) -> Vec<(usize, BTreeSet<usize>)> {
+    let useful: Vec<usize> = among.into_iter().collect();
     let laws: Vec<_> =
         useful.iter().map(|&at| (trials[at].law.rank, trials[at].kills.keys().copied().collect())).collect();
     let mut chosen: Vec<_> = choose(&laws).into_iter().map(|(at, new)| (useful[at], new)).collect();

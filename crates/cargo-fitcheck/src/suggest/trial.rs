@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::domain::{Domain, Width};
+use super::functions::Argument;
 use super::law::{Law, Rank};
 use crate::calling::{Answer, Caller, Generator, Head, Literals, Subject, Term, shrink};
 use crate::harness::Arming;
@@ -16,6 +17,9 @@ use crate::weave::Trigger;
 const TRIES_IF_KILLED: u32 = 6;
 /// A case that reaches nothing new meets so many mutants, those with the fewest tries.
 const MUTANTS_PER_CASE: usize = 4;
+/// Once a law is well tried, time is better spent on its mutants.
+const MUTANTS_PER_LATE_CASE: usize = 24;
+pub const SURVEY_CASES: usize = 6000;
 const LARGEST_CASE: usize = 400;
 /// In so many further cases, a near miss fails at most so often.
 const RARE: (usize, usize) = (200, 6);
@@ -154,6 +158,21 @@ impl Bench<'_> {
         trial.literals = nearby;
     }
 
+    /// Tries the values with which another law kills a target.
+    pub fn borrow(&mut self, trial: &mut Trial, target: usize, lender: &Law, case: &Term) {
+        for shift in 0..case.parts.len() {
+            let fitting = |(at, argument): (usize, &Argument)| {
+                let same = lender.arguments.iter().zip(&case.parts).filter(|(other, _)| other.value == argument.value);
+                same.cycle().nth(at + shift).map(|(_, part)| part.clone())
+            };
+            let Some(parts) = trial.law.arguments.iter().enumerate().map(fitting).collect() else { return };
+            let case = Term::law(trial.id, parts);
+            if !trial.kills.contains_key(&target) && !self.killed_by(&case, &[target].into()).is_empty() {
+                trial.kills.insert(target, case);
+            }
+        }
+    }
+
     fn sample(&mut self, trial: &Trial, generator: &mut Generator) -> Option<Term> {
         let mut parts: Vec<Term> = Vec::new();
         for (at, argument) in trial.law.arguments.iter().enumerate() {
@@ -200,7 +219,8 @@ impl Bench<'_> {
                     && (tries(it) < TRIES_IF_KILLED || !self.targets[*it].is_killed.load(Relaxed))
             });
             reached.sort_by_key(tries);
-            for target in reached.into_iter().take(if is_new || is_thorough { usize::MAX } else { MUTANTS_PER_CASE }) {
+            let most = if trial.cases > SURVEY_CASES { MUTANTS_PER_LATE_CASE } else { MUTANTS_PER_CASE };
+            for target in reached.into_iter().take(if is_new || is_thorough { usize::MAX } else { most }) {
                 *trial.tries.entry(target).or_default() += 1;
                 if fails(&self.caller.ask_mutant(&request, self.targets[target].trigger, steps)) {
                     trial.kills.insert(target, case.clone());

@@ -10,6 +10,7 @@ mod parts;
 mod project;
 mod reruns;
 mod safety;
+mod suggesting;
 mod suites;
 mod tutorial;
 mod verdicts;

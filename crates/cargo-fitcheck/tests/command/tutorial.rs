@@ -40,25 +40,25 @@ fn follow(page: &str, name: &str) {
             }
             ("console", session) => {
                 let (command, quoted) = session.strip_prefix("$ cargo ").unwrap().split_once('\n').unwrap();
-                expect(&project, command, quoted);
+                let (command, file) =
+                    command.split_once(" > ").map_or((command, None), |(command, file)| (command, Some(file)));
+                let stdout = expect(&project, command, quoted);
+                project = file.into_iter().fold(project, |project, file| project.with(file, &stdout));
             }
-            (_, quoted) => expect(&project, "fitcheck", quoted),
+            (_, quoted) => drop(expect(&project, "fitcheck", quoted)),
         }
     }
 }
 
-fn expect(project: &Project, command: &str, quoted: &str) {
-    let printed = match command.strip_prefix("fitcheck") {
-        Some(args) => {
-            let output = project.fitcheck(args).expect(0, "").stdout;
-            project.mutants().iter().fold(output, |text, mutant| text.replace(mutant.field("id"), "ID"))
-        }
-        None => {
-            let output = Output::of(project.command("cargo", command).env("FITCHECK_SEED", "1"));
-            output.stdout + &output.stderr
-        }
+/// Gives the standard output.
+fn expect(project: &Project, command: &str, quoted: &str) -> String {
+    let (output, mutants) = match command.strip_prefix("fitcheck") {
+        Some(args) => (project.fitcheck(args).expect(0, ""), project.mutants()),
+        None => (Output::of(project.command("cargo", command).env("FITCHECK_SEED", "1")), Vec::new()),
     };
+    let printed = mutants.iter().fold(output.stderr + &output.stdout, |text, it| text.replace(it.field("id"), "ID"));
     quoted.lines().for_each(|line| assert!(printed.contains(line), "`{line}` is not in:\n{printed}"));
+    output.stdout
 }
 
 #[test]
@@ -74,4 +74,9 @@ fn the_search_tutorial_is_true() {
 #[test]
 fn the_sorting_tutorial_is_true() {
     follow("docs/tutorial-specs.md", "sorting");
+}
+
+#[test]
+fn the_codec_tutorial_is_true() {
+    follow("docs/tutorial-suggest.md", "codec");
 }

@@ -366,7 +366,12 @@ impl Walker<'_> {
                     None => {}
                 }
                 walker.pattern(pattern, has_fallback, switch);
+                let body = walker.catalog.blocks.len();
                 walker.led_body(&arm.body, sealed);
+                // A pattern that never matched has not run.
+                if let Some(block) = walker.catalog.blocks.get_mut(body).filter(|_| guard.is_none()) {
+                    block.span.start = span.start;
+                }
             });
         }
     }

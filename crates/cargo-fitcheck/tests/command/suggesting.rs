@@ -1,0 +1,100 @@
+//! `cargo fitcheck suggest`.
+
+use crate::project::{ADULT, Output, Project, manifest, precious_folder};
+use crate::tutorial::repository;
+
+const SORT: &str = "
+pub fn sort(items: &mut [i32]) {
+    for end in 1..items.len() {
+        let (item, mut at) = (items[end], end);
+        while at > 0 && items[at - 1] > item {
+            items[at] = items[at - 1];
+            at -= 1;
+        }
+        items[at] = item;
+    }
+}
+#[test] fn nothing_stays_nothing() { sort(&mut []) }
+";
+const STACK: &str = "
+#[derive(Debug, Default)]
+pub struct Stack { items: [u8; 16], size: usize }
+impl Stack {
+    pub fn push(&mut self, item: u8) { self.items[self.size % 16] = item; self.size += 1 }
+    pub fn top(&self) -> Option<&u8> { self.items.get(self.size.checked_sub(1)? % 16) }
+    pub fn size(&self) -> usize { self.size }
+}
+#[derive(Debug)]
+pub struct Word<'a>(pub &'a str);
+impl Word<'_> { pub fn width(&self) -> usize { self.0.len() + 2 } }
+";
+
+fn suggest(project: &Project) -> Output {
+    project.fitcheck("suggest --seconds 3").expect(0, "")
+}
+
+#[test]
+fn the_file_compiles_passes_and_keeps_its_promise() {
+    let library = format!("[dev-dependencies]\nfitcheck.path = {:?}", repository().join("crates/fitcheck"));
+    // The first edition and `no_std` ask the most of the file, and of the search.
+    let project = Project::library(format!("#![no_std]\n{SORT}{STACK}"))
+        .with("Cargo.toml", manifest("subject", &library).replace("2024", "2015"));
+    let Output { stdout, stderr, .. } = suggest(&project);
+    for name in [
+        "sort_is_ordered",
+        "sort_keeps_the_same_elements",
+        "stack_push_leaves_top_item",
+        "stack_push_leaves_size_one_more",
+    ] {
+        assert!(stdout.contains(&format!("fn {name}(")), "no {name} in {stdout}");
+    }
+    assert!(stdout.contains("// It newly kills") && !stderr.contains("[dev-dependencies]"));
+    assert!(!project.root.join("tests").exists());
+
+    let project = project.with("tests/suggested.rs", stdout);
+    let built = Output::of(&mut project.command("cargo", "test --test suggested")).expect(0, "test result: ok");
+    assert!(!built.stderr.contains("suggested.rs:"), "{}", built.stderr);
+    let promise = stderr.split(" now, at least ").nth(1).and_then(|rest| rest.split(") with them").next()).unwrap();
+    project.fitcheck("--explain-seconds 0").expect(0, &format!("Mutation score: {promise} detected)"));
+}
+
+#[test]
+fn a_rare_bug_and_an_undocumented_panic_are_shown_with_their_inputs() {
+    let source = "
+        pub fn encode(n: u32) -> [u8; 4] { if n == 70_001 { [0; 4] } else { n.to_le_bytes() } }
+        pub fn decode(bytes: [u8; 4]) -> u32 { u32::from_le_bytes(bytes) }
+        pub fn first(items: &[bool]) -> bool { items[0] }
+        /// Panics if there is none.
+        pub fn last(items: &[bool]) -> bool { items[items.len() - 1] }";
+    let output = suggest(&Project::library(source))
+        .expect(0, "possible bug: `decode` undoes `encode`, but not here\n    n = 70001\n")
+        .expect(0, "`first` panics at src/lib.rs:4, and its docs do not say so\n    items = vec![]\n")
+        .expect(0, "[dev-dependencies]\nfitcheck = ");
+    assert!(!output.stderr.contains("`last` panics") && output.stdout.contains("laws::round_trip("));
+}
+
+#[test]
+fn a_law_about_a_parser_that_accepts_nothing_is_vacuous() {
+    let source = "pub fn parse(text: &str) -> Option<i8> { text.parse().ok().filter(|_| text.len() > 9000) }";
+    let output = suggest(&Project::library(source)).expect(0, "vacuous");
+    assert!(!output.stdout.contains("is_never_negative") && !output.stdout.contains("let Some"));
+}
+
+#[test]
+fn with_nothing_to_suggest_it_says_why() {
+    let precious = precious_folder();
+    let path = precious.path().join("made");
+    let writer = format!("pub fn save(n: u8) -> bool {{ std::fs::write({path:?}, [n / 2]).is_ok() }}");
+    for (project, reason) in [
+        (Project::library(writer), "using files, sockets or programs"),
+        (
+            Project::library(ADULT.replace("30) && !is_adult(5", "18) && is_adult(19) && !is_adult(17")),
+            "already detect every mutant",
+        ),
+        (Project::library("pub fn call(f: fn() -> u8) -> u8 { f() + 1 }"), "no public function takes only values"),
+        (Project::named("subject").with("src/main.rs", ADULT.to_owned() + "fn main() {}"), "can call only a library"),
+    ] {
+        assert_eq!(suggest(&project).expect(0, reason).expect(0, "Nothing to suggest").stdout, "");
+    }
+    assert!(!path.exists());
+}
