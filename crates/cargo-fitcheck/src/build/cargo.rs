@@ -32,6 +32,9 @@ pub(super) struct BuildArea<'a> {
     pub builder: Builder<'a>,
     pub source: Mirror,
     pub flavour: Flavour,
+    /// Doctests are tried in edition 2024 first, for which rustdoc builds one program in place of one each.
+    pub merges_doctests: bool,
+    pub has_compile_fail: bool,
     pub limits: Limits,
     pub warden: Warden,
     /// What its builds have taken so far.
@@ -101,6 +104,8 @@ impl<'a> BuildArea<'a> {
             builder,
             source,
             flavour,
+            merges_doctests: true,
+            has_compile_fail: false,
             limits: Limits::default(),
             warden,
             cpu: Duration::ZERO,

@@ -26,17 +26,32 @@ struct Listing {
     /// Our failure was what they expected, so their output is not shown. In order of finishing.
     should_panic: Vec<String>,
     broken: Vec<BrokenDoctest>,
+    has_compile_fail: bool,
 }
 
 impl BuildArea<'_> {
     pub(super) fn doctests(&mut self, rustdocs: &[Call]) -> Result<Result<Vec<Program>, BrokenDoctest>> {
+        let merged: Vec<Call> = rustdocs.iter().map(in_merging_edition).collect();
+        if self.merges_doctests && merged.iter().zip(rustdocs).any(|(new, old)| new.args != old.args) {
+            if let Ok(programs) = self.doctests_of(&merged)? {
+                return Ok(Ok(programs));
+            }
+            // Only their own edition can show that one is broken.
+            return self.doctests_of(rustdocs).inspect(|built| self.merges_doctests &= built.is_err());
+        }
+        self.merges_doctests = false;
+        self.doctests_of(rustdocs)
+    }
+
+    fn doctests_of(&mut self, rustdocs: &[Call]) -> Result<Result<Vec<Program>, BrokenDoctest>> {
         let kept = self.dir().join("doctests");
         remove_all(kept.as_ref()).and_then(|()| fs::create_dir_all(&kept))?;
         let mut programs = Vec::new();
         for rustdoc in rustdocs {
             remove_all(self.records.join(kind::DOCTESTS).as_ref())?;
             let outcome = self.run(self.rustdoc(rustdoc), Some(kept.clone()))?;
-            let Listing { mut captured, should_panic, broken } = read(&outcome.stdout);
+            let Listing { mut captured, should_panic, broken, has_compile_fail } = read(&outcome.stdout);
+            self.has_compile_fail |= has_compile_fail;
             let stopped = outcome.end != End::Exited(0) && !outcome.stdout.contains("test result: FAILED");
             let crash = stopped.then(|| BrokenDoctest { name: "rustdoc".to_owned(), output: outcome.stderr });
             if let Some(broken) = broken.into_iter().chain(crash).next() {
@@ -77,8 +92,14 @@ impl BuildArea<'_> {
     }
 }
 
+fn in_merging_edition(call: &Call) -> Call {
+    let is_older = |arg: &str| ["--edition=2015", "--edition=2018", "--edition=2021"].contains(&arg);
+    let args = call.args.iter().map(|arg| if is_older(arg) { "--edition=2024".to_owned() } else { arg.clone() });
+    Call { args: args.collect(), ..call.clone() }
+}
+
 fn read(output: &str) -> Listing {
-    let mut listing = Listing::default();
+    let mut listing = Listing { has_compile_fail: output.contains(" - compile fail ... "), ..Listing::default() };
     let passed = output.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
     let ran = passed.filter(|name| !name.ends_with(" - compile") && !name.ends_with(" - compile fail"));
     listing.should_panic = ran.map(|name| name.trim_end_matches(" - should panic").to_owned()).collect();
@@ -124,6 +145,7 @@ failures:
             captured: [("17".into(), "a.rs - f (line 6)".into())].into(),
             should_panic: vec!["a.rs - b (line 2)".into(), "a.rs - e (line 5)".into()],
             broken: vec![broken],
+            has_compile_fail: true,
         };
         assert_eq!(read(output), expected);
     }

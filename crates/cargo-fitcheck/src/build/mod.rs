@@ -7,6 +7,7 @@ mod cargo;
 mod doctests;
 mod host;
 mod inputs;
+mod loader;
 mod options;
 mod own;
 mod shim;

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use super::cargo::BuildArea;
 use super::doctests::BrokenDoctest;
 use super::shim::{Call, Flavour};
-use super::{Builder, Program};
+use super::{Builder, Program, WovenBuild};
 use crate::sandbox::{Confinement, End, Limits, Warden, physical_memory};
 use crate::workspace::Replacements;
 
@@ -33,12 +33,12 @@ impl<'a> OwnBuilder<'a> {
     /// `confined` is for mutants that run during the build, in a macro or a build script. They may
     /// then write only to build output and to `allowed`.
     ///
-    /// `woven_cpu` is what the woven build took. The inner error says why the unmutated code cannot
+    /// The inner error says why the unmutated code cannot
     /// be built under confinement.
     pub fn new(
         builder: Builder<'a>,
         confined: Option<Confinement>,
-        woven_cpu: Duration,
+        woven: &WovenBuild,
     ) -> Result<Result<Self, String>> {
         let Builder { workspace, layout, scratch, .. } = builder;
         let confinement = confined.map(|mut confinement| {
@@ -54,6 +54,7 @@ impl<'a> OwnBuilder<'a> {
         });
         let confinement = confinement.transpose()?;
         let mut area = BuildArea::open(builder, NAME, Flavour::Plain, Warden::start(confinement.as_ref())?)?;
+        area.merges_doctests = woven.lets_own_builds_merge();
         if confinement.is_some() {
             area.source.sync(&Replacements::new())?;
             if let Err(rejected) = area.compile()? {
@@ -65,7 +66,7 @@ impl<'a> OwnBuilder<'a> {
                 }));
             }
         }
-        let cpu = woven_cpu * CPU_FACTOR + CPU_FLOOR;
+        let cpu = woven.cpu() * CPU_FACTOR + CPU_FLOOR;
         // A build also sleeps while it waits for the user's own cargo.
         area.limits =
             Limits { cpu, idle: 30 * cpu, memory_bytes: physical_memory() / 4 * 3, written_bytes: WRITTEN_BYTES };

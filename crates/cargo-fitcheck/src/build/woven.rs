@@ -1,6 +1,6 @@
 //! The one build that holds every switchable mutant.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,8 +8,8 @@ use anyhow::{Error, Result, anyhow};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
 use super::cargo::{BuildArea, Compiled, Rejected};
-use super::shim::{Flavour, Unit, kind, read_records};
-use super::{Builder, Host, Program, inputs};
+use super::shim::{Call, Flavour, Unit, kind, read_records};
+use super::{Builder, Host, Program, inputs, loader};
 use crate::error::bail_usage;
 use crate::mutate::RegionIndex;
 use crate::sandbox::{End, Job, Warden};
@@ -26,6 +26,7 @@ pub struct WovenBuild<'a> {
     /// The files that it read. Those in the workspace may be named by their copies.
     pub inputs: BTreeSet<PathBuf>,
     units: Vec<Unit>,
+    rustdocs: Vec<Call>,
 }
 
 impl<'a> WovenBuild<'a> {
@@ -72,10 +73,14 @@ impl<'a> WovenBuild<'a> {
                     return Err(anyhow!("the doctest `{}` fails without any mutant\n\n{}", broken.name, broken.output));
                 }
             }
+            if !loader::needs_cargos_folders(&artifacts, &scripts) && builder.toolchain.runner.is_empty() {
+                let mut known = BTreeMap::new();
+                programs.iter_mut().for_each(|program| loader::shorten_search(program, &mut known));
+            }
             let units: Vec<Unit> = read_records(&area.records, kind::UNITS)?.into_values().collect();
             let compiled = units.iter().flat_map(|unit| &unit.regions).copied().map(RegionIndex).collect();
             let inputs = inputs::files(builder.workspace.root(), &artifacts, &scripts);
-            return Ok(Self { area, woven, programs, compiled, inputs, units });
+            return Ok(Self { area, woven, programs, compiled, inputs, units, rustdocs });
         }
     }
 
@@ -85,6 +90,22 @@ impl<'a> WovenBuild<'a> {
         let units = self.units.iter().filter(|unit| unit.root == root);
         let unit = units.max_by_key(|unit| unit.has_libtest == prefers_tests)?;
         Some(Host::new(self.area.builder, unit, self.area.source.root()))
+    }
+
+    /// Builds the doctests one by one, in their own edition. Returns false if they were built so already.
+    pub fn separate_doctests(&mut self) -> Result<bool> {
+        if !std::mem::take(&mut self.area.merges_doctests) || !self.programs.iter().any(Program::is_doctest) {
+            return Ok(false);
+        }
+        let Ok(doctests) = self.area.doctests(&self.rustdocs)? else { return Ok(false) };
+        self.programs.retain(|program| !program.is_doctest());
+        self.programs.extend(doctests);
+        Ok(true)
+    }
+
+    /// A doctest that must not compile might fail to for its edition alone, and so miss a mutant.
+    pub(super) fn lets_own_builds_merge(&self) -> bool {
+        self.area.merges_doctests && !self.area.has_compile_fail
     }
 
     /// No build of one mutant should take much longer.

@@ -84,7 +84,10 @@ impl<'a> Pipeline<'a> {
         watch.lap(|seconds| &mut seconds.build);
 
         let harness = Harness::new(workspace, layout, scratch, tests, self.cli.run.allow_write.clone())?;
-        let suite = self.trace(&harness, &build)?;
+        let suite = match self.trace(&harness, &build) {
+            Err(_) if build.separate_doctests()? => self.trace(&harness, &build)?,
+            traced => traced?,
+        };
         self.open_ledger(&mut ledger.entries(), &plan, &build, &suite);
         ledger.checkpoint()?;
         watch.lap(|seconds| &mut seconds.trace);
@@ -222,7 +225,7 @@ impl<'a> Pipeline<'a> {
             entries.results.judgements.append(&mut triage.settled);
             triage
         };
-        if is_worth_optimising(suite, &switched, &build.woven) {
+        if is_worth_optimising(suite, &switched, &build.woven, build.cpu()) {
             self.progress.stage("Optimising", "the tests, since some are slow");
             if build.optimise().is_err() || !suite.still_passes(&mut workers)? {
                 build.deoptimise()?;
@@ -244,7 +247,7 @@ impl<'a> Pipeline<'a> {
                 &format!("for {} that cannot be switched at run time", count(own_builds.len(), "mutant")),
             );
             let open = |is_confined: bool| {
-                OwnBuilder::new(self.builder, is_confined.then(|| harness.confinement()).transpose()?, build.cpu())
+                OwnBuilder::new(self.builder, is_confined.then(|| harness.confinement()).transpose()?, build)
             };
             judgements.extend(judge.own_builds(&mut workers, &own_builds, open)?);
         }

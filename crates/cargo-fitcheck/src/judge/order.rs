@@ -4,6 +4,7 @@
 //! hangs another then always gets the same verdict. Times count only for slow tests with few steps.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use crate::mutate::{Catalog, MutantIndex};
 use crate::trace::{Part, Suite, Test, TestIndex};
@@ -20,6 +21,10 @@ const KILL_WEIGHT: u64 = 8;
 /// Optimising costs about 16 µs a byte of woven source. It saves about 2 ns for each step in which
 /// a mutant could meet a test, since most mutants die before they do.
 const STEPS_PER_OPTIMISED_BYTE: u64 = 8_000;
+/// Steps do not count other crates' generic code, which is optimised too. Below this many times the
+/// first build's CPU time, optimising lost about as often as it won.
+const CPU_PER_BUILD: u32 = 25;
+const PROCESS_TIME: Duration = Duration::from_millis(5);
 const NEIGHBOURS: usize = 16;
 /// It keeps the command line short.
 const LARGEST_BATCH: usize = 256;
@@ -41,11 +46,14 @@ pub fn cost(test: &Test) -> u64 {
 }
 
 /// Weighs the steps that survivors will take against a second build.
-pub fn is_worth_optimising(suite: &Suite, mutants: &[(MutantIndex, Trigger)], woven: &Woven) -> bool {
+pub fn is_worth_optimising(suite: &Suite, mutants: &[(MutantIndex, Trigger)], woven: &Woven, build: Duration) -> bool {
     let tests = mutants.iter().flat_map(|(_, trigger)| suite.reaching(trigger.reach));
-    let steps: u64 = tests.map(|test| suite[test].trace.steps).sum();
+    let traces = tests.map(|test| &suite[test].trace);
+    let (steps, cpu) = traces.fold((0, Duration::ZERO), |(steps, cpu), it| {
+        (steps + it.steps, cpu + it.usage.cpu.saturating_sub(PROCESS_TIME))
+    });
     let bytes: usize = woven.files.values().map(|file| file.text.len()).sum();
-    steps > STEPS_PER_OPTIMISED_BYTE * bytes as u64
+    steps > STEPS_PER_OPTIMISED_BYTE * bytes as u64 || cpu > build * CPU_PER_BUILD
 }
 
 /// Which tests have killed the mutants just before this one.

@@ -84,7 +84,7 @@ fn a_change_to_tests_selects_what_they_reach_or_reached() {
 fn a_weakened_helper_fixture_or_doctest_selects_what_it_checked() {
     let helper = "/// One.\n/// Two.\nfn check(got: u8) {\n    assert!(got > 0);\n    assert_eq!(got, 6);\n}\n#[test] fn t() { check(subject::double(3)) }\n";
     let reader =
-        "#[test] fn t() { include_str!(\"ages.txt\").bytes().for_each(|age| assert!(subject::is_adult(age))) }";
+        "#[test] fn ages() { include_str!(\"ages.txt\").bytes().for_each(|age| assert!(subject::is_adult(age))) }";
     let doc = "/// ```\n/// let it = subject::is_short(\"\");\n/// assert!(it);\n/// ```\npub fn is_short";
     let library = LIBRARY.replace("pub fn is_short", doc);
     let mut project = committed()
