@@ -1,6 +1,7 @@
 //! What the benchmarks share.
 
 pub mod corpus;
+pub mod report;
 
 use std::process::Command;
 use std::time::Instant;

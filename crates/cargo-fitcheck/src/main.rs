@@ -2,7 +2,7 @@
 //!
 //! It is a pipeline, and each stage knows only earlier ones: [`syntax`], [`workspace`], [`mutate`],
 //! [`weave`], [`sandbox`], [`build`], [`harness`], [`trace`], [`judge`], [`api`], [`calling`],
-//! [`explain`], [`select`], [`report`], [`cache`]. [`command`] joins them.
+//! [`explain`], [`suggest`], [`select`], [`report`], [`cache`]. [`command`] joins them.
 
 mod api;
 mod build;

@@ -30,17 +30,23 @@ enum Peer {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    println!("| Crate | Tool | Scored mutants | Whole run | Per mutant | Against fitcheck | Own builds |");
-    println!("|---|---|--:|--:|--:|--:|--:|");
+    println!(
+        "| Crate | Tool | Scored mutants | Whole run | Per mutant | Against fitcheck | Own builds | Times the floor |"
+    );
+    println!("|---|---|--:|--:|--:|--:|--:|--:|");
     for name in &options.crates {
         let fresh = || corpus::unpack(name, &options.dir);
-        let ours = tools::fitcheck(name, &fresh()?)?;
+        let root = fresh()?;
+        let ours = tools::fitcheck(name, &root)?;
+        let floor = tools::floor(name, &root)?;
         let print = |tool: &str, run: &tools::Run| {
             let own = run.own_builds.map(|(count, seconds)| format!("{count} in {seconds:.1} s")).unwrap_or_default();
             let (each, ratio) = (run.milliseconds_each(), run.milliseconds_each() / ours.milliseconds_each());
             println!(
-                "| {name} | {tool} | {} | {:.1} s | {each:.1} ms | {ratio:.1}× | {own} |",
-                run.scored, run.seconds
+                "| {name} | {tool} | {} | {:.1} s | {each:.1} ms | {ratio:.1}× | {own} | {:.1}× |",
+                run.scored,
+                run.seconds,
+                run.seconds / floor
             );
         };
         print("fitcheck", &ours);

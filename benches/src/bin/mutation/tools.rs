@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use benches::corpus::cargo;
+use benches::report::{self, scored};
 use benches::timed;
 use serde_json::Value;
 
@@ -26,9 +27,16 @@ pub fn fitcheck(name: &str, root: &Path) -> Result<Run> {
     build_dependencies(name, root)?;
     let seconds = timed(cargo(root).args(["fitcheck", "--no-explain", "-j", &cores()?]), &[0])?;
     let report = read(&root.join("target/fitcheck/report.json"))?;
-    let own = stryker_mutants(&report).filter(|mutant| mutant["ownBuild"] == true).count();
+    let own = report::mutants(&report).filter(|mutant| mutant["ownBuild"] == true).count();
     let own_builds = report["fitcheck"]["seconds"]["ownBuilds"].as_f64().map(|seconds| (own, seconds));
     Ok(Run { scored: scored(&report)?, seconds, own_builds })
+}
+
+/// One `cargo test`, and then the least that the mutants' tests could take on all cores. It needs fitcheck's report.
+pub fn floor(name: &str, root: &Path) -> Result<f64> {
+    let tests = report::least_test_seconds(&read(&root.join("target/fitcheck/report.json"))?);
+    build_dependencies(name, root)?;
+    Ok(timed(cargo(root).arg("test"), &[0])? + tests / cores()?.parse::<f64>()?)
 }
 
 pub fn gamma(root: &Path) -> Result<Run> {
@@ -83,17 +91,4 @@ fn cores() -> Result<String> {
 
 fn read(path: &Path) -> Result<Value> {
     Ok(serde_json::from_slice(&fs::read(path).with_context(|| format!("could not read {}", path.display()))?)?)
-}
-
-fn stryker_mutants(report: &Value) -> impl Iterator<Item = &Value> {
-    let files = report["files"].as_object().into_iter().flat_map(|files| files.values());
-    files.filter_map(|file| file["mutants"].as_array()).flatten()
-}
-
-fn scored(report: &Value) -> Result<usize> {
-    let is_scored =
-        |mutant: &&Value| !matches!(mutant["status"].as_str(), Some("CompileError" | "Ignored" | "Pending"));
-    let count = stryker_mutants(report).filter(is_scored).count();
-    ensure!(count > 0, "it scored no mutant");
-    Ok(count)
 }

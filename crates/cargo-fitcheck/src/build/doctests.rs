@@ -92,9 +92,10 @@ impl BuildArea<'_> {
     }
 }
 
+/// Editions before 2021 differ too much: a doctest that is broken there may well pass in 2024.
 fn in_merging_edition(call: &Call) -> Call {
-    let is_older = |arg: &str| ["--edition=2015", "--edition=2018", "--edition=2021"].contains(&arg);
-    let args = call.args.iter().map(|arg| if is_older(arg) { "--edition=2024".to_owned() } else { arg.clone() });
+    let args =
+        call.args.iter().map(|arg| if arg == "--edition=2021" { "--edition=2024".to_owned() } else { arg.clone() });
     Call { args: args.collect(), ..call.clone() }
 }
 

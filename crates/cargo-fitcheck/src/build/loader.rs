@@ -19,8 +19,12 @@ pub fn needs_cargos_folders(artifacts: &[Artifact], scripts: &[BuildScript]) -> 
 pub fn shorten_search(program: &mut Program, known: &mut BTreeMap<String, bool>) {
     let path = &program.invocation.program;
     let is_static = |path: &String| {
-        std::fs::read(path)
-            .is_ok_and(|bytes| bytes.starts_with(b"\x7fELF") && memchr::memmem::find(&bytes, b"libstd-").is_none())
+        std::fs::read(path).is_ok_and(|bytes| {
+            bytes.starts_with(b"\x7fELF")
+                && ["libstd-", "librustc_driver-"]
+                    .iter()
+                    .all(|name| memchr::memmem::find(&bytes, name.as_bytes()).is_none())
+        })
     };
     if *known.entry(path.clone()).or_insert_with_key(is_static) {
         program.invocation.env.remove(SEARCH_PATH);

@@ -33,6 +33,8 @@ impl<'a> WovenBuild<'a> {
     /// Builds, and repairs the plan, until the compiler accepts it.
     pub fn new(builder: Builder<'a>, sources: &Sources, plan: &mut Plan) -> Result<Self> {
         let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Warden::start(None)?)?;
+        // Edition 2024 drops some temporaries sooner, and a destructor could tell.
+        area.merges_doctests = !sources.iter().any(|(_, file)| file.code.text().contains("Drop for"));
         // The records of an earlier run are gone, and it may have been optimised.
         area.touch_roots()?;
         // Macros and build scripts are pointed at the tree.

@@ -213,7 +213,9 @@ impl<'a> Speller<'a> {
         };
         if let Form::Associated { via: Some(via), .. } | Form::Method { via: Some(via) } = &operation.form {
             let path = self.path(via, Space::Types)?;
-            self.imports.extend(path.contains("::").then_some(path));
+            // Many tests share a file there, and two traits may have one name.
+            let alias = if matches!(self.viewpoint, Viewpoint::Outside(_)) { " as _" } else { "" };
+            self.imports.extend(path.contains("::").then(|| path + alias));
         }
         let this = || receiver(arguments[0].trim_start_matches("&mut ").trim_start_matches('&'));
         Some(match &operation.form {

@@ -168,6 +168,7 @@ fn tried(Suggestion { fates, functions, search_time, .. }: &Suggestion) -> Strin
         Fate::False => "false",
         Fate::Vacuous => "vacuous",
         Fate::Forbidden => "using files, sockets or programs",
+        Fate::Slow => "too slow",
         Fate::Implied => "implied by another",
         Fate::Holds => "holding",
     };
@@ -184,8 +185,10 @@ fn reason(suggestion: &Suggestion, undetected: usize) -> &'static str {
     match (suggestion.fates.is_empty(), suggestion.fates.contains_key(&Fate::Holds)) {
         _ if undetected == 0 => "the tests already detect every mutant",
         (true, _) => "no public function takes only values that can be generated",
-        (_, false) => "no law holds",
-        _ => "the laws that hold kill no undetected mutant; `cargo fitcheck` looks for an example that kills each",
+        (_, false) => "no law could be shown to hold",
+        _ => {
+            "the laws that hold kill no undetected mutant; given at least one test, `cargo fitcheck` looks for an example that kills each"
+        }
     }
 }
 
@@ -198,15 +201,28 @@ fn advice(suggestion: &Suggestion, [before, after]: [Share; 2], target: &Crate, 
     text.extend((*kills_by_panic > 0).then(|| format!(", {kills_by_panic} of them only by \"never panics\"")));
     let [before, after] = [before, after].map(|score| format!("{score} ({} of {})", score.part, score.whole));
     let _ = writeln!(text, "\n{BOLD}Mutation score: {before} now, at least {after} with them{BOLD:#}");
-    let _ = writeln!(text, "Save the output as {}", printable(target.package_dir.join("tests/suggested.rs").as_str()));
+    // These properties only add to those that are there. A shell has already emptied a file that it writes to.
+    let is_free = |name: &String| {
+        package.manifest_path.with_file_name(format!("tests/{name}.rs")).metadata().ok().is_none_or(|it| it.len() == 0)
+    };
+    let name = ["suggested".to_owned()]
+        .into_iter()
+        .chain((2..).map(|number| format!("suggested_{number}")))
+        .find(is_free)
+        .unwrap_or_default();
+    let _ = writeln!(
+        text,
+        "Save the output as {}",
+        printable(target.package_dir.join(format!("tests/{name}.rs")).as_str())
+    );
     let manifest = std::fs::read_to_string(&package.manifest_path).unwrap_or_default().replace(' ', "");
     let lists_tests =
         manifest.contains("autotests=false") || target.edition == Edition::E2015 && manifest.contains("[[test]]");
     let has_library = package.dependencies.iter().any(|it| it.name == "fitcheck" && it.kind != DependencyKind::Build);
     let needs = [
         (!has_library).then(|| format!("\n[dev-dependencies]\nfitcheck = \"{}\"\n", env!("CARGO_PKG_VERSION"))),
-        (lists_tests && package.targets.iter().all(|it| it.name != "suggested"))
-            .then(|| "\n[[test]]\nname = \"suggested\"\n".to_owned()),
+        (lists_tests && package.targets.iter().all(|it| it.name != name))
+            .then(|| format!("\n[[test]]\nname = \"{name}\"\n")),
     ];
     let needs: String = needs.into_iter().flatten().collect();
     if needs.is_empty() { text } else { format!("{text}It needs this in Cargo.toml:\n{needs}") }

@@ -6,7 +6,11 @@ use super::law::Rank;
 
 /// Gives places in `laws`, each with what it kills that none before it does.
 pub fn choose(laws: &[(Rank, BTreeSet<usize>)]) -> Vec<(usize, BTreeSet<usize>)> {
-    let tier = |rank: Rank| if rank == Rank::Guess { Rank::Telling } else { rank };
+    let tier = |rank: Rank| match rank {
+        Rank::Named => Rank::Defining,
+        Rank::Guess => Rank::Telling,
+        rank => rank,
+    };
     let (mut chosen, mut killed) = (Vec::new(), BTreeSet::new());
     loop {
         let useful = (0..laws.len()).filter(|&at| !laws[at].1.is_subset(&killed));
@@ -17,7 +21,7 @@ pub fn choose(laws: &[(Rank, BTreeSet<usize>)]) -> Vec<(usize, BTreeSet<usize>)>
         chosen.push(best);
     }
     // Later laws may together do all that an earlier one does. One that defines the code stays even so.
-    for at in chosen.clone().into_iter().rev().filter(|&at| laws[at].0 != Rank::Defining) {
+    for at in chosen.clone().into_iter().rev().filter(|&at| laws[at].0 > Rank::Defining) {
         let others = || chosen.iter().filter(|&&other| other != at && laws[other].0 != Rank::NeverPanics);
         if laws[at].1.iter().all(|mutant| others().any(|&other| laws[other].1.contains(mutant))) {
             chosen.retain(|&other| other != at);

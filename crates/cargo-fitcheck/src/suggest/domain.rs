@@ -21,6 +21,7 @@ const LAST_SECOND: u64 = 253_402_300_800;
 const MOST_CONSTRUCTORS: usize = 4;
 /// The longest tuple of generators.
 const MOST_MAKERS: usize = 12;
+const MOST_MUTATORS: usize = 3;
 const MAKER_TRIES: usize = 200;
 const DEEPEST_TYPE: usize = 4;
 
@@ -34,8 +35,8 @@ pub enum Width {
 
 pub struct Makers<'a> {
     pub bases: Vec<&'a Function<'a>>,
-    /// It is then applied a few times.
-    pub step: Option<&'a Function<'a>>,
+    /// Each is then applied a few times, with modest arguments.
+    pub steps: Vec<&'a Function<'a>>,
 }
 
 pub struct Domain<'a> {
@@ -63,18 +64,18 @@ impl<'a> Domain<'a> {
         candidates.sort_by_key(|(ty, all)| (all.iter().map(|f| menu[f.entry].depth).max(), *ty));
         for _ in 0..DEEPEST_TYPE {
             for (ty, all) in &candidates {
-                for width in [Width::Modest, Width::Full] {
-                    if !domain.makers.contains_key(&(*ty, width))
-                        && (width == Width::Modest || domain.makers.contains_key(&(*ty, Width::Modest)))
-                    {
-                        domain.add_makers(*ty, width, all, functions, caller);
-                    }
+                // Once only, so that its makers rest on earlier types alone.
+                if !domain.makers.contains_key(&(*ty, Width::Modest))
+                    && domain.add_makers(*ty, Width::Modest, all, functions, caller)
+                {
+                    domain.add_makers(*ty, Width::Full, all, functions, caller);
                 }
             }
         }
         domain
     }
 
+    /// Says whether there are any.
     fn add_makers(
         &mut self,
         ty: TypeId,
@@ -82,7 +83,7 @@ impl<'a> Domain<'a> {
         all: &[&'a Function],
         functions: &'a [Function],
         caller: &mut Caller,
-    ) {
+    ) -> bool {
         let is_parser = |f: &Function| f.inputs.first().is_some_and(|input| input.value.parsed_as.is_some());
         let is_literal = |f: &Function| matches!(f.operation.form, Form::Build { .. });
         let is_new = |f: &&Function| f.inputs.iter().all(|it| it.value.ty != ty && self.can_draw(&it.value));
@@ -95,20 +96,27 @@ impl<'a> Domain<'a> {
         bases.drain(parsers.min(1)..parsers.min(MOST_CONSTRUCTORS));
         bases.truncate(if width == Width::Modest && parsers > 0 { 1 } else { MOST_MAKERS });
         if bases.is_empty() {
-            return;
+            return false;
         }
         let grows = |f: &&Function| f.changes_first && f.inputs.len() > 1 && f.inputs[0].value.ty == ty;
-        let steps = functions
-            .iter()
-            .filter(grows)
-            .filter(|f| f.inputs[1..].iter().all(|it| it.value.ty != ty && self.can_draw(&it.value)));
-        let steps: Vec<_> = steps.map(Some).chain([None]).collect();
-        for step in steps {
-            self.makers.insert((ty, width), Makers { bases: bases.clone(), step });
-            if step.is_none() || self.is_sound(caller, |source| self.draw(ty, None, width, source)) {
-                break;
+        let is_new = |f: &&Function| f.inputs[1..].iter().all(|it| it.value.ty != ty && self.can_draw(&it.value));
+        let mutators: Vec<_> = functions.iter().filter(grows).filter(is_new).collect();
+        let mut is_sound_with = |this: &mut Self, steps: &[&'a Function]| {
+            this.makers.insert((ty, width), Makers { bases: bases.clone(), steps: steps.to_vec() });
+            steps.is_empty() || this.is_sound(caller, |source| this.draw(ty, None, width, source))
+        };
+        // The full width must reach all that the modest one does, or a law could hold there by default.
+        if let Some(steps) = self.makers.get(&(ty, Width::Modest)).map(|modest| modest.steps.clone()) {
+            return is_sound_with(self, &steps) || self.makers.remove(&(ty, width)).is_none();
+        }
+        let mut steps = Vec::new();
+        for mutator in mutators {
+            if steps.len() < MOST_MUTATORS && is_sound_with(self, &[&steps[..], &[mutator]].concat()) {
+                steps.push(mutator);
             }
         }
+        self.makers.insert((ty, width), Makers { bases, steps });
+        true
     }
 
     fn is_sound(&self, caller: &mut Caller, draw: impl Fn(&mut Source) -> Option<Term>) -> bool {
@@ -125,8 +133,14 @@ impl<'a> Domain<'a> {
         for _ in 0..=DEEPEST_TYPE {
             let is_usable =
                 |f: &&Function| !entries.contains(&f.entry) && f.inputs.iter().all(|it| self.can_draw(&it.value));
-            let narrowed = |(&key, Makers { bases, step }): (_, &Makers<'a>)| {
-                (key, Makers { bases: bases.iter().copied().filter(is_usable).collect(), step: step.filter(is_usable) })
+            let narrowed = |(&key, Makers { bases, steps }): (_, &Makers<'a>)| {
+                (
+                    key,
+                    Makers {
+                        bases: bases.iter().copied().filter(is_usable).collect(),
+                        steps: steps.iter().copied().filter(is_usable).collect(),
+                    },
+                )
             };
             self.makers = self.makers.iter().map(narrowed).filter(|(_, makers)| !makers.bases.is_empty()).collect();
         }
@@ -170,6 +184,7 @@ impl<'a> Domain<'a> {
                 let (min, max) = bounds(min, max, width);
                 (Head::Integer(source.draw(generate::range(min..=max))), Vec::new())
             }
+            Shape::Float if is_full && name == "f32" => (Head::Float(source.draw(any::<f32>()).into()), Vec::new()),
             Shape::Float if is_full => (Head::Float(source.draw(any())), Vec::new()),
             Shape::Float => (Head::Float(source.draw(generate::range(-MODEST as f64..=MODEST as f64))), Vec::new()),
             Shape::Char if is_full => (Head::Char(source.draw(any())), Vec::new()),
@@ -201,11 +216,12 @@ impl<'a> Domain<'a> {
                 )
             }
             _ => {
-                let (Makers { bases, step }, width) = self.makers(ty, width)?;
+                let (Makers { bases, steps }, width) = self.makers(ty, width)?;
                 let base = source.draw(generate::choice(bases));
                 let mut value = self.made_by(base, width, source)?;
-                for step in step.iter().cycle().take(source.draw(generate::range(0..=MOST_STEPS))) {
-                    let rest = step.inputs[1..].iter().map(|it| self.draw(it.value.ty, None, width, source));
+                let counts: Vec<usize> = steps.iter().map(|_| source.draw(generate::range(0..=MOST_STEPS))).collect();
+                for step in steps.iter().zip(counts).flat_map(|(step, count)| std::iter::repeat_n(step, count)) {
+                    let rest = step.inputs[1..].iter().map(|it| self.draw(it.value.ty, None, Width::Modest, source));
                     value = self.menu.call(
                         step.entry,
                         Pick::Argument(0),
@@ -229,8 +245,8 @@ impl<'a> Domain<'a> {
         let all_parts = |width| term.parts.iter().all(|part| self.contains(part, width));
         match (&term.head, &ty.shape) {
             (&Head::Call(entry, pick), _) => {
-                self.makers(term.ty, width).is_some_and(|(Makers { bases, step }, width)| {
-                    let is_step = step.is_some_and(|it| it.entry == entry) && pick == Pick::Argument(0);
+                self.makers(term.ty, width).is_some_and(|(Makers { bases, steps }, width)| {
+                    let is_step = steps.iter().any(|it| it.entry == entry) && pick == Pick::Argument(0);
                     (is_step || bases.iter().any(|it| (it.entry, it.pick()) == (entry, pick))) && all_parts(width)
                 })
             }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::file::crate_path;
 use super::functions::{Argument, Sort};
 use super::trial::{Bench, Trial, fails};
 use crate::api::Viewpoint;
@@ -61,7 +62,7 @@ impl Bench<'_> {
                 self.checker.forget();
                 fails(&self.checker.ask(&case.request(), arming))
             };
-            let spelled = spell(menu, &self.subject.target.name, &trial.law.arguments, &case)
+            let spelled = spell(menu, crate_path(self.subject.target), &trial.law.arguments, &case)
                 .filter(|_| !fails_under(Arming::Off));
             let Some((values, imports)) = spelled else { continue };
             let kills: BTreeSet<usize> =

@@ -23,6 +23,11 @@ const HEADER: &str = "\
 //! The examples are inputs on which the mutants break it.
 ";
 
+/// The crate's name, unless the file needs that for one of the library's modules.
+pub fn crate_path(target: &Crate) -> &str {
+    if ["generate", "laws"].contains(&target.name.as_str()) { "tested" } else { &target.name }
+}
+
 /// `describe` gives one line on a target.
 pub fn write(
     target: &Crate,
@@ -54,7 +59,14 @@ pub fn write(
         let body: String = law.body.lines().map(|line| format!("    {line}\n")).collect();
         items.push(format!(
             "{text}fn {}({}) {{\n{body}}}\n",
-            unique(&snake_case(&law.name), &mut names),
+            unique(
+                &snake_case(&law.name.replace("r#", ""))
+                    .split('_')
+                    .filter(|word| !word.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("_"),
+                &mut names
+            ),
             parameters.join(", ")
         ));
         imports.extend(law.imports.iter().chain(&pinned.imports).cloned());
@@ -71,10 +83,14 @@ pub fn write(
     ];
     let used: Vec<&str> =
         marks.iter().filter(|(_, marks)| marks.iter().any(|mark| code.contains(mark))).map(|(name, _)| *name).collect();
-    let crates = if target.edition == Edition::E2015 {
-        format!("extern crate fitcheck;\nextern crate {};\n\n", target.name)
-    } else {
-        String::new()
+    let crates = match (target.edition == Edition::E2015, &target.name) {
+        (is_old, name) if name != crate_path(target) => format!(
+            "{}extern crate {name} as {};\n\n",
+            if is_old { "extern crate fitcheck;\n" } else { "" },
+            crate_path(target)
+        ),
+        (true, name) => format!("extern crate fitcheck;\nextern crate {name};\n\n"),
+        (false, _) => String::new(),
     };
     let imports: String = imports.union(&their_imports).map(|import| format!("{import}\n")).collect();
     format!("{HEADER}\n{crates}use fitcheck::{{{}}};\n{imports}\n{items}", used.join(", "))

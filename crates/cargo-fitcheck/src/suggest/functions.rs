@@ -99,9 +99,12 @@ impl Value {
         matches!(self.sort, Sort::Text | Sort::List)
     }
 
+    fn is_copy(&self) -> bool {
+        self.is_number() || matches!(self.sort, Sort::Bool | Sort::Scalar)
+    }
+
     pub fn copy_of(&self, variable: &str) -> String {
-        let is_copy = self.is_number() || matches!(self.sort, Sort::Bool | Sort::Scalar);
-        format!("{variable}{}", if is_copy { "" } else { ".clone()" })
+        format!("{variable}{}", if self.is_copy() { "" } else { ".clone()" })
     }
 
     pub fn length_of(&self, sequence: &str) -> String {
@@ -145,7 +148,7 @@ impl<'a> Function<'a> {
             };
             consumes.push(["{0}", "{0}.into_iter()"].contains(&template) && entry.operation.form != Form::Field);
             passed.push(speller.fill(template, &[format!("__{at}")]));
-            inputs.push(value.named(&speller.variable(wish, value.ty)));
+            inputs.push(value.named(&speller.variable(&snake_case(wish), value.ty)));
         }
         let changes_first = entry.parameters.first().is_some_and(|kind| menu.types[kind.ty].name == "&mut");
         let call = speller.application(entry, &passed)?;
@@ -232,6 +235,12 @@ impl<'a> Function<'a> {
             let (argument, rest) = (given.get(at).copied().unwrap_or(&self.inputs[at].name), &piece[digits..]);
             let is_kept = at >= moved && self.consumes[at] && syn::parse_str::<syn::Ident>(argument).is_ok();
             match is_kept {
+                _ if (!is_kept || self.inputs[at].value.is_copy())
+                    && text.ends_with(&format!(" {argument}: "))
+                    && !rest.starts_with('.') =>
+                {
+                    text.trim_end_matches(": ").to_owned() + rest
+                }
                 true => text + &self.inputs[at].value.copy_of(argument) + rest,
                 false if rest.starts_with('.') || text.ends_with('&') => text + &receiver(argument) + rest,
                 false => text + argument + rest,
@@ -293,9 +302,7 @@ fn outcome(menu: &Menu, speller: &mut Speller, entry: &Entry, call: String) -> O
     let conversion = match output.sort {
         Sort::Text if name != "String" => "to_string",
         Sort::List if name != "Vec" => "to_vec",
-        _ if name.starts_with('&') || entry.operation.form == Form::Field && !output.copy_of("").is_empty() => {
-            "to_owned"
-        }
+        _ if name.starts_with('&') || entry.operation.form == Form::Field && !output.is_copy() => "to_owned",
         _ => return Some((call, output, failure)),
     };
     Some((converted(&call, failure, conversion), output, failure))

@@ -55,6 +55,8 @@ impl<'a> Generators<'a> {
                 let (min, max) = bounds(min, max, width);
                 format!("generate::range({min}..={max}{name})")
             }
+            // Terms hold no larger number, so none was tried.
+            (_, "u128") => "generate::range(0..=u128::MAX / 2)".to_owned(),
             (Shape::Float, name) if is_modest => format!("generate::range(-{MODEST}.0..={MODEST}.0{name})"),
             (Shape::Char, _) if is_modest => "generate::range(' '..='~')".to_owned(),
             (Shape::Variants(_), "Duration") if is_modest => {
@@ -115,7 +117,7 @@ impl<'a> Generators<'a> {
     }
 
     fn own(&mut self, ty: TypeId, width: Width) -> (String, BTreeSet<String>) {
-        let Some((Makers { bases, step }, width)) = self.domain.makers(ty, width) else { return Default::default() };
+        let Some((Makers { bases, steps }, width)) = self.domain.makers(ty, width) else { return Default::default() };
         let is_constant = |maker: &&Function| maker.inputs.is_empty() && maker.is_total();
         let is_choice = bases.iter().all(is_constant) && traits(self.domain.menu, ty).contains("Clone");
         let mut alternative = |maker: &&Function| {
@@ -133,16 +135,24 @@ impl<'a> Generators<'a> {
             [only] => only.clone(),
             all => format!("generate::one_of((\n        {},\n    ))", all.join(",\n        ")),
         };
-        if let Some(step) = step {
-            let ((generator, pattern), this) = (self.inputs(&step.inputs[1..], width), &step.inputs[0].name);
+        if let Some(this) = steps.first().map(|step| &step.inputs[0].name) {
+            let (mut generators, mut lists, mut loops) = (String::new(), String::new(), String::new());
+            for (number, step) in (1..).zip(steps) {
+                let (generator, pattern) = self.inputs(&step.inputs[1..], Width::Modest);
+                let call = format!(
+                    "{}{}",
+                    if step.returns_nothing { "" } else { "let _ = " },
+                    step.call(&[this], step.inputs.len())
+                );
+                generators += &format!(", generate::vec({generator}, ..={MOST_STEPS})");
+                lists += &format!(", calls{number}");
+                loops += &format!("        for {pattern} in calls{number} {{\n            {call};\n        }}\n");
+            }
             body = format!(
-                "let start = {body};\n    (start, generate::vec({generator}, ..={MOST_STEPS})).map(|(mut {this}, steps)| {{\n        \
-                 for {pattern} in steps {{\n            {}{};\n        }}\n        {this}\n    }})",
-                if step.returns_nothing { "" } else { "let _ = " },
-                step.call(&[], step.inputs.len()),
+                "let start = {body};\n    (start{generators}).map(|(mut {this}{lists})| {{\n{loops}        {this}\n    }})"
             );
         }
-        (body, bases.iter().chain(step).flat_map(|it| it.imports.iter().cloned()).collect())
+        (body, bases.iter().chain(steps).flat_map(|it| it.imports.iter().cloned()).collect())
     }
 
     /// One generator for all of them, and the pattern that takes its values apart.
@@ -182,12 +192,7 @@ impl<'a> Generators<'a> {
 
 /// In an `Option`, if the maker can refuse.
 fn made(maker: &Function) -> String {
-    let shorten = |call: String, Argument { name, .. }: &Argument| {
-        call.replace(&format!(" {name}: {name},"), &format!(" {name},"))
-            .replace(&format!(" {name}: {name} "), &format!(" {name} "))
-    };
-    maker.inputs.iter().fold(maker.call(&[], maker.inputs.len()), shorten)
-        + if maker.failure == Failure::Result { ".ok()" } else { "" }
+    maker.call(&[], maker.inputs.len()) + if maker.failure == Failure::Result { ".ok()" } else { "" }
 }
 
 /// A function that compiles only if the maker's value outlives its inputs, as a generated one must.

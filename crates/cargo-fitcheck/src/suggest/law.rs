@@ -8,6 +8,8 @@ use crate::build::CALLER_CRATE;
 /// A law of an earlier rank is preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
+    /// The functions' names promise it.
+    Named,
     /// It says what the code is for.
     Defining,
     /// Where it nearly holds, it was likely meant to.

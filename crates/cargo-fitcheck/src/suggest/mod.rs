@@ -27,6 +27,7 @@ use crate::syntax::Lines;
 use crate::weave::Guest;
 use domain::Domain;
 use examples::Pinned;
+use file::crate_path;
 use functions::{Function, Value};
 use generators::Generators;
 use law::{Law, Rank};
@@ -74,6 +75,7 @@ pub enum Fate {
     False,
     Vacuous,
     Forbidden,
+    Slow,
     Implied,
     Holds,
 }
@@ -91,7 +93,7 @@ pub struct NearMiss {
 
 impl Suggester<'_> {
     pub fn suggest(&self) -> Result<Suggestion> {
-        let (api, crate_name) = (self.subject.api, self.subject.target.name.as_str());
+        let (api, crate_name) = (self.subject.api, crate_path(self.subject.target));
         let scopes =
             self.undetected.iter().filter_map(|&it| self.catalog[self.catalog[it].scope].name.rsplit("::").next());
         let distances = api.graph.leading_to(scopes);
@@ -110,7 +112,7 @@ impl Suggester<'_> {
 
         let started = Instant::now();
         let mut callers = self.callers(&first, Care::Search)?;
-        let menu = Menu::read(api, crate_name, &callers[0].listing);
+        let menu = Menu::read(api, &self.subject.target.name, &callers[0].listing);
         let (functions, mut literals) = (functions::all(&menu, crate_name), self.subject.literals());
         literals.texts.extend(samples::printed(&menu, &functions, &literals, &mut callers[0]));
         let samples = self.samples(&menu, &functions, &literals, &mut callers);
@@ -129,7 +131,7 @@ impl Suggester<'_> {
             return Ok(summary);
         }
 
-        (self.announce)("Trying", &crate::report::count(laws.len(), "law"));
+        (self.announce)("Trying", &format!("{}, if they compile", crate::report::count(laws.len(), "law")));
         let mut guests: Vec<Guest> = operations
             .into_iter()
             .enumerate()
@@ -173,7 +175,7 @@ impl Suggester<'_> {
         laws: &'l [Law],
         domain: &mut Domain,
     ) -> Result<(Program, Vec<(usize, &'l Law)>)> {
-        let (crate_name, first_law) = (&self.subject.target.name, guests.len());
+        let (crate_name, first_law) = (crate_path(self.subject.target), guests.len());
         guests.extend(laws.iter().enumerate().filter_map(|(id, law)| self.subject.at_root(&law.guest(id, crate_name))));
         let makers: Vec<&Function> = domain.makers.values().flat_map(|makers| makers.bases.clone()).collect();
         for (at, maker) in makers.iter().enumerate() {
@@ -250,7 +252,7 @@ impl Suggester<'_> {
             let file = &subject.sources[mutant.file];
             format!("{}:{}: {}", file.path, Lines::new(file.code.text()).line(mutant.span().start), mutant.description)
         };
-        let generators = Generators::new(domain, functions, &subject.target.name);
+        let generators = Generators::new(domain, functions, crate_path(subject.target));
         Ok(Suggestion {
             file: if pinned.is_empty() {
                 String::new()
@@ -281,7 +283,8 @@ impl Suggester<'_> {
                 }
                 _ => (None, "it crashes".to_owned()),
             };
-            let Some((values, _)) = examples::spell(menu, &self.subject.target.name, &law.arguments, &miss.case) else {
+            let Some((values, _)) = examples::spell(menu, crate_path(self.subject.target), &law.arguments, &miss.case)
+            else {
                 continue;
             };
             let is_same = |other: &&mut NearMiss| {
@@ -315,6 +318,7 @@ fn fates(trials: &[Trial]) -> BTreeMap<Fate, usize> {
         let fate = match trial.standing {
             Standing::False => Fate::False,
             Standing::Forbidden => Fate::Forbidden,
+            Standing::Slow => Fate::Slow,
             Standing::Holds if trial.is_vacuous() => Fate::Vacuous,
             Standing::Holds if useful.contains(&at) => Fate::Holds,
             Standing::Holds => Fate::Implied,

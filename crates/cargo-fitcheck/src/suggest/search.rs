@@ -14,6 +14,8 @@ use crate::calling::Caller;
 use crate::threads::each_on_a_thread;
 
 const SCREENING_CASES: usize = 120;
+/// A law that takes longer over those would hold up the search, and later each run of the tests.
+const SCREENING_TIME: Duration = Duration::from_millis(600);
 const ROUND_CASES: usize = 250;
 /// A chosen law gets so many even when the time is up, and the second number if there is time.
 const LEAST_CASES: usize = 8 * CASES;
@@ -53,9 +55,15 @@ pub fn run(benches: &mut [Bench], trials: &mut [Trial], time: Duration) -> Vec<(
     share(benches, trials.iter_mut(), |bench, trial| {
         // One that narrows to the modest width starts again.
         while trial.standing == Standing::Holds && trial.cases < SCREENING_CASES {
-            bench.extend(trial, SCREENING_CASES, false, || true);
+            let (begun, width) = (Instant::now(), trial.width);
+            bench.extend(trial, SCREENING_CASES, false, || begun.elapsed() < SCREENING_TIME);
+            if trial.standing == Standing::Holds && trial.width == width && trial.cases < SCREENING_CASES {
+                trial.narrow(Standing::Slow);
+            }
         }
     });
+    // However late it is, each law meets the mutants on the cases that it has.
+    round(benches, trials, &useful(trials), 0, true, || true);
     // Guesses are many, so they wait for the others.
     for guess_quota in [2 * ROUND_CASES, SURVEY_CASES] {
         let is_open =

@@ -38,6 +38,7 @@ pub enum Standing {
     False,
     /// It needs files, sockets or programs.
     Forbidden,
+    Slow,
 }
 
 /// An input on which a law fails that was likely meant to hold.
@@ -52,6 +53,8 @@ pub struct Trial<'a> {
     pub width: Width,
     pub standing: Standing,
     pub miss: Option<Miss>,
+    /// It once broke on a case on which it then held.
+    has_wavered: bool,
     /// At this width.
     pub cases: usize,
     /// Of the cases that came straight from its generators: how many, and how many met its premises.
@@ -74,6 +77,7 @@ impl<'a> Trial<'a> {
             law,
             width: Width::Full,
             standing: Standing::Holds,
+            has_wavered: false,
             miss,
             cases,
             sampled,
@@ -83,6 +87,12 @@ impl<'a> Trial<'a> {
             seen,
             literals,
         }
+    }
+
+    /// Starts again on the modest width. If it was there already, it gets this standing.
+    pub fn narrow(&mut self, otherwise: Standing) {
+        self.standing = if self.width == Width::Modest { otherwise } else { self.standing };
+        (self.width, self.cases, self.sampled) = (Width::Modest, 0, (0, 0));
     }
 
     pub fn is_vacuous(&self) -> bool {
@@ -132,7 +142,6 @@ impl Bench<'_> {
                 .corpus
                 .clone()
                 .into_iter()
-                .take_while(|_| may_go_on())
                 .for_each(|case| self.try_case(trial, case, false, Some(true), &mut generator));
         }
         for _ in (0..count).take_while(|_| may_go_on()) {
@@ -198,7 +207,8 @@ impl Bench<'_> {
         generator: &mut Generator,
     ) {
         let request = case.request();
-        match self.caller.ask(&request, Arming::Trace) {
+        let answer = self.caller.ask(&request, Arming::Trace);
+        match &answer {
             Answer::Returned(met) if is_sampled => {
                 trial.sampled = (trial.sampled.0 + 1, trial.sampled.1 + usize::from(met == "true"))
             }
@@ -206,7 +216,7 @@ impl Bench<'_> {
             Answer::Silent(Silence::Forbidden) => return trial.standing = Standing::Forbidden,
             Answer::Endless | Answer::Silent(Silence::TooSlow | Silence::Ended) if !is_sampled => return,
             Answer::Unfit => return,
-            _ => return self.note_failure(trial, case, generator),
+            _ => return self.note_failure(trial, case, &answer, generator),
         }
         let (sites, steps) = (self.caller.reached(), self.caller.steps());
         let is_new = sites.iter().filter(|&&site| trial.seen.insert(site)).count() > 0;
@@ -233,7 +243,7 @@ impl Bench<'_> {
         }
     }
 
-    fn note_failure(&mut self, trial: &mut Trial, case: Term, generator: &mut Generator) {
+    fn note_failure(&mut self, trial: &mut Trial, case: Term, first: &Answer, generator: &mut Generator) {
         let is_within = |case: &Term, width| case.parts.iter().all(|part| self.domain.contains(part, width));
         if !is_within(&case, trial.width) {
             return;
@@ -244,6 +254,12 @@ impl Bench<'_> {
         }
         let answer = self.caller.ask(&case.request(), Arming::Off);
         if matches!(answer, Answer::Returned(_)) {
+            // Otherwise it rests on chance, and would make a flaky test.
+            if matches!(first, Answer::Panicked { .. })
+                && (trial.tries.is_empty() || std::mem::replace(&mut trial.has_wavered, true))
+            {
+                trial.standing = Standing::False;
+            }
             return;
         }
         if trial.miss.is_none() && self.is_near_miss(trial, &case, &answer, generator) {
@@ -262,10 +278,16 @@ impl Bench<'_> {
             trial.miss = Some(Miss { answer: self.caller.ask(&case.request(), Arming::Off), case });
         }
         let smallest = trial.miss.iter().map(|miss| &miss.case);
-        if trial.width == Width::Modest || smallest.chain([&case]).any(|it| is_within(it, Width::Modest)) {
-            trial.standing = Standing::False;
-        }
-        (trial.width, trial.cases, trial.sampled) = (Width::Modest, 0, (0, 0));
+        // Much is true of ASCII alone, but what is true of small numbers alone is mostly so by chance.
+        let has_odd_text = case.nodes().iter().any(|node| {
+            matches!(&node.head, Head::Text(text) if !text.is_ascii())
+                || matches!(node.head, Head::Char(_) | Head::Float(_))
+        });
+        let is_chance =
+            trial.law.rank > Rank::Defining && self.subject.is_guest(&answer) && !has_odd_text && trial.miss.is_none();
+        let is_false = is_chance || smallest.chain([&case]).any(|it| is_within(it, Width::Modest));
+        trial.narrow(Standing::False);
+        trial.standing = if is_false { Standing::False } else { trial.standing };
     }
 
     fn is_near_miss(&mut self, trial: &Trial, case: &Term, answer: &Answer, generator: &mut Generator) -> bool {
@@ -275,6 +297,7 @@ impl Bench<'_> {
             Rank::NeverPanics => return matches!(answer, Answer::Panicked { .. } | Answer::Silent(Silence::Fault)),
 
             _ if !is_broken || has_nan => return false,
+            Rank::Named => (RARE.0, RARE.0),
             Rank::Guess => RARE_FOR_A_GUESS,
             _ => RARE,
         };

@@ -114,7 +114,7 @@ impl Sources {
     }
 
     /// A library of one file, for the tests of the stages that need no disk.
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub fn of_text(text: &str) -> Self {
         let file = SourceFile {
             path: "src/lib.rs".into(),

@@ -5,6 +5,7 @@ mod bad_input;
 mod cargo_setups;
 mod config;
 mod explaining;
+mod generated;
 mod options;
 mod parts;
 mod project;

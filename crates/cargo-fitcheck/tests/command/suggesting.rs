@@ -25,6 +25,15 @@ impl Stack {
     pub fn size(&self) -> usize { self.size }
 }
 #[derive(Debug)]
+pub struct Cents(u32);
+#[derive(Debug)]
+pub struct Price(u32);
+impl Cents { pub fn of(whole: u32) -> Self { Cents(whole * 100) } pub fn price(&self) -> Price { Price(self.0) } }
+impl Price { pub fn cents(&self) -> Cents { Cents(self.0) } }
+pub trait Generator { fn halved(&self) -> u128; }
+impl Generator for u128 { fn halved(&self) -> u128 { (self + self) / 4 } }
+pub fn cap(r#type: u8) -> u8 { r#type.min(9) }
+#[derive(Debug)]
 pub struct Word<'a>(pub &'a str);
 impl Word<'_> { pub fn width(&self) -> usize { self.0.len() + 2 } }
 ";
@@ -71,6 +80,23 @@ fn a_rare_bug_and_an_undocumented_panic_are_shown_with_their_inputs() {
         .expect(0, "`first` panics at src/lib.rs:4, and its docs do not say so\n    items = vec![]\n")
         .expect(0, "[dev-dependencies]\nfitcheck = ");
     assert!(!output.stderr.contains("`last` panics") && output.stdout.contains("laws::round_trip("));
+}
+
+#[test]
+fn every_mutator_shapes_the_values_and_the_crate_may_have_any_name() {
+    let source = "#[derive(Debug, Default)] pub struct Account(u64);
+        impl Account {
+            pub fn withdraw(&mut self, amount: u64) { self.0 = self.0.saturating_sub(amount) }
+            pub fn deposit(&mut self, amount: u32) { self.0 += u64::from(amount) }
+            pub fn balance(&self) -> u64 { self.0 }
+        }
+        pub fn encode(text: &str) -> String { text.replace('e', \"_\") }
+        pub fn decode(text: &str) -> String { text.replace('_', \"e\") }";
+    let output = suggest(&Project::library(source).with("Cargo.toml", manifest("laws", "")))
+        .expect(0, "extern crate laws as tested;")
+        .expect(0, "before + u64::from(amount)")
+        .expect(0, "`decode` undoes `encode`, but not here");
+    assert!(!output.stdout.contains("leaves_balance_zero"));
 }
 
 #[test]

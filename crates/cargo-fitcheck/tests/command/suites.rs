@@ -179,10 +179,10 @@ fn properties_give_the_same_verdicts_each_time_and_save_nothing() {
 #[test]
 fn a_doctest_that_needs_its_own_edition_gets_it() {
     let does_not_build = "let gen = 18;";
-    let does_not_pass = "let gen_ = 18; assert!(std::any::type_name_of_val(&[1].into_iter()).contains(\"slice\"));";
+    let does_not_pass = "let gen_ = 18; let all: Box<[u8]> = [].into(); assert!(std::any::type_name_of_val(&all.into_iter()).contains(\"slice\"));";
     for (start, age) in [(does_not_build, "gen"), (does_not_pass, "gen_")] {
         let source = format!("/// ```\n/// {start}\n/// assert!(subject::is_adult({age}));\n/// ```\n{ADULT}");
-        let project = Project::library(source).with("Cargo.toml", manifest("subject", "").replace("2024", "2018"));
+        let project = Project::library(source).with("Cargo.toml", manifest("subject", "").replace("2024", "2021"));
         assert_eq!(statuses(&project.judge("--operator boundary")), ["Killed"]);
     }
 }

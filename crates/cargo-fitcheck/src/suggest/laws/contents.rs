@@ -48,7 +48,7 @@ fn kept(f: &Function) -> Vec<Law> {
             format!("{result}\nassert_eq!({after}, {before});")
         };
         laws.push(
-            Law::of(Rank::Telling, f, "keeps_the_length", "keeps the length")
+            Law::of(Rank::Guess, f, "keeps_the_length", "keeps the length")
                 .checks(same)
                 .unless(f, "keeps_the_same_elements"),
         );

@@ -46,7 +46,7 @@ fn after(mutator: &Function, getter: &Function) -> Vec<Law> {
     let read = if getter.failure == Failure::Result { format!("{read}.ok()") } else { read };
     let same = given.iter().filter(|it| it.value == getter.output);
     let mut expected: Vec<(Rank, String, String)> =
-        same.clone().map(|it| (Rank::Telling, it.name.clone(), wrapped(&it.name))).collect();
+        same.map(|it| (Rank::Telling, it.name.clone(), wrapped(&it.name))).collect();
     let guess = |name: &str, value: String| (Rank::Guess, name.to_owned(), value);
     match getter.output.sort {
         _ if !getter.is_total() => expected.push(guess("none", "None".to_owned())),
@@ -54,9 +54,14 @@ fn after(mutator: &Function, getter: &Function) -> Vec<Law> {
         Sort::Integer | Sort::Float if getter.is_pure() => {
             let (zero, one) = (getter.output.number(0), getter.output.number(1));
             expected.extend([guess("zero", zero), guess("one_more", format!("before + {one}"))]);
-            expected.extend(same.flat_map(|it| {
+            expected.extend(given.iter().filter(|it| it.value.sort == getter.output.sort).flat_map(|it| {
+                let amount = if it.value == getter.output {
+                    it.name.clone()
+                } else {
+                    format!("{}::from({})", getter.output.name, it.name)
+                };
                 [("more", '+'), ("less", '-')]
-                    .map(|(word, sign)| guess(&format!("{word}_by_{}", it.name), format!("before {sign} {}", it.name)))
+                    .map(|(word, sign)| guess(&format!("{word}_by_{}", it.name), format!("before {sign} {amount}")))
             }));
             expected.push(guess(
                 "one_less",

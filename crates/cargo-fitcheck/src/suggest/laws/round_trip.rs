@@ -1,7 +1,7 @@
 //! One function undoes another.
 
 use super::Offer;
-use crate::suggest::functions::{Argument, Failure, Function};
+use crate::suggest::functions::{Argument, Failure, Function, Sort};
 use crate::suggest::law::{Law, Rank};
 
 pub fn laws(offer: &Offer) -> Vec<Law> {
@@ -25,6 +25,15 @@ fn law(f: &Function, g: &Function) -> Law {
     let back = g.closure(&[short(g)]);
     let body = match (f.failure, g.failure) {
         _ if f.operation.name == "fmt" && g.operation.name == "from_str" => format!("laws::display_from_str({value});"),
+        (Failure::Never, Failure::Never)
+            if f.inputs[0].value.sort == Sort::Float && !f.changes_first && !g.changes_first =>
+        {
+            let error = if g.output.name == "f32" { "1e-3" } else { "1e-9" };
+            format!(
+                "let back = {};\nassert!((back - {value}).abs() <= {error} * {value}.abs().max(1.0), \"{{}}\", back);",
+                g.on(&[&f.on(&[])])
+            )
+        }
         (Failure::Never, Failure::Never) => format!("laws::round_trip({value}, {there}, {back});"),
         (Failure::Never, Failure::Result) => format!("laws::try_round_trip({value}, {there}, {back});"),
         (Failure::Never, Failure::Option) => format!("laws::try_round_trip({value}, {there}, {back}.ok_or(\"none\"));"),
@@ -35,13 +44,12 @@ fn law(f: &Function, g: &Function) -> Law {
             format!("{}\nassert_eq!({}{ok}, Some({value}));", f.bind("converted", &[]), g.call(&["converted"], 1))
         }
     };
-    // Between functions of one type it is rare, and a parser may well accept more than one spelling.
-    let rank = if f.is_total() && f.output != f.inputs[0].value {
-        Rank::Defining
-    } else if f.is_total() {
-        Rank::Telling
-    } else {
-        Rank::Guess
+    // A parser may well accept more than one spelling, and between functions of one type it is rare.
+    let rank = match () {
+        () if is_named_as_inverse(f, g) => Rank::Named,
+        () if !f.is_total() || is_named_as_inverse(g, f) => Rank::Guess,
+        () if f.output != f.inputs[0].value => Rank::Defining,
+        () => Rank::Telling,
     };
     let law = Law::new(
         rank,
@@ -49,4 +57,10 @@ fn law(f: &Function, g: &Function) -> Law {
         format!("{} undoes {}", g.title(), f.title()),
     );
     law.with(f).with(g).over(f.inputs.clone()).checks(body).unless(f, "changes_nothing")
+}
+
+/// `encode` and `decode`, `pack` and `unpack`, `serialize` and `deserialize`.
+fn is_named_as_inverse(f: &Function, g: &Function) -> bool {
+    let stem = g.verb().strip_prefix("de").or(g.verb().strip_prefix("un"));
+    stem.is_some_and(|stem| [stem, &format!("en{stem}")].contains(&f.verb()))
 }

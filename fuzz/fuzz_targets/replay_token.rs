@@ -1,0 +1,12 @@
+//! A token that can be read says the same when it is written again.
+
+#![no_main]
+
+#[path = "../../crates/fitcheck/src/run/token.rs"]
+mod token;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let Some(choices) = token::decode(text) {
+        assert_eq!(token::decode(&token::encode(&choices)), Some(choices));
+    }
+});
