@@ -35,6 +35,7 @@ pub(super) struct BuildArea<'a> {
     /// Doctests are tried in edition 2024 first, for which rustdoc builds one program in place of one each.
     pub merges_doctests: bool,
     pub has_compile_fail: bool,
+    pub optimises_dependencies: bool,
     pub limits: Limits,
     pub warden: Warden,
     /// What its builds have taken so far.
@@ -106,6 +107,7 @@ impl<'a> BuildArea<'a> {
             flavour,
             merges_doctests: true,
             has_compile_fail: false,
+            optimises_dependencies: false,
             limits: Limits::default(),
             warden,
             cpu: Duration::ZERO,
@@ -157,7 +159,9 @@ impl<'a> BuildArea<'a> {
     pub fn compile(&mut self) -> Result<Result<Compiled, Rejected>> {
         [kind::TESTS, kind::RUSTDOCS].iter().try_for_each(|kind| remove_all(self.records.join(kind).as_ref()))?;
         let extra = ["--message-format=json-diagnostic-short", "--color=never", "--no-fail-fast"];
-        let outcome = self.run(self.builder.cargo_test(&extra)?, None)?;
+        let setting = self.optimises_dependencies.then_some(r#"--config=profile.dev.package."*".opt-level=2"#);
+        let outcome =
+            self.run(self.builder.cargo_test(&extra.into_iter().chain(setting).collect::<Vec<_>>())?, None)?;
         self.cpu += outcome.usage.cpu;
         let (mut errors, mut artifacts, mut scripts) = (Vec::new(), Vec::new(), Vec::new());
         for message in Message::parse_stream(outcome.stdout.as_bytes()) {

@@ -24,7 +24,7 @@ pub use options::TestOptions;
 pub use own::{OwnBuilder, Rebuilt};
 pub use shim::Shim;
 pub use toolchain::Toolchain;
-pub use woven::WovenBuild;
+pub use woven::{Optimised, WovenBuild};
 
 /// One thing that `cargo test` would start.
 #[derive(Clone, Debug)]

@@ -11,11 +11,19 @@ use super::cargo::{BuildArea, Compiled, Rejected};
 use super::shim::{Call, Flavour, Unit, kind, read_records};
 use super::{Builder, Host, Program, inputs, loader};
 use crate::error::bail_usage;
+use crate::files::remove_all;
 use crate::mutate::RegionIndex;
 use crate::sandbox::{End, Job, Warden};
 use crate::syntax::Span;
 use crate::weave::{CompileError, ErrorSpan, Plan, Woven};
 use crate::workspace::{Crate, Sources};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Optimised {
+    Nothing,
+    Workspace,
+    Everything,
+}
 
 pub struct WovenBuild<'a> {
     area: BuildArea<'a>,
@@ -115,20 +123,27 @@ impl<'a> WovenBuild<'a> {
         self.area.cpu
     }
 
-    /// Replaces the programs by optimised ones, at the same paths. Doctests stay as they are.
-    pub fn optimise(&mut self) -> Result<()> {
-        self.rebuild(Flavour::Optimised)
-    }
-
-    /// Takes back [`Self::optimise`].
-    pub fn deoptimise(&mut self) -> Result<()> {
-        self.rebuild(Flavour::Woven)
-    }
-
-    fn rebuild(&mut self, flavour: Flavour) -> Result<()> {
-        self.area.flavour = flavour;
+    /// Replaces the programs by others of this kind, at the same paths. Doctests stay as they are.
+    pub fn rebuild(&mut self, optimised: Optimised) -> Result<()> {
+        self.area.flavour = if optimised == Optimised::Nothing { Flavour::Woven } else { Flavour::Optimised };
+        self.area.optimises_dependencies = optimised == Optimised::Everything;
         self.area.touch_roots()?;
-        self.area.compile()?.map(drop).map_err(|rejected| our_fault(&rejected))
+        let built = self.area.compile()?.map_err(|rejected| our_fault(&rejected))?;
+        // Other dependencies give a program another name.
+        for new in &built.programs {
+            let old = self.programs.iter().find(|old| !old.is_doctest() && old.is_same(new)).unwrap_or(new);
+            let [new, old] = [new, old].map(|it| {
+                it.invocation
+                    .args
+                    .get(..self.area.builder.toolchain.runner.len())
+                    .and_then(|words| words.last())
+                    .unwrap_or(&it.invocation.program)
+            });
+            if new != old {
+                remove_all(old.as_ref()).and_then(|()| std::fs::copy(new, old))?;
+            }
+        }
+        Ok(())
     }
 }
 

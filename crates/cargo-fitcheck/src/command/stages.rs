@@ -10,10 +10,10 @@ use super::ledger::{Entries, Ledger};
 use super::progress::{Progress, warn};
 use super::survey::Selected;
 use super::{Cli, Survey};
-use crate::build::{Builder, OwnBuilder, Toolchain, WovenBuild};
+use crate::build::{Builder, Optimised, OwnBuilder, Toolchain, WovenBuild};
 use crate::explain::{Budget, Explainer, Explanations};
 use crate::harness::Harness;
-use crate::judge::{Allowance, Doubts, Judge, Judgement, Judgements, Triage, Verdict, is_worth_optimising};
+use crate::judge::{Allowance, Doubts, Judge, Judgement, Judgements, Triage, Verdict, worth_optimising};
 use crate::mutate::MutantIndex;
 use crate::report::{Results, TestSummary, Timings, count};
 use crate::sandbox::{Scratch, can_confine_calls};
@@ -225,10 +225,11 @@ impl<'a> Pipeline<'a> {
             entries.results.judgements.append(&mut triage.settled);
             triage
         };
-        if is_worth_optimising(suite, &switched, &build.woven, build.cpu()) {
+        let optimised = worth_optimising(suite, &switched, &build.woven, build.cpu());
+        if optimised != Optimised::Nothing {
             self.progress.stage("Optimising", "the tests, since some are slow");
-            if build.optimise().is_err() || !suite.still_passes(&mut workers)? {
-                build.deoptimise()?;
+            if build.rebuild(optimised).is_err() || !suite.still_passes(&mut workers)? {
+                build.rebuild(Optimised::Nothing)?;
             }
             watch.lap(|seconds| &mut seconds.build);
         }

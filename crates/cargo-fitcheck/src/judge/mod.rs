@@ -20,7 +20,7 @@ use crate::workspace::{Mirror, Sources};
 
 pub use doubts::Doubts;
 pub use limits::Allowance;
-pub use order::{is_worth_optimising, neighbourhoods};
+pub use order::{neighbourhoods, worth_optimising};
 pub use triage::Triage;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use crate::build::Optimised;
 use crate::mutate::{Catalog, MutantIndex};
 use crate::trace::{Part, Suite, Test, TestIndex};
 use crate::weave::{Trigger, Woven};
@@ -24,6 +25,8 @@ const STEPS_PER_OPTIMISED_BYTE: u64 = 8_000;
 /// Steps do not count other crates' generic code, which is optimised too. Below this many times the
 /// first build's CPU time, optimising lost about as often as it won.
 const CPU_PER_BUILD: u32 = 25;
+/// Dependencies take a minute or so, but only once. A property library gains most.
+const CPU_FOR_DEPENDENCIES: Duration = Duration::from_secs(1000);
 const PROCESS_TIME: Duration = Duration::from_millis(5);
 const NEIGHBOURS: usize = 16;
 /// It keeps the command line short.
@@ -46,14 +49,23 @@ pub fn cost(test: &Test) -> u64 {
 }
 
 /// Weighs the steps that survivors will take against a second build.
-pub fn is_worth_optimising(suite: &Suite, mutants: &[(MutantIndex, Trigger)], woven: &Woven, build: Duration) -> bool {
+pub fn worth_optimising(
+    suite: &Suite,
+    mutants: &[(MutantIndex, Trigger)],
+    woven: &Woven,
+    build: Duration,
+) -> Optimised {
     let tests = mutants.iter().flat_map(|(_, trigger)| suite.reaching(trigger.reach));
     let traces = tests.map(|test| &suite[test].trace);
     let (steps, cpu) = traces.fold((0, Duration::ZERO), |(steps, cpu), it| {
         (steps + it.steps, cpu + it.usage.cpu.saturating_sub(PROCESS_TIME))
     });
     let bytes: usize = woven.files.values().map(|file| file.text.len()).sum();
-    steps > STEPS_PER_OPTIMISED_BYTE * bytes as u64 || cpu > build * CPU_PER_BUILD
+    match steps > STEPS_PER_OPTIMISED_BYTE * bytes as u64 || cpu > build * CPU_PER_BUILD {
+        true if cpu > CPU_FOR_DEPENDENCIES => Optimised::Everything,
+        true => Optimised::Workspace,
+        false => Optimised::Nothing,
+    }
 }
 
 /// Which tests have killed the mutants just before this one.
