@@ -68,6 +68,6 @@ impl Judge<'_> {
     /// The tests that read or build the mutant's file, where no switch can reach.
     pub(super) fn readers(&self, mutant: MutantIndex) -> Vec<TestIndex> {
         let path = self.tree.root().join(&self.sources[self.catalog[mutant].file].path);
-        self.suite.each_test().filter(|(_, test)| test.trace.reads(path.as_ref())).map(|(index, _)| index).collect()
+        self.suite.readers(path.as_ref())
     }
 }

@@ -60,6 +60,10 @@ pub struct Suite {
     pub isolated: BTreeSet<usize>,
     /// Programs in which one test may affect the next.
     pub stateful: BTreeSet<usize>,
+    /// The tests that reach each site of a mutant. A large workspace has too many to ask each test.
+    reachers: HashMap<usize, Vec<TestIndex>>,
+    /// The tests that read each file, and under `None` those that start cargo.
+    readers: HashMap<Option<PathBuf>, BTreeSet<TestIndex>>,
 }
 
 impl Index<TestIndex> for Suite {
@@ -88,11 +92,6 @@ impl Part {
 }
 
 impl Trace {
-    /// Whether the text of `file`, in the tree, can change the result.
-    pub fn reads(&self, file: &Path) -> bool {
-        self.effects.started_cargo || self.effects.read.contains(file)
-    }
-
     /// The values that a watched expression has in this test, if they are known.
     pub fn digest(&self, site: Site) -> Option<Digest> {
         if self.reached.contains(site.0) { self.values.get(&site).copied() } else { Some(Digest::default()) }
@@ -121,7 +120,8 @@ impl Suite {
             baseline::attempt(worker, &programs[*program], part).inspect(|_| progress(parts.len()))
         })?;
 
-        let mut suite = Self { programs, tests: Vec::new(), isolated: BTreeSet::new(), stateful: BTreeSet::new() };
+        let (tests, isolated, stateful, reachers, readers) = Default::default();
+        let mut suite = Self { programs, tests, isolated, stateful, reachers, readers };
         let mut failed = Vec::new();
         for ((program, part), attempt) in parts.into_iter().zip(attempts) {
             match attempt {
@@ -132,7 +132,27 @@ impl Suite {
         }
         suite.add_whole_programs(workers, woven, failed)?;
         suite.widen_varying(catalog, woven);
+        suite.build_indexes(woven);
         Ok(suite)
+    }
+
+    fn build_indexes(&mut self, woven: &Woven) {
+        self.reachers =
+            woven.triggers.values().flat_map(|it| [it.site.0, it.reach.0]).map(|site| (site, Vec::new())).collect();
+        for (index, Test { trace, .. }) in self.tests.iter().enumerate() {
+            trace
+                .reached
+                .ones()
+                .for_each(|site| _ = self.reachers.get_mut(&site).map(|tests| tests.push(TestIndex(index))));
+            let files = trace.effects.read.iter().cloned().map(Some).chain(trace.effects.started_cargo.then_some(None));
+            files.for_each(|file| _ = self.readers.entry(file).or_default().insert(TestIndex(index)));
+        }
+    }
+
+    /// The tests whose result the text of `file`, in the tree, can change.
+    pub fn readers(&self, file: &Path) -> Vec<TestIndex> {
+        let lists = [Some(file.to_owned()), None].into_iter().filter_map(|key| self.readers.get(&key));
+        lists.flatten().copied().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// For programs that were built anew.
@@ -157,7 +177,7 @@ impl Suite {
     }
 
     pub fn reaching(&self, Site(site): Site) -> Vec<TestIndex> {
-        self.each_test().filter(|(_, test)| test.trace.reached.contains(site)).map(|(index, _)| index).collect()
+        self.reachers.get(&site).cloned().unwrap_or_default()
     }
 
     /// A test that fails alone may pass after the others. One that leaves state may fail another.

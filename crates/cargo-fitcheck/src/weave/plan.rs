@@ -215,7 +215,9 @@ impl<'a> Plan<'a> {
             }
             edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
         }
-        for (index, mutant) in self.catalog.each_mutant().filter(|(_, mutant)| mutant.file == file) {
+        // The mutants are in the order of their files.
+        let [first, end] = [file.0, file.0 + 1].map(|id| self.catalog.mutants.partition_point(|it| it.file.0 < id));
+        for (index, mutant) in (first..end).map(MutantIndex).map(|index| (index, &self.catalog[index])) {
             let is_same = *self.route(index) == Route::SameValue;
             let is_open = *self.route(index) == Route::OwnBuild && !self.compared.contains(&index);
             if is_same || is_open && self.weaving[mutant.scope.0] == Weaving::Full && !self.quoted_files.contains(&file)

@@ -37,19 +37,24 @@ pub fn html(report: &Report) -> Result<String> {
             "test": it.witness.as_ref().map(|it| &it.test),
         })
     };
+    // Each file becomes text at once, since a tree of values takes twenty times the memory.
     let file = |(path, File { source, package, lines, mutants, .. }): (_, &File)| {
         let mutants: Vec<Value> = mutants.iter().map(mutant).collect();
-        json!({ "path": path, "package": package, "source": source, "run": lines.run, "missed": lines.missed, "mutants": mutants })
+        json!({ "path": path, "package": package, "source": source, "run": lines.run, "missed": lines.missed, "mutants": mutants }).to_string()
     };
-    let data = json!({
-        "files": report.files.iter().map(file).collect::<Vec<_>>(),
+    let rest = json!({
         "tests": tests,
         "thresholds": report.thresholds,
         "audit": report.fitcheck.audit,
         "isPartial": report.fitcheck.is_partial,
     });
+    let data = format!(
+        "{{\"files\":[{}],{}",
+        report.files.iter().map(file).collect::<Vec<_>>().join(","),
+        &rest.to_string()[1..]
+    );
     // With no `<`, nothing in the data can end its element.
-    let data = data.to_string().replace('<', "\\u003c");
+    let data = data.replace('<', "\\u003c");
     let script =
         [include_str!("model.js"), include_str!("source.js"), include_str!("audit.js"), include_str!("page.js")]
             .concat();
