@@ -103,7 +103,10 @@ impl<'a> Output<'a> {
 
     fn gate(&self, report: &Report, may_be_empty: bool) -> Result<ExitCode> {
         let score = Tally::of(report.mutants()).score();
-        ensure!(score.is_some() || may_be_empty, "every mutant is skipped or invalid, so nothing was measured");
+        ensure!(
+            score.is_some() || may_be_empty,
+            "every mutant is skipped, invalid or equivalent, so nothing was measured"
+        );
         let too_low = score.zip(self.options.min_score).filter(|&(score, least)| score.percent() < least);
         let new = report.mutants().filter(|mutant| mutant.needs_attention() && self.baseline.is_some()).count();
         let complaints = [

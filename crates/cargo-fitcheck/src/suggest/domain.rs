@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fitcheck::{Source, any, generate};
 
-use super::functions::{Function, Sort, Value};
+use super::functions::{Argument, Function, Sort, Value};
 use super::samples::{Samples, is_plain};
 use crate::api::Form;
 use crate::calling::{Answer, Caller, EntryIndex, Head, Menu, Pick, Shape, Term, TypeId};
@@ -172,9 +172,12 @@ impl<'a> Domain<'a> {
         }
     }
 
-    pub fn sample(&self, value: &Value, width: Width, seed: u64) -> Option<Term> {
-        let generator = generate::from_fn(|source: &mut Source| self.draw(value.ty, value.parsed_as, width, source));
-        fitcheck::samples(generator).seed(seed).size([3, 12, 100][seed as usize % 3]).one()
+    /// From one source, since the library repeats numbers within a case.
+    pub fn sample(&self, arguments: &[Argument], width: Width, seed: u64) -> Option<Vec<Term>> {
+        let all = |source: &mut Source| {
+            arguments.iter().map(|it| self.draw(it.value.ty, it.value.parsed_as, width, source)).collect()
+        };
+        fitcheck::samples(generate::from_fn(all)).seed(seed).size([3, 12, 100][seed as usize % 3]).one()
     }
 
     fn draw(&self, ty: TypeId, parsed_as: Option<TypeId>, width: Width, source: &mut Source) -> Option<Term> {

@@ -6,6 +6,7 @@ mod choose;
 mod domain;
 mod examples;
 mod file;
+mod findings;
 mod functions;
 mod generators;
 mod law;
@@ -14,14 +15,14 @@ mod samples;
 mod search;
 mod trial;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
 use crate::api::{Access, Viewpoint};
-use crate::calling::{Answer, Caller, Care, Generator, Literals, Menu, Program, Speller, Subject};
+use crate::calling::{Caller, Care, Generator, Literals, Menu, Program, Speller, Subject};
 use crate::mutate::{Catalog, MutantIndex};
 use crate::syntax::Lines;
 use crate::weave::Guest;
@@ -33,7 +34,9 @@ use generators::Generators;
 use law::{Law, Rank};
 use laws::Offer;
 use samples::{Explorer, Samples};
-use trial::{Bench, Standing, Target, Trial};
+use trial::{Bench, Target, Trial};
+
+pub use findings::{Fate, NearMiss, Suggestion};
 
 /// Each takes the compiler a few milliseconds.
 const MOST_OPERATIONS: usize = 600;
@@ -51,44 +54,6 @@ pub struct Suggester<'a> {
     pub time: Duration,
     /// Told of each stage.
     pub announce: &'a dyn Fn(&str, &str),
-}
-
-#[derive(Default)]
-pub struct Suggestion {
-    /// Empty if there is nothing to suggest.
-    pub file: String,
-    pub properties: usize,
-    pub kills: BTreeSet<MutantIndex>,
-    /// Those of the kills that only a "never panics" property makes.
-    pub kills_by_panic: usize,
-    /// The mutants that the properties run.
-    pub reached: BTreeSet<MutantIndex>,
-    pub near_misses: Vec<NearMiss>,
-    pub functions: usize,
-    pub fates: BTreeMap<Fate, usize>,
-    pub search_time: Duration,
-}
-
-/// What became of a proposed law that compiled.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
-    False,
-    Vacuous,
-    Forbidden,
-    Slow,
-    Implied,
-    Holds,
-}
-
-pub struct NearMiss {
-    pub claim: String,
-    /// Each argument's name and value.
-    pub input: Vec<(String, String)>,
-    /// Where the crate's own code panicked, if it did.
-    pub place: Option<String>,
-    pub message: String,
-    /// Further laws that fail on this input, or at this place.
-    pub others: usize,
 }
 
 impl Suggester<'_> {
@@ -267,37 +232,10 @@ impl Suggester<'_> {
                 .map(|(_, it)| it.kills.len())
                 .sum(),
             reached: pinned.iter().flat_map(|(it, _)| it.tries.keys()).map(|&at| targets[at].mutant).collect(),
-            near_misses: self.near_misses(domain.menu, &trials),
-            fates: fates(&trials),
+            near_misses: findings::near_misses(subject, domain.menu, &trials),
+            fates: findings::fates(&trials),
             ..Suggestion::default()
         })
-    }
-
-    /// One for each input, and for each place that panics.
-    fn near_misses(&self, menu: &Menu, trials: &[Trial]) -> Vec<NearMiss> {
-        let mut misses: Vec<NearMiss> = Vec::new();
-        for (law, miss) in trials.iter().filter_map(|trial| Some((trial.law, trial.miss.as_ref()?))) {
-            let (place, message) = match &miss.answer {
-                Answer::Panicked { file, line, message } => {
-                    ((!self.subject.is_guest(&miss.answer)).then(|| format!("{file}:{line}")), message.clone())
-                }
-                _ => (None, "it crashes".to_owned()),
-            };
-            let Some((values, _)) = examples::spell(menu, crate_path(self.subject.target), &law.arguments, &miss.case)
-            else {
-                continue;
-            };
-            let is_same = |other: &&mut NearMiss| {
-                other.place == place && (place.is_some() || other.input.iter().map(|it| &it.1).eq(&values))
-            };
-            if let Some(other) = misses.iter_mut().find(is_same) {
-                other.others += 1;
-            } else {
-                let input = law.arguments.iter().map(|it| it.name.clone()).zip(values).collect();
-                misses.push(NearMiss { claim: law.claim.clone(), input, place, message, others: 0 });
-            }
-        }
-        misses
     }
 }
 
@@ -310,20 +248,4 @@ fn offer<'a>(domain: &Domain<'a>, functions: &[Function<'a>], crate_name: &str) 
         functions: functions.iter().filter(|f| f.inputs.iter().all(|it| domain.can_draw(&it.value))).cloned().collect(),
         types: types.into_iter().filter_map(with_traits).collect(),
     }
-}
-
-fn fates(trials: &[Trial]) -> BTreeMap<Fate, usize> {
-    let (useful, mut fates) = (search::useful(trials), BTreeMap::new());
-    for (at, trial) in trials.iter().enumerate() {
-        let fate = match trial.standing {
-            Standing::False => Fate::False,
-            Standing::Forbidden => Fate::Forbidden,
-            Standing::Slow => Fate::Slow,
-            Standing::Holds if trial.is_vacuous() => Fate::Vacuous,
-            Standing::Holds if useful.contains(&at) => Fate::Holds,
-            Standing::Holds => Fate::Implied,
-        };
-        *fates.entry(fate).or_default() += 1;
-    }
-    fates
 }

@@ -18,7 +18,7 @@ const SCREENING_CASES: usize = 120;
 const SCREENING_TIME: Duration = Duration::from_millis(600);
 const ROUND_CASES: usize = 250;
 /// A chosen law gets so many even when the time is up, and the second number if there is time.
-const LEAST_CASES: usize = 8 * CASES;
+const LEAST_CASES: usize = 24 * CASES;
 const ENOUGH_CASES: usize = 80 * CASES;
 const FEW_KILLS: usize = 4;
 /// The share of the time that passes before any law is chosen.

@@ -127,6 +127,23 @@ pub fn fails(answer: &Answer) -> bool {
     !matches!(answer, Answer::Returned(_) | Answer::Silent(Silence::Forbidden | Silence::TooSlow))
 }
 
+/// Each argument is the first of its type again.
+fn with_twins(trial: &Trial, parts: Vec<Term>) -> Term {
+    let arguments = &trial.law.arguments;
+    let first = |argument: &Argument| {
+        arguments.iter().position(|other| other.value == argument.value).map(|at| parts[at].clone())
+    };
+    Term::law(trial.id, arguments.iter().filter_map(first).collect())
+}
+
+/// Leaves so few different numbers that they often meet.
+fn fold(term: &mut Term) {
+    if let Head::Integer(number) = &mut term.head {
+        *number = number.rem_euclid(3);
+    }
+    term.parts.iter_mut().for_each(fold);
+}
+
 impl Bench<'_> {
     /// Runs up to `count` more cases while `may_go_on`, and tries them on the mutants if it `hunts`.
     pub fn extend(&mut self, trial: &mut Trial, count: usize, hunts: bool, may_go_on: impl Fn() -> bool) {
@@ -149,16 +166,9 @@ impl Bench<'_> {
                 break;
             }
             trial.cases += 1;
-            let known =
-                generator.rng.choice(&trial.corpus).filter(|_| trial.cases > 30 && generator.chance(55)).cloned();
-            let is_sampled = known.is_none();
-            let varied = known.map(|mut case| {
-                (0..generator.rng.usize(1..4)).for_each(|_| generator.vary_within(&mut case, 1));
-                case
-            });
-            if let Some(case) = varied
-                .or_else(|| self.sample(trial, &mut generator))
-                .filter(|it| is_sampled || it.size() <= LARGEST_CASE)
+            let is_sampled = trial.cases <= 30 || generator.chance(45);
+            if let Some(case) =
+                if is_sampled { self.sample(trial, &mut generator) } else { self.varied(trial, &mut generator) }
             {
                 self.try_case(trial, case, is_sampled, hunts.then_some(false), &mut generator);
             }
@@ -183,18 +193,31 @@ impl Bench<'_> {
     }
 
     fn sample(&mut self, trial: &Trial, generator: &mut Generator) -> Option<Term> {
-        let mut parts: Vec<Term> = Vec::new();
-        for (at, argument) in trial.law.arguments.iter().enumerate() {
-            // The library repeats values within a case too.
-            let twin = trial.law.arguments[..at].iter().position(|other| other.value == argument.value);
-            let twin = twin.filter(|_| generator.chance(20)).map(|at| parts[at].clone());
-            let mut drawn =
-                (0..30).filter_map(|_| self.domain.sample(&argument.value, trial.width, generator.rng.u64(..)));
+        let arguments = &trial.law.arguments;
+        let mut parts = self.domain.sample(arguments, trial.width, generator.rng.u64(..))?;
+        for at in 0..parts.len() {
+            let again = (0..30)
+                .filter_map(|_| self.domain.sample(&arguments[at..=at], trial.width, generator.rng.u64(..))?.pop());
             let is_accepted =
                 |term: &Term| term.call().is_none() || self.caller.ask(&term.request(), Arming::Off) != Answer::Unfit;
-            parts.push(twin.or_else(|| drawn.find(is_accepted))?);
+            parts[at] = [parts[at].clone()].into_iter().chain(again).find(is_accepted)?;
         }
-        Some(Term::law(trial.id, parts))
+        Some(if generator.chance(20) { with_twins(trial, parts) } else { Term::law(trial.id, parts) })
+    }
+
+    /// A case that has led somewhere, or a new one whose parts are much alike, with a few changes.
+    fn varied(&mut self, trial: &Trial, generator: &mut Generator) -> Option<Term> {
+        let mut case = match generator.rng.u8(..10) {
+            0 | 1 => with_twins(trial, self.sample(trial, generator)?.parts),
+            2 => {
+                let mut case = self.sample(trial, generator)?;
+                fold(&mut case);
+                case
+            }
+            _ => generator.rng.choice(&trial.corpus)?.clone(),
+        };
+        (0..generator.rng.usize(1..4)).for_each(|_| generator.vary_within(&mut case, 1));
+        Some(case).filter(|case| case.size() <= LARGEST_CASE)
     }
 
     /// `hunt` says whether the case must meet every mutant that it reaches, if any.
