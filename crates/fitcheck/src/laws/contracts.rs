@@ -10,7 +10,7 @@ use super::{alike, holds, same};
 /// An endless iterator is followed only this far.
 const MOST_ITEMS: usize = 10_000;
 
-/// Three values that are often equal or nearly so. See [`generate::related`].
+/// Three values that are often equal or nearly so. See [`related`](crate::generate::related).
 #[derive(Clone, Debug)]
 pub struct Related<T>(pub [T; 3]);
 
