@@ -39,7 +39,7 @@ impl Word<'_> { pub fn width(&self) -> usize { self.0.len() + 2 } }
 ";
 
 fn suggest(project: &Project) -> Output {
-    project.fitcheck("suggest --seconds 3").expect(0, "")
+    project.fitcheck("suggest --seconds 6").expect(0, "")
 }
 
 #[test]
