@@ -5,6 +5,8 @@
 
 #[path = "../../crates/fitcheck/src/run/saved.rs"]
 mod saved;
+#[path = "../../crates/fitcheck/src/run/shorten.rs"]
+mod shorten;
 #[path = "../../crates/fitcheck/src/run/token.rs"]
 mod token;
 

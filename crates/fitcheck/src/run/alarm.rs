@@ -19,6 +19,7 @@ const IDLE: u64 = 0;
 const BEING_READ: u64 = u64::MAX;
 
 /// The text of the messages, around the choices.
+#[cfg_attr(not(unix), allow(dead_code, reason = "only Unix tells of an abort"))]
 pub struct Lines {
     pub on_abort: String,
     pub on_other_abort: String,

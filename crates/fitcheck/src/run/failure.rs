@@ -4,10 +4,8 @@ use std::fmt;
 
 use super::Summary;
 use super::diagnose::Diagnosis;
+use super::shorten::shorten;
 use super::summary::count;
-
-/// Longer values and messages lose their middle.
-const LONGEST_TEXT: usize = 2000;
 
 /// Why a run did not pass. It displays as a report.
 pub struct Failure<T>(Box<Parts<T>>);
@@ -89,15 +87,4 @@ impl Diagnosis {
         let input: String = self.input.lines().map(|line| format!("    {}\n", shorten(line))).collect();
         format!("{head}\n\n{input}\n{}", self.fault.to_string().lines().map(shorten).collect::<Vec<_>>().join("\n"))
     }
-}
-
-pub(super) fn shorten(text: &str) -> String {
-    let length = text.chars().count();
-    if length <= LONGEST_TEXT {
-        return text.to_owned();
-    }
-    let kept = LONGEST_TEXT / 8;
-    let (start, end): (String, String) =
-        (text.chars().take(kept).collect(), text.chars().skip(length - kept).collect());
-    format!("{start} … {} characters … {end}", length - 2 * kept)
 }

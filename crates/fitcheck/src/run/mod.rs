@@ -14,6 +14,7 @@ mod runner;
 mod saved;
 mod search;
 mod settings;
+mod shorten;
 mod summary;
 mod teardown;
 mod test;

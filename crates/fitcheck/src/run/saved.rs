@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use super::failure::shorten;
+use super::shorten::shorten;
 use super::token;
 
 const VERSION: u32 = 1;
@@ -90,7 +90,9 @@ pub fn append(path: &Path, choices: &[i128], input: &str) -> io::Result<()> {
         return Ok(());
     }
     let head = if old.is_empty() { format!("{HEADER}\nversion {VERSION}\n") } else { String::new() };
-    let lines: String = input.lines().map(|line| format!("input {}\n", shorten(line))).collect();
+    // A lone carriage return ends a line when the file is read.
+    let lines: String =
+        input.lines().flat_map(|line| line.split('\r')).map(|line| format!("input {}\n", shorten(line))).collect();
     file.write_all(format!("{head}\n{lines}choices {}\n", token::encode(choices)).as_bytes())
 }
 
@@ -99,6 +101,15 @@ mod tests {
     use super::*;
 
     const FILE: &str = "# note\nversion 1\n\ninput a = 1\ninput b = [2]\nchoices 1.1.2.0\n";
+
+    #[test]
+    fn an_input_with_a_carriage_return_stays_an_input() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("saved.txt");
+        append(&path, &[7], "a = x\rversion 9").unwrap();
+        let Saved { entries, complaints, .. } = load(&path);
+        assert_eq!((&entries[0].choices, complaints.len()), (&vec![7], 0));
+    }
 
     #[test]
     fn version_1_is_read_however_it_was_saved() {
