@@ -84,7 +84,7 @@ impl Diff {
             };
             let hunks = patch.patch().as_text().map_or(&[][..], |patch| patch.hunks());
             let (edited, expected) = edits(hunks);
-            if let Some(path) = locate(root, Utf8Path::new(name), &expected, is_deleted)? {
+            if let Some(path) = locate(root, Utf8Path::new(name.trim_end()), &expected, is_deleted)? {
                 // `.gitattributes` can have git treat source as binary.
                 let edited = if patch.patch().as_text().is_some() { edited } else { Edited::whole(&root.join(&path)) };
                 diff.0.insert(path, edited);

@@ -55,7 +55,7 @@ fn a_diff_selects_the_code_that_it_changes() {
     let project = project.with("src/lib.rs", LIBRARY.replace("n * 2", "n + n"));
     assert_eq!(functions(&project, "--since HEAD"), ["double"]);
     let diff = git(&project, "diff");
-    let windows = format!("\u{feff}{}", diff.replace('\n', "\r\n"));
+    let windows = format!("\u{feff}{}", diff.replace('\n', " \r\n").replace("\n  \r", "\n \r"));
     let plain = git(&project, "diff --no-prefix -U0");
     let project = project.with("a.diff", &diff).with("b.diff", windows).with("c.diff", plain).with("d.diff", "words");
     for file in ["a", "b", "c"] {
