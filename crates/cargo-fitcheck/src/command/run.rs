@@ -29,10 +29,10 @@ fn open_ledger<'a>(survey: &'a Survey, cli: &'a Cli, resources: &Resources, outp
 }
 
 pub fn suggest(survey: &Survey, cli: &Cli, time: Duration) -> Result<()> {
-    if let Err(reason) = suggest::library(survey, cli)? {
-        suggest::nothing(reason);
+    let Some(library) = suggest::library(survey, cli)? else {
+        suggest::nothing("a file in tests/ can call only a library, and no library has mutants here");
         return Ok(());
-    }
+    };
     let (resources, progress) = (Resources::claim(survey)?, Progress::new());
     let output = Output::open(&cli.output, cli.output.folder(&survey.workspace))?;
     let ledger = open_ledger(survey, cli, &resources, &output)?;
@@ -42,7 +42,7 @@ pub fn suggest(survey: &Survey, cli: &Cli, time: Duration) -> Result<()> {
     entries.cache.save(&entries.results, &survey.catalog)?;
     let mut judgements = entries.results.judgements.clone();
     judgements.retain(|mutant, _| entries.selected.get(mutant) == Some(&None));
-    suggest::suggest(survey, cli, &pipeline.explainer(&plan, &build), &judgements, time, &progress)
+    suggest::suggest(survey, cli, library, &pipeline.explainer(&plan, &build), &judgements, time, &progress)
 }
 
 pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {

@@ -28,8 +28,8 @@ use crate::workspace::{CargoOptions, Crate};
 const SHOWN_MISSES: usize = 10;
 const BOLD: Style = Style::new().bold();
 
-/// The index of the one library for which properties are wanted. The inner error says why there is none.
-pub fn library(survey: &Survey, cli: &Cli) -> Result<Result<usize, &'static str>> {
+/// The index of the one library for which properties are wanted.
+pub fn library(survey: &Survey, cli: &Cli) -> Result<Option<usize>> {
     if !can_confine_calls() && !cli.run.explain_unconfined {
         bail_usage!("this system cannot confine the calls that `suggest` makes; see --explain-unconfined");
     }
@@ -40,7 +40,7 @@ pub fn library(survey: &Survey, cli: &Cli) -> Result<Result<usize, &'static str>
     if names.len() > 1 {
         bail_usage!("a file of properties is for one package: choose one of {} with -p", names.join(", "));
     }
-    Ok(libraries.first().copied().ok_or("a file in tests/ can call only a library, and no library has mutants here"))
+    Ok(libraries.first().copied())
 }
 
 pub fn nothing(reason: &str) {
@@ -54,19 +54,19 @@ fn tell(text: &str) {
 pub fn suggest(
     survey: &Survey,
     cli: &Cli,
+    library: usize,
     explainer: &Explainer,
     judgements: &Judgements,
     time: Duration,
     progress: &Progress,
 ) -> Result<()> {
-    let Ok(index) = library(survey, cli)? else { return Ok(()) };
     let Explainer { sources, catalog, plan, build, scratch, jobs, is_confined } = *explainer;
     let before = scored(explainer, cli, judgements.clone())?;
     let undetected = before.iter().filter(|(_, it)| it.verdict.is_undetected()).map(|(&mutant, _)| mutant).collect();
-    let target = &sources.crates[index];
+    let target = &sources.crates[library];
     let suggestion = with_deep_stack(|| {
         let (api, host) =
-            (Api::of(sources, index), build.host(target, false).context("the library is not part of this build")?);
+            (Api::of(sources, library), build.host(target, false).context("the library is not part of this build")?);
         let subject =
             Subject { sources, target, api: &api, plan, host, scratch, is_confined: is_confined == Some(true) };
         let announce = |verb: &str, what: &str| progress.stage(verb, what);

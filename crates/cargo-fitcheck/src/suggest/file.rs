@@ -28,6 +28,11 @@ pub fn crate_path(target: &Crate) -> &str {
     if ["generate", "laws"].contains(&target.name.as_str()) { "tested" } else { &target.name }
 }
 
+/// A law's name is made of the user's, which may be raw, or not in snake case.
+fn test_name(law: &str) -> String {
+    snake_case(&law.replace("r#", "")).split('_').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
 /// `describe` gives one line on a target.
 pub fn write(
     target: &Crate,
@@ -57,18 +62,8 @@ pub fn write(
         let _ = writeln!(text, "#[property(cases = {CASES})]");
         text.extend(pinned.examples.iter().map(|example| format!("#[example({example})]\n")));
         let body: String = law.body.lines().map(|line| format!("    {line}\n")).collect();
-        items.push(format!(
-            "{text}fn {}({}) {{\n{body}}}\n",
-            unique(
-                &snake_case(&law.name.replace("r#", ""))
-                    .split('_')
-                    .filter(|word| !word.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("_"),
-                &mut names
-            ),
-            parameters.join(", ")
-        ));
+        let name = unique(&test_name(&law.name), &mut names);
+        items.push(format!("{text}fn {name}({}) {{\n{body}}}\n", parameters.join(", ")));
         imports.extend(law.imports.iter().chain(&pinned.imports).cloned());
     }
     let (helpers, their_imports) = generators.helpers();
