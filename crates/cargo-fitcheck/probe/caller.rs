@@ -13,7 +13,6 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
@@ -58,7 +57,8 @@ macro_rules! before_main {
             }
             #[used]
             #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-            #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+            #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+            #[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
             static BEFORE_MAIN: extern "C" fn() = register;
         };
     };
@@ -315,15 +315,8 @@ impl Input<'_> {
 
 /// Answers the tool's requests, which come on standard input, until it has gone.
 pub fn serve() {
-    // SAFETY: these take no pointers, and nothing else uses so high a descriptor. The tested code then
-    // reads nothing from standard input, and a stack overflow looks like any other bad access.
-    let mut channel = unsafe {
-        dup2(0, CHANNEL_FD);
-        dup2(1, 0);
-        signal(SIGSEGV, 0);
-        File::from_raw_fd(CHANNEL_FD)
-    };
-    let Some(settings) = receive(&mut channel) else { return };
+    let (mut requests, mut answers) = take_channel();
+    let Some(settings) = receive(&mut requests) else { return };
     let stack_bytes = u32::from_le_bytes(settings[..4].try_into().unwrap()) as usize;
     std::panic::set_hook(Box::new(|info| {
         let text = info.payload().downcast_ref::<&str>().copied();
@@ -337,10 +330,10 @@ pub fn serve() {
         }
         let mut operations = std::mem::take(&mut *REGISTERED.lock().unwrap());
         operations.sort_by_key(|operation| operation.id);
-        send(&mut channel, &describe(&operations));
-        while let Some(request) = receive(&mut channel) {
+        send(&mut answers, &describe(&operations));
+        while let Some(request) = receive(&mut requests) {
             __fitcheck::arm();
-            send(&mut channel, &answer(&mut Input { bytes: &request, operations: &operations }));
+            send(&mut answers, &answer(&mut Input { bytes: &request, operations: &operations }));
         }
     });
     let _ = thread.unwrap().join();
@@ -373,22 +366,52 @@ fn answer(input: &mut Input) -> String {
     }
 }
 
-fn receive(channel: &mut File) -> Option<Vec<u8>> {
+fn receive(channel: &mut impl Read) -> Option<Vec<u8>> {
     let mut length = [0; 4];
     channel.read_exact(&mut length).ok()?;
     let mut bytes = vec![0; u32::from_le_bytes(length) as usize];
     channel.read_exact(&mut bytes).ok().map(|()| bytes)
 }
 
-fn send(channel: &mut File, text: &str) {
+fn send(channel: &mut impl Write, text: &str) {
     let _ = channel.write_all(&[&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat());
 }
 
-const SIGSEGV: i32 = 11;
+/// The tested code then reads nothing from standard input, and a stack overflow looks like any other bad access.
+#[cfg(unix)]
+fn take_channel() -> (&'static File, &'static File) {
+    use std::os::fd::FromRawFd;
+    unsafe extern "C" {
+        fn dup2(old: i32, new: i32) -> i32;
+        fn signal(number: i32, handler: usize) -> usize;
+    }
+    const SIGSEGV: i32 = 11;
+    // SAFETY: these take no pointers, and nothing else uses so high a descriptor.
+    unsafe {
+        dup2(0, CHANNEL_FD);
+        dup2(1, 0);
+        signal(SIGSEGV, 0);
+        let socket = &*Box::leak(Box::new(File::from_raw_fd(CHANNEL_FD)));
+        (socket, socket)
+    }
+}
 
-unsafe extern "C" {
-    fn dup2(old: i32, new: i32) -> i32;
-    fn signal(number: i32, handler: usize) -> usize;
+/// The tested code then reads nothing, and what it prints is dropped.
+#[cfg(windows)]
+fn take_channel() -> (File, File) {
+    use std::os::windows::io::{FromRawHandle, RawHandle};
+    unsafe extern "system" {
+        fn GetStdHandle(which: i32) -> RawHandle;
+        fn SetStdHandle(which: i32, handle: RawHandle) -> i32;
+    }
+    // SAFETY: nothing else has these handles once they are no longer the standard ones.
+    let take = |which| unsafe {
+        let file = File::from_raw_handle(GetStdHandle(which));
+        SetStdHandle(which, std::ptr::null_mut());
+        file
+    };
+    let (input, output) = (-10, -11);
+    (take(input), take(output))
 }
 
 /// Puts this thread, and all that it starts, under the tool's seccomp filter. It also dies with the tool.

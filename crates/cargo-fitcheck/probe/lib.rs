@@ -5,7 +5,10 @@
 
 #![no_std]
 
-use core::ffi::{c_char, c_int, c_void};
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU8, AtomicU64};
 
@@ -102,64 +105,19 @@ pub fn step() {
     board.steps.store(steps, Relaxed);
     if steps > board.step_limit.load(Relaxed) {
         board.stopped.store(1, Relaxed);
-        // SAFETY: takes no pointers.
-        unsafe { _exit(124) }
+        system::exit(124)
     }
 }
-
-unsafe extern "C" {
-    fn _exit(status: c_int) -> !;
-    fn getenv(name: *const c_char) -> *const c_char;
-    fn open(path: *const c_char, flags: c_int, ...) -> c_int;
-    fn close(fd: c_int) -> c_int;
-    fn pread(fd: c_int, buffer: *mut c_void, length: usize, offset: isize) -> isize;
-    fn mmap(
-        address: *mut c_void,
-        length: usize,
-        protection: c_int,
-        flags: c_int,
-        fd: c_int,
-        offset: isize,
-    ) -> *mut c_void;
-}
-
-// These have the same values on every Unix.
-const O_RDWR: c_int = 2;
-const PROT_READ_WRITE: c_int = 3;
-const MAP_SHARED: c_int = 1;
 
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+#[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
 static BEFORE_MAIN: extern "C" fn() = start;
 
 extern "C" fn start() {
-    // SAFETY: the name ends in a zero byte, and `open` only gets what `getenv` found.
-    unsafe {
-        let path = getenv(BOARD_VARIABLE.as_ptr());
-        if !attach(BOARD_FD) && !path.is_null() {
-            let fd = open(path, O_RDWR);
-            attach(fd);
-            close(fd);
-        }
-    }
-}
-
-fn attach(fd: c_int) -> bool {
-    let mut head = [0u64; 2];
-    // SAFETY: `pread` fills no more than `head`. The file is mapped only if it starts as a board
-    // does, and the tool made it long enough for its sites. No other thread runs before `main`.
-    unsafe {
-        let [MAGIC, sites] = (if pread(fd, head.as_mut_ptr().cast(), 16, 0) == 16 { head } else { [0; 2] }) else {
-            return false;
-        };
-        let sites = (sites as usize).min(MAX_SITES);
-        let mapped = mmap(core::ptr::null_mut(), board_bytes(sites), PROT_READ_WRITE, MAP_SHARED, fd, 0);
-        if mapped as isize == -1 {
-            return false;
-        }
-        (BOARD, SITES) = (mapped.cast(), sites);
-    }
+    let Some(board) = system::map_board() else { return };
+    // SAFETY: the tool made the board long enough for its sites. No other thread runs before `main`.
+    unsafe { (BOARD, SITES) = (board, ((*board).site_count.load(Relaxed) as usize).min(MAX_SITES)) };
     arm();
-    true
 }

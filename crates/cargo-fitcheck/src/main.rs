@@ -34,6 +34,7 @@ fn main() -> ExitCode {
     let mut args: Vec<OsString> = std::env::args_os().collect();
     let result = match args.first().and_then(|program| Shim::started_as(program.as_ref())) {
         Some(shim) => shim.run(args.split_off(1)),
+        #[cfg(unix)]
         None if args.get(1).is_some_and(|arg| arg == sandbox::WARDEN_ARGUMENT) => {
             sandbox::serve().map(|()| ExitCode::SUCCESS)
         }

@@ -11,8 +11,8 @@ use cargo_metadata::{Artifact, BuildScript, Message};
 
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Shim, Unit, kind, read_records};
 use super::{Program, ProgramKind, TestOptions, Toolchain};
-use crate::files::remove_all;
-use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Rights, Warden};
+use crate::files::{link_program, portable, remove_all};
+use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Rights, TEMPORARY_VARIABLES, Warden};
 use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise};
 
 /// What every build of one run has in common.
@@ -82,7 +82,8 @@ impl<'a> BuildArea<'a> {
         let runner = Shim::Runner.install(&records)?;
         ensure!(
             !runner.as_str().contains(char::is_whitespace),
-            "cargo cannot start {runner}: set TMPDIR to a folder with no space in its path"
+            "cargo cannot start {runner}: set {} to a folder with no space in its path",
+            TEMPORARY_VARIABLES[0]
         );
         // Cargo keeps what it builds through each wrapper apart, by the wrapper's path.
         let wrapper = Shim::Rustc.install(&dir.join(shim::probe_digest(env!("CARGO_PKG_VERSION"))))?;
@@ -195,7 +196,7 @@ impl<'a> BuildArea<'a> {
             let Ok(relative) = built.strip_prefix(&ours) else { continue };
             let shown = self.builder.layout.tree.root().join("target").join(relative);
             fs::create_dir_all(shown.parent().unwrap_or(&shown))?;
-            remove_all(shown.as_ref()).and_then(|()| std::os::unix::fs::symlink(built, &shown))?;
+            remove_all(shown.as_ref()).and_then(|()| link_program(built.as_ref(), shown.as_ref()))?;
         }
         Ok(())
     }
@@ -217,7 +218,7 @@ impl<'a> BuildArea<'a> {
                 .with_context(|| format!("could not copy {built}"))?;
             call.args[0] = placed.into();
         }
-        let has_libtest = units.get(built.file_name().unwrap_or_default()).is_some_and(|unit| unit.has_libtest);
+        let has_libtest = units.get(built.file_stem().unwrap_or_default()).is_some_and(|unit| unit.has_libtest);
         let file = normalise(&target.src_path);
         let file = file.strip_prefix(workspace.root()).unwrap_or(&file).to_owned();
         Ok(self.builder.program(call, file, if has_libtest { ProgramKind::Libtest } else { ProgramKind::Custom }))
@@ -241,6 +242,6 @@ impl Builder<'_> {
         let program = words.next().unwrap_or_default();
         let invocation =
             Invocation { program, args: words.collect(), dir: call.dir.into(), env: call.env, unset: Vec::new() };
-        Program { package: package.unwrap_or_default(), file, kind, invocation }
+        Program { package: package.unwrap_or_default(), file: portable(&file), kind, invocation }
     }
 }

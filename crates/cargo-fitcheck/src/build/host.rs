@@ -63,7 +63,10 @@ impl<'a> Host<'a> {
     ) -> Result<Result<(Utf8PathBuf, Woven), String>> {
         let Builder { workspace, layout, .. } = self.builder;
         let dir = layout.work().join(if product == Product::OptimisedCode { "proofs" } else { "calls" });
-        let (source, output) = (Mirror::new(workspace, &dir.join("source"), Contents::Links), dir.join("output"));
+        let (source, output) = (
+            Mirror::new(workspace, &dir.join("source"), Contents::Links),
+            dir.join("output").with_extension(std::env::consts::EXE_EXTENSION),
+        );
         source.prepare()?;
         let mut warden = Warden::start(None)?;
         let mut args = self.arguments(source.root(), product);

@@ -43,7 +43,7 @@ impl<'a> OwnBuilder<'a> {
         let Builder { workspace, layout, scratch, .. } = builder;
         let confinement = confined.map(|mut confinement| {
             let output = [
-                workspace.build_dir().canonicalize()?,
+                crate::files::real(workspace.build_dir())?,
                 layout.tree.root().join("target").into(),
                 layout.work().join(NAME).into(),
                 scratch.join(NAME).into(),

@@ -1,18 +1,14 @@
 //! A digest of what is known, before any build, to go into the verdicts.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use blake3::Hasher;
 use camino::Utf8Path;
 
 use crate::build::Toolchain;
-
-/// Changes whenever anyone writes to a file, or to a folder's list of names.
-pub type Stamp = (u64, u64, i64, i64);
+use crate::files::{self, Stamp};
 
 /// The shell sets these anew for each command, or each window.
 const INCIDENTAL_VARIABLES: [&str; 12] = [
@@ -40,7 +36,7 @@ pub struct Fingerprint {
 }
 
 pub fn stamp(path: &Path) -> Option<Stamp> {
-    path.metadata().ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
+    path.metadata().ok().map(|it| Stamp::of(&it))
 }
 
 /// A copy of the workspace only links to these. What is read there is seen as outside.
@@ -50,7 +46,7 @@ fn is_linked(folder: &Path) -> bool {
 
 impl Fingerprint {
     pub fn take(root: &Utf8Path, outputs: &[&Utf8Path], toolchain: &Toolchain) -> Self {
-        let real = |path: &Utf8Path| path.canonicalize().unwrap_or(path.into());
+        let real = |path: &Utf8Path| files::real(path).unwrap_or(path.into());
         let (root, outputs) = (real(root), outputs.iter().map(|it| real(it)).collect());
         let mut fingerprint =
             Self { digest: String::new(), root, outputs, stamps: Hasher::new().finalize(), taken: SystemTime::now() };
@@ -69,15 +65,15 @@ impl Fingerprint {
         fingerprint.walk(&fingerprint.root, &mut |path, metadata| {
             let mut contents = Hasher::new();
             match fs::read_link(path) {
-                Ok(target) => drop(contents.update(target.as_os_str().as_bytes())),
+                Ok(target) => drop(contents.update(target.as_os_str().as_encoded_bytes())),
                 Err(_) if metadata.is_file() => {
                     drop(fs::File::open(path).and_then(|file| contents.update_reader(file).map(drop)))
                 }
                 Err(_) => {}
             }
             hasher
-                .update(path.as_os_str().as_bytes())
-                .update(&metadata.mode().to_le_bytes())
+                .update(path.as_os_str().as_encoded_bytes())
+                .update(&files::mode(metadata).to_le_bytes())
                 .update(contents.finalize().as_bytes());
         });
         Self { digest: hasher.finalize().to_string(), ..fingerprint }
@@ -89,8 +85,8 @@ impl Fingerprint {
     }
 
     /// Whether a file was last written before the run began.
-    pub fn is_after(&self, (.., seconds, nanoseconds): Stamp) -> bool {
-        SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32) <= self.taken
+    pub fn is_after(&self, stamp: Stamp) -> bool {
+        stamp.changed <= self.taken
     }
 
     /// Whether a real path is neither in the digest nor the output of a build.

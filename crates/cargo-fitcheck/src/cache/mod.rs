@@ -10,10 +10,10 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::files::write_whole;
+use crate::files::{Stamp, real, write_whole};
 use crate::mutate::Catalog;
 use crate::report::Results;
-use fingerprint::{Stamp, stamp};
+use fingerprint::stamp;
 
 pub use fingerprint::Fingerprint;
 
@@ -58,7 +58,7 @@ impl Cache {
     /// The files that the build and the tests read. `None` if they may depend on something else.
     pub fn note_inputs(&mut self, files: Option<BTreeSet<PathBuf>>) {
         // Each stays as it was named, since a link on the way to it may be turned elsewhere.
-        let is_outside = |path: &PathBuf| self.fingerprint.is_outside(path.canonicalize().as_ref().unwrap_or(path));
+        let is_outside = |path: &PathBuf| self.fingerprint.is_outside(real(path).as_ref().unwrap_or(path));
         let outside = files.map(|files| files.into_iter().filter(is_outside));
         self.outside = outside.map(|files| files.map(|path| (path.clone(), stamp(&path))).collect());
         // A file that has changed meanwhile may have been read as it was before.

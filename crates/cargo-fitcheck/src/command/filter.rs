@@ -5,6 +5,7 @@ use camino::Utf8Path;
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::error::{Usage, bail_usage};
+use crate::files::portable;
 use crate::mutate::{Catalog, Mutant, MutantIndex, Noise, Operator};
 use crate::workspace::{Sources, normalise};
 
@@ -111,8 +112,8 @@ impl FilePattern {
         let paths = [root, &here].map(|base| normalise(&base.join(pattern)));
         let paths = paths.iter().filter_map(|path| path.strip_prefix(root).ok());
         Ok(Self {
-            paths: paths.map(|path| glob(path.as_str(), true)).collect::<Result<_>>()?,
-            name: (!pattern.contains('/')).then(|| glob(pattern, true)).transpose()?,
+            paths: paths.map(|path| glob(portable(path).as_str(), true)).collect::<Result<_>>()?,
+            name: (!pattern.contains(std::path::is_separator)).then(|| glob(pattern, true)).transpose()?,
         })
     }
 

@@ -197,5 +197,5 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 fn real_path(text: &str) -> std::io::Result<PathBuf> {
-    std::fs::canonicalize(text)
+    crate::files::real(text)
 }

@@ -11,7 +11,7 @@ use clap::ValueEnum;
 
 use super::options::OutputOptions;
 use crate::error::{Usage, bail_usage};
-use crate::files::write_whole;
+use crate::files::{real_utf8, write_whole};
 use crate::report::{self, Format, Report, Tally, count, printable};
 
 pub const JSON: &str = "report.json";
@@ -44,7 +44,7 @@ impl<'a> Output<'a> {
         let here = std::env::current_dir()?;
         let folder = folder.strip_prefix(&here).unwrap_or(&folder).to_owned();
         let output = Self { options, folder, baseline };
-        let path = options.baseline.iter().map(|path| report_in(path)).find_map(|path| path.canonicalize_utf8().ok());
+        let path = options.baseline.iter().map(|path| report_in(path)).find_map(|path| real_utf8(&path).ok());
         if let Some(path) = path.filter(|path| output.files().contains(path)) {
             bail_usage!("this run would write over its baseline, {path}; copy that elsewhere first");
         }
@@ -56,7 +56,7 @@ impl<'a> Output<'a> {
         let names = [JSON, HTML, SURVIVORS, SMALL_SET]
             .into_iter()
             .chain(Format::value_variants().iter().map(|it| it.file_name()));
-        let folder = self.folder.join(".").canonicalize_utf8().unwrap_or(self.folder.clone());
+        let folder = real_utf8(&self.folder.join(".")).unwrap_or(self.folder.clone());
         names.flat_map(|name| [folder.join(name), folder.join(format!("{name}.partial"))]).collect()
     }
 

@@ -114,7 +114,7 @@ impl<'a> Pipeline<'a> {
         self.progress.stage("Tracing", "the tests without any mutant");
         let mut tracers = harness.workers(self.cli.run.jobs(), build.woven.site_count, true)?;
         if !tracers[0].protection().refuses_writes {
-            warn("this system has no Landlock: tests run in a copy, but can write outside it");
+            warn("tests run in a copy, but this system cannot keep them from writing outside it");
         }
         let advance = |total| self.progress.advance(total);
         let suite = Suite::trace(&mut tracers, build.programs.clone(), &self.survey.catalog, &build.woven, &advance)?;
@@ -157,7 +157,7 @@ impl<'a> Pipeline<'a> {
             .filter_map(|path| path.strip_prefix(layout.tree.root()).ok())
             .filter(|path| !path.starts_with("target") && !path.starts_with(".git"));
         let manifests = workspace.members().iter().map(|package| package.manifest_path.as_std_path());
-        let included = build.inputs.iter().filter_map(|path| path.canonicalize().ok()).filter(|path| {
+        let included = build.inputs.iter().filter_map(|path| crate::files::real(path).ok()).filter(|path| {
             path.starts_with(workspace.root())
                 && !path.starts_with(workspace.target_dir())
                 && !path.starts_with(workspace.build_dir())

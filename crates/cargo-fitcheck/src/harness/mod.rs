@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 use crate::build::TestOptions;
-use crate::files::remove_all;
+use crate::files::{empty_folder, real};
 use crate::sandbox::Confinement;
 use crate::threads::each_on_a_thread;
 use crate::workspace::{Layout, Workspace};
@@ -46,10 +46,10 @@ impl<'a> Harness<'a> {
         tests: &'a TestOptions,
         allowed: Vec<PathBuf>,
     ) -> Result<Self> {
-        remove_all(layout.target_tmp().as_ref()).and_then(|()| fs::create_dir(layout.target_tmp()))?;
+        empty_folder(layout.target_tmp().as_ref())?;
         let ours = [workspace.root(), workspace.target_dir(), workspace.build_dir()];
         let folders = ours.into_iter().chain(workspace.package_dirs());
-        let protected = folders.filter_map(|folder| folder.canonicalize().ok()).collect();
+        let protected = folders.filter_map(|folder| real(folder).ok()).collect();
         let environment = environment::for_tests(workspace, layout);
         let (turn, workers_made) = Default::default();
         Ok(Self { layout, scratch, tests, environment, protected, allowed, turn, workers_made })

@@ -2,15 +2,12 @@
 //!
 //! It cannot open a file or a socket, send a signal or start a program, so it needs no warden.
 
-use std::io::{self, BufReader, ErrorKind, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::{self, ErrorKind, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use super::{Invocation, platform};
-pub use platform::can_confine_calls;
+use super::Invocation;
+use super::system::{Channel, filter_for_calls};
 
 /// A mutant with undefined behaviour may send anything.
 const LONGEST_MESSAGE: usize = 64 << 20;
@@ -35,53 +32,45 @@ pub enum Silence {
 
 pub struct Cell {
     process: Child,
-    channel: BufReader<UnixStream>,
-    patience: Duration,
+    channel: Channel,
 }
 
 impl Cell {
     /// The program must put itself under [`Self::filter`] before it runs any request.
     pub fn start(invocation: &Invocation, isolation: Isolation) -> io::Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new(&invocation.program);
         if !isolation.inherits_environment {
             command.env_clear();
         }
         // With more arenas, the allocator would open a file to see how it may shrink them.
-        command.current_dir(&invocation.dir).envs(&invocation.env).env("MALLOC_ARENA_MAX", "1");
-        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-        let cell = Self { process: command.spawn()?, channel: BufReader::new(ours), patience: Duration::ZERO };
-        platform::cap_memory(&cell.process, isolation.memory_bytes)?;
-        Ok(cell)
+        command.current_dir(&invocation.dir).envs(&invocation.env).env("MALLOC_ARENA_MAX", "1").stderr(Stdio::null());
+        let (process, channel) = Channel::spawn(command, isolation.memory_bytes)?;
+        Ok(Self { process, channel })
     }
 
     /// `channel` is the descriptor to which the program has moved its standard input.
     pub fn filter(&self, channel: i32) -> Vec<u8> {
-        platform::filter_for_calls(self.process.id(), channel)
+        filter_for_calls(self.process.id(), channel)
     }
 
     pub fn ask(&mut self, request: &[u8], patience: Duration) -> Result<String, Silence> {
         self.exchange(request, patience).map_err(|error| {
             // One that is already ending keeps its own status.
             let _ = self.process.kill();
-            match (error.kind(), self.process.wait().ok().and_then(|status| status.signal())) {
+            match (error.kind(), self.process.wait()) {
                 (ErrorKind::WouldBlock | ErrorKind::TimedOut, _) => Silence::TooSlow,
-                (_, Some(libc::SIGSYS)) => Silence::Forbidden,
-                (_, Some(libc::SIGSEGV)) => Silence::Fault,
-                _ => Silence::Ended,
+                (_, status) => status.map_or(Silence::Ended, Channel::silence),
             }
         })
     }
 
     fn exchange(&mut self, request: &[u8], patience: Duration) -> io::Result<String> {
-        if std::mem::replace(&mut self.patience, patience) != patience {
-            self.channel.get_ref().set_read_timeout(Some(patience))?;
-        }
-        self.channel.get_ref().write_all(&[&(request.len() as u32).to_le_bytes(), request].concat())?;
+        self.channel.set_patience(patience)?;
+        self.channel.requests().write_all(&[&(request.len() as u32).to_le_bytes(), request].concat())?;
         let mut length = [0; 4];
-        self.channel.read_exact(&mut length)?;
+        self.channel.answers().read_exact(&mut length)?;
         let mut answer = vec![0; (u32::from_le_bytes(length) as usize).min(LONGEST_MESSAGE)];
-        self.channel.read_exact(&mut answer)?;
+        self.channel.answers().read_exact(&mut answer)?;
         Ok(String::from_utf8_lossy(&answer).into_owned())
     }
 }

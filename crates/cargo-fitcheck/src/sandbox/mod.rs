@@ -1,45 +1,31 @@
-//! Runs one process safely. All platform code lives here.
-//!
-//! Each worker has a *warden*: a second copy of this program that confines itself once, starts
-//! the worker's processes, stops those that pass a limit, and kills all that they leave behind.
-//! It does so too when we vanish, however that happens.
+//! Runs one process safely. Each worker has a [`Warden`], which starts the worker's processes, stops
+//! those that pass a limit, and kills all that they leave behind. It does so too when we vanish.
 
 mod cell;
-mod interrupt;
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows what a job attempts"))]
-mod policy;
-mod process;
-mod warden;
+mod meter;
+mod output;
+mod scratch;
 
-#[cfg(target_os = "linux")]
-#[path = "linux/mod.rs"]
-mod platform;
-#[cfg(not(target_os = "linux"))]
-#[path = "portable.rs"]
-mod platform;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::io::{BufRead, BufReader, Write};
-use std::net::Shutdown;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use cell::{Cell, Isolation, Silence, can_confine_calls};
-pub use interrupt::Scratch;
-pub use platform::stay_on_core;
-pub use process::physical_memory;
-pub use warden::serve;
+pub use cell::{Cell, Isolation, Silence};
+pub use scratch::Scratch;
+#[cfg(unix)]
+pub use system::{WARDEN_ARGUMENT, serve};
+pub use system::{Warden, can_confine_calls, physical_memory, stay_on_core};
 
-/// The first argument that makes this program a warden.
-pub const WARDEN_ARGUMENT: &str = "--fitcheck-warden";
+/// The variables that name the temporary folder.
+pub const TEMPORARY_VARIABLES: &[&str] = if cfg!(windows) { &["TMP", "TEMP"] } else { &["TMPDIR"] };
 
 /// A program to start. Its environment is ours, with `env` on top and without `unset`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,6 +35,17 @@ pub struct Invocation {
     pub dir: PathBuf,
     pub env: BTreeMap<String, String>,
     pub unset: Vec<String>,
+}
+
+impl Invocation {
+    fn command(&self, temporary: Option<&Path>) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).current_dir(&self.dir).envs(&self.env);
+        self.unset.iter().for_each(|name| _ = command.env_remove(name));
+        command.envs(TEMPORARY_VARIABLES.iter().filter_map(|name| Some((name, temporary?))));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -202,58 +199,4 @@ pub struct Outcome {
     pub stderr: String,
     pub usage: Usage,
     pub effects: Effects,
-}
-
-pub struct Warden {
-    process: Child,
-    channel: BufReader<UnixStream>,
-    pub protection: Protection,
-}
-
-impl Warden {
-    /// Without a confinement, jobs are only limited and cleaned up after.
-    pub fn start(confinement: Option<&Confinement>) -> Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
-        let process = Command::new(std::env::current_exe()?)
-            .arg(WARDEN_ARGUMENT)
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .spawn()
-            .context("could not start a sandbox")?;
-        interrupt::register(process.id(), ours.try_clone()?);
-        let mut warden = Self { process, channel: BufReader::new(ours), protection: Protection::default() };
-        warden.protection = warden.ask(&confinement)?;
-        Ok(warden)
-    }
-
-    pub fn run(&mut self, job: &Job) -> Result<Outcome> {
-        self.ask(job).with_context(|| format!("could not run {}", job.invocation.program))
-    }
-
-    fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
-        let answer =
-            send(self.channel.get_ref(), question).and_then(|()| receive::<Result<T, String>>(&mut self.channel));
-        interrupt::wait_if_interrupted();
-        answer?.context("the sandbox ended unexpectedly")?.map_err(anyhow::Error::msg)
-    }
-}
-
-impl Drop for Warden {
-    fn drop(&mut self) {
-        let _ = self.channel.get_ref().shutdown(Shutdown::Write);
-        let _ = self.process.wait();
-        interrupt::unregister(self.process.id());
-    }
-}
-
-fn send(mut channel: &UnixStream, message: &impl Serialize) -> Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    Ok(channel.write_all(&line)?)
-}
-
-/// `None` once the other side has gone.
-fn receive<T: DeserializeOwned>(channel: &mut impl BufRead) -> Result<Option<T>> {
-    let mut line = String::new();
-    Ok(if channel.read_line(&mut line)? == 0 { None } else { Some(serde_json::from_str(&line)?) })
 }

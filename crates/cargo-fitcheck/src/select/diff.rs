@@ -60,7 +60,12 @@ impl Diff {
 
     /// `-` is standard input.
     pub fn in_file(root: &Utf8Path, path: &Utf8Path) -> Result<Self> {
-        let bytes = fs::read(if path == "-" { "/dev/stdin".into() } else { path });
+        let mut piped = Vec::new();
+        let bytes = if path == "-" {
+            std::io::Read::read_to_end(&mut std::io::stdin(), &mut piped).map(|_| piped)
+        } else {
+            fs::read(path)
+        };
         let bytes = bytes.map_err(|error| Usage(format!("could not read {path}: {error}")))?;
         if [b"\xff\xfe", b"\xfe\xff"].iter().any(|mark| bytes.starts_with(*mark)) {
             bail_usage!("{path} is UTF-16; write it with `git diff --output={path}`");

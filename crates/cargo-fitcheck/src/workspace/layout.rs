@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Contents, Mirror, Workspace};
+use crate::files::real_utf8;
 
 pub struct Layout {
     /// Kept between runs, under the user's target folder.
@@ -22,7 +23,7 @@ impl Layout {
         let work = workspace.target_dir().join("fitcheck-work").join(&name[..8]);
         fs::create_dir_all(&work).with_context(|| format!("could not create {work}"))?;
         // Sandbox rules compare real paths.
-        let work = work.canonicalize_utf8()?;
+        let work = real_utf8(&work)?;
         let lock = File::create(work.join("lock")).with_context(|| format!("could not write to {work}"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {

@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::Workspace;
-use crate::files::remove_all;
+use crate::files::{Stamp, is_link_to, link, mode, real, remove_all, touch};
+
+const LARGEST_NEIGHBOUR_BYTES: u64 = 1 << 20;
 
 /// Files to replace, by their path in the workspace.
 pub type Replacements<'a> = BTreeMap<&'a Utf8Path, &'a str>;
@@ -24,16 +24,6 @@ pub enum Contents {
     Copies,
     /// For the compiler, which only reads.
     Links,
-}
-
-/// Changes whenever anyone writes to a file, even with its modification time restored.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Stamp(u64, i64, i64);
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        Self(metadata.len(), metadata.ctime(), metadata.ctime_nsec())
-    }
 }
 
 pub struct Mirror {
@@ -51,7 +41,8 @@ impl Mirror {
     /// The copy keeps its whole path under `base`, so that `../` finds what it finds from the original.
     pub fn new(workspace: &Workspace, base: &Utf8Path, contents: Contents) -> Self {
         let original = workspace.root().to_owned();
-        let root = base.join(original.strip_prefix("/").unwrap_or(&original));
+        let root = base
+            .join(original.components().filter(|it| matches!(it, Utf8Component::Normal(_))).collect::<Utf8PathBuf>());
         let outputs =
             vec![workspace.target_dir().to_owned(), workspace.build_dir().to_owned(), original.join("target")];
         Self { original, base: base.to_owned(), root, contents, outputs, copied: Mutex::default() }
@@ -83,16 +74,10 @@ impl Mirror {
     pub fn prepare(&self) -> Result<()> {
         fs::create_dir_all(&self.root).with_context(|| format!("could not create {}", self.root))?;
         // Through a link, we would be editing someone's real files.
-        ensure!(
-            self.root.canonicalize()? == self.root,
-            "a link stands on the way to {}: delete {}",
-            self.root,
-            self.base
-        );
+        ensure!(real(&self.root)? == self.root, "a link stands on the way to {}: delete {}", self.root, self.base);
         for (original, copy) in self.original.ancestors().zip(self.root.ancestors()).skip(1) {
             for entry in original.read_dir().into_iter().flatten().flatten() {
-                // Fails where the link, or the folder that leads to the copy, is there already.
-                let _ = symlink(entry.path(), copy.as_std_path().join(entry.file_name()));
+                let _ = link_neighbour(&entry.path(), &copy.as_std_path().join(entry.file_name()));
             }
         }
         Ok(())
@@ -101,8 +86,8 @@ impl Mirror {
     /// Makes a file's copy look edited, if it has one.
     pub fn touch(&self, original: &Utf8Path) -> Result<()> {
         let copy = self.locate(original);
-        if copy.canonicalize().is_ok_and(|real| real.starts_with(&self.root)) {
-            fs::File::open(&copy)?.set_modified(SystemTime::now())?;
+        if real(&copy).is_ok_and(|real| real.starts_with(&self.root)) {
+            touch(copy.as_ref())?;
         }
         Ok(())
     }
@@ -129,7 +114,7 @@ struct Pass<'a> {
 impl Pass<'_> {
     fn folder(&mut self, from: &Path, to: &Path) -> Result<()> {
         match to.symlink_metadata() {
-            Ok(old) if old.is_dir() && old.mode() & 0o700 == 0o700 => {}
+            Ok(old) if old.is_dir() && mode(&old) & 0o700 == 0o700 => {}
             _ => self.remove(to).and_then(|()| fs::create_dir_all(to))?,
         }
         let mut names: HashSet<OsString> = HashSet::new();
@@ -182,7 +167,7 @@ impl Pass<'_> {
         let current = to.symlink_metadata().is_ok_and(|old| match self.copied.get(to) {
             Some(&stamps) => stamps == (Stamp::of(original), Stamp::of(&old)),
             None => {
-                old.is_file() && old.mode() == original.mode() && old.len() == original.len() && same_bytes(from, to)
+                old.is_file() && mode(&old) == mode(original) && old.len() == original.len() && same_bytes(from, to)
             }
         });
         if !current {
@@ -190,16 +175,20 @@ impl Pass<'_> {
             if readable(fs::copy(from, to))?.is_none() {
                 return Ok(());
             }
+            // Outside Linux a copy keeps the old time, and cargo would not see that a mutant is gone.
+            if self.mirror.contents == Contents::Links {
+                touch(to)?;
+            }
         }
         self.copied.insert(to.to_owned(), (Stamp::of(original), Stamp::of(&to.symlink_metadata()?)));
         Ok(())
     }
 
     fn link(&mut self, target: &Path, to: &Path) -> io::Result<()> {
-        if fs::read_link(to).is_ok_and(|old| old == target) {
+        if is_link_to(target, to) {
             return Ok(());
         }
-        self.remove(to).and_then(|()| symlink(target, to))
+        self.remove(to).and_then(|()| link(target, to))
     }
 
     fn remove(&mut self, path: &Path) -> io::Result<()> {
@@ -209,6 +198,17 @@ impl Pass<'_> {
 
     fn is_output(&self, path: &Path) -> bool {
         self.mirror.outputs.iter().any(|output| output == path)
+    }
+}
+
+/// Leaves the folder that leads to the copy as it is.
+fn link_neighbour(target: &Path, name: &Path) -> io::Result<()> {
+    // Windows would copy a file, and one in the home folder may be of any size.
+    let is_too_large = cfg!(windows) && target.metadata()?.len() > LARGEST_NEIGHBOUR_BYTES;
+    match name.symlink_metadata() {
+        Ok(old) if !old.is_file() || is_link_to(target, name) => Ok(()),
+        _ if is_too_large => Ok(()),
+        _ => remove_all(name).and_then(|()| link(target, name)),
     }
 }
 

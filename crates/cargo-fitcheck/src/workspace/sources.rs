@@ -9,6 +9,7 @@ use cargo_metadata::{Edition, Package, Target};
 
 use super::Workspace;
 use super::modules::{Context, Declared, declared_files, doc_files, normalise, parent};
+use crate::files::{portable, real_utf8};
 use crate::syntax::{Attributes, Code, MAX_FILE_BYTES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -158,9 +159,10 @@ impl Reader<'_> {
         self.sources.crates.extend((product && in_selected_package).then(|| Crate {
             package: package.name.to_string(),
             name: target.name.replace('-', "_"),
-            package_dir:
-                parent(&package.manifest_path).strip_prefix(self.workspace.root()).unwrap_or("".into()).to_owned(),
-            root: root.strip_prefix(self.workspace.root()).unwrap_or(&root).to_owned(),
+            package_dir: portable(
+                parent(&package.manifest_path).strip_prefix(self.workspace.root()).unwrap_or("".into()),
+            ),
+            root: portable(root.strip_prefix(self.workspace.root()).unwrap_or(&root)),
             edition: target.edition,
             is_binary: target.is_bin(),
             has_unit_tests: target.test,
@@ -192,9 +194,9 @@ impl Reader<'_> {
         if let Some(&index) = self.known.get(path) {
             return index;
         }
-        let relative = path.strip_prefix(self.workspace.root()).unwrap_or(path).to_owned();
+        let relative = portable(path.strip_prefix(self.workspace.root()).unwrap_or(path));
         let root = self.workspace.root();
-        if let (Ok(real), Ok(real_root)) = (path.canonicalize_utf8(), root.canonicalize_utf8())
+        if let (Ok(real), Ok(real_root)) = (real_utf8(path), real_utf8(root))
             && let Some(real) = real.strip_prefix(real_root).ok().filter(|&real| real != relative)
         {
             self.sources.links.insert(relative, real.to_owned());

@@ -57,7 +57,7 @@ pub fn runner(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
     };
     // Rustdoc deletes the program when we return.
     let program = call.args.first_mut().context("rustdoc named no program")?;
-    let kept = doctests.join(unique_name()?);
+    let kept = doctests.join(unique_name()?).with_extension(std::env::consts::EXE_EXTENSION);
     fs::copy(&*program, &kept)?;
     *program = kept.to_string();
     if memchr::memmem::find(&fs::read(&kept)?, DOCTEST_NUMBER.as_bytes()).is_none() {

@@ -7,6 +7,7 @@ mod probe;
 mod rustc;
 
 use std::collections::BTreeMap;
+use std::env::consts::EXE_EXTENSION;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
@@ -47,14 +48,14 @@ impl Shim {
 
     /// The shim that was started by this path, if any.
     pub fn started_as(path: &Path) -> Option<Self> {
-        Self::ALL.into_iter().find(|shim| path.ends_with(shim.name()))
+        Self::ALL.into_iter().find(|shim| path.file_stem() == Some(shim.name().as_ref()))
     }
 
     pub fn install(self, dir: &Utf8Path) -> Result<Utf8PathBuf> {
-        let path = dir.join(self.name());
+        let path = dir.join(self.name()).with_extension(EXE_EXTENSION);
         fs::create_dir_all(dir)?;
         crate::files::remove_all(path.as_ref())?;
-        std::os::unix::fs::symlink(std::env::current_exe()?, &path)
+        crate::files::link_program(&std::env::current_exe()?, path.as_ref())
             .with_context(|| format!("could not create {path}"))?;
         Ok(path)
     }

@@ -8,12 +8,16 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::weave::PROBE_CRATE;
 
-const FILES: [(&str, &str); 2] =
-    [("lib.rs", include_str!("../../../probe/lib.rs")), ("board.rs", include_str!("../../../probe/board.rs"))];
+const FILES: [(&str, &str); 4] = [
+    ("lib.rs", include_str!("../../../probe/lib.rs")),
+    ("board.rs", include_str!("../../../probe/board.rs")),
+    ("unix.rs", include_str!("../../../probe/unix.rs")),
+    ("windows.rs", include_str!("../../../probe/windows.rs")),
+];
 
 /// Changes with the probe's source and with `salt`.
 pub fn digest(salt: &str) -> String {
-    blake3::hash([FILES[0].1, FILES[1].1, salt].concat().as_bytes()).to_hex()[..16].to_owned()
+    blake3::hash((FILES.map(|(_, text)| text).concat() + salt).as_bytes()).to_hex()[..16].to_owned()
 }
 
 /// It goes in `deps`, where doctests and other packages that depend on a member will look for it.

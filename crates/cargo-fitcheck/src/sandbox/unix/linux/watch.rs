@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
 
 use super::syscalls::{ARCHITECTURE, Call, PathAt, WATCHED, at, plain};
-use crate::sandbox::policy::{Attempt, Ruling};
-use crate::sandbox::warden::SharedPolicy;
+use crate::sandbox::system::policy::{Attempt, Ruling};
+use crate::sandbox::system::warden::SharedPolicy;
 
 const WRITE_FLAGS: u64 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u64;
 /// As in the kernel.

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use rustix::process::{Pid, Signal, getpid, kill_process, set_child_subreaper};
 
-use crate::sandbox::process::Sample;
+use crate::sandbox::meter::Sample;
 
 pub struct Family {
     /// Processes known to be someone else's, so that a look costs little on a busy machine.
@@ -68,7 +68,7 @@ impl Family {
         members
     }
 
-    pub fn sample(&mut self) -> Sample {
+    pub fn sample(&mut self, _group: Pid) -> Sample {
         let members = self.members();
         let asleep = |&pid: &i32| {
             numbered(&format!("/proc/{pid}/task"))

@@ -8,10 +8,12 @@ use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 
 use anyhow::Result;
 
+use super::client::{receive, send};
+use super::platform;
 use super::policy::{Policy, Record, temporary_folders};
 use super::process::{self, Runner};
-use super::{Confinement, End, Job, Outcome, Protection, platform, receive, send};
-use crate::files::remove_all;
+use crate::files::{empty_folder, remove_all};
+use crate::sandbox::{Confinement, End, Job, Outcome, Protection, Rights};
 
 #[derive(Clone)]
 pub(super) struct SharedPolicy(Arc<Mutex<Policy>>);
@@ -91,14 +93,10 @@ fn run_job(runner: &mut Runner, job: &Job, channel: &UnixStream, policy: &Shared
     let outcome = runner.run(job, temporary.as_deref(), channel, || policy.lock().job.needs_turn);
 
     // Our own clean-up is watched too, and must be let through.
-    let cleaning = Record { rights: super::Rights { alone: true, ..Default::default() }, ..Record::default() };
+    let cleaning = Record { rights: Rights { alone: true, ..Default::default() }, ..Record::default() };
     let record = std::mem::replace(&mut policy.lock().job, cleaning);
     record.created.iter().try_for_each(|path| remove_all(path))?;
-    if let Some(temporary) =
-        temporary.filter(|it| fs::read_dir(it).map_or(true, |mut entries| entries.next().is_some()))
-    {
-        remove_all(&temporary).and_then(|()| fs::create_dir(&temporary))?;
-    }
+    temporary.as_deref().map(empty_folder).transpose()?;
     let outcome = outcome?;
     Ok(Outcome {
         end: if record.needs_turn { End::NeedsTurn } else { outcome.end },

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -16,24 +16,9 @@ use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{self, Pid, Rlimit, Signal, WaitOptions};
 
 use super::platform::Family;
-use super::{Effects, End, Job, Outcome, Resource, Usage};
-
-/// How often a job is measured. Most end before the first time.
-const TICK: Duration = Duration::from_millis(25);
-const KEPT_OUTPUT_BYTES: usize = 64 << 10;
-const MAX_PROCESSES: usize = 1024;
-/// The last resort, for a job that neither computes nor sleeps: this many times its other limits.
-const CLOCK_FACTOR: u32 = 20;
-
-/// One look at a job's processes.
-#[derive(Default)]
-pub struct Sample {
-    pub processes: usize,
-    pub cpu: Duration,
-    pub memory_bytes: u64,
-    pub written_bytes: u64,
-    pub asleep: bool,
-}
+use crate::sandbox::meter::{Meter, TICK};
+use crate::sandbox::output::{KEPT_BYTES, Output};
+use crate::sandbox::{Effects, End, Job, Outcome, Usage};
 
 pub struct Runner {
     /// Readable whenever a child has ended.
@@ -58,14 +43,9 @@ impl Runner {
         channel: &UnixStream,
         cancelled: impl Fn() -> bool,
     ) -> io::Result<Outcome> {
-        let mut command = Command::new(&job.invocation.program);
-        command.args(&job.invocation.args).current_dir(&job.invocation.dir).envs(&job.invocation.env);
-        job.invocation.unset.iter().for_each(|name| _ = command.env_remove(name));
-        command.envs(temporary.map(|folder| ("TMPDIR", folder)));
         let started = Instant::now();
         let mut meter = Meter::new(job, temporary, started);
-        let mut child =
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
+        let mut child = job.invocation.command(temporary).process_group(0).spawn()?;
         let pid = Pid::from_child(&child);
         let mut stdout = Capture::new(child.stdout.take().map(OwnedFd::from), job.whole_output);
         let mut stderr = Capture::new(child.stderr.take().map(OwnedFd::from), job.whole_output);
@@ -85,10 +65,10 @@ impl Runner {
             }
             stderr.read();
             let seen = stdout.read();
-            if abandoned || cancelled() || job.stop_at.as_ref().is_some_and(|text| stdout.holds(text, seen)) {
+            if abandoned || cancelled() || job.stop_at.as_ref().is_some_and(|text| stdout.output.holds(text, seen)) {
                 stop = Some(End::Stopped);
-            } else if meter.last.elapsed() >= TICK {
-                stop = meter.check(&self.family.sample()).map(End::Exceeded);
+            } else if meter.is_due() {
+                stop = meter.check(&self.family.sample(pid)).map(End::Exceeded);
             }
             if stop.is_some() {
                 let _ = process::kill_process(pid, Signal::KILL);
@@ -102,8 +82,8 @@ impl Runner {
         let memory_bytes = usage.memory_bytes.max(meter.peak.memory_bytes);
         Ok(Outcome {
             end: stop.unwrap_or(natural),
-            stdout: stdout.into_text(),
-            stderr: stderr.into_text(),
+            stdout: stdout.output.into_text(),
+            stderr: stderr.output.into_text(),
             usage: Usage { wall, cpu: usage.cpu.max(meter.peak.cpu), memory_bytes, ..meter.peak },
             effects: Effects::default(),
         })
@@ -125,88 +105,32 @@ impl Runner {
     }
 }
 
-/// Compares a job's samples with its limits.
-struct Meter<'a> {
-    job: &'a Job,
-    /// The folders that it could fill, each with the free space that it had at the start.
-    disks: Vec<(&'a Path, u64)>,
-    last: Instant,
-    idle: Duration,
-    peak: Usage,
-}
-
-impl<'a> Meter<'a> {
-    fn new(job: &'a Job, temporary: Option<&'a Path>, started: Instant) -> Self {
-        let disks = temporary
-            .into_iter()
-            .flat_map(|temporary| [temporary, &job.invocation.dir])
-            .filter_map(|folder| Some((folder, free_blocks(folder)?)))
-            .collect();
-        Self { job, disks, last: started, idle: Duration::ZERO, peak: Usage::default() }
-    }
-
-    fn check(&mut self, sample: &Sample) -> Option<Resource> {
-        // A longer gap means that we did not run either: the machine slept, or is overloaded.
-        let passed = std::mem::replace(&mut self.last, Instant::now()).elapsed().min(2 * TICK);
-        self.idle += if sample.asleep { passed } else { Duration::ZERO };
-        self.peak = Usage {
-            wall: self.peak.wall + passed,
-            cpu: self.peak.cpu.max(sample.cpu),
-            memory_bytes: self.peak.memory_bytes.max(sample.memory_bytes),
-            written_bytes: self.peak.written_bytes.max(sample.written_bytes),
-        };
-        let limits = self.job.limits;
-        let half_of_a_disk_is_gone =
-            self.disks.iter().any(|&(folder, first)| free_blocks(folder).is_some_and(|now| now < first / 2));
-        let clock_limit = limits.cpu.saturating_add(limits.idle).saturating_mul(CLOCK_FACTOR);
-        let excesses = [
-            (sample.memory_bytes > limits.memory_bytes, Resource::Memory),
-            (sample.written_bytes > limits.written_bytes || half_of_a_disk_is_gone, Resource::Disk),
-            (sample.processes > MAX_PROCESSES, Resource::Processes),
-            (sample.cpu > limits.cpu, Resource::Cpu),
-            (self.idle > limits.idle || self.peak.wall > clock_limit, Resource::Clock),
-        ];
-        excesses.into_iter().find_map(|(exceeded, resource)| exceeded.then_some(resource))
-    }
-}
-
-fn free_blocks(folder: &Path) -> Option<u64> {
+pub fn free_space(folder: &Path) -> Option<u64> {
     Some(rustix::fs::statvfs(folder).ok()?.f_bavail)
 }
 
 struct Capture {
     pipe: Option<File>,
-    bytes: Vec<u8>,
-    whole: bool,
+    output: Output,
 }
 
 impl Capture {
-    fn new(pipe: Option<OwnedFd>, whole: bool) -> Self {
-        Self { pipe: pipe.filter(|pipe| ioctl_fionbio(pipe, true).is_ok()).map(File::from), bytes: Vec::new(), whole }
+    fn new(pipe: Option<OwnedFd>, is_whole: bool) -> Self {
+        Self {
+            pipe: pipe.filter(|pipe| ioctl_fionbio(pipe, true).is_ok()).map(File::from),
+            output: Output::new(is_whole),
+        }
     }
 
     /// Takes what is waiting, and returns its length.
     fn read(&mut self) -> usize {
         let Some(pipe) = &mut self.pipe else { return 0 };
-        if !self.whole && self.bytes.len() > 2 * KEPT_OUTPUT_BYTES {
-            self.bytes.drain(..self.bytes.len() - KEPT_OUTPUT_BYTES);
-        }
-        let before = self.bytes.len();
-        let room = KEPT_OUTPUT_BYTES;
-        if pipe.take(room as u64).read_to_end(&mut self.bytes).is_ok_and(|length| length < room) {
+        let bytes = self.output.room();
+        let before = bytes.len();
+        if pipe.take(KEPT_BYTES as u64).read_to_end(bytes).is_ok_and(|length| length < KEPT_BYTES) {
             self.pipe = None;
         }
-        self.bytes.len() - before
-    }
-
-    /// Whether `text` ends within the `new` latest bytes.
-    fn holds(&self, text: &str, new: usize) -> bool {
-        let recent = &self.bytes[self.bytes.len().saturating_sub(new + text.len())..];
-        recent.windows(text.len()).any(|window| window == text.as_bytes())
-    }
-
-    fn into_text(self) -> String {
-        String::from_utf8_lossy(&self.bytes).into_owned()
+        bytes.len() - before
     }
 }
 

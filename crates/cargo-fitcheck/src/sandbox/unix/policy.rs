@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Confinement, Effects, Rights};
+use crate::sandbox::{Confinement, Effects, Rights};
 
 /// Ports from here on are handed out by the system, so two jobs do not meet on them by design.
 const FIRST_EPHEMERAL_PORT: u16 = 32768;

@@ -1,10 +1,17 @@
 //! A Unix other than Linux: tests run in the copy, in their own process group, under the clock.
 
 use std::io;
-use std::path::PathBuf;
 
-use super::process::Sample;
+use rustix::process::Pid;
+
 use super::warden::SharedPolicy;
+use crate::sandbox::meter::Sample;
+
+#[cfg(target_os = "macos")]
+#[path = "macos.rs"]
+mod macos;
+#[cfg(target_os = "macos")]
+pub use macos::{restrict_writes, sample_group};
 
 pub enum Watch {}
 
@@ -16,8 +23,14 @@ pub fn answer(watch: &Watch, _: &SharedPolicy) {
     match *watch {}
 }
 
-pub fn restrict_writes(_writable: &[PathBuf]) -> anyhow::Result<bool> {
+#[cfg(not(target_os = "macos"))]
+pub fn restrict_writes(_writable: &[std::path::PathBuf]) -> anyhow::Result<bool> {
     Ok(false)
+}
+
+#[cfg(not(target_os = "macos"))]
+fn sample_group(_group: Pid) -> Sample {
+    Sample::default()
 }
 
 pub fn can_confine_calls() -> bool {
@@ -40,8 +53,8 @@ impl Family {
     }
 
     /// We cannot tell work from sleep, so all time counts against the idle limit.
-    pub fn sample(&mut self) -> Sample {
-        Sample { asleep: true, ..Sample::default() }
+    pub fn sample(&mut self, group: Pid) -> Sample {
+        Sample { asleep: true, ..sample_group(group) }
     }
 
     pub fn kill(&mut self) {}

@@ -1,0 +1,54 @@
+//! Links, modes and stamps on Windows. Symbolic links need a privilege there, so a folder gets a
+//! junction, and a file a copy.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::windows::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::path::Path;
+use std::time::SystemTime;
+
+use windows_sys::Win32::Storage::FileSystem::FILE_WRITE_ATTRIBUTES;
+
+use super::Stamp;
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        let changed = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        Self { identity: metadata.creation_time(), length: metadata.len(), changed }
+    }
+}
+
+pub fn mode(metadata: &Metadata) -> u32 {
+    if metadata.permissions().readonly() && metadata.is_file() { 0o500 } else { 0o700 }
+}
+
+/// A relative `target` is taken from the folder of `name`.
+pub fn link(target: &Path, name: &Path) -> io::Result<()> {
+    let target = name.with_file_name(target);
+    if target.is_dir() { junction::create(target, name) } else { link_program(&target, name) }
+}
+
+pub fn link_program(target: &Path, name: &Path) -> io::Result<()> {
+    fs::copy(target, name).map(drop)
+}
+
+/// A copy keeps its original's modification time.
+pub fn is_link_to(target: &Path, name: &Path) -> bool {
+    let look = |path: &Path| path.metadata().ok().map(|it| (it.len(), it.last_write_time()));
+    name.exists() && look(name) == look(&name.with_file_name(target))
+}
+
+pub fn touch(file: &Path) -> io::Result<()> {
+    fs::File::options().access_mode(FILE_WRITE_ATTRIBUTES).open(file)?.set_modified(SystemTime::now())
+}
+
+pub(super) fn open_up(folder: &Path) -> io::Result<()> {
+    let mut permissions = folder.metadata()?.permissions();
+    #[expect(clippy::permissions_set_readonly_false, reason = "here it clears one attribute")]
+    permissions.set_readonly(false);
+    fs::set_permissions(folder, permissions)
+}
+
+pub(super) fn remove_name(path: &Path, metadata: &Metadata) -> io::Result<()> {
+    if metadata.file_type().is_symlink_dir() { fs::remove_dir(path) } else { fs::remove_file(path) }
+}

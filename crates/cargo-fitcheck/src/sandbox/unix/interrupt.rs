@@ -1,0 +1,55 @@
+//! Ctrl-C: every warden kills its processes before we exit.
+
+use std::fs::Permissions;
+use std::io;
+use std::net::Shutdown;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard};
+
+use rustix::process::{Pid, WaitOptions, waitpid};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+/// Once a signal arrives, its handler holds this until the process ends.
+static WARDENS: Mutex<Vec<(u32, UnixStream)>> = Mutex::new(Vec::new());
+
+fn wardens() -> MutexGuard<'static, Vec<(u32, UnixStream)>> {
+    WARDENS.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+pub(super) fn register(id: u32, channel: UnixStream) {
+    wardens().push((id, channel));
+}
+
+pub(super) fn unregister(id: u32) {
+    wardens().retain(|&(other, _)| other != id);
+}
+
+/// Keeps a job that the signal cut short from being taken for a result.
+pub(super) fn wait_if_interrupted() {
+    drop(wardens());
+}
+
+pub fn private_folder(builder: &mut tempfile::Builder) -> io::Result<PathBuf> {
+    builder.permissions(Permissions::from_mode(0o700)).tempdir()?.keep().canonicalize()
+}
+
+/// `last` runs once no job does any more.
+pub fn on_interrupt(last: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
+    std::thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        let wardens = wardens();
+        for (_, channel) in wardens.iter() {
+            let _ = channel.shutdown(Shutdown::Both);
+        }
+        for &(id, _) in wardens.iter() {
+            let _ = waitpid(Pid::from_raw(id as i32), WaitOptions::empty());
+        }
+        last();
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    });
+    Ok(())
+}
