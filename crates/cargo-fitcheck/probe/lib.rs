@@ -8,7 +8,10 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod server;
 
+use core::ffi::{c_char, c_int};
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU8, AtomicU64};
 
@@ -83,16 +86,28 @@ fn digest(site: usize, value: *const u8, size: usize, type_name: &str) {
     }
 }
 
-/// Arms the sites that the board names now. A process that serves many calls does so before each.
+/// Arms only the sites that the board names now. A process that serves many calls does so before each.
 pub fn arm() {
-    // SAFETY: `SITES` is 0 without a board, and at most `MAX_SITES` with one.
+    fill(false);
+    arm_named();
+}
+
+fn arm_named() {
+    // SAFETY: `BOARD` is always valid, and `SITES` is at most `MAX_SITES`.
     unsafe {
         let site = (*BOARD).site.load(Relaxed);
-        (&raw mut ARMED).cast::<u8>().write_bytes((site == TRACE).into(), SITES);
+        if site == TRACE {
+            fill(true);
+        }
         for site in [site, (*BOARD).watched.load(Relaxed)].into_iter().filter(|&site| site < SITES as u64) {
             ARMED[site as usize % MAX_SITES] = true;
         }
     }
+}
+
+fn fill(is_armed: bool) {
+    // SAFETY: `SITES` is 0 without a board, and at most `MAX_SITES` with one.
+    unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), SITES) }
 }
 
 /// Counts a call or a turn of a loop. It ends the process, since `should_panic` would swallow a panic.
@@ -109,15 +124,21 @@ pub fn step() {
     }
 }
 
+/// Ahead of the program's own constructors, where the linker can order them.
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-#[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
-static BEFORE_MAIN: extern "C" fn() = start;
+#[cfg_attr(windows, unsafe(link_section = ".CRT$XCT"))]
+#[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array.00001"))]
+static BEFORE_MAIN: extern "C" fn(c_int, *mut *mut c_char) = start;
 
-extern "C" fn start() {
+/// Only glibc gives it the program's arguments.
+extern "C" fn start(_count: c_int, _arguments: *mut *mut c_char) {
     let Some(board) = system::map_board() else { return };
     // SAFETY: the tool made the board long enough for its sites. No other thread runs before `main`.
-    unsafe { (BOARD, SITES) = (board, ((*board).site_count.load(Relaxed) as usize).min(MAX_SITES)) };
-    arm();
+    unsafe {
+        (BOARD, SITES) = (board, ((*board).site_count.load(Relaxed) as usize).min(MAX_SITES));
+        #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+        server::serve(_count, _arguments);
+    }
+    arm_named();
 }

@@ -8,8 +8,8 @@ use super::{BOARD_FD, BOARD_VARIABLE, Board, MAGIC, MAX_SITES, board_bytes};
 unsafe extern "C" {
     fn _exit(status: c_int) -> !;
     fn getenv(name: *const c_char) -> *mut c_char;
-    fn open(path: *const c_char, flags: c_int, ...) -> c_int;
-    fn close(fd: c_int) -> c_int;
+    pub fn open(path: *const c_char, flags: c_int, ...) -> c_int;
+    pub fn close(fd: c_int) -> c_int;
     fn pread(fd: c_int, buffer: *mut c_void, length: usize, offset: isize) -> isize;
     fn mmap(
         address: *mut c_void,

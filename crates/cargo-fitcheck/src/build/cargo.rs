@@ -241,7 +241,7 @@ impl Builder<'_> {
         let mut words = self.toolchain.runner.iter().cloned().chain(call.args);
         let program = words.next().unwrap_or_default();
         let invocation =
-            Invocation { program, args: words.collect(), dir: call.dir.into(), env: call.env, unset: Vec::new() };
+            Invocation { program, args: words.collect(), dir: call.dir.into(), env: call.env, ..Invocation::default() };
         Program { package: package.unwrap_or_default(), file: portable(&file), kind, invocation }
     }
 }

@@ -87,7 +87,7 @@ impl BuildArea<'_> {
             args,
             dir: call.dir.clone().into(),
             env,
-            unset: Vec::new(),
+            ..Invocation::default()
         }
     }
 }

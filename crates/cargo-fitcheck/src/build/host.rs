@@ -163,7 +163,14 @@ impl<'a> Host<'a> {
         fs::write(&file, args.join("\n"))?;
         let Call { args: given, dir, env } = self.call.clone();
         let (program, args) = (given[0].clone(), vec![format!("@{file}")]);
-        let invocation = Invocation { program, args, dir: dir.into(), env, unset: vec!["CARGO_MAKEFLAGS".to_owned()] };
+        let invocation = Invocation {
+            program,
+            args,
+            dir: dir.into(),
+            env,
+            unset: vec!["CARGO_MAKEFLAGS".to_owned()],
+            can_fork: false,
+        };
         let limits = Limits { cpu: LONGEST_BUILD, ..Limits::default() };
         warden.run(&Job { invocation, limits, whole_output: true, ..Job::default() })
     }

@@ -1,32 +1,36 @@
-//! Spares a test program the search for libraries that it does not need.
+//! Makes a test program start sooner, where it is made of Rust alone.
 
 use std::collections::BTreeMap;
 
 use cargo_metadata::{Artifact, BuildScript, CrateType};
+use memchr::memmem::find;
 
-use super::Program;
+use super::{Program, ProgramKind};
+use crate::sandbox::SERVER_ARGUMENT;
 
 const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 
-/// Cargo adds four folders to the loader's path, and the loader tries some twenty places in each. That is
-/// a sixth of a short test's time. Only shared libraries, and what is linked with the shared `std`, need them.
-pub fn needs_cargos_folders(artifacts: &[Artifact], scripts: &[BuildScript]) -> bool {
+pub fn is_self_contained(artifacts: &[Artifact], scripts: &[BuildScript]) -> bool {
     let is_shared = |kind: &CrateType| matches!(kind, CrateType::DyLib | CrateType::CDyLib);
-    artifacts.iter().any(|it| it.target.crate_types.iter().any(is_shared))
-        || scripts.iter().any(|it| !it.linked_paths.is_empty())
+    !artifacts.iter().any(|it| it.target.crate_types.iter().any(is_shared))
+        && scripts.iter().all(|it| it.linked_paths.is_empty() && it.linked_libs.is_empty())
 }
 
-pub fn shorten_search(program: &mut Program, known: &mut BTreeMap<String, bool>) {
-    let path = &program.invocation.program;
-    let is_static = |path: &String| {
-        std::fs::read(path).is_ok_and(|bytes| {
-            bytes.starts_with(b"\x7fELF")
-                && ["libstd-", "librustc_driver-"]
-                    .iter()
-                    .all(|name| memchr::memmem::find(&bytes, name.as_bytes()).is_none())
-        })
+/// Cargo adds four folders to the loader's path, and the loader tries some twenty places in each. That is
+/// a sixth of a short test's time. Only what is linked with the shared `std` needs them.
+pub fn hasten(programs: &mut [Program]) {
+    let inspect = |path: &String| {
+        let bytes = std::fs::read(path).unwrap_or_default();
+        let holds = |text: &[u8]| find(&bytes, text).is_some();
+        let is_static = bytes.starts_with(b"\x7fELF") && !holds(b"libstd-") && !holds(b"librustc_driver-");
+        (is_static, holds(SERVER_ARGUMENT.to_bytes()))
     };
-    if *known.entry(path.clone()).or_insert_with_key(is_static) {
-        program.invocation.env.remove(SEARCH_PATH);
+    let mut known = BTreeMap::new();
+    for Program { invocation, kind, .. } in programs {
+        if let (true, has_server) = *known.entry(invocation.program.clone()).or_insert_with_key(inspect) {
+            invocation.env.remove(SEARCH_PATH);
+            // A harness of its own may read its arguments without `std`.
+            invocation.can_fork = has_server && *kind != ProgramKind::Custom;
+        }
     }
 }

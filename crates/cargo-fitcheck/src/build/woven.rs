@@ -1,6 +1,6 @@
 //! The one build that holds every switchable mutant.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -83,9 +83,8 @@ impl<'a> WovenBuild<'a> {
                     return Err(anyhow!("the doctest `{}` fails without any mutant\n\n{}", broken.name, broken.output));
                 }
             }
-            if !loader::needs_cargos_folders(&artifacts, &scripts) && builder.toolchain.runner.is_empty() {
-                let mut known = BTreeMap::new();
-                programs.iter_mut().for_each(|program| loader::shorten_search(program, &mut known));
+            if loader::is_self_contained(&artifacts, &scripts) && builder.toolchain.runner.is_empty() {
+                loader::hasten(&mut programs);
             }
             let units: Vec<Unit> = read_records(&area.records, kind::UNITS)?.into_values().collect();
             let compiled = units.iter().flat_map(|unit| &unit.regions).copied().map(RegionIndex).collect();

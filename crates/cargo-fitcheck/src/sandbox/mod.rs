@@ -2,6 +2,10 @@
 //! those that pass a limit, and kills all that they leave behind. It does so too when we vanish.
 
 mod cell;
+#[cfg_attr(windows, allow(dead_code, reason = "only Linux has fork servers"))]
+mod forks {
+    include!("../../probe/forks.rs");
+}
 mod meter;
 mod output;
 mod scratch;
@@ -19,6 +23,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use cell::{Cell, Isolation, Silence};
+pub use forks::SERVER_ARGUMENT;
 pub use scratch::Scratch;
 #[cfg(unix)]
 pub use system::{WARDEN_ARGUMENT, serve};
@@ -35,6 +40,8 @@ pub struct Invocation {
     pub dir: PathBuf,
     pub env: BTreeMap<String, String>,
     pub unset: Vec<String>,
+    /// The program has the probe's fork server.
+    pub can_fork: bool,
 }
 
 impl Invocation {

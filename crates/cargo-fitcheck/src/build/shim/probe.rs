@@ -8,7 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::weave::PROBE_CRATE;
 
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 6] = [
+    ("forks.rs", include_str!("../../../probe/forks.rs")),
+    ("server.rs", include_str!("../../../probe/server.rs")),
     ("lib.rs", include_str!("../../../probe/lib.rs")),
     ("board.rs", include_str!("../../../probe/board.rs")),
     ("unix.rs", include_str!("../../../probe/unix.rs")),

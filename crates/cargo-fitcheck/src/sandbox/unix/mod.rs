@@ -6,6 +6,7 @@ mod interrupt;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows what a job attempts"))]
 mod policy;
 mod process;
+mod servers;
 mod warden;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]

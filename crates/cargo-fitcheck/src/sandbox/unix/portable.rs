@@ -53,11 +53,13 @@ impl Family {
     }
 
     /// We cannot tell work from sleep, so all time counts against the idle limit.
-    pub fn sample(&mut self, group: Pid) -> Sample {
+    pub fn sample(&mut self, group: Pid, _servers: &[Pid]) -> Sample {
         Sample { asleep: true, ..sample_group(group) }
     }
 
-    pub fn kill(&mut self) {}
+    pub fn kill(&mut self, _servers: &[Pid]) -> bool {
+        false
+    }
 }
 
 pub fn stay_on_core(_index: usize) {}

@@ -16,14 +16,39 @@ use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{self, Pid, Rlimit, Signal, WaitOptions};
 
 use super::platform::Family;
+use super::servers::{Server, Servers};
+use super::warden::SharedPolicy;
 use crate::sandbox::meter::{Meter, TICK};
 use crate::sandbox::output::{KEPT_BYTES, Output};
 use crate::sandbox::{Effects, End, Job, Outcome, Usage};
+
+/// Most jobs end within this, and each write that woke us would slow them.
+const UNREAD_TIME: Duration = Duration::from_millis(2);
 
 pub struct Runner {
     /// Readable whenever a child has ended.
     child_signals: UnixStream,
     family: Family,
+    servers: Servers,
+}
+
+/// A job's first process.
+struct Started {
+    pid: Pid,
+    /// Its parent, if that is not this process.
+    server: Option<Server>,
+    stdout: Capture,
+    stderr: Capture,
+}
+
+impl Started {
+    /// The flag says that it is known to have left nothing behind.
+    fn reap(&mut self, flags: i32) -> Option<(ExitStatus, Usage, bool)> {
+        match &mut self.server {
+            Some(server) => Some(server.wait()),
+            None => reap(self.pid, flags).map(|(status, usage)| (status, usage, false)),
+        }
+    }
 }
 
 impl Runner {
@@ -32,51 +57,58 @@ impl Runner {
         child_signals.set_nonblocking(true)?;
         signal_hook::low_level::pipe::register(signal_hook::consts::SIGCHLD, notifier)?;
         process::setrlimit(process::Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-        Ok(Self { child_signals, family: Family::adopt()? })
+        Ok(Self { child_signals, family: Family::adopt()?, servers: Servers::default() })
     }
 
-    /// The job is abandoned when `channel` closes, or when `cancelled` says so.
+    /// The job is abandoned when `channel` closes, or when the policy says that it needs a turn.
     pub fn run(
         &mut self,
         job: &Job,
         temporary: Option<&Path>,
         channel: &UnixStream,
-        cancelled: impl Fn() -> bool,
+        policy: &SharedPolicy,
     ) -> io::Result<Outcome> {
-        let started = Instant::now();
-        let mut meter = Meter::new(job, temporary, started);
-        let mut child = job.invocation.command(temporary).process_group(0).spawn()?;
-        let pid = Pid::from_child(&child);
-        let mut stdout = Capture::new(child.stdout.take().map(OwnedFd::from), job.whole_output);
-        let mut stderr = Capture::new(child.stderr.take().map(OwnedFd::from), job.whole_output);
-
+        let since = Instant::now();
+        let mut meter = Meter::new(job, temporary, since);
+        let mut started = self.start(job, temporary, policy)?;
         let mut stop = None;
-        let (status, usage) = loop {
-            let pipes = [&stdout, &stderr].into_iter().filter_map(|capture| capture.pipe.as_ref().map(AsFd::as_fd));
-            let watched = [channel.as_fd(), self.child_signals.as_fd()].into_iter().chain(pipes);
+        let (status, usage, is_clean) = loop {
+            let ending = started.server.as_ref().map_or(&self.child_signals, |server| &server.socket);
+            let unread = UNREAD_TIME.checked_sub(since.elapsed());
+            let pipes =
+                [&started.stdout, &started.stderr].into_iter().filter_map(|it| it.pipe.as_ref().map(AsFd::as_fd));
+            let watched = [channel.as_fd(), ending.as_fd()].into_iter().chain(pipes.filter(|_| unread.is_none()));
             let mut ready: Vec<PollFd> = watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
-            let _ = poll(&mut ready, Timespec::try_from(TICK).ok().as_ref());
-            let [abandoned, signalled] = [0, 1].map(|index| !ready[index].revents().is_empty());
-            if signalled {
+            let _ = poll(&mut ready, Timespec::try_from(unread.unwrap_or(TICK)).ok().as_ref());
+            let [abandoned, has_news] = [0, 1].map(|index| !ready[index].revents().is_empty());
+            if has_news && started.server.is_none() {
                 let _ = (&self.child_signals).read(&mut [0; 256]);
             }
-            if let Some(ended) = reap(pid, libc::WNOHANG) {
+            if (has_news || started.server.is_none())
+                && let Some(ended) = started.reap(libc::WNOHANG)
+            {
                 break ended;
             }
-            stderr.read();
-            let seen = stdout.read();
-            if abandoned || cancelled() || job.stop_at.as_ref().is_some_and(|text| stdout.output.holds(text, seen)) {
+            started.stderr.read();
+            let seen = started.stdout.read();
+            let is_told = job.stop_at.as_ref().is_some_and(|text| started.stdout.output.holds(text, seen));
+            if abandoned || is_told || policy.lock().job.needs_turn {
                 stop = Some(End::Stopped);
             } else if meter.is_due() {
-                stop = meter.check(&self.family.sample(pid)).map(End::Exceeded);
+                let servers = [self.servers.ids(), started.server.iter().map(Server::id).collect()].concat();
+                stop = meter.check(&self.family.sample(started.pid, &servers)).map(End::Exceeded);
             }
             if stop.is_some() {
-                let _ = process::kill_process(pid, Signal::KILL);
-                break reap(pid, 0).unwrap_or_default();
+                let _ = process::kill_process(started.pid, Signal::KILL);
+                break started.reap(0).unwrap_or_default();
             }
         };
-        let wall = started.elapsed();
-        self.kill_the_rest(pid);
+        let wall = since.elapsed();
+        let Started { pid, server, mut stdout, mut stderr } = started;
+        match server.filter(|_| is_clean) {
+            Some(server) => self.servers.put_back(server),
+            None => self.kill_the_rest(pid),
+        }
         while stdout.read() + stderr.read() > 0 {}
         let natural = status.code().map_or(End::Signalled(status.signal().unwrap_or_default()), End::Exited);
         let memory_bytes = usage.memory_bytes.max(meter.peak.memory_bytes);
@@ -89,17 +121,33 @@ impl Runner {
         })
     }
 
+    fn start(&mut self, job: &Job, temporary: Option<&Path>, policy: &SharedPolicy) -> io::Result<Started> {
+        let (pid, server, pipes) = match self.servers.fork(&job.invocation, temporary, policy) {
+            Some((server, pid)) => {
+                policy.lock().job.effects.read.extend(server.loaded.iter().cloned());
+                let pipes = [server.pipes[0].try_clone()?, server.pipes[1].try_clone()?];
+                (pid, Some(server), pipes.map(|pipe| Some(pipe.into())))
+            }
+            None => {
+                let child = job.invocation.command(temporary).process_group(0).spawn()?;
+                (Pid::from_child(&child), None, [child.stdout.map(OwnedFd::from), child.stderr.map(OwnedFd::from)])
+            }
+        };
+        let [stdout, stderr] = pipes.map(|pipe| Capture::new(pipe, job.whole_output));
+        Ok(Started { pid, server, stdout, stderr })
+    }
+
     /// Orphans become our children, also those that left the process group. No children, no orphans.
     fn kill_the_rest(&mut self, group: Pid) {
         let _ = process::kill_process_group(group, Signal::KILL);
+        let servers = self.servers.ids();
         loop {
             match process::wait(WaitOptions::NOHANG) {
                 Ok(Some(_)) | Err(Errno::INTR) => {}
-                Ok(None) => {
-                    self.family.kill();
-                    std::thread::sleep(Duration::from_micros(500));
+                Ok(None) if self.family.kill(&servers) || servers.is_empty() => {
+                    std::thread::sleep(Duration::from_micros(500))
                 }
-                Err(_) => return,
+                _ => return,
             }
         }
     }

@@ -90,7 +90,7 @@ fn run_job(runner: &mut Runner, job: &Job, channel: &UnixStream, policy: &Shared
         Some(policy.confinement.private.clone()).filter(|private| private.is_absolute())
     };
     let temporary = private.map(|private| private.join("tmp"));
-    let outcome = runner.run(job, temporary.as_deref(), channel, || policy.lock().job.needs_turn);
+    let outcome = runner.run(job, temporary.as_deref(), channel, policy);
 
     // Our own clean-up is watched too, and must be let through.
     let cleaning = Record { rights: Rights { alone: true, ..Default::default() }, ..Record::default() };

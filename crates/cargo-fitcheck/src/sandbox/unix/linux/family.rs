@@ -47,7 +47,8 @@ impl Family {
         Ok(Self { strangers: HashSet::new() })
     }
 
-    fn members(&mut self) -> HashMap<i32, Stat> {
+    /// But for the fork `servers`, whose time is that of earlier jobs.
+    fn members(&mut self, servers: &[Pid]) -> HashMap<i32, Stat> {
         let all: HashSet<i32> = numbered("/proc").collect();
         self.strangers.retain(|pid| all.contains(pid));
         let stat = |&pid: &i32| Some((pid, Stat::read(&format!("/proc/{pid}"))?));
@@ -65,11 +66,12 @@ impl Family {
         };
         let strangers: Vec<i32> = unknown.iter().filter(|(_, stat)| settled(stat)).map(|(&pid, _)| pid).collect();
         self.strangers.extend(strangers);
+        servers.iter().for_each(|server| _ = members.remove(&server.as_raw_nonzero().get()));
         members
     }
 
-    pub fn sample(&mut self, _group: Pid) -> Sample {
-        let members = self.members();
+    pub fn sample(&mut self, _group: Pid, servers: &[Pid]) -> Sample {
+        let members = self.members(servers);
         let asleep = |&pid: &i32| {
             numbered(&format!("/proc/{pid}/task"))
                 .all(|thread| Stat::read(&format!("/proc/{pid}/task/{thread}")).is_none_or(|stat| stat.asleep))
@@ -89,11 +91,14 @@ impl Family {
         }
     }
 
-    pub fn kill(&mut self) {
+    /// Returns whether there was anyone to kill.
+    pub fn kill(&mut self, servers: &[Pid]) -> bool {
         // A stranger's number may have been reused.
         self.strangers.clear();
-        for pid in self.members().into_keys().filter_map(Pid::from_raw) {
+        let members = self.members(servers);
+        for pid in members.keys().copied().filter_map(Pid::from_raw) {
             let _ = kill_process(pid, Signal::KILL);
         }
+        !members.is_empty()
     }
 }
