@@ -20,6 +20,8 @@ pub struct Board {
     pub choice: AtomicU64,
     /// The site that records the values of the switched expression.
     pub watched: AtomicU64,
+    /// Not 0 if the tests' constants are to be evaluated before `main`.
+    pub evaluates: AtomicU64,
     pub step_limit: AtomicU64,
     pub steps: AtomicU64,
     /// Set, and never cleared, by the first process that passes the limit.

@@ -30,6 +30,7 @@ static IDLE: Board = Board {
     site: AtomicU64::new(0),
     choice: AtomicU64::new(0),
     watched: AtomicU64::new(0),
+    evaluates: AtomicU64::new(0),
     step_limit: AtomicU64::new(u64::MAX),
     steps: AtomicU64::new(0),
     stopped: AtomicU64::new(0),
@@ -124,6 +125,31 @@ pub fn step() {
     }
 }
 
+/// Calls functions that stand for a test's constants before `main`, if the board asks for that. A panic there ends the process.
+#[macro_export]
+macro_rules! evaluate {
+    ($($function:ident)*) => {
+        const _: () = {
+            extern "C" fn evaluate() {
+                if $crate::is_evaluating() {
+                    $(::core::mem::forget($function());)*
+                }
+            }
+            #[used]
+            #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+            #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+            #[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
+            static BEFORE_MAIN: extern "C" fn() = evaluate;
+        };
+    };
+}
+
+pub fn is_evaluating() -> bool {
+    start(0, core::ptr::null_mut());
+    // SAFETY: `BOARD` is always valid.
+    unsafe { (*BOARD).evaluates.load(Relaxed) != 0 }
+}
+
 /// Ahead of the program's own constructors, where the linker can order them.
 #[used]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
@@ -131,9 +157,10 @@ pub fn step() {
 #[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array.00001"))]
 static BEFORE_MAIN: extern "C" fn(c_int, *mut *mut c_char) = start;
 
-/// Only glibc gives it the program's arguments.
+/// Does nothing a second time. Only glibc gives it the program's arguments.
 extern "C" fn start(_count: c_int, _arguments: *mut *mut c_char) {
-    let Some(board) = system::map_board() else { return };
+    // SAFETY: no other thread runs before `main`.
+    let Some(board) = (unsafe { SITES } == 0).then(system::map_board).flatten() else { return };
     // SAFETY: the tool made the board long enough for its sites. No other thread runs before `main`.
     unsafe {
         (BOARD, SITES) = (board, ((*board).site_count.load(Relaxed) as usize).min(MAX_SITES));

@@ -10,7 +10,7 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{Artifact, BuildScript, Message};
 
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Shim, Unit, kind, read_records};
-use super::{Program, ProgramKind, TestOptions, Toolchain};
+use super::{Optimised, Program, ProgramKind, TestOptions, Toolchain};
 use crate::files::{link_program, portable, remove_all};
 use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Rights, TEMPORARY_VARIABLES, Warden};
 use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise};
@@ -35,7 +35,7 @@ pub(super) struct BuildArea<'a> {
     /// Doctests are tried in edition 2024 first, for which rustdoc builds one program in place of one each.
     pub merges_doctests: bool,
     pub has_compile_fail: bool,
-    pub optimises_dependencies: bool,
+    pub optimised: Optimised,
     pub limits: Limits,
     pub warden: Warden,
     /// What its builds have taken so far.
@@ -108,7 +108,7 @@ impl<'a> BuildArea<'a> {
             flavour,
             merges_doctests: true,
             has_compile_fail: false,
-            optimises_dependencies: false,
+            optimised: Optimised::Nothing,
             limits: Limits::default(),
             warden,
             cpu: Duration::ZERO,
@@ -129,6 +129,7 @@ impl<'a> BuildArea<'a> {
         let targets = workspace.members().iter().flat_map(|package| &package.targets);
         let settings = Settings {
             flavour: self.flavour,
+            optimises: self.optimised != Optimised::Nothing,
             workspace_root: workspace.root().to_owned(),
             crate_roots: targets.map(|target| normalise(&target.src_path)).collect(),
             source_root: self.source.root().to_owned(),
@@ -160,7 +161,8 @@ impl<'a> BuildArea<'a> {
     pub fn compile(&mut self) -> Result<Result<Compiled, Rejected>> {
         [kind::TESTS, kind::RUSTDOCS].iter().try_for_each(|kind| remove_all(self.records.join(kind).as_ref()))?;
         let extra = ["--message-format=json-diagnostic-short", "--color=never", "--no-fail-fast"];
-        let setting = self.optimises_dependencies.then_some(r#"--config=profile.dev.package."*".opt-level=2"#);
+        let setting =
+            (self.optimised == Optimised::Everything).then_some(r#"--config=profile.dev.package."*".opt-level=2"#);
         let outcome =
             self.run(self.builder.cargo_test(&extra.into_iter().chain(setting).collect::<Vec<_>>())?, None)?;
         self.cpu += outcome.usage.cpu;

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use super::cargo::BuildArea;
 use super::doctests::BrokenDoctest;
 use super::shim::{Call, Flavour};
-use super::{Builder, Program, WovenBuild};
+use super::{Builder, Optimised, Program, WovenBuild};
 use crate::sandbox::{Confinement, End, Limits, Warden, physical_memory};
 use crate::workspace::Replacements;
 
@@ -33,12 +33,13 @@ impl<'a> OwnBuilder<'a> {
     /// `confined` is for mutants that run during the build, in a macro or a build script. They may
     /// then write only to build output and to `allowed`.
     ///
-    /// The inner error says why the unmutated code cannot
-    /// be built under confinement.
+    /// They are `optimised` as the traced programs were, whose times give the limits.
+    /// The inner error says why the unmutated code cannot be built under confinement.
     pub fn new(
         builder: Builder<'a>,
         confined: Option<Confinement>,
         woven: &WovenBuild,
+        optimised: Optimised,
     ) -> Result<Result<Self, String>> {
         let Builder { workspace, layout, scratch, .. } = builder;
         let confinement = confined.map(|mut confinement| {
@@ -54,7 +55,7 @@ impl<'a> OwnBuilder<'a> {
         });
         let confinement = confinement.transpose()?;
         let mut area = BuildArea::open(builder, NAME, Flavour::Plain, Warden::start(confinement.as_ref())?)?;
-        area.merges_doctests = woven.lets_own_builds_merge();
+        (area.merges_doctests, area.optimised) = (woven.lets_own_builds_merge(), optimised);
         if confinement.is_some() {
             area.source.sync(&Replacements::new())?;
             if let Err(rejected) = area.compile()? {

@@ -16,9 +16,9 @@ use crate::mutate::RegionIndex;
 use crate::sandbox::{End, Job, Warden};
 use crate::syntax::Span;
 use crate::weave::{CompileError, ErrorSpan, Plan, Woven};
-use crate::workspace::{Crate, Sources};
+use crate::workspace::{Contents, Crate, Mirror, Sources};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Optimised {
     Nothing,
     Workspace,
@@ -53,7 +53,7 @@ impl<'a> WovenBuild<'a> {
             let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
             let files = files.collect();
             area.source.sync(&files)?;
-            let Compiled { mut programs, rustdocs, artifacts, scripts } = match area.compile()? {
+            let Compiled { mut programs, mut rustdocs, artifacts, scripts } = match area.compile()? {
                 Ok(compiled) => compiled,
                 Err(rejected) if rejected.is_refusal() => {
                     let words = &rejected.outcome.stderr;
@@ -76,9 +76,17 @@ impl<'a> WovenBuild<'a> {
             };
             // A build script may have written to the workspace.
             builder.layout.tree.create()?;
+            if !woven.documented.is_empty() {
+                let copy = Mirror::new(builder.workspace, &area.dir().join("documented"), Contents::Links);
+                copy.prepare()?;
+                copy.sync(
+                    &woven.documented.iter().map(|(&id, text)| (sources[id].path.as_path(), text.as_str())).collect(),
+                )?;
+                rustdocs.iter_mut().for_each(|rustdoc| rustdoc.dir = copy.locate(&rustdoc.dir));
+            }
             match area.doctests(&rustdocs)? {
                 Ok(doctests) => programs.extend(doctests),
-                Err(_) if plan.pin_all() => continue,
+                Err(_) if plan.repair_doctests() => continue,
                 Err(broken) => {
                     return Err(anyhow!("the doctest `{}` fails without any mutant\n\n{}", broken.name, broken.output));
                 }
@@ -117,6 +125,10 @@ impl<'a> WovenBuild<'a> {
         self.area.merges_doctests && !self.area.has_compile_fail
     }
 
+    pub fn optimised(&self) -> Optimised {
+        self.area.optimised
+    }
+
     /// No build of one mutant should take much longer.
     pub fn cpu(&self) -> Duration {
         self.area.cpu
@@ -124,8 +136,7 @@ impl<'a> WovenBuild<'a> {
 
     /// Replaces the programs by others of this kind, at the same paths. Doctests stay as they are.
     pub fn rebuild(&mut self, optimised: Optimised) -> Result<()> {
-        self.area.flavour = if optimised == Optimised::Nothing { Flavour::Woven } else { Flavour::Optimised };
-        self.area.optimises_dependencies = optimised == Optimised::Everything;
+        self.area.optimised = optimised;
         self.area.touch_roots()?;
         let built = self.area.compile()?.map_err(|rejected| our_fault(&rejected))?;
         // Other dependencies give a program another name.

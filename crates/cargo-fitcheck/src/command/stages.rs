@@ -17,12 +17,15 @@ use crate::judge::{Allowance, Doubts, Judge, Judgement, Judgements, Triage, Verd
 use crate::mutate::MutantIndex;
 use crate::report::{Results, TestSummary, Timings, count};
 use crate::sandbox::{Scratch, can_confine_calls};
-use crate::trace::{Suite, TestIndex};
+use crate::trace::{SlowTest, Suite, TestIndex};
 use crate::weave::{Plan, Trigger};
 use crate::workspace::Layout;
 
 /// By default explaining adds half to a run's time, or this if it is more.
 const LEAST_EXPLAINING: Duration = Duration::from_secs(5);
+
+/// A test that takes less is not worth a second build by itself.
+const LEAST_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a run holds for as long as it lasts.
 pub struct Resources {
@@ -84,10 +87,7 @@ impl<'a> Pipeline<'a> {
         watch.lap(|seconds| &mut seconds.build);
 
         let harness = Harness::new(workspace, layout, scratch, tests, self.cli.run.allow_write.clone())?;
-        let suite = match self.trace(&harness, &build) {
-            Err(_) if build.separate_doctests()? => self.trace(&harness, &build)?,
-            traced => traced?,
-        };
+        let suite = self.trace(&harness, &mut build, &mut watch)?;
         self.open_ledger(&mut ledger.entries(), &plan, &build, &suite);
         ledger.checkpoint()?;
         watch.lap(|seconds| &mut seconds.trace);
@@ -110,14 +110,47 @@ impl<'a> Pipeline<'a> {
         Ok((plan, build))
     }
 
-    fn trace(&self, harness: &Harness, build: &WovenBuild) -> Result<Suite> {
+    /// A test that takes longer than the build is not waited for, but optimised. If the tests fail, each
+    /// shortcut of the build is taken back in turn.
+    fn trace(&self, harness: &Harness, build: &mut WovenBuild, watch: &mut Stopwatch) -> Result<Suite> {
+        let mut patience = build.cpu().max(LEAST_PATIENCE);
+        loop {
+            let error = match self.trace_once(harness, build, patience) {
+                Ok(suite) => return Ok(suite),
+                Err(error) => error,
+            };
+            watch.lap(|seconds| &mut seconds.trace);
+            patience = Duration::MAX;
+            if error.is::<SlowTest>() {
+                self.optimise(build, Optimised::Workspace, || Ok(true))?;
+            } else if build.optimised() != Optimised::Nothing {
+                build.rebuild(Optimised::Nothing)?;
+            } else if !build.separate_doctests()? {
+                return Err(error);
+            }
+            watch.lap(|seconds| &mut seconds.build);
+        }
+    }
+
+    /// Goes back to the programs as they were unless the new ones are `good`.
+    fn optimise(&self, build: &mut WovenBuild, wanted: Optimised, good: impl FnOnce() -> Result<bool>) -> Result<()> {
+        self.progress.stage("Optimising", "the tests, since some are slow");
+        let before = build.optimised();
+        if build.rebuild(wanted).is_err() || !good()? {
+            build.rebuild(before)?;
+        }
+        Ok(())
+    }
+
+    fn trace_once(&self, harness: &Harness, build: &WovenBuild, patience: Duration) -> Result<Suite> {
         self.progress.stage("Tracing", "the tests without any mutant");
         let mut tracers = harness.workers(self.cli.run.jobs(), build.woven.site_count, true)?;
         if !tracers[0].protection().refuses_writes {
             warn("tests run in a copy, but this system cannot keep them from writing outside it");
         }
         let advance = |total| self.progress.advance(total);
-        let suite = Suite::trace(&mut tracers, build.programs.clone(), &self.survey.catalog, &build.woven, &advance)?;
+        let suite =
+            Suite::trace(&mut tracers, build.programs.clone(), &self.survey.catalog, &build.woven, patience, &advance)?;
         ensure!(
             !suite.tests.is_empty() || self.cli.suggests(),
             "there are no tests to run, so nothing can be measured; `cargo fitcheck suggest` can propose some"
@@ -215,7 +248,7 @@ impl<'a> Pipeline<'a> {
             is_audit: self.cli.is_audit(),
         };
         let mut workers = harness.workers(jobs, build.woven.site_count, false)?;
-        let Triage { switched, own_builds, .. } = {
+        let Triage { mut switched, mut own_builds, .. } = {
             let mut entries = ledger.entries();
             if !entries.results.is_vetted {
                 judge.keep_believed(&mut workers, &mut entries.results.judgements)?;
@@ -225,12 +258,15 @@ impl<'a> Pipeline<'a> {
             entries.results.judgements.append(&mut triage.settled);
             triage
         };
+        if build.woven.defers_constants {
+            let broken = judge.breaking_constants(&mut workers, &switched)?;
+            switched.retain(|(mutant, _)| !broken.contains(mutant));
+            own_builds.extend(broken);
+        }
         let optimised = worth_optimising(suite, &switched, &build.woven, build.cpu());
-        if optimised != Optimised::Nothing {
-            self.progress.stage("Optimising", "the tests, since some are slow");
-            if build.rebuild(optimised).is_err() || !suite.still_passes(&mut workers)? {
-                build.rebuild(Optimised::Nothing)?;
-            }
+        let as_traced = build.optimised();
+        if optimised > as_traced {
+            self.optimise(build, optimised, || suite.still_passes(&mut workers))?;
             watch.lap(|seconds| &mut seconds.build);
         }
         let mut judgements = Judgements::new();
@@ -248,7 +284,7 @@ impl<'a> Pipeline<'a> {
                 &format!("for {} that cannot be switched at run time", count(own_builds.len(), "mutant")),
             );
             let open = |is_confined: bool| {
-                OwnBuilder::new(self.builder, is_confined.then(|| harness.confinement()).transpose()?, build)
+                OwnBuilder::new(self.builder, is_confined.then(|| harness.confinement()).transpose()?, build, as_traced)
             };
             judgements.extend(judge.own_builds(&mut workers, &own_builds, open)?);
         }

@@ -22,6 +22,8 @@ pub enum Arming {
     Trace,
     Off,
     Mutant(Trigger),
+    /// As a mutant, and the tests' constants are evaluated under it before `main`.
+    Constants(Trigger),
 }
 
 /// The values that an expression had in one run, if there were few enough to digest.
@@ -77,12 +79,14 @@ impl MappedBoard {
                 (TRACE, 0, none)
             }
             Arming::Off => (none, 0, none),
-            Arming::Mutant(Trigger { site, choice, watch, .. }) => {
+            Arming::Mutant(Trigger { site, choice, watch, .. })
+            | Arming::Constants(Trigger { site, choice, watch, .. }) => {
                 watch.iter().for_each(|watch| forget(watch.0));
                 (site.0 as u64, choice.into(), watch.map_or(none, |watch| watch.0 as u64))
             }
         };
         head.watched.store(watched, Relaxed);
+        head.evaluates.store(matches!(arming, Arming::Constants(_)).into(), Relaxed);
         head.magic.store(MAGIC, Relaxed);
         head.site_count.store(self.site_count as u64, Relaxed);
         head.site.store(site, Relaxed);

@@ -5,6 +5,9 @@ const IGNORED: [&str; 2] = ["--ignored", "--include-ignored"];
 /// Follows a test's name as soon as it has failed.
 pub const FAILED: &str = "FAILED";
 
+/// No test has this name.
+pub const NO_NAME: &str = "::";
+
 /// Runs exactly these tests, one after another, in order of name.
 pub fn naming_arguments(user_arguments: &[String], names: &[&str]) -> Vec<String> {
     let ignored = user_arguments.iter().map(String::as_str).filter(|argument| IGNORED.contains(argument));

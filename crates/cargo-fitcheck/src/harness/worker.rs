@@ -14,6 +14,8 @@ use crate::workspace::Replacements;
 pub enum Selection<'a> {
     /// Prints the names of the tests, and runs none.
     List,
+    /// Starts the program, and runs no test.
+    None,
     /// In order of name.
     Named(&'a [&'a str]),
     /// As `cargo test` would run it, or on one thread.
@@ -154,6 +156,7 @@ impl<'a> Worker<'a> {
             (ProgramKind::Doctest { .. }, _) => Vec::new(),
             (ProgramKind::Custom, _) => user.clone(),
             (_, Selection::List) => [vec!["--list".to_owned()], user.clone()].concat(),
+            (_, Selection::None) => libtest::naming_arguments(user, &[libtest::NO_NAME]),
             (_, Selection::Named(names)) => libtest::naming_arguments(user, names),
             (_, Selection::Whole { threads: true }) => user.clone(),
             (_, Selection::Whole { .. }) => [tests.selecting_arguments(), vec!["--test-threads=1".to_owned()]].concat(),

@@ -81,6 +81,12 @@ impl Judge<'_> {
         !shares && !self.doubts.lock().flaky.contains(&test)
     }
 
+    /// Whether it does the same each time, as far as is known.
+    pub(super) fn is_repeatable(&self, test: TestIndex) -> bool {
+        let trace = &self.suite[test].trace;
+        !trace.varies && !trace.effects.used_shared && !self.doubts.lock().flaky.contains(&test)
+    }
+
     fn vet(&self, worker: &mut Worker, test: TestIndex) -> Result<()> {
         let passes = self.doubts.lock().passes.get(&test).copied().unwrap_or_default();
         let affordable = VETTING_TIME.as_micros() / self.suite[test].trace.usage.wall.as_micros().max(1);

@@ -3,7 +3,7 @@
 //! It rests on step counts, so that it is the same in every run: a mutant that fails one test and
 //! hangs another then always gets the same verdict. Times count only for slow tests with few steps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use crate::build::Optimised;
@@ -28,6 +28,10 @@ const CPU_PER_BUILD: u32 = 25;
 /// Dependencies take a minute or so, but only once. A property library gains most.
 const CPU_FOR_DEPENDENCIES: Duration = Duration::from_secs(1000);
 const PROCESS_TIME: Duration = Duration::from_millis(5);
+/// What the tests of one process may cost together.
+const LARGEST_BUDGET: u64 = 1 << 20;
+/// A step takes less than this, so any further time is spent in other crates.
+const STEP_TIME: Duration = Duration::from_nanos(100);
 const NEIGHBOURS: usize = 16;
 /// It keeps the command line short.
 const LARGEST_BATCH: usize = 256;
@@ -48,6 +52,15 @@ pub fn cost(test: &Test) -> u64 {
     if timed > 16 * counted { timed } else { counted }
 }
 
+/// The slow tests whose whole program is among the tests too, and the others.
+pub fn covered_by_wholes(suite: &Suite, tests: Vec<TestIndex>) -> (Vec<TestIndex>, Vec<TestIndex>) {
+    let wholes: HashSet<usize> =
+        tests.iter().map(|&it| &suite[it]).filter(|it| it.part.is_whole()).map(|it| it.program).collect();
+    let is_covered =
+        |test: &Test| !test.part.is_whole() && wholes.contains(&test.program) && cost(test) > LARGEST_BUDGET;
+    tests.into_iter().partition(|&test| is_covered(&suite[test]))
+}
+
 /// Weighs the steps that survivors will take against a second build.
 pub fn worth_optimising(
     suite: &Suite,
@@ -62,7 +75,7 @@ pub fn worth_optimising(
     });
     let bytes: usize = woven.files.values().map(|file| file.text.len()).sum();
     match steps > STEPS_PER_OPTIMISED_BYTE * bytes as u64 || cpu > build * CPU_PER_BUILD {
-        true if cpu > CPU_FOR_DEPENDENCIES => Optimised::Everything,
+        true if cpu.saturating_sub(STEP_TIME.mul_f64(steps as f64)) > CPU_FOR_DEPENDENCIES => Optimised::Everything,
         true => Optimised::Workspace,
         false => Optimised::Nothing,
     }
@@ -109,7 +122,7 @@ impl Queue {
                 fits
             };
             batch.extend(self.tests.extract_if(.., joins).take(LARGEST_BATCH));
-            self.budget = (4 * self.budget).min(1 << 20);
+            self.budget = (4 * self.budget).min(LARGEST_BUDGET);
         }
         batch.sort_by_key(|&test| if let Part::Named(name) = &suite[test].part { name.as_str() } else { "" });
         Some(batch)

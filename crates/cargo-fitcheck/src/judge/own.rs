@@ -111,6 +111,6 @@ impl Judge<'_> {
             }
         }
         let trial = Trial { judge: self, programs: &programs, arming: Arming::Off, edit };
-        Ok(trial.meet(worker, History::default().queue(self.suite, tests))?.detections)
+        Ok(trial.meet_all(worker, tests, &History::default(), None)?.detections)
     }
 }

@@ -1,16 +1,18 @@
 //! Judges the mutants that are in the woven programs.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use anyhow::Result;
 
+use super::limits::Stage;
 use super::order::{History, cost, neighbourhoods};
 use super::trial::{Meeting, Trial};
 use super::{Judge, Judgement, Judgements, Verdict};
-use crate::harness::{Arming, Worker, in_parallel};
-use crate::mutate::MutantIndex;
+use crate::build::ProgramKind;
+use crate::harness::{Arming, Ending, Run, Selection, Worker, in_parallel};
+use crate::mutate::{Function, MutantIndex, ScopeKind};
 use crate::trace::TestIndex;
 use crate::weave::Trigger;
 
@@ -20,6 +22,36 @@ impl Judge<'_> {
         self.until_believed(workers, triggers.keys().copied().collect(), |workers, pending| {
             self.pass(workers, &pending.iter().map(|mutant| (*mutant, triggers[mutant])).collect::<Vec<_>>())
         })
+    }
+
+    /// Those under which some test's constant cannot be evaluated. Only the compiler can judge them.
+    pub fn breaking_constants(
+        &self,
+        workers: &mut [Worker],
+        mutants: &[(MutantIndex, Trigger)],
+    ) -> Result<BTreeSet<MutantIndex>> {
+        let may_be_evaluated = |&&(mutant, _): &&(MutantIndex, Trigger)| {
+            !matches!(
+                self.catalog[self.catalog[mutant].scope].kind,
+                ScopeKind::Function(Function { const_keyword: None, .. })
+            )
+        };
+        let (step_limit, limits) = self.allowance.for_tests([].into_iter(), Stage::Final);
+        let broken = in_parallel(workers, mutants.iter().filter(may_be_evaluated), |worker, &(mutant, trigger)| {
+            for program in self.suite.programs.iter().filter(|program| program.kind == ProgramKind::Libtest) {
+                let run = Run {
+                    arming: Arming::Constants(trigger),
+                    step_limit,
+                    limits,
+                    ..Run::new(program, Selection::None)
+                };
+                if worker.run(&run)?.ending != Ending::Passed {
+                    return Ok(Some(mutant));
+                }
+            }
+            Ok(None)
+        })?;
+        Ok(broken.into_iter().flatten().collect())
     }
 
     fn pass(&self, workers: &mut [Worker], mutants: &[(MutantIndex, Trigger)]) -> Result<Judgements> {
@@ -47,10 +79,9 @@ impl Judge<'_> {
         let reached_by = self.suite.reaching(trigger.reach);
         let trial = Trial { judge: self, programs: &self.suite.programs, arming: Arming::Mutant(trigger), edit: None };
         // An edit can act without being run, by changing a type or what a closure captures.
-        let queue = history
-            .queue(self.suite, self.suite.reaching(trigger.site))
-            .starting_with(self.last_killers.get(&mutant).copied());
-        let Meeting { mut detections, changes_value } = trial.meet(worker, queue)?;
+        let tests = self.suite.reaching(trigger.site);
+        let Meeting { mut detections, changes_value } =
+            trial.meet_all(worker, tests, history, self.last_killers.get(&mutant).copied())?;
         let readers = self.readers(mutant);
         let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.effects.started_cargo);
         if self.wants_more(&detections) && !readers.is_empty() {

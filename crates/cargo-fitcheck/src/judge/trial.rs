@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::limits::Stage;
-use super::order::Queue;
+use super::order::{History, Queue, covered_by_wholes};
 use super::{Judge, Verdict};
 use crate::build::Program;
 use crate::harness::{Arming, Digest, Ending, Ran, Run, Selection, Worker};
@@ -46,15 +46,43 @@ impl<'a> Trial<'a> {
         Self { judge, programs: &judge.suite.programs, arming: Arming::Off, edit: None }
     }
 
+    /// A slow test need not run alone where its whole program runs too, unless that is to name the killer.
+    pub fn meet_all(
+        self,
+        worker: &mut Worker,
+        tests: Vec<TestIndex>,
+        history: &History,
+        first: Option<TestIndex>,
+    ) -> Result<Meeting> {
+        let suite = self.judge.suite;
+        let (covered, rest) = if self.judge.is_audit { (Vec::new(), tests) } else { covered_by_wholes(suite, tests) };
+        let meeting = self.meet(worker, history.queue(suite, rest).starting_with(first))?;
+        let Some(whole) = meeting.detections.first().and_then(Verdict::killer).filter(|&it| suite[it].part.is_whole())
+        else {
+            return Ok(meeting);
+        };
+        let inside = covered.into_iter().filter(|&test| suite[test].program == suite[whole].program).collect();
+        Ok(Some(self.meet(worker, history.queue(suite, inside))?)
+            .filter(|it| !it.detections.is_empty())
+            .unwrap_or(meeting))
+    }
+
     pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Meeting> {
         let is_isolated = |program| self.judge.doubts.lock().isolated.contains(&program);
         let (mut verdicts, mut changes) = (Vec::new(), Vec::new());
         while self.judge.wants_more(&verdicts)
             && let Some(batch) = queue.next_batch(self.judge.suite, is_isolated)
         {
-            let ran = self.run(worker, &batch, Stage::Screening)?;
+            // Tight limits would only have a test that hangs do so twice.
+            let is_final = batch.len() == 1 && self.judge.is_repeatable(batch[0]) && worker.protection().sees_effects;
+            let stage = if is_final { Stage::Final } else { Stage::Screening };
+            let ran = self.run(worker, &batch, stage)?;
             changes.push(self.changed_value(worker, &batch).filter(|_| ran.ending == Ending::Passed));
             if ran.ending == Ending::Passed {
+                continue;
+            }
+            if is_final && let Ending::Exceeded(resource) = ran.ending {
+                verdicts.push(Verdict::Timeout(batch[0], resource));
                 continue;
             }
             let results = ran.results(&self.names(&batch));

@@ -51,7 +51,7 @@ fn test_code(file: &SourceFile) -> Vec<(Span, Option<&str>)> {
 }
 
 fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned)
+    crate::syntax::words(text).map(str::to_owned)
 }
 
 impl Changes {

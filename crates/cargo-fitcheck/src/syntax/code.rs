@@ -87,6 +87,12 @@ impl Code {
         }
     }
 
+    /// Whether this is the bracket before a macro's arguments or its rules.
+    pub fn opens_macro(&self, index: usize) -> bool {
+        matches!(self.kind(index), Some(Kind::Open(_)))
+            && (self.word_before(index, 1) == "!" || self.word_before(index, 3) == "macro_rules")
+    }
+
     /// The `;` that ends the statement in which a token stands, or the end of its group.
     pub fn statement_end(&self, mut index: usize) -> usize {
         while self.word(index) != ";" && !matches!(self.kind(index), None | Some(Kind::Close)) {

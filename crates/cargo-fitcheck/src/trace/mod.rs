@@ -7,6 +7,7 @@ mod lines;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
@@ -19,6 +20,7 @@ use crate::weave::{Site, Woven};
 
 use baseline::Baseline;
 
+pub use baseline::SlowTest;
 pub use lines::LineCoverage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -82,6 +84,10 @@ impl Part {
         }
     }
 
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Whole { .. })
+    }
+
     /// Calls `run` with the selection that runs this part.
     pub fn select<T>(&self, run: impl FnOnce(Selection) -> T) -> T {
         match self {
@@ -104,12 +110,14 @@ impl Trace {
 }
 
 impl Suite {
-    /// Runs each test alone. `progress` is called after each, with the number of tests in all.
+    /// Runs each test alone, and fails with [`SlowTest`] if one computes for longer than `patience`.
+    /// `progress` is called after each, with the number of tests in all.
     pub fn trace(
         workers: &mut [Worker],
         programs: Vec<Program>,
         catalog: &Catalog,
         woven: &Woven,
+        patience: Duration,
         progress: &(dyn Fn(usize) + Sync),
     ) -> Result<Self> {
         let listed = in_parallel(workers, &programs, baseline::parts)?;
@@ -117,7 +125,7 @@ impl Suite {
             listed.into_iter().enumerate().flat_map(|(at, parts)| parts.into_iter().map(move |part| (at, part)));
         let parts: Vec<(usize, Part)> = parts.collect();
         let attempts = in_parallel(workers, &parts, |worker, (program, part)| {
-            baseline::attempt(worker, &programs[*program], part).inspect(|_| progress(parts.len()))
+            baseline::attempt(worker, &programs[*program], part, patience).inspect(|_| progress(parts.len()))
         })?;
 
         let (tests, isolated, stateful, reachers, readers) = Default::default();

@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::fixed_places::fixed_places;
+use super::test_constants::TestConstants;
 use crate::mutate::{Catalog, Function, MutantIndex, Scope, ScopeIndex, ScopeKind, is_float, is_integer};
-use crate::syntax::{Code, Kind, Span};
+use crate::syntax::{Code, Kind, Span, words};
 use crate::workspace::{FileId, Sources};
 
 /// One occurrence of a name.
@@ -35,6 +36,11 @@ impl<'a> Mention<'a> {
         Self { name: code.word(at), owner }
     }
 
+    /// All that the words might be.
+    fn in_text(text: &'a str) -> impl Iterator<Item = Self> {
+        words(text).flat_map(|name| [None, Some("")].map(|owner| Self { name, owner }))
+    }
+
     fn may_mean(&self, owner: Option<&str>) -> bool {
         match (self.owner, owner) {
             (Some(written), Some(actual)) => written.is_empty() || written == actual,
@@ -56,6 +62,10 @@ pub struct Uses<'a> {
     /// Doctests and format strings cannot be rewritten, though they may call any function.
     quoted: HashSet<&'a str>,
     looping: HashSet<ScopeIndex>,
+    /// Only the compiler's evaluation would notice undefined behaviour in these.
+    with_unsafe: HashSet<ScopeIndex>,
+    /// Each with all that its items mention.
+    pub in_tests: Vec<(TestConstants, Vec<Mention<'a>>)>,
 }
 
 /// What follows for one plan.
@@ -64,6 +74,8 @@ pub struct Decision<'a> {
     pub stays_const: HashSet<ScopeIndex>,
     /// The constants that become functions, each with the mutants that change its value.
     pub variants: BTreeMap<&'a str, BTreeSet<MutantIndex>>,
+    /// The tests whose constants are evaluated at run time, by their places in [`Uses::in_tests`].
+    pub deferred: Vec<usize>,
 }
 
 impl<'a> Uses<'a> {
@@ -75,6 +87,8 @@ impl<'a> Uses<'a> {
             fixed: HashSet::new(),
             quoted: HashSet::new(),
             looping: HashSet::new(),
+            with_unsafe: HashSet::new(),
+            in_tests: Vec::new(),
         };
         let mut ours: HashSet<(FileId, usize)> = HashSet::new();
         for (index, scope) in catalog.each_scope() {
@@ -101,10 +115,14 @@ impl<'a> Uses<'a> {
             let own = code.idents(body).filter(|&(at, _)| !inner.iter().any(|span| span.contains(code.span(at))));
             uses.evaluated.insert(index, own.map(|(at, _)| (at, Mention::at(code, at))).collect());
             uses.looping.extend((code.mentions(body, "while") || code.mentions(body, "loop")).then_some(index));
+            uses.with_unsafe.extend(code.mentions(scope.span, "unsafe").then_some(index));
         }
         if !uses.definitions.is_empty() {
-            sources.iter().for_each(|(id, file)| uses.scan(&file.code, |at| ours.contains(&(id, at))));
-            sources.included_docs.iter().for_each(|text| uses.scan_docs(text.lines()));
+            for (id, file) in sources.iter() {
+                let in_tests = if file.runs_at_build_time { Vec::new() } else { TestConstants::find(id, &file.code) };
+                uses.scan(&file.code, in_tests, |at| ours.contains(&(id, at)));
+            }
+            sources.included_docs.iter().for_each(|text| uses.scan_docs(text.lines().map(|line| (line, false))));
         }
         uses
     }
@@ -113,24 +131,37 @@ impl<'a> Uses<'a> {
         self.fixed.extend(code.idents(span).map(|(at, _)| Mention::at(code, at)));
     }
 
-    fn scan(&mut self, code: &'a Code, is_ours: impl Fn(usize) -> bool) {
-        fixed_places(code, is_ours).into_iter().for_each(|place| self.fix(code, place));
+    fn scan(&mut self, code: &'a Code, in_tests: Vec<TestConstants>, is_ours: impl Fn(usize) -> bool) {
+        let is_tests = |span: Span| in_tests.iter().flat_map(|test| &test.items).any(|item| item.overlaps(span));
+        fixed_places(code, |at| is_ours(at) || is_tests(code.span(at)))
+            .into_iter()
+            .for_each(|place| self.fix(code, place));
         let literals = code.tokens().iter().filter(|token| token.kind == Kind::Literal);
         let placeholders = literals.flat_map(|token| code.text()[token.span].split('{').skip(1));
         self.quoted.extend(placeholders.filter_map(|rest| words(rest).next()));
         let docs = code.tokens().iter().filter(|token| token.kind == Kind::DocComment);
-        self.scan_docs(docs.flat_map(|token| code.text()[token.span][3..].lines()));
+        self.scan_docs(
+            docs.flat_map(|token| code.text()[token.span][3..].lines().map(|line| (line, is_tests(token.span)))),
+        );
+        for test in in_tests {
+            let mentions = |&item: &Span| match test.is_doctest {
+                true => Mention::in_text(&code.text()[item]).collect(),
+                false => code.idents(item).map(|(at, _)| Mention::at(code, at)).collect::<Vec<_>>(),
+            };
+            let mentions = test.items.iter().flat_map(mentions).collect();
+            self.in_tests.push((test, mentions));
+        }
     }
 
-    fn scan_docs(&mut self, lines: impl Iterator<Item = &'a str>) {
+    /// Each line comes with whether it is part of a doctest's own constant.
+    fn scan_docs(&mut self, lines: impl Iterator<Item = (&'a str, bool)>) {
         let mut in_code = false;
-        for line in lines {
+        for (line, is_tests) in lines {
             in_code ^= line.trim_start().starts_with("```");
             if in_code {
                 self.quoted.extend(words(line));
-                if words(line).any(|word| word == "const") || line.contains(" static ") {
-                    self.fixed
-                        .extend(words(line).flat_map(|name| [None, Some("")].map(|owner| Mention { name, owner })));
+                if !is_tests && (words(line).any(|word| word == "const") || line.contains(" static ")) {
+                    self.fixed.extend(Mention::in_text(line));
                 }
             }
         }
@@ -163,11 +194,27 @@ impl<'a> Uses<'a> {
         closure(vec![scope], |it| self.used_by(it).collect()).iter().any(|it| self.looping.contains(it))
     }
 
-    /// `pinned` says what must stay as it is; `switched` are the mutants in constants.
-    pub fn decide(&self, pinned: impl Fn(&str, ScopeIndex) -> bool, switched: &[MutantIndex]) -> Decision<'a> {
+    /// `pinned` and `is_test_pinned` say what must stay as it is; `switched` are the mutants in constants.
+    pub fn decide(
+        &self,
+        pinned: impl Fn(&str, ScopeIndex) -> bool,
+        is_test_pinned: impl Fn(usize) -> bool,
+        switched: &[MutantIndex],
+    ) -> Decision<'a> {
         let name_of: HashMap<ScopeIndex, &'a str> =
             self.definitions.iter().flat_map(|(&name, all)| all.iter().map(move |&(scope, _)| (scope, name))).collect();
         let mut roots: Vec<ScopeIndex> = self.fixed.iter().flat_map(|&mention| self.meanings(mention)).collect();
+        let mut deferred = Vec::new();
+        for (index, (_, mentions)) in self.in_tests.iter().enumerate() {
+            let used: Vec<ScopeIndex> = mentions.iter().flat_map(|&mention| self.meanings(mention)).collect();
+            let is_unsafe = mentions.iter().any(|mention| mention.name == "unsafe")
+                || !closure(used.clone(), |it| self.used_by(it).collect()).is_disjoint(&self.with_unsafe);
+            if used.is_empty() || is_unsafe || is_test_pinned(index) {
+                roots.extend(used);
+            } else {
+                deferred.push(index);
+            }
+        }
         for (&scope, &name) in &name_of {
             roots.extend(pinned(name, scope).then_some(scope));
             if let ScopeKind::Constant(constant) = &self.catalog[scope].kind {
@@ -195,7 +242,7 @@ impl<'a> Uses<'a> {
                 variants.entry(name).or_default().insert(mutant);
             }
         }
-        Decision { stays_const, variants }
+        Decision { stays_const, variants, deferred }
     }
 }
 
@@ -212,8 +259,4 @@ fn closure<T: Copy + Eq + std::hash::Hash>(mut pending: Vec<T>, next: impl Fn(T)
         }
     }
     found
-}
-
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }

@@ -41,6 +41,11 @@ impl Probe {
         format!("let _={}::compiled!(\"{MARKER_PREFIX}{region}\");", self.0)
     }
 
+    /// An item that calls the functions before `main`, if the board asks for that.
+    pub fn evaluation(self, functions: &[String]) -> String {
+        format!("{}::evaluate!{{{}}}", self.0, functions.join(" "))
+    }
+
     /// Turns a reference into one to an array of one.
     pub fn place(self, reference: &str) -> String {
         format!("{}::place({reference})", self.0)

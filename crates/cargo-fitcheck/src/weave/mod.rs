@@ -15,6 +15,7 @@ mod plan;
 mod repair;
 mod state;
 mod switches;
+mod test_constants;
 
 #[cfg(test)]
 mod tests;
@@ -56,10 +57,14 @@ pub struct Guest {
 pub struct Woven {
     /// Only those that differ from the original. Every token is still on its own line.
     pub files: BTreeMap<FileId, WovenFile>,
+    /// The files whose doctests are to be read in place of the originals'. Nothing else in them is changed.
+    pub documented: BTreeMap<FileId, String>,
     pub triggers: HashMap<MutantIndex, Trigger>,
     /// Reached by code that uses state which outlives a test.
     pub state_site: Site,
     pub site_count: usize,
+    /// Some tests' constants are evaluated at run time, where a mutant may panic that would not have compiled.
+    pub defers_constants: bool,
 }
 
 pub struct WovenFile {
@@ -76,6 +81,8 @@ enum Blame {
     Comparison(MutantIndex),
     /// It makes the constant of this name switchable.
     Constant(String),
+    /// It is a test whose constants, of this number among the plan's, are evaluated at run time.
+    TestConstants(usize),
     /// It holds the switch between these mutants, or checks that they would compile.
     Group(Vec<MutantIndex>),
     Scope(ScopeIndex),

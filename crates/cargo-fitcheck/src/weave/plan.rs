@@ -8,6 +8,7 @@ use super::edits::{Common, Edit, Layer, render};
 use super::glue::{Probe, block_site, extern_crate, state_site};
 use super::state::SharedState;
 use super::switches::Switches;
+use super::test_constants::TestConstants;
 use super::{Blame, Guest, Woven, includes};
 use crate::mutate::{
     BlockIndex, Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
@@ -46,6 +47,8 @@ pub struct Plan<'a> {
     pub(super) weaving: Vec<Weaving>,
     /// Constants and `const fn`s that the compiler has shown it needs.
     pub(super) pinned: HashSet<String>,
+    /// By their places in [`Uses::in_tests`].
+    pub(super) pinned_tests: HashSet<usize>,
     pub(super) pins_all: bool,
     /// Mutants that left their constant's value as it was in at least one of the crates that compile it.
     pub(super) compared: HashSet<MutantIndex>,
@@ -79,6 +82,7 @@ impl<'a> Plan<'a> {
             routes: catalog.each_mutant().map(route).collect(),
             weaving: catalog.scopes.iter().map(weaving).collect(),
             pinned: HashSet::new(),
+            pinned_tests: HashSet::new(),
             pins_all: false,
             compared: HashSet::new(),
             quoted_files,
@@ -124,7 +128,8 @@ impl<'a> Plan<'a> {
         let pinned = |name: &str, scope: ScopeIndex| {
             self.pins_all || self.pinned.contains(name) || self.weaving[scope.0] != Weaving::Full
         };
-        self.decision = self.uses.decide(pinned, &in_constants);
+        self.decision =
+            self.uses.decide(pinned, |test| self.pins_all || self.pinned_tests.contains(&test), &in_constants);
         let stranded: Vec<_> =
             self.switched().filter(|&(mutant, _)| !self.runs_woven(self.catalog[mutant].scope)).collect();
         for (mutant, _) in stranded {
@@ -137,6 +142,10 @@ impl<'a> Plan<'a> {
             Route::Switched(switch) => Some((MutantIndex(index), *switch)),
             _ => None,
         })
+    }
+
+    pub(super) fn deferred(&self) -> impl Iterator<Item = (usize, &TestConstants)> {
+        self.decision.deferred.iter().map(|&index| (index, &self.uses.in_tests[index].0))
     }
 
     fn runs_woven(&self, scope: ScopeIndex) -> bool {
@@ -154,7 +163,15 @@ impl<'a> Plan<'a> {
 
         let state_site = state_site(self.catalog);
         let site_count = block_site(self.catalog, BlockIndex(self.catalog.blocks.len())).0;
-        let mut woven = Woven { files: BTreeMap::new(), triggers: HashMap::new(), state_site, site_count };
+        let defers_constants = self.deferred().any(|(_, test)| !test.is_doctest);
+        let mut woven = Woven {
+            files: BTreeMap::new(),
+            documented: BTreeMap::new(),
+            triggers: HashMap::new(),
+            state_site,
+            site_count,
+            defers_constants,
+        };
         for (id, file) in self.sources.iter() {
             let scopes = scopes.remove(&id).unwrap_or_default();
             let common = self.common_edits(id, &scopes);
@@ -174,6 +191,17 @@ impl<'a> Plan<'a> {
                 switches.weave(&switched.remove(&index).unwrap_or_default());
             }
             edits.extend(common.into_edits());
+            let (doctests, tests): (Vec<_>, Vec<_>) =
+                self.deferred().filter(|(_, test)| test.file == id).partition(|(_, test)| test.is_doctest);
+            if !doctests.is_empty() {
+                let edits: Vec<Edit> = doctests.iter().flat_map(|(_, test)| test.edits()).collect();
+                woven.documented.insert(id, render(file.code.text(), &edits).text);
+            }
+            for (index, test) in tests {
+                edits.retain(|edit| !test.replaces(edit.span));
+                edits.push(Edit::wrap(test.span, Layer::Scope, "", "").blaming(Blame::TestConstants(index)));
+                edits.extend(test.edits());
+            }
             if !file.runs_at_build_time && self.weaving.iter().any(|&weaving| weaving != Weaving::Nothing) {
                 let is_woven =
                     |at: usize| scopes.iter().any(|&scope| self.catalog[scope].span.contains(Span::empty(at)));

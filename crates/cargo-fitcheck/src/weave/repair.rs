@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::compile_time::words;
 use super::plan::Weaving;
 use super::{Blame, Plan, Route, Woven};
 use crate::mutate::{MutantIndex, ScopeIndex, ScopeKind, Switch};
-use crate::syntax::Span;
+use crate::syntax::{Span, words};
 use crate::workspace::FileId;
 
 /// No such operator, no such method, a constant that overflows: no switch could have caused these.
@@ -35,6 +34,7 @@ pub struct ErrorSpan {
 #[derive(Default)]
 struct Remedies {
     pin: BTreeSet<String>,
+    pin_tests: BTreeSet<usize>,
     invalid: BTreeMap<MutantIndex, String>,
     same_value: BTreeSet<MutantIndex>,
     widen: BTreeSet<MutantIndex>,
@@ -47,8 +47,9 @@ impl Plan<'_> {
     pub fn repair(&mut self, woven: &Woven, errors: &[CompileError]) -> bool {
         let mut remedies = Remedies::default();
         errors.iter().for_each(|error| self.diagnose(woven, error, &mut remedies));
-        let Remedies { pin, mut invalid, same_value, widen, mut scopes, guests } = remedies;
-        let rejects_guests = !guests.is_empty();
+        let Remedies { pin, pin_tests, mut invalid, same_value, widen, mut scopes, guests } = remedies;
+        let is_progress = !guests.is_empty() || !pin_tests.is_empty();
+        self.pinned_tests.extend(pin_tests);
         self.rejected_guests.extend(guests);
         let before = (self.routes.clone(), self.weaving.clone(), self.pinned.len());
 
@@ -68,7 +69,16 @@ impl Plan<'_> {
         }
         scopes.into_iter().for_each(|scope| self.retreat(scope));
         self.settle();
-        rejects_guests || before != (self.routes.clone(), self.weaving.clone(), self.pinned.len())
+        is_progress || before != (self.routes.clone(), self.weaving.clone(), self.pinned.len())
+    }
+
+    /// For a doctest that does not compile. Returns false if there is nothing left to try.
+    pub fn repair_doctests(&mut self) -> bool {
+        let deferred: Vec<usize> =
+            self.deferred().filter(|(_, test)| test.is_doctest).map(|(index, _)| index).collect();
+        self.pinned_tests.extend(&deferred);
+        self.settle();
+        !deferred.is_empty() || self.pin_all()
     }
 
     /// Leaves alone all that code outside our sight could evaluate at compile time: constants,
@@ -99,7 +109,7 @@ impl Plan<'_> {
         // The most specific kind of blame wins; among equals, the earliest span.
         let blame = enclosing.min_by_key(|(blame, _)| match blame {
             Blame::Guest(_) | Blame::Mutant(_) | Blame::Comparison(_) => 0,
-            Blame::Constant(_) => 1,
+            Blame::Constant(_) | Blame::TestConstants(_) => 1,
             Blame::Group(_) => 2,
             Blame::Scope(_) => 3,
         });
@@ -133,6 +143,7 @@ impl Plan<'_> {
             }
             Some((&Blame::Comparison(mutant), _)) => drop(remedies.scopes.insert(self.catalog[mutant].scope)),
             Some((&Blame::Guest(guest), _)) => drop(remedies.guests.entry(guest).or_insert(error.message.clone())),
+            Some((&Blame::TestConstants(test), _)) => drop(remedies.pin_tests.insert(test)),
             Some((Blame::Group(mutants), _)) => remedies.widen.extend(mutants),
             Some((&Blame::Scope(scope), _)) => drop(remedies.scopes.insert(scope)),
             Some((Blame::Constant(_), _)) | None => {}

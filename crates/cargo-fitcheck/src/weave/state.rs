@@ -75,9 +75,7 @@ impl<'a> SharedState<'a> {
     /// Where the bodies start of the functions that touch state. It goes by tokens, and so also sees test code.
     pub fn bodies_that_touch(&self, code: &Code) -> Vec<usize> {
         let (mut starts, mut at) = (Vec::new(), 0);
-        while let Some(kind) = code.kind(at) {
-            let is_macro = matches!(kind, Kind::Open(_))
-                && (code.word_before(at, 1) == "!" || code.word_before(at, 3) == "macro_rules");
+        while at < code.tokens().len() {
             let is_const = (1..=4).any(|distance| code.word_before(at, distance) == "const");
             if code.word(at) == "fn" && code.kind(at + 1) == Some(Kind::Ident) && !is_const {
                 let open = code.next_of(at, &["{", ";"]);
@@ -89,7 +87,7 @@ impl<'a> SharedState<'a> {
                     starts.push(code.span(open).end);
                 }
             }
-            at = if is_macro { code.skip(at) } else { at + 1 };
+            at = if code.opens_macro(at) { code.skip(at) } else { at + 1 };
         }
         starts
     }

@@ -75,8 +75,6 @@ impl Shim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Flavour {
     Woven,
-    /// Woven, and worth a longer build.
-    Optimised,
     /// The user's source with one edit.
     Plain,
 }
@@ -84,6 +82,8 @@ pub enum Flavour {
 #[derive(Serialize, Deserialize)]
 pub struct Settings {
     pub flavour: Flavour,
+    /// The tests are slow enough to be worth a longer build.
+    pub optimises: bool,
     pub workspace_root: Utf8PathBuf,
     /// The first file of each member's crates.
     pub crate_roots: Vec<Utf8PathBuf>,

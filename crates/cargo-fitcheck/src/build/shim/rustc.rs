@@ -39,7 +39,7 @@ pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
         *root = settings.source_root.join(relative).into();
     }
     let root = Utf8PathBuf::from(&*root);
-    flags.tune(settings.flavour);
+    flags.tune(settings.flavour, settings.optimises);
     flags.0.push(format!("--remap-path-prefix={}=", settings.source_root));
     if settings.flavour != Flavour::Plain {
         let deps = flags.value("-L", "dependency=").context("cargo named no folder of dependencies")?;
@@ -58,7 +58,7 @@ pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
         command.args(&flags.0);
     }
     let code = finish(command.envs(settings.variables()))?;
-    if code == ExitCode::SUCCESS && settings.flavour == Flavour::Woven {
+    if code == ExitCode::SUCCESS && settings.flavour == Flavour::Woven && !settings.optimises {
         let out = Utf8Path::new(flags.value("--out-dir", "").unwrap_or_default());
         let regions = marked_regions(&fs::read_to_string(out.join(format!("{name}.d")))?);
         let has_libtest = flags.0.iter().any(|it| it == "--test");
@@ -111,9 +111,9 @@ impl Flags {
     }
 
     /// Of two values for one option the later counts, so ours go at the end.
-    fn tune(&mut self, flavour: Flavour) {
+    fn tune(&mut self, flavour: Flavour, optimises: bool) {
         let is_unoptimised = self.values("-C", "opt-level=").last().is_none_or(|level| level == "0");
-        if flavour == Flavour::Optimised && is_unoptimised {
+        if optimises && is_unoptimised {
             // Optimising turns these on or off with it, and overflow checks follow them.
             let assertions = self.values("-C", "debug-assertions=").last().unwrap_or("on");
             self.0.extend([format!("-Cdebug-assertions={assertions}"), "-Copt-level=1".to_owned()]);
@@ -132,18 +132,18 @@ impl Flags {
 mod tests {
     use super::*;
 
-    fn tuned(flags: &str, flavour: Flavour) -> String {
+    fn tuned(flags: &str) -> String {
         let mut flags = Flags(flags.split(' ').map(str::to_owned).collect());
-        flags.tune(flavour);
+        flags.tune(Flavour::Woven, true);
         flags.0[..flags.0.len() - 3].join(" ")
     }
 
     #[test]
     fn optimising_keeps_the_profiles_checks() {
-        assert_eq!(tuned("a.rs -C incremental=x", Flavour::Optimised), "a.rs -Cdebug-assertions=on -Copt-level=1");
+        assert_eq!(tuned("a.rs -C incremental=x"), "a.rs -Cdebug-assertions=on -Copt-level=1");
         let off = "-C debug-assertions=off -C overflow-checks=on";
-        assert_eq!(tuned(off, Flavour::Optimised), format!("{off} -Cdebug-assertions=off -Copt-level=1"));
-        assert_eq!(tuned("-Copt-level=3", Flavour::Optimised), "-Copt-level=3");
+        assert_eq!(tuned(off), format!("{off} -Cdebug-assertions=off -Copt-level=1"));
+        assert_eq!(tuned("-Copt-level=3"), "-Copt-level=3");
     }
 
     #[test]
