@@ -7,6 +7,7 @@ pub const BOARD_FD: i32 = 198;
 pub const BOARD_VARIABLE: &core::ffi::CStr = c"FITCHECK_BOARD";
 pub const MAGIC: u64 = u64::from_le_bytes(*b"fitcheck");
 pub const MAX_SITES: usize = 1 << 22;
+pub const MOST_FUEL: u64 = i64::MAX as u64;
 /// The `site` of an unmutated run that records every site.
 pub const TRACE: u64 = u64::MAX;
 
@@ -22,8 +23,8 @@ pub struct Board {
     pub watched: AtomicU64,
     /// Not 0 if the tests' constants are to be evaluated before `main`.
     pub evaluates: AtomicU64,
-    pub step_limit: AtomicU64,
-    pub steps: AtomicU64,
+    /// The steps that may still be taken. It is at most `MOST_FUEL`, until it wraps.
+    pub fuel: AtomicU64,
     /// Set, and never cleared, by the first process that passes the limit.
     pub stopped: AtomicU64,
 }

@@ -5,11 +5,11 @@
 
 #![no_std]
 
+#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+mod server;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
-mod server;
 
 use core::ffi::{c_char, c_int};
 use core::sync::atomic::Ordering::Relaxed;
@@ -31,16 +31,18 @@ static IDLE: Board = Board {
     choice: AtomicU64::new(0),
     watched: AtomicU64::new(0),
     evaluates: AtomicU64::new(0),
-    step_limit: AtomicU64::new(u64::MAX),
-    steps: AtomicU64::new(0),
+    fuel: AtomicU64::new(MOST_FUEL),
     stopped: AtomicU64::new(0),
 };
 static mut BOARD: *const Board = &IDLE;
 static mut SITES: usize = 0;
 
 /// Records that an armed site is reached, and returns the mutant to run there, or 0.
+///
+/// The C convention tells the compiler that a call cannot unwind, which saves it work at every site.
+#[cold]
 #[inline(never)]
-pub fn visit(site: usize) -> u32 {
+pub extern "C" fn visit(site: usize) -> u32 {
     // SAFETY: only `attach` arms sites, and only those that its board has a byte for. Threads
     // that race to disarm a site all write the same value.
     unsafe {
@@ -111,18 +113,27 @@ fn fill(is_armed: bool) {
     unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), SITES) }
 }
 
-/// Counts a call or a turn of a loop. It ends the process, since `should_panic` would swallow a panic.
-#[inline(never)]
-pub fn step() {
-    // SAFETY: `BOARD` is set before `main`, and what it points to is never unmapped.
-    let board = unsafe { &*BOARD };
-    // Threads may lose each other's steps. That is cheaper than a locked add, and only delays the limit.
-    let steps = board.steps.load(Relaxed).wrapping_add(1);
-    board.steps.store(steps, Relaxed);
-    if steps > board.step_limit.load(Relaxed) {
-        board.stopped.store(1, Relaxed);
-        system::exit(124)
+/// Counts a call or a turn of a loop.
+#[inline]
+pub extern "C" fn step() {
+    // SAFETY: `BOARD` is set before `main`, and what it points to is never unmapped. Threads may lose each
+    // other's steps, which only delays the limit. Without optimisation, each atomic access would be a call.
+    unsafe {
+        let fuel = &raw const (*BOARD).fuel as *mut i64;
+        *fuel -= 1;
+        if *fuel < 0 {
+            stop()
+        }
     }
+}
+
+/// It ends the process, since `should_panic` would swallow a panic.
+#[cold]
+#[inline(never)]
+extern "C" fn stop() -> ! {
+    // SAFETY: as in `step`.
+    unsafe { (*BOARD).stopped.store(1, Relaxed) };
+    system::exit(124)
 }
 
 /// Calls functions that stand for a test's constants before `main`, if the board asks for that. A panic there ends the process.

@@ -80,7 +80,8 @@ fn parent(id: u32) -> Option<u32> {
     // SAFETY: it writes no more than the length that it is given.
     unsafe {
         let process = NonNull::new(OpenProcess(QUERY_LIMITED_INFORMATION, 0, id))?.as_ptr();
-        let status = NtQueryInformationProcess(process, 0, basics.as_mut_ptr().cast(), size_of_val(&basics) as u32, null_mut());
+        let status =
+            NtQueryInformationProcess(process, 0, basics.as_mut_ptr().cast(), size_of_val(&basics) as u32, null_mut());
         CloseHandle(process);
         (status >= 0).then_some(basics[5] as u32)
     }

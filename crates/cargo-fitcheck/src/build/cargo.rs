@@ -1,6 +1,6 @@
 //! One run of `cargo test` with the shims in place.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::time::Duration;
 
@@ -36,6 +36,7 @@ pub(super) struct BuildArea<'a> {
     pub merges_doctests: bool,
     pub has_compile_fail: bool,
     pub optimised: Optimised,
+    pub dependency_settings: BTreeSet<String>,
     pub limits: Limits,
     pub warden: Warden,
     /// What its builds have taken so far.
@@ -109,6 +110,7 @@ impl<'a> BuildArea<'a> {
             merges_doctests: true,
             has_compile_fail: false,
             optimised: Optimised::Nothing,
+            dependency_settings: BTreeSet::new(),
             limits: Limits::default(),
             warden,
             cpu: Duration::ZERO,
@@ -129,7 +131,7 @@ impl<'a> BuildArea<'a> {
         let targets = workspace.members().iter().flat_map(|package| &package.targets);
         let settings = Settings {
             flavour: self.flavour,
-            optimises: self.optimised != Optimised::Nothing,
+            opt_level: self.optimised.level(),
             workspace_root: workspace.root().to_owned(),
             crate_roots: targets.map(|target| normalise(&target.src_path)).collect(),
             source_root: self.source.root().to_owned(),
@@ -161,10 +163,9 @@ impl<'a> BuildArea<'a> {
     pub fn compile(&mut self) -> Result<Result<Compiled, Rejected>> {
         [kind::TESTS, kind::RUSTDOCS].iter().try_for_each(|kind| remove_all(self.records.join(kind).as_ref()))?;
         let extra = ["--message-format=json-diagnostic-short", "--color=never", "--no-fail-fast"];
-        let setting =
-            (self.optimised == Optimised::Everything).then_some(r#"--config=profile.dev.package."*".opt-level=2"#);
+        let settings = self.dependency_settings.iter().map(String::as_str);
         let outcome =
-            self.run(self.builder.cargo_test(&extra.into_iter().chain(setting).collect::<Vec<_>>())?, None)?;
+            self.run(self.builder.cargo_test(&extra.into_iter().chain(settings).collect::<Vec<_>>())?, None)?;
         self.cpu += outcome.usage.cpu;
         let (mut errors, mut artifacts, mut scripts) = (Vec::new(), Vec::new(), Vec::new());
         for message in Message::parse_stream(outcome.stdout.as_bytes()) {
@@ -244,6 +245,12 @@ impl Builder<'_> {
         let program = words.next().unwrap_or_default();
         let invocation =
             Invocation { program, args: words.collect(), dir: call.dir.into(), env: call.env, ..Invocation::default() };
-        Program { package: package.unwrap_or_default(), file: portable(&file), kind, invocation }
+        Program {
+            package: package.unwrap_or_default(),
+            file: portable(&file),
+            kind,
+            invocation,
+            runner_words: self.toolchain.runner.len(),
+        }
     }
 }

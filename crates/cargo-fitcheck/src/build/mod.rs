@@ -8,6 +8,7 @@ mod doctests;
 mod host;
 mod inputs;
 mod loader;
+mod optimised;
 mod options;
 mod own;
 mod shim;
@@ -20,11 +21,12 @@ use crate::sandbox::Invocation;
 
 pub use cargo::Builder;
 pub use host::{CALLER_CRATE, Host, Product};
+pub use optimised::Optimised;
 pub use options::TestOptions;
 pub use own::{OwnBuilder, Rebuilt};
 pub use shim::Shim;
 pub use toolchain::Toolchain;
-pub use woven::{Optimised, WovenBuild};
+pub use woven::WovenBuild;
 
 /// One thing that `cargo test` would start.
 #[derive(Clone, Debug)]
@@ -35,6 +37,8 @@ pub struct Program {
     pub kind: ProgramKind,
     /// With cargo's working folder and variables, moved to the copy of the tree.
     pub invocation: Invocation,
+    /// How many of the invocation's words are the user's runner.
+    runner_words: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +56,10 @@ pub enum ProgramKind {
 impl Program {
     pub fn is_doctest(&self) -> bool {
         matches!(self.kind, ProgramKind::Doctest { .. })
+    }
+
+    fn executable(&self) -> &str {
+        self.runner_words.checked_sub(1).map_or(&self.invocation.program, |at| &self.invocation.args[at])
     }
 
     /// Whether `other` is this program from another build.

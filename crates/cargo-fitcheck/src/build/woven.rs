@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
+use cargo_metadata::Artifact;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
 use super::cargo::{BuildArea, Compiled, Rejected};
+use super::optimised::dependency_settings;
 use super::shim::{Call, Flavour, Unit, kind, read_records};
-use super::{Builder, Host, Program, inputs, loader};
+use super::{Builder, Host, Optimised, Program, inputs, loader};
 use crate::error::bail_usage;
 use crate::files::remove_all;
 use crate::mutate::RegionIndex;
@@ -17,13 +19,6 @@ use crate::sandbox::{End, Job, Warden};
 use crate::syntax::Span;
 use crate::weave::{CompileError, ErrorSpan, Plan, Woven};
 use crate::workspace::{Contents, Crate, Mirror, Sources};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Optimised {
-    Nothing,
-    Workspace,
-    Everything,
-}
 
 pub struct WovenBuild<'a> {
     area: BuildArea<'a>,
@@ -33,6 +28,7 @@ pub struct WovenBuild<'a> {
     pub compiled: HashSet<RegionIndex>,
     /// The files that it read. Those in the workspace may be named by their copies.
     pub inputs: BTreeSet<PathBuf>,
+    artifacts: Vec<Artifact>,
     units: Vec<Unit>,
     rustdocs: Vec<Call>,
 }
@@ -97,7 +93,7 @@ impl<'a> WovenBuild<'a> {
             let units: Vec<Unit> = read_records(&area.records, kind::UNITS)?.into_values().collect();
             let compiled = units.iter().flat_map(|unit| &unit.regions).copied().map(RegionIndex).collect();
             let inputs = inputs::files(builder.workspace.root(), &artifacts, &scripts);
-            return Ok(Self { area, woven, programs, compiled, inputs, units, rustdocs });
+            return Ok(Self { area, woven, programs, compiled, inputs, artifacts, units, rustdocs });
         }
     }
 
@@ -137,18 +133,16 @@ impl<'a> WovenBuild<'a> {
     /// Replaces the programs by others of this kind, at the same paths. Doctests stay as they are.
     pub fn rebuild(&mut self, optimised: Optimised) -> Result<()> {
         self.area.optimised = optimised;
+        self.area.dependency_settings = match optimised {
+            Optimised::Everything => dependency_settings(&self.artifacts, &self.programs),
+            _ => BTreeSet::new(),
+        };
         self.area.touch_roots()?;
         let built = self.area.compile()?.map_err(|rejected| our_fault(&rejected))?;
         // Other dependencies give a program another name.
         for new in &built.programs {
             let old = self.programs.iter().find(|old| !old.is_doctest() && old.is_same(new)).unwrap_or(new);
-            let [new, old] = [new, old].map(|it| {
-                it.invocation
-                    .args
-                    .get(..self.area.builder.toolchain.runner.len())
-                    .and_then(|words| words.last())
-                    .unwrap_or(&it.invocation.program)
-            });
+            let [new, old] = [new, old].map(Program::executable);
             if new != old {
                 remove_all(old.as_ref()).and_then(|()| std::fs::copy(new, old))?;
             }

@@ -44,6 +44,7 @@ impl Digest {
 pub struct MappedBoard {
     map: MmapRaw,
     site_count: usize,
+    step_limit: u64,
 }
 
 impl MappedBoard {
@@ -51,7 +52,7 @@ impl MappedBoard {
         ensure!(site_count <= MAX_SITES, "there are too many mutants: select fewer packages");
         let file = File::create_new(path)?;
         file.set_len(board_bytes(site_count) as u64)?;
-        Ok(Self { map: MmapRaw::map_raw(&file)?, site_count })
+        Ok(Self { map: MmapRaw::map_raw(&file)?, site_count, step_limit: 0 })
     }
 
     fn parts(&self) -> (&Board, &[Values], &[AtomicU8]) {
@@ -65,7 +66,8 @@ impl MappedBoard {
     }
 
     /// Writes every field, since a mutant with undefined behaviour may have written anywhere.
-    pub fn arm(&self, arming: Arming, step_limit: u64) {
+    pub fn arm(&mut self, arming: Arming, step_limit: u64) {
+        self.step_limit = step_limit.min(MOST_FUEL);
         let (head, values, reached) = self.parts();
         let forget = |site: usize| {
             values[site].digest.store(0, Relaxed);
@@ -91,13 +93,12 @@ impl MappedBoard {
         head.site_count.store(self.site_count as u64, Relaxed);
         head.site.store(site, Relaxed);
         head.choice.store(choice, Relaxed);
-        head.step_limit.store(step_limit, Relaxed);
-        head.steps.store(0, Relaxed);
+        head.fuel.store(self.step_limit, Relaxed);
         head.stopped.store(0, Relaxed);
     }
 
     pub fn steps(&self) -> u64 {
-        self.parts().0.steps.load(Relaxed)
+        self.step_limit.wrapping_sub(self.parts().0.fuel.load(Relaxed))
     }
 
     pub fn passed_step_limit(&self) -> bool {

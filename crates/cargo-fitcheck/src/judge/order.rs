@@ -25,6 +25,8 @@ const STEPS_PER_OPTIMISED_BYTE: u64 = 8_000;
 /// Steps do not count other crates' generic code, which is optimised too. Below this many times the
 /// first build's CPU time, optimising lost about as often as it won.
 const CPU_PER_BUILD: u32 = 25;
+/// Level 2 takes up to half as long again to build, and saves about a fifth.
+const CPU_PER_LONGER_BUILD: u32 = 100;
 /// Dependencies take a minute or so, but only once. A property library gains most.
 const CPU_FOR_DEPENDENCIES: Duration = Duration::from_secs(1000);
 const PROCESS_TIME: Duration = Duration::from_millis(5);
@@ -76,7 +78,8 @@ pub fn worth_optimising(
     let bytes: usize = woven.files.values().map(|file| file.text.len()).sum();
     match steps > STEPS_PER_OPTIMISED_BYTE * bytes as u64 || cpu > build * CPU_PER_BUILD {
         true if cpu.saturating_sub(STEP_TIME.mul_f64(steps as f64)) > CPU_FOR_DEPENDENCIES => Optimised::Everything,
-        true => Optimised::Workspace,
+        true if cpu > build * CPU_PER_LONGER_BUILD => Optimised::Workspace,
+        true => Optimised::Lightly,
         false => Optimised::Nothing,
     }
 }

@@ -2,13 +2,16 @@
 
 mod audit;
 mod bad_input;
+#[cfg(unix)]
 mod cargo_setups;
 mod config;
+mod everywhere;
 mod explaining;
 mod generated;
 mod options;
 mod parts;
 mod project;
+#[cfg(unix)]
 mod reruns;
 mod safety;
 mod suggesting;

@@ -1,12 +1,10 @@
 //! A throwaway project, and plain `cargo test` to check verdicts against.
 
 use std::fs;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -50,7 +48,7 @@ impl Project {
     /// In a folder of this name, inside an otherwise empty one.
     pub fn named(name: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let root = dir.path().canonicalize().unwrap().join(name);
+        let root = dunce::canonicalize(dir.path()).unwrap().join(name);
         Self { root, _dir: dir }.with("Cargo.toml", manifest("subject", ""))
     }
 
@@ -135,7 +133,9 @@ impl Project {
                 "cargo",
                 &format!("{verb} --config build.rustflags=['--cap-lints=allow','-Cdebuginfo=0'] {args}"),
             );
-            command.env("RUST_BACKTRACE", "0").stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+            command.env("RUST_BACKTRACE", "0").stdout(Stdio::null()).stderr(Stdio::null());
+            #[cfg(unix)]
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
             command
         };
         if !cargo("test --no-run").status().unwrap().success() {
@@ -146,14 +146,20 @@ impl Project {
             std::thread::sleep(Duration::from_millis(5));
         }
         if child.try_wait().unwrap().is_none() {
-            kill_process_group(Pid::from_child(&child), Signal::KILL).unwrap();
+            kill_all(&mut child);
+            return "hangs";
         }
-        match child.wait().unwrap().code() {
-            Some(0) => "passes",
-            Some(_) => "fails",
-            None => "hangs",
-        }
+        if child.wait().unwrap().success() { "passes" } else { "fails" }
     }
+}
+
+/// On Windows cargo takes its tests with it.
+fn kill_all(cargo: &mut Child) {
+    #[cfg(unix)]
+    rustix::process::kill_process_group(rustix::process::Pid::from_child(cargo), rustix::process::Signal::KILL)
+        .unwrap();
+    let _ = cargo.kill();
+    cargo.wait().unwrap();
 }
 
 impl Output {
@@ -205,7 +211,8 @@ pub fn statuses(mutants: &[Mutant]) -> Vec<&str> {
     mutants.iter().map(Mutant::status).collect()
 }
 
+#[cfg(unix)]
 /// A folder for files that must not be harmed. It is outside the system's temporary space.
 pub fn precious_folder() -> TempDir {
-    tempfile::tempdir_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).unwrap()
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
 }

@@ -186,3 +186,20 @@ fn a_doctest_that_needs_its_own_edition_gets_it() {
         assert_eq!(statuses(&project.judge("--operator boundary")), ["Killed"]);
     }
 }
+
+#[test]
+fn each_run_sees_its_own_arguments_and_nothing_of_the_run_before() {
+    let source = r#"
+        pub fn twice(n: u8) -> u8 { n + n + 0 + 0 }
+        #[test] fn t() {
+            use std::io::Read;
+            let arguments: Vec<String> = std::env::args().skip(1).collect();
+            assert!(arguments.iter().all(|it| !it.is_empty() && !it.contains("fitcheck")), "{arguments:?}");
+            assert_eq!(std::io::stdin().read(&mut [0]).unwrap(), 0);
+            assert!(std::env::var_os("SEEN").is_none() && std::path::Path::new("Cargo.toml").exists());
+            unsafe { std::env::set_var("SEEN", "1") };
+            std::env::set_current_dir("src").unwrap();
+            assert_eq!(twice(2), 4);
+        }"#;
+    assert_eq!(statuses(&Project::library(source).judge("--operator arithmetic")), ["Killed", "Survived", "Survived"]);
+}

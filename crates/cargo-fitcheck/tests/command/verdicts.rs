@@ -29,6 +29,17 @@ fn every_place_agrees_with_cargo() {
 }
 
 #[test]
+fn constants_in_tests_need_a_build_only_where_the_compiler_would_refuse_them() {
+    let mutants = Project::library(include_str!("../fixtures/test_constants.rs")).judge_and_check("", "");
+    let of = |function: &'static str| mutants.iter().filter(move |it| it.field("function") == function);
+    assert!(of("steps").chain(of("share")).all(|it| !it.has_own_build()));
+    assert!(of("share").any(|it| it.status() == "Survived"));
+    assert!(of("before").any(|it| it.status() == "CompileError"));
+    assert!(of("before").all(|it| it.has_own_build() == (it.status() == "CompileError")));
+    assert!(of("width").all(|it| it.has_own_build()));
+}
+
+#[test]
 fn edits_that_act_at_a_distance_agree_with_cargo() {
     let project = Project::library(include_str!("../fixtures/at_a_distance.rs"));
     let mutants = project.judge_and_check("", "--operator negation,arithmetic,condition,delete-call");
@@ -77,4 +88,35 @@ fn slow_tests_are_optimised_and_keep_their_overflow_checks() {
     let project = Project::library(source);
     project.fitcheck("--no-explain --operator math").expect(0, "Optimising");
     assert_eq!(statuses(&project.mutants()), ["Killed", "Survived", "Survived", "Survived"]);
+}
+
+#[test]
+fn a_slow_test_that_shares_state_is_still_named_as_the_killer() {
+    let source = "
+        use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+        static CALLS: AtomicU32 = AtomicU32::new(0);
+        pub fn twice(n: u32) -> u32 { CALLS.fetch_add(1, Relaxed); n + n }
+        #[test] fn quick() { twice(0); }
+        #[test] fn slow() { for n in 0..2_000_000 { assert_eq!(twice(n), 2 * n); } }";
+    let project = Project::library(source);
+    let mutants = project.judge("--operator arithmetic");
+    let tests = &project.report()["testFiles"]["src/lib.rs"]["tests"];
+    let killer = tests.as_array().unwrap().iter().find(|test| test["id"] == mutants[0].json["killedBy"][0]);
+    assert_eq!(killer.unwrap()["name"], "slow");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_test_that_computes_for_long_is_optimised_before_it_is_traced() {
+    let source = "
+        pub fn twice(n: u8) -> u8 { n + n }
+        pub const WIDTH: usize = 1 + 2;
+        #[test] fn endless_unless_optimised() {
+            let mut n = 0u64;
+            while n != 1 << 50 { n = n.wrapping_add(1) }
+            assert_eq!((twice(2), [0u8; WIDTH].len() % 2), (4, 1));
+        }";
+    let project = without_doctests(source);
+    let mutants = project.judge("--operator arithmetic,integer");
+    assert_eq!(statuses(&mutants), ["Killed", "Killed", "CompileError", "Killed"]);
 }

@@ -82,8 +82,8 @@ pub enum Flavour {
 #[derive(Serialize, Deserialize)]
 pub struct Settings {
     pub flavour: Flavour,
-    /// The tests are slow enough to be worth a longer build.
-    pub optimises: bool,
+    /// For a profile that does not optimise by itself.
+    pub opt_level: u8,
     pub workspace_root: Utf8PathBuf,
     /// The first file of each member's crates.
     pub crate_roots: Vec<Utf8PathBuf>,

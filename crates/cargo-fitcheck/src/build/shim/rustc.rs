@@ -39,7 +39,7 @@ pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
         *root = settings.source_root.join(relative).into();
     }
     let root = Utf8PathBuf::from(&*root);
-    flags.tune(settings.flavour, settings.optimises);
+    flags.tune(settings.flavour, settings.opt_level);
     flags.0.push(format!("--remap-path-prefix={}=", settings.source_root));
     if settings.flavour != Flavour::Plain {
         let deps = flags.value("-L", "dependency=").context("cargo named no folder of dependencies")?;
@@ -58,7 +58,7 @@ pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
         command.args(&flags.0);
     }
     let code = finish(command.envs(settings.variables()))?;
-    if code == ExitCode::SUCCESS && settings.flavour == Flavour::Woven && !settings.optimises {
+    if code == ExitCode::SUCCESS && settings.flavour == Flavour::Woven && settings.opt_level == 0 {
         let out = Utf8Path::new(flags.value("--out-dir", "").unwrap_or_default());
         let regions = marked_regions(&fs::read_to_string(out.join(format!("{name}.d")))?);
         let has_libtest = flags.0.iter().any(|it| it == "--test");
@@ -111,12 +111,12 @@ impl Flags {
     }
 
     /// Of two values for one option the later counts, so ours go at the end.
-    fn tune(&mut self, flavour: Flavour, optimises: bool) {
+    fn tune(&mut self, flavour: Flavour, opt_level: u8) {
         let is_unoptimised = self.values("-C", "opt-level=").last().is_none_or(|level| level == "0");
-        if optimises && is_unoptimised {
+        if opt_level > 0 && is_unoptimised {
             // Optimising turns these on or off with it, and overflow checks follow them.
             let assertions = self.values("-C", "debug-assertions=").last().unwrap_or("on");
-            self.0.extend([format!("-Cdebug-assertions={assertions}"), "-Copt-level=1".to_owned()]);
+            self.0.extend([format!("-Cdebug-assertions={assertions}"), format!("-Copt-level={opt_level}")]);
         }
         // Only a plain build is followed by another that is nearly the same.
         if flavour != Flavour::Plain
@@ -134,7 +134,7 @@ mod tests {
 
     fn tuned(flags: &str) -> String {
         let mut flags = Flags(flags.split(' ').map(str::to_owned).collect());
-        flags.tune(Flavour::Woven, true);
+        flags.tune(Flavour::Woven, 1);
         flags.0[..flags.0.len() - 3].join(" ")
     }
 
