@@ -8,6 +8,8 @@ mod api;
 mod build;
 mod cache;
 mod calling;
+#[cfg(test)]
+mod cases;
 mod command;
 mod error;
 mod explain;

@@ -9,6 +9,9 @@ mod names;
 mod operations;
 mod traits;
 
+#[cfg(test)]
+mod tests;
+
 use crate::syntax::{Span, parse};
 use crate::weave::Guest;
 use crate::workspace::{FileId, Sources};

@@ -1,6 +1,7 @@
 //! What earlier runs found, for as long as nothing that the tests are built from or read has changed.
 
 mod fingerprint;
+mod inputs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -16,6 +17,7 @@ use crate::report::Results;
 use fingerprint::stamp;
 
 pub use fingerprint::Fingerprint;
+pub use inputs::digest_of_inputs;
 
 /// For each mutant's id, the name of the test that last killed it.
 pub type LastKillers = BTreeMap<String, String>;

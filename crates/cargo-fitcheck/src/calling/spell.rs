@@ -286,12 +286,11 @@ impl<'a> Speller<'a> {
             parameter.trim_start_matches('_').to_owned()
         };
         let wish = if syn::parse_str::<syn::Ident>(&wish).is_ok() && wish != "gen" { wish } else { "value".to_owned() };
-        let names = std::iter::once(wish.clone()).chain((2..).map(|number| format!("{wish}{number}")));
         let module = if let Viewpoint::Module(module) = self.viewpoint { module } else { &[] };
         let is_function =
             |name: &String| self.menu.api.names.resolve(module, std::slice::from_ref(name), Space::Values).is_some();
         let is_free = |name: &String| !self.variables.contains(name) && !is_function(name);
-        let name = names.into_iter().find(is_free).unwrap_or_default();
+        let name = crate::syntax::free_name(&wish, "", is_free);
         self.variables.push(name.clone());
         name
     }

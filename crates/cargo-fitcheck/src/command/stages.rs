@@ -1,7 +1,6 @@
 //! Takes the mutants that lack a result through the stages, from the build to their explanations.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -11,6 +10,7 @@ use super::progress::{Progress, warn};
 use super::survey::Selected;
 use super::{Cli, Survey};
 use crate::build::{Builder, Optimised, OwnBuilder, Toolchain, WovenBuild};
+use crate::cache::digest_of_inputs;
 use crate::explain::{Budget, Explainer, Explanations};
 use crate::harness::Harness;
 use crate::judge::{Allowance, Doubts, Judge, Judgement, Judgements, Triage, Verdict, worth_optimising};
@@ -169,7 +169,8 @@ impl<'a> Pipeline<'a> {
         }
         let is_probed = |block| plan.is_traced(block) && build.compiled.contains(&catalog[block].region);
         entries.results.lines = suite.line_coverage(sources, catalog, is_probed);
-        entries.results.inputs = self.cli.part.shard.map(|_| self.digest_of_inputs(suite, build)).unwrap_or_default();
+        entries.results.inputs =
+            self.cli.part.shard.map(|_| digest_of_inputs(self.builder, suite, build)).unwrap_or_default();
         entries.cache.note_inputs(suite.inputs().map(|read| &read | &build.inputs));
         if let Some(changes) = changes
             && let Some(tests) = &changes.tests
@@ -180,32 +181,6 @@ impl<'a> Pipeline<'a> {
                 .retain(|&it, _| changes.edited.contains(&it) || is_concerned(it, build.woven.triggers.get(&it)));
         }
         entries.count_reused();
-    }
-
-    /// It is the same on each machine that has the same checkout.
-    fn digest_of_inputs(&self, suite: &Suite, build: &WovenBuild) -> String {
-        let Builder { workspace, layout, toolchain, .. } = self.builder;
-        let read = suite.tests.iter().flat_map(|test| &test.trace.effects.read);
-        let read = read
-            .filter_map(|path| path.strip_prefix(layout.tree.root()).ok())
-            .filter(|path| !path.starts_with("target") && !path.starts_with(".git"));
-        let manifests = workspace.members().iter().map(|package| package.manifest_path.as_std_path());
-        let included = build.inputs.iter().filter_map(|path| crate::files::real(path).ok()).filter(|path| {
-            path.starts_with(workspace.root())
-                && !path.starts_with(workspace.target_dir())
-                && !path.starts_with(workspace.build_dir())
-        });
-        let included: Vec<_> = included.filter(|path| path.extension() != Some("rs".as_ref())).collect();
-        let paths = read
-            .chain(manifests)
-            .chain(included.iter().map(AsRef::as_ref))
-            .chain(["Cargo.toml", "Cargo.lock"].map(Path::new));
-        let mut digest = blake3::Hasher::new();
-        digest.update(toolchain.version.lines().next().unwrap_or_default().as_bytes());
-        for path in paths.map(|path| workspace.root().as_std_path().join(path)).collect::<BTreeSet<_>>() {
-            digest.update(&std::fs::read(path).unwrap_or_default());
-        }
-        digest.finalize().to_hex()[..16].to_owned()
     }
 
     fn last_killers(&self, entries: &Entries) -> BTreeMap<MutantIndex, TestIndex> {

@@ -205,11 +205,7 @@ fn advice(suggestion: &Suggestion, [before, after]: [Share; 2], target: &Crate, 
     let is_free = |name: &String| {
         package.manifest_path.with_file_name(format!("tests/{name}.rs")).metadata().ok().is_none_or(|it| it.len() == 0)
     };
-    let name = ["suggested".to_owned()]
-        .into_iter()
-        .chain((2..).map(|number| format!("suggested_{number}")))
-        .find(is_free)
-        .unwrap_or_default();
+    let name = crate::syntax::free_name("suggested", "_", is_free);
     let _ = writeln!(
         text,
         "Save the output as {}",

@@ -60,10 +60,9 @@ fn distinct<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft]) -> Ve
     let mut taken = HashSet::new();
     let test = |((file, ..), drafts): ((FileId, _, _), Vec<&'a Draft>)| {
         let (wish, code) = (&drafts[0].name, &subject.sources[file].code);
-        let mut names = std::iter::once(wish.clone()).chain((2..).map(|number| format!("{wish}_case_{number}")));
-        let name =
-            names.find(|name| !code.text().contains(&format!("fn {name}(")) && taken.insert((file, name.clone())));
-        Test { file, name: name.unwrap_or_default(), drafts }
+        let is_free =
+            |name: &String| !code.text().contains(&format!("fn {name}(")) && taken.insert((file, name.clone()));
+        Test { file, name: crate::syntax::free_name(wish, "_case_", is_free), drafts }
     };
     alike.into_iter().map(test).collect()
 }

@@ -99,6 +99,5 @@ pub fn as_if_outside(name: &str, crate_name: &str, imports: &BTreeSet<String>, i
 }
 
 pub fn unique(wish: &str, taken: &mut HashSet<String>) -> String {
-    let mut names = std::iter::once(wish.to_owned()).chain((2..).map(|number| format!("{wish}_{number}")));
-    names.find(|name| taken.insert(name.clone())).unwrap_or_default()
+    crate::syntax::free_name(wish, "_", |name| taken.insert(name.clone()))
 }

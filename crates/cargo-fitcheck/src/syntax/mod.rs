@@ -8,6 +8,9 @@ mod lines;
 mod parse;
 mod span;
 
+#[cfg(test)]
+mod tests;
+
 pub use attributes::Attributes;
 pub use code::{Code, Kind};
 pub use comments::{SkipComment, skip_comments};
@@ -19,4 +22,10 @@ pub use span::{Span, Splice, apply};
 /// The names and numbers in any text.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// `wish` itself if it is free, or else with the first number from 2 on that makes it so.
+pub fn free_name(wish: &str, joint: &str, is_free: impl FnMut(&String) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{wish}{joint}{number}"));
+    std::iter::once(wish.to_owned()).chain(numbered).find(is_free).unwrap_or_default()
 }

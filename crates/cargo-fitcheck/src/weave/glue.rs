@@ -14,8 +14,10 @@ pub struct Probe(&'static str);
 impl Probe {
     pub const OUTSIDE_MACROS: Self = Self("crate::__fitcheck");
 
+    pub const INSIDE_MACROS: Self = Self("$crate::__fitcheck");
+
     pub fn seen_from(scope: &Scope) -> Self {
-        if scope.in_macro_rules { Self("$crate::__fitcheck") } else { Self::OUTSIDE_MACROS }
+        if scope.in_macro_rules { Self::INSIDE_MACROS } else { Self::OUTSIDE_MACROS }
     }
 
     /// An expression: the choice of mutant at `site`, or 0.

@@ -1,0 +1,81 @@
+//! Text in, operations out.
+
+use super::*;
+
+/// A line for each operation, and for each function that is none or that is plain.
+fn listing(text: &str) -> Vec<String> {
+    let api = Api::of(&Sources::of_text(text), 0);
+    let operation = |it: &Operation| {
+        let parameter = |it: &Parameter| it.ty.iter().fold(it.name.clone(), |name, ty| format!("{name}: {ty}"));
+        let parameters: Vec<String> = it.parameters.iter().map(parameter).collect();
+        let name: Vec<&str> = it.owner.iter().chain(&it.from_trait).chain([&it.name]).map(String::as_str).collect();
+        let flags = [
+            (it.documents_panic, "; documents a panic"),
+            (it.is_deprecated, "; deprecated"),
+            (it.function.is_none(), "; no body"),
+        ];
+        let flags: String = flags.into_iter().filter_map(|(is_set, words)| is_set.then_some(words)).collect();
+        format!(
+            "{:?} {}{}({}) = {}; {:?}{flags}",
+            it.access,
+            it.place.cfgs,
+            name.join("/"),
+            parameters.join(", "),
+            it.call,
+            it.form
+        )
+    };
+    let function = |it: &Function| match it.obstacle {
+        Some(obstacle) => Some(format!("{}: {obstacle}", it.name)),
+        None => it.is_plain.then(|| format!("{} is plain, in {:?}", it.name, it.surroundings)),
+    };
+    let main = api.main.iter().map(|&(_, span)| format!("starts at `{}`", &text[span]));
+    let lines = api.operations.iter().map(operation).chain(api.functions.iter().filter_map(function)).chain(main);
+    lines
+        .chain((!api.has_std).then(|| "no std".to_owned()))
+        .map(|line| line.replace(" :: ", "::").replace("crate::__fitcheck_caller::", ""))
+        .collect()
+}
+
+#[test]
+fn functions_types_and_traits_become_operations() {
+    crate::cases::check("operations.txt", listing);
+}
+
+#[test]
+fn an_edit_belongs_to_the_function_in_which_it_ends() {
+    let text = "fn a() { x } struct S; fn b() { y }";
+    let api = Api::of(&Sources::of_text(text), 0);
+    let at = |word: char| api.function_at(FileId(0), Span::empty(text.find(word).unwrap()));
+    assert_eq!([at('x'), at('S'), at('y'), api.function_at(FileId(1), Span::empty(9))], [Some(0), None, Some(1), None]);
+}
+
+#[test]
+fn each_type_can_be_made_at_the_end_of_its_module() {
+    let text = "mod m { #[cfg(unix)] struct S<T: Ord>(T) where T: Copy; }";
+    let [maker] = &Api::of(&Sources::of_text(text), 0).makers[..] else { panic!() };
+    assert_eq!(maker.span, Span::empty(text.len() - 1));
+    assert_eq!(
+        maker.text,
+        "#[cfg(unix)] impl< T : Ord > crate::__fitcheck_caller::Make for S< T > where Self: 'static, T : Copy {}"
+    );
+}
+
+#[test]
+fn the_graph_knows_every_kind_of_item() {
+    let graph = |text: &str| Api::of(&Sources::of_text(text), 0).graph;
+    let all = graph(
+        "const A: T = z; static mut B: T = A; type C = B; enum D { V(C) } struct E(D); use E as F;
+         const fn g(x: &'static str, y: *const Q) { F; 1 as u8 as char; } fn h() {}",
+    );
+    let distances = all.leading_to(["z"]);
+    assert_eq!(
+        ["A", "B", "C", "D", "E", "F", "g", "h"].map(|name| distances.get(name).copied().unwrap_or(0)),
+        [1, 2, 3, 4, 5, 6, 7, 0]
+    );
+    assert_eq!(
+        ["F", "g", "u8", "char", "str", "Q", "fn", "z"].map(|name| all.is_item(name)),
+        [true, true, false, false, false, false, false, false]
+    );
+    assert!(all.has_statics() && !graph("const A: &'static str = z;").has_statics());
+}
