@@ -79,3 +79,28 @@ fn the_graph_knows_every_kind_of_item() {
     );
     assert!(all.has_statics() && !graph("const A: &'static str = z;").has_statics());
 }
+
+#[test]
+fn each_option_of_a_formatter_makes_more_ways_to_show_a_value() {
+    let count = |call: &str| {
+        let text = format!("enum S {{}} impl Display for S {{ fn fmt(&self, f: F) {{ f.{call}() }} }}");
+        Api::of(&Sources::of_text(&text), 0).operations.len()
+    };
+    assert_eq!(["precision", "alternate", "pad", "align", "fill", "write_str"].map(count), [7, 7, 7, 7, 7, 1]);
+}
+
+#[test]
+fn in_a_binary_what_is_pub_is_public() {
+    let mut sources = Sources::of_text("mod m { pub fn a() {} pub(crate) fn b() {} }");
+    sources.crates[0].is_binary = true;
+    let api = Api::of(&sources, 0);
+    assert!(api.operations.iter().map(|it| it.access).eq([Access::Public, Access::Crate]));
+    let path = ["m", "a"].map(String::from).into();
+    assert_eq!(api.names.path_to(&path, Space::Values, Viewpoint::Outside("it")).unwrap(), "it::m::a");
+}
+
+#[test]
+fn imports_in_a_circle_mean_nothing() {
+    let names = Api::of(&Sources::of_text("mod a { pub use crate::b::X; } mod b { pub use crate::a::X; }"), 0).names;
+    assert_eq!(names.resolve(&["a".to_owned()], &["X".to_owned()], Space::Types), None);
+}

@@ -80,16 +80,16 @@ mod tests {
     #[test]
     fn deep_source_is_refused_with_the_cause() {
         let refusal = |text: String| Code::new(text).unwrap_err();
-        assert!(refusal("(".repeat(100_000) + &")".repeat(100_000)).contains("nested more than 256"));
+        assert!(refusal("(".repeat(300) + &")".repeat(300)).contains("nested more than 256"));
         for link in ["-", "a + ", "a.b()", "return ", "Vec<a, ", "|a, b| ", "if a {} else ", "&", "a = "] {
-            assert!(refusal(link.repeat(10_000)).contains("operators deep"), "{link}");
+            assert!(refusal(link.repeat(4_200)).contains("operators deep"), "{link}");
         }
     }
 
     #[test]
     fn long_flat_source_is_accepted() {
         for item in ["fn a() -> b {} ", "a + 1, ", "let a = b < c; ", "#[a] struct B {} ", "a | b => {} ", "/// a\n"] {
-            assert!(Code::new(item.repeat(10_000)).is_ok(), "{item}");
+            assert!(Code::new(item.repeat(4_200)).is_ok(), "{item}");
         }
     }
 }

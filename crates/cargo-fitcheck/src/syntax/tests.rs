@@ -18,6 +18,8 @@ fn old_syntax_parses_in_its_own_editions_alone() {
     }
     for ty in [
         "Box<Fn(A)>",
+        "Map<Box<Fn() -> A<B>>, C>",
+        "Map<Fn() -> A<B>, C>",
         "Box<FnMut(A) -> B + Send>",
         "&'a FnOnce(A) -> Map<B, Box<C + D>>",
         "&Fn() -> (A, B)",
@@ -54,17 +56,15 @@ fn a_span_may_hold_a_repetition_or_lie_inside_it_but_not_cut_it() {
 fn the_limits_are_exact() {
     let brackets = |depth: usize| Code::new("(".repeat(depth) + &")".repeat(depth));
     assert!(brackets(256).is_ok() && brackets(257).is_err());
-    for link in ["- ", "a<b, ", "return ", "() ", "move |, ", "{} else ", "{} as ", "- > "] {
-        let most = if link == "- > " || link == "{} as " { 2048 } else { 4096 };
-        assert_eq!([most - 1, most + 1].map(|links| Code::new(link.repeat(links)).is_ok()), [true, false], "{link}");
+    for link in ["- ", "return ", "() ", "{} else ", "{} as ", "- > "] {
+        let links = if link == "- > " || link == "{} as " { 48 } else { 96 };
+        let is_accepted = |links: usize| Code::new("-".repeat(4000) + &link.repeat(links)).is_ok();
+        assert!(is_accepted(links - 1) && !is_accepted(links + 1), "{link}");
     }
     assert_eq!(
         Code::new(format!("\n{}(\n{})", "-".repeat(3000), "-".repeat(1096))).unwrap_err(),
         "line 3: an expression is more than 4096 operators deep"
     );
-    for flat in ["a<b>, ", "a<b; ", "a<b => ", "a<b {} #[c] ", "a<b {} /// c\n", "a << b, ", "a | b, ", "#[a] "] {
-        assert!(Code::new(flat.repeat(5000)).is_ok(), "{flat}");
-    }
 }
 
 #[test]
@@ -97,4 +97,49 @@ fn spans_that_only_touch_do_not_overlap() {
             && both.contains(b)
             && !a.contains(both)
     );
+}
+
+#[test]
+fn depth_adds_up_across_brackets_and_starts_anew_with_each_item() {
+    let is_accepted =
+        |before: &str, signs: usize, after: &str| Code::new(format!("{before}{}{after}", "-".repeat(signs))).is_ok();
+    for (before, after, room) in [
+        ("", "", 4096),
+        ("a<b;", "", 4096),
+        ("a<b =>", "", 4096),
+        ("a<b {} c", "", 4096),
+        ("-,", "", 4096),
+        ("a<b>", "", 4096),
+        ("a<b {} #[c]", "", 4096),
+        ("a<b {} /// c\n", "", 4096),
+        ("a << b,", "", 4096),
+        ("a | b,", "", 4096),
+        ("move |,", "", 4095),
+        ("a<b, (", ")", 4094),
+        ("((", "))", 4094),
+        ("a<b ->", "", 4093),
+        ("|| |,", "", 4095),
+    ] {
+        assert_eq!([room, room + 1].map(|signs| is_accepted(before, signs, after)), [true, false], "{before}");
+    }
+}
+
+#[test]
+fn text_that_is_not_rust_is_refused_with_its_line() {
+    assert_eq!(Code::new("\n)".to_owned()).unwrap_err(), "line 2: unbalanced brackets or a malformed token");
+}
+
+#[test]
+fn a_taken_name_gets_the_first_free_number() {
+    let name = |taken: &[&str]| free_name("a", "_", |name| !taken.contains(&name.as_str()));
+    assert_eq!([name(&[]), name(&["a"]), name(&["a", "a_2"])], ["a", "a_2", "a_3"]);
+}
+
+#[test]
+fn tokens_are_found_by_their_neighbours() {
+    let code = code("#! [a] macro_rules! m { c\"x\ny\" } b::c: d");
+    assert_eq!([7, 8].map(|at| code.opens_macro(at)), [false, true]);
+    assert_eq!([14, 16].map(|at| code.qualifier(at)), [Some("b"), None]);
+    assert_eq!((code.next_of(11, &[";"]), code.one_line(code.span(9), []).as_str()), (16, "c\"x\\ny\""));
+    assert_eq!((words("a, b_1").collect::<Vec<_>>(), Lines::new("a\nb").line(2)), (vec!["a", "b_1"], 2));
 }
