@@ -33,8 +33,12 @@ jobs:
       - run: cargo test --locked -p fitcheck -p fitcheck-matrix --all-features
 
   command:
-    runs-on: macos-latest
+    strategy:
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
+      - run: cargo test --locked -p cargo-fitcheck --test command everywhere
       - run: cargo install --locked --path crates/cargo-fitcheck
       - run: cargo fitcheck --manifest-path examples/shop/Cargo.toml --min-score 69

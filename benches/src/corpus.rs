@@ -7,27 +7,35 @@ use anyhow::{Context, Result};
 
 use crate::timed;
 
-const VERSIONS: [(&str, &str); 10] = [
-    ("strsim", "0.11.1"),
-    ("semver", "1.0.28"),
-    ("humantime", "2.4.0"),
-    ("heck", "0.5.0"),
-    ("bytesize", "2.9.0"),
-    ("textwrap", "0.16.4"),
-    ("httparse", "1.10.1"),
-    ("indexmap", "2.15.0"),
-    ("rangemap", "1.10.0"),
-    ("regex-syntax", "0.8.12"),
+#[derive(Clone, Copy)]
+pub struct Crate {
+    pub name: &'static str,
+    pub version: &'static str,
+    /// Each peer tests one mutant in this many, since all would take it up to a day.
+    pub gamma_sample: u32,
+    pub mutants_sample: u32,
+}
+
+const fn entry(name: &'static str, version: &'static str, gamma_sample: u32, mutants_sample: u32) -> Crate {
+    Crate { name, version, gamma_sample, mutants_sample }
+}
+
+pub const CRATES: [Crate; 10] = [
+    entry("heck", "0.5.0", 1, 1),
+    entry("strsim", "0.11.1", 1, 12),
+    entry("semver", "1.0.28", 3, 16),
+    entry("humantime", "2.4.0", 16, 24),
+    entry("bytesize", "2.9.0", 2, 16),
+    entry("textwrap", "0.16.4", 4, 40),
+    entry("indexmap", "2.15.0", 30, 120),
+    entry("regex-syntax", "0.8.12", 60, 300),
+    entry("rangemap", "1.10.0", 30, 80),
+    entry("httparse", "1.10.1", 60, 100),
 ];
 
-/// Unpacks a fresh copy in `parent`, with its dependencies fetched.
-pub fn unpack(name: &str, parent: &Path) -> Result<PathBuf> {
-    let (_, version) =
-        VERSIONS.iter().find(|it| it.0 == name).with_context(|| format!("{name} is not in the corpus"))?;
+/// Unpacks a crate in `parent`, over any earlier copy, with its dependencies fetched.
+pub fn unpack(Crate { name, version, .. }: Crate, parent: &Path) -> Result<PathBuf> {
     let root = parent.join(format!("{name}-{version}"));
-    if root.exists() {
-        std::fs::remove_dir_all(&root)?;
-    }
     std::fs::create_dir_all(parent)?;
     timed(cargo(parent).args(["info", &format!("{name}@{version}")]), &[0])?;
     let home = std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));

@@ -70,6 +70,10 @@ impl<'a> WovenBuild<'a> {
                     return Err(our_fault(&rejected));
                 }
             };
+            let units: Vec<Unit> = read_records(&area.records, kind::UNITS)?.into_values().collect();
+            if !units.iter().all(|unit| unit.checks_overflow) && plan.do_without_overflow_checks() {
+                continue;
+            }
             // A build script may have written to the workspace.
             builder.layout.tree.create()?;
             if !woven.documented.is_empty() {
@@ -90,7 +94,6 @@ impl<'a> WovenBuild<'a> {
             if loader::is_self_contained(&artifacts, &scripts) && builder.toolchain.runner.is_empty() {
                 loader::hasten(&mut programs);
             }
-            let units: Vec<Unit> = read_records(&area.records, kind::UNITS)?.into_values().collect();
             let compiled = units.iter().flat_map(|unit| &unit.regions).copied().map(RegionIndex).collect();
             let inputs = inputs::files(builder.workspace.root(), &artifacts, &scripts);
             return Ok(Self { area, woven, programs, compiled, inputs, artifacts, units, rustdocs });
@@ -123,6 +126,11 @@ impl<'a> WovenBuild<'a> {
 
     pub fn optimised(&self) -> Optimised {
         self.area.optimised
+    }
+
+    /// What the workspace's own crates took, once and unoptimised.
+    pub fn compile_time(&self) -> Duration {
+        self.units.iter().map(|unit| unit.time).sum()
     }
 
     /// No build of one mutant should take much longer.

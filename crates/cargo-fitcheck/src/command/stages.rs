@@ -113,7 +113,7 @@ impl<'a> Pipeline<'a> {
     /// A test that takes longer than the build is not waited for, but optimised. If the tests fail, each
     /// shortcut of the build is taken back in turn.
     fn trace(&self, harness: &Harness, build: &mut WovenBuild, watch: &mut Stopwatch) -> Result<Suite> {
-        let mut patience = build.cpu().max(LEAST_PATIENCE);
+        let mut patience = build.compile_time().max(LEAST_PATIENCE);
         loop {
             let error = match self.trace_once(harness, build, patience) {
                 Ok(suite) => return Ok(suite),
@@ -238,7 +238,7 @@ impl<'a> Pipeline<'a> {
             switched.retain(|(mutant, _)| !broken.contains(mutant));
             own_builds.extend(broken);
         }
-        let optimised = worth_optimising(suite, &switched, &build.woven, build.cpu());
+        let optimised = worth_optimising(suite, &switched, &build.woven, build.compile_time());
         let as_traced = build.optimised();
         if optimised > as_traced {
             self.optimise(build, optimised, || suite.still_passes(&mut workers))?;

@@ -10,7 +10,7 @@ use super::trial::Trial;
 use super::{Judge, Judgements};
 use crate::harness::{Worker, in_parallel};
 use crate::mutate::MutantIndex;
-use crate::trace::{Suite, TestIndex};
+use crate::trace::{Suite, Test, TestIndex};
 
 /// A test is believed once it has passed this often, beyond its traced runs. One that fails half of
 /// the time gets so far once in a thousand.
@@ -83,8 +83,9 @@ impl Judge<'_> {
 
     /// Whether it does the same each time, as far as is known.
     pub(super) fn is_repeatable(&self, test: TestIndex) -> bool {
-        let trace = &self.suite[test].trace;
-        !trace.varies && !trace.effects.used_shared && !self.doubts.lock().flaky.contains(&test)
+        let Test { part, trace, program } = &self.suite[test];
+        let is_several = part.is_whole() && !self.suite.programs[*program].is_doctest();
+        !is_several && !trace.varies && !trace.effects.used_shared && !self.doubts.lock().flaky.contains(&test)
     }
 
     fn vet(&self, worker: &mut Worker, test: TestIndex) -> Result<()> {

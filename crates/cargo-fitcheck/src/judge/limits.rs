@@ -13,6 +13,8 @@ const LONG_TEST_FLOOR: u64 = 20_000_000;
 pub enum Stage {
     /// Passing these limits only makes a test a suspect, so they can be tight.
     Screening,
+    /// As screening, but with the final limit on steps, so that a test which hangs need not do so twice.
+    Alone,
     /// Passing these is a timeout.
     Final,
 }
@@ -31,7 +33,12 @@ impl Allowance {
     }
 
     /// The limit on steps, and the others, for these tests in one process.
-    pub fn for_tests<'a>(self, traces: impl Iterator<Item = &'a Trace>, stage: Stage) -> (u64, Limits) {
+    pub fn for_tests<'a>(self, traces: impl Iterator<Item = &'a Trace> + Clone, stage: Stage) -> (u64, Limits) {
+        let steps_stage = if stage == Stage::Alone { Stage::Final } else { stage };
+        (self.at_stage(traces.clone(), steps_stage).0, self.at_stage(traces, stage).1)
+    }
+
+    fn at_stage<'a>(self, traces: impl Iterator<Item = &'a Trace>, stage: Stage) -> (u64, Limits) {
         let (mut steps, mut cpu, mut wall, mut memory, mut written) = (0, Duration::ZERO, Duration::ZERO, 0, 0);
         for Trace { steps: own, usage, varies, .. } in traces {
             steps += if *varies { 4 * own } else { *own };
@@ -39,7 +46,7 @@ impl Allowance {
             (memory, written) = (usage.memory_bytes.max(memory), written + usage.written_bytes);
         }
         let (multiple, step_floor, time_floor, byte_floor): (u32, u64, _, u64) = match stage {
-            Stage::Screening => (3, 20_000, Duration::from_millis(250), 128 * MIB),
+            Stage::Screening | Stage::Alone => (3, 20_000, Duration::from_millis(250), 128 * MIB),
             Stage::Final => (20, 2_000_000, Duration::from_secs(5), 1024 * MIB),
         };
         let count = |traced: u64, floor: u64| (traced * u64::from(multiple) + floor).saturating_mul(self.factor.into());

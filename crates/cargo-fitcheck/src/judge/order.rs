@@ -23,7 +23,7 @@ const KILL_WEIGHT: u64 = 8;
 /// a mutant could meet a test, since most mutants die before they do.
 const STEPS_PER_OPTIMISED_BYTE: u64 = 8_000;
 /// Steps do not count other crates' generic code, which is optimised too. Below this many times the
-/// first build's CPU time, optimising lost about as often as it won.
+/// first build's time, optimising lost about as often as it won.
 const CPU_PER_BUILD: u32 = 25;
 /// Level 2 takes up to half as long again to build, and saves about a fifth.
 const CPU_PER_LONGER_BUILD: u32 = 100;
@@ -54,13 +54,17 @@ pub fn cost(test: &Test) -> u64 {
     if timed > 16 * counted { timed } else { counted }
 }
 
-/// The slow tests whose whole program is among the tests too, and the others.
-pub fn covered_by_wholes(suite: &Suite, tests: Vec<TestIndex>) -> (Vec<TestIndex>, Vec<TestIndex>) {
+/// The slow tests whose whole program is among the tests too, but for the `kept` one, and the others.
+pub fn covered_by_wholes(
+    suite: &Suite,
+    tests: Vec<TestIndex>,
+    kept: Option<TestIndex>,
+) -> (Vec<TestIndex>, Vec<TestIndex>) {
     let wholes: HashSet<usize> =
         tests.iter().map(|&it| &suite[it]).filter(|it| it.part.is_whole()).map(|it| it.program).collect();
     let is_covered =
         |test: &Test| !test.part.is_whole() && wholes.contains(&test.program) && cost(test) > LARGEST_BUDGET;
-    tests.into_iter().partition(|&test| is_covered(&suite[test]))
+    tests.into_iter().partition(|&test| is_covered(&suite[test]) && Some(test) != kept)
 }
 
 /// Weighs the steps that survivors will take against a second build.

@@ -1,7 +1,7 @@
 //! One mutant meets its tests, until one of them is shown to detect it.
 //!
 //! Tests are first screened, several to a process. A failure there is only a suspicion: it counts
-//! once that test has failed again by itself.
+//! once that test has failed again by itself. Steps are counted exactly, so one run shows that a lone test hangs.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use super::order::{History, Queue, covered_by_wholes};
 use super::{Judge, Verdict};
 use crate::build::Program;
 use crate::harness::{Arming, Digest, Ending, Ran, Run, Selection, Worker};
-use crate::sandbox::Rights;
+use crate::sandbox::{Resource, Rights};
 use crate::trace::{Part, TestIndex};
 use crate::weave::Trigger;
 use crate::workspace::Replacements;
@@ -55,7 +55,8 @@ impl<'a> Trial<'a> {
         first: Option<TestIndex>,
     ) -> Result<Meeting> {
         let suite = self.judge.suite;
-        let (covered, rest) = if self.judge.is_audit { (Vec::new(), tests) } else { covered_by_wholes(suite, tests) };
+        let (covered, rest) =
+            if self.judge.is_audit { (Vec::new(), tests) } else { covered_by_wholes(suite, tests, first) };
         let meeting = self.meet(worker, history.queue(suite, rest).starting_with(first))?;
         let Some(whole) = meeting.detections.first().and_then(Verdict::killer).filter(|&it| suite[it].part.is_whole())
         else {
@@ -73,16 +74,15 @@ impl<'a> Trial<'a> {
         while self.judge.wants_more(&verdicts)
             && let Some(batch) = queue.next_batch(self.judge.suite, is_isolated)
         {
-            // Tight limits would only have a test that hangs do so twice.
-            let is_final = batch.len() == 1 && self.judge.is_repeatable(batch[0]) && worker.protection().sees_effects;
-            let stage = if is_final { Stage::Final } else { Stage::Screening };
+            let stage =
+                if batch.len() == 1 && self.judge.is_repeatable(batch[0]) { Stage::Alone } else { Stage::Screening };
             let ran = self.run(worker, &batch, stage)?;
             changes.push(self.changed_value(worker, &batch).filter(|_| ran.ending == Ending::Passed));
             if ran.ending == Ending::Passed {
                 continue;
             }
-            if is_final && let Ending::Exceeded(resource) = ran.ending {
-                verdicts.push(Verdict::Timeout(batch[0], resource));
+            if (stage, ran.ending) == (Stage::Alone, Ending::Exceeded(Resource::Steps)) {
+                verdicts.push(Verdict::Timeout(batch[0], Resource::Steps));
                 continue;
             }
             let results = ran.results(&self.names(&batch));

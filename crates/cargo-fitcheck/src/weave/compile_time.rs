@@ -118,8 +118,12 @@ impl<'a> Uses<'a> {
             uses.with_unsafe.extend(code.mentions(scope.span, "unsafe").then_some(index));
         }
         if !uses.definitions.is_empty() {
+            // A macro can name the constant of the test that calls it.
+            let in_macros: HashSet<&str> = sources.iter().flat_map(|(_, file)| words_in_macros(&file.code)).collect();
             for (id, file) in sources.iter() {
-                let in_tests = if file.runs_at_build_time { Vec::new() } else { TestConstants::find(id, &file.code) };
+                let mut in_tests =
+                    if file.runs_at_build_time { Vec::new() } else { TestConstants::find(id, &file.code) };
+                in_tests.retain(|test| !test.names(file.code.text()).any(|name| in_macros.contains(name)));
                 uses.scan(&file.code, in_tests, |at| ours.contains(&(id, at)));
             }
             sources.included_docs.iter().for_each(|text| uses.scan_docs(text.lines().map(|line| (line, false))));
@@ -244,6 +248,11 @@ impl<'a> Uses<'a> {
         }
         Decision { stays_const, variants, deferred }
     }
+}
+
+fn words_in_macros(code: &Code) -> impl Iterator<Item = &str> {
+    let definitions = code.idents(code.whole()).filter(|&(_, word)| word == "macro_rules");
+    definitions.flat_map(|(at, _)| words(&code.text()[code.span(at).to(code.span(code.skip(at + 3) - 1))]))
 }
 
 fn is_within(inner: &Scope, outer: &Scope) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::plan::Weaving;
+use super::test_constants::TestConstants;
 use super::{Blame, Plan, Route, Woven};
 use crate::mutate::{MutantIndex, ScopeIndex, ScopeKind, Switch};
 use crate::syntax::{Span, words};
@@ -74,11 +75,19 @@ impl Plan<'_> {
 
     /// For a doctest that does not compile. Returns false if there is nothing left to try.
     pub fn repair_doctests(&mut self) -> bool {
-        let deferred: Vec<usize> =
-            self.deferred().filter(|(_, test)| test.is_doctest).map(|(index, _)| index).collect();
-        self.pinned_tests.extend(&deferred);
+        self.pin_tests(|test| test.is_doctest) || self.pin_all()
+    }
+
+    /// The compiler's evaluation catches an overflow even where the program would not. Returns false if that changes nothing.
+    pub fn do_without_overflow_checks(&mut self) -> bool {
+        self.pin_tests(|_| true)
+    }
+
+    fn pin_tests(&mut self, is_meant: impl Fn(&TestConstants) -> bool) -> bool {
+        let meant: Vec<usize> = self.deferred().filter(|(_, test)| is_meant(test)).map(|(index, _)| index).collect();
+        self.pinned_tests.extend(&meant);
         self.settle();
-        !deferred.is_empty() || self.pin_all()
+        !meant.is_empty()
     }
 
     /// Leaves alone all that code outside our sight could evaluate at compile time: constants,

@@ -6,11 +6,14 @@
 use super::edits::{Edit, Layer};
 use super::fixed_places::fixed_places;
 use super::glue::Probe;
-use crate::syntax::{Attributes, Code, Kind, Span};
+use crate::syntax::{Attributes, Code, Kind, Span, words};
 use crate::workspace::FileId;
 
 /// A doctest with one of these may not run from its top to its bottom.
 const LEAPS: [&str; 3] = ["fn", "return", "exit"];
+
+/// Any other macro may quote its arguments.
+const EVALUATING_MACROS: [&str; 7] = ["assert", "assert_eq", "assert_ne", "format", "matches", "println", "vec"];
 
 /// Those of one test, which are converted all together or not at all.
 #[derive(Clone)]
@@ -45,7 +48,11 @@ impl TestConstants {
 
     fn in_body(file: FileId, code: &Code, span: Span, is_doctest: bool) -> Option<Self> {
         let items = Some(items(code, span)).filter(|items| !items.is_empty())?;
-        let fixed = fixed_places(code, |at| items.iter().any(|item| item.keyword == at));
+        let mut fixed = fixed_places(code, |at| items.iter().any(|item| item.keyword == at));
+        let quoting = code
+            .indexes(span)
+            .filter(|&at| code.opens_macro(at) && !EVALUATING_MACROS.contains(&code.word_before(at, 2)));
+        fixed.extend(quoting.map(|open| code.span(open).to(code.span(code.skip(open) - 1))));
         let (mut replacements, mut functions) = (Vec::new(), Vec::new());
         for &Item { keyword, equals, end } in &items {
             let (name, function) = (code.word(keyword + 1), format!("__constant{keyword}"));
@@ -77,6 +84,11 @@ impl TestConstants {
             self.items.iter_mut().chain(self.replacements.iter_mut().map(|(span, _)| span)).chain([&mut self.span]);
         spans.for_each(|span| *span = Span::new(span.start + by, span.end + by));
         self
+    }
+
+    /// `text` is the file's.
+    pub fn names<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        self.items.iter().filter_map(|&item| words(&text[item]).nth(1)).filter(|&name| name != "_")
     }
 
     pub fn replaces(&self, span: Span) -> bool {
@@ -114,7 +126,10 @@ fn test_bodies(code: &Code) -> Vec<Span> {
         let open = attributes.map(|it| code.next_of(it.end, &["{", ";"]));
         at = match open.filter(|&open| code.word(open) == "{") {
             Some(open) => {
-                bodies.push(Span::new(code.span(open).end, code.span(code.skip(open) - 1).start));
+                // The text that it expects may be that of an assertion.
+                let expects_panic = code.mentions(code.span(at).to(code.span(open)), "should_panic");
+                let body = Span::new(code.span(open).end, code.span(code.skip(open) - 1).start);
+                bodies.extend((!expects_panic).then_some(body));
                 code.skip(open)
             }
             None if code.opens_macro(at) => code.skip(at),
@@ -181,6 +196,8 @@ mod tests {
             "#[test] fn t() { const A: u8 = f(); format!(\"{A}\"); }",
             "#[test] fn t() { const A: &[u8] = &[f()]; }",
             "#[test] fn t() { #[cfg(unix)] const A: u8 = f(); }",
+            "#[test] fn t() { const A: u8 = f(); named!(A); }",
+            "#[should_panic] #[test] fn t() { const A: u8 = f(); assert!(A == 1); }",
             "fn t() { const A: u8 = f(); }",
             "m! { #[test] fn t() { const A: u8 = f(); } }",
             "/// ```no_run\n/// const A: u8 = f();\n/// ```\nfn f() {}",

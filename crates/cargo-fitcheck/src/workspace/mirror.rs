@@ -98,8 +98,11 @@ impl Mirror {
     pub fn sync(&self, replacements: &Replacements) -> Result<bool> {
         let replacements = replacements.iter().map(|(path, text)| (self.original.join(path).into(), *text)).collect();
         let mut copied = self.copied.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let mut pass = Pass { mirror: self, replacements, copied: &mut copied, changed: false };
+        let mut pass = Pass { mirror: self, replacements, copied: &mut copied, links: Vec::new(), changed: false };
         pass.folder(self.original.as_ref(), self.root.as_ref())?;
+        for (target, name) in std::mem::take(&mut pass.links) {
+            readable(pass.link(&target, &name)).with_context(|| format!("could not create {}", name.display()))?;
+        }
         Ok(pass.changed)
     }
 }
@@ -108,6 +111,8 @@ struct Pass<'a> {
     mirror: &'a Mirror,
     replacements: BTreeMap<PathBuf, &'a str>,
     copied: &'a mut HashMap<PathBuf, (Stamp, Stamp)>,
+    /// They are made last, since Windows needs their targets to be there.
+    links: Vec<(PathBuf, PathBuf)>,
     changed: bool,
 }
 
@@ -149,7 +154,7 @@ impl Pass<'_> {
             let target = fs::read_link(from)?;
             let inside =
                 target.strip_prefix(&self.mirror.original).map(|rest| self.mirror.root.as_std_path().join(rest));
-            self.link(&inside.unwrap_or(target), to)?;
+            self.links.push((inside.unwrap_or(target), to.to_owned()));
         } else if from.ends_with(".git") || metadata.is_dir() && from.join("CACHEDIR.TAG").exists() {
             self.link(from, to)?;
         } else if metadata.is_dir() {
@@ -203,11 +208,14 @@ impl Pass<'_> {
 
 /// Leaves the folder that leads to the copy as it is.
 fn link_neighbour(target: &Path, name: &Path) -> io::Result<()> {
-    // Windows would copy a file, and one in the home folder may be of any size.
-    let is_too_large = cfg!(windows) && target.metadata()?.len() > LARGEST_NEIGHBOUR_BYTES;
+    // Windows would copy a file. It may be large, and in the home folder it may be a secret.
+    let is_at_home =
+        || std::env::home_dir().zip(target.parent()).is_some_and(|(home, folder)| home.starts_with(folder));
+    let is_left_out =
+        cfg!(windows) && target.is_file() && (is_at_home() || target.metadata()?.len() > LARGEST_NEIGHBOUR_BYTES);
     match name.symlink_metadata() {
         Ok(old) if !old.is_file() || is_link_to(target, name) => Ok(()),
-        _ if is_too_large => Ok(()),
+        _ if is_left_out => Ok(()),
         _ => remove_all(name).and_then(|()| link(target, name)),
     }
 }

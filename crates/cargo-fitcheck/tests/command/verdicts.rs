@@ -40,6 +40,14 @@ fn constants_in_tests_need_a_build_only_where_the_compiler_would_refuse_them() {
 }
 
 #[test]
+fn a_tests_constant_that_overflows_is_invalid_without_overflow_checks_too() {
+    let source = "
+        pub const fn less(n: u8) -> u8 { n - 5 }
+        #[test] fn t() { const FULL: u8 = less(10) + 250; assert_ne!(FULL, 77); }";
+    assert_eq!(statuses(&without_doctests(source).judge("--release --operator arithmetic")), ["CompileError"]);
+}
+
+#[test]
 fn edits_that_act_at_a_distance_agree_with_cargo() {
     let project = Project::library(include_str!("../fixtures/at_a_distance.rs"));
     let mutants = project.judge_and_check("", "--operator negation,arithmetic,condition,delete-call");

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -16,6 +17,8 @@ use crate::workspace::normalise;
 #[derive(Serialize, Deserialize)]
 pub struct Unit {
     pub has_libtest: bool,
+    pub checks_overflow: bool,
+    pub time: Duration,
     pub regions: Vec<usize>,
     /// The crate's first file, as it stands among the arguments.
     pub root: Utf8PathBuf,
@@ -57,13 +60,19 @@ pub fn run(settings: &Settings, args: Vec<OsString>) -> Result<ExitCode> {
     } else {
         command.args(&flags.0);
     }
+    let started = Instant::now();
     let code = finish(command.envs(settings.variables()))?;
     if code == ExitCode::SUCCESS && settings.flavour == Flavour::Woven && settings.opt_level == 0 {
         let out = Utf8Path::new(flags.value("--out-dir", "").unwrap_or_default());
         let regions = marked_regions(&fs::read_to_string(out.join(format!("{name}.d")))?);
         let has_libtest = flags.0.iter().any(|it| it == "--test");
+        let checks_overflow = flags.checks_overflow();
         let call = Call { args: [vec![compiler], flags.0].concat(), dir: here, env: settings.variables() };
-        settings.record(kind::UNITS, &name, &Unit { has_libtest, regions, root, call })?;
+        settings.record(
+            kind::UNITS,
+            &name,
+            &Unit { has_libtest, checks_overflow, time: started.elapsed(), regions, root, call },
+        )?;
     }
     Ok(code)
 }
@@ -110,10 +119,19 @@ impl Flags {
         self.values(flag, prefix).next()
     }
 
+    fn is_unoptimised(&self) -> bool {
+        self.values("-C", "opt-level=").last().is_none_or(|level| level == "0")
+    }
+
+    /// Unless it is set, it follows debug assertions, which follow the optimisation level.
+    fn checks_overflow(&self) -> bool {
+        let set = ["overflow-checks=", "debug-assertions="].iter().find_map(|option| self.values("-C", option).last());
+        set.map_or(self.is_unoptimised(), |value| matches!(value, "on" | "yes" | "y" | "true"))
+    }
+
     /// Of two values for one option the later counts, so ours go at the end.
     fn tune(&mut self, flavour: Flavour, opt_level: u8) {
-        let is_unoptimised = self.values("-C", "opt-level=").last().is_none_or(|level| level == "0");
-        if opt_level > 0 && is_unoptimised {
+        if opt_level > 0 && self.is_unoptimised() {
             // Optimising turns these on or off with it, and overflow checks follow them.
             let assertions = self.values("-C", "debug-assertions=").last().unwrap_or("on");
             self.0.extend([format!("-Cdebug-assertions={assertions}"), format!("-Copt-level={opt_level}")]);

@@ -4,6 +4,7 @@
 
 use std::ffi::{CString, c_char, c_int};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rustix::process::Pid;
 
@@ -13,6 +14,7 @@ use crate::sandbox::meter::Sample;
 const MOST_LISTED: usize = 2048;
 
 unsafe extern "C" {
+    fn mach_timebase_info(fraction: *mut [u32; 2]) -> c_int;
     fn sandbox_init(profile: *const c_char, flags: u64, error: *mut *mut c_char) -> c_int;
 }
 
@@ -45,10 +47,18 @@ pub fn sample_group(group: Pid) -> Sample {
         }
     };
     let usages: Vec<_> = members.into_iter().filter(|&pid| pid > 0).filter_map(usage).collect();
+    let mut fraction = [1, 1];
+    // SAFETY: it fills a numerator and a denominator, which turn ticks into nanoseconds.
+    unsafe { mach_timebase_info(&mut fraction) };
+    let ticks: u64 = usages
+        .iter()
+        .map(|it| it.ri_user_time + it.ri_system_time + it.ri_child_user_time + it.ri_child_system_time)
+        .sum();
     Sample {
         processes: usages.len(),
+        cpu: Duration::from_nanos(ticks) * fraction[0] / fraction[1],
         memory_bytes: usages.iter().map(|it| it.ri_phys_footprint).sum(),
         written_bytes: usages.iter().map(|it| it.ri_diskio_byteswritten).sum(),
-        ..Sample::default()
+        asleep: false,
     }
 }

@@ -1,6 +1,7 @@
 //! A Unix other than Linux: tests run in the copy, in their own process group, under the clock.
 
 use std::io;
+use std::time::Duration;
 
 use rustix::process::Pid;
 
@@ -12,6 +13,9 @@ use crate::sandbox::meter::Sample;
 mod macos;
 #[cfg(target_os = "macos")]
 pub use macos::{restrict_writes, sample_group};
+
+/// A process that only polls takes less between two looks.
+const LEAST_WORK: Duration = Duration::from_millis(1);
 
 pub enum Watch {}
 
@@ -45,16 +49,20 @@ pub fn cap_memory(_process: &std::process::Child, _bytes: u64) -> io::Result<()>
     Ok(())
 }
 
-pub struct Family;
+pub struct Family {
+    /// At the last look.
+    cpu: Duration,
+}
 
 impl Family {
     pub fn adopt() -> io::Result<Self> {
-        Ok(Self)
+        Ok(Self { cpu: Duration::ZERO })
     }
 
-    /// We cannot tell work from sleep, so all time counts against the idle limit.
+    /// Where CPU time is not known, all time counts as sleep.
     pub fn sample(&mut self, group: Pid, _servers: &[Pid]) -> Sample {
-        Sample { asleep: true, ..sample_group(group) }
+        let sample = sample_group(group);
+        Sample { asleep: std::mem::replace(&mut self.cpu, sample.cpu).abs_diff(sample.cpu) < LEAST_WORK, ..sample }
     }
 
     pub fn kill(&mut self, _servers: &[Pid]) -> bool {
