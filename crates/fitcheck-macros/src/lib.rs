@@ -3,6 +3,8 @@
 mod bounds;
 mod derive;
 mod property;
+#[cfg(test)]
+mod tests;
 
 use proc_macro::TokenStream;
 use proc_macro2::{Ident, TokenTree};

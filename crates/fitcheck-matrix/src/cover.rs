@@ -85,4 +85,21 @@ mod tests {
         };
         Runner::new().seed(1).cases(500).run(vec(vec(range(0..8), ..5), ..15), property).unwrap();
     }
+
+    #[test]
+    fn the_greedy_set_takes_what_is_needed_and_then_what_is_cheap_for_its_kills() {
+        let greedy = |costs: &[f64], killers: &[&[usize]]| {
+            let matrix = Matrix::new(costs.len(), killers.iter().map(|row| row.iter().copied()));
+            matrix.greedy_set(costs, set_of(matrix.rows.len(), 0..matrix.rows.len()))
+        };
+        assert_eq!(greedy(&[1.0, 1.0], &[&[0, 1]]), [0]);
+        assert_eq!(greedy(&[2.0, 1.0], &[&[0, 1]]), [1]);
+        assert_eq!(greedy(&[1.0, 1.0, 1.5], &[&[0, 2], &[1, 2]]), [2]);
+        assert_eq!(greedy(&[1.0, 1.0, 2.5], &[&[0, 2], &[1, 2]]), [0, 1]);
+        // Test 2 looks best until test 3, which nothing replaces, has taken half of its kills.
+        assert_eq!(greedy(&[1.0, 1.0, 1.5, 9.0], &[&[3], &[2, 3], &[1, 2]]), [1, 3]);
+        // Of two that make each other needless, the dearer goes.
+        let rows: [&[usize]; 5] = [&[0, 1], &[0, 2], &[1, 3], &[2, 4], &[3, 5]];
+        assert_eq!(greedy(&[1.0, 1.5, 9.0, 9.0, 99.0, 99.0], &rows), [0, 2, 3]);
+    }
 }

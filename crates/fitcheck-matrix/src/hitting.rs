@@ -125,3 +125,29 @@ impl Search<'_> {
         candidates.insert(test);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::set_of;
+
+    /// How many sets are found among 70 rows of 12 tests, and the work that it takes.
+    fn search(limits: (usize, usize), budget: u64) -> (usize, u64) {
+        let row = |seed: usize| (0..12).filter(move |test| (seed as u64 * 2_654_435_761) >> (8 + test) & 1 == 1);
+        let matrix = Matrix::new(12, (1..=70).map(row));
+        let (rows, mut left) = (set_of(matrix.rows.len(), 0..matrix.rows.len()), budget);
+        (Search::run(&matrix, &rows, set_of(12, 0..12), limits, &mut left).len(), budget - left)
+    }
+
+    #[test]
+    fn a_search_stops_at_each_of_its_limits() {
+        const ANY: usize = usize::MAX;
+        let searches = [
+            search((ANY, ANY), 1 << 30),
+            search((4, ANY), 1 << 30),
+            search((ANY, 3), 1 << 30),
+            search((ANY, ANY), 900),
+        ];
+        assert_eq!(searches, [(71, 9173), (5, 1113), (3, 576), (6, 900)]);
+    }
+}

@@ -84,4 +84,36 @@ fn the_listed_implications_give_all_true_ones_and_none_twice(#[from(matrices())]
 fn too_many_sets_are_cut_short_and_said_to_be() {
     let listing = Matrix::new(60, (0..30).map(|pair| [2 * pair, 2 * pair + 1])).minimal_sets(5);
     assert!(!listing.is_complete && listing.items.len() == 5 && listing.items.iter().all(|set| set.len() == 30));
+    assert!(!Matrix::new(28, (0..14).map(|pair| [2 * pair, 2 * pair + 1])).minimal_sets(usize::MAX).is_complete);
+}
+
+#[test]
+fn the_cheap_set_is_cheap_even_among_too_many() {
+    let matrix = Matrix::new(60, (0..30).map(|pair| [2 * pair, 2 * pair + 1]));
+    for cheap in [0, 1] {
+        let costs: Vec<f64> = (0..60).map(|test| if test % 2 == cheap { 1.0 } else { 2.0 }).collect();
+        assert!(matrix.cheap_set(&costs).into_iter().eq((cheap..60).step_by(2)));
+    }
+}
+
+#[property(seed = 1, cases = 300)]
+fn fewer_premises_give_the_start_of_the_list(
+    #[from(matrices())] killers: Vec<Vec<usize>>,
+    #[from(range(0..4))] most: usize,
+) {
+    let matrix = Matrix::new(TESTS, killers);
+    let all = matrix.implications(usize::MAX).items;
+    assert!(all.is_sorted_by_key(|it| (it.premises.len(), matrix.kills(&it.premises))));
+    assert!(all.iter().all(|it| !it.conclusions.is_empty()));
+    assert_eq!(matrix.implications(most).items, Vec::from_iter(all.into_iter().filter(|it| it.premises.len() <= most)));
+}
+
+#[test]
+fn too_many_implications_are_cut_short_and_said_to_be() {
+    // Any of `width` tests from each of two groups together imply test 0.
+    let listing = |width: usize| {
+        let groups = (0..2).map(|group| Vec::from_iter((1..=width).map(|at| group * width + at).chain([0])));
+        Matrix::new(2 * width + 1, groups.chain((1..=2 * width).map(|test| vec![test]))).implications(2)
+    };
+    assert_eq!([listing(9), listing(71)].map(|it| (it.is_complete, it.items.len())), [(true, 81), (false, 5000)]);
 }

@@ -43,8 +43,10 @@ fn constants_in_tests_need_a_build_only_where_the_compiler_would_refuse_them() {
 fn a_tests_constant_that_overflows_is_invalid_without_overflow_checks_too() {
     let source = "
         pub const fn less(n: u8) -> u8 { n - 5 }
-        #[test] fn t() { const FULL: u8 = less(10) + 250; assert_ne!(FULL, 77); }";
-    assert_eq!(statuses(&without_doctests(source).judge("--release --operator arithmetic")), ["CompileError"]);
+        pub fn next(n: u8) -> u8 { n + 1 }
+        #[test] fn t() { const FULL: u8 = less(10) + 250; assert_ne!(FULL, next(77)); assert_eq!(next(1), 2); }";
+    let mutants = without_doctests(source).judge("--release --operator arithmetic");
+    assert_eq!(statuses(&mutants), ["CompileError", "Killed"]);
 }
 
 #[test]

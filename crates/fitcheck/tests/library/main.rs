@@ -9,6 +9,8 @@ mod generators;
 mod harness;
 mod isolation;
 mod laws;
+#[cfg(all(unix, target_pointer_width = "64"))]
+mod pinned;
 mod running;
 mod shrinking;
 mod specs;
