@@ -33,9 +33,8 @@ impl Matrix {
         for size in 2..=most_premises.min(tests.len().saturating_sub(1)) {
             // What one test alone kills, no others can.
             for &conclusion in tests.iter().filter(|&&test| self.kills_alone(test) == 0) {
-                let room = MOST_PREMISE_SETS.saturating_sub(implied.len());
-                is_complete &= room > 0 && budget > 0;
                 if is_complete {
+                    let room = MOST_PREMISE_SETS.saturating_sub(implied.len());
                     let others = set_of(self.columns.len(), tests.iter().copied().filter(|&test| test != conclusion));
                     let sets = Search::run(self, &self.columns[conclusion], others, (size, room), &mut budget);
                     is_complete = sets.len() < room && budget > 0;

@@ -29,6 +29,7 @@ fn counts_and_equivalences(#[from(matrices())] killers: Vec<Vec<usize>>) {
     let (matrix, all) = (Matrix::new(TESTS, killers.clone()), Vec::from_iter(0..TESTS));
     assert_eq!(matrix.mutants(), killers.len());
     assert!(matrix.survivors().iter().copied().eq((0..killers.len()).filter(|&mutant| killers[mutant].is_empty())));
+    assert!(matrix.equivalences().iter().all(|group| group.len() > 1));
     for a in 0..TESTS {
         assert_eq!(matrix.kills_alone(a), killed(&killers, &all).len() - killed(&killers, &without(&all, a)).len());
         assert_eq!(matrix.idle().contains(&a), killed(&killers, &[a]).is_empty());
