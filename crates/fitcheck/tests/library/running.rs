@@ -7,6 +7,7 @@ use std::time::Duration;
 use fitcheck::generate::{self, from_fn, range, vec};
 use fitcheck::{Generator, Runner, any, assume, cover, label, property};
 
+use crate::harness::{Package, assert_holds};
 use crate::{sample, seeded};
 
 #[property(seed = 1)]
@@ -68,6 +69,12 @@ fn a_run_that_discards_everything_fails_with_the_place() {
 
 #[test]
 fn a_slow_property_stops_early_and_says_so() {
+    assert_holds(&Package::new().run("running::slow", ""), &["1 passed"]);
+}
+
+#[test]
+#[ignore = "it runs in a child, since `cargo fitcheck` stops the clock"]
+fn slow() {
     let summary = Runner::new()
         .seed(1)
         .seconds(0.05)
