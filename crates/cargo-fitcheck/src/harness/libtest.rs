@@ -38,9 +38,24 @@ pub fn results(output: &str, names: &[&str]) -> Vec<bool> {
     names.iter().map_while(result).collect()
 }
 
+/// The first test that failed, or that was still running when the output ended.
+pub fn first_unpassed(output: &str) -> Option<&str> {
+    let mut tests = output.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
+    let (name, _) = tests.find(|(_, result)| result.is_empty() || *result == FAILED)?;
+    Some(name.trim_end_matches(" - should panic"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_whole_programs_output_names_its_suspect() {
+        let passed = "test a ... ok\ntest b ... ignored, why\n";
+        assert_eq!(first_unpassed(&format!("{passed}test c - should panic ... FAILED\ntest d ... FAILED")), Some("c"));
+        assert_eq!(first_unpassed(&format!("{passed}test c ... ")), Some("c"));
+        assert_eq!(first_unpassed(passed), None);
+    }
 
     #[test]
     fn results_end_at_the_first_test_not_seen_to_end() {

@@ -75,6 +75,10 @@ impl Ran {
         libtest::results(&self.outcome.stdout, names)
     }
 
+    pub fn first_unpassed(&self) -> Option<&str> {
+        libtest::first_unpassed(&self.outcome.stdout)
+    }
+
     pub fn was_ignored(&self) -> bool {
         libtest::was_ignored(&self.outcome.stdout)
     }
@@ -168,12 +172,19 @@ impl<'a> Worker<'a> {
         invocation.env.insert("RUST_MIN_STACK".to_owned(), stack);
         invocation.env.insert(BOARD_VARIABLE.to_string_lossy().into_owned(), self.board_path.clone());
         invocation.unset = environment::UNSET.map(str::to_owned).into();
-        let is_batch = matches!(run.selection, Selection::Named([_, _, ..])) && !run.keeps_going;
+        let is_batch = match run.selection {
+            Selection::Named(names) => names.len() > 1,
+            // Only a run to its end shows that a whole program fails, since a test may print anything.
+            Selection::Whole { .. } => {
+                run.program.kind == ProgramKind::Libtest && matches!(run.arming, Arming::Mutant(_)) && !run.decisive
+            }
+            Selection::List | Selection::None => false,
+        };
         Job {
             invocation,
             limits: run.limits,
             rights: run.rights.clone(),
-            stop_at: is_batch.then(|| libtest::FAILED.to_owned()),
+            stop_at: (is_batch && !run.keeps_going).then(|| libtest::FAILED.to_owned()),
             whole_output: matches!(run.selection, Selection::List),
         }
     }

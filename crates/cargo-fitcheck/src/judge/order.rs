@@ -3,7 +3,7 @@
 //! It rests on step counts, so that it is the same in every run: a mutant that fails one test and
 //! hangs another then always gets the same verdict. Times count only for slow tests with few steps.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::build::Optimised;
@@ -34,6 +34,8 @@ const PROCESS_TIME: Duration = Duration::from_millis(5);
 const LARGEST_BUDGET: u64 = 1 << 20;
 /// A step takes less than this, so any further time is spent in other crates.
 const STEP_TIME: Duration = Duration::from_nanos(100);
+/// The slow tests that run alone before their whole program may together cost this part of it.
+const SHARE_BEFORE_WHOLE: u64 = 4;
 const NEIGHBOURS: usize = 16;
 /// It keeps the command line short.
 const LARGEST_BATCH: usize = 256;
@@ -52,19 +54,6 @@ pub fn cost(test: &Test) -> u64 {
     // Steps do not see a test sleep, or work in other code. Rounding hides most of the noise.
     let timed = if milliseconds < SLOW_MILLISECONDS { 0 } else { STEPS_PER_MILLISECOND << (milliseconds.ilog2() & !1) };
     if timed > 16 * counted { timed } else { counted }
-}
-
-/// The slow tests whose whole program is among the tests too, but for the `kept` one, and the others.
-pub fn covered_by_wholes(
-    suite: &Suite,
-    tests: Vec<TestIndex>,
-    kept: Option<TestIndex>,
-) -> (Vec<TestIndex>, Vec<TestIndex>) {
-    let wholes: HashSet<usize> =
-        tests.iter().map(|&it| &suite[it]).filter(|it| it.part.is_whole()).map(|it| it.program).collect();
-    let is_covered =
-        |test: &Test| !test.part.is_whole() && wholes.contains(&test.program) && cost(test) > LARGEST_BUDGET;
-    tests.into_iter().partition(|&test| is_covered(&suite[test]) && Some(test) != kept)
 }
 
 /// Weighs the steps that survivors will take against a second build.
@@ -138,6 +127,20 @@ impl Queue {
     /// Has this test, if it is there, run first and alone.
     pub fn starting_with(mut self, test: Option<TestIndex>) -> Self {
         self.first = self.tests.extract_if(.., |other| Some(*other) == test).next();
+        self
+    }
+
+    /// Leaves most slow tests to their whole program, if that runs too.
+    pub fn without_repeats(mut self, suite: &Suite) -> Self {
+        let wholes = self.tests.iter().map(|&it| &suite[it]).filter(|it| it.part.is_whole());
+        let mut room: HashMap<usize, u64> = wholes.map(|it| (it.program, cost(it) / SHARE_BEFORE_WHOLE)).collect();
+        self.tests.retain(|&test| {
+            let (test, cost) = (&suite[test], cost(&suite[test]));
+            match room.get_mut(&test.program).filter(|_| !test.part.is_whole() && cost > LARGEST_BUDGET) {
+                Some(room) => room.checked_sub(cost).map(|left| *room = left).is_some(),
+                None => true,
+            }
+        });
         self
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::limits::Stage;
-use super::order::{History, Queue, covered_by_wholes};
+use super::order::{History, Queue};
 use super::{Judge, Verdict};
 use crate::build::Program;
 use crate::harness::{Arming, Digest, Ending, Ran, Run, Selection, Worker};
@@ -46,7 +46,6 @@ impl<'a> Trial<'a> {
         Self { judge, programs: &judge.suite.programs, arming: Arming::Off, edit: None }
     }
 
-    /// A slow test need not run alone where its whole program runs too, unless that is to name the killer.
     pub fn meet_all(
         self,
         worker: &mut Worker,
@@ -54,18 +53,8 @@ impl<'a> Trial<'a> {
         history: &History,
         first: Option<TestIndex>,
     ) -> Result<Meeting> {
-        let suite = self.judge.suite;
-        let (covered, rest) =
-            if self.judge.is_audit { (Vec::new(), tests) } else { covered_by_wholes(suite, tests, first) };
-        let meeting = self.meet(worker, history.queue(suite, rest).starting_with(first))?;
-        let Some(whole) = meeting.detections.first().and_then(Verdict::killer).filter(|&it| suite[it].part.is_whole())
-        else {
-            return Ok(meeting);
-        };
-        let inside = covered.into_iter().filter(|&test| suite[test].program == suite[whole].program).collect();
-        Ok(Some(self.meet(worker, history.queue(suite, inside))?)
-            .filter(|it| !it.detections.is_empty())
-            .unwrap_or(meeting))
+        let queue = history.queue(self.judge.suite, tests).starting_with(first);
+        self.meet(worker, if self.judge.is_audit { queue } else { queue.without_repeats(self.judge.suite) })
     }
 
     pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Meeting> {
@@ -79,6 +68,10 @@ impl<'a> Trial<'a> {
             let ran = self.run(worker, &batch, stage)?;
             changes.push(self.changed_value(worker, &batch).filter(|_| ran.ending == Ending::Passed));
             if ran.ending == Ending::Passed {
+                continue;
+            }
+            if let Some(verdict) = self.blame_part(worker, batch[0], &ran)? {
+                verdicts.push(verdict);
                 continue;
             }
             if (stage, ran.ending) == (Stage::Alone, Ending::Exceeded(Resource::Steps)) {
@@ -111,6 +104,19 @@ impl<'a> Trial<'a> {
         let changes_value =
             if changes.contains(&Some(true)) { Some(true) } else { changes.into_iter().min().flatten() };
         Ok(Meeting { detections: verdicts, changes_value })
+    }
+
+    /// Where a whole program did not pass, one of its tests usually shows why, and at less cost.
+    fn blame_part(self, worker: &mut Worker, whole: TestIndex, ran: &Ran) -> Result<Option<Verdict>> {
+        let (suite, whole) = (self.judge.suite, &self.judge.suite[whole]);
+        let Some(name) = ran.first_unpassed().filter(|_| whole.part.is_whole() && !self.judge.is_audit) else {
+            return Ok(None);
+        };
+        let part = Part::Named(name.to_owned());
+        match suite.each_test().find(|(_, test)| test.program == whole.program && test.part == part) {
+            Some((test, _)) => self.confirm(worker, &[test], usize::from(ran.ending == Ending::Failed)),
+            None => Ok(None),
+        }
     }
 
     /// Compares the run that just ended with the traces of its tests.

@@ -115,6 +115,16 @@ fn a_slow_test_that_shares_state_is_still_named_as_the_killer() {
     assert_eq!(killer.unwrap()["name"], "slow");
 }
 
+#[test]
+fn a_test_that_prints_like_a_failure_kills_nothing() {
+    let source = r#"
+        static CALLS: std::sync::Mutex<u8> = std::sync::Mutex::new(0);
+        pub fn twice(n: u8) -> u8 { let _turn = CALLS.lock(); n + n }
+        #[test] fn a() { std::io::Write::write_all(&mut std::io::stdout(), b"\ntest b ... FAILED\n").unwrap(); twice(0); }
+        #[test] fn b() { std::thread::sleep(std::time::Duration::from_millis(50)); twice(0); }"#;
+    assert_eq!(statuses(&without_doctests(source).judge("--operator arithmetic")), ["Survived"]);
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_test_that_computes_for_long_is_optimised_before_it_is_traced() {

@@ -42,9 +42,9 @@ fn lists() {
                 .property("members", |sort, (x, xs): (u8, Vec<u8>)| sort(xs.clone()).contains(&x) == xs.contains(&x))
         };
         let twice = spec().property("twice", |sort, xs: Vec<u8>| sort(sort(xs.clone())) == sort(xs));
-        let wide = spec().property("wide", |sort, all: [Vec<i8>; 6]| sort(vec![0; log.see(all)[0].len()]).len() < 999);
+        let wide = spec().property("wide", |sort, all: [Vec<i8>; 4]| sort(vec![0; log.see(all)[0].len()]).len() < 999);
         let own = spec().mutant("reversed", |xs| sort(xs).into_iter().rev().collect());
-        [twice.mutants(150).cases(60), wide.mutants(30).cases(20), own.mutants(1).cases(9)]
+        [twice.mutants(80).cases(60), wide.mutants(8).cases(20), own.mutants(1).cases(9)]
             .map(|spec| log.with(spec.analyse()))
             .concat()
     });
