@@ -22,6 +22,7 @@ mod sandbox;
 mod select;
 mod suggest;
 mod syntax;
+mod text;
 mod threads;
 mod trace;
 mod weave;

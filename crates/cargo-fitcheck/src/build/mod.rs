@@ -5,6 +5,7 @@
 
 mod cargo;
 mod doctests;
+mod editions;
 mod host;
 mod inputs;
 mod loader;

@@ -11,7 +11,7 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use super::cargo::{BuildArea, Compiled, Rejected};
 use super::optimised::dependency_settings;
 use super::shim::{Call, Flavour, Unit, kind, read_records};
-use super::{Builder, Host, Optimised, Program, inputs, loader};
+use super::{Builder, Host, Optimised, Program, editions, inputs, loader};
 use crate::error::bail_usage;
 use crate::files::remove_all;
 use crate::mutate::RegionIndex;
@@ -37,8 +37,7 @@ impl<'a> WovenBuild<'a> {
     /// Builds, and repairs the plan, until the compiler accepts it.
     pub fn new(builder: Builder<'a>, sources: &Sources, plan: &mut Plan) -> Result<Self> {
         let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Warden::start(None)?)?;
-        // Edition 2024 drops some temporaries sooner, and a destructor could tell.
-        area.merges_doctests = !sources.iter().any(|(_, file)| file.code.text().contains("Drop for"));
+        area.merges_doctests = !editions::may_show_drop_order(sources);
         // The records of an earlier run are gone, and it may have been optimised.
         area.touch_roots()?;
         // Macros and build scripts are pointed at the tree.

@@ -7,7 +7,8 @@ use super::stages::{Pipeline, Resources};
 use super::{Cli, Survey};
 use crate::error::bail_usage;
 use crate::judge::{Triage, Verdict};
-use crate::report::{self, Pinning, Report, count, printable};
+use crate::report::{self, Pinning, Report};
+use crate::text::{count, printable};
 use crate::workspace::Workspace;
 
 pub fn mutants(survey: &Survey) -> String {

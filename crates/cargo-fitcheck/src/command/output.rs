@@ -12,7 +12,8 @@ use clap::ValueEnum;
 use super::options::OutputOptions;
 use crate::error::{Usage, bail_usage};
 use crate::files::{real_utf8, write_whole};
-use crate::report::{self, Format, Report, Tally, count, printable};
+use crate::report::{self, Format, Report, Tally};
+use crate::text::{count, printable};
 
 pub const JSON: &str = "report.json";
 const HTML: &str = "report.html";

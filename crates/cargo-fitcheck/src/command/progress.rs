@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::output::for_log;
-use crate::report::{printable, seconds};
+use crate::text::{printable, seconds};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Between two plain lines on the same stage.

@@ -19,10 +19,11 @@ use crate::error::bail_usage;
 use crate::explain::{Budget, Explainer, Explanation};
 use crate::judge::{Judgements, Verdict};
 use crate::mutate::MutantIndex;
-use crate::report::{Share, count, printable, seconds};
+use crate::report::Share;
 use crate::sandbox::can_confine_calls;
 use crate::suggest::{Fate, NearMiss, Suggester, Suggestion};
 use crate::syntax::with_deep_stack;
+use crate::text::{count, printable, seconds};
 use crate::workspace::{CargoOptions, Crate};
 
 const SHOWN_MISSES: usize = 10;

@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::Cli;
 use super::config::PackageFilters;
 use crate::mutate::{self, Catalog, LeftOutCause, MutantIndex};
-use crate::report::{LeftOut, printable};
+use crate::report::LeftOut;
 use crate::select::Changes;
 use crate::syntax::{Lines, with_deep_stack};
+use crate::text::printable;
 use crate::workspace::{FileId, Sources, Workspace};
 
 /// The mutants that pass the filters, each with any reason to skip it.

@@ -67,6 +67,8 @@ pub struct Ran {
     pub ending: Ending,
     pub steps: u64,
     pub outcome: Outcome,
+    /// It left the tree other than it found it. That has been undone.
+    pub left_files: bool,
 }
 
 impl Ran {
@@ -134,11 +136,28 @@ impl<'a> Worker<'a> {
         if is_blind || run.edit.is_some() {
             tree.sync(run.edit.unwrap_or(&Replacements::new()))?;
         }
-        let ran = self.attempt(run, &job)?;
+        let mut ran = self.attempt(run, &job)?;
         if is_blind || run.edit.is_some() || ran.outcome.effects.wrote_shared {
-            tree.create()?;
+            ran.left_files = tree.create()? && run.edit.is_none();
         }
         Ok(ran)
+    }
+
+    /// Each run finds the tree as the one before left it. Returns the first that does not pass, with its place.
+    pub fn run_in_sequence(&mut self, runs: &[Run]) -> Result<Option<(usize, Ran)>> {
+        let _turn = self.harness.turn.write();
+        self.harness.layout.tree.create()?;
+        let mut unpassed = None;
+        for (at, run) in runs.iter().enumerate() {
+            let mut job = self.job(run);
+            job.rights.alone = true;
+            unpassed = Some((at, self.attempt(run, &job)?)).filter(|(_, ran)| ran.ending != Ending::Passed);
+            if unpassed.is_some() {
+                break;
+            }
+        }
+        self.harness.layout.tree.create()?;
+        Ok(unpassed)
     }
 
     fn attempt(&mut self, run: &Run, job: &Job) -> Result<Ran> {
@@ -151,7 +170,7 @@ impl<'a> Worker<'a> {
             end if (end == End::Exited(0)) != should_panic => Ending::Passed,
             _ => Ending::Failed,
         };
-        Ok(Ran { ending, steps: self.board.steps(), outcome })
+        Ok(Ran { ending, steps: self.board.steps(), outcome, left_files: false })
     }
 
     fn job(&self, run: &Run) -> Job {

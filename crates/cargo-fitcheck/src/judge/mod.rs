@@ -1,6 +1,7 @@
 //! Mutants to verdicts.
 
 mod doubts;
+mod leftovers;
 mod limits;
 mod order;
 mod own;

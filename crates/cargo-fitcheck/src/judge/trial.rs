@@ -59,7 +59,7 @@ impl<'a> Trial<'a> {
 
     pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Meeting> {
         let is_isolated = |program| self.judge.doubts.lock().isolated.contains(&program);
-        let (mut verdicts, mut changes) = (Vec::new(), Vec::new());
+        let (mut verdicts, mut changes, mut writers) = (Vec::new(), Vec::new(), Vec::new());
         while self.judge.wants_more(&verdicts)
             && let Some(batch) = queue.next_batch(self.judge.suite, is_isolated)
         {
@@ -68,6 +68,7 @@ impl<'a> Trial<'a> {
             let ran = self.run(worker, &batch, stage)?;
             changes.push(self.changed_value(worker, &batch).filter(|_| ran.ending == Ending::Passed));
             if ran.ending == Ending::Passed {
+                writers.extend(ran.left_files.then_some(batch[0]));
                 continue;
             }
             if let Some(verdict) = self.blame_part(worker, batch[0], &ran)? {
@@ -100,6 +101,10 @@ impl<'a> Trial<'a> {
                     )?);
                 }
             }
+        }
+        let first_writer = writers.into_iter().min_by_key(|&test| self.judge.suite[test].program);
+        if let Some(writer) = first_writer.filter(|_| verdicts.is_empty()) {
+            verdicts.extend(self.meet_after(worker, writer)?);
         }
         let changes_value =
             if changes.contains(&Some(true)) { Some(true) } else { changes.into_iter().min().flatten() };
@@ -201,36 +206,42 @@ impl<'a> Trial<'a> {
     }
 
     fn run(self, worker: &mut Worker, tests: &[TestIndex], stage: Stage) -> Result<Ran> {
-        let suite = self.judge.suite;
-        let traces = || tests.iter().map(|&test| &suite[test].trace);
-        let (step_limit, limits) = self.judge.allowance.for_tests(traces(), stage);
         let names = self.names(tests);
-        let first = &suite[tests[0]];
-        let selection = match first.part {
+        let selection = match self.judge.suite[tests[0]].part {
             Part::Named(_) => Selection::Named(&names),
             Part::Whole { threads } => Selection::Whole { threads },
         };
-        let rights = Rights {
-            alone: traces().any(|trace| trace.effects.used_shared),
-            known_temporaries: Some(traces().flat_map(|trace| trace.effects.temporaries.iter().cloned()).collect()),
-            starts_cargo: traces().any(|trace| trace.effects.started_cargo),
-        };
-        let (program, arming, edit) = (&self.programs[first.program], self.arming, self.edit);
-        let ran = worker.run(&Run {
-            program,
-            selection,
-            arming,
-            step_limit,
-            limits,
-            rights,
-            decisive: stage == Stage::Final,
-            keeps_going: self.judge.is_audit,
-            edit,
-        })?;
+        let ran = worker.run(&self.plan_run(tests, selection, stage))?;
         if ran.ending == Ending::Passed {
             let mut doubts = self.judge.doubts.lock();
             tests.iter().for_each(|&test| *doubts.passes.entry(test).or_default() += 1);
         }
         Ok(ran)
+    }
+
+    /// The `tests` are all of one program.
+    pub(super) fn plan_run<'b>(self, tests: &[TestIndex], selection: Selection<'b>, stage: Stage) -> Run<'b>
+    where
+        'a: 'b,
+    {
+        let suite = self.judge.suite;
+        let traces = || tests.iter().map(|&test| &suite[test].trace);
+        let (step_limit, limits) = self.judge.allowance.for_tests(traces(), stage);
+        let rights = Rights {
+            alone: traces().any(|trace| trace.effects.used_shared),
+            known_temporaries: Some(traces().flat_map(|trace| trace.effects.temporaries.iter().cloned()).collect()),
+            starts_cargo: traces().any(|trace| trace.effects.started_cargo),
+        };
+        Run {
+            program: &self.programs[suite[tests[0]].program],
+            selection,
+            arming: self.arming,
+            step_limit,
+            limits,
+            rights,
+            decisive: stage == Stage::Final,
+            keeps_going: self.judge.is_audit,
+            edit: self.edit,
+        }
     }
 }

@@ -72,8 +72,7 @@ pub fn assemble(
                 let explanation = results.explanations.get(&index).filter(|_| skip.is_none());
                 explanation.into_iter().for_each(|explanation| add_explanation(&mut mutant, explanation, catalog));
                 mutant.diagnosis = mutant.outcome().is_undetected().then(|| {
-                    let names: Vec<&str> =
-                        judgement.reached_by.iter().map(|test| results.tests[test.0].name.as_str()).collect();
+                    let names = distinct_tests(judgement.reached_by.iter().map(|test| &results.tests[test.0]));
                     let (cause, text) = diagnose(&catalog[index], judgement, &names);
                     Diagnosis { cause, text }
                 });
@@ -147,4 +146,10 @@ fn status(verdict: &Verdict) -> (Status, Option<String>) {
         Verdict::Equivalent(proof) => (Status::Ignored, Some(format!("{EQUIVALENT}: {proof}"))),
         Verdict::Skipped(reason) => (Status::Ignored, Some(reason.clone())),
     }
+}
+
+/// A whole program counts only where none of its tests does.
+fn distinct_tests<'a>(tests: impl Iterator<Item = &'a TestSummary> + Clone) -> Vec<&'a str> {
+    let has_part = |whole: &TestSummary| tests.clone().any(|test| !test.is_whole_program && test.file == whole.file);
+    tests.clone().filter(|test| !test.is_whole_program || !has_part(test)).map(|test| test.name.as_str()).collect()
 }

@@ -6,7 +6,8 @@ use std::fmt::Write;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::{Audit, Report, Status, Test, TestId, count, printable};
+use super::{Audit, Report, Status, Test, TestId};
+use crate::text::{count, printable};
 
 const SHOWN_LINES: usize = 15;
 const SHOWN_NAMES: usize = 4;

@@ -6,8 +6,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use camino::Utf8Path;
 
-use super::{File, Mutant, Outcome, Report, count, printable};
+use super::{File, Mutant, Outcome, Report};
 use crate::syntax::{Lines, Span};
+use crate::text::{count, printable};
 
 const ADDED: Style = AnsiColor::Green.on_default();
 const HEADING: Style = AnsiColor::Cyan.on_default().bold();

@@ -11,7 +11,6 @@ mod model;
 mod patch;
 mod summary;
 mod tally;
-mod text;
 mod witnesses;
 
 pub use assemble::{Results, TestSummary, assemble};
@@ -25,5 +24,4 @@ pub use model::*;
 pub use patch::patch;
 pub use summary::{scores, summary, timings};
 pub use tally::{Share, Tally};
-pub use text::{count, printable, seconds};
 pub use witnesses::Pinning;

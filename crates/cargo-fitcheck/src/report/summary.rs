@@ -7,7 +7,8 @@ use std::time::Duration;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::{Outcome, Report, Share, Tally, Timings, count, printable, seconds, survivors};
+use super::{Outcome, Report, Share, Tally, Timings, survivors};
+use crate::text::{count, printable, seconds};
 
 /// A longer list is cut after the function that passes this.
 const SHOWN_SURVIVORS: usize = 25;
@@ -137,8 +138,8 @@ pub fn timings(report: &Report) -> String {
     ];
     let mut text = format!("\n{BOLD} seconds  share  stage{BOLD:#}\n");
     text.extend(stages.map(|(stage, seconds)| format!("{seconds:>8.2}  {:>4.0}%  {stage}\n", 100.0 * seconds / total)));
-    let _ = writeln!(text, "\n{BOLD} seconds  count  mutants, summed over the workers{BOLD:#}");
-    for (outcome, number) in Tally::of(report.mutants()).outcomes().filter(|(outcome, _)| outcome.is_scored()) {
+    let _ = writeln!(text, "\n{BOLD} seconds  count  verdict (all jobs' time together){BOLD:#}");
+    for (outcome, number) in Tally::of(report.mutants()).outcomes() {
         let milliseconds: f64 =
             report.mutants().filter(|mutant| mutant.outcome() == outcome).map(|mutant| mutant.duration).sum();
         let _ = writeln!(text, "{:>8.2}  {number:>5}  {}", milliseconds / 1e3, outcome.word());

@@ -12,7 +12,7 @@ use super::generators::Generators;
 use super::law::unique;
 use super::trial::Trial;
 use crate::calling::snake_case;
-use crate::report::{count, printable};
+use crate::text::{count, printable};
 use crate::workspace::Crate;
 
 /// Fewer than the library's default, since every mutant that survives meets them all.

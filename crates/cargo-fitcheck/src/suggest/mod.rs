@@ -96,7 +96,7 @@ impl Suggester<'_> {
             return Ok(summary);
         }
 
-        (self.announce)("Trying", &format!("{}, if they compile", crate::report::count(laws.len(), "law")));
+        (self.announce)("Trying", &format!("{}, if they compile", crate::text::count(laws.len(), "law")));
         let mut guests: Vec<Guest> = operations
             .into_iter()
             .enumerate()

@@ -64,10 +64,10 @@ impl Mirror {
         }
     }
 
-    /// Makes the copy, or repairs it.
-    pub fn create(&self) -> Result<()> {
+    /// Makes the copy, or repairs it, and says whether anything changed.
+    pub fn create(&self) -> Result<bool> {
         self.prepare()?;
-        self.sync(&Replacements::new()).map(drop)
+        self.sync(&Replacements::new())
     }
 
     /// Makes the copy's folder, and links to everything that stands beside the workspace and its ancestors.

@@ -203,3 +203,26 @@ fn each_run_sees_its_own_arguments_and_nothing_of_the_run_before() {
         }"#;
     assert_eq!(statuses(&Project::library(source).judge("--operator arithmetic")), ["Killed", "Survived", "Survived"]);
 }
+
+#[test]
+fn a_doctest_keeps_the_drop_order_of_its_edition() {
+    let source = "
+        /// ```
+        /// let seen = std::cell::RefCell::new(vec![1, 2]);
+        /// if let Some(at) = subject::find(&seen.borrow(), 2) { assert_eq!(at, 1) } else { seen.borrow_mut().push(2) };
+        /// ```
+        pub fn find(all: &[u8], one: u8) -> Option<usize> { all.iter().position(|&it| it == one) }";
+    let project = Project::library(source).with("Cargo.toml", manifest("subject", "").replace("2024", "2021"));
+    assert!(statuses(&project.judge("")).iter().all(|&status| status == "Killed"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_one_program_leaves_can_fail_the_next() {
+    let source = r#"pub fn note(n: u8, m: u8) { std::fs::write("note", [n + 2]).unwrap(); _ = m + 1; }"#;
+    let project =
+        Project::library(source).with("note", "\x05").with("tests/a.rs", "#[test] fn a() { subject::note(3, 1) }");
+    let project = project.with("tests/b.rs", r#"#[test] fn b() { assert_eq!(std::fs::read("note").unwrap(), [5]) }"#);
+    assert_eq!(statuses(&project.judge("--operator arithmetic")), ["Killed", "Survived"]);
+    assert_eq!(project.read("note"), "\x05");
+}

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::Finding;
-use crate::report::{Report, Share, Tally, count, printable};
+use crate::report::{Report, Share, Tally};
+use crate::text::{count, printable};
 
 /// A comment on GitHub holds 65,536 characters.
 const MOST_ROWS: usize = 30;

@@ -12,7 +12,8 @@ mod yaml;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{File, Mutant, Outcome, Report, printable};
+use super::{File, Mutant, Outcome, Report};
+use crate::text::printable;
 
 pub use annotations::{annotations, without_commands};
 
