@@ -211,7 +211,6 @@ pub fn statuses(mutants: &[Mutant]) -> Vec<&str> {
     mutants.iter().map(Mutant::status).collect()
 }
 
-#[cfg(unix)]
 /// A folder for files that must not be harmed. It is outside the system's temporary space.
 pub fn precious_folder() -> TempDir {
     tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()

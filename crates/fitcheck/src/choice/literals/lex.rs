@@ -198,7 +198,19 @@ mod tests {
     fn numbers_are_read_in_every_form() {
         let integers = [424_242, 255, 8, 5, -40, 1, 9, 4096, 1 << 20, 97].map(Integer);
         assert_eq!(found("424_242u32 0xff_u8 0o10 0b101 (-40) 1..9 x86 4 * 1024; 1 << 20; b'a'"), integers);
-        assert_eq!(found("2.5f32 1e-3 -0.5"), [2.5, 0.001, -0.5].map(Float));
+        assert_eq!(found("2.5f32 1e-3 -0.5 1E+2 0.9"), [2.5, 0.001, -0.5, 100.0, 0.9].map(Float));
+        assert_eq!(found("7i8 0x1e-3 2 * x 1 << 200"), [7, 30, 3, 2].map(Integer));
+    }
+
+    #[test]
+    fn a_minus_after_an_operand_subtracts_and_digits_in_a_name_are_no_number() {
+        for byte in (b'!'..=b'~').filter(|byte| !b"\"'".contains(byte)) {
+            let is_in_name = byte.is_ascii_alphanumeric() || byte == b'_';
+            let sign = if is_in_name || b")]".contains(&byte) { 1 } else { -1 };
+            assert_eq!(found(&format!("x{}-7", byte as char)).last(), Some(&Integer(sign * 7)), "{}", byte as char);
+            assert_eq!(found(&format!("x{}7", byte as char)).is_empty(), is_in_name, "{}", byte as char);
+            assert_eq!(found(&format!(" {}7", byte as char)).is_empty(), is_in_name && !byte.is_ascii_digit());
+        }
     }
 
     #[test]
@@ -206,6 +218,9 @@ mod tests {
         let source = r##"f::<'a, 'b>('é', '\'', "a\n\u{e9}", b"\xff", r#"x"y"#, r#type) // 77 "c"
             /* 78 */"##;
         assert_eq!(found(source), [Char('é'), Char('\''), Text("a\né".into()), Text(vec![255]), Text("x\"y".into())]);
+        let longest = "a".repeat(LONGEST_TEXT);
+        let source = format!(r#""\r\t\0" "" "{longest}" "{longest}a" r"\n" '😀' /*/ 7 */"#);
+        assert_eq!(found(&source), [Text("\r\t\0".into()), Text(longest.into()), Text("\\n".into()), Char('😀')]);
     }
 
     #[test]
@@ -214,6 +229,22 @@ mod tests {
         let settings: Vec<Setting> = literals(source.as_bytes()).into_iter().map(|it| it.1).collect();
         use Setting::*;
         assert_eq!(settings, [Compared, Compared, Listed, Listed, Compared, Plain, Compared, Plain]);
+    }
+
+    #[test]
+    fn each_setting_is_told_by_what_stands_on_either_side() {
+        let searches = "contains starts_with ends_with strip_prefix strip_suffix find split split_once ignore_case";
+        let compared = "== 7;!= 7;<= 7;>= 7;..=7;< 7;> 7;| 7;% 7;..7;7 =;7 <;7 >;7 |;7 !=;7..;(7) =>;static A = 7";
+        let calls = searches.split(' ').map(|name| format!("x.{name}(7)")).collect::<Vec<_>>().join(";");
+        let others = [
+            ("=> 7 |;f(7);= 7;const A\n= 7;const A: [7;[7];7 !;7,", Setting::Plain),
+            (",7,;[7,;(7,;,7];,7)", Setting::Listed),
+        ];
+        for (sources, expected) in
+            [(compared, Setting::Compared), (&calls, Setting::Compared)].into_iter().chain(others)
+        {
+            sources.split(';').for_each(|it| assert_eq!(literals(it.as_bytes()), [(Integer(7), expected)], "{it}"));
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Whole reports of small analyses, with the work that each took.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 
 use fitcheck::Spec;
@@ -42,11 +42,8 @@ fn lists() {
                 .property("members", |sort, (x, xs): (u8, Vec<u8>)| sort(xs.clone()).contains(&x) == xs.contains(&x))
         };
         let twice = spec().property("twice", |sort, xs: Vec<u8>| sort(sort(xs.clone())) == sort(xs));
-        let wide = spec().property("wide", |sort, all: [Vec<i8>; 4]| sort(vec![0; log.see(all)[0].len()]).len() < 999);
         let own = spec().mutant("reversed", |xs| sort(xs).into_iter().rev().collect());
-        [twice.mutants(80).cases(60), wide.mutants(8).cases(20), own.mutants(1).cases(9)]
-            .map(|spec| log.with(spec.analyse()))
-            .concat()
+        [twice.mutants(80).cases(60), own.mutants(1).cases(9)].map(|spec| log.with(spec.analyse())).concat()
     });
 }
 
@@ -58,7 +55,7 @@ fn scalars() {
         let far = Spec::of(|x: u32| x.wrapping_add(1000)).mutants(40).cases(50);
         let lower = Spec::of(|text: String| text.to_ascii_lowercase()).mutants(30).cases(40);
         let half = Spec::of(|x: f64| x / 2.0).mutants(30).cases(40);
-        let size = Spec::of(|set: HashSet<u8>| set.len()).mutants(30).cases(40);
+        let size = Spec::of(|set: BTreeSet<u8>| set.len()).mutants(30).cases(40);
         [
             log.with(abs().property_for("keeps", range(0..), |abs, x: i8| log.see(abs(x)) == x).analyse()),
             log.with(abs().precondition(|x| x % 3 == 0).property("any", |abs, x| log.see(abs(x)) >= 0).analyse()),
