@@ -89,7 +89,7 @@ impl<'a> BuildArea<'a> {
         // Cargo keeps what it builds through each wrapper apart, by the wrapper's path.
         let wrapper = Shim::Rustc.install(&dir.join(shim::probe_digest(env!("CARGO_PKG_VERSION"))))?;
         let build_dir =
-            if workspace.has_dynamic_library() { dir.join("target") } else { workspace.build_dir().to_owned() };
+            if workspace.has_fixed_output_names() { dir.join("target") } else { workspace.build_dir().to_owned() };
         let overrides = [
             ("RUSTC_WORKSPACE_WRAPPER", wrapper),
             ("RUSTDOC", Shim::Rustdoc.install(&records)?),

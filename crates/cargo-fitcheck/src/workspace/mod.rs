@@ -124,9 +124,10 @@ impl Workspace {
         self.metadata.build_directory.as_deref().unwrap_or(self.target_dir())
     }
 
-    /// Cargo names such a library alike in every build, so ours would take the place of the user's.
-    pub fn has_dynamic_library(&self) -> bool {
-        self.members().iter().flat_map(|package| &package.targets).any(|target| target.is_cdylib() || target.is_dylib())
+    /// Cargo names some outputs alike in every build, so ours and the user's would take each other's place.
+    pub fn has_fixed_output_names(&self) -> bool {
+        let mut targets = self.members().iter().flat_map(|package| &package.targets);
+        targets.any(|it| it.is_cdylib() || it.is_dylib() || cfg!(windows) && (it.is_bin() || it.is_example()))
     }
 
     pub fn members(&self) -> &[Package] {

@@ -27,7 +27,10 @@ fn a_program_that_is_started_with_no_environment_is_mutated_too() {
         assert_eq!(output.stdout, b"5");
     }"#;
     let project = Project::named("subject").with("src/main.rs", r#"fn main() { print!("{}", 3 + 2 + 0) }"#);
-    assert_eq!(statuses(&project.with("tests/t.rs", test).judge("--operator arithmetic")), ["Killed", "Survived"]);
+    let project = project.with("tests/t.rs", test);
+    // The user's own build of the program must not be taken for ours.
+    assert_eq!(project.cargo_test(""), "passes");
+    assert_eq!(statuses(&project.judge("--operator arithmetic")), ["Killed", "Survived"]);
 }
 
 #[test]

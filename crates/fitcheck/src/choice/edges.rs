@@ -5,7 +5,7 @@ use std::panic::Location;
 /// Later draws from one generator in one case get edge cases only by chance.
 const MOST_DRAWS: usize = 8;
 /// An edge case that is discarded this often is probably the reason.
-const MOST_DISCARDS: usize = 8;
+const MOST_DISCARDS: usize = 16;
 
 /// One for each generator's first draw in a case, one for its second, and so on.
 struct Turn {
