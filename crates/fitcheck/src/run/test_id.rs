@@ -26,14 +26,17 @@ pub struct TestId {
 impl TestId {
     /// `function` is the path of the property's function or closure, and `input` that of its input's type.
     pub fn next(function: &str, input: &str) -> Self {
-        let program =
-            env::current_exe().unwrap_or_default().file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let program = env::current_exe().unwrap_or_default();
+        let program = program.file_stem().unwrap_or_default().to_string_lossy();
+        Self::next_in(&program, std::thread::current().name(), function, input)
+    }
+
+    fn next_in(program: &str, thread: Option<&str>, function: &str, input: &str) -> Self {
         let is_doctest = program == "rust_out";
         let program =
-            if is_doctest { "doctests" } else { program.rsplit_once('-').map_or(program.as_str(), |it| it.0) }
-                .to_owned();
+            if is_doctest { "doctests" } else { program.rsplit_once('-').map_or(program, |it| it.0) }.to_owned();
         // The harness names each test's thread. Without threads, the function's path is the next best.
-        let thread = std::thread::current().name().filter(|&name| name != "main").map(str::to_owned);
+        let thread = thread.filter(|&name| name != "main").map(str::to_owned);
         let path = function.split_once("::").map_or(function, |it| it.1).replace("::{{closure}}", "");
         let name = thread.unwrap_or(path);
         let number = RUNS.with_borrow_mut(|runs| *runs.entry(name.clone()).and_modify(|runs| *runs += 1).or_insert(1));
@@ -105,4 +108,30 @@ impl TestId {
 /// FNV-1a, which unlike the standard hasher is the same in every release.
 fn digest(bytes: impl Iterator<Item = u8>) -> String {
     format!("{:06x}", bytes.fold(0x811c_9dc5u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)) >> 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(program: &str, thread: &str) -> [String; 3] {
+        let id = TestId::next_in(program, Some(thread), "app::m::f::{{closure}}", "(alloc::Vec<u8>, a::My_type)");
+        let path = id.saved_path().iter().skip(1).map(|it| it.to_string_lossy()).collect::<Vec<_>>().join("/");
+        [id.name.clone(), path, id.command().split_once(" --").unwrap().1.replace("release --", "")]
+    }
+
+    #[test]
+    fn a_property_is_named_for_its_thread_or_else_its_function() {
+        assert_eq!(names("my-app-12ab", "m::a_b"), ["m::a_b", "my-app/m.a_b.txt", " --exact m::a_b"]);
+        assert_eq!(names("app", "main"), ["m::f", "app/m.f.txt", " --exact m::f"]);
+        assert_eq!(names("rust_out", "main"), ["m::f#2", "doctests/Vec-u8-My_type.txt", "doc"]);
+    }
+
+    #[test]
+    fn any_name_gives_a_file_of_its_own_and_a_command_that_a_shell_reads() {
+        assert_eq!(names("app", "it's/a")[1..], ["app/it-s-a.txt", r" --exact 'it'\''s/a'"]);
+        assert_ne!(names("app", "é")[1], names("app", "è")[1]);
+        let lengths = [120, 121, 300].map(|length| names("app", &"a".repeat(length))[1].len() - "app/.txt".len());
+        assert_eq!(lengths, [120, 126, 126]);
+    }
 }

@@ -81,3 +81,38 @@ fn key(value: &impl Debug) -> u64 {
     let _ = write!(hashes, "{value:?},");
     if hashes.has_braces { hashes.parts } else { hashes.ordered }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Prints as its text, and is equal by its number.
+    #[derive(Clone)]
+    struct Shown(&'static str, f64);
+
+    impl Debug for Shown {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str(self.0)
+        }
+    }
+
+    impl PartialEq for Shown {
+        fn eq(&self, other: &Self) -> bool {
+            self.1 == other.1
+        }
+    }
+
+    #[test]
+    fn values_are_the_same_if_equal_or_both_nan_and_printed_alike_but_for_the_order_in_braces() {
+        let texts = ["{a, b}", "{b, a}", "{a, c}", "{ab}", "{ba}", "[a, b]", "[b, a]", "[b, a]"];
+        let values = [f64::NAN, 1.0, 2.0].map(|number| texts.map(|text| Shown(text, number))).concat();
+        let mut table = Table::default();
+        let indexes: Vec<usize> = values.iter().map(|value| table.intern(value)).collect();
+        assert_eq!(indexes, [0, 6, 12].map(|first| [0, 0, 1, 2, 3, 4, 5, 5].map(|at| first + at)).concat());
+        for (a, &at) in values.iter().zip(&indexes) {
+            assert_eq!(table.find(a), Some(at));
+            assert!(values.iter().zip(&indexes).all(|(b, &other)| table.is(at, b) == (at == other)));
+            assert!(values.iter().zip(&indexes).all(|(b, &other)| agree(a, b) == (at == other || a == b)));
+        }
+    }
+}

@@ -141,3 +141,21 @@ fn a_string_from_a_pattern_matches_it() {
     }
     assert_eq!(crate::smallest(generate::regex("[0-9]+-[a-f]+"), |text| text.len() < 9), "0-aaaaaaa");
 }
+
+#[cfg(feature = "regex")]
+#[test]
+fn a_pattern_gives_each_string_that_matches_it() {
+    let looks = r"^ $ (?m:^) (?m:$) (?Rm:^) (?Rm:$) \b \B \< \> \b{start-half} \b{end-half}";
+    let looks = looks.split(' ').flat_map(|look| [look.to_owned(), format!("(?-u:{look})")]);
+    let impossible = ["(?:a[a&&b])*", "(a[a&&b])|é", "a[a&&b]*"].map(str::to_owned);
+    let letters = ["", "a", "é", "\n", "\r"];
+    for pattern in looks.map(|look| format!("[aé\n\r]?{look}[aé\n\r]?")).chain(impossible) {
+        let (whole, mut seen) = (regex::Regex::new(&format!(r"\A(?:{pattern})\z")).unwrap(), BTreeSet::new());
+        seeded(1).exhaustive(20).run(generate::regex(&pattern), |text| _ = seen.insert(text)).unwrap();
+        let all = letters.iter().flat_map(|a| letters.map(|b| format!("{a}{b}")));
+        assert_eq!(seen, all.filter(|text| whole.is_match(text)).collect(), "{pattern}");
+    }
+    for pattern in ["[a&&b]", "a[a&&b]", "(a[a&&b])+", "a[a&&b]|b[a&&b]c", "("] {
+        assert!(catch_unwind(|| generate::regex(pattern)).is_err(), "{pattern}");
+    }
+}

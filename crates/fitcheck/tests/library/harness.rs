@@ -86,9 +86,12 @@ impl Package {
     pub fn run(&self, test: &str, variables: &str) -> String {
         let test = if test.contains("::") { test.to_owned() } else { format!("harness::{test}") };
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args(["--ignored", "--nocapture", "--exact", &test]).env("CARGO_MANIFEST_DIR", self.0.path());
+        command
+            .args(["--ignored", "--nocapture", "--test-threads=2", "--exact", &test])
+            .env("CARGO_MANIFEST_DIR", self.path());
         command
             .env("FITCHECK_SEED", "1")
+            .env("CARGO_PKG_NAME", "fitcheck")
             .env_remove("FITCHECK_MUTATING")
             .envs(variables.split_whitespace().filter_map(|it| it.split_once('=')));
         let output = command.output().unwrap();
@@ -96,8 +99,12 @@ impl Package {
             + if output.status.success() { "passed" } else { "failed" }
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
     fn saved(&self) -> Option<String> {
-        fs::read_to_string(self.0.path().join(Self::SAVED)).ok()
+        fs::read_to_string(self.path().join(Self::SAVED)).ok()
     }
 }
 
@@ -156,7 +163,7 @@ fn a_saved_failure_is_tried_first_and_is_kept_once() {
 #[test]
 fn a_failure_that_cannot_be_saved_is_still_reported() {
     let package = Package::new();
-    fs::write(package.0.path().join("fitcheck-failures"), "in the way").unwrap();
+    fs::write(package.path().join("fitcheck-failures"), "in the way").unwrap();
     assert_holds(&package.run("sorted", ""), &["xs = [1, 0]", "not saved to"]);
 }
 

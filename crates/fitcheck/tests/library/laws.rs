@@ -290,3 +290,31 @@ fn nan_breaks_no_law_and_hides_no_fault() {
     breaks("involution", |x: u8| laws::involution([f64::NAN, x.into(), 0.0], |[a, b, c]| [b, c, a]));
     breaks("reflexive ==", |values| laws::eq::<FalselyEq>(values));
 }
+
+#[test]
+fn values_with_a_nan_are_compared_as_printed_but_for_the_order_in_braces() {
+    #[derive(PartialEq)]
+    struct Shown(&'static str, f64);
+    impl Debug for Shown {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str(self.0)
+        }
+    }
+    let are_alike = |(a, b): (&'static str, &'static str)| {
+        let law = |()| laws::agrees((), |()| Shown(a, f64::NAN), |()| Shown(b, f64::NAN));
+        fitcheck::Runner::new().run_bytes(&[], any(), law).is_ok()
+    };
+    let alike =
+        [("{a, (b, c)} {d}", "{(b, c), a} {d}"), ("{[a, b], c}", "{c, [a, b]}"), (r#"{"\"", '}'}"#, r#"{'}', "\""}"#)];
+    let unlike = [
+        ("[a, b]", "[b, a]"),
+        ("{(a, b)}", "{(b, a)}"),
+        ("{\"a, b\"}", "{\"b, a\"}"),
+        ("{a, b}", "{ab}"),
+        ("(a)b", "(ab)"),
+        (r#""\a""#, r#""\b""#),
+        (")a", ")b"),
+        ("'\"\\''", "\"\"\\'\""),
+    ];
+    assert_eq!((alike.map(are_alike), unlike.map(are_alike)), ([true; 3], [false; 8]));
+}

@@ -3,8 +3,10 @@
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::task::Poll;
 
-use fitcheck::stateful::Machine;
+use fitcheck::stateful::{Machine, Steps};
 use fitcheck::{any, laws};
 
 use crate::seeded;
@@ -237,4 +239,31 @@ fn nan_is_no_disagreement_and_a_command_that_never_ran_is_named() {
         .when(|_| false);
     let summary = seeded(1).run(machine.steps(), |steps| machine.run(steps)).unwrap().to_string();
     assert!(summary.contains("warning: the command `never` at ") && !summary.contains("`set`"), "{summary}");
+}
+
+#[test]
+fn a_machine_waits_for_each_of_its_async_parts() {
+    async fn pause() {
+        let mut is_first = true;
+        let poll = |context: &mut std::task::Context| match std::mem::take(&mut is_first) {
+            true => (context.waker().wake_by_ref(), Poll::Pending).1,
+            false => Poll::Ready(()),
+        };
+        std::future::poll_fn(poll).await
+    }
+    let plain = || Machine::new(|| (), || ());
+    let machines = [
+        Machine::new_async(|| (), pause),
+        plain().command_async("wait", |_, _| (), |(), ()| (), async |(), ()| pause().await),
+        plain().invariant_async("waits", async |(), ()| (pause().await, true).1),
+    ];
+    for machine in
+        machines.map(|it| it.command("go", |_, _| (), |(), ()| 1, |(), ()| 2).invariant("any", |(), ()| true))
+    {
+        let is_found = |steps: Steps| {
+            let (must_fail, run) = (format!("{steps:?}").contains("go"), AssertUnwindSafe(|| machine.run(steps)));
+            catch_unwind(run).is_err() == must_fail
+        };
+        seeded(1).cases(30).run(machine.steps(), is_found).unwrap();
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! `UPDATE_EXPECT=1 cargo test --all-features` writes the `.txt` files anew, to be read in the diff.
 
+mod liars;
+mod printed;
 mod reports;
 mod shrinks;
 mod specs;
@@ -13,12 +15,21 @@ use std::{env, fs, thread};
 
 const IN_CHILD: &str = "PINNED_IN_CHILD";
 
+const MANIFEST: &str = r#"[package]
+[dependencies]
+near = { path = "near" }
+  fitcheck = { path = "far" }
+[dev-dependencies]
+far = { path = "far" }"#;
+
 /// Runs draw on their package's literals, so they get a package that does not change.
-const PACKAGE: [(&str, &str); 8] = [
-    (
-        "Cargo.toml",
-        "[package]\n[dependencies]\nnear = { path = \"near\" }\n[dev-dependencies]\nfar = { path = \"far\" }",
-    ),
+const PACKAGE: [(&str, &str); 13] = [
+    ("Cargo.toml", MANIFEST),
+    ("far/Cargo.toml", ""),
+    ("far/src/lib.rs", "n == 919"),
+    ("node_modules/file.rs", "n == 313"),
+    ("cache/CACHEDIR.TAG", "n == 414"),
+    ("cache/file.rs", "n == 212"),
     (
         "src/lib.rs",
         r#"if n == 4242 || n < -77 || x > 2.75 || c == 'q' || s == "key" { f(90, 1e9, 'é', "plain") } else { 61 }"#,
@@ -37,8 +48,7 @@ const PACKAGE: [(&str, &str); 8] = [
 /// Starts the calling test again in that package, and there compares its transcript with `name.txt`.
 fn pin(name: &str, transcript: impl FnOnce() -> String) {
     if env::var_os(IN_CHILD).is_some() {
-        let file = format!("{}/tests/library/pinned/{name}.txt", env!("CARGO_MANIFEST_DIR"));
-        return expect_test::expect_file![file].assert_eq(&transcript());
+        return compare(name, &transcript());
     }
     let package = tempfile::tempdir().unwrap();
     for (path, text) in PACKAGE.map(|(path, text)| (package.path().join(path), text)) {
@@ -50,6 +60,11 @@ fn pin(name: &str, transcript: impl FnOnce() -> String) {
     let output = child.env(IN_CHILD, "1").env("CARGO_MANIFEST_DIR", package.path()).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+}
+
+fn compare(name: &str, transcript: &str) {
+    let file = format!("{}/tests/library/pinned/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    expect_test::expect_file![file].assert_eq(transcript);
 }
 
 /// In ASCII, since which characters `Debug` escapes changes with Unicode's version.
@@ -75,5 +90,8 @@ fn digest(values: &[String]) -> String {
 
 /// Without the numbers of lines, which any edit moves.
 fn placeless(text: impl ToString) -> String {
-    regex::Regex::new(r"\.rs:\d+:\d+").unwrap().replace_all(&text.to_string(), ".rs").into_owned() + "\n"
+    let is_in_place = |it: char| it == ':' || it.is_ascii_digit();
+    let parts: Vec<String> =
+        text.to_string().split(".rs:").map(|it| it.trim_start_matches(is_in_place).into()).collect();
+    parts.join(".rs") + "\n"
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
-use fitcheck::generate::{bytes, from_fn, one_of, permutation, range, vec};
+use fitcheck::generate::{bytes, choice, from_fn, one_of, permutation, range, vec};
 use fitcheck::{Generator, Runner, Source, any, assume};
 
 use super::{digest, pin, shown};
@@ -53,6 +53,8 @@ fn numbers() {
             transcript("a float", any::<f64>(), |&x| x > 1234.5),
             transcript("a fraction", range(-1000.0..1000.0f32), |&x| x < -100.0 && x.fract() != 0.0),
             transcript("an edge", range(0..=100_000).edges([99_999]), |&x| x > 4321),
+            transcript("a far choice", choice(0..9000), |&x| x > 777),
+            transcript("a near choice", (choice(0..40), any::<u16>()), |&(x, y)| x > 14 && x % 2 == 0 && y > 99),
             transcript("a later kind", one_of((range(0..9), range(50..999), range(5000..99_999))), |&x| x > 777),
         ]
         .concat()
@@ -69,6 +71,11 @@ fn pairs(source: &mut Source, levels: u32) -> String {
 #[test]
 fn structures() {
     let counted = from_fn(|source| (0..source.draw(range(1..=30))).map(|_| source.draw(range(0..1000))).collect());
+    let long_loop = from_fn(|source| {
+        let (_, _, _, count) =
+            (source.draw(any::<u8>()), source.draw(any::<u8>()), source.draw(any::<u8>()), source.draw(range(0..70)));
+        (0..count).map(|_| (source.draw(range(0..3)), source.draw(range(0..3)))).collect()
+    });
     let columns = range(0..30usize).flat_map(|length| (bytes(length), bytes(length)));
     let keyed = |map: &BTreeMap<u8, Option<i32>>| map.values().flatten().filter(|&&x| x > 99).count() > 2;
     pin("shrunk-structures", || {
@@ -82,6 +89,7 @@ fn structures() {
             transcript("a map", any(), keyed),
             transcript("a permutation", permutation(0..9), |xs| xs[0] == 8),
             transcript("a loop", counted, |xs: &Vec<i32>| xs.iter().filter(|&&x| x > 900).count() > 1),
+            transcript("a long loop", long_loop, |xs: &Vec<(u8, u8)>| xs.len() > 55 && xs[50].0 > xs[52].1),
             transcript("recursion", from_fn(|source| pairs(source, 5)), |text| text.contains("65535)")),
             transcript("columns", columns, |(a, b)| a.iter().zip(b).any(|(&x, &y)| x > 200 && y > 100)),
             transcript("a long list", vec(any::<u16>(), ..=700), |xs| xs.len() > 200 && xs[150] > 9 && xs[9] > 5),
@@ -89,7 +97,7 @@ fn structures() {
             transcript("a deep tree", any::<Expr>(), |expr| format!("{expr:?}").contains("Divide(Add(Divide")),
             transcript("two trees", any::<(Expr, Vec<Expr>)>(), |it| shown(it).matches("Divide").count() > 3),
         ]
-        .map(|text| text.replace(", 0, 0, 0, 0, 0, 0, 0, 0, 0, 0", ", (ten 0s)"))
+        .map(|text| text.replace(", 0, 0, 0, 0, 0, 0, 0, 0, 0, 0", ", (ten 0s)").replace(", (0, 0)", "."))
         .concat()
     });
 }

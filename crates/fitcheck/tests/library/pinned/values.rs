@@ -69,16 +69,16 @@ fn sums(source: &mut Source) -> u32 {
 
 pinned! {
     integers, 1500: any::<(u8, i8)>(), any::<i32>(), any::<u64>(), any::<(i128, u128)>(), any::<NonZero<i16>>(),
-        range(-70_000..-5), range(1000..=5000u32), range(-3..900i16), range(..1u64 << 33), any::<[i64; 3]>(),
+        range(-70_000..-5), range(1000..=5000u32), range(-3..900i16), range((Bound::Excluded(7), Bound::Excluded(300))), range(1u128 << 127..), range(..=1u128 << 127), range(..1u64 << 33), any::<[i64; 3]>(),
         (range(5..=8), range(-4..=0), range(-2..=2), range(0..=4), any::<u16>());
     floats, 1000: any::<f64>(), any::<(f32, f32)>(), range(0.0..1.0), range(-10.0..=10.0f32), range(-7.5..-0.25),
         range(1e300..), range(..=0.0), range((Bound::Excluded(2.0), Bound::Excluded(3.0)));
     text, 400: any::<(char, char)>(), any::<String>(), any::<(String, String)>(), string(2..7),
-        range('\u{d000}'..'\u{f000}'), string_of(range('a'..='f'), 3..), near(["1.2.3", "a-é", ""]);
+        range('\u{d000}'..'\u{f000}'), range('}'..='\u{81}'), range('\u{d7fe}'..='\u{e001}'), range((Bound::Excluded('\u{d7ff}'), Bound::Unbounded)), range(..'\u{e000}'), string_of(range('a'..='f'), 3..), near(["1.2.3", "a-é", ""]);
     lists, 250: any::<Vec<i32>>(), any::<Vec<u8>>(), any::<(Vec<u64>, u64)>(), any::<Vec<Vec<bool>>>(),
         vec(any::<i128>(), ..9), bytes(3..=300), bytes(5), sorted_vec(range(-9..9), 1..), unique_vec(any::<i8>(), 2..20),
         permutation(0..6), related::<3, _>(any::<Vec<u16>>()), related::<2, _>(any::<i32>()), from_fn(sums);
-    collections, 150: any::<BTreeSet<u16>>(), any::<BTreeMap<u8, bool>>(), btree_set(range(0..20), 15..),
+    collections, 150: any::<BTreeSet<u16>>(), any::<BTreeMap<u8, bool>>(), btree_set(range(0..20), 15..), btree_set(range(0..40).map(|x| x / 37), 2), btree_set(range(0..3), ..),
         any::<HashSet<i8>>().map(BTreeSet::from_iter), collection::<VecDeque<_>, _>(any::<char>(), ..5),
         hash_map(any::<u8>(), any::<bool>(), 1..=4).map(BTreeMap::from_iter);
     alternatives, 500: (choice(0..900), choice("abc".chars())), one_of((range(0..9), constant(99), range(500..5000))),
@@ -89,7 +89,7 @@ pinned! {
         range(1..9usize).flat_map(bytes), vec(any::<u32>().edges([11, 22, 33]), ..12), any::<u16>().boxed();
     trees, 200: any::<Tree>(), any::<Chain>(), any::<(Tree, Tree)>(),
         recursive(constant("a".to_owned()), |inner| (inner.clone(), inner).map(|(a, b)| format!("({a}{b})")));
-    standard, 200: any::<Duration>(), range(Duration::from_millis(1500)..Duration::from_secs(3)), any::<Ipv4Addr>(),
+    standard, 200: any::<Duration>(), range((Bound::Excluded(Duration::ZERO), Bound::Excluded(Duration::from_nanos(9)))), range(Duration::from_millis(1500)..Duration::from_secs(3)), any::<Ipv4Addr>(),
         any::<SystemTime>().map(|time| time.duration_since(SystemTime::UNIX_EPOCH).unwrap()), any::<Ipv6Addr>(),
         any::<SocketAddrV6>(), any::<CString>().map(CString::into_bytes), any::<OsString>(), any::<PathBuf>(),
         any::<(Range<u8>, RangeInclusive<i8>, Bound<u8>)>();
