@@ -30,6 +30,8 @@ pub fn fitcheck(subject: Crate, root: &Path) -> Result<Run> {
     build_dependencies(subject, root)?;
     let seconds = timed(cargo(root).args(["fitcheck", "--no-explain"]), &[0])?;
     let tested = scored(&read(&root.join("target/fitcheck/report.json"))?)?;
+    // A peer would spend time on copying it.
+    fs::remove_dir_all(root.join("target/fitcheck-work"))?;
     Ok(Run { scored: tested as f64, tested, seconds })
 }
 
@@ -56,7 +58,7 @@ pub fn gamma(subject: Crate, root: &Path) -> Result<Run> {
     };
     // It keeps dependencies in a folder of its own, which only a run can fill. This one runs no test, and may say so.
     let _ = run(40, &["--", "--exact", "::"]);
-    for cache in glob::glob(&format!("{}/target/**/incremental", root.display()))?.collect::<Vec<_>>() {
+    for cache in glob::glob(&format!("{}/target/cargo-gamma/cache/*/target/*/incremental", root.display()))?.collect::<Vec<_>>() {
         fs::remove_dir_all(cache?)?;
     }
     let seconds = run(subject.gamma_sample, &[])?;
