@@ -58,7 +58,9 @@ pub fn gamma(subject: Crate, root: &Path) -> Result<Run> {
     };
     // It keeps dependencies in a folder of its own, which only a run can fill. This one runs no test, and may say so.
     let _ = run(40, &["--", "--exact", "::"]);
-    for cache in glob::glob(&format!("{}/target/cargo-gamma/cache/*/target/*/incremental", root.display()))?.collect::<Vec<_>>() {
+    for cache in
+        glob::glob(&format!("{}/target/cargo-gamma/cache/*/target/*/incremental", root.display()))?.collect::<Vec<_>>()
+    {
         fs::remove_dir_all(cache?)?;
     }
     let seconds = run(subject.gamma_sample, &[])?;
