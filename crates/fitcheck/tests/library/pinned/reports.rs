@@ -42,7 +42,7 @@ fn endings() {
             told(few(100).run(any(), mostly(50))),
             told(few(100).run(any(), mostly(57))),
             told(few(100).run(any(), mostly(75))),
-            told(few(100).run(any(), |x: u64| (mostly(57)(x), cover(99, x % 9 == 0, "ninth")).0)),
+            told(few(100).run(any(), |x: u64| (mostly(57)(x), cover(99, x.is_multiple_of(9), "ninth")).0)),
             told(few(100).run(any(), |x: u64| (mostly(57)(x), assert!(x % 512 != 509)).0)),
             told(few(1).run(any::<u8>(), |_| cover(0, false, "none"))),
             told(few(1).run(any::<u8>(), |_| cover(100.5, true, "too many"))),
