@@ -92,6 +92,7 @@ impl Package {
         command
             .env("FITCHECK_SEED", "1")
             .env("CARGO_PKG_NAME", "fitcheck")
+            .env("RUST_BACKTRACE", "0")
             .env_remove("FITCHECK_MUTATING")
             .envs(variables.split_whitespace().filter_map(|it| it.split_once('=')));
         let output = command.output().unwrap();
