@@ -4,6 +4,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::progress::warn;
 use crate::error::{Usage, bail_usage};
 use crate::files::portable;
 use crate::mutate::{Catalog, Mutant, MutantIndex, Noise, Operator};
@@ -65,17 +66,21 @@ impl Filters {
             Ok(Box::new(move |mutant| mutant.id == id))
         };
         let kinds: [(&str, &[String], &[String], Compile); 4] = [
-            ("--file", &self.file, &self.exclude_file, &file),
-            ("--function", &self.function, &self.exclude_function, &function),
-            ("--operator", &self.operator, &self.exclude_operator, &operator),
-            ("--only", &self.only, &[], &id),
+            ("file", &self.file, &self.exclude_file, &file),
+            ("function", &self.function, &self.exclude_function, &function),
+            ("operator", &self.operator, &self.exclude_operator, &operator),
+            ("only", &self.only, &[], &id),
         ];
         let mut selected: Vec<MutantIndex> = catalog.each_mutant().map(|(index, _)| index).collect();
-        for (flag, included, excluded, compile) in kinds {
+        for (kind, included, excluded, compile) in kinds {
             let compile_all = |patterns: &[String]| patterns.iter().map(|it| compile(it)).collect::<Result<Vec<_>>>();
             let (wanted, unwanted) = (compile_all(included)?, compile_all(excluded)?);
             if let Some(at) = wanted.iter().position(|test| !catalog.mutants.iter().any(test)) {
-                bail_usage!("`{flag} {}` matches no mutant; `cargo fitcheck list` shows them all", included[at]);
+                bail_usage!("`--{kind} {}` matches no mutant; `cargo fitcheck list` shows them all", included[at]);
+            }
+            // A configuration may exclude what only another choice of packages holds, so this is no error.
+            for (pattern, _) in excluded.iter().zip(&unwanted).filter(|(_, test)| !catalog.mutants.iter().any(test)) {
+                warn(&format!("`--exclude-{kind} {pattern}` matches no mutant"));
             }
             selected.retain(|&mutant| {
                 let passes = |tests: &[Test]| tests.iter().any(|test| test(&catalog[mutant]));

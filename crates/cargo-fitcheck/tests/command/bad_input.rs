@@ -33,6 +33,12 @@ fn wrong_usage_exits_with_2() {
 }
 
 #[test]
+fn an_exclusion_that_matches_nothing_is_named() {
+    let project = Project::library(ADULT);
+    project.fitcheck("list --exclude-file scr/lib.rs").expect(0, "`--exclude-file scr/lib.rs` matches no mutant");
+}
+
+#[test]
 fn a_compile_error_is_shown_in_the_users_own_text() {
     let output = Project::library(ADULT.replace("18", "\"18\"")).fitcheck("").expect(3, "the project does not build");
     assert!(output.stderr.contains("age >= \"18\"") && !output.stderr.contains("__fitcheck"), "{}", output.stderr);
