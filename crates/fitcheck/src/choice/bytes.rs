@@ -20,3 +20,15 @@ pub fn choice(bytes: &mut Vec<u8>, kind: Kind, min: i128, max: i128) -> i128 {
         (_, Some(count)) => min.wrapping_add_unsigned(raw % count),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_counts_from_zero_where_the_bounds_lie_on_both_sides_of_it() {
+        let first_three = |(min, max)| [0, 1, 2].map(|byte| choice(&mut vec![byte], Kind::Integer, min, max));
+        let bounds = [(-1, 1), (-5, 0), (-5, -1), (0, 5), (3, 4)];
+        assert_eq!(bounds.map(first_three), [[0, 1, -1], [-5, -4, -3], [-5, -4, -3], [0, 1, 2], [3, 4, 3]]);
+    }
+}

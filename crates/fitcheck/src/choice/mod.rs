@@ -334,3 +334,39 @@ impl Script {
         (self.next, self.end, self.limit) = (0, values.len(), limit);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+    use crate::any;
+
+    /// How deep it may nest after this start, up to 1,000.
+    fn deepest(start: impl FnOnce(&mut Source)) -> usize {
+        let mut source = Source::new(1);
+        start(&mut source);
+        source.random.largest_size = 7;
+        (0..1000).take_while(|_| catch_unwind(AssertUnwindSafe(|| source.descend())).is_ok()).count()
+    }
+
+    #[test]
+    fn only_a_script_may_nest_without_limit() {
+        let after_a_script = |source: &mut Source| {
+            source.start_script(&[1], None, 9);
+            source.start_random(7, false);
+        };
+        assert_eq!(deepest(after_a_script), 207);
+        assert_eq!(deepest(|source| source.start_script(&[], None, 9)), 207);
+        assert_eq!(deepest(|source| source.start_script(&[1], None, 9)), 1000);
+    }
+
+    #[test]
+    fn a_replay_records_nothing_and_forgets_earlier_bytes() {
+        let mut source = Source::new(1);
+        source.start_bytes(&[5, 6]);
+        source.start_replay(&[3], 9);
+        assert_eq!(source.draw(any::<(u8, u8)>()), (3, 0));
+        assert!(source.record.choices.is_empty() && source.record.spans.is_empty());
+    }
+}

@@ -153,3 +153,75 @@ fn wording<'a>(error: &'a str, inputs: [&'a str; 2]) -> impl Iterator<Item = &'a
     };
     words(head).filter(is_own).take(TELLING_WORDS)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::super::case::Subject;
+    use super::*;
+    use crate::Source;
+
+    /// Hangs from 100 on. Until it is allowed its full time, a case slower than all before it seems to hang too.
+    struct Sleeper {
+        time_of: fn(i128) -> i128,
+        input: i128,
+        slowest: i128,
+        is_patient: bool,
+    }
+
+    impl Subject for Sleeper {
+        fn generate(&mut self, source: &mut Source) {
+            self.input = source.integer(0, 1000);
+        }
+
+        fn describe(&self) -> String {
+            self.input.to_string()
+        }
+
+        fn test(&mut self) -> Result<(), Fault> {
+            let time = (self.time_of)(self.input);
+            if self.input >= 100 || time > self.slowest && !self.is_patient {
+                self.is_patient = false;
+                return Err(Fault::Hang(Duration::ZERO));
+            }
+            self.slowest = self.slowest.max(time);
+            Ok(())
+        }
+
+        fn allow_full_time(&mut self) {
+            self.is_patient = true;
+        }
+    }
+
+    fn shrunk_hang(time_of: fn(i128) -> i128, budget: Option<u64>) -> Diagnosis {
+        let mut sleeper = Sleeper { time_of, input: 0, slowest: 0, is_patient: false };
+        diagnose(&mut Cases::new(&mut sleeper, Source::new(0)), vec![900], Fault::Hang(Duration::ZERO), budget)
+    }
+
+    #[test]
+    fn a_hang_shrinks_to_the_least_real_one() {
+        let times: [fn(i128) -> i128; 3] = [|_| 0, |x| (x > 2).into(), |x| x.min(2)];
+        for time_of in times {
+            let Diagnosis { choices, input, is_flaky, is_cut_short, .. } = shrunk_hang(time_of, None);
+            assert_eq!((choices, input.as_str(), is_flaky, is_cut_short), (vec![100], "100", false, false));
+        }
+    }
+
+    #[test]
+    fn it_stays_a_real_one_when_rounds_or_runs_give_out() {
+        for budget in (1..60).map(Some).chain([None]) {
+            let Diagnosis { choices, input, runs, is_flaky, .. } = shrunk_hang(|x| x, budget);
+            assert!(choices[0] >= 100 && input == choices[0].to_string() && !is_flaky, "{budget:?}: {input}");
+            assert!(budget.is_none_or(|budget| runs <= budget));
+        }
+    }
+
+    #[test]
+    fn errors_are_alike_if_their_first_own_words_are() {
+        let alike =
+            |a: &str, b: &str| is_same((&Fault::Error(a.into()), "x = Red"), (&Fault::Error(b.into()), "x = Blue"));
+        assert!(alike("bad Red 1a", "bad Blue 2b") && alike("a b c d e f g h i", "a b c d e f g h j"));
+        assert!(!alike("code a1", "code b1") && !alike("a b c d e f g h", "a b c d e f g i"));
+    }
+}

@@ -136,3 +136,31 @@ pub fn message(payload: &(dyn Any + Send)) -> String {
     let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     text.unwrap_or("(a value that is not text)").to_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn catch_at(place: usize) {
+        name_next(String::new(), Some(format!("place {place}")));
+        assert!(panic::catch_unwind(|| panic!("oops")).is_err());
+    }
+
+    #[test]
+    fn muted_panics_are_kept_once_for_each_of_the_first_places() {
+        let _quiet = Quiet::set(true);
+        [0, 0, 1, 0, 2].into_iter().for_each(catch_at);
+        let told =
+            |places| (0..places).map(|at| format!("a panic was caught at place {at}:\noops\n")).collect::<String>();
+        assert_eq!(take_swallowed(), told(3));
+        (0..20).for_each(catch_at);
+        assert_eq!(take_swallowed(), told(8));
+    }
+
+    #[test]
+    fn one_that_was_printed_is_not_kept() {
+        let _loud = Quiet::set(false);
+        catch_at(0);
+        assert_eq!(take_swallowed(), "");
+    }
+}

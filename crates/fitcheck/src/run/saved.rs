@@ -114,9 +114,11 @@ mod tests {
     #[test]
     fn version_1_is_read_however_it_was_saved() {
         let entries = || vec![Entry { line: 6, choices: vec![1, 1, 2, 0], input: "a = 1\nb = [2]".into() }];
-        for text in
-            [FILE.to_owned(), format!("\u{feff}{}", FILE.replace('\n', " \r\n")), FILE.trim().replace("s 1", "s\t1")]
-        {
+        for text in [
+            FILE.to_owned(),
+            format!("\u{feff}{}", FILE.replace('\n', " \r\n")),
+            FILE.trim().replace("s 1", "s\t 1").replace("t a", "t  a").replace("# n", "#n"),
+        ] {
             assert_eq!(parse(&text), Saved { entries: entries(), ..Saved::default() });
         }
     }

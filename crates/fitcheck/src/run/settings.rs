@@ -120,3 +120,16 @@ impl Wishes {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Runner;
+
+    #[test]
+    fn a_timeout_depends_on_isolation_unless_it_is_given() {
+        let (plain, isolated) = (Runner::new(), Runner::new().isolate());
+        let runners = [plain, isolated, isolated.timeout(0.5), plain.timeout(f64::INFINITY)];
+        assert_eq!(runners.map(|it| it.0.settle().timeout.as_secs_f64()), [10.0, 5.0, 0.5, 1e9]);
+        assert!(std::panic::catch_unwind(|| Runner::new().timeout(0)).is_err());
+    }
+}

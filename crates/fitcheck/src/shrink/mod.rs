@@ -86,9 +86,7 @@ struct Shrinker<'a> {
 
 /// `budget` limits the runs of the property. Without one, work and time are limited.
 pub fn shrink(best: Record, trial: &mut dyn Trial, budget: Option<u64>) -> Shrunk {
-    let values = best.choices.iter().map(|choice| choice.value).collect();
-    let (seen, hasher, started) = (HashMap::new(), RandomState::new(), Instant::now());
-    let mut shrinker = Shrinker { trial, best, values, seen, hasher, gains: 0, runs: 0, work: 0, budget, started };
+    let mut shrinker = Shrinker::new(best, trial, budget);
     let mut tier = 0;
     while tier < TIERS.len() && !shrinker.is_spent() {
         let before = shrinker.gains;
@@ -102,7 +100,13 @@ pub fn shrink(best: Record, trial: &mut dyn Trial, budget: Option<u64>) -> Shrun
     Shrunk { is_cut_short: shrinker.is_spent(), choices: shrinker.values, runs: shrinker.runs }
 }
 
-impl Shrinker<'_> {
+impl<'a> Shrinker<'a> {
+    fn new(best: Record, trial: &'a mut dyn Trial, budget: Option<u64>) -> Self {
+        let values = best.choices.iter().map(|choice| choice.value).collect();
+        let (seen, hasher, started) = (HashMap::new(), RandomState::new(), Instant::now());
+        Self { trial, best, values, seen, hasher, gains: 0, runs: 0, work: 0, budget, started }
+    }
+
     fn is_spent(&self) -> bool {
         match self.budget {
             Some(runs) => self.runs >= runs || self.work / MOST_WORK > runs / 1000,
@@ -187,5 +191,45 @@ impl Shrinker<'_> {
             *slot = value;
         }
         self.attempt(&script, None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Gives no value.
+    struct Barren(Record);
+
+    impl Trial for Barren {
+        fn generate(&mut self, _: &[i128], _: Option<Fence>, _: usize) -> bool {
+            false
+        }
+
+        fn case(&mut self) -> (&[i128], &Record) {
+            (&[], &self.0)
+        }
+
+        fn take_record(&mut self) -> Record {
+            Record::default()
+        }
+
+        fn test(&mut self) -> Reaction {
+            Reaction::Passes
+        }
+    }
+
+    /// How many scripts of 9 choices are still tried in place of 3, up to 10.
+    fn attempts_left(budget: Option<u64>, work: u64) -> usize {
+        let trial = &mut Barren(Record::default());
+        let mut shrinker = Shrinker { values: vec![1; 3], work, ..Shrinker::new(Record::default(), trial, budget) };
+        (0..10).take_while(|_| shrinker.attempt(&[0; 9], None) == Reaction::Unfit).count()
+    }
+
+    #[test]
+    fn work_is_limited_even_if_the_property_never_runs() {
+        assert_eq!([0, 1, 7, 8, 42, 43].map(|left| attempts_left(None, MOST_WORK - left)), [0, 1, 1, 2, 6, 7]);
+        assert_eq!([999, 1000].map(|runs| attempts_left(Some(runs), MOST_WORK)), [0, 10]);
+        assert_eq!(attempts_left(Some(1000), 2 * MOST_WORK), 0);
     }
 }

@@ -235,3 +235,45 @@ impl fmt::Debug for Report {
         fmt::Display::fmt(self, f)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+
+    /// Its properties are named by their numbers.
+    fn report(properties: usize, killers: impl IntoIterator<Item = Vec<usize>>) -> Report {
+        let (names, matrix) = ((0..properties).map(|it| it.to_string()).collect(), Matrix::new(properties, killers));
+        let (survivors, uncalled, undecided, held_back_by) = Default::default();
+        Report { names, matrix, survivors, uncalled, undecided, held_back_by, cases: 1, is_proved: false }
+    }
+
+    #[test]
+    fn redundancy_is_told_by_name() {
+        let redundant = report(3, [vec![0, 1, 2], vec![2]]);
+        assert_eq!(redundant.equivalences(), [["0", "1"]]);
+        assert!(redundant.implies(&["2"], "0") && !redundant.implies(&["0", "1"], "2"));
+        assert!(catch_unwind(AssertUnwindSafe(|| redundant.assert_minimal())).is_err());
+        assert!(!report(2, [vec![0, 1], vec![1]]).is_minimal());
+        report(2, [vec![0], vec![1]]).assert_minimal();
+    }
+
+    #[test]
+    fn a_small_share_is_not_shown_as_none() {
+        let shares = [0, 1, 2].map(|mutants| report(1, vec![vec![0]; 200]).share(mutants));
+        assert_eq!(shares, ["0% of mutants", "under 1% of mutants", "1% of mutants"]);
+        assert_eq!(report(1, []).share(0), "0% of mutants");
+    }
+
+    #[test]
+    fn what_is_left_out_is_told() {
+        let plain = || report(1, [vec![0]]);
+        let text = Report { undecided: 1, held_back_by: Some("wide".into()), ..plain() }.to_string();
+        let gaps =
+            "known to survive.\n\nLeft out as too large for these cases to decide: 1 mutant.\nSome of them are small.";
+        assert!(text.contains(gaps) && text.contains("`wide`"), "{text}");
+        let has_more_sets = |count| report(count, [(0..count).collect()]).to_string().contains("(there are more;");
+        assert!(!has_more_sets(9) && has_more_sets(11) && !plain().to_string().contains("Left out"));
+    }
+}

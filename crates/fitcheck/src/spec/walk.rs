@@ -46,3 +46,27 @@ impl Walk {
         if self.next.is_some() { self.enumerator.size() } else { u64::MAX }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The first scripts, and the horizon after them, if each value makes this many choices of 0 or 1.
+    fn walked(choices: usize) -> (usize, u64) {
+        let (mut walk, mut source, mut count) = (Walk::new(), Source::new(0), 0);
+        while count < 9 && walk.start(&mut source) {
+            let sum: i128 = (0..choices).map(|_| source.integer(0, 1)).sum();
+            assert_eq!(walk.finish(&source).largest, sum.min(1) as u64);
+            count += 1;
+        }
+        (count, walk.horizon())
+    }
+
+    #[test]
+    fn it_ends_with_the_values_or_at_one_that_is_too_large() {
+        assert_eq!(
+            [0, 2, LONGEST_OVERRUN - 1, LONGEST_OVERRUN].map(walked),
+            [(1, u64::MAX), (4, u64::MAX), (9, 1), (1, 0)]
+        );
+    }
+}

@@ -2,15 +2,15 @@ use std::collections::{BTreeSet, HashMap, HashSet, LinkedList, VecDeque};
 use std::fmt::Debug;
 use std::net::IpAddr;
 use std::num::NonZero;
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use fitcheck::generate::{self, constant, range};
+use fitcheck::generate::{self, constant, one_of, range, weighted};
 use fitcheck::{Arbitrary, Generator, any};
 
-use crate::{sample, seeded};
+use crate::{sample, seeded, smallest};
 
 #[track_caller]
 fn spans<T: generate::Ranged + Debug>(min: T, max: T) {
@@ -158,4 +158,34 @@ fn a_pattern_gives_each_string_that_matches_it() {
     for pattern in ["[a&&b]", "a[a&&b]", "(a[a&&b])+", "a[a&&b]|b[a&&b]c", "("] {
         assert!(catch_unwind(|| generate::regex(pattern)).is_err(), "{pattern}");
     }
+}
+
+#[test]
+fn alternatives_may_be_listed_in_any_way() {
+    let seen = [
+        sample(one_of([1, 2].map(constant))),
+        sample(one_of(vec![constant(1), constant(2)])),
+        sample(weighted([(1, constant(1)), (3, constant(2))])),
+        sample(weighted(vec![(1, constant(1)), (3, constant(2))])),
+    ];
+    assert!(seen.iter().all(|values| *values == [1, 2]), "{seen:?}");
+}
+
+#[test]
+fn text_behind_a_pointer_is_made_as_a_string_is() {
+    assert_eq!(*smallest(any::<Box<str>>(), |text| text.is_empty()), smallest(any::<String>(), |text| text.is_empty()));
+}
+
+#[test]
+fn samples_give_up_on_refusals_and_pass_panics_on() {
+    let ending = |action: fn()| {
+        let draws = std::cell::Cell::new(0);
+        let generator = generate::from_fn(|_| {
+            draws.set(draws.get() + 1);
+            action();
+        });
+        let result = catch_unwind(AssertUnwindSafe(|| fitcheck::samples(generator).one()));
+        (result.is_ok(), draws.get())
+    };
+    assert_eq!([|| (), || fitcheck::assume(false), || panic!()].map(ending), [(true, 1), (false, 1000), (false, 1)]);
 }

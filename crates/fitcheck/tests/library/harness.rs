@@ -1,7 +1,8 @@
 //! What a user sees under the test harness. Each test runs ignored tests of this program in a child.
 
 use std::fs;
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use fitcheck::generate::range;
 use fitcheck::{check, property};
@@ -48,10 +49,7 @@ fn misbehave(x: u32) {
         Ok("loop") => loop {
             std::hint::spin_loop();
         },
-        Ok("slow") => {
-            std::thread::sleep(std::time::Duration::from_secs(2));
-            std::process::exit(1)
-        }
+        Ok("stuck") => std::thread::sleep(std::time::Duration::from_secs(600)),
         Ok(message) => panic!("{message} {x}"),
         Err(_) => {}
     }
@@ -82,8 +80,8 @@ impl Package {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// All that it prints, with "passed" or "failed" last. A test without a path is one of this module.
-    pub fn run(&self, test: &str, variables: &str) -> String {
+    /// A test without a path is one of this module.
+    fn command(&self, test: &str, variables: &str) -> Command {
         let test = if test.contains("::") { test.to_owned() } else { format!("harness::{test}") };
         let mut command = Command::new(std::env::current_exe().unwrap());
         command
@@ -95,7 +93,12 @@ impl Package {
             .env("RUST_BACKTRACE", "0")
             .env_remove("FITCHECK_MUTATING")
             .envs(variables.split_whitespace().filter_map(|it| it.split_once('=')));
-        let output = command.output().unwrap();
+        command
+    }
+
+    /// All that it prints, with "passed" or "failed" last.
+    pub fn run(&self, test: &str, variables: &str) -> String {
+        let output = self.command(test, variables).output().unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
             + if output.status.success() { "passed" } else { "failed" }
     }
@@ -220,19 +223,88 @@ fn an_isolated_crash_or_hang_is_shrunk() {
     assert_holds(&Package::new().run("isolated", ""), &["discarded\n  100.0%  seen", "passed"]);
 }
 
+#[track_caller]
+fn assert_keeps_input(output: &str, event: &str) {
+    assert_holds(output, &[&format!("property `harness::in_process` {event}; with `isolate` it would be shrunk")]);
+    let replayed = Package::new().run("in_process", &format!("HOW=oops {}", replay_setting(output)));
+    assert_holds(&replayed, &["failed on the replayed case"]);
+}
+
+#[cfg(unix)]
 #[test]
-fn a_crash_or_a_slow_case_in_the_process_keeps_its_input() {
-    for (how, event) in [
-        ("abort", "aborted the process"),
-        ("overflow", "aborted the process"),
-        ("slow FITCHECK_TIMEOUT=0.2", "has spent 200ms"),
-    ] {
-        let output = Package::new().run("in_process", &format!("HOW={how}"));
-        assert_holds(&output, &[event]);
-        let replay = output.split_whitespace().rfind(|word| word.starts_with("FITCHECK_REPLAY=")).unwrap();
-        assert_holds(
-            &Package::new().run("in_process", &format!("HOW=oops {replay}")),
-            &["failed on the replayed case"],
-        );
+fn a_crash_in_the_process_keeps_its_input() {
+    for how in ["HOW=abort", "HOW=overflow"] {
+        assert_keeps_input(&Package::new().run("in_process", how), "aborted the process");
     }
+}
+
+#[test]
+fn a_slow_case_in_the_process_keeps_its_input() {
+    let package = Package::new();
+    let mut command = package.command("in_process", "HOW=stuck FITCHECK_TIMEOUT=0.5");
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let output = lines.filter(|line| !line.is_empty()).take(2).collect::<Vec<_>>().join("\n");
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_keeps_input(&output, "has spent 500ms on one case");
+}
+
+#[test]
+#[ignore = "it aborts on purpose"]
+fn aborts_after_an_inner_property() {
+    fitcheck::for_all((range(-120..=-120), range(0..=0), range(1..=1)), |_| -> bool {
+        check(|_: bool| ());
+        std::process::abort()
+    });
+}
+
+#[test]
+#[ignore = "it aborts on purpose"]
+fn aborts_under_a_mutant() {
+    _ = fitcheck::Spec::of(|x: bool| x).property("same", |f, x| f(x) == x || std::process::abort()).analyse();
+}
+
+#[cfg(unix)]
+#[test]
+fn an_abort_names_the_choices_of_its_case() {
+    let output = Package::new().run("aborts_after_an_inner_property", "");
+    assert_holds(&output, &["inner_property` aborted the process", ":-120.0.1 cargo test"]);
+    let output = Package::new().run("aborts_under_a_mutant", "");
+    assert_holds(&output, &["\nSpec: a property aborted the process. If a mutant's", "choices: 0\n\n"]);
+}
+
+#[test]
+#[ignore = "it fails on purpose"]
+fn fails_only_once() {
+    let mut runs = 0;
+    check(|_: u8| {
+        runs += 1;
+        runs != 3
+    });
+}
+
+#[test]
+fn a_flaky_failure_is_neither_saved_nor_run_again() {
+    let package = Package::new();
+    let output = package.run("fails_only_once", "");
+    assert!(output.ends_with("failed") && !output.contains("final run"), "{output}");
+    assert!(!package.path().join("fitcheck-failures").exists());
+}
+
+#[test]
+#[ignore = "it fails on purpose"]
+fn chatters() {
+    fitcheck::Runner::new().isolate().check(|_: ()| {
+        (0..300).for_each(|line| println!("line {line}"));
+        false
+    });
+}
+
+#[test]
+fn only_the_end_of_an_isolated_cases_output_is_kept() {
+    let output = Package::new().run("chatters", "");
+    assert!(
+        output.contains("line 110\n") && output.contains("line 299\n") && !output.contains("line 90\n"),
+        "{output}"
+    );
 }

@@ -112,3 +112,32 @@ fn a_required_share_must_be_met() {
     assert!((0..20).all(|seed| run(seed, 48).is_ok()));
     assert!(run(1, 55).unwrap_err().to_string().contains("`set` needs 55% of the cases"));
 }
+
+#[test]
+fn a_report_says_what_it_cannot_show() {
+    struct Unprintable;
+    impl std::fmt::Debug for Unprintable {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("no text")
+        }
+    }
+    let report = seeded(1).run(from_fn(|_| Unprintable), |_| false).unwrap_err().to_string();
+    assert_holds(&report, &[" (its `Debug` panicked: no text)"]);
+
+    let once = || {
+        let is_used = Cell::new(false);
+        from_fn(move |_| assume(!is_used.replace(true)))
+    };
+    for failure in
+        [seeded(1).run(once(), |()| false).unwrap_err(), seeded(1).run_bytes(&[], once(), |()| false).unwrap_err()]
+    {
+        assert!(failure.is_flaky() && failure.counterexample().is_none());
+        assert_holds(&failure.to_string(), &[" (the generator gave no value the second time)"]);
+    }
+}
+
+#[test]
+fn a_single_discard_is_counted() {
+    let summary = seeded(1).run(any::<bool>(), assume).unwrap();
+    assert_eq!(summary.to_string(), "passed on every possible input (1 case, and 1 discarded)");
+}

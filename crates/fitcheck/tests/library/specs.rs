@@ -284,3 +284,13 @@ fn each_misuse_gets_a_clear_message() {
         assert!(message(analyse).contains(expected), "{}", message(analyse));
     }
 }
+
+#[test]
+fn a_function_is_called_by_its_own_name() {
+    fn keep_it<T>(value: T) -> T {
+        value
+    }
+    let report = Spec::of(keep_it::<bool>).property("true", |f, x: bool| f(x) || !x).analyse();
+    assert_eq!(survivors(&report), ["`keep_it(false)` could return `true`, not `false`"]);
+    assert!(catch_unwind(|| drop(Spec::of(keep_it::<bool>).mutants(0))).is_err());
+}

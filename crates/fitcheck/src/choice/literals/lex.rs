@@ -199,6 +199,7 @@ mod tests {
         let integers = [424_242, 255, 8, 5, -40, 1, 9, 4096, 1 << 20, 97].map(Integer);
         assert_eq!(found("424_242u32 0xff_u8 0o10 0b101 (-40) 1..9 x86 4 * 1024; 1 << 20; b'a'"), integers);
         assert_eq!(found("2.5f32 1e-3 -0.5 1E+2 0.9"), [2.5, 0.001, -0.5, 100.0, 0.9].map(Float));
+        assert_eq!(found("1.0 1e+0 1e+9 1.:"), [Float(1.0), Float(1.0), Float(1e9), Integer(1)]);
         assert_eq!(found("7i8 0x1e-3 2 * x 1 << 200"), [7, 30, 3, 2].map(Integer));
     }
 
@@ -245,6 +246,11 @@ mod tests {
         {
             sources.split(';').for_each(|it| assert_eq!(literals(it.as_bytes()), [(Integer(7), expected)], "{it}"));
         }
+    }
+
+    #[test]
+    fn a_negative_number_has_the_setting_of_its_sign() {
+        assert_eq!(literals(b"a ==-7"), [(Integer(-7), Setting::Compared)]);
     }
 
     #[test]

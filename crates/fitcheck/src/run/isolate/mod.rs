@@ -5,6 +5,7 @@
 
 mod child;
 mod group;
+mod patience;
 mod wire;
 mod worker;
 
@@ -17,20 +18,16 @@ use super::test_id::TestId;
 use super::{premises, token};
 use crate::Source;
 use crate::choice::Discard;
+use patience::Patience;
 use worker::{Silence, Worker};
 
 pub use child::{Role, role, serve};
-
-/// Once a case has hung, others get only this beyond twice the slowest that ended.
-const SHORTEST_LIMIT: Duration = Duration::from_millis(200);
 
 /// The parent's side: it generates each value too, to describe it.
 pub struct Isolated<'a> {
     inner: &'a mut dyn Subject,
     id: &'a TestId,
-    limit: Duration,
-    slowest: Duration,
-    has_hung: bool,
+    patience: Patience,
     choices: String,
     worker: Option<Worker>,
     discards: BTreeSet<&'static str>,
@@ -50,19 +47,18 @@ impl<'a> Isolated<'a> {
     pub fn start(inner: &'a mut dyn Subject, id: &'a TestId, limit: Duration) -> Result<Self, String> {
         let worker =
             Some(Worker::start(id).map_err(|error| format!("cannot be isolated in a child process: {error}"))?);
-        let (slowest, has_hung, choices, discards, held_output) = Default::default();
-        Ok(Self { inner, id, limit, slowest, has_hung, choices, worker, discards, held_output })
+        let (choices, discards, held_output) = Default::default();
+        Ok(Self { inner, id, patience: Patience::new(limit), choices, worker, discards, held_output })
     }
 
     fn ask(&mut self, worker: &mut Worker) -> Result<Result<(), Stop>, Silence> {
-        let limit = if self.has_hung { self.limit.min(SHORTEST_LIMIT + 2 * self.slowest) } else { self.limit };
-        let started = Instant::now();
+        let (limit, started) = (self.patience.limit(), Instant::now());
         worker.send(&self.choices);
         loop {
             let answer = worker.next_answer(started + limit);
             match answer {
-                Err(Silence::TimedOut) => self.has_hung = true,
-                _ => self.slowest = self.slowest.max(started.elapsed()),
+                Err(Silence::TimedOut) => self.patience.note_hang(),
+                _ => self.patience.note_end(started.elapsed()),
             }
             if let Some(result) = self.read(&answer?) {
                 return Ok(result);
@@ -96,7 +92,7 @@ impl<'a> Isolated<'a> {
 
     fn explain(&self, silence: Silence, output: &str) -> Fault {
         match silence {
-            Silence::TimedOut => Fault::Hang(self.limit),
+            Silence::TimedOut => Fault::Hang(self.patience.full),
             _ if output.contains("has overflowed its stack") => Fault::Crash("a stack overflow".to_owned()),
             Silence::Ended(status) => Fault::Crash(status.to_string()),
         }
@@ -139,7 +135,7 @@ impl Subject for Isolated<'_> {
     }
 
     fn allow_full_time(&mut self) {
-        self.has_hung = false;
+        self.patience.restore();
     }
 
     fn take_output(&mut self) -> String {
