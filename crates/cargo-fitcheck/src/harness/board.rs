@@ -83,7 +83,7 @@ impl MappedBoard {
             Arming::Off => (none, 0, none),
             Arming::Mutant(Trigger { site, choice, watch, .. })
             | Arming::Constants(Trigger { site, choice, watch, .. }) => {
-                watch.iter().for_each(|watch| forget(watch.0));
+                watch.into_iter().chain([site]).for_each(|site| forget(site.0));
                 (site.0 as u64, choice.into(), watch.map_or(none, |watch| watch.0 as u64))
             }
         };
@@ -107,6 +107,10 @@ impl MappedBoard {
 
     pub fn reached(&self) -> FixedBitSet {
         self.reached_sites().into_iter().collect()
+    }
+
+    pub fn has_reached(&self, Site(site): Site) -> bool {
+        self.parts().2[site].load(Relaxed) != 0
     }
 
     pub fn reached_sites(&self) -> Vec<usize> {

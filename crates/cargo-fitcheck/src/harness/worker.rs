@@ -114,6 +114,11 @@ impl<'a> Worker<'a> {
         self.board.reached()
     }
 
+    /// Whether the last run came to the site of its mutant.
+    pub fn has_reached(&self, site: Site) -> bool {
+        self.board.has_reached(site)
+    }
+
     /// The values that the last run saw at a watched site.
     pub fn digest(&self, site: Site) -> Option<Digest> {
         self.board.digest(site)

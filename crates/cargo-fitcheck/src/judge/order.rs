@@ -36,6 +36,8 @@ const LARGEST_BUDGET: u64 = 1 << 20;
 const STEP_TIME: Duration = Duration::from_nanos(100);
 /// The slow tests that run alone before their whole program may together cost this part of it.
 const SHARE_BEFORE_WHOLE: u64 = 4;
+/// A test that fails three times in four then lets about one mutant in sixty through.
+const MOST_FURTHER_CHANCES: u64 = 4;
 const NEIGHBOURS: usize = 16;
 /// It keeps the command line short.
 const LARGEST_BATCH: usize = 256;
@@ -54,6 +56,12 @@ pub fn cost(test: &Test) -> u64 {
     // Steps do not see a test sleep, or work in other code. Rounding hides most of the noise.
     let timed = if milliseconds < SLOW_MILLISECONDS { 0 } else { STEPS_PER_MILLISECOND << (milliseconds.ilog2() & !1) };
     if timed > 16 * counted { timed } else { counted }
+}
+
+/// How often these tests may meet a mutant again. Together that costs no more than one process's budget.
+pub fn further_chances(suite: &Suite, tests: &[TestIndex]) -> u64 {
+    let round: u64 = tests.iter().map(|&test| cost(&suite[test])).sum();
+    LARGEST_BUDGET.checked_div(round).unwrap_or(0).min(MOST_FURTHER_CHANCES)
 }
 
 /// Weighs the steps that survivors will take against a second build.

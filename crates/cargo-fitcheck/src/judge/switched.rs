@@ -80,7 +80,7 @@ impl Judge<'_> {
         let trial = Trial { judge: self, programs: &self.suite.programs, arming: Arming::Mutant(trigger), edit: None };
         // An edit can act without being run, by changing a type or what a closure captures.
         let tests = self.suite.reaching(trigger.site);
-        let Meeting { mut detections, changes_value } =
+        let Meeting { mut detections, changes_value, .. } =
             trial.meet_all(worker, tests, history, self.last_killers.get(&mutant).copied())?;
         let readers = self.readers(mutant);
         let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.effects.started_cargo);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::limits::Stage;
-use super::order::{History, Queue};
+use super::order::{History, Queue, further_chances};
 use super::{Judge, Verdict};
 use crate::build::Program;
 use crate::harness::{Arming, Digest, Ending, Ran, Run, Selection, Worker};
@@ -39,6 +39,8 @@ pub struct Meeting {
     /// One for each test that detects the mutant: only the first, unless this is an audit.
     pub detections: Vec<Verdict>,
     pub changes_value: Option<bool>,
+    /// No test came to the mutant this time, or one failed without that being confirmed.
+    is_inconclusive: bool,
 }
 
 impl<'a> Trial<'a> {
@@ -53,19 +55,31 @@ impl<'a> Trial<'a> {
         history: &History,
         first: Option<TestIndex>,
     ) -> Result<Meeting> {
-        let queue = history.queue(self.judge.suite, tests).starting_with(first);
-        self.meet(worker, if self.judge.is_audit { queue } else { queue.without_repeats(self.judge.suite) })
+        let suite = self.judge.suite;
+        let varying: Vec<TestIndex> = tests.iter().copied().filter(|&test| suite[test].trace.varies).collect();
+        let queue = history.queue(suite, tests).starting_with(first);
+        let mut meeting = self.meet(worker, if self.judge.is_audit { queue } else { queue.without_repeats(suite) })?;
+        // A random test may have missed it only by chance.
+        for _ in 0..further_chances(suite, &varying) {
+            if meeting.is_inconclusive && meeting.detections.is_empty() {
+                meeting = Meeting { changes_value: None, ..self.meet(worker, history.queue(suite, varying.clone()))? };
+            }
+        }
+        Ok(meeting)
     }
 
     pub fn meet(self, worker: &mut Worker, mut queue: Queue) -> Result<Meeting> {
         let is_isolated = |program| self.judge.doubts.lock().isolated.contains(&program);
         let (mut verdicts, mut changes, mut writers) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut was_run, mut has_failed) = (false, false);
         while self.judge.wants_more(&verdicts)
             && let Some(batch) = queue.next_batch(self.judge.suite, is_isolated)
         {
             let stage =
                 if batch.len() == 1 && self.judge.is_repeatable(batch[0]) { Stage::Alone } else { Stage::Screening };
             let ran = self.run(worker, &batch, stage)?;
+            was_run |= self.ran_mutant(worker);
+            has_failed |= ran.ending == Ending::Failed;
             changes.push(self.changed_value(worker, &batch).filter(|_| ran.ending == Ending::Passed));
             if ran.ending == Ending::Passed {
                 writers.extend(ran.left_files.then_some(batch[0]));
@@ -108,7 +122,7 @@ impl<'a> Trial<'a> {
         }
         let changes_value =
             if changes.contains(&Some(true)) { Some(true) } else { changes.into_iter().min().flatten() };
-        Ok(Meeting { detections: verdicts, changes_value })
+        Ok(Meeting { detections: verdicts, changes_value, is_inconclusive: has_failed || !was_run })
     }
 
     /// Where a whole program did not pass, one of its tests usually shows why, and at less cost.
@@ -122,6 +136,11 @@ impl<'a> Trial<'a> {
             Some((test, _)) => self.confirm(worker, &[test], usize::from(ran.ending == Ending::Failed)),
             None => Ok(None),
         }
+    }
+
+    /// In the run that just ended. A mutant with its own build is taken to have run.
+    fn ran_mutant(self, worker: &Worker) -> bool {
+        if let Arming::Mutant(trigger) = self.arming { worker.has_reached(trigger.site) } else { true }
     }
 
     /// Compares the run that just ended with the traces of its tests.

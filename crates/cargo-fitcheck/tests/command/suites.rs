@@ -146,6 +146,28 @@ fn a_flaky_test_is_named_and_kills_nothing() {
 }
 
 #[test]
+fn a_random_test_that_misses_by_chance_gets_another() {
+    // Its first two runs are the trace's. Then it passes the mutant by, or sees it fail only once.
+    for input in ["[2, 2, 0, 0]", "[2, 2, 2, 1]"] {
+        let dir = crate::project::precious_folder();
+        let source = format!(
+            "pub fn half(x: u8) -> u8 {{ if x == 0 {{ return 0; }} x / 2 }}
+            pub fn wander(steps: usize) {{ for _ in 0..steps {{}} }}
+            #[test] fn random() {{
+                let runs = std::fs::read({0:?}).unwrap_or_default().len();
+                std::fs::write({0:?}, vec![0; runs + 1]).unwrap();
+                wander(runs);
+                let x = {input}.get(runs).copied().unwrap_or(2);
+                assert!(x == 1 && half(x) < 9 || half(x) == x >> 1);
+            }}",
+            dir.path().join("runs")
+        );
+        let args = format!("{ONE_MUTANT} --allow-write {}", dir.path().display());
+        assert_eq!(statuses(&Project::library(source).judge(&args)), ["Killed"], "{input}");
+    }
+}
+
+#[test]
 fn a_test_that_reads_the_source_sees_the_mutant() {
     for text in [r#"std::fs::read_to_string("src/lib.rs").unwrap()"#, r#"include_str!("../src/lib.rs")"#] {
         let project = Project::library(TWICE)
