@@ -15,6 +15,9 @@ use crate::files::{link_program, portable, remove_all};
 use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Rights, TEMPORARY_VARIABLES, Warden};
 use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise};
 
+/// Where rustc prints this, it would have given up, had we not capped its lints. A level that the user set prints another note.
+const ENDLESS_CONSTANT: &str = "(long_running_const_eval)]` on by default";
+
 /// What every build of one run has in common.
 #[derive(Clone, Copy)]
 pub struct Builder<'a> {
@@ -128,6 +131,7 @@ impl<'a> BuildArea<'a> {
     /// Runs a tool that will start shims.
     pub fn run(&mut self, mut invocation: Invocation, doctests: Option<Utf8PathBuf>) -> Result<Outcome> {
         let Builder { workspace, layout, toolchain, .. } = self.builder;
+        let stop_at = (self.flavour == Flavour::Plain && doctests.is_none()).then(|| ENDLESS_CONSTANT.to_owned());
         let targets = workspace.members().iter().flat_map(|package| &package.targets);
         let settings = Settings {
             flavour: self.flavour,
@@ -147,7 +151,7 @@ impl<'a> BuildArea<'a> {
         fs::write(&self.overrides[SETTINGS_VARIABLE], serde_json::to_vec(&settings)?)?;
         invocation.env.extend(self.overrides.clone());
         let rights = Rights { alone: true, ..Rights::default() };
-        self.warden.run(&Job { invocation, limits: self.limits, rights, stop_at: None, whole_output: true })
+        self.warden.run(&Job { invocation, limits: self.limits, rights, stop_at, whole_output: true })
     }
 
     /// Makes cargo build the selected packages again, though their source is as it was.

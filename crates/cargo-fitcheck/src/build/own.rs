@@ -89,6 +89,7 @@ impl<'a> OwnBuilder<'a> {
         }
         Ok(Rebuilt::Invalid(match rejected.outcome.end {
             End::Exceeded(_) => "its build does not end within the limits".to_owned(),
+            End::Stopped => "a constant takes longer to evaluate than the compiler allows".to_owned(),
             _ => rejected.summary(),
         }))
     }

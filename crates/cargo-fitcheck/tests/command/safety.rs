@@ -88,9 +88,14 @@ fn an_endless_constant_ends_its_build() {
         const fn count() -> usize { let mut n = 0; while n < 3 { n += 1; } n }
         pub struct Row(pub [u8; count()]);
         #[test] fn t() {}";
-    let project = Project::library(source);
-    project.fitcheck("--operator delete-assignment").expect(3, "1 invalid");
-    assert_eq!(project.mutants()[0].field("statusReason"), "its build does not end within the limits");
+    for (attribute, reason) in [
+        ("", "a constant takes longer to evaluate than the compiler allows"),
+        ("#![warn(long_running_const_eval)]", "its build does not end within the limits"),
+    ] {
+        let project = Project::library(format!("{attribute}{source}"));
+        project.fitcheck("--operator delete-assignment").expect(3, "1 invalid");
+        assert_eq!(project.mutants()[0].field("statusReason"), reason);
+    }
 }
 
 #[test]

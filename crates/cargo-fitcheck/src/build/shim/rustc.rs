@@ -142,7 +142,9 @@ impl Flags {
         {
             self.0.drain(at..at + 2);
         }
-        self.0.extend(["--cap-lints=allow", "-Cdebuginfo=0", "-Cstrip=debuginfo"].map(str::to_owned));
+        // A plain build may hold an endless constant, which only a lint tells of.
+        let cap = if flavour == Flavour::Plain { "--cap-lints=warn" } else { "--cap-lints=allow" };
+        self.0.extend([cap, "-Cdebuginfo=0", "-Cstrip=debuginfo"].map(str::to_owned));
     }
 }
 
