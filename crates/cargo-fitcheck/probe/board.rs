@@ -21,13 +21,29 @@ pub struct Board {
     pub choice: AtomicU64,
     /// The site that records the values of the switched expression.
     pub watched: AtomicU64,
+    /// The site that marks the use of shared state. It is recorded under a mutant too.
+    pub state_site: AtomicU64,
+    /// Set by a process that asks for the date or the time of day, where that can be seen.
+    pub read_date: AtomicU64,
     /// Not 0 if the tests' constants are to be evaluated before `main`.
     pub evaluates: AtomicU64,
     /// The steps that may still be taken. It is at most `MOST_FUEL`, until it wraps.
     pub fuel: AtomicU64,
     /// Set, and never cleared, by the first process that passes the limit.
     pub stopped: AtomicU64,
+    /// How many steps are still taken once the fuel is gone, to see what the program is doing.
+    pub sampled_steps: AtomicU64,
+    /// The kinds of those steps, as bits.
+    pub sampled_kinds: AtomicU64,
+    /// Their numbers, by a hash of each step's place and of the depth of the stack.
+    pub samples: [AtomicU32; SAMPLE_BUCKETS],
 }
+
+pub const SAMPLE_BUCKETS: usize = 1 << 10;
+/// A step's place has this bit if it is a turn of a loop that need not end by itself.
+pub const OPEN_STEP: u32 = 1;
+/// It has this bit if it is a turn of a `for` loop or a call of a closure.
+pub const ITERATED_STEP: u32 = 2;
 
 /// A digest of the values that an expression had, in order.
 #[repr(C)]

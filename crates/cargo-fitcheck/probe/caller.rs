@@ -324,7 +324,9 @@ pub fn serve() {
         let (file, line) = info.location().map_or(("", 0), |place| (place.file(), place.line()));
         *LAST_PANIC.lock().unwrap() = format!("{file}\n{line}\n{text}");
     }));
-    let thread = std::thread::Builder::new().stack_size(stack_bytes).spawn(move || {
+    // A result that depends on the thread's name then differs between processes, and so gives no witness.
+    let name = format!("calls-{}", std::process::id());
+    let thread = std::thread::Builder::new().name(name).stack_size(stack_bytes).spawn(move || {
         if settings.len() > 4 && !confine(&settings[4..]) {
             return;
         }

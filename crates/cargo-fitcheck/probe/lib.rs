@@ -5,6 +5,8 @@
 
 #![no_std]
 
+#[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod clock;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod server;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -13,7 +15,7 @@ mod system;
 
 use core::ffi::{c_char, c_int};
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicU8, AtomicU64};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 include!("board.rs");
 
@@ -30,9 +32,14 @@ static IDLE: Board = Board {
     site: AtomicU64::new(0),
     choice: AtomicU64::new(0),
     watched: AtomicU64::new(0),
+    state_site: AtomicU64::new(0),
+    read_date: AtomicU64::new(0),
     evaluates: AtomicU64::new(0),
     fuel: AtomicU64::new(MOST_FUEL),
     stopped: AtomicU64::new(0),
+    sampled_steps: AtomicU64::new(0),
+    sampled_kinds: AtomicU64::new(0),
+    samples: [const { AtomicU32::new(0) }; SAMPLE_BUCKETS],
 };
 static mut BOARD: *const Board = &IDLE;
 static mut SITES: usize = 0;
@@ -48,7 +55,7 @@ pub extern "C" fn visit(site: usize) -> u32 {
     unsafe {
         mark(site);
         let choice = (*BOARD).choice.load(Relaxed);
-        if choice == 0 {
+        if choice == 0 || site as u64 == (*BOARD).state_site.load(Relaxed) {
             ARMED[site % MAX_SITES] = false;
         }
         choice as u32
@@ -102,7 +109,8 @@ fn arm_named() {
         if site == TRACE {
             fill(true);
         }
-        for site in [site, (*BOARD).watched.load(Relaxed)].into_iter().filter(|&site| site < SITES as u64) {
+        let named = [site, (*BOARD).watched.load(Relaxed), (*BOARD).state_site.load(Relaxed)];
+        for site in named.into_iter().filter(|&site| site < SITES as u64) {
             ARMED[site as usize % MAX_SITES] = true;
         }
     }
@@ -113,27 +121,36 @@ fn fill(is_armed: bool) {
     unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), SITES) }
 }
 
-/// Counts a call or a turn of a loop.
+/// Counts a call or a turn of a loop. `place` tells it from most others, and its lowest bits give its kind.
 #[inline]
-pub extern "C" fn step() {
+pub extern "C" fn step(place: u32) {
     // SAFETY: `BOARD` is set before `main`, and what it points to is never unmapped. Threads may lose each
     // other's steps, which only delays the limit. Without optimisation, each atomic access would be a call.
     unsafe {
         let fuel = &raw const (*BOARD).fuel as *mut i64;
         *fuel -= 1;
         if *fuel < 0 {
-            stop()
+            overrun(place)
         }
     }
 }
 
-/// It ends the process, since `should_panic` would swallow a panic.
+/// Samples a step past the limit. After the last one it ends the process, since `should_panic` would swallow a panic.
 #[cold]
 #[inline(never)]
-extern "C" fn stop() -> ! {
+extern "C" fn overrun(place: u32) {
     // SAFETY: as in `step`.
-    unsafe { (*BOARD).stopped.store(1, Relaxed) };
-    system::exit(124)
+    let board = unsafe { &*BOARD };
+    if board.fuel.load(Relaxed).wrapping_neg() > board.sampled_steps.load(Relaxed) {
+        board.stopped.store(1, Relaxed);
+        system::exit(124)
+    }
+    let depth = &raw const place as u64;
+    let hash = (depth ^ (u64::from(place) << 48)).wrapping_mul(DIGEST_BASE);
+    let count = &board.samples[(hash >> 54) as usize % SAMPLE_BUCKETS];
+    count.store(count.load(Relaxed).wrapping_add(1), Relaxed);
+    let kinds = board.sampled_kinds.load(Relaxed) | u64::from(place & (OPEN_STEP | ITERATED_STEP));
+    board.sampled_kinds.store(kinds, Relaxed);
 }
 
 /// Calls functions that stand for a test's constants before `main`, if the board asks for that. A panic there ends the process.

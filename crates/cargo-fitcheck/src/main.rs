@@ -1,7 +1,7 @@
 //! `cargo fitcheck`: finds the bugs that a crate's tests would miss.
 //!
 //! It is a pipeline, and each stage knows only earlier ones: [`syntax`], [`workspace`], [`mutate`],
-//! [`weave`], [`sandbox`], [`build`], [`nextest`], [`harness`], [`trace`], [`judge`], [`api`], [`calling`],
+//! [`weave`], [`sandbox`], [`build`], [`nextest`], [`harness`], [`trace`], [`judge`], [`plain`], [`secrets`], [`api`], [`calling`],
 //! [`explain`], [`suggest`], [`select`], [`report`], [`cache`]. [`command`] joins them.
 
 mod api;
@@ -18,8 +18,10 @@ mod harness;
 mod judge;
 mod mutate;
 mod nextest;
+mod plain;
 mod report;
 mod sandbox;
+mod secrets;
 mod select;
 mod suggest;
 mod syntax;
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
         None if args.get(1).is_some_and(|arg| arg == sandbox::WARDEN_ARGUMENT) => {
             sandbox::serve().map(|()| ExitCode::SUCCESS)
         }
+        None if args.get(1).is_some_and(|arg| arg == sandbox::PROOF_ARGUMENT) => sandbox::try_the_walls(&args[2..]),
         None => command::execute(args),
     };
     result.unwrap_or_else(|error| command::explain_error(&error))

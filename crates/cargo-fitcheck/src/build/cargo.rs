@@ -9,12 +9,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{Artifact, BuildScript, Message};
 
+use super::editions::SensitiveDoctests;
 use super::redirect::Redirection;
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Unit, kind, read_records, stamp_variable};
-use super::{Optimised, Program, ProgramKind, TestOptions, Toolchain};
-use crate::files::{link_program, portable, remove_all};
+use super::{Binaries, Optimised, Program, ProgramKind, TestOptions, Toolchain};
+use crate::files::{portable, remove_all};
 use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Rights, Warden};
-use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, mark_as_built, normalise};
+use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise};
 
 /// Where rustc prints this, it would have given up, had we not capped its lints. A level that the user set prints another note.
 const ENDLESS_CONSTANT: &str = "(long_running_const_eval)]` on by default";
@@ -38,6 +39,8 @@ pub(super) struct BuildArea<'a> {
     pub flavour: Flavour,
     /// Doctests are tried in edition 2024 first, for which rustdoc builds one program in place of one each.
     pub merges_doctests: bool,
+    /// The doctests that could tell the editions apart, and so keep their own.
+    pub sensitive_doctests: SensitiveDoctests,
     pub has_compile_fail: bool,
     /// The names of the doctests that are known not to build, and are left out.
     pub excused_doctests: BTreeSet<String>,
@@ -56,6 +59,7 @@ pub(super) struct BuildArea<'a> {
 
 pub(super) struct Compiled {
     pub programs: Vec<Program>,
+    pub binaries: Binaries,
     /// One for each package with doctests.
     pub rustdocs: Vec<Call>,
     pub artifacts: Vec<Artifact>,
@@ -69,6 +73,33 @@ pub(super) struct Rejected {
     /// What was built all the same.
     pub artifacts: Vec<Artifact>,
     pub outcome: Outcome,
+}
+
+/// What cargo printed as JSON.
+#[derive(Default)]
+pub(super) struct Messages {
+    pub errors: Vec<Diagnostic>,
+    pub failed_crates: BTreeSet<Utf8PathBuf>,
+    pub artifacts: Vec<Artifact>,
+    pub scripts: Vec<BuildScript>,
+}
+
+impl Messages {
+    pub fn parse(output: &str) -> Result<Self> {
+        let mut messages = Self::default();
+        for message in Message::parse_stream(output.as_bytes()) {
+            match message? {
+                Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
+                    messages.failed_crates.insert(it.target.src_path);
+                    messages.errors.push(it.message);
+                }
+                Message::CompilerArtifact(artifact) => messages.artifacts.push(artifact),
+                Message::BuildScriptExecuted(script) => messages.scripts.push(script),
+                _ => {}
+            }
+        }
+        Ok(messages)
+    }
 }
 
 impl Rejected {
@@ -97,6 +128,7 @@ impl<'a> BuildArea<'a> {
             source,
             flavour,
             merges_doctests: true,
+            sensitive_doctests: SensitiveDoctests::default(),
             has_compile_fail: false,
             excused_doctests: BTreeSet::new(),
             optimised: Optimised::Nothing,
@@ -145,7 +177,7 @@ impl<'a> BuildArea<'a> {
         fs::write(&settings_file, serde_json::to_vec(&settings)?)?;
         invocation.env.extend(ours);
         let rights = Rights { alone: true, ..Rights::default() };
-        self.warden.run(&Job { invocation, limits: self.limits, rights, stop_at, whole_output: true })
+        self.warden.run(&Job { invocation, limits: self.limits, rights, stop_at, whole_output: true, ..Job::default() })
     }
 
     /// Cargo builds the mutated and the tested packages again whenever their stamp changes.
@@ -167,46 +199,23 @@ impl<'a> BuildArea<'a> {
         invocation.unset.clone_from(&self.redirection.unset);
         let outcome = self.run(invocation, None)?;
         self.cpu += outcome.usage.cpu;
-        let (mut errors, mut artifacts, mut scripts) = (Vec::new(), Vec::new(), Vec::new());
-        let mut failed_crates = BTreeSet::new();
-        for message in Message::parse_stream(outcome.stdout.as_bytes()) {
-            match message? {
-                Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
-                    failed_crates.insert(it.target.src_path);
-                    errors.push(it.message);
-                }
-                Message::CompilerArtifact(artifact) => artifacts.push(artifact),
-                Message::BuildScriptExecuted(script) => scripts.push(script),
-                _ => {}
-            }
-        }
+        let Messages { errors, failed_crates, artifacts, scripts } = Messages::parse(&outcome.stdout)?;
         if outcome.end != End::Exited(0) {
             return Ok(Err(Rejected { errors, failed_crates, artifacts, outcome }));
         }
-        self.show_binaries(&artifacts)?;
+        let binaries = Binaries::of(&artifacts, &self.redirection.target_dir, self.builder.layout.tree_target());
+        binaries.show()?;
         let units = read_records::<Unit>(&self.records, kind::UNITS)?;
         let calls = read_records::<Call>(&self.records, kind::TESTS)?.into_values();
         let programs = calls.map(|call| self.program(call, &artifacts, &units)).collect::<Result<_>>()?;
         let rustdocs = read_records(&self.records, kind::RUSTDOCS)?.into_values();
         Ok(Ok(Compiled {
             programs,
+            binaries,
             artifacts,
             scripts,
             rustdocs: rustdocs.filter(|_| self.builder.tests.has_doctests()).collect(),
         }))
-    }
-
-    /// For tests that start `target/debug/name`.
-    fn show_binaries(&self, artifacts: &[Artifact]) -> Result<()> {
-        let shown_target = self.builder.layout.tree_target();
-        for built in artifacts.iter().filter(|it| !it.profile.test).filter_map(|it| it.executable.as_ref()) {
-            let Ok(relative) = built.strip_prefix(&self.redirection.target_dir) else { continue };
-            let shown = shown_target.join(relative);
-            fs::create_dir_all(shown.parent().unwrap_or(&shown))?;
-            mark_as_built(shown_target.join(relative.iter().next().unwrap_or_default()).as_ref())?;
-            remove_all(shown.as_ref()).and_then(|()| link_program(built.as_ref(), shown.as_ref()))?;
-        }
-        Ok(())
     }
 
     fn program(&self, mut call: Call, artifacts: &[Artifact], units: &BTreeMap<String, Unit>) -> Result<Program> {

@@ -14,6 +14,8 @@ use crate::sandbox::{End, Invocation};
 
 /// Stands for the name of a doctest where rustdoc itself fails.
 const RUSTDOC: &str = "rustdoc";
+/// The folder in which the doctests' programs are kept.
+const KEPT: &str = "doctests";
 
 /// A doctest that does not compile, or a `compile_fail` one that does.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,13 +54,10 @@ impl BuildArea<'_> {
         let tests = self.builder.tests;
         let filters = match wanted {
             Doctests::Named([]) => return Ok(BuiltDoctests::default()),
-            // Rustdoc splits a filter at its spaces. The last word of a name is its line's number.
-            Doctests::Named(names) if !names.contains(&RUSTDOC) => {
-                let lines = names.iter().filter_map(|name| name.split(' ').find(|word| word.ends_with(')')));
-                lines.chain(tests.runs_ignored().then_some("--include-ignored")).map(str::to_owned).collect()
-            }
+            Doctests::Named(names) if !names.contains(&RUSTDOC) => self.filters_for(names),
             _ => tests.doctest_arguments(),
         };
+        remove_all(self.dir().join(KEPT).as_ref())?;
         let merged: Vec<Call> = rustdocs.iter().map(in_merging_edition).collect();
         // A merged program holds no code for an ignored doctest.
         self.merges_doctests &=
@@ -66,8 +65,9 @@ impl BuildArea<'_> {
         if !self.merges_doctests {
             return self.doctests_of(rustdocs, &filters);
         }
-        let built = self.doctests_of(&merged, &filters)?;
+        let mut built = self.doctests_of(&merged, &filters)?;
         if built.broken.is_empty() {
+            self.use_own_edition_where_it_shows(&mut built, rustdocs)?;
             return Ok(built);
         }
         // Only their own edition can show that one is broken.
@@ -76,9 +76,41 @@ impl BuildArea<'_> {
         Ok(built)
     }
 
+    /// They select at least the doctests of these names.
+    fn filters_for(&self, names: &[&str]) -> Vec<String> {
+        // Rustdoc splits a filter at its spaces. The last word of a name is its line's number.
+        let lines = names.iter().filter_map(|name| name.split(' ').find(|word| word.ends_with(')')));
+        lines.chain(self.builder.tests.runs_ignored().then_some("--include-ignored")).map(str::to_owned).collect()
+    }
+
+    /// Builds those of the merged doctests again that the edition could change.
+    fn use_own_edition_where_it_shows(&mut self, built: &mut BuiltDoctests, rustdocs: &[Call]) -> Result<()> {
+        let packages: Vec<&Call> = rustdocs.iter().filter(|call| in_merging_edition(call).args != call.args).collect();
+        for rustdoc in packages {
+            let is_sensitive = |program: &Program| {
+                let is_in_package = rustdoc.env.get("CARGO_PKG_NAME").is_none_or(|name| *name == program.package);
+                is_in_package && program.doctest_name().is_some_and(|name| self.sensitive_doctests.contains(name))
+            };
+            let sensitive: Vec<&mut Program> = built.programs.iter_mut().filter(|it| is_sensitive(it)).collect();
+            let names: Vec<&str> = sensitive.iter().filter_map(|program| program.doctest_name()).collect();
+            if names.is_empty() {
+                continue;
+            }
+            let filters = self.filters_for(&names);
+            let own = self.doctests_of(std::slice::from_ref(rustdoc), &filters)?;
+            built.broken.extend(own.broken.into_iter().filter(|it| names.contains(&it.name.as_str())));
+            for program in sensitive {
+                if let Some(replacement) = own.programs.iter().find(|other| other.is_same(program)) {
+                    *program = replacement.clone();
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn doctests_of(&mut self, rustdocs: &[Call], filters: &[String]) -> Result<BuiltDoctests> {
-        let kept = self.dir().join("doctests");
-        remove_all(kept.as_ref()).and_then(|()| fs::create_dir_all(&kept))?;
+        let kept = self.dir().join(KEPT);
+        fs::create_dir_all(&kept)?;
         let mut built = BuiltDoctests::default();
         for rustdoc in rustdocs {
             remove_all(self.records.join(kind::DOCTESTS).as_ref())?;

@@ -12,7 +12,7 @@ use super::arguments::shortened;
 use super::shim::{Call, Unit};
 use super::woven::locate;
 use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Warden};
-use crate::weave::{PROBE_CRATE, Plan, Woven};
+use crate::weave::{CompileError, PROBE_CRATE, Plan, Woven};
 use crate::workspace::{Contents, Mirror, Sources};
 
 pub const CALLER_CRATE: &str = "__fitcheck_caller";
@@ -33,6 +33,17 @@ pub enum Product {
     Caller,
     /// Optimised LLVM IR of the exported functions, with identical ones merged.
     OptimisedCode,
+    /// Nothing but the verdict of the compiler on the unit tests, with the project's own lints.
+    Diagnostics,
+}
+
+/// What it takes to compile one product, again and again.
+struct Compiler {
+    dir: Utf8PathBuf,
+    source: Mirror,
+    output: Utf8PathBuf,
+    warden: Warden,
+    args: Vec<String>,
 }
 
 pub struct Host<'a> {
@@ -62,37 +73,59 @@ impl<'a> Host<'a> {
         product: Product,
         all_checks: bool,
     ) -> Result<Result<(Utf8PathBuf, Woven), String>> {
-        let Builder { workspace, layout, .. } = self.builder;
-        let dir = layout.work().join(if product == Product::OptimisedCode { "proofs" } else { "calls" });
-        let (source, output) = (
-            Mirror::new(workspace, &dir.join("source"), Contents::Links),
-            dir.join("output").with_extension(std::env::consts::EXE_EXTENSION),
-        );
-        source.prepare()?;
-        let mut warden = Warden::start(None)?;
-        let mut args = self.arguments(source.root(), product);
-        if product != Product::OptimisedCode {
-            args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut warden, &dir)?));
-        }
-        args.extend(
-            ["-Cdebug-assertions=on", "-Coverflow-checks=on"].into_iter().filter(|_| all_checks).map(str::to_owned),
-        );
-        args.extend(["-o".to_owned(), output.to_string()]);
+        let mut compiler = self.prepare(product, all_checks)?;
         loop {
             let woven = plan.weave();
-            source
-                .sync(&woven.files.iter().map(|(&id, it)| (sources[id].path.as_path(), it.text.as_str())).collect())?;
-            let outcome = self.rustc(&mut warden, &dir, &args)?;
-            let messages = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
-            let errors = messages.filter(|message| message.level == DiagnosticLevel::Error);
-            let errors: Vec<_> = errors.map(|error| locate(&error, sources)).collect();
+            let (outcome, errors) = self.compile(&mut compiler, sources, &woven)?;
             match outcome.end {
-                End::Exited(0) => return Ok(Ok((output, woven))),
+                End::Exited(0) => return Ok(Ok((compiler.output, woven))),
                 End::Exceeded(_) => return Ok(Err("it takes too long".to_owned())),
                 _ if plan.repair(&woven, &errors) => {}
                 _ => return Ok(Err(errors.into_iter().next().map_or(outcome.stderr, |error| error.message))),
             }
         }
+    }
+
+    /// The errors that the project's own unit tests would have with this source.
+    pub fn errors_in_tests(&self, sources: &Sources, woven: &Woven) -> Result<Vec<CompileError>> {
+        Ok(self.compile(&mut self.prepare(Product::Diagnostics, false)?, sources, woven)?.1)
+    }
+
+    fn prepare(&self, product: Product, all_checks: bool) -> Result<Compiler> {
+        let Builder { workspace, layout, .. } = self.builder;
+        let dir = layout.work().join(match product {
+            Product::Caller => "calls",
+            Product::OptimisedCode => "proofs",
+            Product::Diagnostics => "lints",
+        });
+        let source = Mirror::new(workspace, &dir.join("source"), Contents::Links);
+        source.prepare()?;
+        let output = dir.join("output").with_extension(std::env::consts::EXE_EXTENSION);
+        let mut warden = Warden::start(None)?;
+        let mut args = self.arguments(source.root(), product);
+        if product == Product::Caller {
+            args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut warden, &dir)?));
+        }
+        if all_checks {
+            args.extend(["-Cdebug-assertions=on", "-Coverflow-checks=on"].map(str::to_owned));
+        }
+        args.extend(["-o".to_owned(), output.to_string()]);
+        Ok(Compiler { dir, source, output, warden, args })
+    }
+
+    fn compile(
+        &self,
+        compiler: &mut Compiler,
+        sources: &Sources,
+        woven: &Woven,
+    ) -> Result<(Outcome, Vec<CompileError>)> {
+        let files = woven.files.iter().map(|(&id, it)| (sources[id].path.as_path(), it.text.as_str()));
+        compiler.source.sync(&files.collect())?;
+        let outcome = self.rustc(&mut compiler.warden, &compiler.dir, &compiler.args)?;
+        let messages = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
+        let errors = messages.filter(|message| message.level == DiagnosticLevel::Error);
+        let errors = errors.map(|error| locate(&error, sources)).collect();
+        Ok((outcome, errors))
     }
 
     fn arguments(&self, source_root: &Utf8Path, product: Product) -> Vec<String> {
@@ -105,6 +138,8 @@ impl<'a> Host<'a> {
             is_optimised |= option.starts_with("opt-level=") && option != "opt-level=0";
             if REPLACED_FLAGS.contains(&arg.as_str()) {
                 given.next();
+            } else if product == Product::Diagnostics && (arg == "--test" || arg == "--cap-lints=allow") {
+                continue;
             } else if arg == "--test" {
                 // The `#[test]` functions then drop out, which saves most of the time.
                 args.push("--cfg=test".to_owned());
@@ -121,6 +156,7 @@ impl<'a> Host<'a> {
         args.insert(0, format!("-Cdebug-assertions={}", if is_optimised { "off" } else { "on" }));
         let own: &[&str] = match product {
             Product::Caller => &["--crate-type=bin", "-Cpanic=unwind"],
+            Product::Diagnostics => &["--test", "--emit=metadata"],
             // Linking dead code keeps every static in sight of other crates. The optimiser would otherwise
             // drop one that only tests read, or fix the value of one that only tests write.
             Product::OptimisedCode => &[

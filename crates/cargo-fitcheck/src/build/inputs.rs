@@ -49,7 +49,7 @@ fn dependency_files(artifact: &Artifact) -> Vec<Utf8PathBuf> {
 
 /// Cargo's messages leave out what a script watches. Cargo keeps all that it printed near its `OUT_DIR`,
 /// but that is no promise. Where the file is not found, the inputs count as unknown.
-fn printed_by(script: &BuildScript) -> Option<String> {
+pub(super) fn printed_by(script: &BuildScript) -> Option<String> {
     let folder = script.out_dir.parent()?;
     let bytes = ["run/stdout", "output"].iter().find_map(|name| fs::read(folder.join(name)).ok())?;
     Some(String::from_utf8_lossy(&bytes).into_owned())

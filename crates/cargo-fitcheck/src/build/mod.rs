@@ -4,6 +4,7 @@
 //! compiler at a copy of the source, and record each test program in place of running it.
 
 mod arguments;
+mod binaries;
 mod cargo;
 mod config;
 mod doctests;
@@ -14,7 +15,9 @@ mod loader;
 mod optimised;
 mod options;
 mod own;
+mod plain;
 mod redirect;
+mod scripts;
 mod shim;
 mod toolchain;
 mod woven;
@@ -24,12 +27,15 @@ use camino::Utf8PathBuf;
 use crate::sandbox::Invocation;
 
 pub use arguments::LONGEST_COMMAND_BYTES;
+pub use binaries::Binaries;
 pub use cargo::Builder;
 pub use doctests::{BrokenDoctest, Doctests};
 pub use host::{CALLER_CRATE, Host, Product};
 pub use optimised::Optimised;
 pub use options::TestOptions;
 pub use own::{OwnBuilder, Rebuilt};
+pub use plain::{PlainBuild, PlainCargo};
+pub use scripts::Script;
 pub use shim::Shim;
 pub use toolchain::Toolchain;
 pub use woven::WovenBuild;
@@ -67,6 +73,10 @@ pub enum ProgramKind {
 impl Program {
     pub fn is_doctest(&self) -> bool {
         matches!(self.kind, ProgramKind::Doctest { .. })
+    }
+
+    fn doctest_name(&self) -> Option<&str> {
+        if let ProgramKind::Doctest { name, .. } = &self.kind { Some(name) } else { None }
     }
 
     fn executable(&self) -> &str {

@@ -8,8 +8,8 @@ use camino::Utf8PathBuf;
 use super::cargo::{BuildArea, Rejected};
 use super::doctests::{BrokenDoctest, Doctests};
 use super::shim::{Call, Flavour};
-use super::{Builder, Optimised, Program, WovenBuild};
-use crate::sandbox::{Confinement, End, Limits, Warden, physical_memory};
+use super::{Binaries, Builder, Optimised, Program, WovenBuild};
+use crate::sandbox::{Confinement, End, Limits, Warden, usable_memory};
 use crate::workspace::{Crate, Replacements, normalise};
 
 const NAME: &str = "own";
@@ -21,11 +21,13 @@ const WRITTEN_BYTES: u64 = 16 << 30;
 pub struct OwnBuilder<'a> {
     area: BuildArea<'a>,
     rustdocs: Vec<Call>,
+    /// The unmutated code has been built here in this run, so no later build has all to compile.
+    is_warm: bool,
 }
 
 pub enum Rebuilt {
     /// Without the doctests.
-    Programs(Vec<Program>),
+    Programs(Vec<Program>, Binaries),
     /// With the compiler's words.
     Invalid(String),
     /// The mutant is in a proc macro that compiles, and then stops its users from building. With the compiler's words.
@@ -61,10 +63,15 @@ impl<'a> OwnBuilder<'a> {
         let mut area = BuildArea::open(builder, NAME, Flavour::Plain, Warden::start(confinement.as_ref())?)?;
         woven.pass_on_settings(&mut area);
         area.optimised = optimised;
-        if confinement.is_some() {
+        let is_warm = confinement.is_some();
+        if is_warm {
             area.source.sync(&Replacements::new())?;
             if let Err(rejected) = area.compile()? {
-                return Ok(Err(match rejected.outcome.effects.refused.iter().find_map(|it| it.path.as_ref()) {
+                let effects = &rejected.outcome.effects;
+                if let Some(address) = effects.refused_servers.first() {
+                    return Ok(Err(format!("the sandbox refused the build the server {address}; see --allow-connect")));
+                }
+                return Ok(Err(match effects.refused.iter().find_map(|it| it.path.as_ref()) {
                     Some(path) => {
                         format!("the sandbox refused the build a write to {}; see --allow-write", path.display())
                     }
@@ -72,11 +79,8 @@ impl<'a> OwnBuilder<'a> {
                 }));
             }
         }
-        let cpu = woven.cpu() * CPU_FACTOR + CPU_FLOOR;
-        // A build also sleeps while it waits for the user's own cargo.
-        area.limits =
-            Limits { cpu, idle: 30 * cpu, memory_bytes: physical_memory() / 4 * 3, written_bytes: WRITTEN_BYTES };
-        Ok(Ok(Self { area, rustdocs: Vec::new() }))
+        area.limits = limits_after(woven.cpu());
+        Ok(Ok(Self { area, rustdocs: Vec::new(), is_warm }))
     }
 
     /// `library` is the crate whose functions the edit changes, if it changes a library's.
@@ -85,13 +89,18 @@ impl<'a> OwnBuilder<'a> {
         let rejected = match self.area.compile()? {
             Ok(compiled) => {
                 self.rustdocs = compiled.rustdocs;
-                return Ok(Rebuilt::Programs(compiled.programs));
+                return Ok(Rebuilt::Programs(compiled.programs, compiled.binaries));
             }
             Err(rejected) => rejected,
         };
         // A full disk or a killed compiler points at no code.
         if rejected.errors.iter().all(|error| error.spans.is_empty()) {
+            let (limit, was_warm) = (self.area.limits.cpu, self.is_warm);
             self.build_unmutated()?;
+            // The limit came from a build that had less to compile.
+            if matches!(rejected.outcome.end, End::Exceeded(_)) && (!was_warm || self.area.limits.cpu > limit * 3 / 2) {
+                return self.build(edit, library);
+            }
         }
         let message = match rejected.outcome.end {
             End::Exceeded(_) => "its build does not end within the limits".to_owned(),
@@ -111,12 +120,15 @@ impl<'a> OwnBuilder<'a> {
             && !rejected.failed_crates.iter().any(is_it)
     }
 
+    /// It has no limits, and raises those of later builds if it takes long.
     fn build_unmutated(&mut self) -> Result<()> {
+        let (limits, spent) = (std::mem::take(&mut self.area.limits), self.area.cpu);
         self.area.source.sync(&Replacements::new())?;
-        self.area
-            .compile()?
-            .map(drop)
-            .map_err(|rejected| anyhow!("the build now fails without any mutant: {}", rejected.summary()))
+        let built = self.area.compile()?;
+        let needed = limits_after(self.area.cpu - spent);
+        self.area.limits = if needed.cpu > limits.cpu { needed } else { limits };
+        self.is_warm = true;
+        built.map(drop).map_err(|rejected| anyhow!("the build now fails without any mutant: {}", rejected.summary()))
     }
 
     /// Those of the last build. They cost much, so they are built only when they are needed.
@@ -129,4 +141,11 @@ impl<'a> OwnBuilder<'a> {
         }
         Ok(Err(broken))
     }
+}
+
+/// For a mutant's build, given the CPU time of one without a mutant.
+pub(super) fn limits_after(unmutated: Duration) -> Limits {
+    let cpu = unmutated * CPU_FACTOR + CPU_FLOOR;
+    // A build also sleeps while it waits for the user's own cargo.
+    Limits { cpu, idle: 30 * cpu, memory_bytes: usable_memory() / 4 * 3, written_bytes: WRITTEN_BYTES }
 }

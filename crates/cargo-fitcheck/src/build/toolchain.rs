@@ -17,7 +17,7 @@ const RUST_WITH_BUILD_DIR: u32 = 91;
 
 pub struct Toolchain {
     pub cargo: String,
-    rustc: String,
+    pub rustc: String,
     pub rustdoc: String,
     pub version: String,
     pub has_build_dir: bool,
@@ -85,10 +85,13 @@ impl Toolchain {
     /// Whether `target` is the `platform`, which is a triple or a `cfg(…)`.
     pub fn is_platform(&self, target: &str, platform: &str) -> Result<bool> {
         let platform: Platform = platform.parse()?;
+        Ok(platform.matches(short_name(target), &self.cfgs(target)?))
+    }
+
+    pub fn cfgs(&self, target: &str) -> Result<Vec<Cfg>> {
         let mut command = Command::new(&self.rustc);
         let printed = output_of(command.args(["--print=cfg", "--target", target]).args(self.rustflags(target)))?;
-        let cfgs: Vec<Cfg> = printed.lines().filter_map(|line| line.parse().ok()).collect();
-        Ok(platform.matches(short_name(target), &cfgs))
+        Ok(printed.lines().filter_map(|line| line.parse().ok()).collect())
     }
 
     fn rustflags(&self, target: &str) -> Vec<String> {

@@ -1,17 +1,18 @@
 //! The one build that holds every switchable mutant.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow, ensure};
-use cargo_metadata::Artifact;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use cargo_metadata::{Artifact, BuildScript};
 
 use super::cargo::{BuildArea, Compiled, Rejected};
+use super::editions::SensitiveDoctests;
 use super::optimised::dependency_settings;
 use super::shim::{Call, Flavour, Unit, kind, read_records};
-use super::{BrokenDoctest, Builder, Doctests, Host, Optimised, Program, editions, inputs, loader};
+use super::{Binaries, BrokenDoctest, Builder, Doctests, Host, Optimised, Program, Script, inputs, loader, scripts};
 use crate::error::bail_usage;
 use crate::files::remove_all;
 use crate::mutate::RegionIndex;
@@ -25,12 +26,14 @@ pub struct WovenBuild<'a> {
     sources: &'a Sources,
     pub woven: Woven,
     pub programs: Vec<Program>,
+    pub binaries: Binaries,
     pub broken_doctests: Vec<BrokenDoctest>,
     /// The regions that some build has shown not to be compiled.
     pub absent: HashSet<RegionIndex>,
     /// The files that it read, if those are known. Those in the workspace may be named by their copies.
     pub inputs: Option<BTreeSet<PathBuf>>,
     artifacts: Vec<Artifact>,
+    scripts: Vec<BuildScript>,
     units: Vec<Unit>,
     rustdocs: Vec<Call>,
 }
@@ -42,11 +45,25 @@ impl<'a> WovenBuild<'a> {
     /// It holds nothing until [`Self::build`] has succeeded.
     pub fn open(builder: Builder<'a>, sources: &'a Sources) -> Result<Self> {
         let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Warden::start(None)?)?;
-        area.merges_doctests = !editions::may_show_drop_order(sources);
+        area.sensitive_doctests = SensitiveDoctests::of(sources);
         // Macros and build scripts are pointed at the tree.
         builder.layout.tree.create()?;
         let (woven, programs, broken_doctests, absent, inputs, artifacts, units, rustdocs) = Default::default();
-        Ok(Self { area, sources, woven, programs, broken_doctests, absent, inputs, artifacts, units, rustdocs })
+        let (binaries, scripts) = Default::default();
+        Ok(Self {
+            area,
+            sources,
+            woven,
+            programs,
+            binaries,
+            broken_doctests,
+            absent,
+            inputs,
+            artifacts,
+            scripts,
+            units,
+            rustdocs,
+        })
     }
 
     /// Builds, and repairs the plan, until the compiler accepts it or nothing is left to repair.
@@ -57,7 +74,7 @@ impl<'a> WovenBuild<'a> {
             let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
             let files = files.collect();
             self.area.source.sync(&files)?;
-            let Compiled { programs, rustdocs, artifacts, scripts } = match self.area.compile()? {
+            let Compiled { programs, binaries, rustdocs, artifacts, scripts } = match self.area.compile()? {
                 Ok(compiled) => compiled,
                 Err(rejected) if rejected.is_refusal() => {
                     let words = &rejected.outcome.stderr;
@@ -90,7 +107,7 @@ impl<'a> WovenBuild<'a> {
             let seen: HashSet<usize> = self.units.iter().flat_map(|unit| &unit.regions).copied().collect();
             self.absent.extend(plan.marked_regions().filter(|region| !seen.contains(&region.0)));
             self.inputs = inputs::files(builder.workspace.root(), &artifacts, &scripts);
-            self.artifacts = artifacts;
+            (self.artifacts, self.scripts, self.binaries) = (artifacts, scripts, binaries);
             return Ok(Ok(()));
         }
     }
@@ -162,8 +179,33 @@ impl<'a> WovenBuild<'a> {
     pub(super) fn pass_on_settings(&self, own: &mut BuildArea) {
         // A doctest that must not compile might fail to for its edition alone, and so miss a mutant.
         own.merges_doctests = self.area.merges_doctests && !self.area.has_compile_fail;
+        own.sensitive_doctests.clone_from(&self.area.sensitive_doctests);
         own.is_faithful = self.area.is_faithful;
         own.excused_doctests.clone_from(&self.area.excused_doctests);
+    }
+
+    /// The build scripts that cargo would run again after an edit to one of these files. `out_dir` is for their output.
+    pub fn scripts_watching(&self, files: &BTreeSet<PathBuf>, out_dir: &Path) -> Result<Vec<Script>> {
+        scripts::watching(self.area.builder, &self.artifacts, &self.scripts, files, out_dir)
+    }
+
+    /// The files that build scripts have generated and the build has read, and the variables that the scripts set.
+    pub fn generated(&self) -> (Vec<&PathBuf>, Vec<&(String, String)>) {
+        let is_generated = |path: &&PathBuf| self.scripts.iter().any(|script| path.starts_with(&script.out_dir));
+        (
+            self.inputs.iter().flatten().filter(is_generated).collect(),
+            self.scripts.iter().flat_map(|it| &it.env).collect(),
+        )
+    }
+
+    /// The files that it compiled in, other than manifests and Rust source, by their paths in the user's project.
+    pub fn included(&self) -> Vec<PathBuf> {
+        let Builder { layout, workspace, .. } = self.area.builder;
+        let is_data = |path: &&PathBuf| path.extension() != Some("rs".as_ref()) && !path.ends_with("Cargo.toml");
+        let real = self.inputs.iter().flatten().filter(is_data).filter_map(|path| crate::files::real(path).ok());
+        real.map(|path| layout.tree.original_of(&path))
+            .filter(|path| !path.starts_with(workspace.build_dir()))
+            .collect()
     }
 
     pub fn optimised(&self) -> Optimised {

@@ -36,7 +36,7 @@ pub struct Fingerprint {
     taken: SystemTime,
 }
 
-pub fn stamp(path: &Path) -> Option<Stamp> {
+fn stamp(path: &Path) -> Option<Stamp> {
     path.metadata().ok().map(|it| Stamp::of(&it))
 }
 
@@ -60,7 +60,10 @@ impl Fingerprint {
         let tool = std::env::current_exe().ok().and_then(|path| stamp(&path));
         let config = toolchain.config.digest();
         let mut hasher = Hasher::new();
-        hasher.update(format!("{}{tool:?}{here:?}{variables:?}{config}", toolchain.version).as_bytes());
+        hasher.update(
+            format!("{}{tool:?}{here:?}{variables:?}{config}{}", toolchain.version, crate::sandbox::usable_memory())
+                .as_bytes(),
+        );
         fingerprint.walk(&fingerprint.root, &mut |path, metadata| {
             let mut contents = Hasher::new();
             match fs::read_link(path) {
@@ -88,10 +91,15 @@ impl Fingerprint {
         stamp.changed <= self.taken
     }
 
-    /// Whether a real path is neither in the digest nor the output of a build.
+    /// Whether a path is neither in the digest nor the output of a build.
     pub fn is_outside(&self, path: &Path) -> bool {
-        let is_digested =
-            path.starts_with(&self.root) && !path.ancestors().take_while(|&it| it != self.root).any(is_linked);
+        let climbs = path.components().any(|part| part.as_os_str() == "..");
+        if climbs && let Ok(resolved) = files::real(path) {
+            return self.is_outside(&resolved);
+        }
+        let is_digested = !climbs
+            && path.starts_with(&self.root)
+            && !path.ancestors().take_while(|&it| it != self.root).any(is_linked);
         // A test may also read what someone else has put in the target folder.
         let is_built = |folder: &Path| folder.ends_with("fitcheck-work") || is_profile_folder(folder);
         if self.outputs.iter().any(|output| path.starts_with(output)) {

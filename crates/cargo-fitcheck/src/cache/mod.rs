@@ -2,6 +2,7 @@
 
 mod fingerprint;
 mod inputs;
+mod outside;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -11,10 +12,11 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{Stamp, real, write_whole};
+use crate::files::{real, write_whole};
+use crate::harness::Reads;
 use crate::mutate::Catalog;
 use crate::report::Results;
-use fingerprint::stamp;
+use outside::{Observation, Use};
 
 pub use fingerprint::Fingerprint;
 pub use inputs::digest_of_inputs;
@@ -26,7 +28,7 @@ pub type LastKillers = BTreeMap<String, String>;
 struct Entry {
     /// Empty if the results may not be used again.
     digest: String,
-    outside: Vec<(PathBuf, Option<Stamp>)>,
+    outside: Vec<((PathBuf, Use), Observation)>,
     results: Results,
     last_killers: LastKillers,
 }
@@ -36,7 +38,7 @@ pub struct Cache {
     /// As it was when the run began.
     fingerprint: Fingerprint,
     /// `None` until the run has shown what it reads, and if it cannot.
-    outside: Option<Vec<(PathBuf, Option<Stamp>)>>,
+    outside: Option<BTreeMap<(PathBuf, Use), Observation>>,
     pub last_killers: LastKillers,
 }
 
@@ -51,20 +53,45 @@ impl Cache {
                 .filter(|(checksum, json)| *checksum == blake3::hash(json.as_bytes()).to_string())?;
             serde_json::from_str::<Entry>(json).ok()
         };
-        let Entry { digest, outside, results, last_killers } = (!is_fresh).then(read).flatten().unwrap_or_default();
-        let holds = digest == fingerprint.digest && outside.iter().all(|(path, then)| stamp(path) == *then);
-        let cache = Self { path, fingerprint, outside: holds.then_some(outside), last_killers };
+        let Entry { digest, outside, mut results, last_killers } = (!is_fresh).then(read).flatten().unwrap_or_default();
+        let holds = digest == fingerprint.digest
+            && outside.iter().all(|((path, how), then)| Observation::of(path, *how) == *then);
+        results.forget_what_the_date_can_change();
+        let cache = Self { path, fingerprint, outside: holds.then(|| outside.into_iter().collect()), last_killers };
         (cache, if holds { results } else { Results::default() })
     }
 
-    /// The files that the build and the tests read. `None` if they may depend on something else.
-    pub fn note_inputs(&mut self, files: Option<BTreeSet<PathBuf>>) {
-        // Each stays as it was named, since a link on the way to it may be turned elsewhere.
-        let is_outside = |path: &PathBuf| self.fingerprint.is_outside(real(path).as_ref().unwrap_or(path));
-        let outside = files.map(|files| files.into_iter().filter(is_outside));
-        self.outside = outside.map(|files| files.map(|path| (path.clone(), stamp(&path))).collect());
-        // A file that has changed meanwhile may have been read as it was before.
-        self.outside.take_if(|files| !files.iter().filter_map(|it| it.1).all(|it| self.fingerprint.is_after(it)));
+    /// What the build and the unmutated tests read. `None` if they may depend on something else.
+    pub fn note_inputs(&mut self, reads: Option<Reads>) {
+        // What earlier runs' mutants read still counts, as long as their verdicts do.
+        self.outside = reads.as_ref().map(|_| self.outside.take().unwrap_or_default());
+        self.add_inputs(reads);
+    }
+
+    /// What mutants read. With `None`, the results are never used again.
+    pub fn add_inputs(&mut self, reads: Option<Reads>) {
+        let (Some(outside), Some(Reads { files, folders })) = (&mut self.outside, reads) else {
+            self.outside = None;
+            return;
+        };
+        let uses = files
+            .into_iter()
+            .map(|path| (path, Use::Read))
+            .chain(folders.into_iter().map(|path| (path, Use::FoundFolder)));
+        for (path, how) in uses {
+            let is_outside =
+                self.fingerprint.is_outside(&path) || real(&path).is_ok_and(|it| self.fingerprint.is_outside(&it));
+            if !is_outside || outside.contains_key(&(path.clone(), how)) {
+                continue;
+            }
+            let observation = Observation::of(&path, how);
+            // A file that has changed meanwhile may have been read as it was before.
+            if observation.stamp.is_some_and(|stamp| !self.fingerprint.is_after(stamp)) {
+                self.outside = None;
+                return;
+            }
+            outside.insert((path, how), observation);
+        }
     }
 
     pub fn save(&self, results: &Results, catalog: &Catalog) -> Result<()> {
@@ -82,7 +109,7 @@ impl Cache {
         let digest = outside.as_ref().map(|_| self.fingerprint.digest.clone()).unwrap_or_default();
         let json = serde_json::to_string(&Entry {
             digest,
-            outside: outside.unwrap_or_default(),
+            outside: outside.into_iter().flatten().collect(),
             results: results.clone(),
             last_killers,
         })?;

@@ -1,6 +1,7 @@
 //! Builds a program that serves calls.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -10,6 +11,7 @@ use crate::api::{Api, Operation};
 use crate::build::{CALLER_CRATE, Host, Product};
 use crate::mutate::MutantIndex;
 use crate::sandbox::Invocation;
+use crate::secrets::Secrets;
 use crate::syntax::Span;
 use crate::weave::{Guest, Plan, Woven};
 use crate::workspace::{Crate, Sources};
@@ -23,6 +25,7 @@ pub struct Subject<'a> {
     pub host: Host<'a>,
     /// For the boards.
     pub scratch: &'a Utf8Path,
+    pub secrets: &'a Arc<Secrets>,
     pub is_confined: bool,
 }
 
@@ -54,17 +57,35 @@ impl Subject<'_> {
     /// The inner error is the compiler's word, where no guest is to blame.
     pub fn build(
         &self,
-        mut guests: Vec<Guest>,
+        guests: Vec<Guest>,
         kept: impl Fn(MutantIndex) -> bool,
         all_checks: bool,
     ) -> Result<Result<Program, String>> {
+        self.build_by(self.plan.hosting(kept, self.with_server(guests)), all_checks)
+    }
+
+    /// The same, of the source as the user wrote it.
+    pub fn build_plain(&self, guests: Vec<Guest>) -> Result<Result<Program, String>> {
+        self.build_by(self.plain_plan(self.with_server(guests)), false)
+    }
+
+    /// It weaves nothing but the guests.
+    pub fn plain_plan(&self, guests: Vec<Guest>) -> Plan<'_> {
+        let plan = self.plan.hosting(|_| false, guests);
+        plan.without(&plan.pieces())
+    }
+
+    fn with_server(&self, mut guests: Vec<Guest>) -> Vec<Guest> {
         guests.extend(self.api.main.iter().map(|&(file, span)| Guest {
             file,
             span,
             text: "__fitcheck_main".to_owned(),
         }));
         guests.extend(self.at_root(&format!("extern crate {CALLER_CRATE}; fn main() {{ {CALLER_CRATE}::serve() }}")));
-        let mut plan = self.plan.hosting(kept, guests);
+        guests
+    }
+
+    fn build_by(&self, mut plan: Plan, all_checks: bool) -> Result<Result<Program, String>> {
         let built = self.host.build(self.sources, &mut plan, Product::Caller, all_checks)?;
         Ok(built.map(|(path, woven)| Program {
             invocation: self.host.invocation(path),
@@ -75,7 +96,8 @@ impl Subject<'_> {
 
     /// Those of the crate's package, with its tests and examples.
     pub fn literals(&self) -> Literals {
-        let files = self.sources.iter().filter(|(_, file)| file.path.starts_with(&self.target.package_dir));
+        let files =
+            self.sources.iter().filter(|(_, file)| file.path.starts_with(&self.target.package_dir) && !file.is_private);
         Literals::of(files.map(|(_, file)| (&file.code, file.code.whole())))
     }
 

@@ -93,6 +93,11 @@ fn flags_of(entries: &Map<String, Value>, place: &str, folder: &Utf8Path) -> Res
         };
         let word = |value: &Value| match value {
             Value::String(path) if PATHS.contains(&key.as_str()) => Some(folder.join(path).into()),
+            Value::String(path)
+                if key == "allow-connect" && path.contains('/') && !path.contains("://") && !path.starts_with('@') =>
+            {
+                Some(folder.join(path).into())
+            }
             Value::String(path) if PATTERNS.contains(&key.as_str()) && path.contains('/') => {
                 Some(folder.join(path).into())
             }

@@ -84,7 +84,7 @@ impl Filters {
         };
         let id = |id: &str| -> Result<Test> {
             let id = id.to_owned();
-            Ok(Box::new(move |mutant| mutant.id == id))
+            Ok(Box::new(move |mutant| mutant.has_id(&id)))
         };
         let names = LazyCell::new(|| Names::new(sources, catalog));
         let name = |pattern: &str| -> Result<Test> {

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::passing_build::PassingBuild;
 use super::progress::Progress;
-use super::stages::{Pipeline, Resources};
+use super::resources::Resources;
+use super::stages::Pipeline;
 use super::{Cli, Survey};
 use crate::error::bail_usage;
 use crate::judge::{Triage, Verdict};
@@ -46,7 +47,8 @@ pub fn json(survey: &Survey) -> Result<String> {
 pub fn skipped(survey: &Survey, cli: &Cli) -> Result<String> {
     let (resources, progress) = (Resources::claim(survey, cli)?, Progress::new(cli.quiet));
     let pipeline = Pipeline::new(survey, &resources, cli, &progress);
-    let PassingBuild { plan, build, .. } = pipeline.build(&survey.selected)?;
+    let PassingBuild { plan, build, .. } =
+        pipeline.build(&survey.selected).map_err(|error| pipeline.without_secrets(error))?;
     let Triage { settled, .. } = Triage::of(&survey.selected, &survey.catalog, &plan, &build, |_| false);
     let names = survey.names();
     let mutants = settled.iter().filter_map(|(&mutant, judgement)| match &judgement.verdict {
@@ -82,7 +84,7 @@ pub fn witnesses(workspace: &Workspace, cli: &Cli) -> Result<String> {
 }
 
 pub fn patch(survey: &Survey, id: &str) -> Result<String> {
-    let Some(mutant) = survey.catalog.mutants.iter().find(|mutant| mutant.id == id) else {
+    let Some(mutant) = survey.catalog.mutants.iter().find(|mutant| mutant.has_id(id)) else {
         bail_usage!("no mutant has the id `{id}`; `cargo fitcheck list` shows them all");
     };
     let file = &survey.sources[mutant.file];

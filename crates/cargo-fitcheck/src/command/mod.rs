@@ -3,6 +3,7 @@
 mod config;
 mod filter;
 mod installation;
+mod judging;
 mod ledger;
 mod list;
 mod mutants_toml;
@@ -11,10 +12,12 @@ mod options;
 mod output;
 mod passing_build;
 mod progress;
+mod resources;
 mod run;
 mod stages;
 mod suggest;
 mod survey;
+mod verify;
 
 use std::ffi::OsString;
 use std::io::Write;

@@ -10,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::filter::Filters;
 use crate::build::TestOptions;
 use crate::report::Format;
+use crate::sandbox::{AllowedServer, Leave};
 use crate::select::{Diff, Shard};
 use crate::workspace::{CargoOptions, Workspace};
 
@@ -112,7 +113,19 @@ pub struct RunOptions {
     pub limit_factor: NonZero<u32>,
     /// Let tests, and so mutants, write to this file or folder
     #[arg(long, value_name = "PATH", value_parser = real_path, global = true)]
-    pub allow_write: Vec<PathBuf>,
+    allow_write: Vec<PathBuf>,
+    /// Let tests, and so mutants, use this server: HOST:PORT, HOST, or the path of a Unix socket
+    #[arg(long, value_name = "ADDRESS", global = true)]
+    allow_connect: Vec<AllowedServer>,
+    /// Tests pick a server or a database by FITCHECK_WORKER, so they need not take turns
+    #[arg(long, global = true)]
+    server_per_job: bool,
+    /// Run even where the system cannot refuse mutants' writes. It turns off no protection that exists
+    #[arg(long, global = true)]
+    pub unconfined: bool,
+    /// Judge N mutants again by plain edit and `cargo test`, and exit with 3 if any verdict differs
+    #[arg(long, value_name = "N", value_parser = positive, global = true)]
+    pub verify: Option<NonZero<u32>>,
 }
 
 #[derive(clap::Args)]
@@ -164,7 +177,7 @@ impl Cli {
     }
 
     pub fn explains(&self) -> bool {
-        !self.run.no_explain && self.command.is_none()
+        !self.run.no_explain && !self.suggests()
     }
 
     /// All that can change a mutant's result, in words that are the same on any machine.
@@ -184,6 +197,14 @@ impl Cli {
 }
 
 impl RunOptions {
+    pub fn leave(&self) -> Leave {
+        Leave {
+            paths: self.allow_write.clone(),
+            servers: self.allow_connect.clone(),
+            has_server_per_job: self.server_per_job,
+        }
+    }
+
     pub fn jobs(&self) -> usize {
         self.jobs
             .map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), |jobs| jobs.get() as usize)
@@ -224,7 +245,5 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 /// The path need not exist yet, since a build or a setup script may make it.
 fn real_path(text: &str) -> anyhow::Result<PathBuf> {
-    let path = std::path::absolute(text)?;
-    let known = crate::files::nearest_existing(&path);
-    Ok(crate::files::real(known)?.components().chain(path.strip_prefix(known)?.components()).collect())
+    Ok(crate::files::real_so_far(text.as_ref())?)
 }

@@ -4,6 +4,8 @@
 //! which of those is the cause, and takes back no more than that.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -14,7 +16,7 @@ use super::{Cli, Survey};
 use crate::build::{Builder, Doctests, Optimised, WovenBuild};
 use crate::harness::Harness;
 use crate::report::Unwoven;
-use crate::sandbox::Watching;
+use crate::secrets::Secrets;
 use crate::text::{count, printable};
 use crate::trace::{self, Failure, SlowTest, Suite, TestName, Tracing};
 use crate::weave::{Piece, Plan, fewest};
@@ -28,6 +30,8 @@ pub struct PassingBuild<'a> {
     survey: &'a Survey,
     cli: &'a Cli,
     progress: &'a Progress,
+    /// With those that the build has shown.
+    pub secrets: Arc<Secrets>,
     pub plan: Plan<'a>,
     pub build: WovenBuild<'a>,
     /// How far the programs were optimised when the tests' times were taken.
@@ -44,6 +48,7 @@ impl<'a> PassingBuild<'a> {
         survey: &'a Survey,
         cli: &'a Cli,
         progress: &'a Progress,
+        secrets: &Secrets,
         selected: &Selected,
     ) -> Result<Self> {
         let Survey { sources, catalog, .. } = survey;
@@ -56,6 +61,7 @@ impl<'a> PassingBuild<'a> {
             survey,
             cli,
             progress,
+            secrets: Arc::new(secrets.clone()),
             plan,
             build,
             traced_as: Optimised::Nothing,
@@ -76,7 +82,22 @@ impl<'a> PassingBuild<'a> {
             }
             self.unweave(self.plan.suspects(|_| false), "the build fails", builds)?;
         }
+        self.secrets = Arc::new(self.secrets.with_build(&self.build, &self.survey.sources));
+        self.plan.private_inputs.clone_from(&self.secrets.inputs);
         Ok(())
+    }
+
+    /// A test's output may show what it read from a file that git ignores.
+    fn describe(&self, harness: &Harness, failures: &[Failure]) -> String {
+        let read = failures.iter().flat_map(|failure| &failure.effects.read);
+        let read: Vec<PathBuf> = read.map(|path| harness.tree().original_of(path)).collect();
+        let mut text = self.secrets.with_files(&read, &self.survey.sources).redact(&trace::describe(failures));
+        let protection = harness.sandbox.protection;
+        if !protection.sees_effects && protection.refuses_writes {
+            text += "\nnote: this system does not show what the sandbox refuses. A test that writes outside its copy and its \
+                     TMPDIR needs `--allow-write PATH`, and one that uses a server needs `--allow-connect ADDRESS`";
+        }
+        text
     }
 
     fn plain_plan(&self) -> Plan<'a> {
@@ -128,7 +149,7 @@ impl<'a> PassingBuild<'a> {
         progress: &(dyn Fn(usize) + Sync),
     ) -> Result<Suite> {
         let (catalog, woven) = (&self.survey.catalog, &self.build.woven);
-        let mut tracers = harness.workers(self.cli.run.jobs(), woven.site_count, Watching::Everything)?;
+        let mut tracers = harness.workers(self.cli.run.jobs(), woven)?;
         Suite::trace(
             &mut tracers,
             self.build.programs.clone(),
@@ -165,7 +186,7 @@ impl<'a> PassingBuild<'a> {
             }
             self.build.set_faithful(false);
         }
-        ensure!(plain.is_empty() || self.cli.tests.skip_failing, trace::describe(&plain));
+        ensure!(plain.is_empty() || self.cli.tests.skip_failing, self.describe(harness, &plain));
         for Failure { test, is_doctest, .. } in plain {
             if is_doctest {
                 self.build.excuse_doctest(&test.name);
@@ -176,7 +197,7 @@ impl<'a> PassingBuild<'a> {
         let woven_only: Vec<Failure> = failures.iter().filter(|it| !self.skipped.contains(&it.test)).cloned().collect();
         let Some(first) = woven_only.first() else { return Ok(()) };
         if self.plan.pieces().is_empty() {
-            bail!(trace::describe(&woven_only));
+            bail!(self.describe(harness, &woven_only));
         }
         let suspects = self.plan.suspects(|site| woven_only.iter().any(|failure| failure.reached.contains(site)));
         let passes = |this: &mut Self, plan| Ok(this.repeat(harness, plan, &woven_only)?.is_empty());

@@ -9,9 +9,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::ledger::Ledger;
 use super::output::{Gate, Output, load};
-use super::passing_build::PassingBuild;
 use super::progress::Progress;
-use super::stages::{Pipeline, Resources};
+use super::resources::Resources;
+use super::stages::Pipeline;
 use super::{Cli, Survey, suggest};
 use crate::cache::{Cache, Fingerprint};
 use crate::report;
@@ -28,7 +28,7 @@ fn open_ledger<'a>(survey: &'a Survey, cli: &'a Cli, resources: &Resources, outp
         let _ = resources.toolchain.resolve(&cli.cargo);
     }
     let fingerprint = Fingerprint::take(workspace.root(), &outputs, &resources.toolchain);
-    let options = format!("{}{:?}{:?}", cli.verdict_options(), cli.run.allow_write, workspace.selected());
+    let options = format!("{}{:?}{:?}", cli.verdict_options(), cli.run.leave(), workspace.selected());
     let (cache, results) = Cache::open(resources.layout.work(), &options, fingerprint, cli.run.fresh);
     Ok(Ledger::new(survey, cli, output, cache, results))
 }
@@ -42,12 +42,13 @@ pub fn suggest(survey: &Survey, cli: &Cli, time: Duration) -> Result<()> {
     let output = Output::open(&cli.output, cli.output.folder(&survey.workspace))?;
     let ledger = open_ledger(survey, cli, &resources, &output)?;
     let pipeline = Pipeline::new(survey, &resources, cli, &progress);
-    let PassingBuild { plan, build, .. } = pipeline.measure(&ledger, &HashSet::new())?;
+    let passing = pipeline.measure(&ledger, &HashSet::new()).map_err(|error| pipeline.without_secrets(error))?;
     let entries = ledger.entries();
     entries.cache.save(&entries.results, &survey.catalog)?;
     let mut judgements = entries.results.judgements.clone();
     judgements.retain(|mutant, _| entries.selected.get(mutant) == Some(&None));
-    suggest::suggest(survey, cli, library, &pipeline.explainer(&plan, &build), &judgements, time, &progress)
+    suggest::suggest(survey, cli, library, &pipeline.explainer(&passing), &judgements, time, &progress)
+        .map_err(|error| pipeline.without_secrets(error))
 }
 
 pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
@@ -67,14 +68,23 @@ pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
             output.save(&ledger.report(&ledger.entries(), true))?;
         }
         let excused = output.missed_in_baseline(|| ledger.report(&ledger.entries(), true));
-        Pipeline::new(survey, &resources, cli, &Progress::new(cli.quiet)).measure(&ledger, &excused)?;
+        let progress = Progress::new(cli.quiet);
+        let pipeline = Pipeline::new(survey, &resources, cli, &progress);
+        pipeline.measure(&ledger, &excused).map_err(|error| pipeline.without_secrets(error))?;
         let entries = ledger.entries();
         entries.cache.save(&entries.results, &survey.catalog)?;
     }
     let entries = ledger.entries();
     let has_stopped = !entries.unfinished(false).is_empty();
     let gate = Gate { may_be_empty: cli.part.is_part(), allows_survivors: !cli.stops_at_survivor() };
-    output.finish(ledger.report(&entries, has_stopped), gate)
+    let code = output.finish(ledger.report(&entries, has_stopped), gate)?;
+    if let Some(wanted) = cli.run.verify {
+        let progress = Progress::new(cli.quiet);
+        let pipeline = Pipeline::new(survey, &resources, cli, &progress);
+        let verified = pipeline.verify(&ledger.report(&entries, has_stopped), wanted.get() as usize);
+        verified.map_err(|error| pipeline.without_secrets(error))?;
+    }
+    Ok(code)
 }
 
 pub fn merge(paths: &[Utf8PathBuf], folder: Utf8PathBuf, cli: &Cli) -> Result<ExitCode> {

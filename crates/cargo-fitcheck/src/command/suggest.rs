@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anstyle::Style;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cargo_metadata::{DependencyKind, Edition, Package};
 
 use super::installation::library_dependency;
@@ -62,15 +62,25 @@ pub fn suggest(
     time: Duration,
     progress: &Progress,
 ) -> Result<()> {
-    let Explainer { sources, catalog, plan, build, scratch, jobs, is_confined } = *explainer;
+    let Explainer { sources, catalog, plan, build, scratch, secrets, jobs, is_confined } = *explainer;
+    let mut plan = plan.clone();
+    plan.hosts_laws = true;
     let before = scored(explainer, cli, judgements.clone())?;
     let undetected = before.iter().filter(|(_, it)| it.verdict.is_undetected()).map(|(&mutant, _)| mutant).collect();
     let target = &sources.crates[library];
     let suggestion = with_deep_stack(|| {
         let (api, host) =
             (Api::of(sources, library), build.host(target, false).context("the library is not part of this build")?);
-        let subject =
-            Subject { sources, target, api: &api, plan, host, scratch, is_confined: is_confined == Some(true) };
+        let subject = Subject {
+            sources,
+            target,
+            api: &api,
+            plan: &plan,
+            host,
+            scratch,
+            secrets,
+            is_confined: is_confined == Some(true),
+        };
         let announce = |verb: &str, what: &str| progress.stage(verb, what);
         Suggester { subject: &subject, catalog, undetected: &undetected, jobs, time, announce: &announce }.suggest()
     })??;
@@ -87,10 +97,11 @@ pub fn suggest(
 
     let package =
         survey.workspace.members().iter().find(|it| it.name == target.package).context("the package is gone")?;
+    ensure!(!secrets.are_in(&suggestion.file), "the suggested properties would show a secret, so they are not printed");
     if !suggestion.file.is_empty() {
         super::output::print(&formatted(with_features(&suggestion.file, &cli.cargo, package), target, survey))?;
     }
-    tell(&format!("\n{}{}", near_misses(&suggestion.near_misses), tried(&suggestion)));
+    tell(&format!("\n{}{}", secrets.redact(&near_misses(&suggestion.near_misses)), tried(&suggestion)));
     match suggestion.properties {
         0 => nothing(reason(&suggestion, undetected.len())),
         _ => tell(&advice(&suggestion, [score, after], target, package)),
@@ -168,7 +179,7 @@ fn tried(Suggestion { fates, functions, search_time, .. }: &Suggestion) -> Strin
     let words = |fate| match fate {
         Fate::False => "false",
         Fate::Vacuous => "vacuous",
-        Fate::Forbidden => "using files, sockets or programs",
+        Fate::Forbidden => "using files, sockets, programs or private values",
         Fate::Slow => "too slow",
         Fate::Implied => "implied by another",
         Fate::Holds => "holding",

@@ -54,7 +54,7 @@ impl Survey {
         };
 
         let diff = cli.part.diff(workspace.root())?;
-        let changes = diff.as_ref().map(|diff| Changes::of(diff, &sources, &catalog));
+        let changes = diff.as_ref().map(|diff| Changes::of(diff, &workspace, &sources, &catalog));
         // Which mutants a changed test reaches is known only once it has been traced.
         selected.retain(|mutant| changes.as_ref().is_none_or(|it| it.tests.is_some() || it.edited.contains(mutant)));
         let mut digest = blake3::Hasher::new();

@@ -1,7 +1,7 @@
-//! No test is shown until it has been compiled where it will stand, has passed on the original, and has
-//! failed on the mutant.
+//! No test is shown until it has failed on the mutant, has been compiled where it will stand with the project's own
+//! lints, and has passed on the plain source in several fresh processes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
@@ -16,15 +16,28 @@ use crate::threads::each_on_a_thread;
 use crate::weave::{Guest, Trigger};
 use crate::workspace::FileId;
 
-const PASSES: usize = 4;
+/// A test runs on the original this often, as far as [`REPEATED_STEPS`] allow. That shows a result which is
+/// different once in a hundred times, such as one that depends on the order of a hash map.
+const MOST_PASSES: u64 = 400;
+const LEAST_PASSES: u64 = 4;
+const REPEATED_STEPS: u64 = 200_000;
+/// Every other one has the user's variables.
+const FRESH_PROCESSES: usize = 6;
+/// The errors of one round can hide those of the next.
+const LINT_ROUNDS: usize = 3;
 /// Each test is also tried on this many other mutants, so that few tests can stand for all.
 const MOST_OTHERS: usize = 48;
 
+#[derive(Clone)]
 struct Test<'a> {
     file: FileId,
     name: String,
     /// All have the same body.
     drafts: Vec<&'a Draft>,
+    /// The project denies these lints, and the test needs leave to break them.
+    lints: BTreeSet<String>,
+    /// The mutants on which it has been seen to fail.
+    kills: Vec<MutantIndex>,
 }
 
 impl Test<'_> {
@@ -35,8 +48,13 @@ impl Test<'_> {
     fn text(&self) -> String {
         let attribute =
             self.drafts[0].expected_panic.as_ref().map(|text| format!("#[should_panic(expected = {text:?})]\n"));
-        let leave = if self.drafts[0].uses_deprecated { "#[allow(deprecated)]\n" } else { "" };
+        let lints: Vec<&str> = self.lints.iter().map(String::as_str).collect();
+        let leave = if lints.is_empty() { String::new() } else { format!("#[allow({})]\n", lints.join(", ")) };
         format!("#[test]\n{}{leave}{}", attribute.unwrap_or_default(), self.function())
+    }
+
+    fn guest(&self, subject: &Subject, text: String) -> Guest {
+        Guest { file: self.file, span: Span::empty(subject.sources[self.file].code.text().len()), text }
     }
 
     /// `None` if the answer shows neither.
@@ -62,7 +80,8 @@ fn distinct<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft]) -> Ve
         let (wish, code) = (&drafts[0].name, &subject.sources[file].code);
         let is_free =
             |name: &String| !code.text().contains(&format!("fn {name}(")) && taken.insert((file, name.clone()));
-        Test { file, name: crate::syntax::free_name(wish, "_case_", is_free), drafts }
+        let lints = drafts[0].uses_deprecated.then(|| "deprecated".to_owned()).into_iter().collect();
+        Test { file, name: crate::syntax::free_name(wish, "_case_", is_free), drafts, lints, kills: Vec::new() }
     };
     alike.into_iter().map(test).collect()
 }
@@ -70,30 +89,106 @@ fn distinct<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft]) -> Ve
 pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: Vec<Draft>, jobs: usize) -> Result<Explanations> {
     let mutants: Vec<MutantIndex> = drafts.iter().map(|draft| draft.mutant).collect();
     let mut explanations = unexplained(&mutants, "a difference was found, but does not hold up as a test");
-    let tests = distinct(subject, catalog, &drafts);
-    let guest = |(id, test): (usize, &Test)| Guest {
-        file: test.file,
-        span: Span::empty(subject.sources[test.file].code.text().len()),
-        text: test.function() + &Program::registration(id, "", &format!("|| {}()", test.name)),
-    };
-    if tests.is_empty() {
-        return Ok(explanations);
+    let mut tests = distinct(subject, catalog, &drafts);
+    tests.retain(|test| !subject.secrets.are_in(&test.text()));
+    let tests = keep_killing(subject, tests, &mutants, jobs)?;
+    let (linted, steady) = std::thread::scope(|scope| {
+        let steady = scope.spawn(|| steady_on_plain_source(subject, &tests));
+        (lint(subject, tests.clone()), steady.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let steady = steady?;
+    for test in linted?.iter().filter(|test| steady.contains(&(test.file, &test.name))) {
+        for draft in test.drafts.iter().filter(|draft| test.kills.contains(&draft.mutant)) {
+            let (name, effect, kills) = (test.name.clone(), draft.effect.clone(), test.kills.clone());
+            explanations.insert(draft.mutant, Explanation::Witness(Witness { name, test: test.text(), effect, kills }));
+        }
     }
-    let built =
-        subject.build(tests.iter().enumerate().map(guest).collect(), |mutant| mutants.contains(&mutant), false)?;
-    let Ok(program) = built else { return Ok(explanations) };
+    Ok(explanations)
+}
+
+/// Each test as an operation whose id is the test's place.
+fn as_operations(subject: &Subject, tests: &[Test]) -> Vec<Guest> {
+    let guest = |(id, test): (usize, &Test)| {
+        test.guest(subject, test.function() + &Program::registration(id, "", &format!("|| {}()", test.name)))
+    };
+    tests.iter().enumerate().map(guest).collect()
+}
+
+/// The place of each test that has compiled, with the request that runs it.
+fn requests(caller: &Caller) -> Vec<(usize, Vec<u8>)> {
+    let ids = caller.listing.lines().filter_map(|line| line.split('\t').next()?.parse().ok());
+    ids.enumerate().map(|(place, id)| (id, Term::request_for(place))).collect()
+}
+
+/// The tests that pass on the woven original, and fail on a mutant that they were written for.
+fn keep_killing<'a>(
+    subject: &Subject,
+    mut tests: Vec<Test<'a>>,
+    mutants: &[MutantIndex],
+    jobs: usize,
+) -> Result<Vec<Test<'a>>> {
+    if tests.is_empty() {
+        return Ok(tests);
+    }
+    let built = subject.build(as_operations(subject, &tests), |mutant| mutants.contains(&mutant), false)?;
+    let Ok(program) = built else { return Ok(Vec::new()) };
     let triggers: Vec<_> =
         mutants.iter().filter_map(|mutant| Some((*mutant, *program.woven.triggers.get(mutant)?))).collect();
     let jobs = jobs.min(tests.len());
     let checked = each_on_a_thread(0..jobs, |job| {
         let Ok(caller) = Caller::start(subject, &program, Care::Check) else { return Vec::new() };
-        let ids: Vec<usize> = caller.listing.lines().filter_map(|line| line.split('\t').next()?.parse().ok()).collect();
+        let share = requests(&caller).into_iter().skip(job).step_by(jobs);
         let mut checker = Checker { caller, triggers: &triggers, has_statics: subject.api.graph.has_statics() };
-        let share = ids.into_iter().enumerate().skip(job).step_by(jobs);
-        share.flat_map(|(place, id)| checker.check(&tests[id], &Term::request_for(place))).collect()
+        share.map(|(id, request)| (id, checker.kills(&tests[id], &request))).collect()
     });
-    explanations.extend(checked.into_iter().flatten());
-    Ok(explanations)
+    checked.into_iter().flatten().for_each(|(id, kills)| tests[id].kills = kills);
+    tests.retain(|test| test.drafts.iter().any(|draft| test.kills.contains(&draft.mutant)));
+    Ok(tests)
+}
+
+/// The files and names of the tests that pass with nothing woven, in each of several processes.
+fn steady_on_plain_source<'t>(subject: &Subject, tests: &'t [Test]) -> Result<HashSet<(FileId, &'t String)>> {
+    if tests.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let built = subject.build_plain(as_operations(subject, tests))?;
+    let Some(mut caller) = built.ok().and_then(|program| Caller::start(subject, &program, Care::Check).ok()) else {
+        return Ok(HashSet::new());
+    };
+    let mut steady = requests(&caller);
+    for round in 0..FRESH_PROCESSES {
+        caller.start_afresh(round % 2 == 0);
+        steady.retain(|(id, request)| tests[*id].passes(&caller.ask(request, Arming::Off)) == Some(true));
+        // No test may rest on one that ran before it.
+        steady.reverse();
+    }
+    Ok(steady.into_iter().map(|(id, _)| (tests[id].file, &tests[id].name)).collect())
+}
+
+/// Gives each test leave to break the lints that the project denies. A test that still has errors is dropped.
+fn lint<'a>(subject: &Subject, mut tests: Vec<Test<'a>>) -> Result<Vec<Test<'a>>> {
+    for round in 1..=LINT_ROUNDS {
+        if tests.is_empty() {
+            break;
+        }
+        let woven = subject.plain_plan(tests.iter().map(|test| test.guest(subject, test.text())).collect()).weave();
+        let errors = subject.host.errors_in_tests(subject.sources, &woven)?;
+        let faults: BTreeSet<(usize, &str)> =
+            errors.iter().filter_map(|it| Some((woven.guest_with(it)?, it.code.as_str()))).collect();
+        if faults.is_empty() {
+            break;
+        }
+        let mut hopeless = BTreeSet::new();
+        for (at, code) in faults {
+            // The code of any other error is a number, such as `E0308`.
+            let is_lint = code.starts_with(char::is_lowercase);
+            if !is_lint || round == LINT_ROUNDS || !tests[at].lints.insert(code.to_owned()) {
+                hopeless.insert(at);
+            }
+        }
+        tests = tests.into_iter().enumerate().filter(|(at, _)| !hopeless.contains(at)).map(|(_, test)| test).collect();
+    }
+    Ok(tests)
 }
 
 struct Checker<'a> {
@@ -111,32 +206,40 @@ impl Checker<'_> {
         test.passes(&self.caller.ask(request, arming))
     }
 
-    fn check(&mut self, test: &Test, request: &[u8]) -> Vec<(MutantIndex, Explanation)> {
-        if !(0..PASSES).all(|_| self.passes(test, request, Arming::Trace) == Some(true)) {
+    fn kills(&mut self, test: &Test, request: &[u8]) -> Vec<MutantIndex> {
+        if self.passes(test, request, Arming::Trace) != Some(true) {
             return Vec::new();
         }
         let (sites, steps) = (self.caller.reached(), self.caller.steps());
-        if self.caller.is_unsteady(&sites) {
+        let passes = (REPEATED_STEPS / steps.max(1)).clamp(LEAST_PASSES, MOST_PASSES);
+        if self.caller.is_unsteady(&sites)
+            || (0..passes).any(|_| test.passes(&self.caller.ask(request, Arming::Off)) != Some(true))
+        {
             return Vec::new();
         }
         let reached = self.triggers.iter().filter(|(_, trigger)| sites.binary_search(&trigger.reach.0).is_ok());
         let (own, mut others): (Vec<_>, Vec<_>) =
             reached.partition(|(mutant, _)| test.drafts.iter().any(|it| it.mutant == *mutant));
-        let own =
-            own.into_iter().filter(|(_, trigger)| self.passes(test, request, Arming::Mutant(*trigger)) == Some(false));
+        let own = own.into_iter().filter(|(_, trigger)| {
+            self.passes(test, request, Arming::Mutant(*trigger)) == Some(false)
+                && self.passes_control(test, request, *trigger)
+        });
         let mut kills: Vec<MutantIndex> = own.map(|(mutant, _)| mutant).collect();
-        let drafts: Vec<_> = test.drafts.iter().filter(|draft| kills.contains(&draft.mutant)).collect();
         others.sort_by_key(|(other, _)| other.0.abs_diff(test.drafts[0].mutant.0));
         for (other, trigger) in others.into_iter().take(if self.has_statics { 0 } else { MOST_OTHERS }) {
             let answer = self.caller.ask_mutant(request, trigger, steps);
-            kills.extend((answer != Answer::Endless && test.passes(&answer) == Some(false)).then_some(other));
+            if answer != Answer::Endless
+                && test.passes(&answer) == Some(false)
+                && self.passes_control(test, request, trigger)
+            {
+                kills.push(other);
+            }
         }
-        let witness = |effect: &String| Witness {
-            name: test.name.clone(),
-            test: test.text(),
-            effect: effect.clone(),
-            kills: kills.clone(),
-        };
-        drafts.into_iter().map(|draft| (draft.mutant, Explanation::Witness(witness(&draft.effect)))).collect()
+        kills
+    }
+
+    /// The failure must come from the edit, and not from the line on which its copy stands.
+    fn passes_control(&mut self, test: &Test, request: &[u8], trigger: Trigger) -> bool {
+        trigger.control().is_none_or(|control| self.passes(test, request, Arming::Mutant(control)) == Some(true))
     }
 }

@@ -11,6 +11,7 @@ mod search;
 mod witness;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -22,6 +23,7 @@ use crate::build::WovenBuild;
 use crate::calling::{Caller, Care, Menu, Subject};
 use crate::judge::{Judgements, Verdict};
 use crate::mutate::{Catalog, MutantIndex, Operator};
+use crate::secrets::Secrets;
 use crate::syntax::with_deep_stack;
 use crate::threads::each_on_a_thread;
 use crate::weave::Plan;
@@ -71,6 +73,7 @@ pub struct Explainer<'a> {
     pub plan: &'a Plan<'a>,
     pub build: &'a WovenBuild<'a>,
     pub scratch: &'a Utf8Path,
+    pub secrets: &'a Arc<Secrets>,
     pub jobs: usize,
     /// `None` where no calls may be made.
     pub is_confined: Option<bool>,
@@ -103,6 +106,12 @@ impl Explainer<'_> {
             explanations
                 .extend(with_deep_stack(|| self.of_crate(subject, &mutants, doubtful, Budget { time, ..budget }))??);
         }
+        // A reason may quote the compiler.
+        for explanation in explanations.values_mut() {
+            if let Explanation::Unexplained(reason, _) = explanation {
+                *reason = self.secrets.redact(reason);
+            }
+        }
         Ok(explanations)
     }
 
@@ -115,9 +124,9 @@ impl Explainer<'_> {
     ) -> Result<Explanations> {
         let (target, api) = (&self.sources.crates[index], Api::of(self.sources, index));
         let subject = |prefers_tests| {
-            let Self { sources, plan, scratch, .. } = *self;
+            let Self { sources, plan, scratch, secrets, .. } = *self;
             let (host, is_confined) = (self.build.host(target, prefers_tests)?, self.is_confined != Some(false));
-            Some(Subject { sources, target, api: &api, plan, host, scratch, is_confined })
+            Some(Subject { sources, target, api: &api, plan, host, scratch, secrets, is_confined })
         };
         let (Some(tested), Some(product)) = (subject(true), subject(false)) else {
             return Ok(unexplained(mutants, "its crate is not part of this build"));

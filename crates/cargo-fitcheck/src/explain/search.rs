@@ -31,7 +31,7 @@ const MOST_WASTE: Duration = Duration::from_millis(300);
 const FORBIDDEN_WASTE: Duration = Duration::from_millis(30);
 
 const NEEDS_SYSTEM: &str = "it uses files, sockets or programs, which the search may not";
-const UNSTEADY: &str = "it uses a static, the environment or the clock, which a test should not pin";
+const UNSTEADY: &str = "it uses a static, the environment, the clock or a private value, which a test should not pin";
 const UNPINNABLE: &str = "it differs, but not in a way that a test can pin";
 
 pub struct Target<'a> {
@@ -185,7 +185,9 @@ impl<'a, 't: 'a> Search<'a, 't> {
             sites.iter().filter_map(|site| self.by_site.get(site)).flatten().copied().collect();
         reached.retain(|&at| self.targets[at].draft.is_none());
         let is_forbidden = original == Answer::Silent(Silence::Forbidden);
-        let hindrance = is_forbidden.then_some(NEEDS_SYSTEM).or(self.caller.is_unsteady(&sites).then_some(UNSTEADY));
+        let hindrance = is_forbidden
+            .then_some(NEEDS_SYSTEM)
+            .or((original == Answer::Private || self.caller.is_unsteady(&sites)).then_some(UNSTEADY));
         let has_entered = self.targets[favourite].aim.entrance.is_some_and(|it| sites.contains(&it.0));
         for at in reached.iter().copied().chain(has_entered.then_some(favourite)) {
             self.targets[at].hindrance = hindrance.or(self.targets[at].hindrance);

@@ -47,9 +47,8 @@ impl Contrast<'_> {
         let differs = match (original, &mutated) {
             (Answer::Returned(text), _) if text.len() > LONGEST_RESULT => false,
             // They are equal as floats.
-            (Answer::Returned(a), Answer::Returned(b)) => {
-                a != b && a.replace("-0.0", "0.0") != b.replace("-0.0", "0.0")
-            }
+            (Answer::Returned(a), Answer::Returned(b)) => a != b && without_signed_zeros(a) != without_signed_zeros(b),
+            (_, Answer::Private) => false,
             (Answer::Returned(_), Answer::Silent(silence)) => *silence == Silence::Fault,
             (Answer::Returned(_), _) | (Answer::Panicked { .. }, Answer::Returned(_)) => true,
             (Answer::Panicked { message, .. }, Answer::Panicked { message: other, .. }) => {
@@ -179,6 +178,14 @@ impl Contrast<'_> {
     }
 }
 
+fn without_signed_zeros(text: &str) -> String {
+    let mut pieces = text.split("-0.0");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |all, rest| {
+        all + if rest.starts_with(|c: char| c.is_ascii_digit()) { "-0.0" } else { "0.0" } + rest
+    })
+}
+
 fn deed(answer: &Answer, verb: &str) -> String {
     match answer {
         Answer::Returned(text) if text.is_empty() || text == "()" => "returns".to_owned(),
@@ -190,6 +197,7 @@ fn deed(answer: &Answer, verb: &str) -> String {
         Answer::TooLong => format!("{verb} far more"),
         Answer::Endless => "does not end".to_owned(),
         Answer::Silent(_) => "crashes".to_owned(),
+        Answer::Private => format!("{verb} a private value"),
     }
 }
 
@@ -245,4 +253,14 @@ pub fn assertion(name: &str, arguments: &[&str]) -> String {
 
 pub fn holds(call: &str, method: &str) -> String {
     assertion("assert", &[&format!("{}.{method}()", receiver(call))])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_zero_loses_its_sign() {
+        assert_eq!(without_signed_zeros("(-0.0, -0.05, [-0.0])"), "(0.0, -0.05, [0.0])");
+    }
 }

@@ -12,7 +12,7 @@ use anyhow::Context;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-pub use system::{create_private_folder, is_link_to, link, link_program, mode, temporary_folders, touch};
+pub use system::{create_private_folder, is_link_to, link, link_program, mode, open_up, temporary_folders, touch};
 
 /// Changes whenever anyone writes to a file, or to a folder's list of names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +36,13 @@ pub fn nearest_existing(path: &Path) -> &Path {
     path.ancestors().find(|it| it.exists()).unwrap_or(path)
 }
 
+/// The real path of something that need not exist yet.
+pub fn real_so_far(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let known = nearest_existing(&path);
+    Ok(real(known)?.components().chain(path.components().skip(known.components().count())).collect())
+}
+
 /// With `/` between its names, so that ids and reports are the same on every system.
 pub fn portable(path: &Utf8Path) -> Utf8PathBuf {
     path.as_str().replace(std::path::MAIN_SEPARATOR, "/").into()
@@ -46,7 +53,7 @@ pub fn remove_all(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => {
             if mode(&metadata) & 0o700 != 0o700 || cfg!(windows) {
-                system::open_up(path)?;
+                open_up(path)?;
             }
             fs::read_dir(path)?.try_for_each(|entry| remove_all(&entry?.path()))?;
             fs::remove_dir(path)

@@ -68,7 +68,7 @@ pub fn touch(file: &Path) -> io::Result<()> {
     fs::File::open(file)?.set_modified(SystemTime::now())
 }
 
-pub(super) fn open_up(folder: &Path) -> io::Result<()> {
+pub fn open_up(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, fs::Permissions::from_mode(0o700))
 }
 

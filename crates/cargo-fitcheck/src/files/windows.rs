@@ -53,7 +53,7 @@ pub fn touch(file: &Path) -> io::Result<()> {
     fs::File::options().access_mode(FILE_WRITE_ATTRIBUTES).open(file)?.set_modified(SystemTime::now())
 }
 
-pub(super) fn open_up(folder: &Path) -> io::Result<()> {
+pub fn open_up(folder: &Path) -> io::Result<()> {
     let mut permissions = folder.metadata()?.permissions();
     #[expect(clippy::permissions_set_readonly_false, reason = "here it clears one attribute")]
     permissions.set_readonly(false);

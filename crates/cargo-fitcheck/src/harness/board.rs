@@ -6,15 +6,22 @@ use std::fs::File;
 use std::path::Path;
 use std::slice::from_raw_parts;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
 use memmap2::MmapRaw;
 
-use crate::weave::{Site, Trigger};
+use crate::weave::{Site, Trigger, Woven};
 
 include!("../../probe/board.rs");
+
+/// So many steps past a limit show what a program is doing.
+const SAMPLED_STEPS: u64 = 1 << 17;
+/// A simple loop takes each of its steps at least once in this many.
+const LONGEST_TURN: u32 = 1 << 10;
+
+const _: () = assert!(OPEN_STEP == crate::weave::OPEN_STEP && ITERATED_STEP == crate::weave::ITERATED_STEP);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Arming {
@@ -44,15 +51,17 @@ impl Digest {
 pub struct MappedBoard {
     map: MmapRaw,
     site_count: usize,
+    state_site: Site,
     step_limit: u64,
 }
 
 impl MappedBoard {
-    pub fn create(path: &Path, site_count: usize) -> Result<Self> {
+    pub fn create(path: &Path, woven: &Woven) -> Result<Self> {
+        let (site_count, state_site) = (woven.site_count, woven.state_site);
         ensure!(site_count <= MAX_SITES, "there are too many mutants: select fewer packages");
         let file = File::create_new(path)?;
         file.set_len(board_bytes(site_count) as u64)?;
-        Ok(Self { map: MmapRaw::map_raw(&file)?, site_count, step_limit: 0 })
+        Ok(Self { map: MmapRaw::map_raw(&file)?, site_count, state_site, step_limit: 0 })
     }
 
     fn parts(&self) -> (&Board, &[Values], &[AtomicU8]) {
@@ -87,6 +96,10 @@ impl MappedBoard {
                 (site.0 as u64, choice.into(), watch.map_or(none, |watch| watch.0 as u64))
             }
         };
+        forget(self.state_site.0);
+        head.state_site.store(self.state_site.0 as u64, Relaxed);
+        head.read_date.store(0, Relaxed);
+        head.sampled_steps.store(0, Relaxed);
         head.watched.store(watched, Relaxed);
         head.evaluates.store(matches!(arming, Arming::Constants(_)).into(), Relaxed);
         head.magic.store(MAGIC, Relaxed);
@@ -95,6 +108,31 @@ impl MappedBoard {
         head.choice.store(choice, Relaxed);
         head.fuel.store(self.step_limit, Relaxed);
         head.stopped.store(0, Relaxed);
+    }
+
+    /// Has the run that was just armed go on for a little past its limit, for [`Self::was_spinning`].
+    pub fn sample_overrun(&mut self) {
+        let (head, ..) = self.parts();
+        head.samples.iter().for_each(|count| count.store(0, Relaxed));
+        head.sampled_kinds.store(0, Relaxed);
+        head.sampled_steps.store(SAMPLED_STEPS, Relaxed);
+    }
+
+    /// Whether the program went round one simple loop that need not end by itself. Otherwise it was in a `for` loop,
+    /// or some rare step shows that an outer loop or a recursion moved on, and it may well end.
+    pub fn was_spinning(&self) -> bool {
+        let (head, ..) = self.parts();
+        let kinds = head.sampled_kinds.load(Relaxed) as u32;
+        let rarest = head.samples.iter().map(|count| count.load(Relaxed)).filter(|&count| count > 0).min();
+        (kinds & OPEN_STEP != 0 || kinds & ITERATED_STEP == 0) && rarest >= Some(SAMPLED_STEPS as u32 / LONGEST_TURN)
+    }
+
+    pub fn used_state(&self) -> bool {
+        self.has_reached(self.state_site)
+    }
+
+    pub fn read_date(&self) -> bool {
+        self.parts().0.read_date.load(Relaxed) != 0
     }
 
     pub fn steps(&self) -> u64 {

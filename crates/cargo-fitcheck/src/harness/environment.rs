@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::build::Program;
 use crate::sandbox::Invocation;
 use crate::workspace::{Layout, Workspace};
 
@@ -15,16 +14,19 @@ const FIXED: [(&str, &str); 4] = [
 ];
 
 /// Each of these, with any value, makes a test rewrite what it should compare with.
-const REWRITING: [&str; 4] =
-    ["UPDATE_EXPECT", "INSTA_FORCE_UPDATE", "INSTA_FORCE_UPDATE_SNAPSHOTS", "UPDATE_GOLDENFILES"];
+const REWRITING: [&str; 5] = [
+    "UPDATE_EXPECT",
+    "INSTA_FORCE_UPDATE",
+    "INSTA_FORCE_UPDATE_SNAPSHOTS",
+    "UPDATE_GOLDENFILES",
+    "REGENERATE_GOLDENFILES",
+];
 /// These do so only with the value `overwrite`.
 const REWRITING_ON_REQUEST: [&str; 2] = ["SNAPSHOTS", "TRYBUILD"];
 /// A backtrace can take fifty times as long as the test that fails.
 const BACKTRACES: [&str; 2] = ["RUST_BACKTRACE", "RUST_LIB_BACKTRACE"];
 
 const STACK: &str = "RUST_MIN_STACK";
-/// Woven functions have larger frames when they are not optimised.
-const STACK_FACTOR: u64 = 4;
 const DEFAULT_STACK_BYTES: u64 = 2 << 20;
 
 pub struct Environment {
@@ -52,21 +54,25 @@ impl Environment {
         Self { fixed, defaults }
     }
 
-    /// How to start a program, but for its arguments.
-    pub fn invocation(&self, program: &Program) -> Invocation {
-        let from_cargo = &program.invocation.env;
+    /// `plain` with our variables. Its threads get `stack_factor` times their usual stack. See
+    /// [`crate::build::Program::is_faithful`] for the flag.
+    pub fn invocation(&self, plain: &Invocation, stack_factor: u64, is_faithful: bool) -> Invocation {
+        let from_cargo = &plain.env;
         let given = |name: &str| from_cargo.get(name).cloned().or_else(|| std::env::var(name).ok());
-        let mut invocation = program.invocation.clone();
+        let mut invocation = plain.clone();
         invocation.env.extend(self.fixed.clone());
         for (name, value) in self.defaults.iter().filter(|(name, _)| given(name).is_none()) {
             invocation.env.insert((*name).to_owned(), value.clone());
         }
         let mut unset = Vec::from(REWRITING);
         unset.extend(REWRITING_ON_REQUEST.iter().filter(|name| given(name).is_some_and(|value| value == "overwrite")));
-        if !program.is_faithful {
+        if !is_faithful {
             unset.extend(BACKTRACES.iter().filter(|&&name| !from_cargo.contains_key(name)));
+        }
+        // A fork server serves only runs that set the same variables, so this one is nearly always set.
+        if !is_faithful || stack_factor > 1 {
             let stack = given(STACK).and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_STACK_BYTES);
-            invocation.env.insert(STACK.to_owned(), stack.saturating_mul(STACK_FACTOR).to_string());
+            invocation.env.insert(STACK.to_owned(), stack.saturating_mul(stack_factor).to_string());
         }
         invocation.env.retain(|name, _| !unset.contains(&name.as_str()));
         invocation.unset = unset.into_iter().map(str::to_owned).collect();

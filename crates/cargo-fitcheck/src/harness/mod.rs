@@ -5,26 +5,26 @@ mod environment;
 mod libtest;
 mod worker;
 
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, RwLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::Utf8Path;
 
 use crate::build::{Program, TestOptions};
 use crate::files::{empty_folder, real};
 use crate::nextest::Nextest;
-use crate::sandbox::{Confinement, Watching};
+use crate::sandbox::{Confinement, Effects, Protection, Sandbox, Watching};
 use crate::threads::each_on_a_thread;
-use crate::workspace::{Layout, Workspace};
-
-use environment::Environment;
+use crate::weave::Woven;
+use crate::workspace::{Layout, Mirror, Workspace};
 
 pub use board::{Arming, BOARD_VARIABLE, Digest, MappedBoard};
+pub use environment::Environment;
 pub use libtest::{complete_list, listed_tests, unpassed};
-pub use worker::{Ending, Ran, Run, Selection, Worker};
+pub use worker::{Ending, Ran, Run, Selection, WORKER_VARIABLE, Worker};
 
 /// What the workers of one run share.
 pub struct Harness<'a> {
@@ -32,45 +32,89 @@ pub struct Harness<'a> {
     scratch: &'a Utf8Path,
     tests: &'a TestOptions,
     pub nextest: Option<Nextest>,
-    environment: Environment,
+    pub environment: Environment,
+    pub sandbox: &'a Sandbox,
+    /// That of a warden which does not watch, once a test has needed one.
+    unwatched_protection: OnceLock<Protection>,
     build_output: Vec<PathBuf>,
-    protected: Vec<PathBuf>,
-    allowed: Vec<PathBuf>,
+    /// What mutants have read, and nobody has taken yet.
+    read_by_mutants: Mutex<Reads>,
     /// Held for writing by a test that needs the tree, a fixed file or a port to itself.
     turn: RwLock<()>,
-    workers_made: AtomicUsize,
+}
+
+/// Paths as tests named them.
+#[derive(Default)]
+pub struct Reads {
+    pub files: BTreeSet<PathBuf>,
+    /// Of these, only that they exist can matter.
+    pub folders: BTreeSet<PathBuf>,
+}
+
+impl Reads {
+    pub fn add(&mut self, effects: &Effects) {
+        self.files.extend(effects.read.iter().cloned());
+        self.folders.extend(effects.found_folders.iter().cloned());
+    }
 }
 
 impl<'a> Harness<'a> {
-    /// `allowed` are real paths that tests may write to.
     pub fn new(
         workspace: &Workspace,
         layout: &'a Layout,
         scratch: &'a Utf8Path,
         tests: &'a TestOptions,
         nextest: Option<Nextest>,
-        allowed: Vec<PathBuf>,
+        sandbox: &'a Sandbox,
     ) -> Result<Self> {
         empty_folder(layout.target_tmp().as_ref())?;
-        let ours = [workspace.root(), workspace.target_dir(), workspace.build_dir()];
-        let folders = ours.into_iter().chain(workspace.package_dirs());
-        let protected = folders.filter_map(|folder| real(folder).ok()).collect();
-        let build_output = [workspace.target_dir(), workspace.build_dir()].into_iter().flat_map(real).collect();
-        let environment = Environment::new(workspace, layout);
-        let (turn, workers_made) = Default::default();
-        Ok(Self { layout, scratch, tests, nextest, environment, build_output, protected, allowed, turn, workers_made })
+        Ok(Self {
+            layout,
+            scratch,
+            tests,
+            nextest,
+            environment: Environment::new(workspace, layout),
+            sandbox,
+            unwatched_protection: OnceLock::new(),
+            build_output: [workspace.target_dir(), workspace.build_dir()].into_iter().flat_map(real).collect(),
+            read_by_mutants: Mutex::default(),
+            turn: RwLock::default(),
+        })
     }
 
-    /// The least that a mutant may write to, with a private folder of its own.
-    pub fn confinement(&self) -> Result<Confinement> {
-        let private = self.scratch.join(self.workers_made.fetch_add(1, Ordering::Relaxed).to_string());
-        fs::create_dir(&private).with_context(|| format!("could not create {private}"))?;
-        let (allowed, protected) = (self.allowed.clone(), self.protected.clone());
-        Ok(Confinement { private: private.into(), allowed, protected, ..Confinement::default() })
+    /// That of a test, with a private folder of its own.
+    pub fn confinement(&self, watching: Watching) -> Result<Confinement> {
+        let layout = self.layout;
+        let shared: Vec<PathBuf> =
+            vec![layout.tree.base().into(), layout.tree_target().into(), layout.target_tmp().into()];
+        shared.iter().try_for_each(std::fs::create_dir_all)?;
+        Ok(Confinement {
+            shared,
+            extensible: self.build_output.clone(),
+            cargo_cache: Some(layout.tree_target().into()),
+            ..self.sandbox.confinement(watching)?
+        })
     }
 
-    pub fn workers(&self, count: usize, site_count: usize, watching: Watching) -> Result<Vec<Worker<'_>>> {
-        (0..count).map(|slot| Worker::start(self, slot, site_count, watching)).collect()
+    pub fn tree(&self) -> &Mirror {
+        &self.layout.tree
+    }
+
+    pub fn workers(&self, count: usize, woven: &Woven) -> Result<Vec<Worker<'_>>> {
+        (0..count).map(|slot| Worker::start(self, slot, woven)).collect()
+    }
+
+    /// What holds for a test that minds being watched.
+    pub fn unwatched_protection(&self) -> Protection {
+        *self.unwatched_protection.get_or_init(|| self.sandbox.prove(Watching::Nothing).unwrap_or_default())
+    }
+
+    pub fn take_mutants_reads(&self) -> Reads {
+        std::mem::take(&mut self.read_by_mutants.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn note_mutants_reads(&self, effects: &Effects) {
+        self.read_by_mutants.lock().unwrap_or_else(PoisonError::into_inner).add(effects);
     }
 
     /// Whether the user's configuration has this test run. The program itself applies the test arguments.

@@ -6,9 +6,14 @@ use fixedbitset::FixedBitSet;
 use super::board::{BOARD_FD, BOARD_VARIABLE, MappedBoard};
 use super::{Arming, Digest, Harness, libtest};
 use crate::build::{Program, ProgramKind};
-use crate::sandbox::{Confinement, End, Job, Limits, Outcome, Protection, Resource, Rights, Warden, Watching};
-use crate::weave::Site;
+use crate::sandbox::{Confinement, End, Entropy, Job, Limits, Outcome, Protection, Resource, Rights, Warden, Watching};
+use crate::weave::{Site, Woven};
 use crate::workspace::Replacements;
+
+/// Woven functions have larger frames than plain ones, but hardly ever this many times as large.
+const DEEP_STACK_FACTOR: u64 = 16;
+/// Tells a test which of the jobs runs it, from 0.
+pub const WORKER_VARIABLE: &str = "FITCHECK_WORKER";
 
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
@@ -28,7 +33,13 @@ pub struct Run<'a> {
     pub selection: Selection<'a>,
     pub arming: Arming,
     pub step_limit: u64,
+    /// If it passes that limit, the run finds out whether it was spinning.
+    pub samples_overrun: bool,
     pub limits: Limits,
+    /// Its threads get [`DEEP_STACK_FACTOR`] times their usual stack.
+    pub has_deep_stack: bool,
+    /// Of the random bytes that it gets from the system.
+    pub seed: u64,
     pub rights: Rights,
     /// It decides a verdict or checks a failure, so nothing that we cannot see may disturb it.
     pub decisive: bool,
@@ -49,6 +60,9 @@ impl<'a> Run<'a> {
             selection,
             arming: Arming::Off,
             step_limit: u64::MAX,
+            samples_overrun: false,
+            has_deep_stack: false,
+            seed: 0,
             limits,
             rights,
             decisive: false,
@@ -72,6 +86,11 @@ pub struct Ran {
     pub outcome: Outcome,
     /// It left the tree other than it found it. That has been undone.
     pub left_files: bool,
+    /// It used a static that can change, or something else that lasts as long as its process.
+    pub used_state: bool,
+    pub read_date: bool,
+    /// It passed the limit on steps in one simple loop. See [`Run::samples_overrun`].
+    pub was_spinning: bool,
 }
 
 impl Ran {
@@ -102,19 +121,11 @@ pub struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn start(harness: &'a Harness, slot: usize, site_count: usize, watching: Watching) -> Result<Self> {
-        let base = harness.confinement()?;
+    pub(super) fn start(harness: &'a Harness, slot: usize, woven: &Woven) -> Result<Self> {
+        let base = harness.confinement(Watching::Everything)?;
         let path = base.private.join("board");
-        let board = MappedBoard::create(&path, site_count)?;
-        let layout = harness.layout;
-        let confinement = Confinement {
-            shared: vec![layout.tree.base().into(), layout.tree_target().into(), layout.target_tmp().into()],
-            extensible: harness.build_output.clone(),
-            cargo_cache: Some(layout.tree_target().into()),
-            inherited: Some((path.clone(), BOARD_FD)),
-            watching,
-            ..base
-        };
+        let board = MappedBoard::create(&path, woven)?;
+        let confinement = Confinement { inherited: Some((path.clone(), BOARD_FD)), ..base };
         let (warden, board_path) = (Warden::start(Some(&confinement))?, path.display().to_string());
         Ok(Self { harness, slot, confinement, warden, unwatching_warden: None, board, board_path })
     }
@@ -124,12 +135,12 @@ impl<'a> Worker<'a> {
     }
 
     pub fn protection(&self) -> Protection {
-        self.warden.protection
+        self.harness.sandbox.protection
     }
 
     /// Whether runs are watched, and would still be confined if they were not.
     pub fn can_run_unwatched(&self) -> bool {
-        self.protection().sees_effects && self.protection().refuses_writes
+        self.protection().sees_effects && self.harness.unwatched_protection().refuses_writes
     }
 
     fn warden_for(&mut self, run: &Run) -> Result<&mut Warden> {
@@ -158,7 +169,9 @@ impl<'a> Worker<'a> {
     pub fn run(&mut self, run: &Run) -> Result<Ran> {
         let is_blind = run.is_unwatched || !self.protection().sees_effects;
         let mut job = self.job(run);
-        job.rights.alone |= run.edit.is_some() || run.is_unwatched || run.decisive && is_blind;
+        let takes_turns_on_servers = self.may_use_servers_unseen(run) && !self.harness.sandbox.leave.has_server_per_job;
+        job.rights.alone |=
+            takes_turns_on_servers || run.edit.is_some() || run.is_unwatched || run.decisive && is_blind;
         if !job.rights.alone {
             let _turn = self.harness.turn.read();
             let ran = self.attempt(run, &job)?;
@@ -196,9 +209,20 @@ impl<'a> Worker<'a> {
         Ok(unpassed)
     }
 
+    fn may_use_servers_unseen(&self, run: &Run) -> bool {
+        (run.is_unwatched || !self.protection().sees_effects) && !self.harness.sandbox.leave.servers.is_empty()
+    }
+
     fn attempt(&mut self, run: &Run, job: &Job) -> Result<Ran> {
         self.board.arm(run.arming, run.step_limit);
-        let outcome = self.warden_for(run)?.run(job)?;
+        if run.samples_overrun {
+            self.board.sample_overrun();
+        }
+        let mut outcome = self.warden_for(run)?.run(job)?;
+        outcome.effects.used_server |= self.may_use_servers_unseen(run);
+        if run.rights.precedent.is_some() {
+            self.harness.note_mutants_reads(&outcome.effects);
+        }
         let should_panic = matches!(run.program.kind, ProgramKind::Doctest { should_panic: true, .. });
         let ending = match outcome.end {
             _ if self.board.passed_step_limit() => Ending::Exceeded(Resource::Steps),
@@ -206,7 +230,15 @@ impl<'a> Worker<'a> {
             end if (end == End::Exited(0)) != should_panic => Ending::Passed,
             _ => Ending::Failed,
         };
-        Ok(Ran { ending, steps: self.board.steps(), outcome, left_files: false })
+        Ok(Ran {
+            ending,
+            steps: self.board.steps(),
+            outcome,
+            left_files: false,
+            used_state: self.board.used_state(),
+            read_date: self.board.read_date(),
+            was_spinning: ending == Ending::Exceeded(Resource::Steps) && self.board.was_spinning(),
+        })
     }
 
     fn job(&self, run: &Run) -> Job {
@@ -229,7 +261,10 @@ impl<'a> Worker<'a> {
             (_, Selection::Whole { threads: true }) => user.clone(),
             (_, Selection::Whole { .. }) => [tests.selecting_arguments(), vec!["--test-threads=1".to_owned()]].concat(),
         };
-        let mut invocation = self.harness.environment.invocation(run.program);
+        let stack_factor = if run.has_deep_stack { DEEP_STACK_FACTOR } else { 1 };
+        let mut invocation =
+            self.harness.environment.invocation(&run.program.invocation, stack_factor, run.program.is_faithful);
+        invocation.env.insert(WORKER_VARIABLE.to_owned(), self.slot.to_string());
         invocation.args.extend(arguments);
         invocation.env.insert(BOARD_VARIABLE.to_string_lossy().into_owned(), self.board_path.clone());
         let mut rights = run.rights.clone();
@@ -252,6 +287,12 @@ impl<'a> Worker<'a> {
             rights,
             stop_at: (is_batch && !run.keeps_going).then(|| libtest::FAILED.to_owned()),
             whole_output: matches!(run.selection, Selection::List),
+            entropy: match run.selection {
+                _ if !self.harness.sandbox.may_fix_entropy() => Entropy::Real,
+                Selection::Named(_) => Entropy::FixedForEachTest(run.seed),
+                _ => Entropy::Fixed(run.seed),
+            },
+            stack_factor,
         }
     }
 }

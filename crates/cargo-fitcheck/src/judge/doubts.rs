@@ -1,6 +1,6 @@
 //! What is known to be unreliable in the suite. It grows as mutants run.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::trial::Trial;
 use super::{Judge, Judgements, ShouldStop};
-use crate::harness::{Worker, in_parallel};
+use crate::harness::{Ending, Ran, Worker, in_parallel};
 use crate::mutate::MutantIndex;
 use crate::trace::{Suite, Test, TestIndex};
 
@@ -19,21 +19,62 @@ const VETTING_TIME: Duration = Duration::from_millis(250);
 
 pub struct Doubts(Mutex<Unreliable>);
 
+#[derive(Default)]
 pub(super) struct Unreliable {
     pub flaky: BTreeSet<TestIndex>,
     /// Programs whose tests need a process each.
     pub isolated: BTreeSet<usize>,
-    pub passes: HashMap<TestIndex, usize>,
+    passes: HashMap<TestIndex, usize>,
+    /// The switched mutants that only the plain edit can judge, each with the tests that it must meet for that.
+    pub for_plain_edit: BTreeMap<MutantIndex, Vec<TestIndex>>,
+    /// The last mutant to run, and the one before.
+    latest: [Option<MutantIndex>; 2],
+    /// The same, among the runs that used something shared.
+    latest_sharing: [Option<MutantIndex>; 2],
+    /// For each test that shares something and has failed since it last passed, those two at its first failure.
+    before_failure: HashMap<TestIndex, [Option<MutantIndex>; 2]>,
+}
+
+impl Unreliable {
+    pub fn note_run(&mut self, tests: &[TestIndex], mutant: Option<MutantIndex>, ran: &Ran) {
+        let push = |latest: &mut [Option<MutantIndex>; 2]| {
+            if mutant.is_some() && latest[0] != mutant {
+                *latest = [mutant, latest[0]];
+            }
+        };
+        push(&mut self.latest);
+        let has_shared = ran.outcome.effects.used_shared || ran.outcome.effects.used_server;
+        if has_shared {
+            push(&mut self.latest_sharing);
+        }
+        for &test in tests {
+            if ran.ending == Ending::Passed {
+                *self.passes.entry(test).or_default() += 1;
+                self.before_failure.remove(&test);
+            } else if has_shared {
+                self.before_failure.entry(test).or_insert(self.latest_sharing);
+            }
+        }
+    }
+
+    /// The last mutant to run before a test broke, and the one before that.
+    pub fn mutants_before_failure(&self, test: TestIndex) -> [Option<MutantIndex>; 2] {
+        self.before_failure.get(&test).copied().unwrap_or(self.latest)
+    }
 }
 
 impl Doubts {
     pub fn of(suite: &Suite) -> Self {
         let flaky = suite.each_test().filter(|(_, test)| test.trace.flaky).map(|(index, _)| index).collect();
-        Self(Mutex::new(Unreliable { flaky, isolated: suite.isolated.clone(), passes: HashMap::new() }))
+        Self(Mutex::new(Unreliable { flaky, isolated: suite.isolated.clone(), ..Unreliable::default() }))
     }
 
     pub fn flaky(&self) -> BTreeSet<TestIndex> {
         self.lock().flaky.clone()
+    }
+
+    pub fn for_plain_edit(&self) -> Vec<MutantIndex> {
+        self.lock().for_plain_edit.keys().copied().collect()
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Unreliable> {
@@ -54,6 +95,7 @@ impl Judge<'_> {
         let (mut judgements, mut may_stop) = (Judgements::new(), self.should_stop);
         while !pending.is_empty() {
             let known = self.doubts.flaky();
+            judgements.retain(|mutant, _| pending.binary_search(mutant).is_err());
             judgements.extend(judge(workers, &pending, may_stop)?);
             may_stop = &|| false;
             self.vet_killers(workers, &judgements)?;
@@ -79,8 +121,7 @@ impl Judge<'_> {
 
     /// Whether its failure can be believed, though others ran before it in the process.
     pub(super) fn is_independent(&self, test: TestIndex) -> bool {
-        let shares =
-            self.suite.stateful.contains(&self.suite[test].program) || self.suite[test].trace.effects.used_shared;
+        let shares = self.suite.stateful.contains(&self.suite[test].program) || self.suite[test].trace.shares();
         !shares && !self.doubts.lock().flaky.contains(&test)
     }
 
@@ -88,13 +129,14 @@ impl Judge<'_> {
     pub(super) fn is_repeatable(&self, test: TestIndex) -> bool {
         let Test { part, trace, program } = &self.suite[test];
         let is_several = part.is_whole() && !self.suite.programs[*program].is_doctest();
-        !is_several && !trace.varies && !trace.effects.used_shared && !self.doubts.lock().flaky.contains(&test)
+        !is_several && !trace.varies && !trace.shares() && !self.doubts.lock().flaky.contains(&test)
     }
 
     fn vet(&self, worker: &mut Worker, test: TestIndex) -> Result<()> {
         let passes = self.doubts.lock().passes.get(&test).copied().unwrap_or_default();
         let affordable = VETTING_TIME.as_micros() / self.suite[test].trace.usage.wall.as_micros().max(1);
-        let runs = PASSES_TO_BELIEVE.saturating_sub(passes).min(affordable as usize + 1);
+        // However often it has passed, it may have broken since.
+        let runs = PASSES_TO_BELIEVE.saturating_sub(passes).clamp(1, affordable as usize + 1);
         Trial::unmutated(self).is_steady(worker, test, runs).map(drop)
     }
 }

@@ -1,4 +1,7 @@
-//! `cargo test` runs its programs in turn, so the files that one leaves in the project may fail a later one.
+//! What one test leaves may fail a later one: state in its process, or files in the project, since `cargo test` runs
+//! its programs in turn. A mutant may leave such things where the original leaves none.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -9,27 +12,41 @@ use crate::harness::{Ending, Run, Selection, Worker};
 use crate::trace::{Part, TestIndex};
 
 impl Trial<'_> {
-    /// Runs the programs from that of `writer` on, whole, and with nothing cleaned up between them.
-    pub(super) fn meet_after(self, worker: &mut Worker, writer: TestIndex) -> Result<Option<Verdict>> {
+    /// `first_writer` is the first program that left files in the tree. In the `stateful` ones, a test left something.
+    pub(super) fn meet_leftovers(
+        self,
+        worker: &mut Worker,
+        first_writer: Option<usize>,
+        stateful: &BTreeSet<usize>,
+    ) -> Result<Option<Verdict>> {
+        let tests_of = |program: usize| -> Vec<TestIndex> {
+            self.judge.suite.each_test().filter(|(_, test)| test.program == program).map(|(index, _)| index).collect()
+        };
+        let later = (first_writer.unwrap_or(usize::MAX)..self.programs.len()).map(tests_of);
+        let mut programs: Vec<Vec<TestIndex>> = later.filter(|tests| !tests.is_empty()).collect();
+        if programs.len() == 1 {
+            programs.clear();
+        }
+        let isolated = self.judge.doubts.lock().isolated.clone();
+        programs.extend(stateful.difference(&isolated).copied().map(tests_of).filter(|tests| tests.len() > 1));
+        programs.sort_by_key(|tests| self.judge.suite[tests[0]].program);
+        programs.dedup();
+        if programs.is_empty() { Ok(None) } else { self.meet_in_sequence(worker, &programs) }
+    }
+
+    /// Runs each of the `programs`, given by its tests, whole and with nothing cleaned up between them.
+    fn meet_in_sequence(self, worker: &mut Worker, programs: &[Vec<TestIndex>]) -> Result<Option<Verdict>> {
         let suite = self.judge.suite;
-        let later: Vec<TestIndex> = suite
-            .each_test()
-            .filter(|(_, test)| test.program >= suite[writer].program)
-            .map(|(index, _)| index)
-            .collect();
-        let tests_of = |program| later.iter().copied().filter(|&test| suite[test].program == program).collect();
-        let programs: Vec<Vec<TestIndex>> =
-            (0..self.programs.len()).map(tests_of).filter(|tests: &Vec<_>| !tests.is_empty()).collect();
         let runs = |trial: Self| -> Vec<Run> {
             let whole =
                 |tests: &Vec<TestIndex>| trial.plan_run(tests, Selection::Whole { threads: false }, Stage::Final);
             programs.iter().map(whole).collect()
         };
-        let has_failed = programs.len() > 1 && worker.run_in_sequence(&runs(self))?.is_some();
+        let has_failed = worker.run_in_sequence(&runs(self))?.is_some();
         let Some((at, ran)) = has_failed.then(|| worker.run_in_sequence(&runs(self))).transpose()?.flatten() else {
             return Ok(None);
         };
-        if worker.run_in_sequence(&runs(Self::unmutated(self.judge))[..=at])?.is_some() {
+        if self.without_mutant(|control| worker.run_in_sequence(&runs(control)[..=at]))?.is_some() {
             return Ok(None);
         }
         let is_suspect =

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use crate::sandbox::{Limits, physical_memory};
+use crate::sandbox::{Limits, usable_memory};
 use crate::trace::Trace;
 
 const MIB: u64 = 1 << 20;
 const LONG_TEST_MULTIPLE: u64 = 5;
 const LONG_TEST_FLOOR: u64 = 20_000_000;
+/// Woven code takes about this long for what plain code does in a second.
+const SECOND_CHANCE: Duration = Duration::from_secs(2);
+const UNOPTIMISED_SLOWDOWN: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
@@ -23,13 +26,32 @@ pub enum Stage {
 pub struct Allowance {
     /// The user's factor on every limit.
     factor: u32,
-    /// What one worker may use of the machine's memory.
-    memory_share: u64,
+    /// A further factor on time, for programs that are slower than the traced ones.
+    slowdown: u32,
+    /// What all workers together may use of the machine's memory. One that runs alone may use all of it.
+    memory_bytes: u64,
+    workers: u64,
 }
 
 impl Allowance {
     pub fn new(factor: u32, workers: usize) -> Self {
-        Self { factor, memory_share: physical_memory() / 2 / workers as u64 }
+        Self { factor, slowdown: 1, memory_bytes: usable_memory() / 2, workers: workers as u64 }
+    }
+
+    /// For unoptimised programs, where the traced ones were optimised.
+    pub fn unoptimised(self) -> Self {
+        Self { slowdown: UNOPTIMISED_SLOWDOWN, ..self }
+    }
+
+    /// What a run may use of the memory while others run beside it.
+    pub fn memory_share(self) -> u64 {
+        self.memory_bytes / self.workers
+    }
+
+    /// The CPU time for a run that has passed its limit on steps, but may still end.
+    pub fn second_chance<'a>(self, traces: impl Iterator<Item = &'a Trace>) -> Duration {
+        let traced: Duration = traces.map(|trace| trace.usage.cpu).sum();
+        (2 * traced + SECOND_CHANCE).saturating_mul(self.factor)
     }
 
     /// The limit on steps, and the others, for these tests in one process.
@@ -50,14 +72,14 @@ impl Allowance {
             Stage::Final => (20, 2_000_000, Duration::from_secs(5), 1024 * MIB),
         };
         let count = |traced: u64, floor: u64| (traced * u64::from(multiple) + floor).saturating_mul(self.factor.into());
-        let time = |traced: Duration| (traced * multiple + time_floor).saturating_mul(self.factor);
+        let time = |traced: Duration| (traced * multiple * self.slowdown + time_floor).saturating_mul(self.factor);
         // Twenty times a long test is a long wait for each mutant that hangs.
         let step_limit = count(steps, step_floor)
             .min((LONG_TEST_MULTIPLE * steps + LONG_TEST_FLOOR).saturating_mul(self.factor.into()));
         let limits = Limits {
             cpu: time(cpu),
             idle: time(wall),
-            memory_bytes: count(memory, byte_floor).min(self.memory_share).max(2 * memory),
+            memory_bytes: count(memory, byte_floor).min(self.memory_bytes).max(2 * memory),
             written_bytes: count(written, byte_floor),
         };
         (step_limit, limits)

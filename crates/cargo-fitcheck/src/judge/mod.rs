@@ -1,19 +1,24 @@
 //! Mutants to verdicts.
 
+mod confirm;
 mod doubts;
 mod leftovers;
 mod limits;
+mod numbers;
 mod order;
 mod own;
+mod runs;
 mod switched;
 mod triage;
 mod trial;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::build::WovenBuild;
 use crate::mutate::{Catalog, MutantIndex};
 use crate::sandbox::Resource;
 use crate::trace::{Suite, TestIndex};
@@ -21,13 +26,17 @@ use crate::workspace::{Mirror, Sources};
 
 pub use doubts::Doubts;
 pub use limits::Allowance;
+pub use numbers::LargeNumbers;
 pub use order::{neighbourhoods, worth_optimising};
+pub use own::OwnBuildKind;
 pub use triage::Triage;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     /// No test is named where a doctest stopped compiling, or where the mutant made a new test.
     Killed(Option<TestIndex>),
+    /// Plain `cargo test` detects it, where a build script reads the edit. With the reason.
+    FailsPlainTest(String),
     /// It is in a proc macro, and a test no longer builds. That counts as killed. With the compiler's words.
     StopsTestsBuilding(String),
     Timeout(TestIndex, Resource),
@@ -47,7 +56,17 @@ impl Verdict {
     }
 
     pub fn is_detected(&self) -> bool {
-        matches!(self, Self::Killed(_) | Self::StopsTestsBuilding(_) | Self::Timeout(..))
+        matches!(self, Self::Killed(_) | Self::FailsPlainTest(_) | Self::StopsTestsBuilding(_) | Self::Timeout(..))
+    }
+
+    /// With another text in place of the compiler's words.
+    pub fn reworded(self, reword: impl Fn(&str) -> String) -> Self {
+        match self {
+            Self::StopsTestsBuilding(words) => Self::StopsTestsBuilding(reword(&words)),
+            Self::Invalid(words) => Self::Invalid(reword(&words)),
+            Self::Skipped(words) => Self::Skipped(reword(&words)),
+            other => other,
+        }
     }
 
     pub fn killer(&self) -> Option<TestIndex> {
@@ -68,7 +87,7 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// The tests that detect it: only the first, unless this is an audit.
     pub killers: Vec<TestIndex>,
-    /// Empty for a mutant with its own build, which cannot be traced.
+    /// Empty for a mutant that cannot be switched, and so cannot be traced.
     pub reached_by: Vec<TestIndex>,
     /// Whether the edited expression ever had another value in the tests that passed, if that is known.
     pub changes_value: Option<bool>,
@@ -109,6 +128,13 @@ pub struct Judge<'a> {
     pub sources: &'a Sources,
     pub catalog: &'a Catalog,
     pub suite: &'a Suite,
+    pub build: &'a WovenBuild<'a>,
+    /// The woven programs are optimised beyond the user's profile.
+    pub is_optimised: bool,
+    /// They were so already when the tests' times were taken.
+    pub was_traced_optimised: bool,
+    /// Found when the first mutant hangs.
+    pub large_numbers: OnceLock<LargeNumbers>,
     pub tree: &'a Mirror,
     pub allowance: Allowance,
     pub observer: Observer<'a>,
@@ -121,6 +147,10 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    fn large_numbers(&self) -> &LargeNumbers {
+        self.large_numbers.get_or_init(|| LargeNumbers::of(self.sources, self.catalog))
+    }
+
     fn wants_more(&self, detections: &[Verdict]) -> bool {
         self.is_audit || detections.is_empty()
     }

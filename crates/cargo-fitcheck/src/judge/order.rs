@@ -31,7 +31,7 @@ const CPU_PER_LONGER_BUILD: u32 = 100;
 const CPU_FOR_DEPENDENCIES: Duration = Duration::from_secs(1000);
 const PROCESS_TIME: Duration = Duration::from_millis(5);
 /// What the tests of one process may cost together.
-const LARGEST_BUDGET: u64 = 1 << 20;
+pub const LARGEST_BUDGET: u64 = 1 << 20;
 /// A step takes less than this, so any further time is spent in other crates.
 const STEP_TIME: Duration = Duration::from_nanos(100);
 /// The slow tests that run alone before their whole program may together cost this part of it.
@@ -114,7 +114,10 @@ impl Queue {
         if let Some(first) = self.first.take() {
             return Some(vec![first]);
         }
-        let shares = |test: &Test| matches!(test.part, Part::Named(_)) && !test.trace.effects.used_shared;
+        let shares = |test: &Test| {
+            let is_usual = !test.trace.shares() && !test.trace.needs_deep_stack && test.trace.seed == 0;
+            matches!(test.part, Part::Named(_)) && is_usual
+        };
         let first = (!self.tests.is_empty()).then(|| self.tests.remove(0))?;
         let mut batch = vec![first];
         if shares(&suite[first]) && !is_isolated(suite[first].program) {

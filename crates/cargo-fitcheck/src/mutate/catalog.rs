@@ -46,8 +46,10 @@ catalog_index!(BlockIndex, Block, blocks, each_block);
 
 #[derive(Debug)]
 pub struct Mutant {
-    /// Stays the same when the file is edited elsewhere.
+    /// Stays the same when the file is edited elsewhere, and never passes to another mutant.
     pub id: String,
+    /// The id that version 0.1.0 gave it, which users' skip comments and scripts may still hold.
+    pub former_id: String,
     pub file: FileId,
     pub operator: Operator,
     pub description: String,
@@ -66,6 +68,10 @@ pub struct Mutant {
 }
 
 impl Mutant {
+    pub fn has_id(&self, id: &str) -> bool {
+        self.id == id || self.former_id == id
+    }
+
     pub fn span(&self) -> Span {
         self.splices[0].span.to(self.splices[self.splices.len() - 1].span)
     }
@@ -125,7 +131,16 @@ pub struct Scope {
     /// It is inside `macro_rules!`, and may be expanded in other crates.
     pub in_macro_rules: bool,
     /// The starts of its body, its loops and its closures, where steps are counted.
-    pub steps: Vec<Lead>,
+    pub steps: Vec<(Lead, Step)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Call,
+    /// A turn of a `while` or a `loop`, or a call of an iterator's `next`. Nothing says that those ever end.
+    Open,
+    /// A turn of a `for` loop, or a call of a closure.
+    Iterated,
 }
 
 #[derive(Debug)]

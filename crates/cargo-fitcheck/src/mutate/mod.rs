@@ -6,6 +6,7 @@
 mod aliases;
 mod catalog;
 mod cfgs;
+mod ids;
 mod locals;
 mod macros;
 mod names;
@@ -27,6 +28,7 @@ use crate::workspace::{Role, Sources, Unreadable};
 
 pub use aliases::cargo_mutants_name;
 pub use catalog::*;
+pub use ids::Surrounding;
 pub use macros::only_evaluates;
 pub use names::{Noise, Operator};
 pub use types::{is_float, is_integer};
@@ -34,6 +36,7 @@ pub use types::{is_float, is_integer};
 /// Finds every mutant. Needs [`crate::syntax::with_deep_stack`].
 pub fn find(sources: &Sources) -> Result<Catalog> {
     let mut types = types::Types::default();
+    sources.iter().for_each(|(_, file)| types.learn_results(&file.code));
     for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
         if let Ok(parsed) = parse(&file.code, file.edition) {
             types.learn(id, &file.code, &parsed.file);

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use syn::Expr;
 
 use super::operators::{Effect, binds};
+use super::types::Types;
 use crate::syntax::{Code, Kind, Span};
 
 /// Methods whose result has the same type whichever adaptors come before them.
@@ -47,10 +48,19 @@ const CONSUMERS: [&str; 36] = [
     "extend",
 ];
 
-/// Calls whose results have no destructor of their own.
-const PLAIN_RESULTS: [&str; 20] = [
+/// The standard library's calls whose results have no destructor of their own.
+const PLAIN_RESULTS: [&str; 29] = [
     "Some",
     "abs",
+    "as_bytes",
+    "as_deref",
+    "as_mut",
+    "as_mut_ptr",
+    "as_ptr",
+    "as_ref",
+    "as_secs",
+    "as_slice",
+    "as_str",
     "bytes",
     "chars",
     "contains",
@@ -167,8 +177,8 @@ impl Surroundings {
 
     /// A switch drops its temporaries at its own end. Where one may be a guard, the switch must
     /// reach as far as the temporary would have lived.
-    pub fn covering_temporaries(&self, code: &Code, span: Span) -> Option<Span> {
-        if self.temporary_scopes.contains(&span) || !may_borrow_temporary(code, span) {
+    pub fn covering_temporaries(&self, code: &Code, types: &Types, span: Span) -> Option<Span> {
+        if self.temporary_scopes.contains(&span) || !may_borrow_temporary(code, types, span) {
             return Some(span);
         }
         self.stack
@@ -210,15 +220,17 @@ impl Surroundings {
 }
 
 /// Whether the result of some call in `span` may be used by reference, and have a destructor.
-fn may_borrow_temporary(code: &Code, span: Span) -> bool {
+fn may_borrow_temporary(code: &Code, types: &Types, span: Span) -> bool {
     let borrows_operands = code.indexes(span).any(|at| matches!(code.word(at), "*" | "&" | "=" | "<" | ">" | "!"));
     code.indexes(span).any(|at| {
         let callee = code.word_before(at, 1);
         let is_call = matches!(code.word(at), "(" | "{")
             && (code.kind(at - 1) == Some(Kind::Ident) || matches!(callee, ">" | "!" | ")"));
         let is_plain = PLAIN_RESULTS.contains(&callee)
-            || ["is_", "as_", "trim", "wrapping_", "checked_", "saturating_"].iter().any(|it| callee.starts_with(it));
-        is_call && !is_plain && (borrows_operands || matches!(code.word(code.skip(at)), "." | "[" | "?"))
+            || ["is_", "trim", "wrapping_", "checked_", "saturating_"].iter().any(|it| callee.starts_with(it));
+        is_call
+            && (!is_plain || types.may_return_owner(callee))
+            && (borrows_operands || matches!(code.word(code.skip(at)), "." | "[" | "?"))
     })
 }
 

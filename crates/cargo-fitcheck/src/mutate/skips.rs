@@ -3,12 +3,11 @@
 use anyhow::Result;
 use regex::Regex;
 
+use super::ids::{self, ID_LENGTH};
 use super::{Mutant, Operator, Scope, cargo_mutants_name};
 use crate::error::{Usage, bail_usage};
 use crate::syntax::{Attributes, Code, Lines, SkipComment, Span, skip_comments};
 use crate::workspace::SourceFile;
-
-pub const ID_LENGTH: usize = 10;
 
 pub struct Skips {
     /// Each comment, with the item, statement, arm or field that follows it.
@@ -64,13 +63,18 @@ impl Skips {
         for (comment, node) in &self.comments {
             let (operators, ids) = selection(file, comment, &lines)?;
             let line = lines.widen(comment.precedes.map_or(comment.span, |token| code.span(token)));
-            for mutant in mutants.iter_mut() {
+            let is_covered = |mutant: &Mutant| {
                 let span = mutant.span();
                 // A body starts on the line of its first statement, but is not that statement.
                 let on_line =
                     line.contains(if mutant.operator.replaces_body() { span } else { Span::empty(span.start) });
+                node.map_or(on_line, |node| node.contains(span))
+            };
+            let identified: Vec<usize> =
+                ids.iter().filter_map(|id| identify(id, file, scopes, mutants, is_covered)).collect();
+            for (index, mutant) in mutants.iter_mut().enumerate() {
                 let named = operators.contains(&mutant.operator) || operators.is_empty() && ids.is_empty();
-                if ids.contains(&&mutant.id) || named && node.map_or(on_line, |node| node.contains(span)) {
+                if identified.contains(&index) || named && is_covered(mutant) {
                     mutant.skipped = Some(match comment.reason.as_str() {
                         reason if comment.claims_equivalence => format!("marked as equivalent: {reason}"),
                         "" => "a skip comment".to_owned(),
@@ -80,6 +84,27 @@ impl Skips {
             }
         }
         Ok(())
+    }
+}
+
+/// An id of version 0.1.0 only counts the mutants of its kind in a function, so new code above can take it. Where the
+/// comment covers just one mutant of that kind, that one is meant.
+fn identify(
+    id: &str,
+    file: &SourceFile,
+    scopes: &[Scope],
+    mutants: &[Mutant],
+    is_covered: impl Fn(&Mutant) -> bool,
+) -> Option<usize> {
+    let found = mutants.iter().position(|mutant| mutant.has_id(id))?;
+    if mutants[found].id == id {
+        return Some(found);
+    }
+    let kind = ids::kind(&mutants[found], scopes, file);
+    let is_candidate = |&at: &usize| is_covered(&mutants[at]) && ids::kind(&mutants[at], scopes, file) == kind;
+    match (0..mutants.len()).filter(is_candidate).collect::<Vec<_>>()[..] {
+        [only] => Some(only),
+        _ => Some(found),
     }
 }
 

@@ -106,11 +106,38 @@ pub struct Types {
     /// By trait and type; `&T` is a type of its own.
     impls: HashMap<(String, String), Vec<(FileId, Implemented)>>,
     diverging_functions: HashSet<String>,
+    /// The names of the workspace's functions whose results may have a destructor.
+    owning_functions: HashSet<String>,
 }
 
 impl Types {
     pub fn learn(&mut self, file: FileId, code: &Code, syntax: &syn::File) {
         Learner { types: self, file, code }.visit_file(syntax);
+    }
+
+    /// Goes by tokens, and so also sees into macros and into packages that are not mutated.
+    pub fn learn_results(&mut self, code: &Code) {
+        for (at, _) in code.idents(code.whole()).filter(|&(_, word)| word == "fn") {
+            let end = code.next_of(at, &["{", ";", "where"]);
+            let Some(arrow) = (at..end).rfind(|&at| code.word(at) == ">" && code.word_before(at, 1) == "-") else {
+                continue;
+            };
+            let is_plain = |at: usize| {
+                let word = code.word(at);
+                !word.starts_with(char::is_alphabetic)
+                    || is_integer(word)
+                    || is_float(word)
+                    || matches!(word, "bool" | "char" | "Option")
+            };
+            // Whatever follows a `&` is only borrowed.
+            if !(arrow + 1..end).take_while(|&at| code.word(at) != "&").all(is_plain) {
+                self.owning_functions.insert(code.word(at + 1).to_owned());
+            }
+        }
+    }
+
+    pub fn may_return_owner(&self, function: &str) -> bool {
+        self.owning_functions.contains(function)
     }
 
     pub fn definitions(&self, name: &str, from: FileId) -> Vec<&Definition> {

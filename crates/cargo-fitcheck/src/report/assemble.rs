@@ -36,6 +36,23 @@ pub struct TestSummary {
     milliseconds: f64,
     is_whole_program: bool,
     pub is_flaky: bool,
+    varies: bool,
+    reads_date: bool,
+}
+
+impl Results {
+    /// A test that asks for the date may check more, or less, on another day.
+    pub fn forget_what_the_date_can_change(&mut self) {
+        if self.tests.iter().any(|test| test.reads_date) {
+            let tests = &self.tests;
+            self.judgements.retain(|_, it| {
+                let has_steady_killers =
+                    !it.killers.is_empty() && !it.killers.iter().any(|test| tests[test.0].reads_date);
+                has_steady_killers || !it.verdict.is_undetected() && !it.verdict.is_detected()
+            });
+            self.explanations.clear();
+        }
+    }
 }
 
 impl TestSummary {
@@ -48,6 +65,8 @@ impl TestSummary {
                 milliseconds: test.trace.usage.wall.as_micros() as f64 / 1e3,
                 is_whole_program: matches!(test.part, Part::Whole { .. }) && !program.is_doctest(),
                 is_flaky: test.trace.flaky,
+                varies: test.trace.varies,
+                reads_date: test.trace.reads_date,
             }
         };
         suite.tests.iter().map(summary).collect()
@@ -87,10 +106,11 @@ pub fn assemble(
     });
 
     let mut test_files: BTreeMap<_, TestFile> = BTreeMap::new();
-    for (index, TestSummary { file, name, milliseconds, is_whole_program, is_flaky }) in
+    for (index, TestSummary { file, name, milliseconds, is_whole_program, is_flaky, varies, .. }) in
         results.tests.iter().cloned().enumerate()
     {
-        let test = Test { id: TestId(index as u32), name, duration: milliseconds, is_whole_program, flaky: is_flaky };
+        let test =
+            Test { id: TestId(index as u32), name, duration: milliseconds, is_whole_program, flaky: is_flaky, varies };
         test_files.entry(file).or_default().tests.push(test);
     }
     Report {
@@ -141,7 +161,8 @@ fn status(verdict: &Verdict) -> (Status, Option<String>) {
             Status::Killed,
             Some("a doctest no longer builds as it should, or a test that it generates fails".to_owned()),
         ),
-        Verdict::StopsTestsBuilding(message) => (Status::Killed, Some(format!("the tests no longer build: {message}"))),
+        Verdict::StopsTestsBuilding(message) => (Status::Killed, Some(format!("{NO_LONGER_BUILD}: {message}"))),
+        Verdict::FailsPlainTest(reason) => (Status::Killed, Some(reason.clone())),
         Verdict::Timeout(_, resource) => (Status::Timeout, Some(format!("stopped for {resource}"))),
         Verdict::Survived => (Status::Survived, None),
         Verdict::Uncovered => (Status::NoCoverage, None),

@@ -3,6 +3,7 @@
 mod assemble;
 mod audit;
 mod audit_text;
+mod baseline;
 mod diagnostics;
 mod formats;
 mod html;

@@ -1,6 +1,6 @@
 //! `report.json`: Stryker's mutation-testing-report schema, with some fields of our own.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,8 @@ use crate::trace::LineCoverage;
 pub const FORMAT_VERSION: u32 = 1;
 /// Starts the reason of an ignored mutant that is proved to change nothing.
 pub const EQUIVALENT: &str = "equivalent";
+/// Starts the reason of a proc macro's mutant that keeps a test from building.
+pub const NO_LONGER_BUILD: &str = "the tests no longer build";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -160,6 +162,9 @@ pub struct Test {
     /// It both passed and failed without any mutant.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flaky: bool,
+    /// It took different paths in two runs without any mutant.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub varies: bool,
 }
 
 /// The schema wants a string. A large report holds millions of these, so they are kept as numbers.
@@ -294,6 +299,11 @@ impl Mutant {
         }
     }
 
+    /// It is in a proc macro, and was killed because a test no longer builds.
+    pub fn stops_tests_building(&self) -> bool {
+        self.status_reason.as_ref().is_some_and(|reason| reason.starts_with(NO_LONGER_BUILD))
+    }
+
     pub fn needs_attention(&self) -> bool {
         self.outcome().is_undetected() && !self.in_baseline
     }
@@ -350,38 +360,6 @@ impl Report {
             Ok(report) if report.fitcheck.format_version <= FORMAT_VERSION => Ok(report),
             Ok(_) => Err(Usage(format!("{path} is from a later version of fitcheck"))),
             Err(error) => Err(Usage(format!("could not read the report {path}: {error}"))),
-        }
-    }
-
-    /// The ids of its mutants that no test detected in `baseline`. A proof of equivalence may not be found again.
-    pub fn missed_in(&self, baseline: &Self) -> HashSet<String> {
-        let was_missed = |it: &&Mutant| it.outcome().is_undetected() || it.outcome() == Outcome::Equivalent;
-        let known: HashSet<&str> = baseline.mutants().filter(was_missed).map(|mutant| mutant.id.as_str()).collect();
-        // An id changes when its file is renamed.
-        let essence = |it: &Mutant, lines: &[&str]| {
-            let line = lines.get(it.location.start.line.wrapping_sub(1)).map(|line| (*line).to_owned());
-            (it.function.clone(), it.description.clone(), line, it.location.start.column)
-        };
-        let mut moved = HashSet::new();
-        for (_, file) in baseline.files.iter().filter(|(path, _)| !self.files.contains_key(*path)) {
-            let lines: Vec<&str> = file.source.lines().collect();
-            moved.extend(file.mutants.iter().filter(was_missed).map(|it| essence(it, &lines)));
-        }
-        let mut missed = HashSet::new();
-        for (path, file) in &self.files {
-            let (lines, is_new): (Vec<&str>, _) = (file.source.lines().collect(), !baseline.files.contains_key(path));
-            let is_known =
-                |it: &&Mutant| known.contains(it.id.as_str()) || is_new && moved.contains(&essence(it, &lines));
-            missed.extend(file.mutants.iter().filter(is_known).map(|mutant| mutant.id.clone()));
-        }
-        missed
-    }
-
-    /// Marks the undetected mutants that were no better in `baseline`.
-    pub fn compare_with(&mut self, baseline: &Self) {
-        let missed = self.missed_in(baseline);
-        for mutant in self.files.values_mut().flat_map(|file| &mut file.mutants) {
-            mutant.in_baseline = mutant.outcome().is_undetected() && missed.contains(&mutant.id);
         }
     }
 }

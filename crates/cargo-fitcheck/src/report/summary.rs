@@ -67,6 +67,15 @@ fn notes(report: &Report) -> String {
     for test in report.tests().filter(|test| test.flaky) {
         let _ = writeln!(text, "Flaky test: {} both passed and failed without any mutant", printable(&test.name));
     }
+    let varying = report.tests().filter(|test| test.varies && !test.flaky && !test.is_whole_program);
+    let varying: Vec<String> = varying.map(|test| test.name.clone()).collect();
+    if !varying.is_empty() {
+        let _ = writeln!(
+            text,
+            "Tests that take another path in each run, so that the score may vary: {}",
+            some_of(&varying)
+        );
+    }
     let known = report.mutants().filter(|mutant| mutant.in_baseline).count();
     if known > 0 {
         let _ = writeln!(text, "Not shown: {} that the baseline has too.", count(known, "undetected mutant"));

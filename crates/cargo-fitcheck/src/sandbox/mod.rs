@@ -1,6 +1,7 @@
 //! Runs one process safely. Each worker has a [`Warden`], which starts the worker's processes, stops
 //! those that pass a limit, and kills all that they leave behind. It does so too when we vanish.
 
+mod address;
 mod cell;
 #[cfg_attr(windows, allow(dead_code, reason = "only Linux has fork servers"))]
 mod forks {
@@ -8,7 +9,9 @@ mod forks {
 }
 mod meter;
 mod output;
+mod proof;
 mod scratch;
+mod site;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -22,12 +25,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use address::{Address, AllowedServer};
 pub use cell::{Cell, Isolation, Silence};
 pub use forks::SERVER_ARGUMENT;
+pub use proof::{PROOF_ARGUMENT, try_the_walls};
 pub use scratch::Scratch;
+pub use site::{Leave, Sandbox};
 #[cfg(unix)]
 pub use system::{WARDEN_ARGUMENT, serve};
-pub use system::{Warden, can_confine_calls, physical_memory, stay_on_core};
+pub use system::{Warden, can_confine_calls, stay_on_core, usable_memory};
 
 /// The variables that name the temporary folder.
 pub const TEMPORARY_VARIABLES: &[&str] = if cfg!(windows) { &["TMP", "TEMP"] } else { &["TMPDIR"] };
@@ -64,6 +70,21 @@ pub struct Job {
     pub stop_at: Option<String>,
     /// Otherwise only the end of long output is kept.
     pub whole_output: bool,
+    pub entropy: Entropy,
+    /// How many times the usual stack its main threads get, where the system lets us choose. 0 is as 1.
+    pub stack_factor: u64,
+}
+
+/// What a job gets when it asks the system for random bytes. Only a watching warden can fix those.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Entropy {
+    #[default]
+    Real,
+    /// One stream from this seed.
+    Fixed(u64),
+    /// The stream starts again for each test, so that a test draws the same whichever tests ran before it.
+    /// The job must be a libtest program that runs one test at a time.
+    FixedForEachTest(u64),
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -84,15 +105,35 @@ impl Default for Limits {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rights {
     /// No other job is running, so it may use what jobs share: the copy of the tree, fixed names
-    /// in the system's temporary folder, and fixed ports.
+    /// in the system's temporary folder, fixed ports, and allowed servers.
     pub alone: bool,
-    /// `None` for unmutated code. A mutant may change only these of the temporary files that exist.
-    pub known_temporaries: Option<BTreeSet<PathBuf>>,
+    /// `None` for unmutated code.
+    pub precedent: Option<Precedent>,
     /// Only a warden that notes reads can see that for itself.
     pub starts_cargo: bool,
 }
 
-/// Where a warden's processes may write. All paths are real paths.
+/// What a mutant's tests did without the mutant, and what the mutant may therefore do too.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Precedent {
+    /// The existing temporary files that it may change.
+    pub temporaries: BTreeSet<PathBuf>,
+    /// The addresses on other machines that it may try, since nothing answers there.
+    pub remote_addresses: BTreeSet<Address>,
+}
+
+impl Precedent {
+    pub fn of<'a>(all: impl IntoIterator<Item = &'a Effects>) -> Self {
+        let mut precedent = Self::default();
+        for effects in all {
+            precedent.temporaries.extend(effects.temporaries.iter().cloned());
+            precedent.remote_addresses.extend(effects.remote_addresses.iter().cloned());
+        }
+        precedent
+    }
+}
+
+/// Where a warden's processes may write, and what they may contact. All paths are real paths.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Confinement {
     /// This warden's alone. Its folder `tmp` is emptied after each job.
@@ -101,6 +142,9 @@ pub struct Confinement {
     pub shared: Vec<PathBuf>,
     /// The user's, by the user's leave, for one job at a time.
     pub allowed: Vec<PathBuf>,
+    pub servers: Vec<AllowedServer>,
+    /// Jobs do not disturb each other on those servers, and so need not take turns.
+    pub has_server_per_job: bool,
     /// Build output. One job at a time may add files there, which are removed afterwards.
     pub extensible: Vec<PathBuf>,
     /// Never writable, even inside the system's temporary folder.
@@ -127,6 +171,7 @@ pub enum Watching {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Protection {
     pub refuses_writes: bool,
+    pub refuses_connections: bool,
     /// Without this, [`Effects`] stay empty and no job ends as [`End::NeedsTurn`].
     pub sees_effects: bool,
 }
@@ -192,10 +237,19 @@ pub struct Effects {
     pub wrote_shared: bool,
     pub temporaries: BTreeSet<PathBuf>,
     pub refused: BTreeSet<Refusal>,
-    /// What it opened, tried to open or started, with [`Watching::Everything`]. Not its private folder.
+    /// What it opened, asked about or started, with [`Watching::Everything`]. Not its private folder. For a mutant,
+    /// it leaves out what an earlier mutant read under the same warden.
     pub read: BTreeSet<PathBuf>,
-    /// It connected to a port that it had not opened itself.
+    /// The same for folders that it only asked about, and did not list.
+    pub found_folders: BTreeSet<PathBuf>,
+    /// It contacted a server that the user has allowed.
     pub used_server: bool,
+    /// It looked up a name, or tried an address at which a server could answer another time.
+    pub used_network: bool,
+    /// Someone else's servers, which the sandbox kept it from.
+    pub refused_servers: BTreeSet<Address>,
+    /// Addresses on other machines to which it tried to connect. The sandbox cannot see whether anything answered.
+    pub remote_addresses: BTreeSet<Address>,
     /// It was refused a way to do I/O that cannot be watched, which is io_uring.
     pub was_unwatchable: bool,
     /// It ran cargo to do work, not just to query it.
@@ -217,6 +271,10 @@ impl Effects {
         self.temporaries.extend(other.temporaries);
         self.refused.extend(other.refused);
         self.read.extend(other.read);
+        self.found_folders.extend(other.found_folders);
+        self.refused_servers.extend(other.refused_servers);
+        self.remote_addresses.extend(other.remote_addresses);
+        self.used_network |= other.used_network;
         self.was_unwatchable |= other.was_unwatchable;
         self.used_server |= other.used_server;
         self.started_cargo |= other.started_cargo;

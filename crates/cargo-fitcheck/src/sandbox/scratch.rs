@@ -11,12 +11,15 @@ use crate::files::remove_all;
 pub struct Scratch(Utf8PathBuf);
 
 impl Scratch {
-    /// On Ctrl-C, the folder `other` is removed with it.
-    pub fn create(other: &Utf8Path) -> Result<Self> {
+    /// On Ctrl-C, `clean_up` runs too.
+    pub fn create(clean_up: impl FnOnce() + Send + 'static) -> Result<Self> {
         let path = private_folder(tempfile::Builder::new().prefix("fc"));
         let scratch = Self(path.context("could not create a temporary folder")?.try_into()?);
-        let doomed = [scratch.0.clone(), other.to_owned()];
-        on_interrupt(move || doomed.iter().for_each(|folder| _ = remove_all(folder.as_ref())))?;
+        let folder = scratch.0.clone();
+        on_interrupt(move || {
+            let _ = remove_all(folder.as_ref());
+            clean_up();
+        })?;
         Ok(scratch)
     }
 

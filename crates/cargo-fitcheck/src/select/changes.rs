@@ -6,12 +6,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Diff;
 use super::diff::Edited;
+use super::settings::concerned_packages;
 use crate::api::Graph;
 use crate::mutate::{Catalog, MutantIndex};
 use crate::syntax::{Attributes, Kind, Lines, Span};
 use crate::trace::{Part, Suite, Test};
 use crate::weave::Trigger;
-use crate::workspace::{FileId, Role, SourceFile, Sources};
+use crate::workspace::{FileId, Role, SourceFile, Sources, Workspace};
 
 pub struct Changes {
     pub edited: BTreeSet<MutantIndex>,
@@ -55,9 +56,9 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 }
 
 impl Changes {
-    pub fn of(diff: &Diff, sources: &Sources, catalog: &Catalog) -> Self {
+    pub fn of(diff: &Diff, workspace: &Workspace, sources: &Sources, catalog: &Catalog) -> Self {
         let files: HashMap<FileId, (&Edited, Lines)> = diff
-            .0
+            .files
             .iter()
             .filter_map(|(path, edited)| {
                 sources.find(path).map(|id| (id, (edited, Lines::new(sources[id].code.text()))))
@@ -68,23 +69,32 @@ impl Changes {
                 edited.lines.range(lines.line(span.start)..=lines.line(span.end)).next().is_some()
             })
         };
+        let packages = concerned_packages(diff, workspace);
+        let is_in_concerned_package = |file: FileId| {
+            sources[file].home.as_ref().is_some_and(|(home, _)| packages.contains(&*sources.crates[*home].package))
+        };
         let edited = catalog
             .each_mutant()
-            .filter(|(_, mutant)| is_edited(mutant.file, mutant.span()))
+            .filter(|(_, mutant)| is_edited(mutant.file, mutant.span()) || is_in_concerned_package(mutant.file))
             .map(|(index, _)| index)
             .collect();
 
         let mut tests = TestChanges::default();
-        for (path, edited) in &diff.0 {
+        for (path, edited) in &diff.files {
             match sources.find(path) {
-                Some(id) => tests.note_source(id, &sources[id], edited),
+                Some(id) => tests.note_source(id, sources, edited),
+                // A file of tests may have been moved to where cargo does not look.
+                None if edited.was_renamed && path.as_str().contains(".rs") => {
+                    let text = std::fs::read_to_string(sources.root.join(path)).unwrap_or_default();
+                    tests.may_have_reached.extend(words(&text));
+                }
                 // A whole file of tests may be gone.
                 None if path.extension() == Some("rs") => {
                     tests
                         .may_have_reached
                         .extend(edited.gaps.values().filter(|it| it.contains("test")).flat_map(|it| words(it)));
                 }
-                None => tests.note_data(path, sources),
+                None => tests.note_data(path, edited, sources),
             }
         }
         let is_idle = tests.may_have_reached.is_empty() && tests.may_reach.is_empty() && tests.data.is_empty();
@@ -103,19 +113,73 @@ fn is_doc(line: &str) -> bool {
 
 /// Its first line that can change what a test does.
 fn first_code(text: &str) -> Option<&str> {
-    text.lines().map(str::trim).find(|line| !(line.is_empty() || line.starts_with("//") || line.starts_with("use ")))
+    text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"))
+}
+
+/// Whether an added line imports only names that the file's older lines do not use.
+fn is_new_import(added: &str, all: &[&str], edited: &Edited) -> bool {
+    let Some(import) = added.trim().strip_prefix("use ").filter(|import| import.ends_with(';')) else { return false };
+    let names: Vec<&str> = import.split(',').filter_map(|part| crate::syntax::words(part).last()).collect();
+    let older = all.iter().zip(1..).filter(|(_, number)| !edited.added.contains(number));
+    import.ends_with("*;") || !older.flat_map(|(line, _)| crate::syntax::words(line)).any(|word| names.contains(&word))
+}
+
+/// Whether an added line is part of a function that is new as a whole, or of a new module, or of a new file.
+fn is_in_new_item(file: &SourceFile, lines: &Lines, line: usize, edited: &Edited) -> bool {
+    let code = &file.code;
+    // The run of added lines around it.
+    let first = (1..=line).rev().take_while(|it| edited.added.contains(it)).last().unwrap_or(line);
+    let last = (line..).take_while(|it| edited.added.contains(it)).last().unwrap_or(line);
+    let tokens: Vec<usize> =
+        (0..code.tokens().len()).filter(|&at| (first..=last).contains(&lines.line(code.span(at).start))).collect();
+    let (Some(&start), Some(&end)) = (tokens.first(), tokens.last()) else { return false };
+    let mut at = start;
+    while at <= end {
+        let keyword = (Attributes::outer(code, at).end..=end)
+            .find(|&at| !matches!(code.word(at), "pub" | "async" | "(" | "crate" | ")"));
+        match keyword.map(|at| (at, code.word(at))) {
+            Some((keyword, "fn" | "mod" | "struct" | "enum" | "impl")) => {
+                at = code.skip(code.next_of(keyword, &["{", ";"]))
+            }
+            Some((keyword, "use" | "const" | "static" | "type")) => at = code.statement_end(keyword) + 1,
+            _ => return edited.added.len() >= file.code.text().lines().count(),
+        }
+    }
+    let has_comment_mark =
+        file.code.text().lines().take(last).skip(first - 1).any(|it| it.contains("/*") || it.contains("*/"));
+    at == end + 1 && !has_comment_mark
+}
+
+/// Whether it declares a module whose code is in another file.
+fn declares_module(text: &str) -> bool {
+    text.lines().any(|line| line.contains("mod ") && line.trim_end().ends_with(';'))
+}
+
+/// The words in those fenced examples of a Markdown text that hold an edited line.
+fn words_in_examples<'a>(text: &'a str, edited: &'a Edited) -> impl Iterator<Item = String> + 'a {
+    let lines: Vec<&str> = text.lines().collect();
+    let fences: Vec<usize> = (0..lines.len()).filter(|&at| lines[at].trim_start().starts_with("```")).collect();
+    let changed = fences.chunks_exact(2).filter(|pair| edited.lines.range(pair[0] + 1..=pair[1] + 1).next().is_some());
+    changed.flat_map(|pair| lines[pair[0]..pair[1]].iter().flat_map(|line| words(line))).collect::<Vec<_>>().into_iter()
 }
 
 impl TestChanges {
-    /// A file counts if it or its folder is named somewhere in the source.
-    fn note_data(&mut self, path: &Utf8Path, sources: &Sources) {
-        let names = [path.file_name(), path.parent().and_then(Utf8Path::file_name)];
+    /// A file counts if it or a folder around it is named somewhere in the source.
+    fn note_data(&mut self, path: &Utf8Path, edited: &Edited, sources: &Sources) {
+        let folders = if path.is_relative() { usize::MAX } else { 2 };
+        let names: Vec<Option<&str>> = path.ancestors().take(folders).map(Utf8Path::file_name).collect();
         self.data.extend((path.extension() == Some("snap")).then(|| path.to_owned()));
         for (id, file) in sources.iter() {
             let (text, stretches) = (file.code.text(), test_code(file));
             let literals = file.code.tokens().iter().filter(|token| token.kind == Kind::Literal);
             for token in literals.filter(|token| names.iter().flatten().any(|name| text[token.span].contains(name))) {
                 self.data.insert(path.to_owned());
+                // A file that is included as documentation may hold doctests.
+                if file.code.word_before(file.code.index_at(token.span.start), 5) == "doc" {
+                    let now = std::fs::read_to_string(sources.root.join(path)).unwrap_or_default();
+                    let before = edited.gaps.values().flat_map(|removed| words(removed));
+                    self.may_have_reached.extend(words_in_examples(&now, edited).chain(before));
+                }
                 // No trace shows a file that is compiled in, or is gone.
                 if let Some(&(span, name)) = stretches.iter().rfind(|(span, _)| span.contains(token.span)) {
                     self.note_test_code(id, &text[span], name, true);
@@ -134,9 +198,11 @@ impl TestChanges {
         self.may_have_reached.extend(words(text).filter(|_| is_weakened));
     }
 
-    fn note_source(&mut self, id: FileId, file: &SourceFile, edited: &Edited) {
+    fn note_source(&mut self, id: FileId, sources: &Sources, edited: &Edited) {
+        let file = &sources[id];
         let (text, stretches, lines) = (file.code.text(), test_code(file), Lines::new(file.code.text()));
         let all: Vec<&str> = text.lines().collect();
+        let mut noted = BTreeSet::new();
         for &line in edited.added.iter().chain(edited.gaps.keys()) {
             let added = all.get(line - 1).copied().filter(|_| edited.added.contains(&line)).unwrap_or_default();
             let removed = edited.gaps.get(&line).map_or("", String::as_str);
@@ -156,7 +222,13 @@ impl TestChanges {
                 if comment.contains("```") {
                     self.documented.insert(file.path.clone());
                     self.may_reach.extend(words(&comment));
-                    self.may_have_reached.extend(words(&comment).filter(|_| !removed.is_empty()));
+                    // Even an added line can weaken an example that was there before.
+                    let is_old_fence =
+                        |(line, number): (&&str, usize)| line.contains("```") && !edited.added.contains(&number);
+                    let first = line - before.iter().rev().take_while(|it| is_doc(it)).count();
+                    let has_old_example =
+                        all.iter().zip(1..).skip(first - 1).take_while(|(it, _)| is_doc(it)).any(is_old_fence);
+                    self.may_have_reached.extend(words(&comment).filter(|_| !removed.is_empty() || has_old_example));
                 }
             }
             // What was removed just before a test is no part of it.
@@ -177,9 +249,26 @@ impl TestChanges {
             let is_whole_test =
                 name.is_none() && first_code(removed).is_some_and(|it| it.starts_with("#[")) && removed.contains("fn ");
             let is_cut = first_code(removed).is_some() && !is_whole_test;
-            if is_cut || first_code(added).is_some() {
-                let is_weakened = is_cut || ["#[ignore", "#[cfg", "return"].iter().any(|it| added.contains(it));
-                self.note_test_code(id, &text[span], name, is_weakened);
+            if !is_cut && (first_code(added).is_none() || is_new_import(added, &all, edited)) {
+                continue;
+            }
+            // The lines of one run in one stretch all show the same.
+            let run_start = (1..=line).rev().take_while(|it| edited.added.contains(it)).last();
+            if !noted.insert((run_start.unwrap_or(line), span, is_cut)) {
+                continue;
+            }
+            // Any change to an item that was there before can weaken it. So can an attribute, or the start of a comment.
+            let is_weakened = is_cut || !is_in_new_item(file, &lines, line, edited);
+            self.note_test_code(id, &text[span], name, is_weakened);
+            // What such code serves, or switches off, stands in other files.
+            let acts_elsewhere =
+                name.is_none() && (file.root.is_none() && file.role == Role::Support || declares_module(&text[span]));
+            if is_weakened && acts_elsewhere {
+                let folder =
+                    file.path.ancestors().find(|it| it.ends_with("tests") || it.ends_with("src")).unwrap_or("".into());
+                let others =
+                    sources.iter().filter(|(_, other)| other.role == Role::Support && other.path.starts_with(folder));
+                self.may_have_reached.extend(others.flat_map(|(_, other)| words(other.code.text())));
             }
         }
     }

@@ -12,9 +12,13 @@ use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use crate::error::{Usage, bail_usage};
 use crate::workspace::{normalise, repository_root};
 
-/// By their paths from the workspace's root.
 #[derive(Debug, Default)]
-pub struct Diff(pub BTreeMap<Utf8PathBuf, Edited>);
+pub struct Diff {
+    /// By their paths from the workspace's root. A file outside the workspace has its absolute path.
+    pub files: BTreeMap<Utf8PathBuf, Edited>,
+    /// A submodule has changed, and the diff does not say how.
+    pub has_opaque_submodule: bool,
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Edited {
@@ -24,6 +28,7 @@ pub struct Edited {
     pub added: BTreeSet<usize>,
     /// The lines before which text was removed, with that text.
     pub gaps: BTreeMap<usize, String>,
+    pub was_renamed: bool,
 }
 
 impl Edited {
@@ -49,11 +54,19 @@ impl Diff {
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())
         };
         let base = git(&["merge-base", "--end-of-options", revision, "HEAD"])?;
-        let plain =
-            ["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--no-prefix", "-M", "-U0"];
-        let mut diff = Self::read(root, &git(&[&plain[..], &[base.trim(), "--", "."]].concat())?)?;
-        for path in git(&["ls-files", "-z", "--others", "--exclude-standard"])?.split_terminator('\0') {
-            diff.0.insert(path.into(), Edited::whole(&root.join(path)));
+        let plain = ["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "-M", "-U0"];
+        // Git gives the files in a submodule their whole path only after a prefix.
+        let complete = ["--src-prefix=a/", "--dst-prefix=b/", "--submodule=diff", "--ignore-submodules=none"];
+        let mut diff = Self::read(root, &git(&[&plain[..], &complete, &[base.trim(), "--"]].concat())?)?;
+        let has_submodules = repository_root(root).is_some_and(|top| top.join(".gitmodules").exists());
+        let list_submodules = ["submodule", "foreach", "--quiet", "--recursive", "echo \"$displaypath\""];
+        let submodules = if has_submodules { git(&list_submodules)? } else { String::new() };
+        for folder in submodules.lines().filter(|folder| !folder.starts_with("..")).chain(["."]) {
+            for name in git(&["-C", folder, "ls-files", "-z", "--others", "--exclude-standard"])?.split_terminator('\0')
+            {
+                let path = normalise(&Utf8Path::new(folder).join(name));
+                diff.files.insert(path.clone(), Edited::whole(&root.join(path)));
+            }
         }
         Ok(diff)
     }
@@ -77,7 +90,12 @@ impl Diff {
         let text = text.trim_start_matches('\u{feff}').replace("\r\r\n", "\n").replace("\r\n", "\n");
         let is_gits = text.lines().any(|line| line.starts_with("diff --git "));
         let options = if is_gits { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-        let mut diff = Self::default();
+        let is_opaque = |line: &str| {
+            line.starts_with("+Subproject commit ")
+                || line.starts_with("Submodule ") && line.ends_with("(commits not present)")
+        };
+        let mut diff = Self { has_opaque_submodule: text.lines().any(is_opaque), ..Self::default() };
+        let text: String = text.split_inclusive('\n').filter(|line| !line.starts_with("Submodule ")).collect();
         for patch in PatchSet::parse(&text, options).take_while(|_| !text.trim().is_empty()) {
             let patch = patch.map_err(|error| Usage(format!("it is not a diff that can be read: {error}")))?;
             let (name, is_deleted) = match patch.operation() {
@@ -92,7 +110,8 @@ impl Diff {
             if let Some(path) = locate(root, Utf8Path::new(name.trim_end()), &expected, is_deleted)? {
                 // `.gitattributes` can have git treat source as binary.
                 let edited = if patch.patch().as_text().is_some() { edited } else { Edited::whole(&root.join(&path)) };
-                diff.0.insert(path, edited);
+                let was_renamed = matches!(patch.operation(), FileOperation::Rename { .. });
+                diff.files.insert(path, Edited { was_renamed, ..edited });
             }
         }
         Ok(diff)
@@ -122,7 +141,7 @@ fn edits<'a>(hunks: &[diffy::Hunk<'a, str>]) -> (Edited, Vec<(usize, &'a str)>) 
     (edited, expected)
 }
 
-/// A name may have a prefix, and may start at the repository or at the workspace. `None` if it is outside the workspace.
+/// A name may have a prefix, and may start at the repository or at the workspace. `None` if there is no such file.
 fn locate(
     root: &Utf8Path,
     name: &Utf8Path,
@@ -143,10 +162,12 @@ fn locate(
     };
     let is_source = |path: &&Utf8PathBuf| path.extension() == Some("rs") && path.starts_with(root) && path.is_file();
     match (places.iter().find(matches), places.iter().find(is_source)) {
-        (Some(path), _) => Ok(path.strip_prefix(root).ok().map(Utf8Path::to_owned)),
+        (Some(path), _) => Ok(Some(path.strip_prefix(root).unwrap_or(path).to_owned())),
         (None, Some(path)) if !is_deleted => {
             bail_usage!("it does not match {path} as that is now; make the diff again")
         }
+        // Its whole folder is gone.
+        (None, _) if is_deleted => Ok(Some(unprefixed)),
         (None, _) => Ok(None),
     }
 }
@@ -167,7 +188,12 @@ mod tests {
                 .unwrap();
         }
         let diff = Diff::read(&top.join("sub"), diff)?;
-        Ok(diff.0.into_iter().map(|(path, edited)| (path.into(), edited.lines.into_iter().collect())).collect())
+        Ok(diff
+            .files
+            .into_iter()
+            .filter(|(path, _)| path.is_relative())
+            .map(|(path, edited)| (path.into(), edited.lines.into_iter().collect()))
+            .collect())
     }
 
     fn git(old: &str, new: &str, hunk: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod diff;
+mod settings;
 mod shard;
 
 pub use changes::Changes;

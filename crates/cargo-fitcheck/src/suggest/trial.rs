@@ -124,7 +124,7 @@ impl AsMut<Caller> for Bench<'_> {
 
 /// Whether a test would fail. An argument that cannot be made fails an example's `unwrap`.
 pub fn fails(answer: &Answer) -> bool {
-    !matches!(answer, Answer::Returned(_) | Answer::Silent(Silence::Forbidden | Silence::TooSlow))
+    !matches!(answer, Answer::Returned(_) | Answer::Private | Answer::Silent(Silence::Forbidden | Silence::TooSlow))
 }
 
 /// Each argument is the first of its type again.
@@ -236,7 +236,7 @@ impl Bench<'_> {
                 trial.sampled = (trial.sampled.0 + 1, trial.sampled.1 + usize::from(met == "true"))
             }
             Answer::Returned(_) => {}
-            Answer::Silent(Silence::Forbidden) => return trial.standing = Standing::Forbidden,
+            Answer::Silent(Silence::Forbidden) | Answer::Private => return trial.standing = Standing::Forbidden,
             Answer::Endless | Answer::Silent(Silence::TooSlow | Silence::Ended) if !is_sampled => return,
             Answer::Unfit => return,
             _ => return self.note_failure(trial, case, &answer, generator),

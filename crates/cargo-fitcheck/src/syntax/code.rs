@@ -116,6 +116,13 @@ impl Code {
         self.indexes(span).filter(|&at| self.tokens[at].kind == Kind::Ident).map(|at| (at, self.word(at)))
     }
 
+    /// The names that the string literals in `span` would use as format strings, such as `name` in `"{name:?}"`.
+    pub fn captured_names(&self, span: Span) -> impl Iterator<Item = &str> {
+        let literals = self.indexes(span).filter(|&at| self.tokens[at].kind == Kind::Literal);
+        let placeholders = literals.flat_map(|at| self.word(at).split('{').skip(1));
+        placeholders.filter_map(|rest| rest.split(['}', ':']).next())
+    }
+
     pub fn mentions(&self, span: Span, name: &str) -> bool {
         self.idents(span).any(|(_, word)| word == name)
     }

@@ -29,9 +29,9 @@ impl fmt::Display for SlowTest {
 }
 
 pub enum Baseline {
-    Passed(Trace),
+    Passed(Box<Trace>),
     /// With the sites that it reached.
-    Failed(Outcome, FixedBitSet),
+    Failed(Box<Outcome>, FixedBitSet),
     Ignored,
 }
 
@@ -54,18 +54,19 @@ pub fn listed(worker: &mut Worker, program: &Program) -> Result<Option<Vec<Strin
 /// A test may mind being watched, so it is also tried in the other kind of sandbox if it fails, or if it was
 /// refused a call that cannot be watched.
 pub fn attempt(worker: &mut Worker, program: &Program, part: &Part, patience: Duration) -> Result<Baseline> {
-    let trial = Attempt { program, part, is_unwatched: false };
+    let trial = Attempt { program, part, is_unwatched: false, has_deep_stack: false, seed: 0 };
     let watched = trial.repeat(worker, patience)?;
     let seen = match &watched {
-        Baseline::Failed(Outcome { end: End::Exited(_) | End::Signalled(_), effects, .. }, _) => effects,
-        Baseline::Passed(Trace { effects, .. }) if effects.was_unwatchable => effects,
+        Baseline::Failed(outcome, _) if matches!(outcome.end, End::Exited(_) | End::Signalled(_)) => &outcome.effects,
+        Baseline::Passed(trace) if trace.effects.was_unwatchable => &trace.effects,
         _ => return Ok(watched),
     };
-    if worker.can_run_unwatched()
-        && let Baseline::Passed(trace) = (Attempt { is_unwatched: true, ..trial }).repeat(worker, patience)?
+    if seen.refused_servers.is_empty()
+        && worker.can_run_unwatched()
+        && let Baseline::Passed(mut trace) = (Attempt { is_unwatched: true, ..trial }).repeat(worker, patience)?
     {
-        let effects = Effects { used_shared: true, wrote_shared: true, ..seen.clone() };
-        return Ok(Baseline::Passed(Trace { is_unwatched: true, effects, ..trace }));
+        trace.effects = Effects { used_shared: true, wrote_shared: true, ..seen.clone() };
+        return Ok(Baseline::Passed(trace));
     }
     Ok(watched)
 }
@@ -77,7 +78,7 @@ pub fn whole(worker: &mut Worker, program: &Program) -> Result<Result<(Part, Tra
     for threads in [false, true] {
         let part = Part::Whole { threads };
         match attempt(worker, program, &part, Duration::MAX)? {
-            Baseline::Passed(trace) => return Ok(Ok((part, trace))),
+            Baseline::Passed(trace) => return Ok(Ok((part, *trace))),
             Baseline::Failed(outcome, _) if !threads => culprits.extend(unpassed(&outcome.stdout).map(str::to_owned)),
             _ => {}
         }
@@ -86,7 +87,8 @@ pub fn whole(worker: &mut Worker, program: &Program) -> Result<Result<(Part, Tra
 }
 
 pub fn passes(worker: &mut Worker, program: &Program, test: &Test) -> Result<bool> {
-    let attempt = Attempt { program, part: &test.part, is_unwatched: test.trace.is_unwatched };
+    let Trace { is_unwatched, needs_deep_stack, seed, .. } = test.trace;
+    let attempt = Attempt { program, part: &test.part, is_unwatched, has_deep_stack: needs_deep_stack, seed };
     Ok(attempt.run(worker, test.trace.effects.used_shared, Duration::MAX)?.ending == Ending::Passed)
 }
 
@@ -95,21 +97,29 @@ struct Attempt<'a> {
     program: &'a Program,
     part: &'a Part,
     is_unwatched: bool,
+    has_deep_stack: bool,
+    seed: u64,
 }
 
 impl Attempt<'_> {
-    fn repeat(self, worker: &mut Worker, patience: Duration) -> Result<Baseline> {
+    fn repeat(mut self, worker: &mut Worker, patience: Duration) -> Result<Baseline> {
         let (mut failures, mut spent) = (0, Duration::ZERO);
         let mut trace = loop {
             let ran = self.run(worker, failures > 0, patience)?;
             spent += ran.outcome.usage.wall;
-            let may_retry = failures == 0 || failures < RETRIES && spent < RETRY_TIME;
+            let is_hopeless = !ran.outcome.effects.refused_servers.is_empty();
+            let may_retry = !is_hopeless && (failures < 2 || failures < RETRIES && spent < RETRY_TIME);
             match ran.ending {
                 Ending::Passed if ran.was_ignored() && !self.part.is_whole() => return Ok(Baseline::Ignored),
                 Ending::Passed => break trace_of(ran, worker),
                 Ending::Exceeded(Resource::Cpu) => bail!(SlowTest),
-                Ending::Failed if may_retry && !self.was_interrupted(&ran, worker) => failures += 1,
-                _ => return Ok(Baseline::Failed(ran.outcome, worker.reached())),
+                Ending::Failed if !self.has_deep_stack && has_overflowed(&ran.outcome) => self.has_deep_stack = true,
+                Ending::Failed if may_retry && !self.was_interrupted(&ran, worker) => {
+                    failures += 1;
+                    // The first retry changes only that the test runs alone. A random test may need other bytes.
+                    self.seed = failures as u64 - 1;
+                }
+                _ => return Ok(Baseline::Failed(Box::new(ran.outcome), worker.reached())),
             }
         };
         if failures == 1 && !worker.protection().sees_effects {
@@ -121,12 +131,13 @@ impl Attempt<'_> {
         if !trace.reached.is_clear() {
             let again = self.run(worker, trace.effects.used_shared, Duration::MAX)?;
             if self.was_interrupted(&again, worker) {
-                return Ok(Baseline::Failed(again.outcome, worker.reached()));
+                return Ok(Baseline::Failed(Box::new(again.outcome), worker.reached()));
             }
             trace.flaky |= again.ending != Ending::Passed;
             trace.merge(trace_of(again, worker));
         }
-        Ok(Baseline::Passed(trace))
+        let Self { is_unwatched, has_deep_stack, seed, .. } = self;
+        Ok(Baseline::Passed(Box::new(Trace { is_unwatched, needs_deep_stack: has_deep_stack, seed, ..trace })))
     }
 
     /// A signal can interrupt a call while it is paused for the warden. Such a test is not flaky by itself.
@@ -137,9 +148,16 @@ impl Attempt<'_> {
     }
 
     fn run(self, worker: &mut Worker, decisive: bool, cpu: Duration) -> Result<Ran> {
-        let Self { program, part, is_unwatched } = self;
+        let Self { program, part, is_unwatched, has_deep_stack, seed } = self;
         part.select(|selection| {
-            let mut run = Run { arming: Arming::Trace, decisive, is_unwatched, ..Run::new(program, selection) };
+            let mut run = Run {
+                arming: Arming::Trace,
+                decisive,
+                is_unwatched,
+                has_deep_stack,
+                seed,
+                ..Run::new(program, selection)
+            };
             // Doctests are never built again.
             if !program.is_doctest() {
                 run.limits.cpu = cpu;
@@ -153,12 +171,16 @@ impl Attempt<'_> {
     }
 }
 
+fn has_overflowed(outcome: &Outcome) -> bool {
+    [&outcome.stdout, &outcome.stderr].iter().any(|text| text.contains("has overflowed its stack"))
+}
+
 fn trace_of(ran: Ran, worker: &Worker) -> Trace {
     let Outcome { usage, effects, .. } = ran.outcome;
     let reached = worker.reached();
     let digests = reached.ones().map(Site).filter_map(|site| Some((site, worker.digest(site)?)));
     let values = digests.filter(|(_, digest)| *digest != Digest::default()).collect();
-    Trace { reached, values, steps: ran.steps, usage, effects, ..Trace::default() }
+    Trace { reached, values, steps: ran.steps, reads_date: ran.read_date, usage, effects, ..Trace::default() }
 }
 
 impl Trace {
@@ -166,6 +188,7 @@ impl Trace {
         self.varies = self.steps != other.steps || !self.reached.ones().eq(other.reached.ones());
         self.reached.union_with(&other.reached);
         self.values.retain(|site, digest| other.values.get(site) == Some(digest));
+        self.reads_date |= other.reads_date;
         self.steps = self.steps.max(other.steps);
         // The first run may have filled a cache that mutants will empty.
         self.usage = self.usage.most(other.usage);

@@ -1,13 +1,12 @@
 //! Tests that fail without any mutant, and the message for them.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use fixedbitset::FixedBitSet;
 
 use super::TestName;
 use crate::build::BrokenDoctest;
-use crate::sandbox::{End, Outcome, Refusal};
+use crate::sandbox::{Effects, End, Outcome, Refusal};
 
 /// The rest are only named.
 const SHOWN_IN_FULL: usize = 5;
@@ -21,17 +20,17 @@ pub struct Failure {
     /// The sites that it reached before it failed.
     pub reached: FixedBitSet,
     output: String,
-    refused: BTreeSet<Refusal>,
+    pub effects: Effects,
 }
 
 impl Failure {
     pub(super) fn of_run(test: TestName, is_doctest: bool, outcome: Outcome, reached: FixedBitSet) -> Self {
-        Self { test, is_doctest, reached, output: output(&outcome), refused: outcome.effects.refused }
+        Self { test, is_doctest, reached, output: own_words(&outcome), effects: outcome.effects }
     }
 
     pub fn of_build(BrokenDoctest { name, output }: BrokenDoctest) -> Self {
         let test = TestName { file: name.split(" - ").next().unwrap_or_default().into(), name };
-        Self { test, is_doctest: true, reached: FixedBitSet::new(), output, refused: BTreeSet::new() }
+        Self { test, is_doctest: true, reached: FixedBitSet::new(), output, effects: Effects::default() }
     }
 }
 
@@ -41,12 +40,12 @@ pub fn describe(failures: &[Failure]) -> String {
         1 => ("a test fails without any mutant\n".to_owned(), "it"),
         count => (format!("{count} tests fail without any mutant\n"), "them"),
     };
-    for (index, Failure { test, output, refused, .. }) in failures.iter().enumerate() {
+    for (index, Failure { test, output, effects, .. }) in failures.iter().enumerate() {
         let _ = writeln!(text, "\n---- {test} ----");
         if index < SHOWN_IN_FULL {
             let _ = writeln!(text, "{output}");
         }
-        text.extend(refused.iter().take(SHOWN_REFUSALS).map(advice));
+        text.extend(effects.refused.iter().take(SHOWN_REFUSALS).map(advice));
     }
     text + &format!("\nhelp: pass `--skip-failing` to go on without {them}")
 }
@@ -74,7 +73,7 @@ fn advice(Refusal { path, call }: &Refusal) -> String {
 }
 
 /// The test's own words, without the harness's summary.
-fn output(outcome: &Outcome) -> String {
+pub fn own_words(outcome: &Outcome) -> String {
     let captured = outcome.stdout.split_once(" stdout ----\n").and_then(|(_, rest)| rest.split("\nfailures:\n").next());
     let ending = match outcome.end {
         End::Signalled(signal) => format!("it ended by signal {signal}"),

@@ -3,6 +3,7 @@
 mod baseline;
 mod failures;
 mod lines;
+mod servers;
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
@@ -14,7 +15,7 @@ use camino::Utf8PathBuf;
 use fixedbitset::FixedBitSet;
 
 use crate::build::{Program, ProgramKind};
-use crate::harness::{Digest, Selection, Worker, in_parallel};
+use crate::harness::{Digest, Reads, Selection, Worker, in_parallel};
 use crate::mutate::{Catalog, ScopeIndex};
 use crate::sandbox::{Effects, Usage};
 use crate::weave::{Site, Woven};
@@ -22,8 +23,9 @@ use crate::weave::{Site, Woven};
 use baseline::Baseline;
 
 pub use baseline::SlowTest;
-pub use failures::{Failure, describe};
+pub use failures::{Failure, describe, own_words};
 pub use lines::LineCoverage;
+pub use servers::UnallowedServers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct TestIndex(pub usize);
@@ -35,11 +37,24 @@ pub struct TestName {
     pub name: String,
 }
 
+/// Starts the name of a program that runs as one test.
+const WHOLE_PROGRAM: &str = "all of ";
+
+impl TestName {
+    pub fn is_doctest(&self) -> bool {
+        self.name.contains(" - ")
+    }
+
+    pub fn is_whole_program(&self) -> bool {
+        self.name.starts_with(WHOLE_PROGRAM)
+    }
+}
+
 impl std::fmt::Display for TestName {
     /// A doctest has its file in its name.
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let Self { file, name } = self;
-        if name.contains(" - ") { f.write_str(name) } else { write!(f, "{name} ({file})") }
+        if self.is_doctest() { f.write_str(name) } else { write!(f, "{name} ({file})") }
     }
 }
 
@@ -75,6 +90,8 @@ pub enum Part {
 pub struct Trace {
     /// The sites whose mutants it must meet.
     pub reached: FixedBitSet,
+    /// Those of them that it was not seen to reach, but might if it takes another path.
+    pub conjectured: FixedBitSet,
     /// For the watched sites that it reached, but for those whose values are too many, or vary.
     values: HashMap<Site, Digest>,
     pub steps: u64,
@@ -86,6 +103,11 @@ pub struct Trace {
     pub flaky: bool,
     /// It passes only where its system calls are not watched, so not all of its effects are known.
     pub is_unwatched: bool,
+    /// The woven code overflows the usual stack in it.
+    pub needs_deep_stack: bool,
+    /// That of the random bytes with which it passes.
+    pub seed: u64,
+    pub reads_date: bool,
 }
 
 #[derive(Default)]
@@ -118,7 +140,7 @@ impl Part {
     pub fn name(&self, program: &Program) -> String {
         match (self, &program.kind) {
             (Self::Named(name), _) | (_, ProgramKind::Doctest { name, .. }) => name.clone(),
-            (Self::Whole { .. }, _) => format!("all of {}", program.file),
+            (Self::Whole { .. }, _) => format!("{WHOLE_PROGRAM}{}", program.file),
         }
     }
 
@@ -145,6 +167,11 @@ impl Trace {
         if self.reached.contains(site.0) { self.values.get(&site).copied() } else { Some(Digest::default()) }
     }
 
+    /// Whether it uses something that an earlier mutant, or someone else, may have spoilt.
+    pub fn shares(&self) -> bool {
+        self.effects.used_shared || self.effects.used_server
+    }
+
     /// Whether it may leave something behind for the next test in its process.
     fn leaves_state(&self, woven: &Woven) -> bool {
         woven.hides_state
@@ -167,19 +194,21 @@ impl Suite {
         let mut failed = Vec::new();
         for ((program, part), attempt) in parts.into_iter().zip(attempts) {
             match attempt {
-                Baseline::Passed(trace) => suite.tests.push(Test { program, part, trace }),
+                Baseline::Passed(trace) => suite.tests.push(Test { program, part, trace: *trace }),
                 Baseline::Failed(outcome, reached) => {
                     let (test, is_doctest) =
                         (part.test_name(&suite.programs[program]), suite.programs[program].is_doctest());
-                    failed.push((program, Failure::of_run(test, is_doctest, outcome, reached)));
+                    failed.push((program, Failure::of_run(test, is_doctest, *outcome, reached)));
                 }
                 Baseline::Ignored => {}
             }
         }
+        servers::ensure_only_allowed(&suite, &failed)?;
         if workers[0].harness().nextest.is_some() {
             suite.isolated = (0..suite.programs.len()).collect();
         } else {
             suite.add_whole_programs(workers, woven, &mut failed)?;
+            servers::ensure_none_refused(&suite)?;
         }
         suite.failures = failed.into_iter().map(|(_, failure)| failure).collect();
         suite.widen_varying(catalog, woven);
@@ -245,13 +274,19 @@ impl Suite {
     }
 
     /// The files that tests read. `None` if they may depend on more: on a server, or on what we cannot see.
-    pub fn inputs(&self) -> Option<BTreeSet<PathBuf>> {
-        let effects = || self.tests.iter().map(|test| &test.trace.effects);
-        let is_known = effects().all(|effects| !effects.used_server && !effects.read.is_empty())
-            && !self.tests.iter().any(|test| test.trace.is_unwatched);
-        is_known.then(|| {
-            effects().flat_map(|effects| &effects.read).collect::<BTreeSet<_>>().into_iter().cloned().collect()
-        })
+    pub fn inputs(&self) -> Option<Reads> {
+        let mut reads = Reads::default();
+        for Test { trace: Trace { effects, is_unwatched, .. }, .. } in &self.tests {
+            if effects.used_server || effects.used_network || effects.read.is_empty() || *is_unwatched {
+                return None;
+            }
+            reads.add(effects);
+        }
+        Some(reads)
+    }
+
+    pub fn name_of(&self, test: TestIndex) -> TestName {
+        self[test].part.test_name(&self.programs[self[test].program])
     }
 
     pub fn each_test(&self) -> impl Iterator<Item = (TestIndex, &Test)> {
@@ -318,9 +353,10 @@ impl Suite {
         for trace in self.tests.iter_mut().map(|test| &mut test.trace).filter(|trace| trace.varies) {
             for sites in sites.values() {
                 if sites.iter().any(|&site| trace.reached.contains(site)) {
-                    trace.reached.extend(sites.iter().copied());
+                    trace.conjectured.extend(sites.iter().copied().filter(|&site| !trace.reached.contains(site)));
                 }
             }
+            trace.reached.union_with(&trace.conjectured);
         }
     }
 }

@@ -13,6 +13,7 @@ mod glue;
 mod includes;
 mod pieces;
 mod plan;
+mod private;
 mod repair;
 mod state;
 mod switches;
@@ -27,9 +28,10 @@ use crate::mutate::{MutantIndex, ScopeIndex};
 use crate::syntax::Span;
 use crate::workspace::FileId;
 
-pub use glue::{MARKER_PREFIX, PROBE_CRATE, block_site};
+pub use glue::{ITERATED_STEP, MARKER_PREFIX, OPEN_STEP, PROBE_CRATE, block_site};
 pub use pieces::{Piece, fewest};
 pub use plan::{Plan, Route};
+pub use private::PrivateInputs;
 pub use repair::{CompileError, ErrorSpan};
 
 /// A place in the woven program that can be armed, and whose reaching is recorded.
@@ -45,6 +47,27 @@ pub struct Trigger {
     pub reach: Site,
     /// Digests the values of the switched expression.
     pub watch: Option<Site>,
+    /// Its copy puts calls on another line than they were on.
+    moves_calls: bool,
+}
+
+impl Trigger {
+    /// Switches to a copy that is like the mutant's, but has no edit. It is there if lines could matter.
+    pub fn control(self) -> Option<Self> {
+        self.moves_calls.then_some(Self { choice: glue::CONTROL_CHOICE, ..self })
+    }
+}
+
+impl Woven {
+    /// The place among the guests of the one in which an error stands.
+    pub fn guest_with(&self, error: &CompileError) -> Option<usize> {
+        error.spans.iter().find_map(|at| {
+            self.files.get(&at.file)?.labels.iter().find_map(|(span, blame)| match blame {
+                Blame::Guest(guest) if span.contains(at.span) => Some(*guest),
+                _ => None,
+            })
+        })
+    }
 }
 
 /// Items of our own, to be compiled among the user's.
@@ -65,6 +88,8 @@ pub struct Woven {
     pub triggers: HashMap<MutantIndex, Trigger>,
     /// Reached by code that uses state which outlives a test.
     pub state_site: Site,
+    /// Some code may use such state.
+    pub has_state: bool,
     /// Some code that may use such state has no mark, so any test may leave some behind.
     pub hides_state: bool,
     pub site_count: usize,

@@ -6,6 +6,7 @@ use super::compile_time::{Decision, Uses};
 use super::constants::Constants;
 use super::edits::{Common, Edit, Layer, render};
 use super::glue::{Probe, block_site, extern_crate, state_site};
+use super::private::{PrivateInputs, Taint};
 use super::state::SharedState;
 use super::switches::Switches;
 use super::test_constants::TestConstants;
@@ -42,6 +43,11 @@ pub struct Plan<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) uses: Uses<'a>,
     state: SharedState<'a>,
+    /// In a plan that hosts guests, the names that lead to a private value. Code that uses one is marked as state is.
+    taint: Taint<'a>,
+    pub private_inputs: PrivateInputs,
+    /// A plan that hosts guests is to mark private values alone, and no state.
+    pub hosts_laws: bool,
     pub(super) decision: Decision<'a>,
     pub(super) routes: Vec<Route>,
     pub(super) weaving: Vec<Weaving>,
@@ -79,6 +85,9 @@ impl<'a> Plan<'a> {
             catalog,
             uses: Uses::new(sources, catalog),
             state: SharedState::of(sources),
+            taint: Taint::default(),
+            private_inputs: PrivateInputs::default(),
+            hosts_laws: false,
             decision: Decision::default(),
             routes: catalog.each_mutant().map(route).collect(),
             weaving: catalog.scopes.iter().map(weaving).collect(),
@@ -102,8 +111,9 @@ impl<'a> Plan<'a> {
             _ => Route::Unused,
         };
         let routes = self.routes.iter().enumerate().map(route).collect();
-        let mut plan =
-            Self { routes, guests, state: self.state.unpinnable(self.sources), watches_values: false, ..self.clone() };
+        let state = if self.hosts_laws { SharedState::default() } else { self.state.unpinnable(self.sources) };
+        let taint = Taint::of(self.sources, &self.private_inputs);
+        let mut plan = Self { routes, guests, state, taint, watches_values: false, ..self.clone() };
         plan.settle();
         plan
     }
@@ -173,6 +183,7 @@ impl<'a> Plan<'a> {
             documented: BTreeMap::new(),
             triggers: HashMap::new(),
             state_site,
+            has_state: self.sources.iter().any(|(_, file)| self.state.is_touched_in(&file.code, file.code.whole())),
             hides_state: self.hides_state(),
             site_count,
             defers_constants,
@@ -251,11 +262,15 @@ impl<'a> Plan<'a> {
                 _ => {}
             }
             let probe = Probe::seen_from(scope);
-            let mut step = probe.step();
-            if self.state.is_touched_in(&self.sources[file].code, scope.span) {
-                step += &probe.mark(state_site(self.catalog));
+            let code = &self.sources[file].code;
+            let is_marked = self.state.is_touched_in(code, scope.span) || self.taint.is_used_in(code, scope.span);
+            let mark = if is_marked { probe.mark(state_site(self.catalog)) } else { String::new() };
+            // The number does not change with edits elsewhere.
+            let first =
+                scope.name.bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) >> 1;
+            for (number, &(at, step)) in (first..).zip(&scope.steps) {
+                edits.push(Edit::lead(at, Layer::Step, &(probe.step(step, number) + &mark)));
             }
-            edits.extend(scope.steps.iter().map(|&at| Edit::lead(at, Layer::Step, &step)));
         }
         // The mutants are in the order of their files.
         let [first, end] = [file.0, file.0 + 1].map(|id| self.catalog.mutants.partition_point(|it| it.file.0 < id));

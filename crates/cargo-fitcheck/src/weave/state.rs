@@ -7,8 +7,41 @@ use std::collections::HashSet;
 use crate::syntax::{Code, Kind, Span};
 use crate::workspace::Sources;
 
-const PROCESS_WIDE: [&str; 3] = ["set_var", "remove_var", "set_current_dir"];
-const VOLATILE: [&str; 6] = ["env", "option_env", "now", "now_utc", "now_local", "elapsed"];
+/// These change what all of a process shares, in the standard library or in a common crate.
+const PROCESS_WIDE: [&str; 12] = [
+    "set_var",
+    "remove_var",
+    "set_current_dir",
+    "set_hook",
+    "take_hook",
+    "umask",
+    "set_max_level",
+    "set_logger",
+    "set_boxed_logger",
+    "set_global_default",
+    "set_override",
+    "install_default",
+];
+/// These differ from one run, thread or machine to the next.
+const VOLATILE: [&str; 17] = [
+    "env",
+    "option_env",
+    "now",
+    "now_utc",
+    "now_local",
+    "elapsed",
+    "process",
+    "thread",
+    "is_terminal",
+    "RandomState",
+    "thread_rng",
+    "OsRng",
+    "getrandom",
+    "fastrand",
+    "new_v4",
+    "from_entropy",
+    "available_parallelism",
+];
 /// Parts of the names of types that change behind a shared reference.
 const CHANGEABLE: [&str; 7] = ["Mutex", "RwLock", "Atomic", "Once", "UnsafeCell", "DashMap", "ArcSwap"];
 /// These hide no such type.
@@ -17,7 +50,7 @@ const TRANSPARENT: [&str; 12] = [
     "RefCell",
 ];
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct SharedState<'a>(HashSet<&'a str>);
 
 impl<'a> SharedState<'a> {
@@ -44,7 +77,7 @@ impl<'a> SharedState<'a> {
         Self(names)
     }
 
-    /// What no test should pin: state, but for caches that are filled once, and also the clock and the build's variables.
+    /// What no test should pin: state, but for caches that are filled once, and also the clock, randomness and the environment.
     pub fn unpinnable(&self, sources: &'a Sources) -> Self {
         let files = || sources.iter().map(|(_, file)| &file.code);
         let mut names: HashSet<&str> = HashSet::from(VOLATILE);
@@ -96,9 +129,13 @@ impl<'a> SharedState<'a> {
         // As plain names, these are often variables.
         let is_meant = |at: usize, name: &str| match name {
             "env" => code.word(at + 1) == "!" || code.word(at + 2) == ":" && code.word(at + 1) == ":",
+            "process" => code.word(at + 3) == "id",
+            "thread" => code.word(at + 3) == "current",
+            "RandomState" => matches!(code.word(at + 3), "new" | "default"),
             "now" | "elapsed" => code.word(at + 1) == "(",
             _ => true,
         };
         code.idents(span).any(|(at, name)| self.0.contains(name) && is_meant(at, name))
+            || code.captured_names(span).any(|name| self.0.contains(name) && !VOLATILE.contains(&name))
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::edits::{self, Common, Edit, Layer, Text};
-use super::glue::{Probe, choice_of, second_site};
+use super::glue::{CONTROL_CHOICE, Probe, choice_of, second_site};
 use super::{Blame, Site, Trigger};
 use crate::mutate::{Arm, Catalog, Function, Lead, MutantIndex, Operator, Scope, ScopeKind, Switch};
 use crate::syntax::{Code, Span};
@@ -28,7 +28,9 @@ impl Switches<'_> {
         for (switch, group) in groups {
             for &mutant in &group {
                 let site = Site(if switch == Switch::Constant { mutant.0 } else { group[0].0 });
-                self.triggers.insert(mutant, Trigger { site, choice: choice_of(mutant), reach: site, watch: None });
+                let moves_calls = self.copied_span(switch).is_some_and(|span| self.moves_calls(span, mutant));
+                self.triggers
+                    .insert(mutant, Trigger { site, choice: choice_of(mutant), reach: site, watch: None, moves_calls });
             }
             match (switch, &self.scope.kind) {
                 (Switch::Expression(span), _) => self.expression(span, group),
@@ -46,6 +48,29 @@ impl Switches<'_> {
         }
     }
 
+    fn copied_span(&self, switch: Switch) -> Option<Span> {
+        match (switch, &self.scope.kind) {
+            (Switch::Expression(span) | Switch::Statement(span), _) => Some(span),
+            (Switch::Arm(arm), _) => Some(arm.span),
+            (Switch::Function, ScopeKind::Function(function)) => Some(function.body),
+            _ => None,
+        }
+    }
+
+    /// Whether the one-line copy of `span` keeps something that could ask for its own line.
+    fn moves_calls(&self, span: Span, mutant: MutantIndex) -> bool {
+        let splices = &self.catalog[mutant].splices;
+        let is_kept = |&at: &usize| !splices.iter().any(|splice| splice.span.contains(self.code.span(at)));
+        self.code.text()[span].contains('\n')
+            && self.catalog[mutant].operator != Operator::DeleteArm
+            && !self.catalog[mutant].operator.replaces_body()
+            && self.code.indexes(span).filter(is_kept).any(|at| matches!(self.code.word(at), "(" | "[" | "?" | "!"))
+    }
+
+    fn needs_control(&self, group: &[MutantIndex]) -> bool {
+        group.iter().any(|mutant| self.triggers[mutant].moves_calls)
+    }
+
     fn choice(&self, group: &[MutantIndex]) -> String {
         Probe::seen_from(self.scope).choice(Site(group[0].0))
     }
@@ -56,6 +81,10 @@ impl Switches<'_> {
 
     /// The arms of a `match` on the choice, after the original's.
     fn arms(&self, span: Span, group: &[MutantIndex], (open, close): (&str, &str), text: &mut Text) {
+        if self.needs_control(group) {
+            let copy = format!(",{CONTROL_CHOICE}=>{open}{}{close}", self.common.copy(self.code, span, &[]));
+            text.push_blamed(&copy, Blame::Group(group.to_vec()));
+        }
         for &mutant in group {
             let is_last = Some(&mutant) == group.last();
             text.push(&format!(",{}=>", if is_last { "_".to_owned() } else { choice_of(mutant).to_string() }));
@@ -122,6 +151,10 @@ impl Switches<'_> {
                 self.common.copy(self.code, arm.span, &changes).trim_end_matches(','),
                 Blame::Mutant(mutant),
             );
+            copies.push(",");
+        }
+        if self.needs_control(&group) {
+            copies.push(self.common.copy(self.code, arm.span, &[guard(CONTROL_CHOICE)]).trim_end_matches(','));
             copies.push(",");
         }
         self.edits.extend(arm.has_fallback.then(|| guard(0)));

@@ -1,6 +1,7 @@
 //! The folders that a run works in, and the lock that keeps a second run out of them.
 
 use std::fs::{self, File, TryLockError};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -48,6 +49,17 @@ impl Layout {
         tree_target(&self.work)
     }
 
+    /// Removes what must not outlast the run. It is also for Ctrl-C, when nothing is dropped.
+    pub fn cleaner(&self) -> impl FnOnce() + Send + use<> {
+        let (tree, work) = (self.tree.base().to_owned(), self.work.clone());
+        move || {
+            for area in fs::read_dir(work).into_iter().flatten().flatten() {
+                ["source", "documented"].iter().for_each(|copy| remove_links(&area.path().join(copy)));
+            }
+            let _ = remove_all(tree.as_ref());
+        }
+    }
+
     /// Stands in for `CARGO_TARGET_TMPDIR`.
     pub fn target_tmp(&self) -> Utf8PathBuf {
         self.work.join("tmp")
@@ -56,7 +68,19 @@ impl Layout {
 
 impl Drop for Layout {
     fn drop(&mut self) {
-        let _ = remove_all(self.tree.base().as_ref());
+        self.cleaner()();
+    }
+}
+
+/// The compiler's copies link to all that stands around the workspace, up to the root of the file system. A CI cache that
+/// packs the target folder might follow those links.
+fn remove_links(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        match entry.file_type() {
+            Ok(kind) if kind.is_symlink() => drop(remove_all(&entry.path())),
+            Ok(kind) if kind.is_dir() => remove_links(&entry.path()),
+            _ => {}
+        }
     }
 }
 

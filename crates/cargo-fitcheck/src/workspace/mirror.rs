@@ -12,7 +12,7 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::Workspace;
 use super::outputs::{holds_build_output, is_target_folder, link_products};
-use crate::files::{Stamp, is_link_to, link, mode, real, remove_all, touch};
+use crate::files::{Stamp, is_link_to, link, mode, open_up, real, remove_all, touch};
 
 const LARGEST_NEIGHBOUR_BYTES: u64 = 1 << 20;
 const TARGET: &str = "target";
@@ -106,7 +106,14 @@ impl Mirror {
     pub fn sync(&self, replacements: &Replacements) -> Result<bool> {
         let replacements = replacements.iter().map(|(path, text)| (self.original.join(path).into(), *text)).collect();
         let mut copied = self.copied.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let mut pass = Pass { mirror: self, replacements, copied: &mut copied, links: Vec::new(), changed: false };
+        let mut pass = Pass {
+            mirror: self,
+            replacements,
+            copied: &mut copied,
+            links: Vec::new(),
+            folders: Vec::new(),
+            changed: false,
+        };
         pass.folder(self.original.as_ref(), self.root.as_ref())?;
         if let Contents::Copies { target } = &self.contents {
             pass.target_folder(self.original.join(TARGET).as_ref(), target.as_ref())?;
@@ -114,6 +121,9 @@ impl Mirror {
         }
         for (target, name) in std::mem::take(&mut pass.links) {
             readable(pass.link(&target, &name)).with_context(|| format!("could not create {}", name.display()))?;
+        }
+        for (from, to) in std::mem::take(&mut pass.folders) {
+            pass.keep_mode(&from, &to)?;
         }
         Ok(pass.changed)
     }
@@ -125,6 +135,8 @@ struct Pass<'a> {
     copied: &'a mut HashMap<PathBuf, (Stamp, Stamp)>,
     /// They are made last, since Windows needs their targets to be there.
     links: Vec<(PathBuf, PathBuf)>,
+    /// They get their modes after that, inner ones first, since a mode may forbid adding a link.
+    folders: Vec<(PathBuf, PathBuf)>,
     changed: bool,
 }
 
@@ -144,6 +156,20 @@ impl Pass<'_> {
             if !names.contains(&name) && !self.is_output(&original) && !self.is_tests_target(&original) {
                 self.remove(&to.join(name))?;
             }
+        }
+        self.folders.push((from.to_owned(), to.to_owned()));
+        Ok(())
+    }
+
+    /// A test may rely on a folder that it cannot write to. The compiler's copies need no modes.
+    fn keep_mode(&self, from: &Path, to: &Path) -> Result<()> {
+        if cfg!(unix)
+            && self.mirror.contents != Contents::Links
+            && from != self.mirror.original
+            && let Some(original) = readable(from.metadata())?
+            && original.permissions() != to.metadata()?.permissions()
+        {
+            fs::set_permissions(to, original.permissions())?;
         }
         Ok(())
     }
@@ -172,6 +198,7 @@ impl Pass<'_> {
         if let Some(&text) = self.replacements.get(from) {
             if !(to.symlink_metadata().is_ok_and(|old| old.is_file()) && fs::read(to)? == text.as_bytes()) {
                 self.remove(to).and_then(|()| fs::write(to, text))?;
+                self.keep_mode(from, to)?;
             }
         } else if holds_replacement {
             self.folder(from, to)?;
@@ -225,6 +252,7 @@ impl Pass<'_> {
     fn make_folder(&mut self, to: &Path) -> io::Result<()> {
         match to.symlink_metadata() {
             Ok(old) if old.is_dir() && mode(&old) & 0o700 == 0o700 => Ok(()),
+            Ok(old) if old.is_dir() => open_up(to),
             _ => self.remove(to).and_then(|()| fs::create_dir_all(to)),
         }
     }

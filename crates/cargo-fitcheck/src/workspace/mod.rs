@@ -1,5 +1,6 @@
 //! What cargo builds: packages, targets and their source files.
 
+mod ignored;
 mod layout;
 mod mirror;
 mod modules;
@@ -8,6 +9,7 @@ mod outputs;
 mod sources;
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
@@ -15,6 +17,7 @@ use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
 
 use crate::error::{Usage, bail_usage};
 
+pub use ignored::Ignored;
 pub use layout::Layout;
 pub use mirror::{Contents, Mirror, Replacements};
 pub use modules::normalise;
@@ -106,6 +109,15 @@ impl Workspace {
             let dependencies = package.dependencies.iter().filter_map(|dependency| dependency.path.as_deref());
             package.manifest_path.parent().into_iter().chain(dependencies)
         })
+    }
+
+    /// The real paths of all that is the user's project: its packages, its build output, and each repository around those.
+    pub fn project_folders(&self) -> Vec<PathBuf> {
+        let own = [self.root(), self.target_dir(), self.build_dir()].into_iter().chain(self.package_dirs());
+        let own: BTreeSet<&Utf8Path> = own.collect();
+        let around = own.iter().flat_map(|folder| folder.ancestors()).filter(|folder| folder.parent().is_some());
+        let repositories: BTreeSet<&Utf8Path> = around.filter(|folder| folder.join(".git").exists()).collect();
+        own.union(&repositories).filter_map(|folder| crate::files::real(folder).ok()).collect()
     }
 
     /// The proc macros, and the members that those use.

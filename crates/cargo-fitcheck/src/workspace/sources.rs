@@ -7,8 +7,8 @@ use std::ops::Index;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Edition, Package, Target};
 
-use super::Workspace;
 use super::modules::{Context, Declared, declared_files, doc_files, normalise, parent};
+use super::{Ignored, Workspace};
 use crate::files::{portable, real_utf8};
 use crate::syntax::{Attributes, Code, MAX_FILE_BYTES};
 
@@ -41,6 +41,8 @@ pub struct SourceFile {
     /// The patterns of `#[mutants::exclude_re]` that cover all of it.
     pub excluded: Vec<String>,
     pub runs_at_build_time: bool,
+    /// Git ignores it, so it may hold secrets. It is not mutated, since a report holds the text of each mutated file.
+    pub is_private: bool,
     pub root: Option<Root>,
     /// The first crate that has it as code to mutate, and its module there.
     pub home: Option<(usize, Vec<String>)>,
@@ -92,6 +94,7 @@ impl Sources {
             workspace,
             sources: Self { root: workspace.root().to_owned(), ..Self::default() },
             known: HashMap::new(),
+            ignored: Ignored::around(workspace.root()),
         };
         let build_time = workspace.build_time_members();
         for package in workspace.members() {
@@ -127,6 +130,7 @@ impl Sources {
             skipped: false,
             excluded: Vec::new(),
             runs_at_build_time: false,
+            is_private: false,
             root: Some(Root { proc_macro: false }),
             home: Some((0, Vec::new())),
         };
@@ -149,6 +153,7 @@ struct Reader<'a> {
     sources: Sources,
     /// Each path that was tried, and where its file went.
     known: HashMap<Utf8PathBuf, Option<usize>>,
+    ignored: Ignored,
 }
 
 impl Reader<'_> {
@@ -175,7 +180,7 @@ impl Reader<'_> {
             let Some(index) = self.load(&path, target.edition, wanted) else { continue };
             let file = &mut self.sources.files[index];
             let inner = Attributes::inner(&file.code, 0);
-            let role = if wanted && !inner.test_only { Role::Product } else { Role::Support };
+            let role = if wanted && !inner.test_only && !file.is_private { Role::Product } else { Role::Support };
             if visited.get(&path).is_some_and(|&earlier| earlier >= role) {
                 continue;
             }
@@ -211,6 +216,12 @@ impl Reader<'_> {
                 let docs = doc_files(&code, path).into_iter().filter_map(|doc| fs::read_to_string(doc).ok());
                 self.sources.included_docs.extend(docs);
                 let (role, skipped, runs_at_build_time) = (Role::Support, false, false);
+                let is_private = self.ignored.contains(path.as_ref());
+                if is_private && wanted {
+                    self.sources
+                        .unreadable
+                        .push(Unreadable { path: relative.clone(), cause: "git ignores it".to_owned() });
+                }
                 self.sources.files.push(SourceFile {
                     path: relative,
                     code,
@@ -219,6 +230,7 @@ impl Reader<'_> {
                     skipped,
                     excluded: Vec::new(),
                     runs_at_build_time,
+                    is_private,
                     root: None,
                     home: None,
                 });

@@ -5,9 +5,13 @@ mod bad_input;
 #[cfg(unix)]
 mod cargo_setups;
 mod config;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod everywhere;
 mod explaining;
+mod fidelity;
 mod generated;
+mod ids;
 mod macros;
 mod moving_over;
 #[cfg(unix)]
@@ -18,6 +22,9 @@ mod project;
 #[cfg(unix)]
 mod reruns;
 mod safety;
+mod secrets;
+#[cfg(target_os = "linux")]
+mod servers;
 mod suggesting;
 mod suites;
 #[cfg(target_os = "linux")]
@@ -27,3 +34,4 @@ mod toolchains;
 mod tutorial;
 mod unweaving;
 mod verdicts;
+mod verifying;

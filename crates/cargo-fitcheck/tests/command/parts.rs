@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::project::{Output, Project};
+use crate::project::{Project, manifest};
 
 const LIBRARY: &str = "\
 pub fn is_adult(age: u8) -> bool {
@@ -29,15 +29,10 @@ fn doubling() {
 }
 ";
 
-fn git(project: &Project, args: &str) -> String {
-    let args = format!("-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false {args}");
-    Output::of(&mut project.command("git", &args)).expect(0, "").stdout
-}
-
 fn committed() -> Project {
     let project =
         Project::library(LIBRARY).with("tests/all.rs", TESTS).with(".gitignore", "target\nCargo.lock\n*.diff");
-    ["init", "add .", "commit -m first"].into_iter().for_each(|args| drop(git(&project, args)));
+    project.commit_all();
     project
 }
 
@@ -54,9 +49,9 @@ fn a_diff_selects_the_code_that_it_changes() {
 
     let project = project.with("src/lib.rs", LIBRARY.replace("n * 2", "n + n"));
     assert_eq!(functions(&project, "--since HEAD"), ["double"]);
-    let diff = git(&project, "diff");
+    let diff = project.git("diff");
     let windows = format!("\u{feff}{}", diff.replace('\n', " \r\n").replace("\n  \r", "\n \r"));
-    let plain = git(&project, "diff --no-prefix -U0");
+    let plain = project.git("diff --no-prefix -U0");
     let project = project.with("a.diff", &diff).with("b.diff", windows).with("c.diff", plain).with("d.diff", "words");
     for file in ["a", "b", "c"] {
         assert_eq!(functions(&project, &format!("--in-diff {file}.diff")), ["double"]);
@@ -92,7 +87,7 @@ fn a_weakened_helper_fixture_or_doctest_selects_what_it_checked() {
         .with("tests/reads.rs", reader)
         .with("tests/ages.txt", "a")
         .with("src/lib.rs", &library);
-    ["add .", "commit -m second"].into_iter().for_each(|args| drop(git(&project, args)));
+    ["add .", "commit -m second"].into_iter().for_each(|args| drop(project.git(args)));
     for (path, text, function) in [
         ("tests/all.rs", helper.replace("    assert_eq!(got, 6);\n", ""), "double"),
         ("tests/ages.txt", String::new(), "is_adult"),
@@ -100,11 +95,59 @@ fn a_weakened_helper_fixture_or_doctest_selects_what_it_checked() {
     ] {
         project = project.with(path, text);
         assert_eq!(functions(&project, "--since HEAD"), [function]);
-        git(&project, "checkout .");
+        project.git("checkout .");
     }
     let project =
         project.with(".git/info/attributes", "*.rs -diff").with("src/lib.rs", library.replace("n * 2", "n + n"));
     assert!(functions(&project, "--since HEAD").contains(&"double".to_owned()));
+}
+
+#[test]
+fn whatever_can_switch_a_test_off_selects_what_that_test_checked() {
+    let mut project = committed();
+    for (path, text, expected) in [
+        ("tests/all.rs", format!("#![cfg(feature = \"x\")]\n{TESTS}#[test] fn t() {{}}"), &["double", "is_adult"][..]),
+        (
+            "tests/all.rs",
+            TESTS.replace("fn ages() {\n", "fn ages() {\n    if true { std::process::exit(0) }\n"),
+            &["is_adult"],
+        ),
+        ("tests/all.rs", format!("/*\n{}", TESTS.replacen("\n\n", "\n*/\n\n", 1)), &["double", "is_adult"]),
+        ("Cargo.toml", manifest("subject", "autotests = false"), &["double", "is_adult", "is_short"]),
+        (".cargo/config.toml", "[env]\nQUICK = \"1\"".to_owned(), &["double", "is_adult", "is_short"]),
+        ("Cargo.toml", manifest("subject", "description = \"Sums\"").replace("0.1.0", "0.2.0"), &[]),
+        (
+            "tests/all.rs",
+            format!("use subject::is_short;\n{TESTS}\n#[test]\nfn t() {{\n    is_short(\"\");\n}}\n"),
+            &["is_short"],
+        ),
+    ] {
+        project = project
+            .with(path, &text)
+            .with("tests/other.rs", "#[test] fn other() {}")
+            .with("src/lib.rs", format!("{LIBRARY}#[test] fn unit() {{}}"));
+        assert_eq!(functions(&project, "--since HEAD"), expected, "{text}");
+        ["checkout .", "clean -fdq"].into_iter().for_each(|args| drop(project.git(args)));
+    }
+}
+
+#[test]
+fn a_change_inside_a_submodule_is_selected() {
+    let inner = Project::named("inner")
+        .with("Cargo.toml", manifest("inner", ""))
+        .with("src/lib.rs", format!("{LIBRARY}#[test] fn t() {{}}"));
+    inner.commit_all();
+    let project = Project::named("outer")
+        .with("Cargo.toml", "[workspace]\nmembers = [\"inner\"]\nresolver = \"3\"")
+        .with(".gitignore", "target\nCargo.lock");
+    project.commit_all();
+    project.git(&format!("submodule add {} inner", inner.root.display()));
+    project.git("commit -m submodule");
+    let edited = project.read("inner/src/lib.rs").replace("n * 2", "n + n");
+    let project = project.with("inner/src/lib.rs", edited);
+    assert_eq!(functions(&project, "--since HEAD"), ["double"]);
+    ["-C inner commit -am edit", "commit -am edit"].into_iter().for_each(|args| drop(project.git(args)));
+    assert_eq!(functions(&project, "--since HEAD~"), ["double"]);
 }
 
 #[test]
@@ -143,8 +186,7 @@ fn merged_shards_equal_the_whole_run() {
     project.fitcheck("merge target/1 target/2 target/2 target/3").expect(2, "given twice");
     project.fitcheck("merge target/1 target/fitcheck").expect(2, "not from a run with --shard");
     project.fitcheck("--shard 4/3").expect(2, "--shard");
-    let project =
-        project.with("Cargo.toml", crate::project::manifest("subject", "[profile.test]\noverflow-checks = false"));
+    let project = project.with("Cargo.toml", manifest("subject", "[profile.test]\noverflow-checks = false"));
     project.fitcheck("--no-explain --shard 2/3 --out target/2").expect(0, "");
     project.fitcheck("merge target/1 target/2 target/3").expect(2, "different compilers, manifests");
     let project = project.with("tests/all.rs", TESTS.replace("30", "31"));

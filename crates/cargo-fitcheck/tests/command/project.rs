@@ -97,8 +97,24 @@ impl Project {
         command
     }
 
+    /// It also runs on a system that cannot confine tests, which are our own here.
     pub fn fitcheck_command(&self, args: &str) -> Command {
+        self.fitcheck_without_consent(&format!("--unconfined {args}"))
+    }
+
+    pub fn fitcheck_without_consent(&self, args: &str) -> Command {
         self.command(env!("CARGO_BIN_EXE_cargo-fitcheck"), &format!("fitcheck {args}"))
+    }
+
+    pub fn git(&self, args: &str) -> String {
+        let settings =
+            "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false -c protocol.file.allow=always";
+        Output::of(&mut self.command("git", &format!("{settings} {args}"))).expect(0, "").stdout
+    }
+
+    /// Makes it a repository, with all of its files on the branch `main`.
+    pub fn commit_all(&self) {
+        ["init -q -b main", "add .", "commit -q -m start"].iter().for_each(|args| drop(self.git(args)));
     }
 
     pub fn fitcheck(&self, args: &str) -> Output {
@@ -230,6 +246,25 @@ impl Mutant {
 
 pub fn statuses(mutants: &[Mutant]) -> Vec<&str> {
     mutants.iter().map(Mutant::status).collect()
+}
+
+/// Whether this system refuses mutants' writes, and shows what they attempt. If not, the calling test must return,
+/// and this says that it was skipped.
+#[cfg(target_os = "linux")]
+pub fn can_confine() -> bool {
+    static CAN: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        let project = Project::library("");
+        let test = format!("#[test] fn writes() {{ std::fs::write({:?}, \"\").unwrap(); }}", project.root.join("new"));
+        let project = project.with("src/lib.rs", format!("{ADD}{test}"));
+        project.fitcheck("--no-explain --no-doc").stderr.contains("the sandbox refused a write")
+    });
+    if !*CAN {
+        // The test harness would hide what `eprintln!` prints.
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        let line = format!("skipped: {test}, since this system cannot confine and watch tests\n");
+        std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
+    }
+    *CAN
 }
 
 /// A folder for files that must not be harmed. It is outside the tested project.

@@ -80,6 +80,66 @@ fn no_kind_of_edit_leaves_a_stale_verdict() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn no_way_of_asking_about_a_file_leaves_a_stale_verdict() {
+    if !crate::project::can_confine() {
+        return;
+    }
+    let project = Project::library("").with("../outside/one/flag", "").with("../outside/two/other", "");
+    let outside = project.root.with_file_name("outside");
+    let checks = [
+        "at(\"a\").canonicalize().is_ok()",
+        "at(\"b\").read_link().is_ok()",
+        "std::process::Command::new(\"sh\").args([\"-c\", \"test -r $0\"]).arg(at(\"c\")).status().unwrap().success()",
+        "at(\"turned/flag\").exists()",
+    ];
+    let case = |(n, check): (usize, &&str)| {
+        format!(
+            "pub fn f{n}(a: u8) -> u8 {{ a + a }} #[test] fn t{n}() {{ let it = f{n}(1); assert!(it == 2 || !{check}); }}\n"
+        )
+    };
+    let source = format!(
+        "fn at(name: &str) -> std::path::PathBuf {{ std::path::Path::new({outside:?}).join(name) }} {}
+        pub fn only_a_mutant_looks(a: u8) -> bool {{ a - a != 0 && at(\"d\").exists() }}
+        #[test] fn t() {{ assert!(!only_a_mutant_looks(1)); }}",
+        checks.iter().enumerate().map(case).collect::<String>()
+    );
+    let project = project.with("src/lib.rs", source);
+    let link = |target: &str, name: &str| std::os::unix::fs::symlink(target, outside.join(name)).unwrap();
+    link("two", "turned");
+    let edits: [&dyn Fn(); 5] = [
+        &|| fs::write(outside.join("a"), "").unwrap(),
+        &|| link("nowhere", "b"),
+        &|| fs::write(outside.join("c"), "").unwrap(),
+        &|| fs::remove_file(outside.join("turned")).map(|()| link("one", "turned")).unwrap(),
+        &|| fs::write(outside.join("d"), "").unwrap(),
+    ];
+    let killed =
+        || statuses(&project.judge("--no-doc --operator arithmetic")).iter().filter(|it| **it == "Killed").count();
+    assert_eq!(killed(), 0);
+    for (done, edit) in edits.into_iter().enumerate() {
+        assert!(killed() == done && project.report()["fitcheck"]["reused"] == 5, "nothing has changed");
+        edit();
+        assert_eq!(killed(), done + 1);
+    }
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn what_the_date_could_change_is_judged_again() {
+    if !crate::project::can_confine() {
+        return;
+    }
+    let dated =
+        "pub fn fee(a: u8) -> u8 { a + a } #[test] fn dated() { fee(1); std::time::UNIX_EPOCH.elapsed().unwrap(); }";
+    let project = Project::library(format!("{}{dated}", crate::project::ADD));
+    for reused in [0, 1] {
+        assert_eq!(statuses(&project.judge("--operator arithmetic")), ["Killed", "Survived"]);
+        assert_eq!(project.report()["fitcheck"]["reused"], reused);
+    }
+}
+
 #[test]
 fn a_damaged_cache_is_rebuilt() {
     let project = Project::library(ADULT);

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::project::{ADULT, Project, precious_folder, statuses};
+use crate::project::{ADULT, Project, can_confine, precious_folder, statuses};
 
 /// One mutant forces the condition, and so runs `harm`.
 fn guarded(harm: &str) -> Project {
@@ -41,6 +41,9 @@ fn sleeper(project_dir: &Path) -> (String, impl Fn() -> bool + use<>) {
 
 #[test]
 fn a_mutant_cannot_change_the_users_files() {
+    if !can_confine() {
+        return;
+    }
     let (outside, temporary) = (precious_folder(), tempfile::tempdir().unwrap());
     let project = Project::library("");
     let files = [outside.path().join("a"), temporary.path().join("a"), project.root.join("a")];
@@ -61,6 +64,9 @@ fn a_mutant_cannot_change_the_users_files() {
 
 #[test]
 fn a_refused_write_is_named_with_the_way_to_allow_it() {
+    if !can_confine() {
+        return;
+    }
     // Anywhere else might be in the system's temporary folder, where tests may create files.
     let project = Project::library("").with("logs/old", "");
     let (folder, file) = (project.root.join("logs"), project.root.join("logs/log"));

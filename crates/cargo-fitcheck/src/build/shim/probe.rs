@@ -8,7 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::weave::PROBE_CRATE;
 
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 7] = [
+    ("clock.rs", include_str!("../../../probe/clock.rs")),
     ("forks.rs", include_str!("../../../probe/forks.rs")),
     ("server.rs", include_str!("../../../probe/server.rs")),
     ("lib.rs", include_str!("../../../probe/lib.rs")),

@@ -92,8 +92,8 @@ pub fn by_all_inputs(
             .call(index, Pick::Whole, entry.parameters.iter().map(|kind| kind.ty).map(argument).collect())
             .request();
         // Where both overflow here, they may wrap to different values in a release build.
-        let original = caller.ask(&request, Arming::Off);
-        matches!(original, Answer::Returned(_)) && caller.ask(&request, Arming::Mutant(trigger)) == original
+        let original = caller.ask_patiently(&request, Arming::Off);
+        matches!(original, Answer::Returned(_)) && caller.ask_patiently(&request, Arming::Mutant(trigger)) == original
     };
     (0..count).all(&mut agrees).then(|| Explanation::Equivalent(format!("the same result on all {count} inputs")))
 }

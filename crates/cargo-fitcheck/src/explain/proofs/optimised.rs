@@ -3,6 +3,11 @@
 //! Both are compiled side by side as exported copies, so both are sure to be there, and nothing is
 //! assumed about their arguments. LLVM itself then makes one an alias of the other if they are equal.
 //! The copies come from one macro call, so that their panics all name the same place.
+//!
+//! Where a function recurses, by any road, each copy calls the real function and not itself. A mutant that only
+//! recurses once more can then look the same, though with the edit it would never end. So a proof is repeated with a
+//! side effect at the real function's start. Equal copies then also enter it equally often, and induction on that
+//! number shows that the edit changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
@@ -14,7 +19,7 @@ use crate::build::Product;
 use crate::calling::Subject;
 use crate::explain::{Explanation, Explanations};
 use crate::mutate::{Catalog, Mutant, MutantIndex, Operator, Switch};
-use crate::syntax::{Code, Span, Splice, apply};
+use crate::syntax::{Attributes, Code, Span, Splice, apply};
 use crate::weave::Guest;
 
 /// The cost of a copy grows with this, and its chance shrinks.
@@ -22,14 +27,23 @@ const MOST_TOKENS: usize = 700;
 /// The optimiser may assume away undefined behaviour, and sees only this build's side of a `cfg`.
 const UNTRUSTED: [&str; 4] = ["unsafe", "cfg", "cfg_attr", "macro_rules"];
 
+#[derive(Clone, Copy)]
+struct Pass {
+    /// Overflow checks and debug assertions are on, whatever the profile says.
+    all_checks: bool,
+    marks_entries: bool,
+}
+
 /// A proof must hold in each of the `builds`, since `cfg(test)` can change what a function does.
 pub fn by_optimised_code(
     builds: [&Subject; 2],
     catalog: &Catalog,
     mutants: &BTreeSet<MutantIndex>,
 ) -> Result<Explanations> {
-    let strict = proved(builds[0], catalog, mutants, true)?;
-    let proved = proved(builds[1], catalog, &strict, false)?.into_iter();
+    // The side effects hinder the optimiser in a function's callers, so they go in only where a proof is in sight.
+    let promising = proved(builds[0], catalog, mutants, Pass { all_checks: true, marks_entries: false })?;
+    let strict = proved(builds[0], catalog, &promising, Pass { all_checks: true, marks_entries: true })?;
+    let proved = proved(builds[1], catalog, &strict, Pass { all_checks: false, marks_entries: true })?.into_iter();
     Ok(proved.map(|mutant| (mutant, Explanation::Equivalent("the same optimised code".to_owned()))).collect())
 }
 
@@ -37,21 +51,15 @@ fn proved(
     subject: &Subject,
     catalog: &Catalog,
     mutants: &BTreeSet<MutantIndex>,
-    all_checks: bool,
+    pass: Pass,
 ) -> Result<BTreeSet<MutantIndex>> {
     let api = subject.api;
     let is_fit = |function: &Function| {
         let code = &subject.sources[function.place.file].code;
         let body = Span::new(code.span(code.index_at(function.span.start) + 1).start, function.span.end);
-        // Where it recurses, a copy would call the original in place of itself.
-        let callers = api.graph.leading_to([function.name.as_str()]);
-        let may_recurse = |at: usize, word: &str| {
-            let is_parameter = code.word(at + 1) == ":" && code.word(at + 2) != ":";
-            callers.contains_key(word) && !is_parameter
-        };
         function.is_plain
             && code.indexes(body).len() <= MOST_TOKENS
-            && !code.idents(body).any(|(at, word)| UNTRUSTED.contains(&word) || may_recurse(at, word))
+            && !code.idents(body).any(|(_, word)| UNTRUSTED.contains(&word))
     };
     let mut groups: BTreeMap<usize, Vec<MutantIndex>> = BTreeMap::new();
     for &mutant in
@@ -64,24 +72,38 @@ fn proved(
     if groups.is_empty() {
         return Ok(BTreeSet::new());
     }
-    let guests = groups.iter().map(|(&function, mutants)| copies(subject, catalog, function, mutants));
-    let guests = guests.chain(subject.at_root("extern crate std as __fitcheck_std;"));
-    let mut plan = subject.plan.hosting(|_| false, guests.collect());
-    plan = plan.without(&plan.pieces());
-    let Ok((path, _)) = subject.host.build(subject.sources, &mut plan, Product::OptimisedCode, all_checks)? else {
+    let marked = groups.keys().filter(|_| pass.marks_entries);
+    let mut guests: Vec<Guest> = marked.map(|&function| entry_mark(subject, &api.functions[function])).collect();
+    let marks = guests.len();
+    guests.extend(groups.iter().map(|(&function, mutants)| copies(subject, catalog, function, mutants)));
+    guests.extend(subject.at_root("extern crate std as __fitcheck_std;"));
+    let mut plan = subject.plain_plan(guests);
+    let Ok((path, _)) = subject.host.build(subject.sources, &mut plan, Product::OptimisedCode, pass.all_checks)? else {
         return Ok(BTreeSet::new());
     };
     let code = fs::read_to_string(path)?;
     let definitions = definitions(&code);
     let mut proofs = BTreeSet::new();
-    for (function, mutants) in groups {
-        let Some(original) = definitions.get(original_name(function).as_str()) else { continue };
+    for (place, (function, mutants)) in groups.into_iter().enumerate() {
+        let lacks_mark = place < marks && plan.rejected_guests.contains_key(&place);
+        let Some(original) = definitions.get(original_name(function).as_str()).filter(|_| !lacks_mark) else {
+            continue;
+        };
         let same = mutants
             .into_iter()
             .filter(|&mutant| mutant_names(mutant).iter().any(|name| definitions.get(name.as_str()) == Some(original)));
         proofs.extend(same);
     }
     Ok(proofs)
+}
+
+fn entry_mark(subject: &Subject, function: &Function) -> Guest {
+    let code = &subject.sources[function.place.file].code;
+    let tokens = code.indexes(function.span);
+    let body = tokens.clone().find(|&at| code.skip(at) == tokens.end).unwrap_or(tokens.start);
+    let start = code.span(Attributes::inner(code, body + 1).end).start;
+    let text = "crate::__fitcheck_std::hint::black_box(0u8);".to_owned();
+    Guest { file: function.place.file, span: Span::empty(start), text }
 }
 
 fn original_name(function: usize) -> String {

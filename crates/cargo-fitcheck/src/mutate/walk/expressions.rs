@@ -6,7 +6,7 @@ use syn::{Block, Expr, Pat, Stmt};
 use super::{Closure, Walker};
 use crate::mutate::operators::{Candidate, ON_EXPRESSIONS, Place, binds, idioms, logic, statements, values};
 use crate::mutate::placement::is_constant;
-use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Switch, cfgs, macros};
+use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Step, Switch, cfgs, macros};
 use crate::syntax::Span;
 
 /// Of a constant table with more entries, only the first, the middle and the last are mutated.
@@ -205,14 +205,14 @@ impl Walker<'_> {
             }
             Expr::While(repeat) => {
                 self.condition(&repeat.cond, Operator::Condition, &[false]);
-                self.loop_body(&repeat.body, &repeat.label, true);
+                self.loop_body(&repeat.body, &repeat.label, true, Step::Open);
             }
             Expr::ForLoop(repeat) => {
                 self.expr(&repeat.expr);
-                self.loop_body(&repeat.body, &repeat.label, true);
+                self.loop_body(&repeat.body, &repeat.label, true, Step::Iterated);
             }
             Expr::Loop(repeat) => {
-                self.loop_body(&repeat.body, &repeat.label, statements::is_left_without_value(repeat));
+                self.loop_body(&repeat.body, &repeat.label, statements::is_left_without_value(repeat), Step::Open);
             }
             Expr::Break(syn::ExprBreak { expr: None, label, .. }) | Expr::Continue(syn::ExprContinue { label, .. }) => {
                 let is_named =
@@ -297,8 +297,8 @@ impl Walker<'_> {
         }
     }
 
-    fn loop_body(&mut self, body: &Block, label: &Option<syn::Label>, may_break: bool) {
-        self.count_steps(self.start_of(body));
+    fn loop_body(&mut self, body: &Block, label: &Option<syn::Label>, may_break: bool, step: Step) {
+        self.count_steps(self.start_of(body), step);
         let loops = self.here.loops.iter().cloned().chain([(label.clone(), may_break)]).collect();
         self.with(|here| here.loops = loops, |walker| walker.block(body, true, true));
     }
@@ -323,7 +323,7 @@ impl Walker<'_> {
         };
         // A macro variable may stand for any run of tokens.
         if !matches!(start, Lead::Around(span) if self.code.text()[span].starts_with('$')) {
-            self.count_steps(start);
+            self.count_steps(start, Step::Iterated);
         }
         self.led_body(body, false);
     }

@@ -11,7 +11,7 @@ use crate::mutate::macros::Position;
 use crate::mutate::operators::{statements, values};
 use crate::mutate::plain::Plain;
 use crate::mutate::types::{Ty, last_name};
-use crate::mutate::{Constant, ConstantItem, Function, Lead, Marker, Operator, ScopeKind, Switch};
+use crate::mutate::{Constant, ConstantItem, Function, Lead, Marker, Operator, ScopeKind, Step, Switch};
 use crate::syntax::{Attributes, Span};
 
 /// Attributes that tie a static to its name.
@@ -211,7 +211,8 @@ impl Walker<'_> {
                 walker.here.undroppable = owned.map(Span::of).collect();
                 walker.here.plain_parameters =
                     signature.inputs.iter().filter(|input| !walker.may_need_drop(input)).map(Span::of).collect();
-                walker.count_steps(start);
+                walker
+                    .count_steps(start, if ident == "next" || ident == "next_back" { Step::Open } else { Step::Call });
                 walker.start_block(start, Span::from(signature.fn_token.span).to(span));
                 let first = walker.catalog.mutants.len();
                 walker.statements(&block.stmts, !infers_result, false);

@@ -5,19 +5,19 @@ mod invocations;
 mod items;
 mod tokens;
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::ids;
 use super::locals::{Locals, Reliance};
 use super::operators::Candidate;
 use super::placement::Surroundings;
-use super::skips::{ID_LENGTH, Skips};
+use super::skips::Skips;
 use super::types::Types;
 use super::{
     Block, Catalog, Lead, LeftOut, LeftOutCause, Marker, Mutant, Noise, Operator, Region, RegionIndex, Scope,
-    ScopeIndex, ScopeKind, Switch,
+    ScopeIndex, ScopeKind, Step, Switch,
 };
 use crate::syntax::{Attributes, Code, Parsed, Span};
 use crate::workspace::{FileId, SourceFile};
@@ -39,25 +39,13 @@ pub fn file(id: FileId, file: &SourceFile, parsed: &Parsed, types: &Types, catal
     parsed.file.items.iter().for_each(|item| walker.item(item));
     let Catalog { mutants, scopes, .. } = catalog;
     mutants[first..].sort_by_key(|mutant| (mutant.span().start, !mutant.operator.replaces_body()));
-    assign_ids(&mut mutants[first..], scopes, file);
+    ids::assign(&mut mutants[first..], scopes, file);
     skips.apply(file, scopes, &mut mutants[first..])
 }
 
 fn is_generated(code: &Code) -> bool {
     let mut comments = code.text().lines().take(5).filter(|line| line.contains("//") || line.contains("/*"));
     comments.any(|line| line.contains("@generated") || line.contains("DO NOT EDIT"))
-}
-
-/// An id digests what a mutant is and the function that it is in, never its position.
-fn assign_ids(mutants: &mut [Mutant], scopes: &[Scope], file: &SourceFile) {
-    let mut seen: HashMap<String, usize> = HashMap::new();
-    for mutant in mutants {
-        let key =
-            format!("{}\0{}\0{}\0{}", file.path, scopes[mutant.scope.0].name, mutant.operator, mutant.description);
-        let repeat = seen.entry(key.clone()).or_default();
-        mutant.id = blake3::hash(format!("{key}\0{repeat}").as_bytes()).to_hex()[..ID_LENGTH].to_owned();
-        *repeat += 1;
-    }
 }
 
 struct Walker<'a> {
@@ -207,9 +195,9 @@ impl Walker<'_> {
         self.here.place.map(|(scope, _)| &self.catalog[scope].kind)
     }
 
-    fn count_steps(&mut self, at: Lead) {
+    fn count_steps(&mut self, at: Lead, step: Step) {
         if let (Some((scope, _)), None) = (self.here.place, self.here.atom) {
-            self.catalog.scopes[scope.0].steps.push(at);
+            self.catalog.scopes[scope.0].steps.push((at, step));
         }
     }
 
@@ -257,6 +245,7 @@ impl Walker<'_> {
         let switch = self.settle(&candidate, wanted, reliance);
         self.catalog.mutants.push(Mutant {
             id: String::new(),
+            former_id: String::new(),
             file: self.file,
             operator: candidate.operator,
             scope,
@@ -280,9 +269,10 @@ impl Walker<'_> {
             (Some(atom), _) => Switch::Expression(atom),
         };
         let switch = match switch {
-            Switch::Expression(span) => {
-                self.surroundings.covering_temporaries(self.code, span).map_or(Switch::Function, Switch::Expression)
-            }
+            Switch::Expression(span) => self
+                .surroundings
+                .covering_temporaries(self.code, self.types, span)
+                .map_or(Switch::Function, Switch::Expression),
             other => other,
         };
         let deleted =
@@ -292,8 +282,7 @@ impl Walker<'_> {
             Switch::Arm(arm) => self.parsed.cuts_repetition(arm.span),
             _ => true,
         } || candidate.removed.is_some_and(|span| self.may_change_captures(span, deleted.is_some()))
-            || reliance == Some(Reliance::Width)
-            || deleted.is_some() && reliance == Some(Reliance::Likely);
+            || reliance == Some(Reliance::Likely);
         let would_drop = !self.here.undroppable.is_empty()
             && (candidate.operator.replaces_body() || deleted.is_some_and(|span| self.may_move_undroppable(span)));
         match self.scope_kind() {

@@ -75,7 +75,7 @@ impl Walker<'_> {
         let (code, start) = (self.code, self.start_after(body.span_open().into()));
         let marker = Some((Marker::Statement(start), Vec::new()));
         self.scope(&code.text()[name], span, ScopeKind::Fragment, marker, |walker| {
-            walker.count_steps(start);
+            walker.count_steps(start, crate::mutate::Step::Call);
             walker.start_block(start, body.span().into());
             walker.tokens(body.stream(), Reading::Code);
         });

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::interrupt;
-use crate::sandbox::{Confinement, Job, Outcome, Protection};
+use crate::sandbox::{Confinement, Job, Outcome};
 
 /// The first argument that makes this program a warden.
 pub const WARDEN_ARGUMENT: &str = "--fitcheck-warden";
@@ -19,7 +19,6 @@ pub const WARDEN_ARGUMENT: &str = "--fitcheck-warden";
 pub struct Warden {
     process: Child,
     channel: BufReader<UnixStream>,
-    pub protection: Protection,
 }
 
 impl Warden {
@@ -33,8 +32,8 @@ impl Warden {
             .spawn()
             .context("could not start a sandbox")?;
         interrupt::register(process.id(), ours.try_clone()?);
-        let mut warden = Self { process, channel: BufReader::new(ours), protection: Protection::default() };
-        warden.protection = warden.ask(&confinement)?;
+        let mut warden = Self { process, channel: BufReader::new(ours) };
+        warden.ask::<()>(&confinement)?;
         Ok(warden)
     }
 

@@ -7,6 +7,8 @@ mod interrupt;
 mod policy;
 mod process;
 mod servers;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows what a job attempts"))]
+mod undo;
 mod warden;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
@@ -17,5 +19,5 @@ pub use channel::Channel;
 pub use client::{WARDEN_ARGUMENT, Warden};
 pub use interrupt::{on_interrupt, private_folder};
 pub use platform::{can_confine_calls, filter_for_calls, stay_on_core};
-pub use process::{free_space, physical_memory};
+pub use process::{free_space, usable_memory};
 pub use warden::serve;

@@ -3,17 +3,17 @@
 use std::io;
 use std::time::Duration;
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Rlimit};
 
 use super::warden::SharedPolicy;
-use crate::sandbox::Watching;
 use crate::sandbox::meter::Sample;
+use crate::sandbox::{Confinement, Watching};
 
 #[cfg(target_os = "macos")]
 #[path = "macos.rs"]
 mod macos;
 #[cfg(target_os = "macos")]
-pub use macos::{restrict_writes, sample_group};
+use macos::{restrict, sample_group};
 
 /// A process that only polls takes less between two looks.
 const LEAST_WORK: Duration = Duration::from_millis(1);
@@ -24,18 +24,28 @@ pub fn watch(_: Watching) -> Option<Watch> {
     None
 }
 
-/// Only Linux has a second kind of warden, which needs this.
-pub fn refuse_changes_of_metadata() -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+pub struct Walls;
+
+impl Walls {
+    pub fn prepare(_: &Confinement) -> Self {
+        Self
+    }
+
+    pub fn raise(self, confinement: &Confinement) -> anyhow::Result<()> {
+        restrict(confinement)
+    }
 }
+
+/// Only Linux has fork servers, which need this.
+pub fn limit_stack(_process: Pid, _limit: Rlimit) {}
 
 pub fn answer(watch: &Watch, _: &SharedPolicy) {
     match *watch {}
 }
 
 #[cfg(not(target_os = "macos"))]
-pub fn restrict_writes(_writable: &[std::path::PathBuf]) -> anyhow::Result<bool> {
-    Ok(false)
+fn restrict(_: &Confinement) -> anyhow::Result<()> {
+    Ok(())
 }
 
 #[cfg(not(target_os = "macos"))]

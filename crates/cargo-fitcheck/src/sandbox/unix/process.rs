@@ -30,6 +30,7 @@ pub struct Runner {
     child_signals: UnixStream,
     family: Family,
     servers: Servers,
+    usual_stack: Rlimit,
 }
 
 /// A job's first process.
@@ -57,7 +58,14 @@ impl Runner {
         child_signals.set_nonblocking(true)?;
         signal_hook::low_level::pipe::register(signal_hook::consts::SIGCHLD, notifier)?;
         process::setrlimit(process::Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
-        Ok(Self { child_signals, family: Family::adopt()?, servers: Servers::default() })
+        let usual_stack = process::getrlimit(process::Resource::Stack);
+        Ok(Self { child_signals, family: Family::adopt()?, servers: Servers::default(), usual_stack })
+    }
+
+    /// `None` stands for no limit.
+    fn stack_bytes(&self, factor: u64) -> Option<u64> {
+        let Rlimit { current, maximum } = self.usual_stack;
+        current.map(|bytes| bytes.saturating_mul(factor.max(1)).min(maximum.unwrap_or(u64::MAX)))
     }
 
     /// The job is abandoned when `channel` closes, or when the policy says that it needs a turn.
@@ -122,13 +130,15 @@ impl Runner {
     }
 
     fn start(&mut self, job: &Job, temporary: Option<&Path>, policy: &SharedPolicy) -> io::Result<Started> {
-        let (pid, server, pipes) = match self.servers.fork(&job.invocation, temporary, policy) {
+        let stack = Rlimit { current: self.stack_bytes(job.stack_factor), ..self.usual_stack };
+        let (pid, server, pipes) = match self.servers.fork(&job.invocation, stack, temporary, policy) {
             Some((server, pid)) => {
-                policy.lock().job.effects.read.extend(server.loaded.iter().cloned());
                 let pipes = [server.pipes[0].try_clone()?, server.pipes[1].try_clone()?];
                 (pid, Some(server), pipes.map(|pipe| Some(pipe.into())))
             }
             None => {
+                // The child inherits the limit.
+                let _ = process::setrlimit(process::Resource::Stack, stack);
                 let child = job.invocation.command(temporary).process_group(0).spawn()?;
                 (Pid::from_child(&child), None, [child.stdout.map(OwnedFd::from), child.stderr.map(OwnedFd::from)])
             }
@@ -206,8 +216,44 @@ pub fn bequeath(file: &File, number: i32) -> io::Result<()> {
     if unsafe { libc::dup2(file.as_raw_fd(), number) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-pub fn physical_memory() -> u64 {
+/// The machine's memory, or the limit of our container if that is lower.
+pub fn usable_memory() -> u64 {
     // SAFETY: takes no pointers.
     let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
-    u64::try_from(pages).map_or(u64::MAX, |pages| pages * rustix::param::page_size() as u64)
+    let physical = u64::try_from(pages).map_or(u64::MAX, |pages| pages * rustix::param::page_size() as u64);
+    let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    physical.min(memory_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX))
+}
+
+/// The lowest limit of our control groups, and of those above them. `groups` is as in cgroups(7).
+fn memory_limit(groups: &str, mounts: &Path) -> Option<u64> {
+    let mut files = Vec::new();
+    for line in groups.lines() {
+        let (top, name, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => (mounts.to_owned(), "memory.max", group),
+            [_, "memory", group] => (mounts.join("memory"), "memory.limit_in_bytes", group),
+            _ => continue,
+        };
+        files.extend(Path::new(group.trim_start_matches('/')).ancestors().map(|folder| top.join(folder).join(name)));
+    }
+    files.iter().filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_limit_around_a_control_group_counts() {
+        let mounts = tempfile::tempdir().unwrap();
+        for (path, limit) in
+            [("a/b/memory.max", "max\n"), ("a/memory.max", "500\n"), ("memory/memory.limit_in_bytes", "700\n")]
+        {
+            let path = mounts.path().join(path);
+            std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, limit)).unwrap();
+        }
+        let limits =
+            ["0::/a/b\n", "5:cpu:/x\n4:memory:/docker/1f\n", "0::/\n"].map(|it| memory_limit(it, mounts.path()));
+        assert_eq!(limits, [Some(500), Some(700), None]);
+    }
 }

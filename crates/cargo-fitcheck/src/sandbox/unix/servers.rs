@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus};
 use std::time::Duration;
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Rlimit};
 
 use super::warden::SharedPolicy;
 use crate::files::Stamp;
@@ -33,7 +33,9 @@ pub struct Server {
     /// Standard output and error, which each forked process inherits.
     pub pipes: [File; 2],
     /// The files that starting it read.
-    pub loaded: BTreeSet<PathBuf>,
+    loaded: BTreeSet<PathBuf>,
+    /// Some job has already been said to have read those.
+    has_told: bool,
 }
 
 /// The one that was used last is last.
@@ -48,6 +50,7 @@ impl Servers {
     pub fn fork(
         &mut self,
         invocation: &Invocation,
+        stack: Rlimit,
         temporary: Option<&Path>,
         policy: &SharedPolicy,
     ) -> Option<(Server, Pid)> {
@@ -61,6 +64,15 @@ impl Servers {
                 .inspect_err(|_| self.unfit.push(identity()))
                 .ok()?,
         };
+        super::platform::limit_stack(server.id(), stack);
+        let mut policy = policy.lock();
+        // What a new server drew for itself must not shift what the job draws.
+        policy.job.draws = Default::default();
+        if !server.has_told || policy.job.rights.precedent.is_none() {
+            policy.job.effects.read.extend(server.loaded.iter().cloned());
+        }
+        server.has_told = true;
+        drop(policy);
         let mut id = [0; 4];
         server.socket.write_all(&request).and_then(|()| server.socket.read_exact(&mut id)).ok()?;
         Some((server, Pid::from_raw(i32::from_ne_bytes(id))?))
@@ -100,7 +112,7 @@ impl Server {
         drop(command);
         let (stdout, stderr) = process.stdout.take().zip(process.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         let pipes = [OwnedFd::from(stdout), stderr.into()].map(File::from);
-        let mut server = Self { identity, process, socket, pipes, loaded: BTreeSet::new() };
+        let mut server = Self { identity, process, socket, pipes, loaded: BTreeSet::new(), has_told: false };
         server.socket.set_read_timeout(Some(START_TIME))?;
         server.socket.read_exact(&mut [0])?;
         server.socket.set_read_timeout(None)?;

@@ -4,16 +4,17 @@ use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::client::{receive, send};
 use super::platform;
 use super::policy::{Policy, Record, temporary_folders};
 use super::process::{self, Runner};
 use crate::files::{empty_folder, remove_all};
-use crate::sandbox::{Confinement, End, Job, Outcome, Protection, Rights, Watching};
+use crate::sandbox::{Confinement, End, Job, Outcome, Watching};
 
 #[derive(Clone)]
 pub(super) struct SharedPolicy(Arc<Mutex<Policy>>);
@@ -30,9 +31,10 @@ pub fn serve() -> Result<()> {
     rustix::process::setsid()?;
     let mut channel = BufReader::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
     let Some(confinement) = receive::<Option<Confinement>>(&mut channel)? else { return Ok(()) };
-    let confined = confinement.is_some();
+    // Only a process with one thread can enter new namespaces.
+    let walls = confinement.as_ref().map(platform::Walls::prepare);
     let policy =
-        Policy { confinement: confinement.unwrap_or_default(), temporary: temporary_folders(), job: Record::default() };
+        Policy { confinement: confinement.unwrap_or_default(), temporary: temporary_folders(), ..Policy::default() };
     let policy = SharedPolicy(Arc::new(Mutex::new(policy)));
 
     // Confinement binds one thread and what it starts. This thread stays free, to answer for the other.
@@ -40,7 +42,7 @@ pub fn serve() -> Result<()> {
     let jobs = std::thread::spawn({
         let policy = policy.clone();
         move || {
-            let confine = || if confined { confine(&policy, sender) } else { Ok(Protection::default()) };
+            let confine = || walls.map_or(Ok(()), |walls| confine(walls, &policy, sender));
             // The other side may be gone at any point, and then there is nobody to tell.
             let _ = run_jobs(&mut channel, &policy, confine);
             std::process::exit(0)
@@ -52,32 +54,37 @@ pub fn serve() -> Result<()> {
     jobs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn confine(policy: &SharedPolicy, watches: mpsc::Sender<platform::Watch>) -> Result<Protection> {
+impl Confinement {
+    /// The folders that the system is to let jobs write to. It can only allow a folder with all that is in it. So a
+    /// watching warden asks for more than jobs may use, and enforces the exceptions itself.
+    pub(super) fn writable(&self) -> Vec<PathBuf> {
+        let mut writable = [vec![self.private.clone()], self.shared.clone(), self.allowed.clone()].concat();
+        if self.watching != Watching::Nothing {
+            let around_allowed = self.allowed.iter().map(|path| crate::files::nearest_existing(path).into()).collect();
+            writable
+                .extend([temporary_folders(), self.extensible.clone(), around_allowed, vec!["/proc".into()]].concat());
+        }
+        writable
+    }
+}
+
+fn confine(walls: platform::Walls, policy: &SharedPolicy, watches: mpsc::Sender<platform::Watch>) -> Result<()> {
     let confinement = policy.lock().confinement.clone();
     fs::create_dir_all(confinement.private.join("tmp"))?;
     if let Some((path, number)) = &confinement.inherited {
         process::bequeath(&File::options().read(true).write(true).open(path)?, *number)?;
     }
-    let is_watched = confinement.watching != Watching::Nothing;
-    let sees_effects = is_watched && platform::watch(confinement.watching).is_some_and(|it| watches.send(it).is_ok());
-    let around_allowed = confinement.allowed.iter().map(|path| crate::files::nearest_existing(path).into()).collect();
-    let mut writable = [vec![confinement.private], confinement.shared, confinement.allowed].concat();
-    let temporary = policy.lock().temporary.clone();
-    if sees_effects {
-        // The system can only allow a folder with all that is in it. The exceptions are then ours to enforce.
-        writable.extend([temporary, confinement.extensible, around_allowed, vec!["/proc".into()]].concat());
-    } else if is_watched {
-        writable.extend(temporary.into_iter().filter(|folder| !policy.lock().holds_protected(folder)));
-    } else {
-        platform::refuse_changes_of_metadata()?;
+    if confinement.watching != Watching::Nothing {
+        let watch = platform::watch(confinement.watching).context("system calls cannot be watched")?;
+        watches.send(watch).ok().context("nobody rules on system calls")?;
     }
-    Ok(Protection { refuses_writes: platform::restrict_writes(&writable)?, sees_effects })
+    walls.raise(&confinement)
 }
 
 fn run_jobs(
     channel: &mut BufReader<UnixStream>,
     policy: &SharedPolicy,
-    confine: impl FnOnce() -> Result<Protection>,
+    confine: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let mut runner = Runner::new()?;
     send(channel.get_ref(), &confine().map_err(|error| format!("could not set up the sandbox: {error:#}")))?;
@@ -91,22 +98,21 @@ fn run_jobs(
 fn run_job(runner: &mut Runner, job: &Job, channel: &UnixStream, policy: &SharedPolicy) -> io::Result<Outcome> {
     let private = {
         let mut policy = policy.lock();
-        policy.job = Record { rights: job.rights.clone(), ..Record::default() };
+        policy.job = Record { rights: job.rights.clone(), entropy: job.entropy, ..Record::default() };
         Some(policy.confinement.private.clone()).filter(|private| private.is_absolute())
     };
     let temporary = private.map(|private| private.join("tmp"));
     let outcome = runner.run(job, temporary.as_deref(), channel, policy);
 
-    // Our own clean-up is watched too, and must be let through.
-    let created = policy.lock().job.created.clone();
-    let cleaning = Record { rights: Rights { alone: true, ..Default::default() }, created, ..Record::default() };
-    let record = std::mem::replace(&mut policy.lock().job, cleaning);
-    record.created.iter().try_for_each(|path| remove_all(path))?;
+    let Record { mut effects, created, backups, sockets, needs_turn, .. } = std::mem::take(&mut policy.lock().job);
+    let removal = created.iter().try_for_each(|path| remove_all(path));
+    backups.restore().and(removal)?;
     temporary.as_deref().map(empty_folder).transpose()?;
+    effects.used_network |= sockets.has_missed_a_server();
+    if job.rights.precedent.is_some() {
+        let told = &mut policy.lock().told;
+        effects.read.retain(|path| !told.contains(path) && told.insert(path.clone()));
+    }
     let outcome = outcome?;
-    Ok(Outcome {
-        end: if record.needs_turn { End::NeedsTurn } else { outcome.end },
-        effects: record.effects,
-        ..outcome
-    })
+    Ok(Outcome { end: if needs_turn { End::NeedsTurn } else { outcome.end }, effects, ..outcome })
 }

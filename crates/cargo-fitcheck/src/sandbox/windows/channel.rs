@@ -24,7 +24,7 @@ pub struct Channel {
 impl Channel {
     pub fn spawn(mut command: Command, memory_bytes: u64) -> io::Result<(Child, Self)> {
         let (mut process, _family) =
-            Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()), Some(memory_bytes))?;
+            Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()), Some(memory_bytes), |_| ())?;
         let (requests, mut answers) = process.stdin.take().zip(process.stdout.take()).ok_or(ErrorKind::BrokenPipe)?;
         let (sender, chunks) = sync_channel(1);
         std::thread::spawn(move || {

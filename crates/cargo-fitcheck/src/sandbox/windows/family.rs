@@ -47,13 +47,19 @@ pub fn wait_if_interrupted() {
 pub struct Family(OwnedHandle);
 
 impl Family {
-    pub fn spawn(command: &mut Command, memory_bytes: Option<u64>) -> io::Result<(Child, Arc<Self>)> {
+    /// `prepare` gets the process before that has begun to run.
+    pub fn spawn(
+        command: &mut Command,
+        memory_bytes: Option<u64>,
+        prepare: impl FnOnce(&Child),
+    ) -> io::Result<(Child, Arc<Self>)> {
         let family = Arc::new(Self::new(memory_bytes)?);
         // It starts nothing before it is in the job, and Ctrl-C does not reach it.
         let mut child = command.creation_flags(CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP).spawn()?;
         // SAFETY: both handles are open.
         checked(unsafe { AssignProcessToJobObject(family.0.as_raw_handle(), child.as_raw_handle()) })
             .inspect_err(|_| _ = child.kill())?;
+        prepare(&child);
         let mut families = families();
         families.retain(|other| other.strong_count() > 0);
         families.push(Arc::downgrade(&family));

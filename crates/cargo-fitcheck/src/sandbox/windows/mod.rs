@@ -1,10 +1,11 @@
 //! On Windows a job object holds a job's processes, measures them, and ends them when we vanish.
-//! Nothing refuses their writes.
+//! A restricted token refuses their writes.
 
 #![allow(unsafe_code, reason = "system calls that no safe wrapper offers")]
 
 mod channel;
 mod family;
+mod token;
 mod warden;
 
 use std::io;
@@ -30,7 +31,7 @@ pub fn filter_for_calls(_process: u32, _channel: i32) -> Vec<u8> {
 
 pub fn stay_on_core(_index: usize) {}
 
-pub fn physical_memory() -> u64 {
+pub fn usable_memory() -> u64 {
     let mut status = MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
     // SAFETY: the struct states its own size.
     if unsafe { GlobalMemoryStatusEx(&mut status) } == 0 { u64::MAX } else { status.ullTotalPhys }

@@ -10,19 +10,28 @@ use anyhow::{Context, Result};
 use windows_sys::Win32::System::Threading::WaitForSingleObject;
 
 use super::family::{Family, wait_if_interrupted};
+use super::token;
 use crate::files::empty_folder;
 use crate::sandbox::meter::{Meter, Sample, TICK};
 use crate::sandbox::output::Output;
-use crate::sandbox::{Confinement, Effects, End, Job, Outcome, Protection, Resource, Usage};
+use crate::sandbox::{Confinement, Effects, End, Job, Outcome, Resource, Usage};
 
 pub struct Warden {
     temporary: Option<PathBuf>,
-    pub protection: Protection,
+    /// Its jobs get a restricted token. Where that fails, the proof at the start of the run shows it.
+    is_restricted: bool,
 }
 
 impl Warden {
     pub fn start(confinement: Option<&Confinement>) -> Result<Self> {
-        Ok(Self { temporary: confinement.map(|it| it.private.join("tmp")), protection: Protection::default() })
+        let Some(Confinement { private, shared, allowed, .. }) = confinement else {
+            return Ok(Self { temporary: None, is_restricted: false });
+        };
+        let is_restricted = token::allow_writes(private).is_ok();
+        for path in shared.iter().chain(allowed).filter(|path| is_restricted && path.exists()) {
+            token::allow_writes(path).with_context(|| format!("could not let tests write to {}", path.display()))?;
+        }
+        Ok(Self { temporary: Some(private.join("tmp")), is_restricted })
     }
 
     pub fn run(&mut self, job: &Job) -> Result<Outcome> {
@@ -35,7 +44,12 @@ impl Warden {
         let temporary = self.temporary.as_deref();
         temporary.map(empty_folder).transpose()?;
         let started = Instant::now();
-        let (mut child, family) = Family::spawn(&mut job.invocation.command(temporary), None)?;
+        let restrict = |child: &Child| {
+            if self.is_restricted {
+                let _ = token::restrict(child);
+            }
+        };
+        let (mut child, family) = Family::spawn(&mut job.invocation.command(temporary), None, restrict)?;
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         std::thread::scope(|scope| {
             let stdout = scope.spawn(|| capture(stdout, job, job.stop_at.as_deref(), &family));

@@ -36,14 +36,18 @@ impl Stat {
     }
 }
 
-fn numbered(folder: &str) -> impl Iterator<Item = i32> + use<> {
+pub fn numbered(folder: &str) -> impl Iterator<Item = i32> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
 /// Whether a process, or the process of a thread, descends from this one.
 pub fn is_descendant(pid: i32) -> bool {
-    let parent = |pid: &i32| Some(Stat::read(&format!("/proc/{pid}"))?.parent);
-    std::iter::successors(parent(&pid), parent).any(|ancestor| ancestor == getpid().as_raw_nonzero().get())
+    let mut ancestors = std::iter::successors(parent_of(pid), |&pid| parent_of(pid));
+    ancestors.any(|ancestor| ancestor == getpid().as_raw_nonzero().get())
+}
+
+pub fn parent_of(pid: i32) -> Option<i32> {
+    Some(Stat::read(&format!("/proc/{pid}"))?.parent)
 }
 
 impl Family {

@@ -7,20 +7,28 @@ use std::os::fd::{FromRawFd, OwnedFd};
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, c_ulong, sock_filter};
 
-use super::syscalls::{ARCHITECTURE, Call, PathAt, WATCHED};
-use super::watch::{WRITE_FLAGS, Watch};
+use super::caller::WRITE_FLAGS;
+use super::syscalls::{ARCHITECTURE, Call, PathAt, Socket, WATCHED};
+use super::watch::Watch;
 use crate::sandbox::Watching;
 
 /// Starts to watch this thread and all that it starts. `None` if the kernel will not let us.
 pub fn watch(watching: Watching) -> Option<Watch> {
     let (allow, pause) = (end(libc::SECCOMP_RET_ALLOW), end(libc::SECCOMP_RET_USER_NOTIF));
+    // The low half of an argument, which comes first on the architectures that we know.
+    let argument = |index: usize| load(std::mem::offset_of!(libc::seccomp_data, args) + 8 * index);
     let action = |call| match (call, watching) {
+        // Without an address, the socket is connected already. The sixth argument is the address's length.
+        (Call::Socket(Socket::SendTo), _) => vec![argument(5), jump(BPF_JMP | BPF_JEQ, 0, 1, 0), pause, allow],
+        // With this flag, the call asks about a file that is open already.
+        (Call::Look(_, Some(flags)), Watching::Everything) => {
+            vec![argument(flags), jump(BPF_JMP | BPF_JSET, libc::AT_EMPTY_PATH as u32, 1, 0), pause, allow]
+        }
         (_, Watching::Everything) => vec![pause],
         (Call::Open(_, flags), _) => {
-            let flags = load(std::mem::offset_of!(libc::seccomp_data, args) + 8 * flags);
-            vec![flags, jump(BPF_JMP | BPF_JSET, WRITE_FLAGS as u32, 0, 1), pause, allow]
+            vec![argument(flags), jump(BPF_JMP | BPF_JSET, WRITE_FLAGS as u32, 0, 1), pause, allow]
         }
-        (Call::Start | Call::Look(_) | Call::Mount | Call::Signal, _) => Vec::new(),
+        (Call::Start | Call::Look(..) | Call::Mount | Call::Signal, _) => Vec::new(),
         _ => vec![pause],
     };
     // With the second flag, which needs Linux 5.19, no signal interrupts a call that we have begun to rule on.
@@ -28,7 +36,8 @@ pub fn watch(watching: Watching) -> Option<Watch> {
     let fd =
         install(action, listener | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(action, listener));
     // SAFETY: with these flags, the kernel returns a new descriptor.
-    fd.ok().map(|fd| Watch(unsafe { OwnedFd::from_raw_fd(fd) }))
+    let listener = unsafe { OwnedFd::from_raw_fd(fd.ok()?) };
+    Some(Watch { listener, starter: rustix::thread::gettid().as_raw_nonzero().get() })
 }
 
 /// Landlock does not restrict changes of modes, owners and times. For this thread and all that it starts, they fail.

@@ -27,16 +27,27 @@ pub enum Call {
     Create(PathAt),
     /// Removes or replaces names.
     Rename(PathAt, Option<PathAt>),
-    /// Asks about a file without opening it.
-    Look(PathAt),
+    /// Asks about a file without opening it. With the argument that holds the flags, if one does.
+    Look(PathAt, Option<usize>),
     Start,
-    Bind,
-    Connect,
+    Socket(Socket),
+    /// Asks for random bytes.
+    Entropy,
     Unwatchable,
     /// Landlock denies it to a confined process.
     Mount,
     /// Landlock denies it if the receiver is outside the sandbox.
     Signal,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Socket {
+    Bind,
+    Listen,
+    Connect,
+    SendTo,
+    SendMessage,
+    SendMessages,
 }
 
 pub const fn plain(path: usize) -> PathAt {
@@ -48,8 +59,11 @@ pub const fn at(folder: usize) -> PathAt {
 }
 
 const DESCRIPTOR: PathAt = PathAt { folder: Some(0), path: None };
-/// The same on every architecture, but missing from `libc` on some.
+// These are the same on every architecture, but are missing from `libc` on some.
 const SYS_FCHMODAT2: c_long = 452;
+const SYS_SETXATTRAT: c_long = 463;
+const SYS_REMOVEXATTRAT: c_long = 466;
+const SYS_FILE_SETATTR: c_long = 469;
 
 /// The kernel's name for the architecture whose call numbers these are.
 pub const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
@@ -83,10 +97,34 @@ pub const WATCHED: &[(c_long, &str, Call)] = &[
     (libc::SYS_linkat, "linkat", Call::Rename(at(0), Some(at(2)))),
     (libc::SYS_unlinkat, "unlinkat", Call::Rename(at(0), None)),
     (libc::SYS_renameat2, "renameat2", Call::Rename(at(0), Some(at(2)))),
-    (libc::SYS_bind, "bind", Call::Bind),
-    (libc::SYS_connect, "connect", Call::Connect),
+    (SYS_SETXATTRAT, "setxattrat", Call::ChangeByFlags(at(0), 2)),
+    (SYS_REMOVEXATTRAT, "removexattrat", Call::ChangeByFlags(at(0), 2)),
+    (SYS_FILE_SETATTR, "file_setattr", Call::ChangeByFlags(at(0), 4)),
+    (libc::SYS_bind, "bind", Call::Socket(Socket::Bind)),
+    (libc::SYS_listen, "listen", Call::Socket(Socket::Listen)),
+    (libc::SYS_connect, "connect", Call::Socket(Socket::Connect)),
+    (libc::SYS_sendto, "sendto", Call::Socket(Socket::SendTo)),
+    (libc::SYS_sendmsg, "sendmsg", Call::Socket(Socket::SendMessage)),
+    (libc::SYS_sendmmsg, "sendmmsg", Call::Socket(Socket::SendMessages)),
+    (libc::SYS_getrandom, "getrandom", Call::Entropy),
     (libc::SYS_execve, "execve", Call::Start),
-    (libc::SYS_statx, "statx", Call::Look(at(0))),
+    (libc::SYS_statx, "statx", Call::Look(at(0), Some(2))),
+    (libc::SYS_faccessat, "faccessat", Call::Look(at(0), None)),
+    (libc::SYS_faccessat2, "faccessat2", Call::Look(at(0), Some(3))),
+    (libc::SYS_readlinkat, "readlinkat", Call::Look(at(0), None)),
+    (libc::SYS_chdir, "chdir", Call::Look(plain(0), None)),
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    (libc::SYS_newfstatat, "newfstatat", Call::Look(at(0), Some(3))),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_stat, "stat", Call::Look(plain(0), None)),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_lstat, "lstat", Call::Look(plain(0), None)),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_access, "access", Call::Look(plain(0), None)),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_readlink, "readlink", Call::Look(plain(0), None)),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_futimesat, "futimesat", Call::Change(at(0))),
     (libc::SYS_io_uring_setup, "io_uring_setup", Call::Unwatchable),
     (libc::SYS_mount, "mount", Call::Mount),
     (libc::SYS_umount2, "umount2", Call::Mount),

@@ -1,12 +1,15 @@
 //! Decides what a confined job may do, and notes what it did.
 
+mod network;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::{Confinement, Effects, Refusal, Rights};
+use super::undo::Backups;
+use crate::sandbox::{Address, Confinement, Effects, Entropy, Refusal, Rights};
 
-/// Ports from here on are handed out by the system, so two jobs do not meet on them by design.
-const FIRST_EPHEMERAL_PORT: u16 = 32768;
+pub use network::{Peer, Sockets};
+
 const CARGO_QUESTIONS: [&str; 6] = ["metadata", "locate-project", "version", "--version", "-V", "-vV"];
 /// Enough to name in a message.
 const MAX_REFUSALS: usize = 8;
@@ -29,12 +32,19 @@ pub enum Attempt {
         to: PathBuf,
     },
     Read(PathBuf),
+    /// Asks about a folder that exists, without listing it.
+    FindFolder(PathBuf),
     /// A program, with its first argument.
     Start(PathBuf, String),
-    Bind(u16),
-    Connect(u16),
+    /// Uses the socket with this inode, which is thereby known to be the job's own.
+    Own(u64),
+    Bind(Address),
+    /// Connects, or sends a datagram.
+    Contact(Address, Peer),
     /// Sets up a way to do I/O that we cannot watch.
     Unwatchable,
+    /// May write, but its arguments cannot be read.
+    Unreadable,
     /// The kernel denies it to a confined process, or grants it no privilege. It is only noted.
     Barred,
 }
@@ -43,6 +53,8 @@ pub enum Attempt {
 pub enum Ruling {
     Allow,
     Refuse,
+    /// The call fails as it would if no server were there.
+    RefuseContact,
     NeedsTurn,
 }
 
@@ -52,6 +64,8 @@ pub struct Policy {
     /// The system's temporary folders.
     pub temporary: Vec<PathBuf>,
     pub job: Record,
+    /// What earlier mutants have read, and so need not be told again.
+    pub told: BTreeSet<PathBuf>,
 }
 
 /// One job's rights and doings.
@@ -62,8 +76,12 @@ pub struct Record {
     /// To be removed afterwards, so that each job starts from the same state.
     pub created: BTreeSet<PathBuf>,
     pub needs_turn: bool,
-    /// With 0 for any that the system chose.
-    pub bound_ports: BTreeSet<u16>,
+    /// Of the existing temporary files that it changes, to be put back afterwards.
+    pub backups: Backups,
+    pub sockets: Sockets,
+    pub entropy: Entropy,
+    /// How many times it has drawn random bytes, in the test that runs on the thread with this id.
+    pub draws: (u64, Option<i32>),
 }
 
 pub fn temporary_folders() -> Vec<PathBuf> {
@@ -76,47 +94,38 @@ fn is_under<'a>(path: &Path, folders: impl IntoIterator<Item = &'a PathBuf>) -> 
 }
 
 impl Policy {
-    /// Whether allowing this temporary folder as a whole would expose the user's files.
-    pub fn holds_protected(&self, folder: &Path) -> bool {
+    fn holds_protected(&self, folder: &Path) -> bool {
         self.confinement.protected.iter().any(|protected| protected.starts_with(folder))
     }
 
     /// `call` is the name of the system call.
     pub fn rule(&mut self, call: &str, attempt: Attempt) -> Ruling {
-        match attempt {
-            Attempt::Bind(port) => _ = self.job.bound_ports.insert(port),
-            Attempt::Connect(port) => {
-                let may_be_chosen =
-                    (FIRST_EPHEMERAL_PORT..u16::MAX).contains(&port) && self.job.bound_ports.contains(&0);
-                self.job.effects.used_server |= !may_be_chosen && !self.job.bound_ports.contains(&port);
-            }
-            _ => {}
-        }
         let ruling = match attempt {
             Attempt::Write { path, exists } => self.write(call, path, exists),
-            Attempt::Moved { from, to } => {
-                // What was someone's before the job is not ours to clear away.
-                let ours =
-                    [&self.confinement.private].into_iter().chain(&self.confinement.shared).chain(&self.job.created);
-                if !is_under(&from, ours) {
-                    self.job.created.retain(|created| !to.starts_with(created));
-                }
+            Attempt::Moved { from, to } => self.moved(call, from, &to),
+            Attempt::Read(path) | Attempt::FindFolder(path) if self.is_fleeting(&path) => Ruling::Allow,
+            Attempt::Read(path) => {
+                self.job.effects.read.insert(path);
                 Ruling::Allow
             }
-            Attempt::Read(path) => {
-                let is_fleeting = path.starts_with(&self.confinement.private)
-                    || ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it));
-                if !is_fleeting {
-                    self.job.effects.read.insert(path);
-                }
+            Attempt::FindFolder(path) => {
+                self.job.effects.found_folders.insert(path);
                 Ruling::Allow
             }
             Attempt::Start(program, argument) => {
                 self.job.effects.started_cargo |= program.ends_with("cargo") && !CARGO_QUESTIONS.contains(&&*argument);
                 self.rule(call, Attempt::Read(program))
             }
-            Attempt::Bind(0) | Attempt::Connect(FIRST_EPHEMERAL_PORT..) => Ruling::Allow,
-            Attempt::Bind(_) | Attempt::Connect(_) => self.share(),
+            Attempt::Own(inode) => {
+                self.job.sockets.inodes.insert(inode);
+                Ruling::Allow
+            }
+            Attempt::Bind(address) => self.bind(address),
+            Attempt::Contact(address, peer) => self.contact(address, peer),
+            Attempt::Unreadable => {
+                self.note_refusal(call, None);
+                Ruling::Refuse
+            }
             Attempt::Unwatchable => {
                 self.job.effects.was_unwatchable = true;
                 self.note_refusal(call, None);
@@ -129,6 +138,22 @@ impl Policy {
         };
         self.job.needs_turn |= ruling == Ruling::NeedsTurn;
         ruling
+    }
+
+    fn is_fleeting(&self, path: &Path) -> bool {
+        path.starts_with(&self.confinement.private) || ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it))
+    }
+
+    fn moved(&mut self, call: &str, from: PathBuf, to: &Path) -> Ruling {
+        if is_under(&from, &self.confinement.allowed) {
+            // What was the user's before the job is not ours to clear away.
+            self.job.created.retain(|created| !to.starts_with(created));
+        } else if self.job.backups.has_folder(&from) && !is_under(&from, &self.job.created) {
+            // A folder's backup does not hold its files.
+            self.note_refusal(call, Some(from));
+            return Ruling::Refuse;
+        }
+        Ruling::Allow
     }
 
     fn share(&mut self) -> Ruling {
@@ -148,8 +173,9 @@ impl Policy {
         let is_protected = is_under(&path, protected) || self.holds_protected(&path);
         let is_temporary = is_under(&path, &self.temporary) && !is_protected;
         let is_ours = is_under(&path, &self.job.created);
-        let may_change =
-            !exists || is_ours || self.job.rights.known_temporaries.as_ref().is_none_or(|known| known.contains(&path));
+        let has_precedent = self.job.rights.precedent.as_ref().is_none_or(|it| it.temporaries.contains(&path));
+        let needs_backup = is_temporary && exists && !is_ours;
+        let backup_folder = private.join("backups");
         if path.starts_with(private) || DEVICES.iter().any(|device| path.starts_with(device)) {
             return Ruling::Allow;
         } else if is_under(&path, shared) {
@@ -158,8 +184,14 @@ impl Policy {
             return self.share();
         } else if is_under(&path, extensible) && (!exists || is_ours) {
             self.job.effects.wrote_shared = true;
-        } else if is_temporary && may_change {
-            self.job.effects.temporaries.extend((!is_ours).then(|| path.clone()));
+        } else if is_temporary && (!needs_backup || has_precedent) {
+            if needs_backup && self.job.rights.alone && self.job.backups.save(&path, &backup_folder).is_err() {
+                self.note_refusal(call, Some(path));
+                return Ruling::Refuse;
+            }
+            if !is_ours {
+                self.job.effects.temporaries.insert(path.clone());
+            }
         } else {
             self.note_refusal(call, Some(path));
             return Ruling::Refuse;
@@ -178,7 +210,7 @@ impl Policy {
 mod tests {
     use super::*;
 
-    fn policy(rights: Rights) -> Policy {
+    pub(super) fn policy(rights: Rights) -> Policy {
         let confinement = Confinement {
             private: "/tmp/ours/0".into(),
             shared: vec!["/tmp/home/project/target/tree".into()],
@@ -187,7 +219,8 @@ mod tests {
             protected: vec!["/tmp/home/project".into()],
             ..Confinement::default()
         };
-        Policy { confinement, temporary: vec!["/tmp".into()], job: Record { rights, ..Record::default() } }
+        let job = Record { rights, ..Record::default() };
+        Policy { confinement, temporary: vec!["/tmp".into()], job, ..Policy::default() }
     }
 
     fn write(policy: &mut Policy, path: &str, exists: bool) -> Ruling {
@@ -206,8 +239,8 @@ mod tests {
 
     #[test]
     fn a_mutant_changes_only_temporary_files_that_its_tests_use_or_that_it_made() {
-        let known_temporaries = Some(["/tmp/fixed".into()].into());
-        let mut policy = policy(Rights { alone: true, known_temporaries, starts_cargo: false });
+        let precedent = crate::sandbox::Precedent { temporaries: ["/tmp/fixed".into()].into(), ..Default::default() };
+        let mut policy = policy(Rights { alone: true, precedent: Some(precedent), starts_cargo: false });
         assert_eq!(write(&mut policy, "/tmp/someone-elses", true), Ruling::Refuse);
         assert_eq!(write(&mut policy, "/tmp/fixed", true), Ruling::Allow);
         assert_eq!(write(&mut policy, "/tmp/fixed/inner", true), Ruling::Refuse);
@@ -226,10 +259,10 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_was_only_renamed_is_not_cleared_away() {
+    fn an_allowed_file_that_was_only_renamed_is_not_cleared_away() {
         let mut policy = policy(Rights { alone: true, ..Rights::default() });
         write(&mut policy, "/tmp/config.bak", false);
-        policy.rule("rename", Attempt::Moved { from: "/tmp/config".into(), to: "/tmp/config.bak".into() });
+        policy.rule("rename", Attempt::Moved { from: "/data/config".into(), to: "/tmp/config.bak".into() });
         assert!(policy.job.created.is_empty());
     }
 
@@ -237,11 +270,6 @@ mod tests {
     fn shared_things_need_a_turn_alone() {
         let mut policy = policy(Rights::default());
         assert_eq!(write(&mut policy, "/tmp/ours/0/tmp/a", false), Ruling::Allow);
-        assert_eq!([Attempt::Bind(0), Attempt::Connect(40000)].map(|it| policy.rule("", it)), [Ruling::Allow; 2]);
-        assert_eq!(
-            [Attempt::Bind(40000), Attempt::Connect(5432)].map(|it| policy.rule("", it)),
-            [Ruling::NeedsTurn; 2]
-        );
         for path in ["/tmp/fixed", "/data/a", "/tmp/home/project/target/tree/a"] {
             assert_eq!(write(&mut policy, path, false), Ruling::NeedsTurn, "{path}");
         }

@@ -1,0 +1,115 @@
+//! The user's own `cargo test`, in the tests' copy of the workspace, with no shim and no shortcut.
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+
+use super::cargo::Messages;
+use super::{Binaries, Builder};
+use crate::sandbox::{End, Invocation, Limits, Outcome};
+use crate::workspace::{CargoOptions, valued_flags};
+
+pub struct PlainCargo<'a> {
+    builder: Builder<'a>,
+    /// It is kept between runs, so that the dependencies are built only once.
+    pub target_dir: Utf8PathBuf,
+}
+
+pub enum PlainBuild {
+    Built(Binaries),
+    /// Only lints that are denied stop it.
+    Linted,
+    /// With the compiler's words.
+    Failed(String),
+}
+
+impl<'a> PlainCargo<'a> {
+    pub fn new(builder: Builder<'a>) -> Self {
+        Self { builder, target_dir: builder.layout.work().join("plain") }
+    }
+
+    /// Builds all but the doctests, and runs nothing.
+    pub fn build(&self) -> Result<Invocation> {
+        let mut invocation =
+            self.cargo(&["test", "--no-run", "--message-format=json-diagnostic-short"], &self.options())?;
+        // Cargo refuses this together with `--no-run`.
+        invocation.args.retain(|arg| arg != "--doc");
+        Ok(invocation)
+    }
+
+    /// For a mutant's build, given how the unmutated one went.
+    pub fn build_limits(unmutated: &Outcome) -> Limits {
+        super::own::limits_after(unmutated.usage.cpu)
+    }
+
+    pub fn read_build(&self, outcome: &Outcome) -> Result<PlainBuild> {
+        let Messages { errors, artifacts, .. } = Messages::parse(&outcome.stdout)?;
+        let errors: Vec<_> = errors.iter().filter(|error| !error.spans.is_empty()).collect();
+        // The code of any other error is a number, such as `E0308`.
+        let is_lint = |code: &str| !code.starts_with('E') && code != "long_running_const_eval";
+        Ok(if outcome.end == End::Exited(0) {
+            PlainBuild::Built(Binaries::of(&artifacts, &self.target_dir, self.builder.layout.tree_target()))
+        } else if !errors.is_empty()
+            && errors.iter().all(|error| error.code.as_ref().is_some_and(|it| is_lint(&it.code)))
+        {
+            PlainBuild::Linted
+        } else {
+            let from_cargo = || outcome.stderr.lines().find_map(|line| line.strip_prefix("error: "));
+            let words = errors.first().map(|error| error.message.as_str()).or_else(from_cargo);
+            PlainBuild::Failed(words.unwrap_or("its build does not end within the limits").to_owned())
+        })
+    }
+
+    /// Runs the tests, but for those with the `skipped` names.
+    pub fn test(&self, skipped: &[&str]) -> Result<Invocation> {
+        let (tests, mut options) = (self.builder.tests, self.options());
+        let mut invocation = if tests.uses_nextest() {
+            let cargo_profile = options.profile.take();
+            let mut invocation = self.cargo(&["nextest", "run"], &options)?;
+            invocation.args.extend(valued_flags("cargo-profile", cargo_profile.as_slice()));
+            invocation.args.extend(valued_flags("profile", tests.nextest_profile.as_slice()));
+            invocation.args.extend(valued_flags("filterset", &tests.filterset));
+            invocation
+        } else {
+            self.cargo(&["test"], &options)?
+        };
+        if !tests.has_doctests() && tests.target_arguments().is_empty() {
+            invocation.args.push("--tests".to_owned());
+        }
+        invocation.args.push("--".to_owned());
+        invocation.args.extend(tests.test_args.iter().cloned());
+        // Rustdoc splits its arguments at spaces. The last word of a doctest's name is its line's number.
+        let last_words: Vec<&str> = skipped.iter().filter_map(|name| name.rsplit(' ').next()).collect();
+        if !skipped.is_empty() && last_words == skipped && tests.selecting_arguments().is_empty() {
+            invocation.args.push("--exact".to_owned());
+        }
+        invocation.args.extend(last_words.into_iter().flat_map(|name| ["--skip", name]).map(str::to_owned));
+        Ok(invocation)
+    }
+
+    fn options(&self) -> CargoOptions {
+        let Builder { cargo, layout, .. } = self.builder;
+        CargoOptions {
+            manifest_path: cargo.manifest_path.as_ref().map(|path| layout.tree.locate(path)),
+            ..cargo.clone()
+        }
+    }
+
+    fn cargo(&self, command: &[&str], options: &CargoOptions) -> Result<Invocation> {
+        let Builder { workspace, layout, toolchain, tests, .. } = self.builder;
+        let mut args: Vec<String> = command.iter().map(|&word| word.to_owned()).collect();
+        args.extend(options.test_arguments().into_iter().chain(tests.target_arguments()));
+        args.push(format!("--target-dir={}", self.target_dir));
+        if toolchain.has_build_dir && !self.target_dir.as_str().contains(['{', '}'])
+            || workspace.build_dir() != workspace.target_dir()
+        {
+            args.push(format!("--config=build.build-dir={}", toml::Value::from(self.target_dir.as_str())));
+        }
+        let here = Utf8PathBuf::try_from(std::env::current_dir()?)?;
+        Ok(Invocation {
+            program: toolchain.cargo.clone(),
+            args,
+            dir: layout.tree.locate(&here).into(),
+            ..Invocation::default()
+        })
+    }
+}
