@@ -153,7 +153,15 @@ impl<'a> PassingBuild<'a> {
         Suite::trace(
             &mut tracers,
             self.build.programs.clone(),
-            &Tracing { catalog, woven, patience, skipped: &self.skipped, is_wanted, progress },
+            &Tracing {
+                sources: &self.survey.sources,
+                catalog,
+                woven,
+                patience,
+                skipped: &self.skipped,
+                is_wanted,
+                progress,
+            },
         )
     }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Confinement, End, Invocation, Job, Limits, Protection, Rights, Warden};
+use super::{Confinement, End, Invocation, Job, Limits, Precedent, Protection, Rights, Warden};
 
 /// The first argument that makes this program [`try_the_walls`].
 pub const PROOF_ARGUMENT: &str = "--fitcheck-proof";
@@ -32,7 +32,8 @@ pub(super) fn prove(confinement: Confinement, outside: &Path) -> Result<Protecti
         ..Invocation::default()
     };
     let limits = Limits { cpu: PATIENCE, idle: PATIENCE, ..Limits::default() };
-    let job = Job { invocation, limits, rights: Rights { alone: true, ..Rights::default() }, ..Job::default() };
+    let a_mutants_rights = Rights { alone: true, precedent: Some(Precedent::default()), starts_cargo: false };
+    let job = Job { invocation, limits, rights: a_mutants_rights, ..Job::default() };
     // Where addresses are seen, the user's leave must not cover our port.
     let servers = if confinement.watching == super::Watching::Nothing { confinement.servers } else { Vec::new() };
     let outcome = Warden::start(Some(&Confinement { servers, allowed: Vec::new(), ..confinement }))?.run(&job)?;

@@ -12,6 +12,7 @@ use crate::error::bail_usage;
 use crate::harness::{Arming, Digest, Ending, Ran, Run, Selection, Worker, complete_list, listed_tests, unpassed};
 use crate::sandbox::{Effects, End, Outcome, Resource};
 use crate::weave::Site;
+use crate::workspace::Replacements;
 
 /// A test that fails is tried again this often, to tell a flaky one from a broken one.
 const RETRIES: usize = 8;
@@ -90,6 +91,15 @@ pub fn passes(worker: &mut Worker, program: &Program, test: &Test) -> Result<boo
     let Trace { is_unwatched, needs_deep_stack, seed, .. } = test.trace;
     let attempt = Attempt { program, part: &test.part, is_unwatched, has_deep_stack: needs_deep_stack, seed };
     Ok(attempt.run(worker, test.trace.effects.used_shared, Duration::MAX)?.ending == Ending::Passed)
+}
+
+/// With some files in the tree replaced.
+pub fn passes_with(worker: &mut Worker, program: &Program, part: &Part, edit: &Replacements) -> Result<bool> {
+    part.select(|selection| {
+        let mut run = Run { edit: Some(edit), has_deep_stack: true, ..Run::new(program, selection) };
+        run.limits.idle = LONGEST_WAIT;
+        Ok(worker.run(&run)?.ending == Ending::Passed)
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -19,6 +19,7 @@ use crate::harness::{Digest, Reads, Selection, Worker, in_parallel};
 use crate::mutate::{Catalog, ScopeIndex};
 use crate::sandbox::{Effects, Usage};
 use crate::weave::{Site, Woven};
+use crate::workspace::{Replacements, Role, Sources};
 
 use baseline::Baseline;
 
@@ -60,6 +61,7 @@ impl std::fmt::Display for TestName {
 
 /// What a trace needs besides the programs.
 pub struct Tracing<'a> {
+    pub sources: &'a Sources,
     pub catalog: &'a Catalog,
     pub woven: &'a Woven,
     /// A test that computes for longer ends the trace with [`SlowTest`].
@@ -210,6 +212,9 @@ impl Suite {
             suite.add_whole_programs(workers, woven, &mut failed)?;
             servers::ensure_none_refused(&suite)?;
         }
+        if !workers[0].protection().sees_effects {
+            suite.find_readers_blindly(&mut workers[0], tracing.sources)?;
+        }
         suite.failures = failed.into_iter().map(|(_, failure)| failure).collect();
         suite.widen_varying(catalog, woven);
         suite.build_indexes(woven);
@@ -244,6 +249,23 @@ impl Suite {
         });
         harness.set_up(&named.collect::<Vec<_>>())?;
         Ok(parts)
+    }
+
+    /// Where reads cannot be seen, a test that fails once the source files in the tree are spoilt is taken to read and
+    /// build them all.
+    fn find_readers_blindly(&mut self, worker: &mut Worker, sources: &Sources) -> Result<()> {
+        let mutated = sources.iter().filter(|(_, file)| file.role == Role::Product);
+        let spoilt: Replacements = mutated.map(|(_, file)| (file.path.as_path(), "?")).collect();
+        for (index, program) in self.programs.iter().enumerate() {
+            let mut tests: Vec<&mut Test> = self.tests.iter_mut().filter(|test| test.program == index).collect();
+            if tests.len() > 1 && baseline::passes_with(worker, program, &Part::Whole { threads: true }, &spoilt)? {
+                continue;
+            }
+            for test in &mut tests {
+                test.trace.effects.started_cargo = !baseline::passes_with(worker, program, &test.part, &spoilt)?;
+            }
+        }
+        Ok(())
     }
 
     fn build_indexes(&mut self, woven: &Woven) {

@@ -125,6 +125,13 @@ fn a_poorer_kernel_still_protects_or_else_the_run_needs_consent() {
         assert_eq!(server.accept().is_ok(), output.stderr.contains("cannot keep mutants from the servers"), "{lacks}");
         while server.accept().is_ok() {}
     }
+    let reader = "#[test] fn reads() { assert!(std::fs::read_to_string(\"src/lib.rs\").unwrap().contains(concat!(\"if \", \"really\"))); }";
+    let harmful = project.read("src/lib.rs");
+    fs::write(project.root.join("src/lib.rs"), format!("pub fn f(really: bool) {{ if really {{}} }} {reader}"))
+        .unwrap();
+    run("listener", "").expect(0, "2 killed");
+    fs::write(project.root.join("src/lib.rs"), harmful).unwrap();
+
     let nothing = "landlock,listener,namespaces";
     run(nothing, "").expect(3, "pass `--unconfined`");
     assert_eq!(files.each_ref().map(|file| mode(file)), modes);

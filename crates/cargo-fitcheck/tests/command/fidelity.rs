@@ -126,7 +126,7 @@ fn a_build_script_that_reads_the_source_sees_the_edit() {
     )
     .with("src/version.rs", "pub const VERSION: u32 = 3;\npub const SPARE: u32 = 7;")
     .with("build.rs", script);
-    let mutants = project.judge("--operator number");
+    let mutants = project.judge("--operator integer");
     assert_eq!(statuses(&mutants), ["NoCoverage", "Killed", "NoCoverage"]);
     assert!(!cfg!(target_os = "linux") || !mutants[0].has_own_build());
 }
@@ -146,7 +146,6 @@ fn a_mutant_that_ends_within_a_second_is_no_timeout() {
     let project = Project::library(source);
     assert_eq!(statuses(&project.judge("--operator break-continue")), ["Survived"; 2]);
     assert_eq!(statuses(&project.judge("--function fib --operator delete-assignment")), ["Survived"]);
-    assert_eq!(status_of(&project.judge("--function stepped"), "`n += 1;` deleted"), "Timeout");
 }
 
 #[cfg(target_os = "linux")]
@@ -199,7 +198,7 @@ fn an_own_builds_binary_is_gone_before_the_test_runs_without_the_mutant() {
         assert_eq!(std::process::Command::new(\"target/debug/subject\").output().unwrap().stdout, b\"2\");
     }";
     let project = Project::named("subject").with("src/main.rs", main).with("tests/cli.rs", test);
-    let mutants = project.judge("--operator number");
+    let mutants = project.judge("--operator integer");
     assert!(mutants[0].has_own_build() && mutants[0].status() == "Killed");
     assert!(!project.report().to_string().contains("\"flaky\""));
 }

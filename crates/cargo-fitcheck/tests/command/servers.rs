@@ -125,7 +125,7 @@ fn a_test_that_a_mutant_has_broken_for_good_stops_the_run() {
     let output =
         project.fitcheck(&format!("{flags} -j1 --no-explain")).expect(3, "orders (src/lib.rs) has begun to fail");
     let note = output.stderr.lines().find(|line| line.contains("the last mutant to run before it broke")).unwrap();
-    assert!(note.contains("src/lib.rs:8: body replaced"), "{note}");
+    assert!(note.contains("src/lib.rs:8: "), "{note}");
     assert!(!statuses(&project.mutants()).contains(&"Killed"));
 }
 

@@ -112,7 +112,7 @@ fn with_nothing_to_suggest_it_says_why() {
     let path = precious.path().join("made");
     let writer = format!("pub fn save(n: u8) -> bool {{ std::fs::write({path:?}, [n / 2]).is_ok() }}");
     for (project, reason) in [
-        (Project::library(writer), "using files, sockets or programs"),
+        (Project::library(writer), "using files, sockets, programs"),
         (
             Project::library(ADULT.replace("30) && !is_adult(5", "18) && is_adult(19) && !is_adult(17")),
             "already detect every mutant",

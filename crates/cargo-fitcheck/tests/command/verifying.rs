@@ -21,7 +21,7 @@ fn a_disagreement_is_named_and_gives_exit_3() {
     let test =
         "#[test] fn t() { let sum = add(2, 3); assert!(sum == 5 || std::env::var(\"FITCHECK_BOARD\").is_err()); }";
     let project = Project::library(format!("pub fn add(a: u8, b: u8) -> u8 {{ a * b - 1 }}\n{test}"));
-    project.fitcheck("--verify 1 --no-explain --operator number").expect(3, "is killed, but `cargo test` passes");
+    project.fitcheck("--verify 1 --no-explain --operator integer").expect(3, "is killed, but `cargo test` passes");
 }
 
 #[test]
