@@ -33,17 +33,15 @@ pub struct Board {
     pub stopped: AtomicU64,
     /// How many steps are still taken once the fuel is gone, to see what the program is doing.
     pub sampled_steps: AtomicU64,
-    /// The kinds of those steps, as bits.
-    pub sampled_kinds: AtomicU64,
-    /// Their numbers, by a hash of each step's place and of the depth of the stack.
-    pub samples: [AtomicU32; SAMPLE_BUCKETS],
+    /// For each kind of step, the highest address on the stack at which one was sampled. That is in the outermost call.
+    pub sampled_heights: [AtomicU64; STEP_KINDS],
+    /// For each kind, how many were sampled, by a hash of the step's place and of the depth of the stack.
+    pub samples: [[AtomicU32; SAMPLE_BUCKETS]; STEP_KINDS],
 }
 
-pub const SAMPLE_BUCKETS: usize = 1 << 10;
-/// A step's place has this bit if it is a turn of a loop that need not end by itself.
-pub const OPEN_STEP: u32 = 1;
-/// It has this bit if it is a turn of a `for` loop or a call of a closure.
-pub const ITERATED_STEP: u32 = 2;
+pub const SAMPLE_BUCKETS: usize = 1 << 8;
+/// A step's kind is what its place leaves when it is divided by this.
+pub const STEP_KINDS: usize = 4;
 
 /// A digest of the values that an expression had, in order.
 #[repr(C)]

@@ -38,8 +38,8 @@ static IDLE: Board = Board {
     fuel: AtomicU64::new(MOST_FUEL),
     stopped: AtomicU64::new(0),
     sampled_steps: AtomicU64::new(0),
-    sampled_kinds: AtomicU64::new(0),
-    samples: [const { AtomicU32::new(0) }; SAMPLE_BUCKETS],
+    sampled_heights: [const { AtomicU64::new(0) }; STEP_KINDS],
+    samples: [const { [const { AtomicU32::new(0) }; SAMPLE_BUCKETS] }; STEP_KINDS],
 };
 static mut BOARD: *const Board = &IDLE;
 static mut SITES: usize = 0;
@@ -121,7 +121,7 @@ fn fill(is_armed: bool) {
     unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), SITES) }
 }
 
-/// Counts a call or a turn of a loop. `place` tells it from most others, and its lowest bits give its kind.
+/// Counts a call or a turn of a loop. `place` tells it from most others, and gives its kind.
 #[inline]
 pub extern "C" fn step(place: u32) {
     // SAFETY: `BOARD` is set before `main`, and what it points to is never unmapped. Threads may lose each
@@ -145,12 +145,11 @@ extern "C" fn overrun(place: u32) {
         board.stopped.store(1, Relaxed);
         system::exit(124)
     }
-    let depth = &raw const place as u64;
-    let hash = (depth ^ (u64::from(place) << 48)).wrapping_mul(DIGEST_BASE);
-    let count = &board.samples[(hash >> 54) as usize % SAMPLE_BUCKETS];
+    let (height, kind) = (&raw const place as u64, place as usize % STEP_KINDS);
+    let hash = (height ^ (u64::from(place) << 48)).wrapping_mul(DIGEST_BASE);
+    let (count, highest) = (&board.samples[kind][(hash >> 56) as usize % SAMPLE_BUCKETS], &board.sampled_heights[kind]);
     count.store(count.load(Relaxed).wrapping_add(1), Relaxed);
-    let kinds = board.sampled_kinds.load(Relaxed) | u64::from(place & (OPEN_STEP | ITERATED_STEP));
-    board.sampled_kinds.store(kinds, Relaxed);
+    highest.store(highest.load(Relaxed).max(height), Relaxed);
 }
 
 /// Calls functions that stand for a test's constants before `main`, if the board asks for that. A panic there ends the process.

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, reason = "memory that is shared with the probe")]
 
+use std::cmp::Ordering;
 use std::fs::File;
 use std::path::Path;
 use std::slice::from_raw_parts;
@@ -12,6 +13,7 @@ use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
 use memmap2::MmapRaw;
 
+use crate::mutate::Step;
 use crate::weave::{Site, Trigger, Woven};
 
 include!("../../probe/board.rs");
@@ -21,7 +23,7 @@ const SAMPLED_STEPS: u64 = 1 << 17;
 /// A simple loop takes each of its steps at least once in this many.
 const LONGEST_TURN: u32 = 1 << 10;
 
-const _: () = assert!(OPEN_STEP == crate::weave::OPEN_STEP && ITERATED_STEP == crate::weave::ITERATED_STEP);
+const _: () = assert!(STEP_KINDS == Step::KINDS);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Arming {
@@ -113,18 +115,29 @@ impl MappedBoard {
     /// Has the run that was just armed go on for a little past its limit, for [`Self::was_spinning`].
     pub fn sample_overrun(&mut self) {
         let (head, ..) = self.parts();
-        head.samples.iter().for_each(|count| count.store(0, Relaxed));
-        head.sampled_kinds.store(0, Relaxed);
+        head.samples.iter().flatten().for_each(|count| count.store(0, Relaxed));
+        head.sampled_heights.iter().for_each(|height| height.store(0, Relaxed));
         head.sampled_steps.store(SAMPLED_STEPS, Relaxed);
     }
 
-    /// Whether the program went round one simple loop that need not end by itself. Otherwise it was in a `for` loop,
-    /// or some rare step shows that an outer loop or a recursion moved on, and it may well end.
+    /// Whether the program went round one simple loop that need not end by itself. Otherwise it may well end.
     pub fn was_spinning(&self) -> bool {
         let (head, ..) = self.parts();
-        let kinds = head.sampled_kinds.load(Relaxed) as u32;
-        let rarest = head.samples.iter().map(|count| count.load(Relaxed)).filter(|&count| count > 0).min();
-        (kinds & OPEN_STEP != 0 || kinds & ITERATED_STEP == 0) && rarest >= Some(SAMPLED_STEPS as u32 / LONGEST_TURN)
+        let rarest =
+            |kind: usize| head.samples[kind].iter().map(|count| count.load(Relaxed)).filter(|&it| it > 0).min();
+        let height = |step: Step| head.sampled_heights[step as usize].load(Relaxed);
+        // A rare step shows that an outer loop or a recursion moves on.
+        let is_simple = (0..STEP_KINDS).filter_map(rarest).min() >= Some(SAMPLED_STEPS as u32 / LONGEST_TURN);
+        let is_inside_iteration = match height(Step::Iterated).cmp(&height(Step::Open)) {
+            Ordering::Greater => true,
+            Ordering::Less => false,
+            // Of two loops in one function, the outer one turns less often.
+            Ordering::Equal => {
+                rarest(Step::Iterated as usize).zip(rarest(Step::Open as usize)).is_some_and(|(a, b)| a <= b + 1)
+            }
+        };
+        // An iteration ends, unless the mutated code itself gives the items.
+        is_simple && (!is_inside_iteration || height(Step::Source) > 0)
     }
 
     pub fn used_state(&self) -> bool {

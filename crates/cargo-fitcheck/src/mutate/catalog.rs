@@ -137,10 +137,16 @@ pub struct Scope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Call,
-    /// A turn of a `while` or a `loop`, or a call of an iterator's `next`. Nothing says that those ever end.
+    /// A turn of a `while` or a `loop`. Nothing says that those ever end.
     Open,
     /// A turn of a `for` loop, or a call of a closure.
     Iterated,
+    /// A call that gives an iterator's next item.
+    Source,
+}
+
+impl Step {
+    pub const KINDS: usize = 4;
 }
 
 #[derive(Debug)]

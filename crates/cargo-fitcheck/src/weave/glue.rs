@@ -7,9 +7,6 @@ pub const PROBE_CRATE: &str = "__fitcheck";
 /// With a region's index after it, the name that shows up in rustc's dependency file.
 pub const MARKER_PREFIX: &str = "FITCHECK_REGION_";
 
-/// The bits in a step's place that give its kind, as the probe has them.
-pub const OPEN_STEP: u32 = 1;
-pub const ITERATED_STEP: u32 = 2;
 const STEP_NUMBERS: usize = 1 << 12;
 /// Chooses the copy that has no edit. See [`super::Trigger::control`].
 pub const CONTROL_CHOICE: u32 = u32::MAX;
@@ -44,12 +41,7 @@ impl Probe {
 
     /// `number` need only differ from those of most other steps.
     pub fn step(self, step: Step, number: usize) -> String {
-        let kind = match step {
-            Step::Call => 0,
-            Step::Open => OPEN_STEP,
-            Step::Iterated => ITERATED_STEP,
-        };
-        format!("{}::step({});", self.0, ((number % STEP_NUMBERS) as u32) << 2 | kind)
+        format!("{}::step({});", self.0, number % STEP_NUMBERS * Step::KINDS + step as usize)
     }
 
     pub fn marker(self, RegionIndex(region): RegionIndex) -> String {

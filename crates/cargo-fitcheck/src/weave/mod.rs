@@ -28,7 +28,7 @@ use crate::mutate::{MutantIndex, ScopeIndex};
 use crate::syntax::Span;
 use crate::workspace::FileId;
 
-pub use glue::{ITERATED_STEP, MARKER_PREFIX, OPEN_STEP, PROBE_CRATE, block_site};
+pub use glue::{MARKER_PREFIX, PROBE_CRATE, block_site};
 pub use pieces::{Piece, fewest};
 pub use plan::{Plan, Route};
 pub use private::PrivateInputs;

@@ -134,7 +134,7 @@ fn a_build_script_that_reads_the_source_sees_the_edit() {
 #[test]
 fn a_mutant_that_ends_within_a_second_is_no_timeout() {
     let source = "
-        pub fn counted(from: u32, to: u32) -> u32 { let mut found = 0; for n in from..to * to { if found == 0 { found = n; break; } } found }
+        pub fn counted(from: u32, to: u32) -> u32 { let mut found = 0; for n in from..to * to { let mut k = 2; while k > 0 { k -= 1; } if found == 0 { found = n; break; } } found }
         pub fn stepped(mut n: u32) -> u32 { let mut found = 0; while n < 5_000_000 { n += 1; if found == 0 { found = n; break; } } found }
         pub fn fib(n: usize, known: &mut [u64]) -> u64 {
             if n >= 2 && known[n] == 0 { let sum = fib(n - 1, known) + fib(n - 2, known); known[n] = sum; return sum; }

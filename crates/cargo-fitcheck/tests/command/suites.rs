@@ -179,11 +179,18 @@ fn a_test_that_reads_the_source_sees_the_mutant() {
 #[test]
 fn snapshots_are_compared_and_never_rewritten() {
     let test = r#"#[test] fn t() {
-        assert!(std::env::var_os("UPDATE_EXPECT").is_none());
+        assert!(std::env::var_os("UPDATE_EXPECT").or(std::env::var_os("REGENERATE_GOLDENFILES")).is_none());
         assert_eq!(std::env::var("INSTA_UPDATE").unwrap(), "no");
     }"#;
     let project = Project::library(format!("{ADULT}{test}"));
-    Output::of(project.fitcheck_command("").env("UPDATE_EXPECT", "1").env("INSTA_UPDATE", "always")).expect(0, "");
+    Output::of(
+        project
+            .fitcheck_command("")
+            .env("UPDATE_EXPECT", "1")
+            .env("REGENERATE_GOLDENFILES", "1")
+            .env("INSTA_UPDATE", "always"),
+    )
+    .expect(0, "");
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::syntax::Span;
 
 /// Of a constant table with more entries, only the first, the middle and the last are mutated.
 const LARGE_TABLE: usize = 8;
+/// In tokens, from a call's bracket to the body of a closure among its arguments.
+const LONGEST_CALL_HEAD: usize = 64;
 
 /// Hands the children of an expression back to the walker. Types and patterns hold no run-time code.
 struct Children<'w, 'a>(&'w mut Walker<'a>);
@@ -323,9 +325,21 @@ impl Walker<'_> {
         };
         // A macro variable may stand for any run of tokens.
         if !matches!(start, Lead::Around(span) if self.code.text()[span].starts_with('$')) {
-            self.count_steps(start, Step::Iterated);
+            self.count_steps(start, if self.makes_an_iterator(Span::of(body)) { Step::Source } else { Step::Iterated });
         }
         self.led_body(body, false);
+    }
+
+    /// Whether a closure's body stands in a call such as `iter::from_fn(…)`.
+    fn makes_an_iterator(&self, body: Span) -> bool {
+        let start = self.code.index_at(body.start);
+        let call = (0..start)
+            .rev()
+            .take(LONGEST_CALL_HEAD)
+            .find(|&at| self.code.word(at) == "(" && self.code.skip(at) > start);
+        call.is_some_and(|at| {
+            matches!(self.code.word_before(at, 1), "from_fn" | "successors" | "repeat_with" | "unfold")
+        })
     }
 
     /// The body of a closure or of an arm, which need not be a block.

@@ -211,8 +211,10 @@ impl Walker<'_> {
                 walker.here.undroppable = owned.map(Span::of).collect();
                 walker.here.plain_parameters =
                     signature.inputs.iter().filter(|input| !walker.may_need_drop(input)).map(Span::of).collect();
-                walker
-                    .count_steps(start, if ident == "next" || ident == "next_back" { Step::Open } else { Step::Call });
+                walker.count_steps(
+                    start,
+                    if ident == "next" || ident == "next_back" { Step::Source } else { Step::Call },
+                );
                 walker.start_block(start, Span::from(signature.fn_token.span).to(span));
                 let first = walker.catalog.mutants.len();
                 walker.statements(&block.stmts, !infers_result, false);
