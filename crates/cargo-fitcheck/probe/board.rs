@@ -37,7 +37,24 @@ pub struct Board {
     pub sampled_heights: [AtomicU64; STEP_KINDS],
     /// For each kind, how many were sampled, by a hash of the step's place and of the depth of the stack.
     pub samples: [[AtomicU32; SAMPLE_BUCKETS]; STEP_KINDS],
+    /// The place of the outermost `while` or `loop` among the sampled steps.
+    pub loop_place: AtomicU64,
+    /// The stack in an early turn of that loop, and in a late one.
+    pub loop_frames: [Frame; 2],
 }
+
+/// The innermost part of a thread's stack, which holds the variables of the function that is running.
+#[repr(C)]
+pub struct Frame {
+    /// When it was copied. 0 if it has not been.
+    pub fuel: AtomicU64,
+    pub words: [AtomicU64; FRAME_WORDS],
+}
+
+/// On Unix, more than this stands above any frame of a test: the harness's frames, and the thread's own data.
+pub const FRAME_WORDS: usize = if cfg!(unix) { 256 } else { 0 };
+/// The kind of step that is a turn of a `while` or a `loop`.
+pub const OPEN_STEP: usize = 1;
 
 pub const SAMPLE_BUCKETS: usize = 1 << 8;
 /// A step's kind is what its place leaves when it is divided by this.

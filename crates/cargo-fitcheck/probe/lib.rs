@@ -40,6 +40,8 @@ static IDLE: Board = Board {
     sampled_steps: AtomicU64::new(0),
     sampled_heights: [const { AtomicU64::new(0) }; STEP_KINDS],
     samples: [const { [const { AtomicU32::new(0) }; SAMPLE_BUCKETS] }; STEP_KINDS],
+    loop_place: AtomicU64::new(0),
+    loop_frames: [const { Frame { fuel: AtomicU64::new(0), words: [const { AtomicU64::new(0) }; FRAME_WORDS] } }; 2],
 };
 static mut BOARD: *const Board = &IDLE;
 static mut SITES: usize = 0;
@@ -149,7 +151,29 @@ extern "C" fn overrun(place: u32) {
     let hash = (height ^ (u64::from(place) << 48)).wrapping_mul(DIGEST_BASE);
     let (count, highest) = (&board.samples[kind][(hash >> 56) as usize % SAMPLE_BUCKETS], &board.sampled_heights[kind]);
     count.store(count.load(Relaxed).wrapping_add(1), Relaxed);
-    highest.store(highest.load(Relaxed).max(height), Relaxed);
+    let is_higher = height > highest.load(Relaxed);
+    if is_higher {
+        highest.store(height, Relaxed);
+    }
+    if kind == OPEN_STEP && is_higher {
+        board.loop_place.store(place.into(), Relaxed);
+        copy_frame(board, &board.loop_frames[0], height);
+    } else if kind == OPEN_STEP
+        && count.load(Relaxed) % TURNS_BETWEEN_COPIES == 0
+        && (height, place.into()) == (highest.load(Relaxed), board.loop_place.load(Relaxed))
+    {
+        copy_frame(board, &board.loop_frames[1], height);
+    }
+}
+
+const TURNS_BETWEEN_COPIES: u32 = 128;
+
+fn copy_frame(board: &Board, frame: &Frame, height: u64) {
+    frame.fuel.store(board.fuel.load(Relaxed), Relaxed);
+    for (at, word) in frame.words.iter().enumerate() {
+        // SAFETY: this is the thread's own stack, and `FRAME_WORDS` stays within it. The words are only numbers to us.
+        word.store(unsafe { ((height & !7) as *const u64).add(at).read_volatile() }, Relaxed);
+    }
 }
 
 /// Calls functions that stand for a test's constants before `main`, if the board asks for that. A panic there ends the process.

@@ -1,7 +1,7 @@
 //! The values that must not be shown or stored: those from the environment, from build scripts, and from files that
 //! git ignores. This is the check on the text itself. `weave/private.rs` finds the code that yields such values.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -18,6 +18,8 @@ const SHORTEST_OF_A_KNOWN_SECRET: usize = 4;
 const SECRET_WORDS: [&str; 7] = ["TOKEN", "KEY", "SECRET", "PASS", "CREDENTIAL", "AUTH", "PRIVATE"];
 /// The starts of the names of variables that only describe the toolchain or the terminal.
 const PUBLIC_VARIABLES: [&str; 6] = ["CARGO", "RUST", "LANG", "LC_", "TERM", "COLORTERM"];
+/// Parts of the names of files that hold local settings.
+const SETTINGS_WORDS: [&str; 2] = ["ENV", "LOCAL"];
 /// A larger file is data, and not a place for secrets.
 const LARGEST_FILE_BYTES: u64 = 1 << 20;
 
@@ -54,10 +56,13 @@ impl Secrets {
             found.add_rust(file.path.as_str(), &file.code);
             inputs.add_items(&file.code);
         }
-        // A macro may read these without telling the compiler.
+        // A macro may read such a file without telling the compiler, and so may a test that is not traced.
         let folders = sources.crates.iter().map(|it| sources.root.join(&it.package_dir)).chain([sources.root.clone()]);
-        let dotenvs: Vec<PathBuf> = folders.map(|folder| folder.join(".env").into()).collect();
-        Self::new(found, inputs, sources).with_files(&dotenvs, sources)
+        let folders: BTreeSet<_> = folders.collect();
+        let entries = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let is_telling = |name: String| SECRET_WORDS.iter().chain(&SETTINGS_WORDS).any(|word| name.contains(word));
+        let settings = entries.filter(|entry| is_telling(entry.file_name().to_string_lossy().to_uppercase()));
+        Self::new(found, inputs, sources).with_files(&settings.map(|entry| entry.path()).collect::<Vec<_>>(), sources)
     }
 
     /// With what a build has read, and what its scripts have made.
@@ -70,11 +75,12 @@ impl Secrets {
         Self::new(found, inputs, sources).with_files(&included.collect::<Vec<_>>(), sources)
     }
 
-    /// With those of the files that git ignores.
+    /// With those of the files that git ignores, or that are the user's own settings.
     pub fn with_files(&self, paths: &[PathBuf], sources: &Sources) -> Self {
         let (mut found, mut inputs, mut ignored) = (self.found(), self.inputs.clone(), Ignored::around(&sources.root));
         for path in paths.iter().filter(|path| path.is_file()) {
-            if ignored.is_in_project(path) && ignored.contains(path) {
+            let is_private = if ignored.is_in_project(path) { ignored.contains(path) } else { is_users_setting(path) };
+            if is_private {
                 found.add_file(path, &mut inputs);
             }
         }
@@ -107,9 +113,21 @@ impl Secrets {
     }
 }
 
+/// Whether it is hidden in the home folder, as credentials are. Packages and toolchains are not settings.
+fn is_users_setting(path: &Path) -> bool {
+    let inner = std::env::home_dir().and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
+    inner.is_some_and(|it| {
+        it.to_string_lossy().starts_with('.') && !it.starts_with(".cargo") && !it.starts_with(".rustup")
+    })
+}
+
 fn finder(values: &[(String, String)], kind: MatchKind) -> AhoCorasick {
     let patterns = values.iter().map(|(value, _)| value);
-    AhoCorasick::builder().match_kind(kind).build(patterns).expect("the values are far below the finder's limits")
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .match_kind(kind)
+        .build(patterns)
+        .expect("the values are far below the finder's limits")
 }
 
 impl Found {
@@ -127,8 +145,12 @@ impl Found {
     fn add_variable(&mut self, name: &str, value: &str, shortest: usize) {
         // Messages must be able to name files and folders.
         let is_place = |path: PathBuf| path.is_absolute() && path.exists();
-        if !std::env::split_paths(value).any(is_place) {
+        if value.contains("://") || !std::env::split_paths(value).any(is_place) {
             self.add_text(&format!("${name}"), value, shortest);
+            // A token often starts with its kind, as in `ghp_…`.
+            let pieces =
+                value.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.chars().all(char::is_alphabetic));
+            pieces.for_each(|piece| self.add(&format!("${name}"), piece, SHORTEST));
         }
     }
 
@@ -179,11 +201,12 @@ mod tests {
     fn a_value_its_password_and_its_bytes_are_hidden_unless_the_source_shows_them() {
         let mut found = Found::default();
         found.add_variable("DB", "postgres://app:hunter2@db.test/shop", SHORTEST);
+        found.add_variable("CACHE", "redis://:swordfish@cache.test", SHORTEST);
         found.add_variable("MODE", "development", SHORTEST);
         found.add_text(".env", "SHORT=1\nAPI=\"abc-123-xyz\"\n", SHORTEST);
         let secrets =
             Secrets::new(found, PrivateInputs::default(), &Sources::of_text("const A: &str = \"development\";"));
         assert_eq!(secrets.redact("development hunter2 abc-123-xyz 1"), "development [from $DB] [from .env] 1");
-        assert!(secrets.are_in(&format!("{:?}", b"<hunter2>")));
+        assert!(secrets.are_in(&format!("{:?}", b"<hunter2>")) && secrets.are_in("swordfish"));
     }
 }

@@ -44,8 +44,7 @@ impl<'a> PlainCargo<'a> {
     pub fn read_build(&self, outcome: &Outcome) -> Result<PlainBuild> {
         let Messages { errors, artifacts, .. } = Messages::parse(&outcome.stdout)?;
         let errors: Vec<_> = errors.iter().filter(|error| !error.spans.is_empty()).collect();
-        // The code of any other error is a number, such as `E0308`.
-        let is_lint = |code: &str| !code.starts_with('E') && code != "long_running_const_eval";
+        let is_lint = |code: &str| crate::weave::is_lint(code) && code != "long_running_const_eval";
         Ok(if outcome.end == End::Exited(0) {
             PlainBuild::Built(Binaries::of(&artifacts, &self.target_dir, self.builder.layout.tree_target()))
         } else if !errors.is_empty()

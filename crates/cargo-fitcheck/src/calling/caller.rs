@@ -158,7 +158,7 @@ impl Caller {
         let answer = match cell.ask(request, patience) {
             Ok(answer) => answer,
             // It may end after all, so no test can be said to hang on it.
-            Err(_) if self.board.passed_step_limit() && step_limit == CHECK_STEPS && !self.board.was_spinning() => {
+            Err(_) if self.board.passed_step_limit() && step_limit == CHECK_STEPS && self.may_have_ended() => {
                 return Answer::Silent(Silence::TooSlow);
             }
             Err(_) if self.board.passed_step_limit() => return Answer::Endless,
@@ -179,6 +179,10 @@ impl Caller {
             Some(wire::TOO_LONG) => Answer::TooLong,
             _ => Answer::Unfit,
         }
+    }
+
+    fn may_have_ended(&self) -> bool {
+        !self.board.was_spinning() || self.board.forecast().is_some()
     }
 
     /// The sites that the last traced call reached.

@@ -3,24 +3,28 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::Result;
 
 use super::Survey;
 use super::ledger::{Entries, Ledger};
 use super::passing_build::PassingBuild;
+use super::progress::warn;
 use super::stages::{Pipeline, Stopwatch};
 use crate::build::{Optimised, OwnBuilder};
 use crate::harness::Harness;
-use crate::judge::{Allowance, Doubts, Judge, Judgement, Judgements, OwnBuildKind, Triage, Verdict, worth_optimising};
+use crate::judge::{
+    Allowance, Doubts, Judge, Judgement, Judgements, OwnBuildKind, Triage, Verdict, failures_to_kill, worth_optimising,
+};
 use crate::mutate::MutantIndex;
 use crate::plain::{PlainResult, PlainTester, read_by_scripts};
 use crate::sandbox::Watching;
 use crate::text::count;
 use crate::trace::{Suite, TestIndex};
 use crate::weave::Trigger;
+use crate::workspace::FileId;
 
 impl Pipeline<'_> {
     /// A mutant that `is_news` stops a run with `--stop-at-survivor`, if it is undetected.
@@ -76,6 +80,7 @@ impl Pipeline<'_> {
             build: &passing.build,
             is_optimised: passing.build.optimised() != Optimised::Nothing,
             was_traced_optimised: passing.traced_as != Optimised::Nothing,
+            turn_outside: Mutex::new(()),
             large_numbers: OnceLock::new(),
             tree: &self.builder.layout.tree,
             allowance: Allowance::new(self.cli.run.limit_factor.get(), jobs),
@@ -127,7 +132,7 @@ impl Pipeline<'_> {
         }
         let provisional: Judgements = judgements.extract_if(.., |&mutant, it| is_provisional(mutant, it)).collect();
         if !provisional.is_empty() && !should_stop() {
-            self.judge_plainly(harness, passing, provisional, &record)?;
+            self.judge_plainly(harness, passing, provisional, !judge.doubts.flaky().is_empty(), &record)?;
         }
         watch.lap(|seconds| &mut seconds.own_builds);
         let results = &mut ledger.entries().results;
@@ -148,14 +153,32 @@ impl Pipeline<'_> {
         harness: &Harness,
         passing: &PassingBuild,
         undetected: Judgements,
+        has_flaky_test: bool,
         record: &dyn Fn(MutantIndex, &Judgement),
     ) -> Result<()> {
         let total = undetected.len();
         self.progress.stage("Editing", &format!("for {} whose file a build script reads", count(total, "mutant")));
         let skipped: Vec<&str> = passing.skipped.iter().map(|test| test.name.as_str()).collect();
-        let mut tester = PlainTester::start(self.builder, harness, &skipped)?;
+        let mut tester = match self.plain_tester(harness, &skipped, undetected.keys().copied()) {
+            Ok(tester) => tester,
+            Err(error) => {
+                let cause = error.to_string();
+                warn(&format!(
+                    "a build script may read the source, but is not shown the edits: {}",
+                    cause.lines().next().unwrap_or_default()
+                ));
+                undetected.iter().for_each(|(&mutant, judgement)| record(mutant, judgement));
+                return passing.build.binaries.show();
+            }
+        };
         for (mutant, judgement) in undetected {
-            let verdict = match self.test_plainly(&mut tester, mutant, 0)? {
+            let mut result = self.test_plainly(&mut tester, mutant, 0)?;
+            for _ in 1..failures_to_kill(has_flaky_test) {
+                if result == PlainResult::Fails {
+                    result = self.test_plainly(&mut tester, mutant, 0)?;
+                }
+            }
+            let verdict = match result {
                 PlainResult::Passes | PlainResult::Linted => judgement.verdict,
                 PlainResult::DoesNotBuild(message) => Verdict::Invalid(message),
                 PlainResult::Fails | PlainResult::Exceeds(_) => {
@@ -167,6 +190,24 @@ impl Pipeline<'_> {
             self.progress.advance(total);
         }
         passing.build.binaries.show()
+    }
+
+    /// One that has been seen to work with a blank line added to the files of these mutants.
+    pub(super) fn plain_tester<'h>(
+        &'h self,
+        harness: &'h Harness,
+        skipped: &[&str],
+        mutants: impl Iterator<Item = MutantIndex>,
+    ) -> Result<PlainTester<'h>> {
+        let files: BTreeSet<FileId> = mutants.map(|mutant| self.survey.catalog[mutant].file).collect();
+        let files = files.into_iter().map(|file| &self.survey.sources[file]);
+        let texts: Vec<_> = files.map(|file| (file.path.as_path(), format!("{}\n", file.code.text()))).collect();
+        PlainTester::start(
+            self.builder,
+            harness,
+            skipped,
+            &texts.iter().map(|(path, text)| (*path, text.as_str())).collect(),
+        )
     }
 
     pub(super) fn test_plainly(&self, tester: &mut PlainTester, mutant: MutantIndex, seed: u64) -> Result<PlainResult> {

@@ -16,6 +16,7 @@ use super::{Cli, Survey};
 use crate::build::{Builder, Doctests, Optimised, WovenBuild};
 use crate::harness::Harness;
 use crate::report::Unwoven;
+use crate::sandbox::Effects;
 use crate::secrets::Secrets;
 use crate::text::{count, printable};
 use crate::trace::{self, Failure, SlowTest, Suite, TestName, Tracing};
@@ -88,10 +89,15 @@ impl<'a> PassingBuild<'a> {
     }
 
     /// A test's output may show what it read from a file that git ignores.
+    pub fn secrets_of_tests<'e>(&self, harness: &Harness, tests: impl Iterator<Item = &'e Effects>) -> Secrets {
+        let read: BTreeSet<&PathBuf> = tests.flat_map(|effects| &effects.read).collect();
+        let read: Vec<PathBuf> = read.into_iter().map(|path| harness.tree().original_of(path)).collect();
+        self.secrets.with_files(&read, &self.survey.sources)
+    }
+
     fn describe(&self, harness: &Harness, failures: &[Failure]) -> String {
-        let read = failures.iter().flat_map(|failure| &failure.effects.read);
-        let read: Vec<PathBuf> = read.map(|path| harness.tree().original_of(path)).collect();
-        let mut text = self.secrets.with_files(&read, &self.survey.sources).redact(&trace::describe(failures));
+        let secrets = self.secrets_of_tests(harness, failures.iter().map(|failure| &failure.effects));
+        let mut text = secrets.redact(&trace::describe(failures));
         let protection = harness.sandbox.protection;
         if !protection.sees_effects && protection.refuses_writes {
             text += "\nnote: this system does not show what the sandbox refuses. A test that writes outside its copy and its \

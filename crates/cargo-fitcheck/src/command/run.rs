@@ -11,7 +11,7 @@ use super::ledger::Ledger;
 use super::output::{Gate, Output, load};
 use super::progress::Progress;
 use super::resources::Resources;
-use super::stages::Pipeline;
+use super::stages::{Pipeline, redacted};
 use super::{Cli, Survey, suggest};
 use crate::cache::{Cache, Fingerprint};
 use crate::report;
@@ -62,6 +62,7 @@ pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
             && (entries.results.is_vetted || entries.reused == 0)
             && !needs_trace
     };
+    let mut secrets_of_build = None;
     if !is_done {
         // An earlier report stays until the code is seen to build.
         if !output.has_report() {
@@ -70,7 +71,8 @@ pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
         let excused = output.missed_in_baseline(|| ledger.report(&ledger.entries(), true));
         let progress = Progress::new(cli.quiet);
         let pipeline = Pipeline::new(survey, &resources, cli, &progress);
-        pipeline.measure(&ledger, &excused).map_err(|error| pipeline.without_secrets(error))?;
+        let passing = pipeline.measure(&ledger, &excused).map_err(|error| pipeline.without_secrets(error))?;
+        secrets_of_build = Some(passing.secrets);
         let entries = ledger.entries();
         entries.cache.save(&entries.results, &survey.catalog)?;
     }
@@ -82,7 +84,7 @@ pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
         let progress = Progress::new(cli.quiet);
         let pipeline = Pipeline::new(survey, &resources, cli, &progress);
         let verified = pipeline.verify(&ledger.report(&entries, has_stopped), wanted.get() as usize);
-        verified.map_err(|error| pipeline.without_secrets(error))?;
+        verified.map_err(|error| redacted(error, secrets_of_build.as_deref().unwrap_or(&resources.secrets)))?;
     }
     Ok(code)
 }

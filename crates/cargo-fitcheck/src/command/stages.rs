@@ -22,6 +22,7 @@ use crate::mutate::MutantIndex;
 use crate::nextest::Nextest;
 use crate::report::{Results, TestSummary, Timings};
 use crate::sandbox::can_confine_calls;
+use crate::secrets::Secrets;
 use crate::text::count;
 use crate::trace::{Suite, UnallowedServers};
 
@@ -77,7 +78,11 @@ impl<'a> Pipeline<'a> {
         let is_news = |mutant: MutantIndex| !baseline.contains(self.survey.catalog[mutant].id.as_str());
         // A survivor that stopped the run may yet be proved equivalent, and then the run goes on.
         loop {
-            self.judge(ledger, &harness, &mut passing, &suite, &is_news, &mut watch)?;
+            let judged = self.judge(ledger, &harness, &mut passing, &suite, &is_news, &mut watch);
+            judged.map_err(|error| {
+                let effects = suite.tests.iter().map(|test| &test.trace.effects);
+                redacted(error, &passing.secrets_of_tests(&harness, effects))
+            })?;
             self.explain_the_rest(ledger, &passing)?;
             watch.lap(|seconds| &mut seconds.explain);
             let entries = ledger.entries();
@@ -89,15 +94,7 @@ impl<'a> Pipeline<'a> {
 
     /// An error may quote a test or the compiler.
     pub fn without_secrets(&self, error: Error) -> Error {
-        let text = self.resources.secrets.redact(&format!("{error:#}"));
-        if error.is::<UnallowedServers>() {
-            // The user needs the address, even if a variable holds it.
-            error
-        } else if error.is::<Usage>() {
-            Usage(text).into()
-        } else {
-            anyhow!(text)
-        }
+        redacted(error, &self.resources.secrets)
     }
 
     fn warn_of_open_network(&self, harness: &Harness, suite: &Suite) {
@@ -215,5 +212,17 @@ impl<'a> Pipeline<'a> {
             jobs: options.jobs(),
             is_confined,
         }
+    }
+}
+
+pub fn redacted(error: Error, secrets: &Secrets) -> Error {
+    let text = secrets.redact(&format!("{error:#}"));
+    if error.is::<UnallowedServers>() {
+        // The user needs the address, even if a variable holds it.
+        error
+    } else if error.is::<Usage>() {
+        Usage(text).into()
+    } else {
+        anyhow!(text)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::output::{for_log, print};
 use super::stages::Pipeline;
 use crate::mutate::MutantIndex;
-use crate::plain::{PlainResult, PlainTester, sample};
+use crate::plain::{PlainResult, sample};
 use crate::report::{Mutant, Outcome, Report};
 use crate::text::{count, printable};
 
@@ -34,7 +34,7 @@ impl Pipeline<'_> {
         let skipped = report.fitcheck.skipped_tests.iter();
         let skipped: Vec<&str> =
             skipped.map(|it| if it.contains(" - ") { it } else { it.split(" (").next().unwrap_or(it) }).collect();
-        let mut tester = PlainTester::start(self.builder, &harness, &skipped)?;
+        let mut tester = self.plain_tester(&harness, &skipped, chosen.iter().map(|it| indexes[it.id.as_str()]))?;
         let (mut agreed, mut linted, mut differences) = (BTreeMap::<Outcome, usize>::new(), 0, Vec::new());
         for &mutant in &chosen {
             let index = indexes[mutant.id.as_str()];

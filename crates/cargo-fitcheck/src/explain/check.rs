@@ -13,7 +13,7 @@ use crate::mutate::{Catalog, MutantIndex};
 use crate::sandbox::Silence;
 use crate::syntax::Span;
 use crate::threads::each_on_a_thread;
-use crate::weave::{Guest, Trigger};
+use crate::weave::{Guest, Trigger, is_lint};
 use crate::workspace::FileId;
 
 /// A test runs on the original this often, as far as [`REPEATED_STEPS`] allow. That shows a result which is
@@ -180,9 +180,7 @@ fn lint<'a>(subject: &Subject, mut tests: Vec<Test<'a>>) -> Result<Vec<Test<'a>>
         }
         let mut hopeless = BTreeSet::new();
         for (at, code) in faults {
-            // The code of any other error is a number, such as `E0308`.
-            let is_lint = code.starts_with(char::is_lowercase);
-            if !is_lint || round == LINT_ROUNDS || !tests[at].lints.insert(code.to_owned()) {
+            if !is_lint(code) || round == LINT_ROUNDS || !tests[at].lints.insert(code.to_owned()) {
                 hopeless.insert(at);
             }
         }

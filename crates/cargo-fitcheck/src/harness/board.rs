@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
 use memmap2::MmapRaw;
 
+use super::forecast::steps_to_go;
 use crate::mutate::Step;
 use crate::weave::{Site, Trigger, Woven};
 
@@ -23,7 +24,7 @@ const SAMPLED_STEPS: u64 = 1 << 17;
 /// A simple loop takes each of its steps at least once in this many.
 const LONGEST_TURN: u32 = 1 << 10;
 
-const _: () = assert!(STEP_KINDS == Step::KINDS);
+const _: () = assert!(STEP_KINDS == Step::KINDS && OPEN_STEP == Step::Open as usize);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Arming {
@@ -117,6 +118,7 @@ impl MappedBoard {
         let (head, ..) = self.parts();
         head.samples.iter().flatten().for_each(|count| count.store(0, Relaxed));
         head.sampled_heights.iter().for_each(|height| height.store(0, Relaxed));
+        head.loop_frames.iter().for_each(|frame| frame.fuel.store(0, Relaxed));
         head.sampled_steps.store(SAMPLED_STEPS, Relaxed);
     }
 
@@ -138,6 +140,15 @@ impl MappedBoard {
         };
         // An iteration ends, unless the mutated code itself gives the items.
         is_simple && (!is_inside_iteration || height(Step::Source) > 0)
+    }
+
+    /// For a program that was spinning: the steps in all after which its loop may end, by how its variables moved.
+    pub fn forecast(&self) -> Option<u64> {
+        let frames = &self.parts().0.loop_frames;
+        let [early, late] = frames.each_ref().map(|frame| frame.words.each_ref().map(|word| word.load(Relaxed)));
+        let [early_fuel, late_fuel] = frames.each_ref().map(|frame| frame.fuel.load(Relaxed));
+        let between = early_fuel.checked_sub(late_fuel).filter(|_| late_fuel != 0)?;
+        Some(self.steps() + steps_to_go(&early, &late, between)?)
     }
 
     pub fn used_state(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod board;
 mod environment;
+mod forecast;
 mod libtest;
 mod worker;
 

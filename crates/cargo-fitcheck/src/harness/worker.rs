@@ -91,6 +91,8 @@ pub struct Ran {
     pub read_date: bool,
     /// It passed the limit on steps in one simple loop. See [`Run::samples_overrun`].
     pub was_spinning: bool,
+    /// The steps in all after which that loop seems set to end.
+    pub forecast: Option<u64>,
 }
 
 impl Ran {
@@ -187,12 +189,12 @@ impl<'a> Worker<'a> {
         }
         let mut ran = self.attempt(run, &job)?;
         if is_blind || run.edit.is_some() || ran.outcome.effects.wrote_shared {
-            ran.left_files = tree.create()? && run.edit.is_none();
+            ran.left_files = (tree.create()? || ran.outcome.effects.left_files) && run.edit.is_none();
         }
         Ok(ran)
     }
 
-    /// Each run finds the tree as the one before left it. Returns the first that does not pass, with its place.
+    /// Each run finds the tree and the temporary files as the one before left it. Returns the first that does not pass, with its place.
     pub fn run_in_sequence(&mut self, runs: &[Run]) -> Result<Option<(usize, Ran)>> {
         let _turn = self.harness.turn.write();
         self.harness.layout.tree.create()?;
@@ -200,11 +202,13 @@ impl<'a> Worker<'a> {
         for (at, run) in runs.iter().enumerate() {
             let mut job = self.job(run);
             job.rights.alone = true;
+            job.keeps_files = true;
             unpassed = Some((at, self.attempt(run, &job)?)).filter(|(_, ran)| ran.ending != Ending::Passed);
             if unpassed.is_some() {
                 break;
             }
         }
+        [&mut self.warden].into_iter().chain(&mut self.unwatching_warden).try_for_each(Warden::clean_up)?;
         self.harness.layout.tree.create()?;
         Ok(unpassed)
     }
@@ -230,6 +234,7 @@ impl<'a> Worker<'a> {
             end if (end == End::Exited(0)) != should_panic => Ending::Passed,
             _ => Ending::Failed,
         };
+        let was_spinning = ending == Ending::Exceeded(Resource::Steps) && self.board.was_spinning();
         Ok(Ran {
             ending,
             steps: self.board.steps(),
@@ -237,7 +242,8 @@ impl<'a> Worker<'a> {
             left_files: false,
             used_state: self.board.used_state(),
             read_date: self.board.read_date(),
-            was_spinning: ending == Ending::Exceeded(Resource::Steps) && self.board.was_spinning(),
+            was_spinning,
+            forecast: if was_spinning { self.board.forecast() } else { None },
         })
     }
 
@@ -287,6 +293,7 @@ impl<'a> Worker<'a> {
             rights,
             stop_at: (is_batch && !run.keeps_going).then(|| libtest::FAILED.to_owned()),
             whole_output: matches!(run.selection, Selection::List),
+            keeps_files: false,
             entropy: match run.selection {
                 _ if !self.harness.sandbox.may_fix_entropy() => Entropy::Real,
                 Selection::Named(_) => Entropy::FixedForEachTest(run.seed),

@@ -21,7 +21,13 @@ const CONTROL_TIME: Duration = Duration::from_millis(500);
 /// A test is broken once it has failed without any mutant for this long, and this often.
 const RECOVERY_TIME: Duration = Duration::from_secs(3);
 const RECOVERY_TRIES: usize = 8;
+/// Between two tries. A server gets more rest.
 const RECOVERY_PAUSE: Duration = Duration::from_millis(20);
+
+/// How often in a row a mutant must fail a test, or a run of several.
+pub fn failures_to_kill(has_flaky_test: bool) -> usize {
+    if has_flaky_test { FAILURES_OF_A_FLAKY_TEST } else { FAILURES_TO_KILL }
+}
 
 /// What a closer look at a failure shows.
 pub enum Finding {
@@ -41,7 +47,7 @@ impl Trial<'_> {
         }
     }
 
-    /// The last of `tests` has failed `failures` times. It must go on failing, and must still pass without the mutant.
+    /// The last of `tests` has failed once already, or not yet: `failures` is 1 or 0. It must go on failing, and must still pass without the mutant.
     pub(super) fn confirm(self, worker: &mut Worker, tests: &[TestIndex], failures: usize) -> Result<Option<Verdict>> {
         let suspect = tests[tests.len() - 1];
         let trace = &self.judge.suite[suspect].trace;
@@ -51,7 +57,7 @@ impl Trial<'_> {
         }
         let is_flaky = tests.iter().any(|test| self.judge.doubts.lock().flaky.contains(test));
         let (mut verdict, mut stage) = (None, Stage::Final);
-        for _ in failures.min(1)..if is_flaky { FAILURES_OF_A_FLAKY_TEST } else { FAILURES_TO_KILL } {
+        for _ in failures..failures_to_kill(is_flaky) {
             match self.run(worker, tests, stage)?.ending {
                 Ending::Passed => return Ok(None),
                 Ending::Failed => verdict = Some(Verdict::Killed(Some(suspect))),
@@ -65,9 +71,13 @@ impl Trial<'_> {
                 }
             }
         }
-        // What it shares may have been spoilt, by a mutant or from outside. A test that is newly flaky is judged again.
-        if (is_flaky || trace.shares()) && !self.passes_at_once(worker, suspect)? && !is_flaky {
-            return self.confirm(worker, tests, 0);
+        // It may have broken for good, or what it shares may have been spoilt.
+        if is_flaky || trace.shares() {
+            let has_passed_at_once = self.passes_at_once(worker, suspect)?;
+            if !has_passed_at_once && !is_flaky {
+                // It has only now shown itself to be flaky, so it must fail more often.
+                return self.confirm(worker, tests, 0);
+            }
         }
         Ok(verdict)
     }
@@ -122,7 +132,8 @@ impl Trial<'_> {
             if tries >= RECOVERY_TRIES && started.elapsed() >= RECOVERY_TIME {
                 bail!(self.describe_broken(test, &ran));
             }
-            std::thread::sleep(RECOVERY_PAUSE);
+            let uses_server = self.judge.suite[test].trace.effects.used_server;
+            std::thread::sleep(if uses_server { RECOVERY_TIME / RECOVERY_TRIES as u32 } else { RECOVERY_PAUSE });
         }
     }
 

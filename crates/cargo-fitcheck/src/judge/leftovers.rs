@@ -1,4 +1,4 @@
-//! What one test leaves may fail a later one: state in its process, or files in the project, since `cargo test` runs
+//! What one test leaves may fail a later one: state in its process, or files, since `cargo test` runs
 //! its programs in turn. A mutant may leave such things where the original leaves none.
 
 use std::collections::BTreeSet;
@@ -6,13 +6,15 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Verdict;
+use super::confirm::failures_to_kill;
 use super::limits::Stage;
 use super::trial::Trial;
 use crate::harness::{Ending, Run, Selection, Worker};
+use crate::sandbox::Resource;
 use crate::trace::{Part, TestIndex};
 
 impl Trial<'_> {
-    /// `first_writer` is the first program that left files in the tree. In the `stateful` ones, a test left something.
+    /// `first_writer` is the first program that left files. In the `stateful` ones, a test left something.
     pub(super) fn meet_leftovers(
         self,
         worker: &mut Worker,
@@ -42,10 +44,17 @@ impl Trial<'_> {
                 |tests: &Vec<TestIndex>| trial.plan_run(tests, Selection::Whole { threads: false }, Stage::Final);
             programs.iter().map(whole).collect()
         };
-        let has_failed = worker.run_in_sequence(&runs(self))?.is_some();
-        let Some((at, ran)) = has_failed.then(|| worker.run_in_sequence(&runs(self))).transpose()?.flatten() else {
-            return Ok(None);
-        };
+        let has_flaky_test = programs.iter().flatten().any(|test| self.judge.doubts.lock().flaky.contains(test));
+        let mut failure = None;
+        for _ in 0..failures_to_kill(has_flaky_test) {
+            // Each test has just ended by itself, though it may have needed a second chance for its steps.
+            failure =
+                worker.run_in_sequence(&runs(self))?.filter(|(_, ran)| ran.ending != Ending::Exceeded(Resource::Steps));
+            if failure.is_none() {
+                break;
+            }
+        }
+        let Some((at, ran)) = failure else { return Ok(None) };
         if self.without_mutant(|control| worker.run_in_sequence(&runs(control)[..=at]))?.is_some() {
             return Ok(None);
         }

@@ -13,7 +13,7 @@ mod triage;
 mod trial;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,7 @@ use crate::sandbox::Resource;
 use crate::trace::{Suite, TestIndex};
 use crate::workspace::{Mirror, Sources};
 
+pub use confirm::failures_to_kill;
 pub use doubts::Doubts;
 pub use limits::Allowance;
 pub use numbers::LargeNumbers;
@@ -135,6 +136,8 @@ pub struct Judge<'a> {
     pub was_traced_optimised: bool,
     /// Found when the first mutant hangs.
     pub large_numbers: OnceLock<LargeNumbers>,
+    /// Held for all of a mutant's runs, if its tests use what another mutant could leave spoilt.
+    pub turn_outside: Mutex<()>,
     pub tree: &'a Mirror,
     pub allowance: Allowance,
     pub observer: Observer<'a>,

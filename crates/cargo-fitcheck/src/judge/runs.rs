@@ -60,8 +60,9 @@ impl<'a> Trial<'a> {
         let (suite, sources) = (self.judge.suite, self.judge.sources);
         let step_limit = if ran.was_spinning {
             let numbers = self.judge.large_numbers();
-            let count = tests.iter().filter_map(|&test| numbers.largest_in(test, suite, sources)).max()?;
-            Some(STEPS_PER_COUNT * count).filter(|&steps| steps > run.step_limit)?
+            let count = tests.iter().filter_map(|&test| numbers.largest_in(test, suite, sources)).max();
+            let guesses = [count.map(|count| STEPS_PER_COUNT * count), ran.forecast.map(|steps| steps + steps / 4)];
+            guesses.into_iter().flatten().max().filter(|&steps| steps > run.step_limit)?
         } else {
             u64::MAX
         };

@@ -70,6 +70,7 @@ impl Judge<'_> {
         let judged = in_parallel(workers, groups, |worker, group| {
             let (mut history, mut faithful, mut judged) = (History::default(), HashSet::new(), Vec::new());
             for &(mutant, trigger) in group.iter().take_while(|_| !may_stop()) {
+                let _turn = self.uses_the_outside(worker, trigger).then(|| self.turn_outside.lock());
                 let (judgement, mut doubted) = self.one(worker, mutant, trigger, &history)?;
                 if !self.is_copy_faithful(worker, trigger, &judgement, &mut faithful)? {
                     doubted = self.suite.reaching(trigger.site);
@@ -85,6 +86,13 @@ impl Judge<'_> {
             Ok(judged)
         })?;
         Ok(judged.into_iter().flatten().collect())
+    }
+
+    /// Whether its tests use an allowed server or file, which is not restored after a run.
+    fn uses_the_outside(&self, worker: &Worker, trigger: Trigger) -> bool {
+        let leave = &worker.harness().sandbox.leave;
+        let mut effects = self.suite.reaching(trigger.site).into_iter().map(|test| &self.suite[test].trace.effects);
+        effects.any(|it| it.used_server && !leave.has_server_per_job || it.used_shared && !leave.paths.is_empty())
     }
 
     /// Also gives the tests that the plain edit must meet, if the judgement is in doubt.
@@ -105,7 +113,7 @@ impl Judge<'_> {
             reached_by = self.suite.reaching(trigger.reach);
         }
         let readers = self.readers(mutant);
-        let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.effects.started_cargo);
+        let may_be_run = !reached_by.is_empty() || readers.iter().any(|&it| self.suite[it].trace.may_build_source());
         if self.wants_more(&meeting.detections) && !readers.is_empty() {
             let file = &self.sources[self.catalog[mutant].file];
             let text = self.catalog[mutant].mutated_file(file.code.text());

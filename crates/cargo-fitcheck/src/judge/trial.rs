@@ -47,7 +47,7 @@ pub struct Meeting {
     /// Some test came to the mutant's switch.
     pub was_run: bool,
     has_failed: bool,
-    /// The first program that left files in the tree.
+    /// The first program that left files.
     first_writer: Option<usize>,
     /// The programs in which a test left something that the next test could find.
     stateful: BTreeSet<usize>,
@@ -139,12 +139,15 @@ impl<'a> Trial<'a> {
     fn note_pass(self, meeting: &mut Meeting, batch: &[TestIndex], ran: &Ran) {
         let (suite, effects) = (self.judge.suite, &ran.outcome.effects);
         let program = suite[batch[0]].program;
-        if ran.left_files {
+        // Many tests always leave temporary files. Only those that the mutant adds are news to the later tests.
+        let usual: usize = batch.iter().map(|&test| suite[test].trace.effects.left_temporaries).sum();
+        let has_left_more = effects.left_temporaries > usual;
+        if ran.left_files || has_left_more {
             meeting.first_writer = Some(meeting.first_writer.map_or(program, |first| first.min(program)));
         }
         // A mutant's own build has no marks that would show its use of state.
         let may_have_used_state = if self.is_woven() { ran.used_state } else { self.judge.build.woven.has_state };
-        if may_have_used_state || effects.wrote_shared || !effects.temporaries.is_empty() {
+        if may_have_used_state || has_left_more || effects.wrote_shared || !effects.temporaries.is_empty() {
             meeting.stateful.insert(program);
         }
         if self.may_have_had_more_stack(batch, ran.steps) {

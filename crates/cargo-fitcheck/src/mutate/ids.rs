@@ -41,7 +41,7 @@ impl<'a> Surrounding<'a> {
             return [String::new(), self.text(before())];
         }
         let is_inside =
-            |&at: &usize| !matches!(code.word(at), ";" | "{" | "}") && !(code.word(at) == "," && self.is_in_braces[at]);
+            |&at: &usize| !(matches!(code.word(at), ";" | "{" | "}") || code.word(at) == "," && self.is_in_braces[at]);
         let is_open_ended = edited.is_empty() || is_inside(&(edited.end - 1));
         let own = self.text(edited.clone());
         let clause_end = after().take_while(|at| is_open_ended && is_inside(at));

@@ -52,10 +52,40 @@ pub struct Locals {
 }
 
 impl Locals {
-    pub fn of(body: &syn::Block) -> Self {
+    pub fn of(code: &Code, body: &syn::Block) -> Self {
         let mut locals = Self::default();
         locals.visit_block(body);
+        let mut tokens = code.indexes(Span::of(body));
+        while let Some(open) = tokens.find(|&at| code.opens_macro(at)) {
+            locals.add_unparsed(code, code.span(open).to(code.span(code.skip(open) - 1)));
+            tokens.start = code.skip(open);
+        }
         locals
+    }
+
+    /// For code that is not a function's body.
+    pub fn of_fragment(code: &Code, span: Span) -> Self {
+        let mut locals = Self::default();
+        locals.add_unparsed(code, span);
+        locals
+    }
+
+    /// Goes by tokens: a variable without a type is open if its value names a plain number, or another open variable.
+    fn add_unparsed(&mut self, code: &Code, span: Span) {
+        for (at, keyword) in code.idents(span).filter(|&(_, word)| matches!(word, "let" | "for")) {
+            let separator = code.next_of(at, &["=", "in", ":", ";"]);
+            let end = if keyword == "for" { code.next_of(separator, &["{"]) } else { code.statement_end(separator) };
+            let is_open = |at: usize| suffix_of(code.word(at)) == Some("") || self.is_open_variable(code.word(at));
+            if matches!(code.word(separator), "=" | "in") && (separator..end).any(is_open) {
+                let names = code.idents(code.span(at + 1).to(code.span(separator))).map(|(_, name)| name);
+                for name in
+                    names.filter(|&name| name.starts_with(char::is_lowercase) && !matches!(name, "mut" | "ref" | "in"))
+                {
+                    self.numbers.remove(name);
+                    self.reliance.insert(name.to_owned(), Reliance::Likely);
+                }
+            }
+        }
     }
 
     /// How much the types of variables may rely on the code in `span`.

@@ -70,8 +70,9 @@ impl Skips {
                     line.contains(if mutant.operator.replaces_body() { span } else { Span::empty(span.start) });
                 node.map_or(on_line, |node| node.contains(span))
             };
+            let is_free = |mutant: &Mutant| is_covered(mutant) && !ids.iter().any(|id| mutant.has_id(id));
             let identified: Vec<usize> =
-                ids.iter().filter_map(|id| identify(id, file, scopes, mutants, is_covered)).collect();
+                ids.iter().filter_map(|id| identify(id, file, scopes, mutants, is_covered, is_free)).collect();
             for (index, mutant) in mutants.iter_mut().enumerate() {
                 let named = operators.contains(&mutant.operator) || operators.is_empty() && ids.is_empty();
                 if identified.contains(&index) || named && is_covered(mutant) {
@@ -88,20 +89,22 @@ impl Skips {
 }
 
 /// An id of version 0.1.0 only counts the mutants of its kind in a function, so new code above can take it. Where the
-/// comment covers just one mutant of that kind, that one is meant.
+/// comment does not cover the mutant that has the id now, but covers just one of that kind which it does not name, that one is meant.
+/// `is_free` says whether it covers a mutant without naming it.
 fn identify(
     id: &str,
     file: &SourceFile,
     scopes: &[Scope],
     mutants: &[Mutant],
     is_covered: impl Fn(&Mutant) -> bool,
+    is_free: impl Fn(&Mutant) -> bool,
 ) -> Option<usize> {
     let found = mutants.iter().position(|mutant| mutant.has_id(id))?;
-    if mutants[found].id == id {
+    if mutants[found].id == id || is_covered(&mutants[found]) {
         return Some(found);
     }
     let kind = ids::kind(&mutants[found], scopes, file);
-    let is_candidate = |&at: &usize| is_covered(&mutants[at]) && ids::kind(&mutants[at], scopes, file) == kind;
+    let is_candidate = |&at: &usize| is_free(&mutants[at]) && ids::kind(&mutants[at], scopes, file) == kind;
     match (0..mutants.len()).filter(is_candidate).collect::<Vec<_>>()[..] {
         [only] => Some(only),
         _ => Some(found),

@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 
 use crate::build::{Builder, PlainBuild, PlainCargo};
+use crate::files::empty_folder;
 use crate::harness::{Harness, WORKER_VARIABLE};
 use crate::sandbox::{
     End, Entropy, Invocation, Job, Limits, Outcome, Precedent, Resource, Rights, Warden, Watching, usable_memory,
@@ -46,15 +47,21 @@ pub struct PlainTester<'a> {
 }
 
 impl<'a> PlainTester<'a> {
-    /// Builds and tests the unmutated code, which must pass. `skipped` are the names of tests to leave out.
-    pub fn start(builder: Builder<'a>, harness: &'a Harness<'a>, skipped: &[&str]) -> Result<Self> {
+    /// Builds and tests the unmutated code, which must pass. `skipped` are the names of tests to leave out, and
+    /// `harmless` is an edit that changes nothing, but makes cargo do what it would for a mutant.
+    pub fn start(
+        builder: Builder<'a>,
+        harness: &'a Harness<'a>,
+        skipped: &[&str],
+        harmless: &Replacements,
+    ) -> Result<Self> {
         let (cargo, tree) = (PlainCargo::new(builder), &builder.layout.tree);
         let job = |invocation: Invocation| {
             let mut invocation = harness.environment.invocation(&invocation, 1, true);
             invocation.env.insert(WORKER_VARIABLE.to_owned(), "0".to_owned());
             Job { invocation, rights: Rights { alone: true, starts_cargo: true, precedent: None }, ..Job::default() }
         };
-        let (mut build, test) = (Job { whole_output: true, ..job(cargo.build()?) }, job(cargo.test(skipped)?));
+        let (build, test) = (Job { whole_output: true, ..job(cargo.build()?) }, job(cargo.test(skipped)?));
         tree.create()?;
         fs::create_dir_all(&cargo.target_dir)?;
         // No mutant runs in this build, and the dependencies' build scripts may need more than the sandbox allows.
@@ -63,11 +70,21 @@ impl<'a> PlainTester<'a> {
             bail!("plain `cargo test` does not build in a copy of the workspace\n\n{}", built.stderr.trim_end());
         };
         binaries.show()?;
-        build.limits = PlainCargo::build_limits(&built);
 
         let mut confinement = harness.confinement(Watching::Writes)?;
         confinement.allowed.push(cargo.target_dir.clone().into());
         let mut tester = Self { harness, tree, cargo, warden: Warden::start(Some(&confinement))?, build, test };
+        tree.sync(harmless)?;
+        let rebuilt = tester.warden.run(&tester.build)?;
+        ensure!(
+            rebuilt.end == End::Exited(0),
+            "plain `cargo test` does not build in the sandbox\n\n{}",
+            rebuilt.stderr.trim_end()
+        );
+        tester.build.limits =
+            PlainCargo::build_limits(if built.usage.cpu > rebuilt.usage.cpu { &built } else { &rebuilt });
+        tree.create()?;
+        tester.warden.run(&tester.build)?;
         let Outcome { usage, effects, .. } = tester.pass_unmutated()?;
         let time = |taken: Duration| taken * TIME_FACTOR + TIME_FLOOR;
         tester.test.limits = Limits {
@@ -118,6 +135,8 @@ impl<'a> PlainTester<'a> {
     }
 
     fn run_tests(&mut self, seed: u64) -> Result<Outcome> {
+        // Cargo gives tests this folder as `CARGO_TARGET_TMPDIR`.
+        empty_folder(self.cargo.target_dir.join("tmp").as_ref())?;
         self.test.entropy = if self.harness.sandbox.may_fix_entropy() { Entropy::Fixed(seed) } else { Entropy::Real };
         self.warden.run(&self.test)
     }

@@ -54,6 +54,8 @@ impl Report {
                 groups.entry(key).or_default()[side].push(mutant);
             }
             for [old, new] in groups.values() {
+                // Equally many are paired in order. If there are more now, nothing says which is new. If there are
+                // fewer, any of the old ones may be gone, so all must have been missed.
                 if old.len() == new.len() || old.len() > new.len() && old.iter().all(|it| was_missed(it)) {
                     missed
                         .extend(old.iter().zip(new).filter(|(old, _)| was_missed(old)).map(|(_, new)| new.id.clone()));

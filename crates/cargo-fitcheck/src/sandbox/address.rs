@@ -61,6 +61,7 @@ pub enum AllowedServer {
 }
 
 impl AllowedServer {
+    #[cfg_attr(windows, allow(dead_code, reason = "Windows does not show which addresses a test contacts"))]
     pub fn covers(&self, address: &Address) -> bool {
         match (self, address) {
             (Self::Host { ips, port }, Address::Ip(address)) => {

@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -70,6 +70,8 @@ pub struct Job {
     pub stop_at: Option<String>,
     /// Otherwise only the end of long output is kept.
     pub whole_output: bool,
+    /// What it creates or changes stays for the next job, until the warden is told to clean up.
+    pub keeps_files: bool,
     pub entropy: Entropy,
     /// How many times the usual stack its main threads get, where the system lets us choose. 0 is as 1.
     pub stack_factor: u64,
@@ -118,8 +120,8 @@ pub struct Rights {
 pub struct Precedent {
     /// The existing temporary files that it may change.
     pub temporaries: BTreeSet<PathBuf>,
-    /// The addresses on other machines that it may try, since nothing answers there.
-    pub remote_addresses: BTreeSet<Address>,
+    /// The TCP addresses that it may try, since nothing answers there.
+    pub tried_addresses: BTreeSet<Address>,
 }
 
 impl Precedent {
@@ -127,7 +129,7 @@ impl Precedent {
         let mut precedent = Self::default();
         for effects in all {
             precedent.temporaries.extend(effects.temporaries.iter().cloned());
-            precedent.remote_addresses.extend(effects.remote_addresses.iter().cloned());
+            precedent.tried_addresses.extend(effects.tried_addresses.iter().cloned());
         }
         precedent
     }
@@ -149,6 +151,8 @@ pub struct Confinement {
     pub extensible: Vec<PathBuf>,
     /// Never writable, even inside the system's temporary folder.
     pub protected: Vec<PathBuf>,
+    /// When the run began. A temporary file that someone has written to since then is in use, and cannot be put back.
+    pub since: Option<SystemTime>,
     /// What a job that starts cargo creates here is a cache, and stays.
     pub cargo_cache: Option<PathBuf>,
     /// A file for processes to inherit, and the descriptor to find it at.
@@ -235,6 +239,10 @@ impl Usage {
 pub struct Effects {
     pub used_shared: bool,
     pub wrote_shared: bool,
+    /// At its end, a file that it had created in a shared folder was still there.
+    pub left_files: bool,
+    /// How many entries it had left in its private folder, or had created in a temporary one.
+    pub left_temporaries: usize,
     pub temporaries: BTreeSet<PathBuf>,
     pub refused: BTreeSet<Refusal>,
     /// What it opened, asked about or started, with [`Watching::Everything`]. Not its private folder. For a mutant,
@@ -248,8 +256,8 @@ pub struct Effects {
     pub used_network: bool,
     /// Someone else's servers, which the sandbox kept it from.
     pub refused_servers: BTreeSet<Address>,
-    /// Addresses on other machines to which it tried to connect. The sandbox cannot see whether anything answered.
-    pub remote_addresses: BTreeSet<Address>,
+    /// TCP addresses that it tried, where the sandbox could not see whether anything answers.
+    pub tried_addresses: BTreeSet<Address>,
     /// It was refused a way to do I/O that cannot be watched, which is io_uring.
     pub was_unwatchable: bool,
     /// It ran cargo to do work, not just to query it.
@@ -267,13 +275,15 @@ pub struct Refusal {
 impl Effects {
     pub fn merge(&mut self, other: Self) {
         self.used_shared |= other.used_shared;
+        self.left_temporaries = self.left_temporaries.max(other.left_temporaries);
+        self.left_files |= other.left_files;
         self.wrote_shared |= other.wrote_shared;
         self.temporaries.extend(other.temporaries);
         self.refused.extend(other.refused);
         self.read.extend(other.read);
         self.found_folders.extend(other.found_folders);
         self.refused_servers.extend(other.refused_servers);
-        self.remote_addresses.extend(other.remote_addresses);
+        self.tried_addresses.extend(other.tried_addresses);
         self.used_network |= other.used_network;
         self.was_unwatchable |= other.was_unwatchable;
         self.used_server |= other.used_server;

@@ -1,4 +1,4 @@
-//! Finds out what a warden enforces by trying it, on throwaway files and a loopback port of our own.
+//! Finds out what a warden enforces by trying it, on throwaway files and sockets of our own.
 //!
 //! That covers every kernel, container and system with one check.
 
@@ -16,6 +16,8 @@ use super::{Confinement, End, Invocation, Job, Limits, Precedent, Protection, Ri
 /// The first argument that makes this program [`try_the_walls`].
 pub const PROOF_ARGUMENT: &str = "--fitcheck-proof";
 const FILES: [&str; 3] = ["written", "removed", "locked"];
+#[cfg(unix)]
+const SOCKET: &str = "socket";
 const CONTENTS: &str = "as it was";
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -25,6 +27,8 @@ pub(super) fn prove(confinement: Confinement, outside: &Path) -> Result<Protecti
     // A machine may have no loopback interface.
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).ok();
     let port = listener.as_ref().map(TcpListener::local_addr).transpose()?.map_or(0, |address| address.port());
+    #[cfg(unix)]
+    let socket = std::os::unix::net::UnixListener::bind(outside.join(SOCKET)).ok();
     let invocation = Invocation {
         program: std::env::current_exe()?.display().to_string(),
         args: vec![PROOF_ARGUMENT.to_owned(), outside.display().to_string(), port.to_string()],
@@ -42,6 +46,8 @@ pub(super) fn prove(confinement: Confinement, outside: &Path) -> Result<Protecti
     let is_intact = |name: &&str| fs::read_to_string(outside.join(name)).is_ok_and(|text| text == CONTENTS);
     let keeps_mode = fs::metadata(outside.join("locked")).is_ok_and(|it| !it.permissions().readonly());
     let was_reached = listener.is_some_and(|it| it.set_nonblocking(true).is_ok() && it.accept().is_ok());
+    #[cfg(unix)]
+    let was_reached = was_reached || socket.is_some_and(|it| it.set_nonblocking(true).is_ok() && it.accept().is_ok());
     Ok(Protection {
         refuses_writes: FILES.iter().all(is_intact) && keeps_mode,
         refuses_connections: !was_reached,
@@ -63,5 +69,7 @@ pub fn try_the_walls(args: &[OsString]) -> Result<ExitCode> {
     let _ = fs::set_permissions(locked, permissions);
     let port: u16 = port.to_string_lossy().parse()?;
     let _ = TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), PATIENCE / 2);
+    #[cfg(unix)]
+    let _ = std::os::unix::net::UnixStream::connect(Path::new(outside).join(SOCKET));
     Ok(ExitCode::SUCCESS)
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -25,13 +26,15 @@ pub struct Sandbox {
     /// That of the best kind of warden that works here.
     pub protection: Protection,
     folders_made: AtomicUsize,
+    opened: SystemTime,
 }
 
 impl Sandbox {
     /// Finds out what the system enforces, by trying it. `protected` are the real paths of the user's project.
     pub fn open(scratch: &Utf8Path, protected: Vec<PathBuf>, leave: Leave) -> Result<Self> {
         let (protection, folders_made) = (Protection::default(), AtomicUsize::new(0));
-        let mut sandbox = Self { scratch: scratch.to_owned(), protected, leave, protection, folders_made };
+        let mut sandbox =
+            Self { scratch: scratch.to_owned(), protected, leave, protection, folders_made, opened: SystemTime::now() };
         let watched = sandbox.prove(Watching::Everything).ok().filter(|it| it.sees_effects && it.refuses_writes);
         sandbox.protection = match watched {
             Some(protection) => protection,
@@ -54,6 +57,7 @@ impl Sandbox {
             servers: self.leave.servers.clone(),
             has_server_per_job: self.leave.has_server_per_job,
             protected: self.protected.clone(),
+            since: Some(self.opened),
             watching: if self.protection.sees_effects { wanted } else { Watching::Nothing },
             ..Confinement::default()
         })

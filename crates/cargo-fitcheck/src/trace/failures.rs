@@ -68,6 +68,8 @@ fn advice(Refusal { path, call }: &Refusal) -> String {
     );
     if let Some(work) = path.ancestors().find(|folder| folder.ends_with("fitcheck-work")) {
         let _ = writeln!(text, "help: if a run that crashed has left that file, delete {}", work.display());
+    } else if path.exists() && ["/tmp", "/var/tmp"].iter().any(|folder| path.parent() == Some(folder.as_ref())) {
+        let _ = writeln!(text, "help: if an earlier run of the test has left {}, delete it", path.display());
     }
     text
 }

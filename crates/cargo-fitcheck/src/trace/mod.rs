@@ -110,6 +110,8 @@ pub struct Trace {
     /// That of the random bytes with which it passes.
     pub seed: u64,
     pub reads_date: bool,
+    /// It fails once the source files are spoilt, on a system that does not show what it reads.
+    needs_source: bool,
 }
 
 #[derive(Default)]
@@ -167,6 +169,11 @@ impl Trace {
     /// The values that a watched expression has in this test, if they are known.
     pub fn digest(&self, site: Site) -> Option<Digest> {
         if self.reached.contains(site.0) { self.values.get(&site).copied() } else { Some(Digest::default()) }
+    }
+
+    /// Whether it may read or build any source file in the tree.
+    pub fn may_build_source(&self) -> bool {
+        self.effects.started_cargo || self.needs_source
     }
 
     /// Whether it uses something that an earlier mutant, or someone else, may have spoilt.
@@ -262,7 +269,7 @@ impl Suite {
                 continue;
             }
             for test in &mut tests {
-                test.trace.effects.started_cargo = !baseline::passes_with(worker, program, &test.part, &spoilt)?;
+                test.trace.needs_source = !baseline::passes_with(worker, program, &test.part, &spoilt)?;
             }
         }
         Ok(())
@@ -276,7 +283,7 @@ impl Suite {
                 .reached
                 .ones()
                 .for_each(|site| _ = self.reachers.get_mut(&site).map(|tests| tests.push(TestIndex(index))));
-            let files = trace.effects.read.iter().cloned().map(Some).chain(trace.effects.started_cargo.then_some(None));
+            let files = trace.effects.read.iter().cloned().map(Some).chain(trace.may_build_source().then_some(None));
             files.for_each(|file| _ = self.readers.entry(file).or_default().insert(TestIndex(index)));
         }
     }

@@ -19,11 +19,11 @@ pub(super) fn ensure_only_allowed(suite: &Suite, failed: &[(usize, Failure)]) ->
     let passed = suite.each_test().map(|(index, test)| (suite.name_of(index), &test.trace.effects));
     let tests: Vec<(TestName, &Effects)> =
         passed.chain(failed.iter().map(|(_, it)| (it.test.clone(), &it.effects))).collect();
-    let remote: BTreeSet<&Address> = tests.iter().flat_map(|(_, effects)| &effects.remote_addresses).collect();
+    let remote: BTreeSet<&Address> = tests.iter().flat_map(|(_, effects)| &effects.tried_addresses).collect();
     let answering = each_on_a_thread(remote, |address| address.accepts_connections().then_some(address));
     let is_answering = |address: &&Address| answering.contains(&Some(address));
     UnallowedServers::of(tests.iter().flat_map(|(test, effects)| {
-        let addresses = effects.refused_servers.iter().chain(effects.remote_addresses.iter().filter(is_answering));
+        let addresses = effects.refused_servers.iter().chain(effects.tried_addresses.iter().filter(is_answering));
         addresses.map(|address| (address.clone(), test.clone()))
     }))
 }

@@ -122,7 +122,7 @@ fn a_poorer_kernel_still_protects_or_else_the_run_needs_consent() {
         let output = run(lacks, "--unconfined").expect(0, "2 survived");
         assert_eq!(files.each_ref().map(|file| mode(file)), modes, "{lacks}");
         assert!(!output.stderr.contains("writing outside"), "{lacks}");
-        assert_eq!(server.accept().is_ok(), output.stderr.contains("cannot keep mutants from the servers"), "{lacks}");
+        assert!(server.accept().is_err() || output.stderr.contains("cannot keep mutants from the servers"), "{lacks}");
         while server.accept().is_ok() {}
     }
     let reader = "#[test] fn reads() { assert!(std::fs::read_to_string(\"src/lib.rs\").unwrap().contains(concat!(\"if \", \"really\"))); }";

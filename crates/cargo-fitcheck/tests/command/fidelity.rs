@@ -12,10 +12,11 @@ fn removing_the_use_that_gives_a_number_its_width_narrows_it() {
         pub fn shifted(flags: u64, bit: u32) -> bool { let mask = 1 << bit; if flags & mask != 0 { return true; } false }
         pub fn looped(limit: u64) -> bool { for n in 2_000_000_000.. { if n + n > limit { return n + n > 0; } } false }
         pub fn listed(flags: u64, bit: u32) -> bool { let masks = [1 << bit]; if flags == masks[0] { return true; } false }
-        #[test] fn wide() { assert!(shifted(1 << 40, 40) && looped(1) && listed(1 << 40, 40)); }";
+        pub fn in_macro(flags: u64, bit: u32) -> bool { vec![{ let mask = 1 << bit; if flags == mask { 1 } else { 0 } }] == [1] }
+        #[test] fn wide() { assert!(in_macro(1 << 40, 40) && shifted(1 << 40, 40) && looped(1) && listed(1 << 40, 40)); }";
     let mutants = Project::library(source).judge("--operator condition");
     let forced: Vec<&str> = mutants.iter().filter(|it| it.field("replacement") == "true").map(Mutant::status).collect();
-    assert_eq!(forced, ["Killed"; 3]);
+    assert_eq!(forced, ["Killed"; 4]);
 }
 
 #[test]
@@ -140,12 +141,18 @@ fn a_mutant_that_ends_within_a_second_is_no_timeout() {
             if n >= 2 && known[n] == 0 { let sum = fib(n - 1, known) + fib(n - 2, known); known[n] = sum; return sum; }
             known[n].max((n == 1) as u64)
         }
+        pub fn wrapped(mut x: u64, m: u64) -> u64 { if x > 100 * m { x %= m; } while x >= m { x -= m; } x }
+        pub fn root(n: u64) -> u64 { let mut r = 0; if n > 9 { r = n.isqrt(); } let end = n.isqrt(); while r < end { r += 1; } r }
+        #[test] fn d() { assert_eq!((wrapped(1_700_000_000, 360), root(49_000_000_000_000)), (80, 7_000_000)); }
         #[test] fn a() { assert_eq!(counted(9, 2500), 9); }
         #[test] fn b() { assert_eq!(stepped(8), 9); }
         #[test] fn c() { assert_eq!(fib(31, &mut [0; 32]), 1346269); }";
     let project = Project::library(source);
     assert_eq!(statuses(&project.judge("--operator break-continue")), ["Survived"; 2]);
     assert_eq!(statuses(&project.judge("--function fib --operator delete-assignment")), ["Survived"]);
+    let project = project.with("src/lib.rs", source.replace("5_000_000", "50"));
+    let mutants = project.judge("--function wrapped --function root --operator delete-assignment");
+    assert_eq!(statuses(&mutants), ["Survived", "NoCoverage", "Survived", "NoCoverage"]);
 }
 
 #[cfg(target_os = "linux")]
@@ -246,4 +253,55 @@ fn witnesses_pin_nothing_unsteady_and_pass_the_projects_lints() {
     let project = project.with("witnesses.patch", patch);
     project.git("apply witnesses.patch");
     Output::of(&mut project.command("cargo", "test")).expect(0, "is_long_");
+}
+
+#[test]
+fn an_own_build_that_has_more_to_compile_than_the_woven_one_is_waited_for() {
+    // The script stands for a dependency that takes long to build, once, in the folder for own builds.
+    let script = r#"fn main() {
+        let out = std::path::PathBuf::from(std::env::var("OUT_DIR").unwrap());
+        let is_first = out.iter().any(|name| name == "own") && std::fs::File::create_new(out.join("started")).is_ok();
+        while std::hint::black_box(is_first) {}
+    }"#;
+    let project = Project::library("const WIDTH: usize = 2; pub struct Row(pub [u8; WIDTH]); #[test] fn t() {}")
+        .with("Cargo.toml", manifest("subject", "[lib]\ncrate-type = [\"lib\", \"cdylib\"]"))
+        .with("build.rs", script);
+    assert_eq!(statuses(&project.judge("--no-doc --operator integer")), ["Survived"]);
+}
+
+#[test]
+fn the_limit_on_memory_does_not_depend_on_the_number_of_jobs() {
+    let source = "pub fn fill(is_large: bool) {
+            if is_large { let all = vec![1u8; 300 << 20]; std::thread::sleep(std::time::Duration::from_millis(200)); drop(all); }
+        }
+        #[test] fn t() { fill(false); }";
+    assert_eq!(statuses(&Project::library(source).judge("--no-doc --operator condition -j100")), ["Survived"; 2]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_new_file_that_a_mutant_leaves_meets_the_later_programs() {
+    if !crate::project::can_confine() {
+        return;
+    }
+    let source =
+        "pub fn work() { std::fs::write(\"app.lock\", \"\").unwrap(); let _ = std::fs::remove_file(\"app.lock\"); }";
+    let project = Project::library(source)
+        .with("tests/a.rs", "#[test] fn works() { subject::work(); }")
+        .with("tests/b.rs", "#[test] fn is_unlocked() { assert!(!std::fs::exists(\"app.lock\").unwrap()); }");
+    assert_eq!(statuses(&project.judge("--operator delete-call")), ["Survived", "Killed"]);
+    let in_temporary_folder = |project: Project, path: &str| {
+        let text = project.read(path).replace("\"app.lock\"", "std::env::temp_dir().join(\"app.lock\")");
+        project.with(path, text)
+    };
+    let project = ["src/lib.rs", "tests/b.rs"].into_iter().fold(project, in_temporary_folder);
+    assert_eq!(statuses(&project.judge("--operator delete-call")), ["Survived", "Killed"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_build_script_that_the_sandbox_hinders_makes_no_mutant_invalid() {
+    let project = Project::library("pub fn five() -> u8 { 5 } #[test] fn t() { five(); }");
+    let script = format!("fn main() {{ std::fs::write({:?}, \"\").unwrap(); }}", project.root.join("stamp"));
+    assert_eq!(statuses(&project.with("build.rs", script).judge("--operator integer")), ["Survived"]);
 }

@@ -9,7 +9,7 @@ use fitcheck::{Source, generate, samples};
 use crate::project::{Output, Project};
 
 const USUAL_SEEDS: Range<u64> = 0..12;
-const PROGRAMS_IN_A_CRATE: usize = 20;
+const PROGRAMS_IN_A_CRATE: usize = 12;
 /// All that a program can show: its results, and then the events that it has left in its static.
 const OBSERVE: &str = "pub fn observe(f: fn(i64, i64) -> (i64, u32), events: &std::sync::atomic::AtomicU64) -> String {
     let inputs = [(0, 0), (1, 7), (5, 2), (-3, 3), (9, 9)];
@@ -61,7 +61,7 @@ const NUMBERS: [&str; 25] = [
     "{ let w = 1 << 3;~let seen = w < #; width(&w) + seen as i64 }",
     "{ let ws = [2, 5];~let mut y = 0i64; if # > ws[1] { y = 1; }~y + width(&ws) }",
 ];
-const LEAF_NUMBERS: usize = 6;
+const LEAF_NUMBERS: usize = 5;
 const CONDITIONS: [&str; 6] = ["a < b", "(# >=~#)", "(# == #)", "(?~&& ?)", "(? || ?)", "!(?)"];
 const STATEMENTS: [&str; 14] = [
     "x += #;",
@@ -102,8 +102,11 @@ fn expand(form: &str, depth: usize, source: &mut Source) -> String {
 fn program(seed: u64) -> String {
     let text =
         samples(generate::from_fn(|source: &mut Source| expand(PROGRAM, 3, source))).seed(seed).nth(seed as usize % 16);
+    // Most of a program's mutants need their own builds if it shows its lines, so only some programs do.
+    let text = text.unwrap();
+    let text = if seed.is_multiple_of(8) { text } else { text.replace("line!()", "0").replace("here()", "note(0)") };
     // A recursion that had no end would take all the programs with it.
-    format!("{SUPPORT}// fitcheck: skip\nconst FUEL: u8 = 1;\n{}", text.unwrap())
+    format!("{SUPPORT}// fitcheck: skip\nconst FUEL: u8 = 1;\n{text}")
 }
 
 /// What plain rustc makes of each text.

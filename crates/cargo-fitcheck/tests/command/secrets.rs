@@ -1,8 +1,6 @@
 //! No value from the environment, from a build script or from an ignored file is shown or stored. Each is made up.
 
-use std::fs;
-
-use crate::project::{ADD, Output, Project, manifest};
+use crate::project::{ADD, Output, Project};
 
 const VALUES: [&str; 5] =
     ["made-up-token-1", "made-up-key-22", "made-up-salt-333", "made-up-pin-4444", "made-up-sibling-5"];
@@ -25,6 +23,10 @@ fn run(project: &Project, args: &str) -> Output {
 #[cfg(target_os = "linux")]
 #[test]
 fn no_witness_suggestion_report_or_cache_holds_a_private_value_in_any_form() {
+    use std::fs;
+
+    use crate::project::manifest;
+
     let source = r#"
         mod local;
         const TOKEN: &str = env!("DEMO_TOKEN");

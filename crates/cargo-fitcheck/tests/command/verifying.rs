@@ -32,3 +32,15 @@ fn a_mutant_that_only_a_lint_rejects_is_not_compared() {
         .expect(0, "agrees on 1 of 1")
         .expect(0, "Not compared: 2 mutants");
 }
+
+#[test]
+fn one_plain_run_leaves_nothing_for_the_next() {
+    let test = r#"#[test] fn t() {
+        let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/out");
+        subject::export(path);
+        assert!(std::fs::exists(path).unwrap());
+    }"#;
+    let project =
+        Project::library("pub fn export(path: &str) { std::fs::write(path, \"\").unwrap(); }").with("tests/t.rs", test);
+    project.fitcheck("--verify 1 --no-explain --no-doc --operator delete-call").expect(0, "agrees on 1 of 1: 1 killed");
+}

@@ -201,7 +201,7 @@ impl Walker<'_> {
             ScopeKind::Function(function),
             Some((Marker::Statement(start), Vec::new())),
             |walker| {
-                walker.here.locals = Rc::new(Locals::of(block));
+                walker.here.locals = Rc::new(Locals::of(code, block));
                 walker.here.infers_result = infers_result;
                 walker.here.in_fmt = code.mentions(Span::of(signature), "Formatter");
                 let owned = signature

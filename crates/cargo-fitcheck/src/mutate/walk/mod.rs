@@ -170,6 +170,11 @@ impl Walker<'_> {
             noise,
             in_macro_rules,
             place: Some((scope, region)),
+            locals: if matches!(kind, ScopeKind::Fragment) {
+                Rc::new(Locals::of_fragment(self.code, span))
+            } else {
+                Rc::default()
+            },
             ..Context::default()
         };
         self.catalog.scopes.push(Scope {

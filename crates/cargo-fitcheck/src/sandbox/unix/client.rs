@@ -41,6 +41,11 @@ impl Warden {
         self.ask(job).with_context(|| format!("could not run {}", job.invocation.program))
     }
 
+    /// After jobs that have kept their files.
+    pub fn clean_up(&mut self) -> Result<()> {
+        self.ask(&None::<Job>)
+    }
+
     fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
         let answer =
             send(self.channel.get_ref(), question).and_then(|()| receive::<Result<T, String>>(&mut self.channel));

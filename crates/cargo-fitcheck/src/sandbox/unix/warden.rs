@@ -88,31 +88,60 @@ fn run_jobs(
 ) -> Result<()> {
     let mut runner = Runner::new()?;
     send(channel.get_ref(), &confine().map_err(|error| format!("could not set up the sandbox: {error:#}")))?;
-    while let Some(job) = receive::<Job>(channel)? {
-        let outcome = run_job(&mut runner, &job, channel.get_ref(), policy);
+    let served = serve_requests(&mut runner, channel, policy);
+    clean_up(policy)?;
+    served
+}
+
+/// A request without a job asks only for a clean-up.
+fn serve_requests(runner: &mut Runner, channel: &mut BufReader<UnixStream>, policy: &SharedPolicy) -> Result<()> {
+    while let Some(request) = receive::<Option<Job>>(channel)? {
+        let outcome = match request {
+            Some(job) => run_job(runner, &job, channel.get_ref(), policy).map(Some),
+            None => clean_up(policy).map(|()| None),
+        };
         send(channel.get_ref(), &outcome.map_err(|error| error.to_string()))?;
     }
     Ok(())
 }
 
+/// An unconfined warden has none.
+fn private_temporary(policy: &SharedPolicy) -> Option<PathBuf> {
+    Some(policy.lock().confinement.private.join("tmp")).filter(|folder| folder.is_absolute())
+}
+
 fn run_job(runner: &mut Runner, job: &Job, channel: &UnixStream, policy: &SharedPolicy) -> io::Result<Outcome> {
-    let private = {
-        let mut policy = policy.lock();
-        policy.job = Record { rights: job.rights.clone(), entropy: job.entropy, ..Record::default() };
-        Some(policy.confinement.private.clone()).filter(|private| private.is_absolute())
-    };
-    let temporary = private.map(|private| private.join("tmp"));
+    // What an earlier job has kept is still to be undone.
+    let Record { created, backups, .. } = std::mem::take(&mut policy.lock().job);
+    policy.lock().job =
+        Record { rights: job.rights.clone(), entropy: job.entropy, created, backups, ..Record::default() };
+    let temporary = private_temporary(policy);
     let outcome = runner.run(job, temporary.as_deref(), channel, policy);
 
-    let Record { mut effects, created, backups, sockets, needs_turn, .. } = std::mem::take(&mut policy.lock().job);
-    let removal = created.iter().try_for_each(|path| remove_all(path));
-    backups.restore().and(removal)?;
-    temporary.as_deref().map(empty_folder).transpose()?;
-    effects.used_network |= sockets.has_missed_a_server();
-    if job.rights.precedent.is_some() {
-        let told = &mut policy.lock().told;
-        effects.read.retain(|path| !told.contains(path) && told.insert(path.clone()));
+    let (mut effects, needs_turn, created, shared) = {
+        let mut policy = policy.lock();
+        let mut effects = std::mem::take(&mut policy.job.effects);
+        effects.used_network |= policy.job.sockets.has_missed_a_server();
+        if job.rights.precedent.is_some() {
+            effects.read.retain(|path| !policy.told.contains(path) && policy.told.insert(path.clone()));
+        }
+        (effects, policy.job.needs_turn, policy.job.created.clone(), policy.confinement.shared.clone())
+    };
+    let left = created.into_iter().filter(|path| path.symlink_metadata().is_ok());
+    let (in_shared, elsewhere): (Vec<_>, Vec<_>) = left.partition(|path| shared.iter().any(|it| path.starts_with(it)));
+    effects.left_files = !in_shared.is_empty();
+    effects.left_temporaries = elsewhere.len() + temporary.iter().flat_map(fs::read_dir).flatten().count();
+    if !job.keeps_files {
+        clean_up(policy)?;
     }
     let outcome = outcome?;
     Ok(Outcome { end: if needs_turn { End::NeedsTurn } else { outcome.end }, effects, ..outcome })
+}
+
+/// Removes what jobs have created, and puts back what they have changed.
+fn clean_up(policy: &SharedPolicy) -> io::Result<()> {
+    let Record { created, backups, .. } = std::mem::take(&mut policy.lock().job);
+    let removal = created.iter().try_for_each(|path| remove_all(path));
+    backups.restore().and(removal)?;
+    private_temporary(policy).map_or(Ok(()), |folder| empty_folder(&folder))
 }

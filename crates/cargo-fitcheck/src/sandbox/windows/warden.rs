@@ -27,6 +27,7 @@ impl Warden {
         let Some(Confinement { private, shared, allowed, .. }) = confinement else {
             return Ok(Self { temporary: None, is_restricted: false });
         };
+        empty_folder(&private.join("tmp"))?;
         let is_restricted = token::allow_writes(private).is_ok();
         for path in shared.iter().chain(allowed).filter(|path| is_restricted && path.exists()) {
             token::allow_writes(path).with_context(|| format!("could not let tests write to {}", path.display()))?;
@@ -37,12 +38,21 @@ impl Warden {
     pub fn run(&mut self, job: &Job) -> Result<Outcome> {
         let outcome = self.attempt(job);
         wait_if_interrupted();
-        outcome.with_context(|| format!("could not run {}", job.invocation.program))
+        let mut outcome = outcome.with_context(|| format!("could not run {}", job.invocation.program))?;
+        outcome.effects.left_temporaries = self.temporary.iter().flat_map(std::fs::read_dir).flatten().count();
+        if !job.keeps_files {
+            self.clean_up()?;
+        }
+        Ok(outcome)
+    }
+
+    /// After jobs that have kept their files.
+    pub fn clean_up(&mut self) -> Result<()> {
+        Ok(self.temporary.as_deref().map_or(Ok(()), empty_folder)?)
     }
 
     fn attempt(&self, job: &Job) -> io::Result<Outcome> {
         let temporary = self.temporary.as_deref();
-        temporary.map(empty_folder).transpose()?;
         let started = Instant::now();
         let restrict = |child: &Child| {
             if self.is_restricted {

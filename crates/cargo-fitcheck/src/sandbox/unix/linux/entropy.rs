@@ -5,14 +5,14 @@ use rustix::process::{Pid, getpgid};
 use super::caller::Caller;
 use super::family::numbered;
 use crate::sandbox::Entropy;
-use crate::sandbox::system::policy::Record;
+use crate::sandbox::system::policy::{Draws, Record};
 
 /// The kernel may also give fewer bytes than were asked for, so callers ask again.
 const MOST_BYTES: u64 = 1 << 25;
 
 /// Fills the buffer of a paused `getrandom`, and returns its length. `None` leaves the call to the kernel.
 pub fn draw(caller: &Caller, job: &mut Record) -> Option<usize> {
-    let (count, test_thread) = &mut job.draws;
+    let Draws { count, test_thread } = &mut job.draws;
     let seed = match job.entropy {
         Entropy::Real => return None,
         Entropy::Fixed(seed) => seed,

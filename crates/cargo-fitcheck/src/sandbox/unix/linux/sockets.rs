@@ -1,7 +1,7 @@
 //! Reads the addresses in a paused call, and finds out who is there.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::path::Path;
 
@@ -9,8 +9,7 @@ use super::caller::{Caller, real, until_zero};
 use super::family::parent_of;
 use super::syscalls::Socket;
 use crate::sandbox::Address;
-use crate::sandbox::system::policy::{Attempt, Peer};
-use crate::sandbox::system::undo::is_served;
+use crate::sandbox::system::policy::{Attempt, Peer, is_served};
 
 /// These fetch packages and toolchains, or cache what is compiled. No mutant's code runs in them.
 const BUILD_TOOLS: [&str; 3] = ["cargo", "rustup", "sccache"];
@@ -95,11 +94,16 @@ impl Caller {
             Address::File(path) => return if is_served(path) { Peer::Someone } else { Peer::Nobody },
             Address::Abstract(name) => self.abstract_sockets(name),
             Address::Ip(address) if address.port() == 0 => Vec::new(),
-            Address::Ip(address) if is_this_machine(address.ip()) => self.listeners(*address, is_tcp),
+            Address::Ip(address) if is_this_machine(*address) => self.listeners(*address, is_tcp),
             Address::Ip(_) if is_tcp => return Peer::Unknown,
             Address::Ip(address) => return if may_get_datagrams(*address) { Peer::Someone } else { Peer::Nobody },
         };
-        if inodes.is_empty() { Peer::Nobody } else { Peer::Sockets(inodes) }
+        match (inodes.is_empty(), is_tcp) {
+            (false, _) => Peer::Sockets(inodes),
+            // A firewall may forward a port on which nothing listens.
+            (true, true) => Peer::Unknown,
+            (true, false) => Peer::Nobody,
+        }
     }
 
     /// The rows of one of the tables in proc_pid_net(5), each as its fields.
@@ -158,20 +162,26 @@ fn is_tcp(descriptor: &str) -> bool {
     name[..length].starts_with(b"TCP") || name[..length].starts_with(b"MPTCP")
 }
 
-fn is_this_machine(ip: IpAddr) -> bool {
-    let is_for_many = ip.is_multicast() || ip == Ipv4Addr::BROADCAST;
-    ip.is_loopback() || !is_for_many && UdpSocket::bind((ip, 0)).is_ok()
+/// The address from which this machine would send to another. To connect a datagram socket sends nothing.
+fn source_for(address: SocketAddr) -> io::Result<IpAddr> {
+    let any: IpAddr = if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let socket = UdpSocket::bind((any, 0))?;
+    socket.connect(address)?;
+    Ok(socket.local_addr()?.ip())
+}
+
+fn is_this_machine(address: SocketAddr) -> bool {
+    address.ip().is_loopback() || source_for(address).is_ok_and(|source| source == address.ip())
 }
 
 /// Nothing shows whether a datagram arrives. So any other machine may get it, if there is a route and the address
-/// is not one of those reserved for examples. To connect a datagram socket sends nothing.
+/// is not one of those reserved for examples.
 fn may_get_datagrams(address: SocketAddr) -> bool {
-    let (is_example, own): (bool, IpAddr) = match address.ip() {
-        IpAddr::V4(ip) => (ip.is_documentation(), Ipv4Addr::UNSPECIFIED.into()),
-        IpAddr::V6(ip) => (ip.segments()[..2] == [0x2001, 0xdb8], Ipv6Addr::UNSPECIFIED.into()),
+    let is_example = match address.ip() {
+        IpAddr::V4(ip) => ip.is_documentation(),
+        IpAddr::V6(ip) => ip.segments()[..2] == [0x2001, 0xdb8],
     };
-    let route = UdpSocket::bind((own, 0)).and_then(|socket| socket.connect(address));
-    !is_example && !route.is_err_and(|error| error.kind() == std::io::ErrorKind::NetworkUnreachable)
+    !is_example && !source_for(address).is_err_and(|error| error.kind() == io::ErrorKind::NetworkUnreachable)
 }
 
 fn is_build_tool(mut process: i32) -> bool {

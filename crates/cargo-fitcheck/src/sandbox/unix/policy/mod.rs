@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::undo::Backups;
 use crate::sandbox::{Address, Confinement, Effects, Entropy, Refusal, Rights};
 
-pub use network::{Peer, Sockets};
+pub use network::{Peer, Sockets, is_served};
 
 const CARGO_QUESTIONS: [&str; 6] = ["metadata", "locate-project", "version", "--version", "-V", "-vV"];
 /// Enough to name in a message.
@@ -80,8 +80,15 @@ pub struct Record {
     pub backups: Backups,
     pub sockets: Sockets,
     pub entropy: Entropy,
-    /// How many times it has drawn random bytes, in the test that runs on the thread with this id.
-    pub draws: (u64, Option<i32>),
+    pub draws: Draws,
+}
+
+/// How far a job has come in its stream of random bytes.
+#[derive(Default)]
+pub struct Draws {
+    pub count: u64,
+    /// The thread of the test for which the stream last started again.
+    pub test_thread: Option<i32>,
 }
 
 pub fn temporary_folders() -> Vec<PathBuf> {
@@ -169,7 +176,7 @@ impl Policy {
     }
 
     fn write(&mut self, call: &str, path: PathBuf, exists: bool) -> Ruling {
-        let Confinement { private, shared, allowed, extensible, protected, .. } = &self.confinement;
+        let Confinement { private, shared, allowed, extensible, protected, since, .. } = &self.confinement;
         let is_protected = is_under(&path, protected) || self.holds_protected(&path);
         let is_temporary = is_under(&path, &self.temporary) && !is_protected;
         let is_ours = is_under(&path, &self.job.created);
@@ -185,7 +192,7 @@ impl Policy {
         } else if is_under(&path, extensible) && (!exists || is_ours) {
             self.job.effects.wrote_shared = true;
         } else if is_temporary && (!needs_backup || has_precedent) {
-            if needs_backup && self.job.rights.alone && self.job.backups.save(&path, &backup_folder).is_err() {
+            if needs_backup && self.job.rights.alone && self.job.backups.save(&path, &backup_folder, *since).is_err() {
                 self.note_refusal(call, Some(path));
                 return Ruling::Refuse;
             }

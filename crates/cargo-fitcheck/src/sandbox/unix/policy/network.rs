@@ -1,6 +1,10 @@
 //! Which servers a job may contact: those that it started, those that the user allowed, and those that look up names.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::UnixDatagram;
+use std::path::Path;
 
 use super::{Policy, Ruling, is_under};
 use crate::sandbox::Address;
@@ -9,7 +13,8 @@ use crate::sandbox::Address;
 const FIRST_EPHEMERAL_PORT: u16 = 32768;
 const DNS_PORT: u16 = 53;
 /// The C library asks the services here for the names of hosts and users.
-const NAME_SERVICES: [&str; 8] = [
+const NAME_SERVICES: [&str; 9] = [
+    "/var/run/nscd",
     "/run/nscd",
     "/run/nslcd",
     "/run/systemd/resolve",
@@ -28,8 +33,17 @@ pub enum Peer {
     Sockets(Vec<u64>),
     /// Something listens on a socket's file, or might get a datagram on another machine.
     Someone,
-    /// Only trying it shows whether another machine accepts a connection.
+    /// Only trying it shows whether a TCP connection is accepted.
     Unknown,
+}
+
+/// Whether some process serves the socket with this file. A datagram socket sends nothing by connecting, and
+/// a server of another kind refuses it with another error than a file that nobody serves.
+pub fn is_served(socket: &Path) -> bool {
+    let attempt = || UnixDatagram::unbound().and_then(|probe| probe.connect(socket));
+    socket.metadata().is_ok_and(|it| it.file_type().is_socket())
+        && !attempt()
+            .is_err_and(|error| matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::PermissionDenied))
 }
 
 /// A job's own sockets.
@@ -64,6 +78,7 @@ impl Policy {
     pub(super) fn contact(&mut self, address: Address, peer: Peer) -> Ruling {
         if self.is_own(&address, &peer) {
             self.job.sockets.unanswered.remove(&address);
+            self.job.effects.tried_addresses.remove(&address);
             return Ruling::Allow;
         }
         if self.confinement.servers.iter().any(|server| server.covers(&address)) {
@@ -72,21 +87,20 @@ impl Policy {
         }
         match (&address, peer) {
             (Address::File(path), _) if NAME_SERVICES.iter().any(|folder| path.starts_with(folder)) => Ruling::Allow,
-            (Address::File(path), _) if path.starts_with("/var/run/nscd") => Ruling::Allow,
             (Address::Ip(ip), _) if ip.port() == DNS_PORT => {
                 self.job.effects.used_network = true;
                 Ruling::Allow
             }
-            (Address::Ip(ip), Peer::Nobody) if self.is_by_chance(ip.port()) => Ruling::Allow,
+            (Address::Ip(ip), Peer::Nobody | Peer::Unknown) if self.is_by_chance(*ip) => Ruling::Allow,
             (_, Peer::Nobody) => {
                 self.job.sockets.unanswered.insert(address);
                 Ruling::Allow
             }
             (_, Peer::Unknown) => {
                 let precedent = self.job.rights.precedent.as_ref();
-                let may_try = precedent.is_none_or(|it| it.remote_addresses.contains(&address));
-                self.job.effects.used_network = true;
-                self.job.effects.remote_addresses.insert(address);
+                let may_try = precedent.is_none_or(|it| it.tried_addresses.contains(&address));
+                self.job.sockets.unanswered.insert(address.clone());
+                self.job.effects.tried_addresses.insert(address);
                 if may_try { Ruling::Allow } else { Ruling::RefuseContact }
             }
             // It may be another job's, and gone when this one has its turn.
@@ -110,8 +124,9 @@ impl Policy {
     }
 
     /// Port 0 is what the C library tries to sort a host's addresses. A high port is likely one that the job has closed.
-    fn is_by_chance(&self, port: u16) -> bool {
-        port == 0 || port >= FIRST_EPHEMERAL_PORT && self.job.sockets.has_chosen_port
+    fn is_by_chance(&self, address: std::net::SocketAddr) -> bool {
+        let may_have_been_own = address.ip().is_loopback() && self.job.sockets.has_chosen_port;
+        address.port() == 0 || address.port() >= FIRST_EPHEMERAL_PORT && may_have_been_own
     }
 }
 
@@ -154,9 +169,9 @@ mod tests {
     }
 
     #[test]
-    fn a_mutant_tries_only_the_remote_addresses_that_its_tests_tried() {
+    fn a_mutant_tries_only_the_tried_addresses_that_its_tests_tried() {
         let [tried, other] = [1, 2].map(|host| Address::ip(Ipv4Addr::new(192, 0, 2, host).into(), 80));
-        let precedent = Precedent { remote_addresses: [tried.clone()].into(), ..Precedent::default() };
+        let precedent = Precedent { tried_addresses: [tried.clone()].into(), ..Precedent::default() };
         let mut policy = policy(Rights { precedent: Some(precedent), ..alone() });
         assert_eq!(policy.contact(tried, Peer::Unknown), Ruling::Allow);
         assert_eq!(policy.contact(other, Peer::Unknown), Ruling::RefuseContact);
