@@ -39,8 +39,8 @@ pub struct Board {
     pub samples: [[AtomicU32; SAMPLE_BUCKETS]; STEP_KINDS],
     /// The place of the outermost `while` or `loop` among the sampled steps.
     pub loop_place: AtomicU64,
-    /// The stack in an early turn of that loop, and in a late one.
-    pub loop_frames: [Frame; 2],
+    /// The stack in an early turn of that loop, in one halfway, and in a late one.
+    pub loop_frames: [Frame; 3],
 }
 
 /// The innermost part of a thread's stack, which holds the variables of the function that is running.

@@ -41,7 +41,7 @@ static IDLE: Board = Board {
     sampled_heights: [const { AtomicU64::new(0) }; STEP_KINDS],
     samples: [const { [const { AtomicU32::new(0) }; SAMPLE_BUCKETS] }; STEP_KINDS],
     loop_place: AtomicU64::new(0),
-    loop_frames: [const { Frame { fuel: AtomicU64::new(0), words: [const { AtomicU64::new(0) }; FRAME_WORDS] } }; 2],
+    loop_frames: [const { Frame { fuel: AtomicU64::new(0), words: [const { AtomicU64::new(0) }; FRAME_WORDS] } }; 3],
 };
 static mut BOARD: *const Board = &IDLE;
 static mut SITES: usize = 0;
@@ -143,7 +143,8 @@ pub extern "C" fn step(place: u32) {
 extern "C" fn overrun(place: u32) {
     // SAFETY: as in `step`.
     let board = unsafe { &*BOARD };
-    if board.fuel.load(Relaxed).wrapping_neg() > board.sampled_steps.load(Relaxed) {
+    let overrun = board.fuel.load(Relaxed).wrapping_neg();
+    if overrun > board.sampled_steps.load(Relaxed) {
         board.stopped.store(1, Relaxed);
         system::exit(124)
     }
@@ -162,7 +163,8 @@ extern "C" fn overrun(place: u32) {
         && count.load(Relaxed) % TURNS_BETWEEN_COPIES == 0
         && (height, place.into()) == (highest.load(Relaxed), board.loop_place.load(Relaxed))
     {
-        copy_frame(board, &board.loop_frames[1], height);
+        let is_late = overrun > board.sampled_steps.load(Relaxed) / 2;
+        copy_frame(board, &board.loop_frames[if is_late { 2 } else { 1 }], height);
     }
 }
 

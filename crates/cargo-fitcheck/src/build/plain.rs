@@ -1,9 +1,11 @@
-//! The user's own `cargo test`, in the tests' copy of the workspace, with no shim and no shortcut.
+//! The user's own `cargo test`, in the tests' copy of the workspace, with no shortcut. As for every verdict, no lint
+//! stops the build.
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use super::cargo::Messages;
+use super::shim::{Shim, WRAPPER_VARIABLE};
 use super::{Binaries, Builder};
 use crate::sandbox::{End, Invocation, Limits, Outcome};
 use crate::workspace::{CargoOptions, valued_flags};
@@ -12,19 +14,19 @@ pub struct PlainCargo<'a> {
     builder: Builder<'a>,
     /// It is kept between runs, so that the dependencies are built only once.
     pub target_dir: Utf8PathBuf,
+    wrapper: Utf8PathBuf,
 }
 
 pub enum PlainBuild {
     Built(Binaries),
-    /// Only lints that are denied stop it.
-    Linted,
     /// With the compiler's words.
     Failed(String),
 }
 
 impl<'a> PlainCargo<'a> {
-    pub fn new(builder: Builder<'a>) -> Self {
-        Self { builder, target_dir: builder.layout.work().join("plain") }
+    pub fn new(builder: Builder<'a>) -> Result<Self> {
+        let target_dir = builder.layout.work().join("plain");
+        Ok(Self { builder, wrapper: Shim::Lenient.install(&target_dir)?, target_dir })
     }
 
     /// Builds all but the doctests, and runs nothing.
@@ -44,13 +46,8 @@ impl<'a> PlainCargo<'a> {
     pub fn read_build(&self, outcome: &Outcome) -> Result<PlainBuild> {
         let Messages { errors, artifacts, .. } = Messages::parse(&outcome.stdout)?;
         let errors: Vec<_> = errors.iter().filter(|error| !error.spans.is_empty()).collect();
-        let is_lint = |code: &str| crate::weave::is_lint(code) && code != "long_running_const_eval";
         Ok(if outcome.end == End::Exited(0) {
             PlainBuild::Built(Binaries::of(&artifacts, &self.target_dir, self.builder.layout.tree_target()))
-        } else if !errors.is_empty()
-            && errors.iter().all(|error| error.code.as_ref().is_some_and(|it| is_lint(&it.code)))
-        {
-            PlainBuild::Linted
         } else {
             let from_cargo = || outcome.stderr.lines().find_map(|line| line.strip_prefix("error: "));
             let words = errors.first().map(|error| error.message.as_str()).or_else(from_cargo);
@@ -103,12 +100,15 @@ impl<'a> PlainCargo<'a> {
         {
             args.push(format!("--config=build.build-dir={}", toml::Value::from(self.target_dir.as_str())));
         }
+        args.push(format!("--config=build.rustc-workspace-wrapper={}", toml::Value::from(self.wrapper.as_str())));
         let here = Utf8PathBuf::try_from(std::env::current_dir()?)?;
         Ok(Invocation {
             program: toolchain.cargo.clone(),
             args,
             dir: layout.tree.locate(&here).into(),
-            ..Invocation::default()
+            env: toolchain.workspace_wrapper.iter().map(|it| (WRAPPER_VARIABLE.to_owned(), it.clone())).collect(),
+            unset: vec!["RUSTC_WORKSPACE_WRAPPER".to_owned()],
+            can_fork: false,
         })
     }
 }

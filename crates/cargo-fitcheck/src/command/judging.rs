@@ -179,7 +179,7 @@ impl Pipeline<'_> {
                 }
             }
             let verdict = match result {
-                PlainResult::Passes | PlainResult::Linted => judgement.verdict,
+                PlainResult::Passes => judgement.verdict,
                 PlainResult::DoesNotBuild(message) => Verdict::Invalid(message),
                 PlainResult::Fails | PlainResult::Exceeds(_) => {
                     tester.ensure_unmutated_passes()?;

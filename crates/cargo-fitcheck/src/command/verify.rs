@@ -35,12 +35,12 @@ impl Pipeline<'_> {
         let skipped: Vec<&str> =
             skipped.map(|it| if it.contains(" - ") { it } else { it.split(" (").next().unwrap_or(it) }).collect();
         let mut tester = self.plain_tester(&harness, &skipped, chosen.iter().map(|it| indexes[it.id.as_str()]))?;
-        let (mut agreed, mut linted, mut differences) = (BTreeMap::<Outcome, usize>::new(), 0, Vec::new());
+        let (mut agreed, mut differences) = (BTreeMap::<Outcome, usize>::new(), Vec::new());
         for &mutant in &chosen {
             let index = indexes[mutant.id.as_str()];
             let mut result = self.test_plainly(&mut tester, index, 0)?;
             for seed in 1..TRIES {
-                if agrees(mutant, &result) || matches!(result, PlainResult::Linted | PlainResult::DoesNotBuild(_)) {
+                if agrees(mutant, &result) || matches!(result, PlainResult::DoesNotBuild(_)) {
                     break;
                 }
                 tester.ensure_unmutated_passes()?;
@@ -48,8 +48,6 @@ impl Pipeline<'_> {
             }
             if agrees(mutant, &result) {
                 *agreed.entry(mutant.outcome()).or_default() += 1;
-            } else if result == PlainResult::Linted {
-                linted += 1;
             } else {
                 let name = self.survey.names().described(&self.survey.catalog[index]);
                 differences.push(format!(
@@ -61,7 +59,7 @@ impl Pipeline<'_> {
             self.progress.advance(chosen.len());
         }
         self.progress.clear();
-        print(&for_log(&summary(&agreed, chosen.len() - linted, linted)))?;
+        print(&for_log(&summary(&agreed, chosen.len())))?;
         ensure!(
             differences.is_empty(),
             "plain `cargo test` disagrees with {}\n\n{}\n\nhelp: `cargo fitcheck show ID | git apply` makes such an edit",
@@ -88,17 +86,11 @@ fn deed(result: &PlainResult) -> String {
         PlainResult::Fails => "fails".to_owned(),
         PlainResult::Exceeds(resource) => format!("was stopped for {resource}"),
         PlainResult::DoesNotBuild(message) => format!("does not build: {}", printable(message)),
-        PlainResult::Linted => "breaks a lint".to_owned(),
     }
 }
 
-fn summary(agreed: &BTreeMap<Outcome, usize>, compared: usize, linted: usize) -> String {
+fn summary(agreed: &BTreeMap<Outcome, usize>, compared: usize) -> String {
     let kinds: Vec<String> = agreed.iter().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
     let kinds = if kinds.is_empty() { String::new() } else { format!(": {}", kinds.join(", ")) };
-    let mut text =
-        format!("Verified: `cargo test` agrees on {} of {compared}{kinds}\n", agreed.values().sum::<usize>());
-    if linted > 0 {
-        text += &format!("Not compared: {} that a denied lint keeps from building\n", count(linted, "mutant"));
-    }
-    text
+    format!("Verified: `cargo test` agrees on {} of {compared}{kinds}\n", agreed.values().sum::<usize>())
 }

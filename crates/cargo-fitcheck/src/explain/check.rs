@@ -13,7 +13,7 @@ use crate::mutate::{Catalog, MutantIndex};
 use crate::sandbox::Silence;
 use crate::syntax::Span;
 use crate::threads::each_on_a_thread;
-use crate::weave::{Guest, Trigger, is_lint};
+use crate::weave::{Guest, Trigger};
 use crate::workspace::FileId;
 
 /// A test runs on the original this often, as far as [`REPEATED_STEPS`] allow. That shows a result which is
@@ -173,14 +173,14 @@ fn lint<'a>(subject: &Subject, mut tests: Vec<Test<'a>>) -> Result<Vec<Test<'a>>
         }
         let woven = subject.plain_plan(tests.iter().map(|test| test.guest(subject, test.text())).collect()).weave();
         let errors = subject.host.errors_in_tests(subject.sources, &woven)?;
-        let faults: BTreeSet<(usize, &str)> =
-            errors.iter().filter_map(|it| Some((woven.guest_with(it)?, it.code.as_str()))).collect();
+        let faults: BTreeSet<(usize, Option<&str>)> =
+            errors.iter().filter_map(|it| Some((woven.guest_with(it)?, it.lint()))).collect();
         if faults.is_empty() {
             break;
         }
         let mut hopeless = BTreeSet::new();
-        for (at, code) in faults {
-            if !is_lint(code) || round == LINT_ROUNDS || !tests[at].lints.insert(code.to_owned()) {
+        for (at, lint) in faults {
+            if round == LINT_ROUNDS || !lint.is_some_and(|lint| tests[at].lints.insert(lint.to_owned())) {
                 hopeless.insert(at);
             }
         }

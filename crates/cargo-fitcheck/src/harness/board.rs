@@ -13,7 +13,7 @@ use anyhow::{Result, ensure};
 use fixedbitset::FixedBitSet;
 use memmap2::MmapRaw;
 
-use super::forecast::steps_to_go;
+use super::forecast::{StackCopy, steps_to_go};
 use crate::mutate::Step;
 use crate::weave::{Site, Trigger, Woven};
 
@@ -144,11 +144,17 @@ impl MappedBoard {
 
     /// For a program that was spinning: the steps in all after which its loop may end, by how its variables moved.
     pub fn forecast(&self) -> Option<u64> {
-        let frames = &self.parts().0.loop_frames;
-        let [early, late] = frames.each_ref().map(|frame| frame.words.each_ref().map(|word| word.load(Relaxed)));
-        let [early_fuel, late_fuel] = frames.each_ref().map(|frame| frame.fuel.load(Relaxed));
-        let between = early_fuel.checked_sub(late_fuel).filter(|_| late_fuel != 0)?;
-        Some(self.steps() + steps_to_go(&early, &late, between)?)
+        let (head, ..) = self.parts();
+        let height = |step: Step| head.sampled_heights[step as usize].load(Relaxed);
+        // A loop in a function that is called again and again has ended each time.
+        if height(Step::Open) <= height(Step::Source).max(height(Step::Call)) {
+            return None;
+        }
+        let copies = head.loop_frames.each_ref().map(|frame| StackCopy {
+            step: frame.fuel.load(Relaxed).wrapping_neg(),
+            words: frame.words.iter().map(|word| word.load(Relaxed)).collect(),
+        });
+        Some(self.steps() + steps_to_go(&copies)?)
     }
 
     pub fn used_state(&self) -> bool {

@@ -75,7 +75,7 @@ impl Environment {
             invocation.env.insert(STACK.to_owned(), stack.saturating_mul(stack_factor).to_string());
         }
         invocation.env.retain(|name, _| !unset.contains(&name.as_str()));
-        invocation.unset = unset.into_iter().map(str::to_owned).collect();
+        invocation.unset.extend(unset.into_iter().map(str::to_owned));
         invocation
     }
 }

@@ -4,7 +4,6 @@
 mod sample;
 mod scripts;
 
-use std::fs;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -33,8 +32,6 @@ pub enum PlainResult {
     Exceeds(Resource),
     /// With the compiler's words.
     DoesNotBuild(String),
-    /// Only a denied lint stops the build, so the tests cannot say.
-    Linted,
 }
 
 pub struct PlainTester<'a> {
@@ -55,7 +52,7 @@ impl<'a> PlainTester<'a> {
         skipped: &[&str],
         harmless: &Replacements,
     ) -> Result<Self> {
-        let (cargo, tree) = (PlainCargo::new(builder), &builder.layout.tree);
+        let (cargo, tree) = (PlainCargo::new(builder)?, &builder.layout.tree);
         let job = |invocation: Invocation| {
             let mut invocation = harness.environment.invocation(&invocation, 1, true);
             invocation.env.insert(WORKER_VARIABLE.to_owned(), "0".to_owned());
@@ -63,7 +60,6 @@ impl<'a> PlainTester<'a> {
         };
         let (build, test) = (Job { whole_output: true, ..job(cargo.build()?) }, job(cargo.test(skipped)?));
         tree.create()?;
-        fs::create_dir_all(&cargo.target_dir)?;
         // No mutant runs in this build, and the dependencies' build scripts may need more than the sandbox allows.
         let built = Warden::start(None)?.run(&build)?;
         let PlainBuild::Built(binaries) = cargo.read_build(&built)? else {
@@ -123,7 +119,6 @@ impl<'a> PlainTester<'a> {
         let built = self.warden.run(&self.build)?;
         let result = match self.cargo.read_build(&built)? {
             PlainBuild::Failed(message) => PlainResult::DoesNotBuild(message),
-            PlainBuild::Linted => PlainResult::Linted,
             PlainBuild::Built(_) => match self.run_tests(seed)?.end {
                 End::Exited(0) => PlainResult::Passes,
                 End::Exceeded(resource) => PlainResult::Exceeds(resource),

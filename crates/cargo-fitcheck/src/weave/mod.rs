@@ -32,7 +32,7 @@ pub use glue::{MARKER_PREFIX, PROBE_CRATE, block_site};
 pub use pieces::{Piece, fewest};
 pub use plan::{Plan, Route};
 pub use private::PrivateInputs;
-pub use repair::{CompileError, ErrorSpan, is_lint};
+pub use repair::{CompileError, ErrorSpan};
 
 /// A place in the woven program that can be armed, and whose reaching is recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Default)]

@@ -23,9 +23,11 @@ pub struct CompileError {
     pub spans: Vec<ErrorSpan>,
 }
 
-/// The code of any other error is a number, such as `E0308`.
-pub fn is_lint(code: &str) -> bool {
-    code.starts_with(char::is_lowercase)
+impl CompileError {
+    /// The code of any other error is a number, such as `E0308`.
+    pub fn lint(&self) -> Option<&str> {
+        Some(self.code.as_str()).filter(|code| code.starts_with(char::is_lowercase))
+    }
 }
 
 /// A place in a woven file.

@@ -25,12 +25,9 @@ fn a_disagreement_is_named_and_gives_exit_3() {
 }
 
 #[test]
-fn a_mutant_that_only_a_lint_rejects_is_not_compared() {
+fn no_denied_lint_keeps_a_mutant_from_being_compared() {
     let project = Project::library(format!("#![deny(unused_variables)]\n{ADD}"));
-    project
-        .fitcheck(&format!("--verify 9 --no-explain {ARITHMETIC} --operator body"))
-        .expect(0, "agrees on 1 of 1")
-        .expect(0, "Not compared: 2 mutants");
+    project.fitcheck(&format!("--verify 9 --no-explain {ARITHMETIC} --operator body")).expect(0, "agrees on 3 of 3");
 }
 
 #[test]

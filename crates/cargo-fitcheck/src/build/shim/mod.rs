@@ -26,6 +26,8 @@ pub use rustc::{Unit, stamp_variable};
 
 /// Names the file that holds the [`Settings`].
 pub const SETTINGS_VARIABLE: &str = "FITCHECK_SHIM";
+/// Names the user's own `rustc-workspace-wrapper` to [`Shim::Lenient`].
+pub const WRAPPER_VARIABLE: &str = "FITCHECK_WORKSPACE_WRAPPER";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shim {
@@ -36,10 +38,13 @@ pub enum Shim {
     Runner,
     /// Stands in for one of the doctests in a merged program.
     MergedDoctest,
+    /// Only keeps lints from stopping the compiler. It needs no settings.
+    Lenient,
 }
 
 impl Shim {
-    const ALL: [Self; 5] = [Self::Wrapper, Self::Rustc, Self::Rustdoc, Self::Runner, Self::MergedDoctest];
+    const ALL: [Self; 6] =
+        [Self::Wrapper, Self::Rustc, Self::Rustdoc, Self::Runner, Self::MergedDoctest, Self::Lenient];
 
     fn name(self) -> &'static str {
         match self {
@@ -48,6 +53,7 @@ impl Shim {
             Self::Rustdoc => "fitcheck-rustdoc",
             Self::Runner => "fitcheck-runner",
             Self::MergedDoctest => "fitcheck-doctest",
+            Self::Lenient => "fitcheck-lenient",
         }
     }
 
@@ -67,19 +73,24 @@ impl Shim {
 
     /// The first argument is the shim's own path.
     pub fn run(self, args: Vec<OsString>) -> Result<ExitCode> {
-        let path = std::env::var_os(SETTINGS_VARIABLE).context("a shim was started outside a build")?;
-        let settings: Settings = serde_json::from_slice(&fs::read(path)?)?;
+        let settings = || -> Result<Settings> {
+            let path = std::env::var_os(SETTINGS_VARIABLE).context("a shim was started outside a build")?;
+            Ok(serde_json::from_slice(&fs::read(path)?)?)
+        };
         let mut args: Vec<String> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
         let shim = Utf8PathBuf::from(args.remove(0));
         // The folder of a runner's shim is named for its target.
         let target = shim.parent().and_then(Utf8Path::file_name).unwrap_or_default();
         match self {
-            Self::Wrapper => rustc::wrap(&settings, args),
-            Self::Rustc => rustc::run(&settings, args),
-            Self::Rustdoc if settings.is_under_build_script() => finish(Command::new(&settings.rustdoc).args(args)),
-            Self::Rustdoc => capture::rustdoc(&settings, args),
-            Self::Runner => capture::runner(&settings, target, args),
-            Self::MergedDoctest => capture::merged_doctest(&settings, target),
+            Self::Wrapper => rustc::wrap(&settings()?, args),
+            Self::Rustc => rustc::run(&settings()?, args),
+            Self::Rustdoc => match settings()? {
+                settings if settings.is_under_build_script() => finish(Command::new(&settings.rustdoc).args(args)),
+                settings => capture::rustdoc(&settings, args),
+            },
+            Self::Runner => capture::runner(&settings()?, target, args),
+            Self::MergedDoctest => capture::merged_doctest(&settings()?, target),
+            Self::Lenient => rustc::run_leniently(args),
         }
     }
 }

@@ -105,6 +105,12 @@ pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
     Ok(code)
 }
 
+/// The compiler is the first argument.
+pub fn run_leniently(args: Vec<String>) -> Result<ExitCode> {
+    let wrapper = std::env::var(super::WRAPPER_VARIABLE).ok();
+    finish(command_of(wrapper.iter().chain(&args))?.arg("--cap-lints=warn"))
+}
+
 fn command_of<'a>(mut words: impl Iterator<Item = &'a String>) -> Result<Command> {
     let mut command = Command::new(words.next().context("cargo named no compiler")?);
     command.args(words);
