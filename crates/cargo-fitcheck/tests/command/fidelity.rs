@@ -305,3 +305,14 @@ fn a_build_script_that_the_sandbox_hinders_makes_no_mutant_invalid() {
     let script = format!("fn main() {{ std::fs::write({:?}, \"\").unwrap(); }}", project.root.join("stamp"));
     assert_eq!(statuses(&project.with("build.rs", script).judge("--operator integer")), ["Survived"]);
 }
+
+#[test]
+fn a_bound_that_alone_gives_a_variable_its_type_cannot_be_moved() {
+    let source = "pub fn summed(text: &str) -> &str { let end = [1usize].iter().sum(); &text[..end] }
+        pub fn typed(text: &str) -> &str { let end = text.len(); &text[..end] }
+        #[test] fn t() { assert_eq!([summed(\"a\"), typed(\"a\")], [\"a\"; 2]); }";
+    assert_eq!(
+        statuses(&Project::library(source).judge("--no-doc --operator range-bound")),
+        ["CompileError", "Killed"]
+    );
+}

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::ids;
 use super::locals::{Locals, Reliance};
-use super::operators::Candidate;
+use super::operators::{Candidate, Effect};
 use super::placement::Surroundings;
 use super::skips::Skips;
 use super::types::Types;
@@ -244,7 +244,10 @@ impl Walker<'_> {
             let line_breaks = self.code.text()[splice.span].split_inclusive('\n').filter(|line| line.ends_with('\n'));
             splice.text.extend(line_breaks.map(|line| if line.ends_with("\r\n") { "\r\n" } else { "\n" }));
         }
-        let reliance = candidate.removed.and_then(|removed| self.here.locals.reliance_on(self.code, removed));
+        // `..end` gives `end` its type, but `..end - 1` does not.
+        let is_wrapped = candidate.operator == Operator::RangeBound;
+        let untyped = candidate.removed.or(self.surroundings.anchor(Effect::Local).filter(|_| is_wrapped));
+        let reliance = untyped.and_then(|span| self.here.locals.reliance_on(self.code, span));
         let gives_type = matches!(wanted, Switch::Arm(_))
             && self.surroundings.anchor(candidate.effect).is_some_and(|it| !self.surroundings.is_sealed(it));
         let switch = self.settle(&candidate, wanted, reliance);
