@@ -14,7 +14,7 @@ use super::redirect::Redirection;
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Unit, kind, read_records, stamp_variable};
 use super::{Binaries, Optimised, Program, ProgramKind, TestOptions, Toolchain};
 use crate::files::{portable, remove_all};
-use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Rights, Warden};
+use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Precedent, Rights, Warden};
 use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise};
 
 /// Where rustc prints this, it would have given up, had we not capped its lints. A level that the user set prints another note.
@@ -176,7 +176,8 @@ impl<'a> BuildArea<'a> {
         };
         fs::write(&settings_file, serde_json::to_vec(&settings)?)?;
         invocation.env.extend(ours);
-        let rights = Rights { alone: true, ..Rights::default() };
+        // A confined build may run a mutant.
+        let rights = Rights { alone: true, precedent: Some(Precedent::default()), starts_cargo: false };
         self.warden.run(&Job { invocation, limits: self.limits, rights, stop_at, whole_output: true, ..Job::default() })
     }
 

@@ -68,7 +68,7 @@ impl<'a> OwnBuilder<'a> {
             area.source.sync(&Replacements::new())?;
             if let Err(rejected) = area.compile()? {
                 let effects = &rejected.outcome.effects;
-                if let Some(address) = effects.refused_servers.first() {
+                if let Some(address) = effects.refused_servers.first().or(effects.tried_addresses.first()) {
                     return Ok(Err(format!("the sandbox refused the build the server {address}; see --allow-connect")));
                 }
                 return Ok(Err(match effects.refused.iter().find_map(|it| it.path.as_ref()) {

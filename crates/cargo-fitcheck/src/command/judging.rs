@@ -106,11 +106,12 @@ impl Pipeline<'_> {
             switched.retain(|(mutant, _)| !broken.contains(mutant));
             own_builds.extend(broken);
         }
+        let withdraw_doubted = |_: &anyhow::Error| ledger.withdraw_kills_by(&judge.doubts.flaky());
         let mut judgements = Judgements::new();
         if !switched.is_empty() {
             let what = format!("{} against {}", count(switched.len(), "mutant"), count(suite.tests.len(), "test"));
             self.progress.stage("Testing", &what);
-            judgements.extend(judge.switched(&mut workers, &switched)?);
+            judgements.extend(judge.switched(&mut workers, &switched).inspect_err(withdraw_doubted)?);
         }
         watch.lap(|seconds| &mut seconds.switched);
 
@@ -128,7 +129,7 @@ impl Pipeline<'_> {
                 let optimised = if kind == OwnBuildKind::Doubted { Optimised::Nothing } else { passing.traced_as };
                 OwnBuilder::new(self.builder, confinement, &passing.build, optimised)
             };
-            judgements.extend(judge.own_builds(&mut workers, &own_builds, open)?);
+            judgements.extend(judge.own_builds(&mut workers, &own_builds, open).inspect_err(withdraw_doubted)?);
         }
         let provisional: Judgements = judgements.extract_if(.., |&mutant, it| is_provisional(mutant, it)).collect();
         if !provisional.is_empty() && !should_stop() {

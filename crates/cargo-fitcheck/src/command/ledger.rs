@@ -1,5 +1,6 @@
 //! A run's results as they come in. They are written out now and then, so that a run can be killed at any time.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ use crate::explain::Explanation;
 use crate::judge::Judgement;
 use crate::mutate::MutantIndex;
 use crate::report::{self, Extras, FORMAT_VERSION, Report, Results, ShardOf, Timings, assemble};
+use crate::trace::TestIndex;
 use crate::workspace::repository_root;
 
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
@@ -87,6 +89,13 @@ impl<'a> Ledger<'a> {
             // The write at the end will say what is wrong.
             let _ = self.checkpoint();
         }
+    }
+
+    /// For a run that stops because a test has broken. Its partial report must not credit that test.
+    pub fn withdraw_kills_by(&self, tests: &BTreeSet<TestIndex>) {
+        self.entries().results.judgements.retain(|_, it| !it.killers.iter().any(|test| tests.contains(test)));
+        // The error that stops the run matters more than this one.
+        let _ = self.checkpoint();
     }
 
     pub fn checkpoint(&self) -> Result<()> {

@@ -15,7 +15,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 
 use crate::build::{Program, TestOptions};
-use crate::files::{empty_folder, real};
+use crate::files::{empty_folder, real, remove_all};
 use crate::nextest::Nextest;
 use crate::sandbox::{Confinement, Effects, Protection, Sandbox, Watching};
 use crate::threads::each_on_a_thread;
@@ -40,6 +40,8 @@ pub struct Harness<'a> {
     build_output: Vec<PathBuf>,
     /// What mutants have read, and nobody has taken yet.
     read_by_mutants: Mutex<Reads>,
+    /// Some test has written to the tree, where writes are not seen. From then on, each run has the tree to itself.
+    has_unseen_writer: AtomicBool,
     /// Held for writing by a test that needs the tree, a fixed file or a port to itself.
     turn: RwLock<()>,
 }
@@ -79,6 +81,7 @@ impl<'a> Harness<'a> {
             unwatched_protection: OnceLock::new(),
             build_output: [workspace.target_dir(), workspace.build_dir()].into_iter().flat_map(real).collect(),
             read_by_mutants: Mutex::default(),
+            has_unseen_writer: AtomicBool::new(false),
             turn: RwLock::default(),
         })
     }
@@ -108,6 +111,27 @@ impl<'a> Harness<'a> {
     /// What holds for a test that minds being watched.
     pub fn unwatched_protection(&self) -> Protection {
         *self.unwatched_protection.get_or_init(|| self.sandbox.prove(Watching::Nothing).unwrap_or_default())
+    }
+
+    /// Does `work`. Where writes are not seen, it then looks at the tree, and if that shows that tests write to it,
+    /// does the work again with each run alone.
+    pub fn minding_unseen_writes<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        if self.sandbox.protection.sees_effects || self.has_unseen_writer.load(Ordering::Relaxed) {
+            return work();
+        }
+        let result = work()?;
+        let turn = self.turn.write();
+        self.has_unseen_writer.fetch_or(self.restore_shared()?, Ordering::Relaxed);
+        drop(turn);
+        if self.has_unseen_writer.load(Ordering::Relaxed) { work() } else { Ok(result) }
+    }
+
+    /// Puts back the folders that tests share, and says whether anything had changed. The caller must have the turn.
+    fn restore_shared(&self) -> Result<bool> {
+        // The folder itself stays, since the sandbox's rules know it by its identity.
+        let left: Vec<_> = std::fs::read_dir(self.layout.target_tmp())?.collect::<Result<_, _>>()?;
+        left.iter().try_for_each(|entry| remove_all(&entry.path()))?;
+        Ok(self.layout.tree.create()? || !left.is_empty())
     }
 
     pub fn take_mutants_reads(&self) -> Reads {

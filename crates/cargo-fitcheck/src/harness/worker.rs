@@ -1,5 +1,7 @@
 //! One sandbox and its board, running one program at a time.
 
+use std::sync::atomic::Ordering;
+
 use anyhow::Result;
 use fixedbitset::FixedBitSet;
 
@@ -174,6 +176,7 @@ impl<'a> Worker<'a> {
         let takes_turns_on_servers = self.may_use_servers_unseen(run) && !self.harness.sandbox.leave.has_server_per_job;
         job.rights.alone |=
             takes_turns_on_servers || run.edit.is_some() || run.is_unwatched || run.decisive && is_blind;
+        job.rights.alone |= self.harness.has_unseen_writer.load(Ordering::Relaxed);
         if !job.rights.alone {
             let _turn = self.harness.turn.read();
             let ran = self.attempt(run, &job)?;
@@ -183,21 +186,23 @@ impl<'a> Worker<'a> {
             job.rights.alone = true;
         }
         let _turn = self.harness.turn.write();
-        let tree = &self.harness.layout.tree;
-        if is_blind || run.edit.is_some() {
-            tree.sync(run.edit.unwrap_or(&Replacements::new()))?;
+        let was_written = is_blind && self.harness.restore_shared()?;
+        if let Some(edit) = run.edit {
+            self.harness.tree().sync(edit)?;
         }
         let mut ran = self.attempt(run, &job)?;
         if is_blind || run.edit.is_some() || ran.outcome.effects.wrote_shared {
-            ran.left_files = (tree.create()? || ran.outcome.effects.left_files) && run.edit.is_none();
+            ran.left_files = (self.harness.restore_shared()? || ran.outcome.effects.left_files) && run.edit.is_none();
         }
+        let has_unseen_writer = !self.protection().sees_effects && (was_written || ran.left_files);
+        self.harness.has_unseen_writer.fetch_or(has_unseen_writer, Ordering::Relaxed);
         Ok(ran)
     }
 
     /// Each run finds the tree and the temporary files as the one before left it. Returns the first that does not pass, with its place.
     pub fn run_in_sequence(&mut self, runs: &[Run]) -> Result<Option<(usize, Ran)>> {
         let _turn = self.harness.turn.write();
-        self.harness.layout.tree.create()?;
+        self.harness.restore_shared()?;
         let mut unpassed = None;
         for (at, run) in runs.iter().enumerate() {
             let mut job = self.job(run);
@@ -209,7 +214,7 @@ impl<'a> Worker<'a> {
             }
         }
         [&mut self.warden].into_iter().chain(&mut self.unwatching_warden).try_for_each(Warden::clean_up)?;
-        self.harness.layout.tree.create()?;
+        self.harness.restore_shared()?;
         Ok(unpassed)
     }
 

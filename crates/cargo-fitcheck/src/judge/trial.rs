@@ -87,8 +87,10 @@ impl<'a> Trial<'a> {
             .filter(|test| test.part.is_whole())
             .map(|test| test.program)
             .collect();
-        let queue = history.queue(suite, tests).starting_with(first);
-        let mut meeting = self.meet(worker, if self.judge.is_audit { queue } else { queue.without_repeats(suite) })?;
+        let mut meeting = worker.harness().minding_unseen_writes(|| {
+            let queue = history.queue(suite, tests.clone()).starting_with(first);
+            self.meet(worker, if self.judge.is_audit { queue } else { queue.without_repeats(suite) })
+        })?;
         // A test that varies may have missed it only by chance.
         let mut is_inconclusive = meeting.has_failed || !meeting.was_run;
         for _ in 0..further_chances(suite, &varying) {

@@ -196,8 +196,10 @@ impl Suite {
         let &Tracing { catalog, woven, patience, progress, .. } = tracing;
         let mut suite = Self { programs, ..Self::default() };
         let parts = suite.list(workers, tracing)?;
-        let attempts = in_parallel(workers, &parts, |worker, (program, part)| {
-            baseline::attempt(worker, &suite.programs[*program], part, patience).inspect(|_| progress(parts.len()))
+        let attempts = workers[0].harness().minding_unseen_writes(|| {
+            in_parallel(workers, &parts, |worker, (program, part)| {
+                baseline::attempt(worker, &suite.programs[*program], part, patience).inspect(|_| progress(parts.len()))
+            })
         })?;
 
         let mut failed = Vec::new();

@@ -316,3 +316,17 @@ fn a_bound_that_alone_gives_a_variable_its_type_cannot_be_moved() {
         ["CompileError", "Killed"]
     );
 }
+
+#[test]
+fn a_test_that_breaks_for_a_reason_of_its_own_kills_nothing() {
+    // It passes only in the trace, where no mutant is on and the switch reads `u64::MAX`.
+    let source = "pub fn price(count: u32) -> u32 { count * 7 + 3 }
+        #[test] fn t() {
+            price(9);
+            let board = std::fs::read(std::env::var(\"FITCHECK_BOARD\").unwrap()).unwrap();
+            assert_eq!(board[16..24], [255; 8]);
+        }";
+    let project = Project::library(source);
+    project.fitcheck("--no-explain --no-doc").expect(3, "stays broken");
+    assert!(statuses(&project.mutants()).iter().all(|status| *status == "Pending"));
+}

@@ -77,6 +77,9 @@ fn the_summary_counts_the_lines_that_are_left_out() {
 
 #[test]
 fn what_a_mutated_macro_writes_does_not_kill_the_next_mutant() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let body = r#"if 1 + 1 == 0 { std::fs::write(std::env::var("CARGO_MANIFEST_DIR").unwrap() + "/data", "").unwrap(); }
         let _ = 2 + 2; "()".parse().unwrap()"#;
     let tests = r#"#[test] fn t() { macros::made!(); assert_eq!(std::fs::read("data").unwrap(), b"kept"); }"#;

@@ -250,7 +250,6 @@ pub fn statuses(mutants: &[Mutant]) -> Vec<&str> {
 
 /// Whether this system refuses mutants' writes, and shows what they attempt. If not, the calling test must return,
 /// and this says that it was skipped.
-#[cfg(target_os = "linux")]
 pub fn can_confine() -> bool {
     static CAN: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         let project = Project::library("");

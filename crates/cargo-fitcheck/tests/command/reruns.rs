@@ -48,6 +48,9 @@ fn verdicts(mutants: &[Mutant]) -> Vec<(String, String)> {
 
 #[test]
 fn no_kind_of_edit_leaves_a_stale_verdict() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let each = |line: fn(&str, &str) -> String| SOURCES.map(|(name, .., value)| line(name, value)).join("\n");
     let library = each(|name, _| format!("pub fn by_{name}(n: u8) -> bool {{ n >= 5 }}"));
     let tests = each(|name, value| format!("#[test] fn {name}() {{ assert!(subject::by_{name}({value})); }}"));
@@ -158,6 +161,9 @@ fn a_damaged_cache_is_rebuilt() {
 
 #[test]
 fn a_run_that_is_killed_again_and_again_leaves_whole_reports_and_resumes() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let function = |n| {
         format!(
             "pub fn f{n}(x: u32) -> bool {{ x + {n} >= 50 }}

@@ -113,6 +113,9 @@ fn tests_may_need_a_process_each() {
 
 #[test]
 fn tests_that_share_a_file_do_not_kill_each_others_mutants() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let shared = tempfile::tempdir().unwrap();
     for path in ["fixed.txt".into(), shared.path().join("fixed.txt")] {
         let test = format!(

@@ -16,6 +16,9 @@ fn passes_at_once(project: &Project) {
 
 #[test]
 fn a_socket_fits_into_the_project_and_into_the_temporary_folder() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let bind = |path: &str| format!("std::os::unix::net::UnixListener::bind({path}).unwrap();");
     passes_at_once(&project(&bind(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/the-daemons-control.sock")"#)));
 
@@ -44,6 +47,9 @@ fn what_a_script_put_into_the_target_folder_is_there() {
 
 #[test]
 fn a_test_may_add_files_beside_its_program_and_in_its_out_dir() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let body = r#"std::fs::create_dir(std::env::current_exe().unwrap().with_file_name("scratch")).unwrap();
         std::fs::File::create_new(concat!(env!("OUT_DIR"), "/made")).unwrap();"#;
     passes_at_once(&project(body).with("build.rs", "fn main() {}"));
@@ -84,6 +90,9 @@ fn a_build_script_can_set_the_path_of_libraries() {
 
 #[test]
 fn calls_that_change_nothing_of_the_users_are_let_through() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let body = r#"
         unsafe extern "C" {
             fn utimensat(folder: i32, path: *const std::ffi::c_char, times: *const u8, flags: i32) -> i32;
@@ -114,6 +123,9 @@ const UNDER_SIGNALS: &str = r#"
 
 #[test]
 fn signals_interrupt_no_call_and_such_a_test_is_still_confined() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let project = project("").with("precious", "kept");
     let harm = format!(
         r#"assert!(std::fs::write({0:?}, "").is_err());
@@ -128,6 +140,9 @@ fn signals_interrupt_no_call_and_such_a_test_is_still_confined() {
 
 #[test]
 fn a_call_that_no_flag_allows_is_named() {
+    if !crate::project::can_confine() {
+        return;
+    }
     // There is no such folder, so nothing could be mounted even outside the sandbox.
     let body = r#"unsafe extern "C" { fn umount2(path: *const std::ffi::c_char, flags: i32) -> i32; }
         assert_eq!(unsafe { umount2(c"no-such-folder".as_ptr(), 0) }, 0);"#;

@@ -40,6 +40,9 @@ fn the_probe_is_found_by_doctests_and_by_outside_packages_in_the_new_layout() {
 #[cfg(target_os = "linux")]
 #[test]
 fn what_a_build_script_watches_is_an_input_in_either_layout() {
+    if !crate::project::can_confine() {
+        return;
+    }
     let script = r#"fn main() {
         println!("cargo::rerun-if-changed=../other");
         println!("cargo::rustc-env=OTHER={}", std::fs::read_to_string("../other").unwrap());
