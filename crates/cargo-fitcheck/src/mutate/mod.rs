@@ -37,6 +37,8 @@ pub use types::{is_float, is_integer};
 pub fn find(sources: &Sources) -> Result<Catalog> {
     let mut types = types::Types::default();
     sources.iter().for_each(|(_, file)| types.learn_results(&file.code));
+    let given_owners = sources.iter().flat_map(|(_, file)| placement::macros_given_owners(&file.code, &types));
+    types.macros_given_owners = given_owners.map(str::to_owned).collect();
     for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
         if let Ok(parsed) = parse(&file.code, file.edition) {
             types.learn(id, &file.code, &parsed.file);

@@ -177,15 +177,9 @@ impl Surroundings {
 
     /// A switch drops its temporaries at its own end. Where one may be a guard, the switch must
     /// reach as far as the temporary would have lived.
-    pub fn covering_temporaries(&self, code: &Code, types: &Types, span: Span) -> Option<Span> {
-        if self.temporary_scopes.contains(&span) || !may_borrow_temporary(code, types, span) {
-            return Some(span);
-        }
-        self.stack
-            .iter()
-            .rev()
-            .map(|&(outer, _)| outer)
-            .find(|outer| outer.contains(span) && self.temporary_scopes.contains(outer))
+    pub fn covering_temporaries(&self, span: Span) -> Option<Span> {
+        let outward = self.stack.iter().rev().map(|&(outer, _)| outer).filter(|outer| outer.contains(span));
+        std::iter::once(span).chain(outward).find(|outer| self.temporary_scopes.contains(outer))
     }
 
     pub fn is_counting(&self, span: Span) -> bool {
@@ -220,18 +214,30 @@ impl Surroundings {
 }
 
 /// Whether the result of some call in `span` may be used by reference, and have a destructor.
-fn may_borrow_temporary(code: &Code, types: &Types, span: Span) -> bool {
+pub fn may_borrow_temporary(code: &Code, types: &Types, span: Span) -> bool {
     let borrows_operands = code.indexes(span).any(|at| matches!(code.word(at), "*" | "&" | "=" | "<" | ">" | "!"));
     code.indexes(span).any(|at| {
-        let callee = code.word_before(at, 1);
-        let is_call = matches!(code.word(at), "(" | "{")
-            && (code.kind(at - 1) == Some(Kind::Ident) || matches!(callee, ">" | "!" | ")"));
-        let is_plain = PLAIN_RESULTS.contains(&callee)
-            || ["is_", "trim", "wrapping_", "checked_", "saturating_"].iter().any(|it| callee.starts_with(it));
-        is_call
-            && (!is_plain || types.may_return_owner(callee))
-            && (borrows_operands || matches!(code.word(code.skip(at)), "." | "[" | "?"))
+        may_call_for_owner(code, types, at) && (borrows_operands || matches!(code.word(code.skip(at)), "." | "[" | "?"))
     })
+}
+
+/// The names of the macros whose arguments, somewhere in `code`, may make a value with a destructor.
+pub fn macros_given_owners<'a>(code: &'a Code, types: &Types) -> impl Iterator<Item = &'a str> {
+    let has_owner = |open: usize| (open + 1..code.skip(open)).any(|at| may_call_for_owner(code, types, at));
+    let invocations = code.indexes(code.whole()).filter(move |&open| code.opens_macro(open) && has_owner(open));
+    invocations.map(|open| code.word_before(open, 2))
+}
+
+/// Whether the bracket at `at` belongs to a call whose result may have a destructor.
+fn may_call_for_owner(code: &Code, types: &Types, at: usize) -> bool {
+    let callee = code.word_before(at, 1);
+    let is_call = matches!(code.word(at), "(" | "{")
+        && (code.kind(at - 1) == Some(Kind::Ident) || matches!(callee, ">" | "!" | ")"));
+    let is_plain = || {
+        PLAIN_RESULTS.contains(&callee)
+            || ["is_", "trim", "wrapping_", "checked_", "saturating_"].iter().any(|it| callee.starts_with(it))
+    };
+    is_call && (!is_plain() || types.may_return_owner(callee))
 }
 
 /// Whether `&expr` may be promoted to `'static`, which a switch inside it would prevent.

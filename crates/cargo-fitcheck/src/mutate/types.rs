@@ -108,6 +108,8 @@ pub struct Types {
     diverging_functions: HashSet<String>,
     /// The names of the workspace's functions whose results may have a destructor.
     owning_functions: HashSet<String>,
+    /// The names of the macros whose arguments may make a value with a destructor.
+    pub macros_given_owners: HashSet<String>,
 }
 
 impl Types {

@@ -28,7 +28,7 @@ impl Switches<'_> {
         for (switch, group) in groups {
             for &mutant in &group {
                 let site = Site(if switch == Switch::Constant { mutant.0 } else { group[0].0 });
-                let moves_calls = self.copied_span(switch).is_some_and(|span| self.moves_calls(span, mutant));
+                let moves_calls = self.copied_span(switch, mutant).is_some_and(|span| self.moves_calls(span, mutant));
                 self.triggers
                     .insert(mutant, Trigger { site, choice: choice_of(mutant), reach: site, watch: None, moves_calls });
             }
@@ -48,8 +48,9 @@ impl Switches<'_> {
         }
     }
 
-    fn copied_span(&self, switch: Switch) -> Option<Span> {
+    fn copied_span(&self, switch: Switch, mutant: MutantIndex) -> Option<Span> {
         match (switch, &self.scope.kind) {
+            (Switch::Arm(_), _) if self.catalog[mutant].operator == Operator::DeleteArm => None,
             (Switch::Expression(span) | Switch::Statement(span), _) => Some(span),
             (Switch::Arm(arm), _) => Some(arm.span),
             (Switch::Function, ScopeKind::Function(function)) => Some(function.body),
@@ -62,7 +63,6 @@ impl Switches<'_> {
         let splices = &self.catalog[mutant].splices;
         let is_kept = |&at: &usize| !splices.iter().any(|splice| splice.span.contains(self.code.span(at)));
         self.code.text()[span].contains('\n')
-            && self.catalog[mutant].operator != Operator::DeleteArm
             && !self.catalog[mutant].operator.replaces_body()
             && self.code.indexes(span).filter(is_kept).any(|at| matches!(self.code.word(at), "(" | "[" | "?" | "!"))
     }

@@ -34,6 +34,30 @@ fn a_copy_on_one_line_does_not_move_what_a_test_sees_of_lines() {
 }
 
 #[test]
+fn an_arm_deleted_in_a_copied_function_does_not_move_its_lines() {
+    let source = "pub fn pick(a: u8, b: u8) -> (u8, u32) {
+            let pick = |y: u8| match y { 0 => a, _ => b };
+            (pick(3), line!())
+        }
+        #[test] fn names_its_line() { assert_eq!(pick(1, 2), (2, 3)); }";
+    let mutants = Project::library(source).judge_and_check("--lib", "--operator delete-arm");
+    assert!(matches!(statuses(&mutants)[..], ["Survived" | "NoCoverage"]));
+}
+
+#[test]
+fn a_temporary_in_a_macros_argument_lives_as_long_as_without_weaving() {
+    let project = Project::library(
+        "macro_rules! next { ($n:expr) => { $n + 1 } }
+        pub fn is_held(cell: &std::cell::RefCell<u8>) -> (u8, bool) {
+            (next!(*cell.borrow()), cell.try_borrow_mut().is_err())
+        }
+        #[test] fn holds() { assert_eq!(is_held(&1.into()), (2, true)); }",
+    );
+    assert!(project.judge("--lib").iter().all(|it| it.status() != "Survived"));
+    assert!(project.report()["fitcheck"]["unwoven"].is_null());
+}
+
+#[test]
 fn state_that_only_a_mutant_leaves_meets_the_later_tests() {
     let source = "use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
         static LOUD: AtomicBool = AtomicBool::new(false);

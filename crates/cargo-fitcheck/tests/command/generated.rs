@@ -135,7 +135,9 @@ fn check(seeds: &[u64]) -> usize {
     let with_text = |project: Project, (n, text)| project.with(&format!("src/p{n}.rs"), text);
     let project = programs.iter().enumerate().fold(Project::library(library), with_text);
     let mut mutants = project.judge("--no-doc");
-    assert_eq!(project.report()["fitcheck"]["unwoven"], serde_json::Value::Null, "seeds {seeds:?}");
+    if let Some(file) = project.report()["fitcheck"]["unwoven"][0]["file"].as_str() {
+        panic!("weaving has changed {file}, of the seeds {seeds:?}:\n{}", project.read(file));
+    }
 
     mutants.retain(|it| !matches!(it.status(), "CompileError" | "Ignored"));
     let seen = observe(&mutants.iter().map(|it| it.mutated.as_str()).collect::<Vec<_>>());

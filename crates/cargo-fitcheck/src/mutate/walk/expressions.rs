@@ -93,7 +93,7 @@ impl Walker<'_> {
         self.here.place = place;
     }
 
-    /// Before edition 2024, the temporaries of such a block's last expression outlive the block.
+    /// The temporaries of the last expression outlive a macro's body, and before edition 2024 also a bare block.
     fn is_in_bare_block(&self, tail: Span) -> bool {
         self.here.bare_block.is_some_and(|block| self.code.index_at(tail.end) + 1 == self.code.index_at(block.end))
     }

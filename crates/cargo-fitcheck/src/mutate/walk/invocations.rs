@@ -17,11 +17,13 @@ impl Walker<'_> {
         }
         let name = definition.ident.as_ref().map(|ident| format!("{ident}!")).unwrap_or_default();
         let marker = Some((Marker::Item(span.start), self.cfgs_of(attributes)));
+        let is_given_owners = self.types.macros_given_owners.contains(name.trim_end_matches('!'));
         self.with(
-            |here| here.in_macro_rules = true,
+            |here| (here.in_macro_rules, here.variables_make_owners) = (true, is_given_owners),
             |walker| {
                 walker.scope(&name, span, ScopeKind::Fragment, marker, |walker| {
                     for body in macros::bodies(definition.mac.tokens.clone()) {
+                        walker.here.bare_block = Some(body.span().into());
                         walker.tokens(body.stream(), Reading::Code);
                     }
                 });

@@ -80,13 +80,15 @@ struct Context {
     /// In `thread_local!` or `lazy_static!`, whose statics get their values at run time.
     lazy_statics: bool,
     in_macro_rules: bool,
+    /// In a `macro_rules!` whose variables may stand for code that makes a value with a destructor.
+    variables_make_owners: bool,
     /// The result is an `impl Trait`, so its type comes from the body.
     infers_result: bool,
     /// The parameters of a `const fn` that may have a destructor, which it could not run.
     undroppable: Rc<[Span]>,
     /// The parameters that have no destructor.
     plain_parameters: Rc<[Span]>,
-    /// The innermost block that is an expression by itself.
+    /// The innermost block that is an expression by itself, or the body of a macro's rule.
     bare_block: Option<Span>,
     in_fmt: bool,
     /// The enclosing loops: each with any label, and whether it can be left without a value.
@@ -162,13 +164,14 @@ impl Walker<'_> {
         };
         let [name, written_name] = [&self.here.prefix, &self.here.written_prefix]
             .map(|prefix| format!("{prefix}{name}").trim_end_matches(':').to_owned());
-        let Context { owner, noise, in_macro_rules, .. } = self.here.clone();
+        let Context { owner, noise, in_macro_rules, variables_make_owners, .. } = self.here.clone();
         let inner = Context {
             prefix: format!("{name}::").into(),
             written_prefix: format!("{written_name}::").into(),
             owner,
             noise,
             in_macro_rules,
+            variables_make_owners,
             place: Some((scope, region)),
             locals: if matches!(kind, ScopeKind::Fragment) {
                 Rc::new(Locals::of_fragment(self.code, span))
@@ -189,6 +192,11 @@ impl Walker<'_> {
         let surroundings = std::mem::take(&mut self.surroundings);
         self.with(|here| *here = inner, visit);
         self.surroundings = surroundings;
+    }
+
+    fn may_borrow_temporary(&self, span: Span) -> bool {
+        self.here.variables_make_owners && self.code.text()[span].contains('$')
+            || super::placement::may_borrow_temporary(self.code, self.types, span)
     }
 
     fn add_region(&mut self, region: Region) -> RegionIndex {
@@ -277,10 +285,9 @@ impl Walker<'_> {
             (Some(atom), _) => Switch::Expression(atom),
         };
         let switch = match switch {
-            Switch::Expression(span) => self
-                .surroundings
-                .covering_temporaries(self.code, self.types, span)
-                .map_or(Switch::Function, Switch::Expression),
+            Switch::Expression(span) if self.may_borrow_temporary(span) => {
+                self.surroundings.covering_temporaries(span).map_or(Switch::Function, Switch::Expression)
+            }
             other => other,
         };
         let deleted =
