@@ -1,24 +1,14 @@
 //! Any source that parses is woven without a panic, into source that parses and has the same lines.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "only some stages are used")]
 
-#[path = "../../crates/cargo-fitcheck/src"]
-mod stages {
-    pub mod error;
-    pub mod files;
-    pub mod mutate;
-    pub mod syntax;
-    pub mod weave;
-    pub mod workspace;
-}
-
-use stages::*;
+use fitcheck_source::sources::Sources;
+use fitcheck_source::{mutate, syntax, weave};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let check = || {
         syntax::Code::new(text.to_owned()).ok()?;
-        let sources = workspace::Sources::of_text(text);
+        let sources = Sources::of_text(text);
         let catalog = mutate::find(&sources).ok().filter(|catalog| catalog.unreadable.is_empty())?;
         let woven = weave::Plan::new(&sources, &catalog, |_| true).weave();
         let woven = &woven.files.values().next()?.text;

@@ -17,7 +17,6 @@ mod implications;
 use std::collections::HashMap;
 
 use fixedbitset::FixedBitSet;
-
 pub use implications::Implication;
 
 /// Which tests kill which mutants.

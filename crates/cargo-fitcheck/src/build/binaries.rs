@@ -5,9 +5,9 @@ use std::fs;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Artifact;
+use fitcheck_sandbox::files::{link_program, remove_all};
 
-use crate::files::{link_program, remove_all};
-use crate::workspace::mark_as_built;
+use crate::project::mark_as_built;
 
 /// Only one build's are shown at a time.
 #[derive(Default)]

@@ -8,14 +8,15 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{Artifact, BuildScript, Message};
+use fitcheck_sandbox::files::{portable, remove_all};
+use fitcheck_sandbox::{Invocation, Job, Limits, Outcome, Precedent, ProcessEnd, Rights, Supervisor};
+use fitcheck_source::sources::normalise;
 
 use super::editions::SensitiveDoctests;
 use super::redirect::Redirection;
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Unit, kind, read_records, stamp_variable};
 use super::{Binaries, Optimised, Program, ProgramKind, TestOptions, Toolchain};
-use crate::files::{portable, remove_all};
-use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Precedent, Rights, Warden};
-use crate::workspace::{CargoOptions, Contents, Layout, Mirror, Workspace, normalise};
+use crate::project::{CargoOptions, Contents, Layout, Workspace, WorkspaceCopy};
 
 /// Where rustc prints this, it would have given up, had we not capped its lints. A level that the user set prints another note.
 const ENDLESS_CONSTANT: &str = "(long_running_const_eval)]` on by default";
@@ -35,7 +36,7 @@ pub struct Builder<'a> {
 /// A copy of the source, and the folders that its builds use.
 pub(super) struct BuildArea<'a> {
     pub builder: Builder<'a>,
-    pub source: Mirror,
+    pub source: WorkspaceCopy,
     pub flavour: Flavour,
     /// Doctests are tried in edition 2024 first, for which rustdoc builds one program in place of one each.
     pub merges_doctests: bool,
@@ -49,7 +50,7 @@ pub(super) struct BuildArea<'a> {
     pub is_faithful: bool,
     pub dependency_settings: BTreeSet<String>,
     pub limits: Limits,
-    pub warden: Warden,
+    pub supervisor: Supervisor,
     /// What its builds have taken so far.
     pub cpu: Duration,
     dir: Utf8PathBuf,
@@ -116,10 +117,10 @@ impl Rejected {
 }
 
 impl<'a> BuildArea<'a> {
-    pub fn open(builder: Builder<'a>, name: &str, flavour: Flavour, warden: Warden) -> Result<Self> {
+    pub fn open(builder: Builder<'a>, name: &str, flavour: Flavour, supervisor: Supervisor) -> Result<Self> {
         let Builder { workspace, layout, scratch, .. } = builder;
         let dir = layout.work().join(name);
-        let source = Mirror::new(workspace, &dir.join("source"), Contents::Links);
+        let source = WorkspaceCopy::new(workspace, &dir.join("source"), Contents::Links);
         source.prepare()?;
         let records = scratch.join(name);
         let redirection = Redirection::install(builder, &dir, &records)?;
@@ -135,7 +136,7 @@ impl<'a> BuildArea<'a> {
             is_faithful: false,
             dependency_settings: BTreeSet::new(),
             limits: Limits::default(),
-            warden,
+            supervisor,
             cpu: Duration::ZERO,
             dir,
             records,
@@ -178,7 +179,14 @@ impl<'a> BuildArea<'a> {
         invocation.env.extend(ours);
         // A confined build may run a mutant.
         let rights = Rights { alone: true, precedent: Some(Precedent::default()), starts_cargo: false };
-        self.warden.run(&Job { invocation, limits: self.limits, rights, stop_at, whole_output: true, ..Job::default() })
+        self.supervisor.run(&Job {
+            invocation,
+            limits: self.limits,
+            rights,
+            stop_at,
+            whole_output: true,
+            ..Job::default()
+        })
     }
 
     /// Cargo builds the mutated and the tested packages again whenever their stamp changes.
@@ -201,7 +209,7 @@ impl<'a> BuildArea<'a> {
         let outcome = self.run(invocation, None)?;
         self.cpu += outcome.usage.cpu;
         let Messages { errors, failed_crates, artifacts, scripts } = Messages::parse(&outcome.stdout)?;
-        if outcome.end != End::Exited(0) {
+        if outcome.end != ProcessEnd::Exited(0) {
             return Ok(Err(Rejected { errors, failed_crates, artifacts, outcome }));
         }
         let binaries = Binaries::of(&artifacts, &self.redirection.target_dir, self.builder.layout.tree_target());

@@ -160,7 +160,7 @@ fn add_layer(layer: Layer, folder: &Utf8Path, depth: usize, layers: &mut Vec<Lay
         let path = include.get("path").unwrap_or(include).as_str().map(|name| folder.join(name));
         // Cargo reports a missing file that is not optional.
         if let Some(path) = path.filter(|path| path.is_file()) {
-            read_file(&crate::workspace::normalise(&path), depth + 1, layers)?;
+            read_file(&fitcheck_source::sources::normalise(&path), depth + 1, layers)?;
         }
     }
     Ok(())

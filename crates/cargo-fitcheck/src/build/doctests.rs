@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::Result;
+use fitcheck_sandbox::files::remove_all;
+use fitcheck_sandbox::{Invocation, ProcessEnd};
 
 use super::arguments::shortened;
 use super::cargo::BuildArea;
 use super::shim::{Call, DOCTEST_TOKEN, STRIP, kind, read_records};
 use super::{Program, ProgramKind};
-use crate::files::remove_all;
-use crate::sandbox::{End, Invocation};
 
 /// Stands for the name of a doctest where rustdoc itself fails.
 const RUSTDOC: &str = "rustdoc";
@@ -118,7 +118,7 @@ impl BuildArea<'_> {
             let Listing { mut captured, should_panic, broken, has_compile_fail } = read(&outcome.stdout);
             self.has_compile_fail |= has_compile_fail;
             built.broken.extend(broken);
-            if outcome.end != End::Exited(0) && !outcome.stdout.contains("test result: FAILED") {
+            if outcome.end != ProcessEnd::Exited(0) && !outcome.stdout.contains("test result: FAILED") {
                 built.broken.push(BrokenDoctest { name: RUSTDOC.to_owned(), output: outcome.stderr });
             }
             let mut should_panic = should_panic.into_iter();

@@ -7,9 +7,8 @@
 use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
-
-use crate::syntax::{Code, Kind, Lines};
-use crate::workspace::Sources;
+use fitcheck_source::sources::Sources;
+use fitcheck_source::syntax::{Code, Kind, Lines};
 
 #[derive(Clone, Default)]
 pub struct SensitiveDoctests {
@@ -41,7 +40,7 @@ impl SensitiveDoctests {
         let place = || {
             let (file, rest) = name.split_once(" - ")?;
             let line = rest.rsplit_once("(line ")?.1.split(')').next()?.parse().ok()?;
-            Some((crate::files::portable(Utf8Path::new(file)), line))
+            Some((fitcheck_sandbox::files::portable(Utf8Path::new(file)), line))
         };
         let Some(place) = place() else { return true };
         let is_any_in_file = || self.fenced.iter().any(|((file, _), &is_sensitive)| is_sensitive && *file == place.0);

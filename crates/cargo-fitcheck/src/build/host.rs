@@ -6,22 +6,18 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use fitcheck_runtime::CALLER_FILES;
+use fitcheck_sandbox::{Invocation, Job, Limits, Outcome, ProcessEnd, Supervisor};
+use fitcheck_source::sources::Sources;
+use fitcheck_source::weave::{CompileError, PROBE_CRATE, Plan, Woven};
 
 use super::Builder;
 use super::arguments::shortened;
 use super::shim::{Call, Unit};
 use super::woven::locate;
-use crate::sandbox::{End, Invocation, Job, Limits, Outcome, Warden};
-use crate::weave::{CompileError, PROBE_CRATE, Plan, Woven};
-use crate::workspace::{Contents, Mirror, Sources};
+use crate::project::{Contents, WorkspaceCopy};
 
 pub const CALLER_CRATE: &str = "__fitcheck_caller";
-const CALLER_FILES: [(&str, &str); 4] = [
-    ("caller.rs", include_str!("../../probe/caller.rs")),
-    ("laws.rs", include_str!("../../probe/laws.rs")),
-    ("make.rs", include_str!("../../probe/make.rs")),
-    ("wire.rs", include_str!("../../probe/wire.rs")),
-];
 const LONGEST_BUILD: Duration = Duration::from_secs(600);
 /// Cargo's flags that say what to make and how to report. Each has a value.
 const REPLACED_FLAGS: [&str; 5] = ["--emit", "--out-dir", "--crate-type", "--json", "--error-format"];
@@ -40,9 +36,9 @@ pub enum Product {
 /// What it takes to compile one product, again and again.
 struct Compiler {
     dir: Utf8PathBuf,
-    source: Mirror,
+    source: WorkspaceCopy,
     output: Utf8PathBuf,
-    warden: Warden,
+    supervisor: Supervisor,
     args: Vec<String>,
 }
 
@@ -78,8 +74,8 @@ impl<'a> Host<'a> {
             let woven = plan.weave();
             let (outcome, errors) = self.compile(&mut compiler, sources, &woven)?;
             match outcome.end {
-                End::Exited(0) => return Ok(Ok((compiler.output, woven))),
-                End::Exceeded(_) => return Ok(Err("it takes too long".to_owned())),
+                ProcessEnd::Exited(0) => return Ok(Ok((compiler.output, woven))),
+                ProcessEnd::Exceeded(_) => return Ok(Err("it takes too long".to_owned())),
                 _ if plan.repair(&woven, &errors) => {}
                 _ => return Ok(Err(errors.into_iter().next().map_or(outcome.stderr, |error| error.message))),
             }
@@ -98,19 +94,19 @@ impl<'a> Host<'a> {
             Product::OptimisedCode => "proofs",
             Product::Diagnostics => "lints",
         });
-        let source = Mirror::new(workspace, &dir.join("source"), Contents::Links);
+        let source = WorkspaceCopy::new(workspace, &dir.join("source"), Contents::Links);
         source.prepare()?;
         let output = dir.join("output").with_extension(std::env::consts::EXE_EXTENSION);
-        let mut warden = Warden::start(None)?;
+        let mut supervisor = Supervisor::start(None)?;
         let mut args = self.arguments(source.root(), product);
         if product == Product::Caller {
-            args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut warden, &dir)?));
+            args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut supervisor, &dir)?));
         }
         if all_checks {
             args.extend(["-Cdebug-assertions=on", "-Coverflow-checks=on"].map(str::to_owned));
         }
         args.extend(["-o".to_owned(), output.to_string()]);
-        Ok(Compiler { dir, source, output, warden, args })
+        Ok(Compiler { dir, source, output, supervisor, args })
     }
 
     fn compile(
@@ -121,7 +117,7 @@ impl<'a> Host<'a> {
     ) -> Result<(Outcome, Vec<CompileError>)> {
         let files = woven.files.iter().map(|(&id, it)| (sources[id].path.as_path(), it.text.as_str()));
         compiler.source.sync(&files.collect())?;
-        let outcome = self.rustc(&mut compiler.warden, &compiler.dir, &compiler.args)?;
+        let outcome = self.rustc(&mut compiler.supervisor, &compiler.dir, &compiler.args)?;
         let messages = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
         let errors = messages.filter(|message| message.level == DiagnosticLevel::Error);
         let errors = errors.map(|error| locate(&error, sources)).collect();
@@ -172,7 +168,7 @@ impl<'a> Host<'a> {
         args
     }
 
-    fn caller_library(&self, warden: &mut Warden, dir: &Utf8Path) -> Result<Utf8PathBuf> {
+    fn caller_library(&self, supervisor: &mut Supervisor, dir: &Utf8Path) -> Result<Utf8PathBuf> {
         let given = &self.call.args;
         let probe = given.iter().filter(|arg| arg.starts_with(&format!("--extern={PROBE_CRATE}=")));
         let target = given.windows(2).filter(|pair| pair[0] == "--target").flatten();
@@ -190,14 +186,14 @@ impl<'a> Host<'a> {
                     .chain([root.as_str(), "-Cdebug-assertions=off", "-o", draft.as_str()])
                     .map(str::to_owned),
             );
-            let outcome = self.rustc(warden, dir, &args)?;
-            ensure!(outcome.end == End::Exited(0), "could not compile the caller:\n{}", outcome.stderr);
+            let outcome = self.rustc(supervisor, dir, &args)?;
+            ensure!(outcome.end == ProcessEnd::Exited(0), "could not compile the caller:\n{}", outcome.stderr);
             fs::rename(draft, &library)?;
         }
         Ok(library)
     }
 
-    fn rustc(&self, warden: &mut Warden, dir: &Utf8Path, args: &[String]) -> Result<Outcome> {
+    fn rustc(&self, supervisor: &mut Supervisor, dir: &Utf8Path, args: &[String]) -> Result<Outcome> {
         let args = shortened(args, &dir.join("arguments"))?;
         let Call { args: given, dir, env, .. } = self.call.clone();
         let program = given[0].clone();
@@ -210,6 +206,6 @@ impl<'a> Host<'a> {
             can_fork: false,
         };
         let limits = Limits { cpu: LONGEST_BUILD, ..Limits::default() };
-        warden.run(&Job { invocation, limits, whole_output: true, ..Job::default() })
+        supervisor.run(&Job { invocation, limits, whole_output: true, ..Job::default() })
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use cargo_metadata::{Artifact, BuildScript, CrateType};
+use fitcheck_sandbox::SERVER_ARGUMENT;
 use memchr::memmem::find;
 
 use super::{Program, ProgramKind};
-use crate::sandbox::SERVER_ARGUMENT;
 
 const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 
@@ -19,7 +19,7 @@ pub fn is_self_contained(artifacts: &[Artifact], scripts: &[BuildScript]) -> boo
 
 /// Cargo adds four folders to the loader's path, and the loader tries some twenty places in each. That is
 /// a sixth of a short test's time. Only what is linked with the shared `std` needs them.
-pub fn hasten(programs: &mut [Program]) {
+pub fn enable_fast_start(programs: &mut [Program]) {
     let inspect = |path: &String| {
         let bytes = std::fs::read(path).unwrap_or_default();
         let holds = |text: &[u8]| find(&bytes, text).is_some();

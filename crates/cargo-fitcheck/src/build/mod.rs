@@ -22,14 +22,12 @@ mod shim;
 mod toolchain;
 mod woven;
 
-use camino::Utf8PathBuf;
-
-use crate::sandbox::Invocation;
-
 pub use arguments::LONGEST_COMMAND_BYTES;
 pub use binaries::Binaries;
+use camino::Utf8PathBuf;
 pub use cargo::Builder;
 pub use doctests::{BrokenDoctest, Doctests};
+use fitcheck_sandbox::Invocation;
 pub use host::{CALLER_CRATE, Host, Product};
 pub use optimised::Optimised;
 pub use options::TestOptions;

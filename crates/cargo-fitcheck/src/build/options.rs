@@ -1,7 +1,8 @@
 //! The user's choice of tests.
 
-use crate::error::Usage;
-use crate::workspace::{switched_flags, valued_flags};
+use fitcheck_source::error::UsageError;
+
+use crate::project::{switched_flags, valued_flags};
 
 /// The test harness's options that take a value as the next argument.
 const VALUED: [&str; 7] = ["--skip", "--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z"];
@@ -70,21 +71,23 @@ pub struct TestOptions {
 
 impl TestOptions {
     /// Refuses arguments with which no test would run. The tests themselves refuse unknown ones.
-    pub fn check(&self) -> Result<(), Usage> {
+    pub fn check(&self) -> Result<(), UsageError> {
         let shows_only =
             self.test_args.iter().find(|argument| ["--list", "--help", "-h", "--bench"].contains(&argument.as_str()));
         if let [dashes, flag, ..] = &self.test_args[..]
             && dashes == "--"
             && flag.starts_with('-')
         {
-            return Err(Usage(format!("after `-- --`, the tests would take `{flag}` as a name; pass `--` only once")));
+            return Err(UsageError(format!(
+                "after `-- --`, the tests would take `{flag}` as a name; pass `--` only once"
+            )));
         }
         if self.doc && self.uses_nextest() {
-            return Err(Usage("nextest runs no doctests, so `--doc` cannot go with it".to_owned()));
+            return Err(UsageError("nextest runs no doctests, so `--doc` cannot go with it".to_owned()));
         }
         match (shows_only, self.test_args.last()) {
-            (Some(flag), _) => Err(Usage(format!("with `-- {flag}` no test would run"))),
-            (_, Some(flag)) if VALUED.contains(&flag.as_str()) => Err(Usage(format!("`-- {flag}` needs a value"))),
+            (Some(flag), _) => Err(UsageError(format!("with `-- {flag}` no test would run"))),
+            (_, Some(flag)) if VALUED.contains(&flag.as_str()) => Err(UsageError(format!("`-- {flag}` needs a value"))),
             _ => Ok(()),
         }
     }

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use camino::Utf8PathBuf;
+use fitcheck_sandbox::{Confinement, Limits, ProcessEnd, Supervisor, usable_memory};
+use fitcheck_source::sources::{Crate, normalise};
 
 use super::cargo::{BuildArea, Rejected};
 use super::doctests::{BrokenDoctest, Doctests};
 use super::shim::{Call, Flavour};
 use super::{Binaries, Builder, Optimised, Program, WovenBuild};
-use crate::sandbox::{Confinement, End, Limits, Warden, usable_memory};
-use crate::workspace::{Crate, Replacements, normalise};
+use crate::project::Replacements;
 
 const NAME: &str = "own";
 /// A mutant can make the evaluation of a constant, or a macro, endless.
@@ -49,7 +50,7 @@ impl<'a> OwnBuilder<'a> {
         let Builder { workspace, layout, scratch, .. } = builder;
         let confinement = confined.map(|mut confinement| {
             let output = [
-                crate::files::real(workspace.build_dir())?,
+                fitcheck_sandbox::files::real(workspace.build_dir())?,
                 layout.tree.base().into(),
                 layout.tree_target().into(),
                 layout.work().join(NAME).into(),
@@ -60,7 +61,7 @@ impl<'a> OwnBuilder<'a> {
             anyhow::Ok(confinement)
         });
         let confinement = confinement.transpose()?;
-        let mut area = BuildArea::open(builder, NAME, Flavour::Plain, Warden::start(confinement.as_ref())?)?;
+        let mut area = BuildArea::open(builder, NAME, Flavour::Plain, Supervisor::start(confinement.as_ref())?)?;
         woven.pass_on_settings(&mut area);
         area.optimised = optimised;
         let is_warm = confinement.is_some();
@@ -98,13 +99,15 @@ impl<'a> OwnBuilder<'a> {
             let (limit, was_warm) = (self.area.limits.cpu, self.is_warm);
             self.build_unmutated()?;
             // The limit came from a build that had less to compile.
-            if matches!(rejected.outcome.end, End::Exceeded(_)) && (!was_warm || self.area.limits.cpu > limit * 3 / 2) {
+            if matches!(rejected.outcome.end, ProcessEnd::Exceeded(_))
+                && (!was_warm || self.area.limits.cpu > limit * 3 / 2)
+            {
                 return self.build(edit, library);
             }
         }
         let message = match rejected.outcome.end {
-            End::Exceeded(_) => "its build does not end within the limits".to_owned(),
-            End::Stopped => "a constant takes longer to evaluate than the compiler allows".to_owned(),
+            ProcessEnd::Exceeded(_) => "its build does not end within the limits".to_owned(),
+            ProcessEnd::Stopped => "a constant takes longer to evaluate than the compiler allows".to_owned(),
             _ => rejected.summary(),
         };
         let is_sound_macro = library.is_some_and(|library| self.is_macro_that_compiled(library, &rejected));

@@ -3,12 +3,12 @@
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use fitcheck_sandbox::{Invocation, Limits, Outcome, ProcessEnd};
 
 use super::cargo::Messages;
 use super::shim::{Shim, WRAPPER_VARIABLE};
 use super::{Binaries, Builder};
-use crate::sandbox::{End, Invocation, Limits, Outcome};
-use crate::workspace::{CargoOptions, valued_flags};
+use crate::project::{CargoOptions, valued_flags};
 
 pub struct PlainCargo<'a> {
     builder: Builder<'a>,
@@ -46,7 +46,7 @@ impl<'a> PlainCargo<'a> {
     pub fn read_build(&self, outcome: &Outcome) -> Result<PlainBuild> {
         let Messages { errors, artifacts, .. } = Messages::parse(&outcome.stdout)?;
         let errors: Vec<_> = errors.iter().filter(|error| !error.spans.is_empty()).collect();
-        Ok(if outcome.end == End::Exited(0) {
+        Ok(if outcome.end == ProcessEnd::Exited(0) {
             PlainBuild::Built(Binaries::of(&artifacts, &self.target_dir, self.builder.layout.tree_target()))
         } else {
             let from_cargo = || outcome.stderr.lines().find_map(|line| line.strip_prefix("error: "));

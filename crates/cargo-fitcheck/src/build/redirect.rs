@@ -4,11 +4,11 @@
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use fitcheck_sandbox::TEMPORARY_VARIABLES;
 
 use super::Builder;
 use super::config::variable_of;
 use super::shim::{self, Shim};
-use crate::sandbox::TEMPORARY_VARIABLES;
 
 pub struct Redirection {
     pub arguments: Vec<String>,

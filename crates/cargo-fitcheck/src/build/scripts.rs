@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cargo_metadata::{Artifact, BuildScript, Package};
 use cargo_platform::Cfg;
+use fitcheck_sandbox::Invocation;
+use fitcheck_source::sources::normalise;
 
 use super::Builder;
 use super::inputs::printed_by;
-use crate::sandbox::Invocation;
-use crate::workspace::normalise;
 
 pub struct Script {
     /// In the tests' copy, with about the variables that cargo would set.

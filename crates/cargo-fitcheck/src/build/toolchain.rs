@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_platform::{Cfg, Platform};
 
 use super::config::Config;
-use crate::workspace::CargoOptions;
+use crate::project::CargoOptions;
 
 /// The first to hand doctests to a runner.
 const OLDEST_RUST: u32 = 89;

@@ -7,19 +7,20 @@ use std::time::Duration;
 use anyhow::{Error, Result, anyhow, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use cargo_metadata::{Artifact, BuildScript};
+use fitcheck_sandbox::files::remove_all;
+use fitcheck_sandbox::{Job, ProcessEnd, Supervisor};
+use fitcheck_source::error::bail_usage;
+use fitcheck_source::mutate::RegionIndex;
+use fitcheck_source::sources::{Crate, Sources};
+use fitcheck_source::syntax::Span;
+use fitcheck_source::weave::{CompileError, ErrorSpan, Plan, Woven};
 
 use super::cargo::{BuildArea, Compiled, Rejected};
 use super::editions::SensitiveDoctests;
 use super::optimised::dependency_settings;
 use super::shim::{Call, Flavour, Unit, kind, read_records};
 use super::{Binaries, BrokenDoctest, Builder, Doctests, Host, Optimised, Program, Script, inputs, loader, scripts};
-use crate::error::bail_usage;
-use crate::files::remove_all;
-use crate::mutate::RegionIndex;
-use crate::sandbox::{End, Job, Warden};
-use crate::syntax::Span;
-use crate::weave::{CompileError, ErrorSpan, Plan, Woven};
-use crate::workspace::{Contents, Crate, Mirror, Sources};
+use crate::project::{Contents, WorkspaceCopy};
 
 pub struct WovenBuild<'a> {
     area: BuildArea<'a>,
@@ -44,7 +45,7 @@ pub struct Unbuilt(pub String);
 impl<'a> WovenBuild<'a> {
     /// It holds nothing until [`Self::build`] has succeeded.
     pub fn open(builder: Builder<'a>, sources: &'a Sources) -> Result<Self> {
-        let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Warden::start(None)?)?;
+        let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Supervisor::start(None)?)?;
         area.sensitive_doctests = SensitiveDoctests::of(sources);
         // Macros and build scripts are pointed at the tree.
         builder.layout.tree.create()?;
@@ -102,7 +103,7 @@ impl<'a> WovenBuild<'a> {
                 continue;
             }
             if loader::is_self_contained(&artifacts, &scripts) {
-                loader::hasten(&mut self.programs);
+                loader::enable_fast_start(&mut self.programs);
             }
             let seen: HashSet<usize> = self.units.iter().flat_map(|unit| &unit.regions).copied().collect();
             self.absent.extend(plan.marked_regions().filter(|region| !seen.contains(&region.0)));
@@ -114,7 +115,8 @@ impl<'a> WovenBuild<'a> {
 
     fn point_rustdoc_at_changed_docs(&mut self) -> Result<()> {
         if !self.woven.documented.is_empty() {
-            let copy = Mirror::new(self.area.builder.workspace, &self.area.dir().join("documented"), Contents::Links);
+            let copy =
+                WorkspaceCopy::new(self.area.builder.workspace, &self.area.dir().join("documented"), Contents::Links);
             copy.prepare()?;
             let files =
                 self.woven.documented.iter().map(|(&id, text)| (self.sources[id].path.as_path(), text.as_str()));
@@ -139,8 +141,8 @@ impl<'a> WovenBuild<'a> {
         let mut invocation = builder.cargo_test(&["--no-run", "--quiet", &target_dir])?;
         // Cargo refuses the two together.
         invocation.args.retain(|arg| arg != "--doc");
-        let outcome = self.area.warden.run(&Job { invocation, whole_output: true, ..Job::default() })?;
-        ensure!(outcome.end == End::Exited(0), "the project does not build\n\n{}", outcome.stderr.trim_end());
+        let outcome = self.area.supervisor.run(&Job { invocation, whole_output: true, ..Job::default() })?;
+        ensure!(outcome.end == ProcessEnd::Exited(0), "the project does not build\n\n{}", outcome.stderr.trim_end());
         Ok(())
     }
 
@@ -202,7 +204,8 @@ impl<'a> WovenBuild<'a> {
     pub fn included(&self) -> Vec<PathBuf> {
         let Builder { layout, workspace, .. } = self.area.builder;
         let is_data = |path: &&PathBuf| path.extension() != Some("rs".as_ref()) && !path.ends_with("Cargo.toml");
-        let real = self.inputs.iter().flatten().filter(is_data).filter_map(|path| crate::files::real(path).ok());
+        let real =
+            self.inputs.iter().flatten().filter(is_data).filter_map(|path| fitcheck_sandbox::files::real(path).ok());
         real.map(|path| layout.tree.original_of(&path))
             .filter(|path| !path.starts_with(workspace.build_dir()))
             .collect()

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
+use fitcheck_source::mutate::{Catalog, MutantIndex};
+use fitcheck_source::sources::{FileId, Sources};
+use fitcheck_source::syntax::Lines;
 use serde::{Deserialize, Serialize};
 
+use super::diagnosis::diagnose;
 use super::model::*;
 use super::tally::{GOOD, VERY_GOOD};
-use crate::explain::{self, Explanation, Explanations, diagnose};
-use crate::judge::{Judgement, Judgements, Verdict};
-use crate::mutate::{Catalog, MutantIndex};
-use crate::syntax::Lines;
-use crate::trace::{LineCoverage, Part, Suite, TestIndex};
-use crate::workspace::{FileId, Sources};
+use crate::measure::judge::{Judgement, Judgements, Verdict};
+use crate::measure::trace::{LineCoverage, Part, Suite, TestIndex};
+use crate::search::explain::{self, Explanation, Explanations};
 
 /// All that takes a build to know.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -57,7 +58,7 @@ impl Results {
 
 impl TestSummary {
     pub fn of(suite: &Suite) -> Vec<Self> {
-        let summary = |test: &crate::trace::Test| {
+        let summary = |test: &crate::measure::trace::Test| {
             let program = &suite.programs[test.program];
             Self {
                 file: program.file.clone(),
@@ -92,7 +93,7 @@ pub fn assemble(
                 judge(&mut mutant, judgement);
                 let explanation = results.explanations.get(&index).filter(|_| skip.is_none());
                 explanation.into_iter().for_each(|explanation| add_explanation(&mut mutant, explanation, catalog));
-                mutant.diagnosis = mutant.outcome().is_undetected().then(|| {
+                mutant.diagnosis = mutant.verdict().is_undetected().then(|| {
                     let names = distinct_tests(judgement.reached_by.iter().map(|test| &results.tests[test.0]));
                     let (cause, text) = diagnose(&catalog[index], judgement, &names);
                     Diagnosis { cause, text }

@@ -5,10 +5,10 @@
 use std::collections::{HashMap, HashSet};
 
 use camino::Utf8Path;
+use fitcheck_source::mutate::{Operator, Surrounding};
+use fitcheck_source::syntax::{Code, Lines};
 
-use super::{Mutant, Outcome, Report};
-use crate::mutate::{Operator, Surrounding};
-use crate::syntax::{Code, Lines};
+use super::{Mutant, Report, VerdictKind};
 
 /// What a mutant is, and the code around it, from narrow to wide.
 struct Described<'a> {
@@ -35,7 +35,7 @@ fn describe<'a>(report: &'a Report, other: &Report) -> Vec<Described<'a>> {
 
 /// A proof of equivalence may not be found again.
 fn was_missed(mutant: &Mutant) -> bool {
-    mutant.outcome().is_undetected() || mutant.outcome() == Outcome::Equivalent
+    mutant.verdict().is_undetected() || mutant.verdict() == VerdictKind::Equivalent
 }
 
 impl Report {
@@ -69,7 +69,7 @@ impl Report {
     pub fn compare_with(&mut self, baseline: &Self) {
         let missed = self.missed_in(baseline);
         for mutant in self.files.values_mut().flat_map(|file| &mut file.mutants) {
-            mutant.in_baseline = mutant.outcome().is_undetected() && missed.contains(&mutant.id);
+            mutant.in_baseline = mutant.verdict().is_undetected() && missed.contains(&mutant.id);
         }
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use camino::Utf8Path;
+use fitcheck_source::syntax::{Lines, Span};
 
-use super::{File, Mutant, Outcome, Report};
-use crate::syntax::{Lines, Span};
+use super::{File, Mutant, Report, VerdictKind};
 use crate::text::{count, printable};
 
 const ADDED: Style = AnsiColor::Green.on_default();
@@ -27,7 +27,7 @@ pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
     functions.sort_by_key(|(path, _, mutants)| {
         (
             seems_equivalent(mutants[0]),
-            mutants.iter().all(|mutant| mutant.outcome() == Outcome::Uncovered),
+            mutants.iter().all(|mutant| mutant.verdict() == VerdictKind::Uncovered),
             *path,
             mutants[0].location.start.line,
         )
@@ -42,7 +42,7 @@ fn seems_equivalent(mutant: &Mutant) -> bool {
 fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant]) -> String {
     let (path, lines) = (printable(path.as_str()), Lines::new(&file.source));
     let name = &mutants[0].function;
-    let all = file.mutants.iter().filter(|it| it.function == *name && it.outcome().is_scored());
+    let all = file.mutants.iter().filter(|it| it.function == *name && it.verdict().is_scored());
     let state = if seems_equivalent(mutants[0]) { "undetected, with no difference found" } else { "undetected" };
     let heading = format!("{}: {} of {} {state}", printable(name), mutants.len(), count(all.count(), "mutant"));
     let mut text = format!("{HEADING}{heading}{HEADING:#}\n\n");
@@ -58,7 +58,7 @@ fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant]) -> String {
             .path(&path)
             .annotation(place);
         let title = Level::WARNING
-            .with_name(mutant.outcome().word())
+            .with_name(mutant.verdict().word())
             .primary_title(printable(&mutant.description))
             .id(&mutant.id);
         let notes = [

@@ -3,18 +3,22 @@
 use std::collections::{BTreeMap, HashMap};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use fitcheck_source::error::UsageError;
 
-use super::{Outcome, Report, ShardOf, Test, TestId};
-use crate::error::Usage;
+use super::{Report, ShardOf, Test, TestId, VerdictKind};
 
 /// Refuses anything but exactly one finished report for each shard of one run.
-pub fn merge(mut reports: Vec<(&Utf8Path, Report)>) -> Result<Report, Usage> {
+pub fn merge(mut reports: Vec<(&Utf8Path, Report)>) -> Result<Report, UsageError> {
     let shards = reports.iter_mut().map(|(path, report)| {
         let shard =
-            report.fitcheck.shard.take().ok_or_else(|| Usage(format!("{path} is not from a run with --shard")))?;
+            report.fitcheck.shard.take().ok_or_else(|| UsageError(format!("{path} is not from a run with --shard")))?;
         let is_unfinished =
-            report.mutants().any(|mutant| mutant.outcome() == Outcome::Pending) || report.fitcheck.is_partial;
-        if is_unfinished { Err(Usage(format!("{path} is from a run that did not finish"))) } else { Ok((*path, shard)) }
+            report.mutants().any(|mutant| mutant.verdict() == VerdictKind::Pending) || report.fitcheck.is_partial;
+        if is_unfinished {
+            Err(UsageError(format!("{path} is from a run that did not finish")))
+        } else {
+            Ok((*path, shard))
+        }
     });
     let shards = shards.collect::<Result<Vec<_>, _>>()?;
     check(&shards)?;
@@ -28,34 +32,39 @@ pub fn merge(mut reports: Vec<(&Utf8Path, Report)>) -> Result<Report, Usage> {
     let mut reports: Vec<Report> = reports.into_iter().map(|(_, report)| report).collect();
     reports.sort_by_key(|report| report.test_files.is_empty());
     let is_audit = reports.iter().any(|report| report.fitcheck.audit.is_some());
-    let mut merged = reports.into_iter().reduce(absorb).ok_or(Usage("there is no report to merge".to_owned()))?;
+    let mut merged = reports.into_iter().reduce(absorb).ok_or(UsageError("there is no report to merge".to_owned()))?;
     merged.files.values_mut().for_each(|file| file.mutants.sort_by_key(|mutant| ranks.get(&mutant.id)));
     merged.fitcheck.audit = is_audit.then(|| super::audit(&merged));
     Ok(merged)
 }
 
-fn check(shards: &[(&Utf8Path, ShardOf)]) -> Result<(), Usage> {
+fn check(shards: &[(&Utf8Path, ShardOf)]) -> Result<(), UsageError> {
     let Some((first_path, first)) = shards.first() else { return Ok(()) };
     let mut seen = BTreeMap::new();
     for (path, shard) in shards {
         if shard.count != first.count {
-            return Err(Usage(format!(
+            return Err(UsageError(format!(
                 "{first_path} is one of {} shards, but {path} is one of {}",
                 first.count, shard.count
             )));
         } else if shard.run != first.run {
-            return Err(Usage(format!("{first_path} and {path} are from different source, options or versions")));
+            return Err(UsageError(format!("{first_path} and {path} are from different source, options or versions")));
         } else if let Some(other) = seen.insert(shard.index, path) {
-            return Err(Usage(format!("shard {}/{} is given twice: {other} and {path}", shard.index, shard.count)));
+            return Err(UsageError(format!(
+                "shard {}/{} is given twice: {other} and {path}",
+                shard.index, shard.count
+            )));
         }
     }
     let tested: Vec<_> = shards.iter().filter(|(_, shard)| !shard.inputs.is_empty()).collect();
     if let Some([(one, _), (other, _)]) = tested.windows(2).find(|pair| pair[0].1.inputs != pair[1].1.inputs) {
-        return Err(Usage(format!("{one} and {other} had different compilers, manifests, lock files or fixtures")));
+        return Err(UsageError(format!(
+            "{one} and {other} had different compilers, manifests, lock files or fixtures"
+        )));
     }
     let missing = (1..=first.count).filter(|index| !seen.contains_key(index)).take(20);
     let missing: Vec<String> = missing.map(|index| format!("{index}/{}", first.count)).collect();
-    if missing.is_empty() { Ok(()) } else { Err(Usage(format!("missing shards: {}", missing.join(", ")))) }
+    if missing.is_empty() { Ok(()) } else { Err(UsageError(format!("missing shards: {}", missing.join(", ")))) }
 }
 
 fn absorb(mut merged: Report, other: Report) -> Report {

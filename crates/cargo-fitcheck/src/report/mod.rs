@@ -4,6 +4,7 @@ mod assemble;
 mod audit;
 mod audit_text;
 mod baseline;
+mod diagnosis;
 mod diagnostics;
 mod formats;
 mod html;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use fitcheck_source::error::UsageError;
+use fitcheck_source::syntax::{Lines, Span};
 use serde::{Deserialize, Serialize};
 
-use crate::error::Usage;
-use crate::explain::Cause;
-use crate::syntax::{Lines, Span};
-use crate::trace::LineCoverage;
+use super::diagnosis::Cause;
+use crate::measure::trace::LineCoverage;
 
 pub const FORMAT_VERSION: u32 = 1;
 /// Starts the reason of an ignored mutant that is proved to change nothing.
@@ -120,7 +120,7 @@ pub enum Status {
 
 /// In our words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum VerdictKind {
     Killed,
     Timeout,
     Survived,
@@ -284,18 +284,18 @@ pub struct Unwoven {
 }
 
 impl Mutant {
-    pub fn outcome(&self) -> Outcome {
+    pub fn verdict(&self) -> VerdictKind {
         match self.status {
-            Status::Killed => Outcome::Killed,
-            Status::Timeout => Outcome::Timeout,
-            Status::Survived => Outcome::Survived,
-            Status::NoCoverage => Outcome::Uncovered,
-            Status::CompileError => Outcome::Invalid,
+            Status::Killed => VerdictKind::Killed,
+            Status::Timeout => VerdictKind::Timeout,
+            Status::Survived => VerdictKind::Survived,
+            Status::NoCoverage => VerdictKind::Uncovered,
+            Status::CompileError => VerdictKind::Invalid,
             Status::Ignored if self.status_reason.as_ref().is_some_and(|it| it.starts_with(EQUIVALENT)) => {
-                Outcome::Equivalent
+                VerdictKind::Equivalent
             }
-            Status::Ignored => Outcome::Skipped,
-            Status::Pending => Outcome::Pending,
+            Status::Ignored => VerdictKind::Skipped,
+            Status::Pending => VerdictKind::Pending,
         }
     }
 
@@ -305,11 +305,11 @@ impl Mutant {
     }
 
     pub fn needs_attention(&self) -> bool {
-        self.outcome().is_undetected() && !self.in_baseline
+        self.verdict().is_undetected() && !self.in_baseline
     }
 }
 
-impl Outcome {
+impl VerdictKind {
     pub fn is_scored(self) -> bool {
         self <= Self::Uncovered
     }
@@ -353,13 +353,13 @@ impl Report {
         self.test_files.values().flat_map(|file| &file.tests)
     }
 
-    pub fn load(path: &Utf8Path) -> Result<Self, Usage> {
+    pub fn load(path: &Utf8Path) -> Result<Self, UsageError> {
         let read =
             || anyhow::Ok(serde_json::from_str::<Self>(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
         match read() {
             Ok(report) if report.fitcheck.format_version <= FORMAT_VERSION => Ok(report),
-            Ok(_) => Err(Usage(format!("{path} is from a later version of fitcheck"))),
-            Err(error) => Err(Usage(format!("could not read the report {path}: {error}"))),
+            Ok(_) => Err(UsageError(format!("{path} is from a later version of fitcheck"))),
+            Err(error) => Err(UsageError(format!("could not read the report {path}: {error}"))),
         }
     }
 }

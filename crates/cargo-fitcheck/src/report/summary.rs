@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::{Extras, Outcome, Report, Share, Tally, Timings, Unwoven, survivors};
+use super::{Extras, Report, Share, Tally, Timings, Unwoven, VerdictKind, survivors};
 use crate::text::{count, printable, seconds};
 
 /// A longer list is cut after the function that passes this.
@@ -52,7 +52,7 @@ fn by_file(report: &Report) -> String {
     files.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.undetected()));
     let mut text = format!("{BOLD}survived  uncovered   score  file{BOLD:#}\n");
     for (path, tally) in files.iter().take(SHOWN_FILES) {
-        let [survived, uncovered] = [Outcome::Survived, Outcome::Uncovered].map(|outcome| tally.count(outcome));
+        let [survived, uncovered] = [VerdictKind::Survived, VerdictKind::Uncovered].map(|verdict| tally.count(verdict));
         let score = tally.score().map(|score| score.to_string()).unwrap_or_default();
         let _ = writeln!(text, "{survived:>8}  {uncovered:>9}  {score:>6}  {}", printable(path.as_str()));
     }
@@ -95,7 +95,7 @@ fn notes(report: &Report) -> String {
     if !unmutated_members.is_empty() {
         let _ = writeln!(text, "Members not mutated: {}. --workspace mutates all.", some_of(unmutated_members));
     }
-    let skipped = report.mutants().filter(|mutant| mutant.outcome() == Outcome::Skipped);
+    let skipped = report.mutants().filter(|mutant| mutant.verdict() == VerdictKind::Skipped);
     let skipped = reasons(skipped.filter_map(|mutant| Some((mutant.status_reason.as_deref()?, 1))));
     let lines = reasons(left_out.iter().map(|place| (place.reason.as_str(), place.lines.unwrap_or_default())));
     let lists = [("Skipped mutants", skipped), ("Lines left out", lines)];
@@ -136,7 +136,7 @@ fn reasons<'a>(all: impl Iterator<Item = (&'a str, usize)>) -> String {
 pub fn scores(report: &Report) -> String {
     let tally = Tally::of(report.mutants());
     let counts: Vec<String> =
-        tally.outcomes().map(|(outcome, number)| format!("{number} {}", outcome.word())).collect();
+        tally.verdicts().map(|(verdict, number)| format!("{number} {}", verdict.word())).collect();
     let time = seconds(Duration::from_secs_f64(report.fitcheck.seconds.total));
     let mut text =
         notes(report) + &format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
@@ -176,10 +176,10 @@ pub fn timings(report: &Report) -> String {
     let mut text = format!("\n{BOLD} seconds  share  stage{BOLD:#}\n");
     text.extend(stages.map(|(stage, seconds)| format!("{seconds:>8.2}  {:>4.0}%  {stage}\n", 100.0 * seconds / total)));
     let _ = writeln!(text, "\n{BOLD} seconds  count  verdict (all jobs' time together){BOLD:#}");
-    for (outcome, number) in Tally::of(report.mutants()).outcomes() {
+    for (verdict, number) in Tally::of(report.mutants()).verdicts() {
         let milliseconds: f64 =
-            report.mutants().filter(|mutant| mutant.outcome() == outcome).map(|mutant| mutant.duration).sum();
-        let _ = writeln!(text, "{:>8.2}  {number:>5}  {}", milliseconds / 1e3, outcome.word());
+            report.mutants().filter(|mutant| mutant.verdict() == verdict).map(|mutant| mutant.duration).sum();
+        let _ = writeln!(text, "{:>8.2}  {number:>5}  {}", milliseconds / 1e3, verdict.word());
     }
     text
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{File, Mutant, Outcome};
+use super::{File, Mutant, VerdictKind};
 
 /// A score above this is very good.
 pub const VERY_GOOD: u8 = 85;
@@ -11,7 +11,7 @@ pub const VERY_GOOD: u8 = 85;
 pub const GOOD: u8 = 60;
 
 #[derive(Default)]
-pub struct Tally(BTreeMap<Outcome, usize>);
+pub struct Tally(BTreeMap<VerdictKind, usize>);
 
 /// A part of a whole that is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,21 +23,21 @@ pub struct Share {
 impl Tally {
     pub fn of<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> Self {
         let mut tally = Self::default();
-        mutants.into_iter().for_each(|mutant| *tally.0.entry(mutant.outcome()).or_default() += 1);
+        mutants.into_iter().for_each(|mutant| *tally.0.entry(mutant.verdict()).or_default() += 1);
         tally
     }
 
     /// Only those that occur.
-    pub fn outcomes(&self) -> impl Iterator<Item = (Outcome, usize)> {
-        self.0.iter().map(|(&outcome, &count)| (outcome, count))
+    pub fn verdicts(&self) -> impl Iterator<Item = (VerdictKind, usize)> {
+        self.0.iter().map(|(&verdict, &count)| (verdict, count))
     }
 
-    pub fn count(&self, outcome: Outcome) -> usize {
-        self.0.get(&outcome).copied().unwrap_or_default()
+    pub fn count(&self, verdict: VerdictKind) -> usize {
+        self.0.get(&verdict).copied().unwrap_or_default()
     }
 
     pub fn undetected(&self) -> usize {
-        self.count(Outcome::Survived) + self.count(Outcome::Uncovered)
+        self.count(VerdictKind::Survived) + self.count(VerdictKind::Uncovered)
     }
 
     /// `None` if nothing was measured.
@@ -47,16 +47,16 @@ impl Tally {
 
     /// The score among the mutants that tests reach.
     pub fn strength(&self) -> Option<Share> {
-        self.detected_against(self.count(Outcome::Survived))
+        self.detected_against(self.count(VerdictKind::Survived))
     }
 
     /// The share of the scored mutants that tests reach.
     pub fn reach(&self) -> Option<Share> {
-        self.score().map(|Share { whole, .. }| Share { part: whole - self.count(Outcome::Uncovered), whole })
+        self.score().map(|Share { whole, .. }| Share { part: whole - self.count(VerdictKind::Uncovered), whole })
     }
 
     fn detected_against(&self, missed: usize) -> Option<Share> {
-        let part = self.count(Outcome::Killed) + self.count(Outcome::Timeout);
+        let part = self.count(VerdictKind::Killed) + self.count(VerdictKind::Timeout);
         Some(Share { part, whole: part + missed }).filter(|share| share.whole > 0)
     }
 }
@@ -107,8 +107,8 @@ mod tests {
 
     #[test]
     fn no_scored_mutant_gives_no_score() {
-        assert_eq!(Tally([(Outcome::Skipped, 3), (Outcome::Invalid, 1)].into()).score(), None);
-        let uncovered = Tally([(Outcome::Uncovered, 2)].into());
+        assert_eq!(Tally([(VerdictKind::Skipped, 3), (VerdictKind::Invalid, 1)].into()).score(), None);
+        let uncovered = Tally([(VerdictKind::Uncovered, 2)].into());
         assert_eq!((uncovered.score(), uncovered.strength()), (Some(Share { part: 0, whole: 2 }), None));
     }
 }

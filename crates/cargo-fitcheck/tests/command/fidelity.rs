@@ -347,7 +347,7 @@ fn a_test_that_breaks_for_a_reason_of_its_own_kills_nothing() {
     let source = "pub fn price(count: u32) -> u32 { count * 7 + 3 }
         #[test] fn t() {
             price(9);
-            let board = std::fs::read(std::env::var(\"FITCHECK_BOARD\").unwrap()).unwrap();
+            let board = std::fs::read(std::env::var(\"FITCHECK_SHARED_MEMORY\").unwrap()).unwrap();
             assert_eq!(board[16..24], [255; 8]);
         }";
     let project = Project::library(source);

@@ -18,8 +18,7 @@ fn each_kind_of_verdict_is_checked_and_the_project_stays_as_it_was() {
 #[test]
 fn a_disagreement_is_named_and_gives_exit_3() {
     // Only the woven programs get this variable.
-    let test =
-        "#[test] fn t() { let sum = add(2, 3); assert!(sum == 5 || std::env::var(\"FITCHECK_BOARD\").is_err()); }";
+    let test = "#[test] fn t() { let sum = add(2, 3); assert!(sum == 5 || std::env::var(\"FITCHECK_SHARED_MEMORY\").is_err()); }";
     let project = Project::library(format!("pub fn add(a: u8, b: u8) -> u8 {{ a * b - 1 }}\n{test}"));
     project.fitcheck("--verify 1 --no-explain --operator integer").expect(3, "is killed, but `cargo test` passes");
 }

@@ -16,13 +16,12 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-
 pub use capture::{Call, DOCTEST_TOKEN};
 pub use flags::STRIP;
 pub use probe::digest as probe_digest;
 pub use rustc::{Unit, stamp_variable};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 /// Names the file that holds the [`Settings`].
 pub const SETTINGS_VARIABLE: &str = "FITCHECK_SHIM";
@@ -65,8 +64,8 @@ impl Shim {
     pub fn install(self, dir: &Utf8Path) -> Result<Utf8PathBuf> {
         let path = dir.join(self.name()).with_extension(EXE_EXTENSION);
         fs::create_dir_all(dir)?;
-        crate::files::remove_all(path.as_ref())?;
-        crate::files::link_program(&std::env::current_exe()?, path.as_ref())
+        fitcheck_sandbox::files::remove_all(path.as_ref())?;
+        fitcheck_sandbox::files::link_program(&std::env::current_exe()?, path.as_ref())
             .with_context(|| format!("could not create {path}"))?;
         Ok(path)
     }

@@ -5,25 +5,15 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-
-use crate::weave::PROBE_CRATE;
-
-const FILES: [(&str, &str); 7] = [
-    ("clock.rs", include_str!("../../../probe/clock.rs")),
-    ("forks.rs", include_str!("../../../probe/forks.rs")),
-    ("server.rs", include_str!("../../../probe/server.rs")),
-    ("lib.rs", include_str!("../../../probe/lib.rs")),
-    ("board.rs", include_str!("../../../probe/board.rs")),
-    ("unix.rs", include_str!("../../../probe/unix.rs")),
-    ("windows.rs", include_str!("../../../probe/windows.rs")),
-];
+use fitcheck_runtime::PROBE_FILES;
+use fitcheck_source::weave::PROBE_CRATE;
 
 /// This very file. Other flags make another library, which must not take the name of one that an earlier version left.
 const RECIPE: &str = include_str!("probe.rs");
 
 /// Changes with the probe's source, with the way in which it is compiled, and with `salt`.
 pub fn digest(salt: &str) -> String {
-    blake3::hash((FILES.map(|(_, text)| text).concat() + RECIPE + salt).as_bytes()).to_hex()[..16].to_owned()
+    blake3::hash((PROBE_FILES.map(|(_, text)| text).concat() + RECIPE + salt).as_bytes()).to_hex()[..16].to_owned()
 }
 
 /// The probe for this compiler and target. It is compiled once, into the folder `probes`.
@@ -38,7 +28,7 @@ pub fn library(compiler: &str, version: &str, target: Option<&str>, probes: &Utf
         return Ok(library);
     }
     let dir = tempfile::tempdir_in(probes)?;
-    FILES.iter().try_for_each(|(name, text)| fs::write(dir.path().join(name), text))?;
+    PROBE_FILES.iter().try_for_each(|(name, text)| fs::write(dir.path().join(name), text))?;
     let built = dir.path().join("probe.rlib");
     let output = Command::new(compiler)
         .arg(dir.path().join("lib.rs"))

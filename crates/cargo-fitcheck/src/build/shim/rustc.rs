@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
+use fitcheck_source::sources::normalise;
+use fitcheck_source::weave::{MARKER_PREFIX, PROBE_CRATE};
 use serde::{Deserialize, Serialize};
 
 use super::flags::Flags;
 use super::{Call, Flavour, Settings, Shim, finish, kind, probe};
 use crate::build::arguments::{expanded, shortened};
-use crate::weave::{MARKER_PREFIX, PROBE_CRATE};
-use crate::workspace::normalise;
 
 /// What one run of the compiler showed. It is recorded under the name of its output.
 #[derive(Serialize, Deserialize)]

@@ -16,7 +16,7 @@ pub fn annotations(report: &Report) -> String {
         } else {
             String::new()
         };
-        let title = property(&format!("Mutant {} {}", mutant.id, mutant.outcome().word()));
+        let title = property(&format!("Mutant {} {}", mutant.id, mutant.verdict().word()));
         let message = mutant
             .witness
             .iter()

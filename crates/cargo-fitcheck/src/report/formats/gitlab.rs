@@ -10,7 +10,7 @@ pub fn render(report: &Report) -> Result<String> {
     let issue = |Finding { path, mutant, .. }: Finding| {
         json!({
             "description": mutant.headline(),
-            "check_name": format!("fitcheck/{}", mutant.outcome().word()),
+            "check_name": format!("fitcheck/{}", mutant.verdict().word()),
             "fingerprint": mutant.id,
             "severity": if mutant.witness.is_some() { "major" } else { "minor" },
             "location": { "path": path, "lines": { "begin": mutant.location.start.line } },

@@ -38,7 +38,7 @@ fn class_of(path: &Utf8Path) -> String {
 }
 
 fn is_skipped(mutant: &Mutant) -> bool {
-    !mutant.outcome().is_scored() || mutant.in_baseline
+    !mutant.verdict().is_scored() || mutant.in_baseline
 }
 
 fn counts<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> [(&'static str, String); 4] {
@@ -58,7 +58,7 @@ fn case(writer: &mut Writer<Vec<u8>>, class: &str, path: &str, mutant: &Mutant) 
     let (line, seconds) = (mutant.location.start.line.to_string(), format!("{:.3}", mutant.duration / 1e3));
     let attributes =
         [("name", name.as_str()), ("classname", class), ("file", path), ("line", &line), ("time", &seconds)];
-    let (case, word) = (writer.create_element("testcase").with_attributes(attributes), mutant.outcome().word());
+    let (case, word) = (writer.create_element("testcase").with_attributes(attributes), mutant.verdict().word());
     if mutant.needs_attention() {
         let test = for_xml(mutant.witness.as_ref().map_or("", |witness| &witness.test));
         case.write_inner_content(|writer| {

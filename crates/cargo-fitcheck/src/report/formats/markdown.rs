@@ -39,7 +39,7 @@ pub fn render(report: &Report) -> String {
         let _ = writeln!(
             text,
             "| {} | {place} | {} | {} |",
-            mutant.outcome().word(),
+            mutant.verdict().word(),
             code(&mutant.description),
             why.map(|it| code(it)).unwrap_or_default()
         );

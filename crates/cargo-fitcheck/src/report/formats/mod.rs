@@ -9,13 +9,12 @@ mod sarif;
 mod sonar;
 mod yaml;
 
+pub use annotations::{annotations, without_commands};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{File, Mutant, Outcome, Report};
+use super::{File, Mutant, Report, VerdictKind};
 use crate::text::printable;
-
-pub use annotations::{annotations, without_commands};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -52,7 +51,7 @@ impl Format {
     /// `None` where the format's reader would reject the file, so that there should be none.
     pub fn render(self, report: &Report) -> Result<Option<String>> {
         let text = match self {
-            Self::Pit if !report.mutants().any(|mutant| mutant.outcome().is_scored()) => return Ok(None),
+            Self::Pit if !report.mutants().any(|mutant| mutant.verdict().is_scored()) => return Ok(None),
             Self::Pit => pit::render(report)?,
             Self::Sonarqube => sonar::render(report)?,
             Self::Sarif => sarif::render(report)?,
@@ -104,7 +103,7 @@ impl Report {
         let all = all.filter(|(.., mutant)| mutant.needs_attention());
         let mut findings: Vec<_> =
             all.map(|(path, file, mutant)| Finding { path: self.in_repository(path), file, mutant }).collect();
-        findings.sort_by_key(|it| (it.mutant.witness.is_none(), it.mutant.outcome() == Outcome::Uncovered));
+        findings.sort_by_key(|it| (it.mutant.witness.is_none(), it.mutant.verdict() == VerdictKind::Uncovered));
         findings
     }
 }
@@ -114,7 +113,7 @@ impl Mutant {
     fn headline(&self) -> String {
         let notes = self.diagnosis.iter().map(|it| &it.text).chain(self.witness.iter().map(|it| &it.effect));
         printable(
-            &notes.fold(format!("{}: {}", self.outcome().word(), self.description), |text, note| {
+            &notes.fold(format!("{}: {}", self.verdict().word(), self.description), |text, note| {
                 format!("{text}. {note}")
             }),
         )

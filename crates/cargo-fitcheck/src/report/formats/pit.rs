@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use quick_xml::events::BytesText;
 
 use super::{class_name, for_xml, xml};
-use crate::report::{Outcome, Report, TestId};
+use crate::report::{Report, TestId, VerdictKind};
 
 pub fn render(report: &Report) -> Result<String> {
     let names: HashMap<TestId, &str> = report.tests().map(|test| (test.id, test.name.as_str())).collect();
@@ -18,14 +18,14 @@ pub fn render(report: &Report) -> Result<String> {
     xml(|writer| {
         writer.create_element("mutations").write_inner_content(|writer| {
             for (path, mutant) in mutants {
-                let status = match mutant.outcome() {
-                    Outcome::Killed => "KILLED",
-                    Outcome::Timeout => "TIMED_OUT",
-                    Outcome::Survived => "SURVIVED",
-                    Outcome::Uncovered => "NO_COVERAGE",
+                let status = match mutant.verdict() {
+                    VerdictKind::Killed => "KILLED",
+                    VerdictKind::Timeout => "TIMED_OUT",
+                    VerdictKind::Survived => "SURVIVED",
+                    VerdictKind::Uncovered => "NO_COVERAGE",
                     _ => continue,
                 };
-                let is_detected = !mutant.outcome().is_undetected();
+                let is_detected = !mutant.verdict().is_undetected();
                 let tests_run = if is_detected { mutant.killed_by.len() } else { mutant.covered_by.len() };
                 let (class, source_file) = class_and_file(&path);
                 let fields = [
@@ -80,7 +80,7 @@ mod tests {
         for path in ["src/net/tcp.rs", "lib.rs", "v1.2/old.rs", "src/v1.2/a/old.v2.rs"] {
             let (class, file) = class_and_file(path.into());
             let read = format!("{}/{file}", class.rsplit_once('.').unwrap().0.replace('.', "/"));
-            assert_eq!(crate::workspace::normalise(read.as_str().into()), Utf8Path::new(path));
+            assert_eq!(fitcheck_source::sources::normalise(read.as_str().into()), Utf8Path::new(path));
         }
     }
 }

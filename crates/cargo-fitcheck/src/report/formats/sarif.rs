@@ -22,7 +22,7 @@ pub fn render(report: &Report) -> Result<String> {
         // In a message, `[a](b)` is a link.
         let text = mutant.headline().replace("](", "]\u{200b}(");
         json!({
-            "ruleId": mutant.outcome().word(),
+            "ruleId": mutant.verdict().word(),
             "level": "warning",
             "message": { "text": text },
             "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } }],

@@ -25,7 +25,7 @@ pub fn render(report: &Report) -> Result<String> {
         };
         let range = json!({ "startLine": start.line, "startColumn": column(start), "endLine": end.line, "endColumn": column(end) });
         json!({
-            "ruleId": mutant.outcome().word(),
+            "ruleId": mutant.verdict().word(),
             "primaryLocation": { "message": mutant.headline(), "filePath": path, "textRange": range },
         })
     };

@@ -24,7 +24,7 @@ pub fn html(report: &Report) -> Result<String> {
         let known = it.in_baseline.then(|| "the baseline has it too".to_owned());
         json!({
             "id": it.id,
-            "outcome": it.outcome().word(),
+            "verdict": it.verdict().word(),
             "operator": it.mutator_name,
             "owner": it.function,
             "description": it.description,

@@ -1,0 +1,249 @@
+//! The command line.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use fitcheck_sandbox::{AllowedServer, UserPermissions};
+
+use super::filter::Filters;
+use crate::build::TestOptions;
+use crate::engine::select::{Diff, Shard};
+use crate::project::{CargoOptions, Workspace};
+use crate::report::Format;
+
+/// Finds the bugs that your tests would miss.
+///
+/// It makes small changes to a copy of your code, called mutants, and shows those that no test notices.
+#[derive(clap::Parser)]
+#[command(name = "cargo-fitcheck", bin_name = "cargo fitcheck", version, max_term_width = 100)]
+#[command(
+    after_help = "Exit codes: 0 done, 1 a gate such as --min-score is not met, 2 wrong usage, 3 nothing could be measured"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Ignore the `metadata.fitcheck` tables in Cargo.toml, and .cargo/mutants.toml
+    #[arg(long, global = true)]
+    pub no_config: bool,
+    /// Show no progress
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// When to use colours
+    #[arg(long, value_name = "WHEN", default_value = "auto", global = true)]
+    pub color: clap::ColorChoice,
+    #[command(flatten)]
+    pub run: RunOptions,
+    #[command(flatten)]
+    pub output: OutputOptions,
+    #[command(flatten)]
+    pub filters: Filters,
+    #[command(flatten)]
+    pub part: PartOptions,
+    #[command(flatten)]
+    pub cargo: CargoOptions,
+    #[command(flatten)]
+    pub tests: TestOptions,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run every test against every mutant that it reaches, and show which tests repeat others
+    Audit {
+        /// Arguments for the test programs, such as a filter on names
+        #[arg(last = true, value_name = "TEST ARGS")]
+        test_args: Vec<String>,
+    },
+    /// Print properties that would kill undetected mutants, as a file for tests/
+    Suggest {
+        /// The longest time to search, besides the builds and the run of your tests
+        #[arg(long, value_name = "N", default_value = "40", value_parser = duration)]
+        seconds: Duration,
+    },
+    /// List the mutants, without testing them
+    List {
+        /// List what a run leaves out, and why. This builds the code, to see what `cfg` turns off
+        #[arg(long)]
+        skipped: bool,
+        /// Print a JSON array, with each mutant's place and replacement
+        #[arg(long, conflicts_with = "skipped")]
+        json: bool,
+    },
+    /// Print a mutant as a patch, for `git apply` in the workspace's root
+    Show { id: String },
+    /// Print a few tests that kill every mutant with a witness in the last report, as a patch for `git apply`
+    Patch,
+    /// Join the reports of all shards of a run
+    Merge {
+        /// Each shard's report.json, or its folder
+        #[arg(required = true, value_name = "REPORT")]
+        reports: Vec<Utf8PathBuf>,
+    },
+    /// Print a shell's completions for `cargo-fitcheck`
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+pub struct RunOptions {
+    /// How many tests to run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N", value_parser = positive, global = true)]
+    jobs: Option<NonZero<u32>>,
+    /// Reuse nothing from earlier runs
+    #[arg(long, global = true)]
+    pub fresh: bool,
+    /// Stop at the first undetected mutant that no baseline has, and exit with 1
+    #[arg(long, global = true)]
+    stop_at_survivor: bool,
+    /// Taken for the sake of `cargo test`'s flags. A run always names every failing test
+    #[arg(long, hide = true, global = true)]
+    no_fail_fast: bool,
+    /// Look for no witnesses, and for no proofs of equivalence
+    #[arg(long, global = true)]
+    pub no_explain: bool,
+    /// Time for explaining [default: half of the run's, and at least 5]
+    #[arg(long, value_name = "N", value_parser = duration, conflicts_with = "no_explain", global = true)]
+    pub explain_seconds: Option<Duration>,
+    /// Call functions with made-up arguments even where the system cannot confine them
+    #[arg(long, global = true)]
+    pub explain_unconfined: bool,
+    /// Multiply the limits on steps, time, memory and output that make a timeout
+    #[arg(long, value_name = "N", default_value = "1", value_parser = positive, global = true)]
+    pub limit_factor: NonZero<u32>,
+    /// Let tests, and so mutants, write to this file or folder
+    #[arg(long, value_name = "PATH", value_parser = real_path, global = true)]
+    allow_write: Vec<PathBuf>,
+    /// Let tests, and so mutants, use this server: HOST:PORT, HOST, or the path of a Unix socket
+    #[arg(long, value_name = "ADDRESS", global = true)]
+    allow_connect: Vec<AllowedServer>,
+    /// Tests pick a server or a database by FITCHECK_WORKER, so they need not take turns
+    #[arg(long, global = true)]
+    server_per_job: bool,
+    /// Run even where the system cannot refuse mutants' writes. It turns off no protection that exists
+    #[arg(long, global = true)]
+    pub unconfined: bool,
+    /// Judge N mutants again by plain edit and `cargo test`, and exit with 3 if any verdict differs
+    #[arg(long, value_name = "N", value_parser = positive, global = true)]
+    pub verify: Option<NonZero<u32>>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reports and gates")]
+pub struct OutputOptions {
+    /// Folder for the reports [default: target/fitcheck]
+    #[arg(long, value_name = "DIR", global = true)]
+    pub out: Option<Utf8PathBuf>,
+    /// Write these there too
+    #[arg(long, value_name = "NAME", value_delimiter = ',', global = true)]
+    pub format: Vec<Format>,
+    /// Exit with 1 if the mutation score is below this percentage
+    #[arg(long, value_name = "N", value_parser = percentage, global = true)]
+    pub min_score: Option<f64>,
+    /// Exit with 1 if a mutant is undetected that was not so in this report.json, and show only those
+    #[arg(long, value_name = "REPORT", global = true)]
+    pub baseline: Option<Utf8PathBuf>,
+    /// Show where the time went
+    #[arg(long, global = true)]
+    pub timings: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Part of a run")]
+pub struct PartOptions {
+    /// Only what has changed since this branch left REV, committed or not
+    #[arg(long, value_name = "REV", global = true)]
+    since: Option<String>,
+    /// Only what this diff changes; `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "since", global = true)]
+    in_diff: Option<Utf8PathBuf>,
+    /// Only the K-th of N equal shares, from 1
+    #[arg(long, value_name = "K/N", global = true)]
+    pub shard: Option<Shard>,
+}
+
+impl Cli {
+    pub fn is_audit(&self) -> bool {
+        matches!(self.command, Some(Command::Audit { .. }))
+    }
+
+    pub fn suggests(&self) -> bool {
+        matches!(self.command, Some(Command::Suggest { .. }))
+    }
+
+    /// An audit and suggestions need every verdict.
+    pub fn stops_at_survivor(&self) -> bool {
+        self.run.stop_at_survivor && self.command.is_none()
+    }
+
+    pub fn explains(&self) -> bool {
+        !self.run.no_explain && !self.suggests()
+    }
+
+    /// All that can change a mutant's result, in words that are the same on any machine.
+    pub fn verdict_options(&self) -> String {
+        let RunOptions { explain_seconds, explain_unconfined, limit_factor, .. } = self.run;
+        let cargo = CargoOptions {
+            manifest_path: None,
+            target_dir: None,
+            locked: false,
+            offline: false,
+            frozen: false,
+            ..self.cargo.clone()
+        };
+        let explaining = self.explains().then_some((explain_seconds, explain_unconfined));
+        format!("{:?}", (env!("CARGO_PKG_VERSION"), cargo, &self.tests, limit_factor, explaining, self.is_audit()))
+    }
+}
+
+impl RunOptions {
+    pub fn permissions(&self) -> UserPermissions {
+        UserPermissions {
+            paths: self.allow_write.clone(),
+            servers: self.allow_connect.clone(),
+            has_server_per_job: self.server_per_job,
+        }
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.jobs
+            .map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), |jobs| jobs.get() as usize)
+    }
+}
+
+impl OutputOptions {
+    pub fn folder(&self, workspace: &Workspace) -> Utf8PathBuf {
+        self.out.clone().unwrap_or_else(|| workspace.target_dir().join("fitcheck"))
+    }
+}
+
+impl PartOptions {
+    pub fn diff(&self, root: &Utf8Path) -> Result<Option<Diff>> {
+        let since = self.since.as_ref().map(|revision| Diff::since(root, revision));
+        since.or(self.in_diff.as_ref().map(|path| Diff::in_file(root, path))).transpose()
+    }
+
+    /// Such a run may rightly have nothing to do.
+    pub fn is_part(&self) -> bool {
+        self.since.is_some() || self.in_diff.is_some() || self.shard.is_some()
+    }
+}
+
+fn positive(text: &str) -> Result<NonZero<u32>, &'static str> {
+    text.parse().or(Err("expected a whole number above 0"))
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds")
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
+}
+
+/// The path need not exist yet, since a build or a setup script may make it.
+fn real_path(text: &str) -> anyhow::Result<PathBuf> {
+    Ok(fitcheck_sandbox::files::real_so_far(text.as_ref())?)
+}

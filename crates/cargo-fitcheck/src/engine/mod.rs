@@ -1,0 +1,4 @@
+//! Decides what a run must do, and keeps what it finds.
+
+pub mod cache;
+pub mod select;

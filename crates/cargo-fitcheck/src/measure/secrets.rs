@@ -1,0 +1,213 @@
+//! The values that must not be shown or stored: those from the environment, from build scripts, and from files that
+//! git ignores. This is the check on the text itself. `weave/private.rs` finds the code that yields such values.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use fitcheck_source::sources::Sources;
+use fitcheck_source::syntax::{Code, Kind};
+use fitcheck_source::weave::PrivateInputs;
+
+use crate::build::WovenBuild;
+use crate::project::Ignored;
+
+/// Shorter values turn up by chance.
+const SHORTEST: usize = 8;
+/// Unless the variable's name has one of these words, or the build has compiled the value in.
+const SHORTEST_OF_A_KNOWN_SECRET: usize = 4;
+const SECRET_WORDS: [&str; 7] = ["TOKEN", "KEY", "SECRET", "PASS", "CREDENTIAL", "AUTH", "PRIVATE"];
+/// The starts of the names of variables that only describe the toolchain or the terminal.
+const PUBLIC_VARIABLES: [&str; 6] = ["CARGO", "RUST", "LANG", "LC_", "TERM", "COLORTERM"];
+/// Parts of the names of files that hold local settings.
+const SETTINGS_WORDS: [&str; 2] = ["ENV", "LOCAL"];
+/// A larger file is data, and not a place for secrets.
+const LARGEST_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone)]
+pub struct Secrets {
+    /// Each value, with what is shown in its place.
+    values: Vec<(String, String)>,
+    finder: AhoCorasick,
+    pub inputs: PrivateInputs,
+}
+
+/// Gathers values, each with the name of its origin.
+#[derive(Default)]
+struct Found(BTreeMap<String, String>);
+
+impl Secrets {
+    /// Those that are known before any build. `configured` are the variables that cargo's configuration adds.
+    pub fn of_project(sources: &Sources, configured: BTreeMap<String, String>) -> Self {
+        let (mut found, mut inputs) = (Found::default(), PrivateInputs::default());
+        let inherited =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        for (name, value) in inherited.chain(configured) {
+            let is_known_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+            let quoted = format!("env!(\"{name}\"");
+            let is_compiled_in =
+                !name.starts_with("CARGO") && sources.iter().any(|(_, it)| it.code.text().contains(&quoted));
+            if is_known_secret || is_compiled_in {
+                found.add_variable(&name, &value, SHORTEST_OF_A_KNOWN_SECRET);
+            } else if !PUBLIC_VARIABLES.iter().any(|start| name.starts_with(start)) {
+                found.add_variable(&name, &value, SHORTEST);
+            }
+        }
+        for (_, file) in sources.iter().filter(|(_, file)| file.is_private) {
+            found.add_rust(file.path.as_str(), &file.code);
+            inputs.add_items(&file.code);
+        }
+        // A macro may read such a file without telling the compiler, and so may a test that is not traced.
+        let folders = sources.crates.iter().map(|it| sources.root.join(&it.package_dir)).chain([sources.root.clone()]);
+        let folders: BTreeSet<_> = folders.collect();
+        let entries = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let is_telling = |name: String| SECRET_WORDS.iter().chain(&SETTINGS_WORDS).any(|word| name.contains(word));
+        let settings = entries.filter(|entry| is_telling(entry.file_name().to_string_lossy().to_uppercase()));
+        Self::new(found, inputs, sources).with_files(&settings.map(|entry| entry.path()).collect::<Vec<_>>(), sources)
+    }
+
+    /// With what a build has read, and what its scripts have made.
+    pub fn with_build(&self, build: &WovenBuild, sources: &Sources) -> Self {
+        let (mut found, mut inputs) = (self.found(), self.inputs.clone());
+        let (files, variables) = build.generated();
+        variables.iter().for_each(|(name, value)| found.add_variable(name, value, SHORTEST));
+        files.iter().for_each(|path| found.add_file(path, &mut inputs));
+        let included = build.included().into_iter().filter(|path| !files.contains(&path));
+        Self::new(found, inputs, sources).with_files(&included.collect::<Vec<_>>(), sources)
+    }
+
+    /// With those of the files that git ignores, or that are the user's own settings.
+    pub fn with_files(&self, paths: &[PathBuf], sources: &Sources) -> Self {
+        let (mut found, mut inputs, mut ignored) = (self.found(), self.inputs.clone(), Ignored::around(&sources.root));
+        for path in paths.iter().filter(|path| path.is_file()) {
+            let is_private = if ignored.is_in_project(path) { ignored.contains(path) } else { is_users_setting(path) };
+            if is_private {
+                found.add_file(path, &mut inputs);
+            }
+        }
+        Self::new(found, inputs, sources)
+    }
+
+    fn found(&self) -> Found {
+        Found(self.values.iter().cloned().collect())
+    }
+
+    /// A value that stands in the project's own source is no secret.
+    fn new(found: Found, inputs: PrivateInputs, sources: &Sources) -> Self {
+        let mut values: Vec<(String, String)> = found.0.into_iter().collect();
+        let (any, mut is_public) = (finder(&values, MatchKind::Standard), vec![false; values.len()]);
+        for (_, file) in sources.iter().filter(|(_, file)| !file.is_private) {
+            any.find_overlapping_iter(file.code.text()).for_each(|it| is_public[it.pattern()] = true);
+        }
+        let mut is_public = is_public.into_iter();
+        values.retain(|_| is_public.next() == Some(false));
+        Self { finder: finder(&values, MatchKind::LeftmostLongest), values, inputs }
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        self.finder.is_match(text)
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let origins: Vec<&String> = self.values.iter().map(|(_, origin)| origin).collect();
+        if self.are_in(text) { self.finder.replace_all(text, &origins) } else { text.to_owned() }
+    }
+}
+
+/// Whether it is hidden in the home folder, as credentials are. Packages and toolchains are not settings.
+fn is_users_setting(path: &Path) -> bool {
+    let inner = std::env::home_dir().and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
+    inner.is_some_and(|it| {
+        it.to_string_lossy().starts_with('.') && !it.starts_with(".cargo") && !it.starts_with(".rustup")
+    })
+}
+
+fn finder(values: &[(String, String)], kind: MatchKind) -> AhoCorasick {
+    let patterns = values.iter().map(|(value, _)| value);
+    AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .match_kind(kind)
+        .build(patterns)
+        .expect("the values are far below the finder's limits")
+}
+
+impl Found {
+    /// Also adds the value as `Debug` would show its text and its bytes.
+    fn add(&mut self, origin: &str, value: &str, shortest: usize) {
+        if value.len() >= shortest {
+            let bytes = format!("{:?}", value.as_bytes());
+            for form in [value.to_owned(), value.escape_debug().to_string(), bytes.trim_matches(['[', ']']).to_owned()]
+            {
+                self.0.entry(form).or_insert_with(|| format!("[from {origin}]"));
+            }
+        }
+    }
+
+    fn add_variable(&mut self, name: &str, value: &str, shortest: usize) {
+        // Messages must be able to name files and folders.
+        let is_place = |path: PathBuf| path.is_absolute() && path.exists();
+        if value.contains("://") || !std::env::split_paths(value).any(is_place) {
+            self.add_text(&format!("${name}"), value, shortest);
+            // A token often starts with its kind, as in `ghp_…`.
+            let pieces =
+                value.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.chars().all(char::is_alphabetic));
+            pieces.for_each(|piece| self.add(&format!("${name}"), piece, SHORTEST));
+        }
+    }
+
+    /// The whole text, and each of its parts that could be a secret by itself, such as the password in a URL.
+    fn add_text(&mut self, origin: &str, text: &str, shortest: usize) {
+        self.add(origin, text.trim(), shortest);
+        for line in text.lines() {
+            let value = line.split_once('=').map_or(line, |(_, value)| value);
+            self.add(origin, value.trim().trim_matches(['"', '\'']), SHORTEST);
+            let password = value.rsplit_once('@').and_then(|(before, _)| before.rsplit_once(':'));
+            password.into_iter().for_each(|(_, password)| self.add(origin, password, SHORTEST_OF_A_KNOWN_SECRET));
+            // A plain word is hardly a secret, and messages are full of those.
+            let parts = value.split(|c: char| c.is_whitespace() || "\"'=,;:@&".contains(c));
+            parts
+                .filter(|part| !part.chars().all(char::is_alphabetic))
+                .for_each(|part| self.add(origin, part, SHORTEST));
+        }
+    }
+
+    fn add_rust(&mut self, origin: &str, code: &Code) {
+        for at in (0..code.tokens().len()).filter(|&at| code.kind(at) == Some(Kind::Literal)) {
+            self.add_text(origin, code.word(at).split('"').nth(1).unwrap_or(code.word(at)), SHORTEST);
+        }
+    }
+
+    fn add_file(&mut self, path: &Path, inputs: &mut PrivateInputs) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if path.metadata().is_ok_and(|it| it.len() <= LARGEST_FILE_BYTES)
+            && let Ok(text) = std::fs::read_to_string(path)
+        {
+            match name.ends_with(".rs").then(|| Code::new(text.clone())) {
+                Some(Ok(code)) => {
+                    self.add_rust(&name, &code);
+                    inputs.add_items(&code);
+                }
+                _ => self.add_text(&name, &text, SHORTEST_OF_A_KNOWN_SECRET),
+            }
+        }
+        inputs.file_names.insert(name);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_its_password_and_its_bytes_are_hidden_unless_the_source_shows_them() {
+        let mut found = Found::default();
+        found.add_variable("DB", "postgres://app:hunter2@db.test/shop", SHORTEST);
+        found.add_variable("CACHE", "redis://:swordfish@cache.test", SHORTEST);
+        found.add_variable("MODE", "development", SHORTEST);
+        found.add_text(".env", "SHORT=1\nAPI=\"abc-123-xyz\"\n", SHORTEST);
+        let secrets =
+            Secrets::new(found, PrivateInputs::default(), &Sources::of_text("const A: &str = \"development\";"));
+        assert_eq!(secrets.redact("development hunter2 abc-123-xyz 1"), "development [from $DB] [from .env] 1");
+        assert!(secrets.are_in(&format!("{:?}", b"<hunter2>")) && secrets.are_in("swordfish"));
+    }
+}

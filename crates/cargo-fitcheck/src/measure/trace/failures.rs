@@ -1,0 +1,90 @@
+//! Tests that fail without any mutant, and the message for them.
+
+use std::fmt::Write;
+
+use fitcheck_sandbox::{Effects, Outcome, ProcessEnd, Refusal};
+use fixedbitset::FixedBitSet;
+
+use super::TestName;
+use crate::build::BrokenDoctest;
+
+/// The rest are only named.
+const SHOWN_IN_FULL: usize = 5;
+const SHOWN_LINES: usize = 40;
+const SHOWN_REFUSALS: usize = 3;
+
+#[derive(Clone)]
+pub struct Failure {
+    pub test: TestName,
+    pub is_doctest: bool,
+    /// The sites that it reached before it failed.
+    pub reached: FixedBitSet,
+    output: String,
+    pub effects: Effects,
+}
+
+impl Failure {
+    pub(super) fn of_run(test: TestName, is_doctest: bool, outcome: Outcome, reached: FixedBitSet) -> Self {
+        Self { test, is_doctest, reached, output: own_words(&outcome), effects: outcome.effects }
+    }
+
+    pub fn of_build(BrokenDoctest { name, output }: BrokenDoctest) -> Self {
+        let test = TestName { file: name.split(" - ").next().unwrap_or_default().into(), name };
+        Self { test, is_doctest: true, reached: FixedBitSet::new(), output, effects: Effects::default() }
+    }
+}
+
+/// For tests that also fail when nothing is woven.
+pub fn describe(failures: &[Failure]) -> String {
+    let (mut text, them) = match failures.len() {
+        1 => ("a test fails without any mutant\n".to_owned(), "it"),
+        count => (format!("{count} tests fail without any mutant\n"), "them"),
+    };
+    for (index, Failure { test, output, effects, .. }) in failures.iter().enumerate() {
+        let _ = writeln!(text, "\n---- {test} ----");
+        if index < SHOWN_IN_FULL {
+            let _ = writeln!(text, "{output}");
+        }
+        text.extend(effects.refused.iter().take(SHOWN_REFUSALS).map(advice));
+    }
+    text + &format!("\nhelp: pass `--skip-failing` to go on without {them}")
+}
+
+fn advice(Refusal { path, call }: &Refusal) -> String {
+    let Some(path) = path else {
+        let what = match call.as_str() {
+            "execve" => "a program that raises its privileges, such as sudo, cannot do so in the sandbox",
+            "kill" => "the sandbox keeps a test from signalling processes that it did not start",
+            _ => "the sandbox does not allow this call",
+        };
+        return format!("\nnote: the test called `{call}`, and {what}\n");
+    };
+    let folder = if path.exists() { path } else { path.parent().unwrap_or(path) };
+    let mut text = format!(
+        "\nnote: the sandbox refused a write to {}, by the call `{call}`\n\
+         help: if mutants may change what is there, pass `--allow-write {}`\n",
+        path.display(),
+        folder.display()
+    );
+    if let Some(work) = path.ancestors().find(|folder| folder.ends_with("fitcheck-work")) {
+        let _ = writeln!(text, "help: if a run that crashed has left that file, delete {}", work.display());
+    } else if path.exists() && ["/tmp", "/var/tmp"].iter().any(|folder| path.parent() == Some(folder.as_ref())) {
+        let _ = writeln!(text, "help: if an earlier run of the test has left {}, delete it", path.display());
+    }
+    text
+}
+
+/// The test's own words, without the harness's summary.
+pub fn own_words(outcome: &Outcome) -> String {
+    let captured = outcome.stdout.split_once(" stdout ----\n").and_then(|(_, rest)| rest.split("\nfailures:\n").next());
+    let ending = match outcome.end {
+        ProcessEnd::Signalled(signal) => format!("it ended by signal {signal}"),
+        ProcessEnd::Exceeded(resource) => format!("it was stopped for {resource}"),
+        ProcessEnd::Exited(0) => "it should have panicked".to_owned(),
+        _ => String::new(),
+    };
+    let parts = [captured.unwrap_or(&outcome.stdout), &outcome.stderr, &ending];
+    let lines = parts.iter().flat_map(|part| part.trim().lines()).filter(|line| !line.contains("RUST_BACKTRACE=1"));
+    let lines: Vec<&str> = lines.collect();
+    lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n")
+}

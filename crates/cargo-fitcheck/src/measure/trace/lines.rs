@@ -1,0 +1,53 @@
+//! Line coverage, from the blocks that the traced tests reached.
+
+use std::collections::BTreeMap;
+
+use fitcheck_source::mutate::{BlockIndex, Catalog};
+use fitcheck_source::sources::{FileId, Sources};
+use fitcheck_source::syntax::{Kind, Lines};
+use fitcheck_source::weave::block_site;
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use super::Suite;
+
+/// The lines of a file that hold code, from 1 and in order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LineCoverage {
+    pub run: Vec<usize>,
+    pub missed: Vec<usize>,
+}
+
+impl Suite {
+    /// A line has run if any token on it has. `is_probed` says which blocks were compiled with a probe.
+    pub fn line_coverage(
+        &self,
+        sources: &Sources,
+        catalog: &Catalog,
+        is_probed: impl Fn(BlockIndex) -> bool,
+    ) -> BTreeMap<FileId, LineCoverage> {
+        let mut reached = FixedBitSet::new();
+        self.tests.iter().for_each(|test| reached.union_with(&test.trace.reached));
+        let mut tokens: BTreeMap<FileId, Vec<Option<bool>>> = BTreeMap::new();
+        for (index, block) in catalog.each_block() {
+            let file = catalog[block.scope].file;
+            let code = &sources[file].code;
+            let has_run = is_probed(index).then(|| reached.contains(block_site(catalog, index).0));
+            tokens.entry(file).or_insert_with(|| vec![None; code.tokens().len()])[code.indexes(block.span)]
+                .fill(has_run);
+        }
+        let of_file = |(file, tokens): (FileId, Vec<Option<bool>>)| {
+            let code = &sources[file].code;
+            let (numbers, mut lines) = (Lines::new(code.text()), BTreeMap::new());
+            for (token, has_run) in code.tokens().iter().zip(tokens).filter(|(token, _)| token.kind != Kind::DocComment)
+            {
+                has_run
+                    .into_iter()
+                    .for_each(|has_run| *lines.entry(numbers.line(token.span.start)).or_insert(false) |= has_run);
+            }
+            let (run, missed) = lines.keys().partition(|line| lines[line]);
+            (file, LineCoverage { run, missed })
+        };
+        tokens.into_iter().map(of_file).collect()
+    }
+}

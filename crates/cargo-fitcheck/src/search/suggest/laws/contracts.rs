@@ -1,0 +1,62 @@
+//! What the standard traits promise.
+
+use super::Offer;
+use crate::search::calling::snake_case;
+use crate::search::suggest::functions::Failure;
+use crate::search::suggest::law::{Law, Rank};
+
+/// The trait, a name, a claim, the number of values, and the check.
+const CONTRACTS: [(&str, &str, &str, usize, &str); 7] = [
+    ("Ord", "has_a_total_order", "keeps the contract of `Ord`", 3, "laws::ord(laws::Related([a, b, c]));"),
+    ("PartialEq", "has_an_equivalence", "keeps the contract of `Eq`", 3, "laws::eq(laws::Related([a, b, c]));"),
+    ("Hash", "hashes_as_it_compares", "keeps the contract of `Hash`", 3, "laws::hash(laws::Related([a, b, c]));"),
+    ("Clone", "equals_its_clone", "keeps the contract of `Clone`", 2, "laws::clone(a, b);"),
+    (
+        "Display",
+        "prints_what_it_is",
+        "prints alike only if it is equal",
+        2,
+        "assert_eq!(a.to_string() == b.to_string(), a == b);",
+    ),
+    (
+        "Debug",
+        "debugs_what_it_is",
+        "has the same `Debug` text only if it is equal",
+        2,
+        "assert_eq!(format!(\"{:?}\", a) == format!(\"{:?}\", b), a == b);",
+    ),
+    ("Display", "is_padded_like_text", "is padded as its text would be", 1, PADDING),
+];
+const PADDING: &str = "let (text, width) = (a.to_string(), a.to_string().len() + 3);
+assert_eq!(format!(\"{:1$}\", a, width), format!(\"{:1$}\", text, width));
+assert_eq!(format!(\"{:>1$}\", a, width), format!(\"{:>1$}\", text, width));
+assert_eq!(format!(\"{:*^1$}\", a, width), format!(\"{:*^1$}\", text, width));";
+
+pub fn laws(offer: &Offer) -> Vec<Law> {
+    let mut laws = Vec::new();
+    for (value, traits) in &offer.types {
+        let title = value.name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
+        for (of_trait, name, claim, count, body) in CONTRACTS.into_iter().filter(|(it, ..)| traits.contains(it)) {
+            let rank = if body.starts_with("laws::") { Rank::Defining } else { Rank::Guess };
+            let mut law = Law::new(rank, format!("{}_{name}", snake_case(title)), format!("`{title}` {claim}"));
+            law.implied_by
+                .extend((of_trait == "PartialEq").then(|| format!("{}_has_a_total_order", snake_case(title))));
+            law.subjects.push(title.to_owned());
+            laws.push(
+                law.over(["a", "b", "c"][..count].iter().map(|name| value.named(name)).collect())
+                    .checks(body.to_owned()),
+            );
+        }
+    }
+    for f in offer.pure() {
+        if let Some(iterator) = f.on(&[]).strip_suffix(".collect::<Vec<_>>()") {
+            let law = Law::of(Rank::Defining, f, "hints_its_size", "gives an iterator with a true `size_hint`");
+            laws.push(law.checks(format!("laws::size_hint({iterator});")));
+        } else if f.failure == Failure::Result {
+            let body =
+                format!("let Err(error) = {} else {{ return }};\nassert!(!error.to_string().is_empty());", f.on(&[]));
+            laws.push(Law::of(Rank::Guess, f, "explains_its_errors", "gives no error without a message").checks(body));
+        }
+    }
+    laws
+}

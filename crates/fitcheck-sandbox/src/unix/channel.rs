@@ -1,0 +1,48 @@
+//! The socket to a cell, which has it as its standard input.
+
+use std::io::{self, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use super::platform::cap_memory;
+use crate::NoAnswer;
+
+pub struct Channel {
+    socket: BufReader<UnixStream>,
+    patience: Duration,
+}
+
+impl Channel {
+    pub fn spawn(mut command: Command, memory_bytes: u64) -> io::Result<(Child, Self)> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).process_group(0).spawn()?;
+        cap_memory(&process, memory_bytes)?;
+        Ok((process, Self { socket: BufReader::new(ours), patience: Duration::ZERO }))
+    }
+
+    pub fn set_patience(&mut self, patience: Duration) -> io::Result<()> {
+        if std::mem::replace(&mut self.patience, patience) != patience {
+            self.socket.get_ref().set_read_timeout(Some(patience))?;
+        }
+        Ok(())
+    }
+
+    pub fn requests(&mut self) -> impl Write {
+        self.socket.get_ref()
+    }
+
+    pub fn answers(&mut self) -> impl Read {
+        &mut self.socket
+    }
+
+    pub fn silence(status: ExitStatus) -> NoAnswer {
+        match status.signal() {
+            Some(libc::SIGSYS) => NoAnswer::Forbidden,
+            Some(libc::SIGSEGV) => NoAnswer::Fault,
+            _ => NoAnswer::Ended,
+        }
+    }
+}

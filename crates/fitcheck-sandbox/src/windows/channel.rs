@@ -1,0 +1,71 @@
+//! The pipes to a cell, which has them as its standard input and output.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Read, Write};
+use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::time::Duration;
+
+use windows_sys::Win32::Foundation::{STATUS_ACCESS_VIOLATION, STATUS_STACK_OVERFLOW};
+
+use super::family::Family;
+use crate::NoAnswer;
+
+pub struct Channel {
+    requests: ChildStdin,
+    /// From a thread, since a read from a pipe cannot time out.
+    chunks: Receiver<Vec<u8>>,
+    unread: VecDeque<u8>,
+    patience: Duration,
+    _family: Arc<Family>,
+}
+
+impl Channel {
+    pub fn spawn(mut command: Command, memory_bytes: u64) -> io::Result<(Child, Self)> {
+        let (mut process, _family) =
+            Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()), Some(memory_bytes), |_| ())?;
+        let (requests, mut answers) = process.stdin.take().zip(process.stdout.take()).ok_or(ErrorKind::BrokenPipe)?;
+        let (sender, chunks) = sync_channel(1);
+        std::thread::spawn(move || {
+            let mut buffer = [0; 8192];
+            while let Ok(length @ 1..) = answers.read(&mut buffer)
+                && sender.send(buffer[..length].to_vec()).is_ok()
+            {}
+        });
+        Ok((process, Self { requests, chunks, unread: VecDeque::new(), patience: Duration::ZERO, _family }))
+    }
+
+    pub fn set_patience(&mut self, patience: Duration) -> io::Result<()> {
+        self.patience = patience;
+        Ok(())
+    }
+
+    pub fn requests(&mut self) -> impl Write {
+        &self.requests
+    }
+
+    pub fn answers(&mut self) -> impl Read {
+        self
+    }
+
+    pub fn silence(status: ExitStatus) -> NoAnswer {
+        match status.code() {
+            Some(STATUS_ACCESS_VIOLATION | STATUS_STACK_OVERFLOW) => NoAnswer::Fault,
+            _ => NoAnswer::Ended,
+        }
+    }
+}
+
+impl Read for Channel {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unread.is_empty() {
+            match self.chunks.recv_timeout(self.patience) {
+                Ok(chunk) => self.unread = chunk.into(),
+                Err(RecvTimeoutError::Timeout) => return Err(ErrorKind::TimedOut.into()),
+                Err(RecvTimeoutError::Disconnected) => {}
+            }
+        }
+        self.unread.read(buffer)
+    }
+}

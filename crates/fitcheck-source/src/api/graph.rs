@@ -1,0 +1,97 @@
+//! Which items may use which. It goes by names alone, and so sees too much rather than too little.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+
+use crate::mutate::is_integer;
+use crate::syntax::{Code, Kind};
+
+#[derive(Default)]
+pub struct Graph {
+    /// For each name, the items that mention it.
+    users: HashMap<String, BTreeSet<String>>,
+    items: HashSet<String>,
+    has_statics: bool,
+}
+
+impl Graph {
+    pub fn learn(&mut self, code: &Code) {
+        for (at, keyword) in code.idents(code.whole()) {
+            let name = at + 1 + usize::from(matches!(code.word(at + 1), "!" | "mut" | "ref"));
+            let end = match keyword {
+                _ if code.kind(name) != Some(Kind::Ident) || matches!(code.word_before(at, 1), "'" | "*") => continue,
+                "fn" | "struct" | "enum" | "macro_rules" => code.skip(code.next_of(name, &["{", ";"])),
+                "const" | "static" | "type" if code.word(name) != "fn" => code.statement_end(name),
+                // An import under another name.
+                "as" => name + 1,
+                _ => continue,
+            };
+            self.items.extend(
+                (keyword != "as" || !is_integer(code.word(name)) && code.word(name) != "char")
+                    .then(|| code.word(name).to_owned()),
+            );
+            let start = if keyword == "as" { at.saturating_sub(1) } else { name + 1 };
+            for used in (start..end).filter(|&at| code.kind(at) == Some(Kind::Ident)) {
+                self.users.entry(code.word(used).to_owned()).or_default().insert(code.word(name).to_owned());
+            }
+            self.has_statics |= keyword == "static";
+        }
+    }
+
+    /// Whatever uses the type may call the method.
+    pub(super) fn note_implicit(&mut self, method: String, owner: Option<String>) {
+        self.users.entry(method).or_default().extend(owner);
+    }
+
+    /// All that may lead to one of `names`, each with the number of steps.
+    pub fn leading_to<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+        let mut pending: VecDeque<(&str, usize)> = names.into_iter().map(|name| (name, 0)).collect();
+        let mut distances = HashMap::new();
+        while let Some((name, distance)) = pending.pop_front() {
+            if !distances.contains_key(name) {
+                distances.insert(name, distance);
+                pending.extend(self.users.get(name).into_iter().flatten().map(|user| (user.as_str(), distance + 1)));
+            }
+        }
+        distances
+    }
+
+    /// Whether anything in the crate is defined, or imported, under this name.
+    pub fn is_item(&self, name: &str) -> bool {
+        self.items.contains(name)
+    }
+
+    pub fn has_statics(&self) -> bool {
+        self.has_statics
+    }
+
+    /// `names`, and all that they may lead to.
+    pub fn used_by(&self, names: impl IntoIterator<Item = String>) -> HashSet<String> {
+        let mut uses: HashMap<&str, Vec<&str>> = HashMap::new();
+        self.users
+            .iter()
+            .for_each(|(used, users)| users.iter().for_each(|user| uses.entry(user).or_default().push(used)));
+        let (mut pending, mut found): (Vec<String>, _) = (names.into_iter().collect(), HashSet::new());
+        while let Some(name) = pending.pop() {
+            if self.is_item(&name) && found.insert(name.clone()) {
+                pending.extend(uses.get(name.as_str()).into_iter().flatten().map(|&used| used.to_owned()));
+            }
+        }
+        found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::api::Api;
+    use crate::sources::Sources;
+
+    #[test]
+    fn uses_are_followed_through_calls_macros_and_traits() {
+        let text = "fn a() {} macro_rules! m { () => { a() } } fn b() { m!() } fn c() { S } fn d() {}
+                    struct S; impl Drop for S { fn drop(&mut self) { b() } }";
+        let graph = Api::of(&Sources::of_text(text), 0).graph;
+        let distances = graph.leading_to(["a"]);
+        assert_eq!(["a", "b", "c", "d"].map(|name| distances.get(name).copied()), [Some(0), Some(2), Some(5), None]);
+        assert_eq!(graph.used_by(["b".to_owned()]), ["a", "b", "m"].map(str::to_owned).into());
+    }
+}

@@ -1,0 +1,248 @@
+//! Gathers a crate's types and functions, file by file.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use syn::{Generics, ImplItem, Item, Signature, TraitItem, UseTree, Visibility};
+
+use super::names::{Import, joined};
+use super::{Access, Names, Path, Place, Space};
+use crate::sources::FileId;
+use crate::syntax::{Attributes, Code, Kind, Span};
+
+#[derive(Default)]
+pub struct Items {
+    pub names: Names,
+    pub types: Vec<TypeItem>,
+    pub functions: Vec<FunctionItem>,
+    pub impls: Vec<Rc<ImplHead>>,
+    pub main: Vec<(FileId, Span)>,
+    /// By their last names.
+    pub deprecated: HashSet<String>,
+}
+
+pub struct TypeItem {
+    pub place: Place,
+    pub path: Path,
+    pub generics: Generics,
+    pub derives: Vec<String>,
+    /// A struct has one, without a name.
+    pub variants: Vec<Variant>,
+}
+
+pub struct Variant {
+    pub name: Option<String>,
+    pub cfgs: String,
+    pub fields: syn::Fields,
+    /// Other crates cannot build it, or it differs between builds.
+    pub is_open: bool,
+}
+
+pub struct FunctionItem {
+    pub place: Place,
+    pub span: Span,
+    pub access: Access,
+    pub signature: Signature,
+    pub owner: Owner,
+    pub documents_panic: bool,
+    /// It asks its formatter for a width or the like.
+    pub reads_format_options: bool,
+}
+
+pub enum Owner {
+    None,
+    Impl(Rc<ImplHead>),
+    /// It is the default body in this trait.
+    Trait(Path),
+}
+
+pub struct ImplHead {
+    pub place: Place,
+    pub generics: Generics,
+    pub self_type: syn::Type,
+    pub of_trait: Option<syn::Path>,
+    pub associated_types: Vec<(String, syn::Type)>,
+}
+
+pub fn access(visibility: &Visibility) -> Access {
+    match visibility {
+        Visibility::Public(_) => Access::Public,
+        Visibility::Restricted(within) if within.path.is_ident("crate") => Access::Crate,
+        _ => Access::Module,
+    }
+}
+
+/// What stands before an item.
+struct Preamble<'a> {
+    code: &'a Code,
+    span: Span,
+    place: Place,
+}
+
+impl<'a> Preamble<'a> {
+    /// `None` for test code.
+    fn of(code: &'a Code, item: Span, outer: &Place) -> Option<Self> {
+        let attributes = Attributes::outer(code, code.index_at(item.start));
+        let cfgs = attributes.cfgs.iter().fold(outer.cfgs.clone(), |all, &cfg| all + &code.one_line(cfg, []));
+        let span = Span::new(item.start, code.span(attributes.end).start);
+        (!attributes.test_only).then(|| Self { code, span, place: Place { cfgs, ..outer.clone() } })
+    }
+
+    /// What is hidden from the docs is not for callers.
+    fn access(&self, visibility: &Visibility) -> Access {
+        access(visibility).min(if self.code.mentions(self.span, "hidden") { Access::Crate } else { Access::Public })
+    }
+
+    fn documents_panic(&self) -> bool {
+        let is_about_panics = |at: usize| self.code.word(at).to_lowercase().contains("panic");
+        self.code.indexes(self.span).any(|at| self.code.kind(at) == Some(Kind::DocComment) && is_about_panics(at))
+    }
+}
+
+impl Items {
+    pub fn collect(&mut self, code: &Code, items: &[Item], place: &Place) {
+        for item in items {
+            if let Some(preamble) = Preamble::of(code, Span::of(item), place) {
+                self.item(item, &preamble);
+            }
+        }
+    }
+
+    fn item(&mut self, item: &Item, preamble: &Preamble) {
+        let (code, place) = (preamble.code, &preamble.place);
+        if let Item::Struct(syn::ItemStruct { ident, .. }) | Item::Enum(syn::ItemEnum { ident, .. }) = item {
+            self.deprecated.extend(code.mentions(Span::of(item), "deprecated").then(|| ident.to_string()));
+        }
+        let mut declare = |ident: &syn::Ident, space, visibility| {
+            let path = joined(&place.module, &ident.to_string());
+            self.names.declare(path.clone(), space, preamble.access(visibility));
+            path
+        };
+        match item {
+            Item::Fn(item) if item.sig.ident == "main" && place.module.is_empty() => {
+                self.main.push((place.file, item.sig.ident.span().into()));
+            }
+            Item::Fn(item) => {
+                declare(&item.sig.ident, Space::Values, &item.vis);
+                self.function(preamble, &item.sig, &item.block, preamble.access(&item.vis), Owner::None);
+            }
+            Item::Mod(item) => {
+                let module = declare(&item.ident, Space::Types, &item.vis);
+                if let Some((braces, items)) = &item.content {
+                    let at = Span::from(braces.span.close()).start;
+                    self.collect(code, items, &Place { file: place.file, at, module, cfgs: String::new() });
+                }
+            }
+            Item::Struct(item) => {
+                let path = declare(&item.ident, Space::Types, &item.vis);
+                let is_open =
+                    code.mentions(preamble.span, "non_exhaustive") || code.mentions(Span::of(&item.fields), "cfg");
+                let only = Variant { name: None, cfgs: String::new(), fields: item.fields.clone(), is_open };
+                self.define(preamble, path, &item.generics, vec![only]);
+            }
+            Item::Enum(item) => {
+                let path = declare(&item.ident, Space::Types, &item.vis);
+                let variant = |variant: &syn::Variant| {
+                    let own = Preamble::of(code, Span::of(variant), place)?;
+                    let is_open = ["non_exhaustive", "hidden"].iter().any(|word| code.mentions(own.span, word));
+                    let (name, fields) = (Some(variant.ident.to_string()), variant.fields.clone());
+                    Some(Variant { name, cfgs: own.place.cfgs, fields, is_open })
+                };
+                self.define(preamble, path, &item.generics, item.variants.iter().filter_map(variant).collect());
+            }
+            Item::Type(item) => drop(declare(&item.ident, Space::Types, &item.vis)),
+            Item::Trait(item) => {
+                let path = declare(&item.ident, Space::Types, &item.vis);
+                for member in &item.items {
+                    if let TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = member
+                        && let Some(own) = Preamble::of(code, Span::of(member), place)
+                    {
+                        self.function(&own, sig, body, Access::Public, Owner::Trait(path.clone()));
+                    }
+                }
+            }
+            Item::Impl(item) => self.implementation(item, preamble),
+            Item::Use(item) => self.imports(&item.tree, Vec::new(), preamble.access(&item.vis), &place.module),
+            _ => {}
+        }
+    }
+
+    fn define(&mut self, preamble: &Preamble, path: Path, generics: &Generics, variants: Vec<Variant>) {
+        let code = preamble.code;
+        let lists = code.idents(preamble.span).filter(|&(at, word)| word == "derive" && code.word_before(at, 1) == "[");
+        let derives =
+            lists.flat_map(|(at, _)| (at + 1..code.skip(at + 1)).map(|at| code.word(at).to_owned())).collect();
+        self.types.push(TypeItem {
+            place: preamble.place.clone(),
+            path,
+            generics: generics.clone(),
+            derives,
+            variants,
+        });
+    }
+
+    fn implementation(&mut self, block: &syn::ItemImpl, preamble: &Preamble) {
+        let associated = |item: &ImplItem| match item {
+            ImplItem::Type(item) => Some((item.ident.to_string(), item.ty.clone())),
+            _ => None,
+        };
+        let head = Rc::new(ImplHead {
+            place: preamble.place.clone(),
+            generics: block.generics.clone(),
+            self_type: (*block.self_ty).clone(),
+            of_trait: block.trait_.as_ref().map(|(path, _)| path.clone()),
+            associated_types: block.items.iter().filter_map(associated).collect(),
+        });
+        for member in &block.items {
+            if let ImplItem::Fn(function) = member
+                && let Some(own) = Preamble::of(preamble.code, Span::of(member), &preamble.place)
+            {
+                let access = if head.of_trait.is_some() { Access::Public } else { own.access(&function.vis) };
+                self.function(&own, &function.sig, &function.block, access, Owner::Impl(Rc::clone(&head)));
+            }
+        }
+        self.impls.push(head);
+    }
+
+    fn function(
+        &mut self,
+        preamble: &Preamble,
+        signature: &Signature,
+        body: &syn::Block,
+        access: Access,
+        owner: Owner,
+    ) {
+        self.deprecated
+            .extend(preamble.code.mentions(preamble.span, "deprecated").then(|| signature.ident.to_string()));
+        let span = Span::from(signature.ident.span()).to(body.brace_token.span.close().into());
+        let options = ["width", "precision", "alternate", "pad", "align", "fill"];
+        self.functions.push(FunctionItem {
+            place: preamble.place.clone(),
+            span,
+            access,
+            signature: signature.clone(),
+            owner,
+            documents_panic: preamble.documents_panic(),
+            reads_format_options: preamble.code.idents(span).any(|(_, word)| options.contains(&word)),
+        });
+    }
+
+    fn imports(&mut self, tree: &UseTree, mut target: Vec<String>, access: Access, module: &Path) {
+        let name = match tree {
+            UseTree::Path(step) => {
+                return self.imports(&step.tree, joined(&target, &step.ident.to_string()), access, module);
+            }
+            UseTree::Group(group) => {
+                return group.items.iter().for_each(|tree| self.imports(tree, target.clone(), access, module));
+            }
+            UseTree::Glob(_) => None,
+            UseTree::Name(last) if last.ident == "self" => target.last().cloned(),
+            UseTree::Name(syn::UseName { ident: name @ ident })
+            | UseTree::Rename(syn::UseRename { ident, rename: name, .. }) => {
+                target.push(ident.to_string());
+                Some(name.to_string())
+            }
+        };
+        self.names.import(module, Import { name, target, is_public: access == Access::Public });
+    }
+}
