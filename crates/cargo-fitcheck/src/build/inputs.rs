@@ -1,4 +1,4 @@
-//! The files that a build read, from what cargo and rustc leave behind.
+//! Finds the files that a build read, from the records that cargo and rustc leave behind.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,61 +7,90 @@ use std::path::PathBuf;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Artifact, BuildScript};
 
-/// Only for packages on a path: those from a registry or from git are fixed by `Cargo.lock`.
-/// `None` if what some build script watches cannot be found out.
+use crate::project::{ToolFolder, walk};
+
+/// The files whose change would make cargo build again. Some of them may not exist yet, such as a `build.rs`.
+///
+/// Only packages on a path are covered, because `Cargo.lock` fixes the packages from a registry or from git.
+/// The result is `None` if there is no record of the files that some build script watches.
 pub fn files(root: &Utf8Path, artifacts: &[Artifact], scripts: &[BuildScript]) -> Option<BTreeSet<PathBuf>> {
     let mut files = BTreeSet::new();
     for artifact in artifacts.iter().filter(|artifact| artifact.package_id.repr.starts_with("path+")) {
         let package = artifact.manifest_path.parent().unwrap_or(root);
-        // It may inherit from a workspace of its own.
+        // The package may inherit settings from a workspace manifest in any folder above it.
         files.extend(package.ancestors().map(|folder| folder.join("Cargo.toml").into()));
         files.insert(package.join("build.rs").into());
-        for text in dependency_files(artifact).iter().filter_map(|list| fs::read_to_string(list).ok()) {
-            let named = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.strip_suffix(':'));
-            files.extend(named.map(|name| root.join(name.replace("\\ ", " ")).into()));
+        for dependency_file in dependency_files(artifact) {
+            let Ok(text) = fs::read_to_string(dependency_file) else { continue };
+            files.extend(inputs_listed_in(&text).map(|name| root.join(name).into()));
         }
         for script in scripts.iter().filter(|script| script.package_id == artifact.package_id) {
-            let output = printed_by(script)?;
-            let watched = output.lines().filter_map(|line| Some(line.split_once(":rerun-if-changed=")?.1));
-            let watched: Vec<_> = watched.map(|name| package.join(name)).collect();
-            // Without a list, cargo watches the whole package.
-            let watched =
-                if watched.is_empty() && !package.starts_with(root) { vec![package.to_owned()] } else { watched };
-            watched.into_iter().for_each(|path| with_contents(path.into(), &mut files));
+            for path in watched_paths(script, package, root)? {
+                add_with_contents(path.into(), &mut files);
+            }
         }
     }
     Some(files)
 }
 
-/// Rustc writes these beside its output, and names them like it, without any `lib`.
+/// The places where rustc may have written the artifact's dependency file, which lists the files that rustc read.
+///
+/// That file stands beside the output and is named after it, without any `lib`: `libfoo-1a.rlib` has `foo-1a.d`.
 fn dependency_files(artifact: &Artifact) -> Vec<Utf8PathBuf> {
     let mut found = Vec::new();
     for (folder, stem) in artifact.filenames.iter().filter_map(|file| file.parent().zip(file.file_stem())) {
         if artifact.target.is_custom_build() {
-            // Cargo names a build script by another name than rustc gave it, in a folder of its own.
-            found.extend(entries(folder).filter(|path| path.extension() == Some("d")));
+            // Cargo renames a build script, so the names do not match. But the script has a folder to itself.
+            let entries = folder.read_dir_utf8().into_iter().flatten().flatten();
+            found.extend(entries.map(|entry| entry.into_path()).filter(|path| path.extension() == Some("d")));
         } else {
-            found.extend([stem, stem.strip_prefix("lib").unwrap_or(stem)].map(|it| folder.join(format!("{it}.d"))));
+            for name in [stem, stem.strip_prefix("lib").unwrap_or(stem)] {
+                found.push(folder.join(format!("{name}.d")));
+            }
         }
     }
     found
 }
 
-/// Cargo's messages leave out what a script watches. Cargo keeps all that it printed near its `OUT_DIR`,
-/// but that is no promise. Where the file is not found, the inputs count as unknown.
+/// The paths in a dependency file. The file is a Makefile, with an empty rule such as `src/lib.rs:` for each input.
+fn inputs_listed_in(dependency_file: &str) -> impl Iterator<Item = String> {
+    let rules = dependency_file.lines().filter(|line| !line.starts_with('#'));
+    rules.filter_map(|line| line.strip_suffix(':')).map(|name| name.replace("\\ ", " "))
+}
+
+/// The paths whose change makes cargo run a build script again, or `None` if the script's output was not found.
+fn watched_paths(script: &BuildScript, package: &Utf8Path, root: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
+    let output = printed_by(script)?;
+    let names = output.lines().filter_map(|line| Some(line.split_once(":rerun-if-changed=")?.1));
+    let mut watched: Vec<_> = names.map(|name| package.join(name)).collect();
+    // If a script names no path, cargo watches its whole package. The cache already covers the whole workspace.
+    if watched.is_empty() && !package.starts_with(root) {
+        watched.push(package.to_owned());
+    }
+    Some(watched)
+}
+
+/// Everything that a build script printed, or `None` if cargo's record of that is not found.
+///
+/// Cargo's JSON messages leave out lines such as `rerun-if-changed`. Cargo keeps the whole output in a file near the
+/// script's `OUT_DIR`, but does not promise to keep it there.
 pub(super) fn printed_by(script: &BuildScript) -> Option<String> {
     let folder = script.out_dir.parent()?;
-    let bytes = ["run/stdout", "output"].iter().find_map(|name| fs::read(folder.join(name)).ok())?;
+    let Some(bytes) = ["run/stdout", "output"].iter().find_map(|name| fs::read(folder.join(name)).ok()) else {
+        log::debug!(
+            "Cargo's record of a build script's output is not in {folder}, so the script's inputs are unknown."
+        );
+        return None;
+    };
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn entries(folder: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> + use<> {
-    folder.read_dir_utf8().into_iter().flatten().flatten().map(camino::Utf8DirEntry::into_path)
-}
-
-fn with_contents(path: PathBuf, files: &mut BTreeSet<PathBuf>) {
-    if !path.is_symlink() && !path.ends_with(".git") && !path.join("CACHEDIR.TAG").exists() {
-        fs::read_dir(&path).into_iter().flatten().flatten().for_each(|entry| with_contents(entry.path(), files));
+/// Adds a watched path and everything below it. Caches are left out, because a build may write to them.
+fn add_with_contents(path: PathBuf, files: &mut BTreeSet<PathBuf>) {
+    let mut paths = Vec::new();
+    if ToolFolder::at(&path).is_none() {
+        paths.extend(walk(&path, &[]).map(|entry| entry.path));
     }
-    files.extend((!path.join("CACHEDIR.TAG").exists()).then_some(path));
+    paths.push(path);
+    files.extend(paths.into_iter().filter(|path| ToolFolder::at(path) != Some(ToolFolder::Cache)));
 }

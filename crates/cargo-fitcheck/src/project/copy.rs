@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use fitcheck_sandbox::files::{Stamp, is_link_to, link, mode, open_up, real, remove_all, touch};
 
-use super::Workspace;
 use super::outputs::{holds_build_output, is_target_folder, link_products};
+use super::{ToolFolder, Workspace};
 
 const LARGEST_NEIGHBOUR_BYTES: u64 = 1 << 20;
 const TARGET: &str = "target";
@@ -215,7 +215,7 @@ impl Pass<'_> {
             self.links.push((inside.unwrap_or(target), to.to_owned()));
         } else if metadata.is_dir() && self.mirror.contents != Contents::Links && is_target_folder(from) {
             self.target_folder(from, to)?;
-        } else if from.ends_with(".git") || metadata.is_dir() && from.join("CACHEDIR.TAG").exists() {
+        } else if ToolFolder::of_entry(from, &metadata).is_some() {
             self.link(from, to)?;
         } else if metadata.is_dir() {
             self.folder(from, to)?;

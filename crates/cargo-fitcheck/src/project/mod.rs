@@ -7,6 +7,7 @@ mod modules;
 mod options;
 mod outputs;
 mod sources;
+mod walk;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ pub use layout::Layout;
 pub use options::{CargoOptions, switched_flags, valued_flags};
 pub use outputs::{is_profile_folder, mark_as_built};
 pub use sources::read_sources;
+pub use walk::{ToolFolder, walk};
 
 pub struct Workspace {
     metadata: Metadata,

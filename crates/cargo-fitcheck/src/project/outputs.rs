@@ -7,6 +7,8 @@ use std::{fs, io};
 
 use fitcheck_sandbox::files::link;
 
+use super::walk::CACHE_TAG;
+
 /// Cargo's own folders that have no mark, and ours.
 const NAMES: [&str; 8] = ["debug", "release", "doc", "package", "tmp", "cargo-timings", "fitcheck", "fitcheck-work"];
 /// These words tell cargo's `CACHEDIR.TAG` from that of another tool.
@@ -22,12 +24,12 @@ pub fn is_profile_folder(folder: &Path) -> bool {
 /// Whether any cargo has built into this folder, such as one that a test started for a fixture.
 pub fn is_target_folder(folder: &Path) -> bool {
     folder.join(".rustc_info.json").exists()
-        || fs::read_to_string(folder.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains(CARGOS_TAG))
+        || fs::read_to_string(folder.join(CACHE_TAG)).is_ok_and(|tag| tag.contains(CARGOS_TAG))
 }
 
 /// Keeps a folder from being cleared with what tests leave behind.
 pub fn mark_as_built(folder: &Path) -> io::Result<()> {
-    fs::write(folder.join("CACHEDIR.TAG"), CARGOS_TAG)
+    fs::write(folder.join(CACHE_TAG), CARGOS_TAG)
 }
 
 /// For an entry of a target folder.
@@ -40,7 +42,7 @@ pub fn holds_build_output(path: &Path) -> bool {
 ///
 /// Where a build of ours has marked `to`, it provides the `programs`, and the user's must never stand in for them.
 pub fn link_products(from: &Path, to: &Path, programs: &[String]) -> io::Result<()> {
-    let ours = if to.join("CACHEDIR.TAG").exists() { programs } else { &[] };
+    let ours = if to.join(CACHE_TAG).exists() { programs } else { &[] };
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let profiles = entries(from).chain([from.to_owned()]).filter(|folder| cfg!(unix) && is_profile_folder(folder));
     for product in profiles.flat_map(|folder| entries(&folder)).filter(|path| path.is_file()) {
