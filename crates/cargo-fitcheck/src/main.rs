@@ -31,5 +31,7 @@ fn main() -> ExitCode {
         }
         None => cli::execute(args),
     };
+    // This comes before the error is shown, since an interrupted run's error only follows from the interruption.
+    fitcheck_sandbox::interrupt::exit_if_interrupted();
     result.unwrap_or_else(|error| cli::explain_error(&error))
 }

@@ -3,7 +3,9 @@
 
 mod address;
 mod call_process;
+pub mod cancel;
 pub mod files;
+pub mod interrupt;
 mod meter;
 mod output;
 mod proof;

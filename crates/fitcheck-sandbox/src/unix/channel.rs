@@ -1,6 +1,7 @@
-//! The socket to a cell, which has it as its standard input.
+//! The socket to a call process, which has the socket as its standard input.
 
 use std::io::{self, BufReader, Read, Write};
+use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -38,11 +39,24 @@ impl Channel {
         &mut self.socket
     }
 
-    pub fn silence(status: ExitStatus) -> NoAnswer {
+    pub fn breaker(&self) -> io::Result<ChannelBreaker> {
+        self.socket.get_ref().try_clone().map(ChannelBreaker)
+    }
+
+    pub fn cause_of_death(status: ExitStatus) -> NoAnswer {
         match status.signal() {
             Some(libc::SIGSYS) => NoAnswer::Forbidden,
             Some(libc::SIGSEGV) => NoAnswer::Fault,
             _ => NoAnswer::Ended,
         }
+    }
+}
+
+/// A handle by which another thread can end the wait for an answer.
+pub struct ChannelBreaker(UnixStream);
+
+impl ChannelBreaker {
+    pub fn break_channel(&self) {
+        let _ = self.0.shutdown(Shutdown::Both);
     }
 }

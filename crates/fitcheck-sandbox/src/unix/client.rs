@@ -1,66 +1,95 @@
-//! Our side of a supervisor.
+//! The command's side of a supervisor: starts the supervisor's process, and sends it jobs.
+//!
+//! The two sides talk over a socket, with one line of JSON for each message. When the socket closes, the supervisor
+//! kills its job, undoes the job's changes and exits. That also happens if the command is killed.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::interrupt;
+use crate::cancel::{self, Cancellable, Registered};
 use crate::{Confinement, Job, Outcome};
 
 /// The first argument that makes this program a supervisor.
 pub const SUPERVISOR_ARGUMENT: &str = "--fitcheck-supervisor";
 
+/// A process that runs jobs one at a time, within their limits and its confinement.
+///
+/// While work is cancelled, each method fails with [`cancel::Cancelled`].
 pub struct Supervisor {
-    process: Child,
+    process: Registered<Process>,
     channel: BufReader<UnixStream>,
 }
 
 impl Supervisor {
-    /// Without a confinement, jobs are only limited and cleaned up after.
+    /// Starts a supervisor. Without a confinement, it only holds jobs to their limits and kills what they leave running.
     pub fn start(confinement: Option<&Confinement>) -> Result<Self> {
+        cancel::check()?;
         let (ours, theirs) = UnixStream::pair()?;
-        let process = Command::new(std::env::current_exe()?)
+        let socket = ours.try_clone()?;
+        let child = Command::new(std::env::current_exe()?)
             .arg(SUPERVISOR_ARGUMENT)
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .spawn()
             .context("could not start a sandbox")?;
-        interrupt::register(process.id(), ours.try_clone()?);
+        let process = Registered::new(Process { child: Mutex::new(child), socket });
         let mut supervisor = Self { process, channel: BufReader::new(ours) };
         supervisor.ask::<()>(&confinement)?;
         Ok(supervisor)
     }
 
+    /// Runs a job to its end.
     pub fn run(&mut self, job: &Job) -> Result<Outcome> {
         self.ask(job).with_context(|| format!("could not run {}", job.invocation.program))
     }
 
-    /// After jobs that have kept their files.
+    /// Undoes the changes of the jobs that had [`Job::keeps_files`].
     pub fn clean_up(&mut self) -> Result<()> {
         self.ask(&None::<Job>)
     }
 
-    fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> Result<T> {
-        let answer =
-            send(self.channel.get_ref(), question).and_then(|()| receive::<Result<T, String>>(&mut self.channel));
-        interrupt::wait_if_interrupted();
-        answer?.context("the sandbox ended unexpectedly")?.map_err(anyhow::Error::msg)
+    fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T> {
+        self.process.check()?;
+        let reply = send(self.channel.get_ref(), request).and_then(|()| receive::<Reply<T>>(&mut self.channel));
+        // A job that was cut short must not be taken for a result.
+        self.process.check()?;
+        reply?.context("the sandbox ended unexpectedly")?.map_err(anyhow::Error::msg)
     }
 }
 
 impl Drop for Supervisor {
     fn drop(&mut self) {
-        let _ = self.channel.get_ref().shutdown(Shutdown::Write);
-        let _ = self.process.wait();
-        interrupt::unregister(self.process.id());
+        self.process.stop();
+        self.process.wait_until_gone();
     }
 }
+
+/// The part of a supervisor that the cancelling thread shares.
+struct Process {
+    child: Mutex<Child>,
+    socket: UnixStream,
+}
+
+impl Cancellable for Process {
+    fn stop(&self) {
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+
+    fn wait_until_gone(&self) {
+        let _ = self.child.lock().unwrap_or_else(PoisonError::into_inner).wait();
+    }
+}
+
+/// The supervisor's reply to a request: a value, or the text of an error.
+type Reply<T> = Result<T, String>;
 
 pub(super) fn send(mut channel: &UnixStream, message: &impl Serialize) -> Result<()> {
     let mut line = serde_json::to_vec(message)?;
@@ -68,7 +97,7 @@ pub(super) fn send(mut channel: &UnixStream, message: &impl Serialize) -> Result
     Ok(channel.write_all(&line)?)
 }
 
-/// `None` once the other side has gone.
+/// Reads the next message. Returns `None` once the other side has gone.
 pub(super) fn receive<T: DeserializeOwned>(channel: &mut impl BufRead) -> Result<Option<T>> {
     let mut line = String::new();
     Ok(if channel.read_line(&mut line)? == 0 { None } else { Some(serde_json::from_str(&line)?) })

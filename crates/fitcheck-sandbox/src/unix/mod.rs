@@ -2,11 +2,11 @@
 
 mod channel;
 mod client;
-mod interrupt;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows what a job attempts"))]
 mod policy;
 mod process;
 mod servers;
+pub mod signals;
 mod supervisor;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows what a job attempts"))]
 mod undo;
@@ -15,9 +15,21 @@ mod undo;
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod platform;
 
-pub use channel::Channel;
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+pub use channel::{Channel, ChannelBreaker};
 pub use client::{SUPERVISOR_ARGUMENT, Supervisor};
-pub use interrupt::{on_interrupt, private_folder};
 pub use platform::{can_confine_calls, filter_for_calls, stay_on_core};
 pub use process::{free_space, usable_memory};
 pub use supervisor::serve;
+
+use crate::files::temporary_folders;
+
+/// Creates a temporary folder that only this user can enter, and returns its real path.
+pub fn private_folder(builder: &mut tempfile::Builder) -> io::Result<PathBuf> {
+    let parent = temporary_folders("/tmp").into_iter().next().map_or_else(std::env::temp_dir, PathBuf::from);
+    builder.permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?.keep().canonicalize()
+}

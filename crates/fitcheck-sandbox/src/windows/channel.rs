@@ -1,4 +1,4 @@
-//! The pipes to a cell, which has them as its standard input and output.
+//! The pipes to a call process, which has the pipes as its standard input and output.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
@@ -18,12 +18,12 @@ pub struct Channel {
     chunks: Receiver<Vec<u8>>,
     unread: VecDeque<u8>,
     patience: Duration,
-    _family: Arc<Family>,
+    family: Arc<Family>,
 }
 
 impl Channel {
     pub fn spawn(mut command: Command, memory_bytes: u64) -> io::Result<(Child, Self)> {
-        let (mut process, _family) =
+        let (mut process, family) =
             Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()), Some(memory_bytes), |_| ())?;
         let (requests, mut answers) = process.stdin.take().zip(process.stdout.take()).ok_or(ErrorKind::BrokenPipe)?;
         let (sender, chunks) = sync_channel(1);
@@ -33,7 +33,7 @@ impl Channel {
                 && sender.send(buffer[..length].to_vec()).is_ok()
             {}
         });
-        Ok((process, Self { requests, chunks, unread: VecDeque::new(), patience: Duration::ZERO, _family }))
+        Ok((process, Self { requests, chunks, unread: VecDeque::new(), patience: Duration::ZERO, family }))
     }
 
     pub fn set_patience(&mut self, patience: Duration) -> io::Result<()> {
@@ -49,7 +49,11 @@ impl Channel {
         self
     }
 
-    pub fn silence(status: ExitStatus) -> NoAnswer {
+    pub fn breaker(&self) -> io::Result<ChannelBreaker> {
+        Ok(ChannelBreaker(Arc::clone(&self.family)))
+    }
+
+    pub fn cause_of_death(status: ExitStatus) -> NoAnswer {
         match status.code() {
             Some(STATUS_ACCESS_VIOLATION | STATUS_STACK_OVERFLOW) => NoAnswer::Fault,
             _ => NoAnswer::Ended,
@@ -67,5 +71,15 @@ impl Read for Channel {
             }
         }
         self.unread.read(buffer)
+    }
+}
+
+/// A handle by which another thread can end the wait for an answer.
+pub struct ChannelBreaker(Arc<Family>);
+
+impl ChannelBreaker {
+    /// The pipes close once every process that holds them is dead.
+    pub fn break_channel(&self) {
+        self.0.kill();
     }
 }

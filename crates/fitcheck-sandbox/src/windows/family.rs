@@ -5,7 +5,7 @@ use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command};
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use windows_sys::Win32::System::JobObjects::{
@@ -18,30 +18,13 @@ use windows_sys::Win32::System::JobObjects::{
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED};
 
 use super::checked;
+use crate::cancel::Cancellable;
 use crate::meter::Sample;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
     /// The documented call needs the main thread's handle, which `Child` keeps to itself.
     fn NtResumeProcess(process: RawHandle) -> i32;
-}
-
-/// After Ctrl-C, its handler holds this until the process ends.
-static FAMILIES: Mutex<Vec<Weak<Family>>> = Mutex::new(Vec::new());
-
-fn families() -> MutexGuard<'static, Vec<Weak<Family>>> {
-    FAMILIES.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
-pub fn end_all_for_good() {
-    let families = families();
-    families.iter().filter_map(Weak::upgrade).for_each(|family| family.end());
-    std::mem::forget(families);
-}
-
-/// Keeps a job that Ctrl-C cut short from being taken for a result.
-pub fn wait_if_interrupted() {
-    drop(families());
 }
 
 pub struct Family(OwnedHandle);
@@ -60,9 +43,6 @@ impl Family {
         checked(unsafe { AssignProcessToJobObject(family.0.as_raw_handle(), child.as_raw_handle()) })
             .inspect_err(|_| _ = child.kill())?;
         prepare(&child);
-        let mut families = families();
-        families.retain(|other| other.strong_count() > 0);
-        families.push(Arc::downgrade(&family));
         // SAFETY: the handle is open.
         match unsafe { NtResumeProcess(child.as_raw_handle()) } {
             0.. => Ok((child, family)),
@@ -123,5 +103,15 @@ impl Family {
         // SAFETY: it writes no more than `size` bytes, and each struct that is asked for is plain numbers.
         unsafe { QueryInformationJobObject(self.0.as_raw_handle(), class, place, size, null_mut()) };
         answer
+    }
+}
+
+impl Cancellable for Arc<Family> {
+    fn stop(&self) {
+        self.kill();
+    }
+
+    fn wait_until_gone(&self) {
+        self.end();
     }
 }

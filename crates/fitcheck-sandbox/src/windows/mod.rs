@@ -5,6 +5,7 @@
 
 mod channel;
 mod family;
+pub mod signals;
 mod supervisor;
 mod token;
 
@@ -12,12 +13,10 @@ use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
-use std::sync::Mutex;
 
-pub use channel::Channel;
+pub use channel::{Channel, ChannelBreaker};
 pub use supervisor::Supervisor;
 use windows_sys::Win32::Storage::FileSystem::GetDiskFreeSpaceExW;
-use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 
 pub fn can_confine_calls() -> bool {
@@ -45,20 +44,6 @@ pub fn free_space(folder: &Path) -> Option<u64> {
 /// The temporary folder is the user's own. Its path stays as given, which is the short one if the long one has spaces.
 pub fn private_folder(builder: &mut tempfile::Builder) -> io::Result<PathBuf> {
     Ok(builder.tempdir()?.keep())
-}
-
-/// `last` runs once no job does any more.
-pub fn on_interrupt(last: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    static LAST: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
-    extern "system" fn handle(_event: u32) -> i32 {
-        family::end_all_for_good();
-        LAST.lock().ok().and_then(|mut last| last.take()).into_iter().for_each(|last| last());
-        // The system then ends this process.
-        0
-    }
-    *LAST.lock().unwrap_or_else(|poisoned| poisoned.into_inner()) = Some(Box::new(last));
-    // SAFETY: the handler is a plain function, which the system runs on a thread of its own.
-    checked(unsafe { SetConsoleCtrlHandler(Some(handle), 1) })
 }
 
 fn checked(succeeded: i32) -> io::Result<()> {

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use windows_sys::Win32::System::Threading::WaitForSingleObject;
 
-use super::family::{Family, wait_if_interrupted};
+use super::family::Family;
 use super::token;
+use crate::cancel::{self, Cancelled, Registered};
 use crate::files::empty_folder;
 use crate::meter::{Meter, Sample, TICK};
 use crate::output::Output;
@@ -24,6 +25,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn start(confinement: Option<&Confinement>) -> Result<Self> {
+        cancel::check()?;
         let Some(Confinement { private, shared, allowed, .. }) = confinement else {
             return Ok(Self { temporary: None, is_restricted: false });
         };
@@ -36,22 +38,30 @@ impl Supervisor {
     }
 
     pub fn run(&mut self, job: &Job) -> Result<Outcome> {
+        cancel::check()?;
         let outcome = self.attempt(job);
-        wait_if_interrupted();
+        if outcome.as_ref().is_err_and(anyhow::Error::is::<Cancelled>) {
+            let _ = self.empty_temporary_folder();
+        }
         let mut outcome = outcome.with_context(|| format!("could not run {}", job.invocation.program))?;
         outcome.effects.left_temporaries = self.temporary.iter().flat_map(std::fs::read_dir).flatten().count();
         if !job.keeps_files {
-            self.clean_up()?;
+            self.empty_temporary_folder()?;
         }
         Ok(outcome)
     }
 
     /// After jobs that have kept their files.
     pub fn clean_up(&mut self) -> Result<()> {
-        Ok(self.temporary.as_deref().map_or(Ok(()), empty_folder)?)
+        cancel::check()?;
+        Ok(self.empty_temporary_folder()?)
     }
 
-    fn attempt(&self, job: &Job) -> io::Result<Outcome> {
+    fn empty_temporary_folder(&self) -> io::Result<()> {
+        self.temporary.as_deref().map_or(Ok(()), empty_folder)
+    }
+
+    fn attempt(&self, job: &Job) -> Result<Outcome> {
         let temporary = self.temporary.as_deref();
         let started = Instant::now();
         let restrict = |child: &Child| {
@@ -60,6 +70,7 @@ impl Supervisor {
             }
         };
         let (mut child, family) = Family::spawn(&mut job.invocation.command(temporary), None, restrict)?;
+        let family = Registered::new(family);
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         std::thread::scope(|scope| {
             let stdout = scope.spawn(|| capture(stdout, job, job.stop_at.as_deref(), &family));
@@ -70,6 +81,8 @@ impl Supervisor {
             family.end();
             let [(stdout, was_stopped), (stderr, _)] =
                 [stdout, stderr].map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            // A job that was cut short must not be taken for a result.
+            family.check()?;
             let natural = ProcessEnd::Exited(child.wait()?.code().unwrap_or_default());
             let end = exceeded?.map_or(if was_stopped { ProcessEnd::Stopped } else { natural }, ProcessEnd::Exceeded);
             Ok(Outcome { end, stdout, stderr, usage, effects: Effects::default() })
