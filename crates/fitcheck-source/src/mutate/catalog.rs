@@ -1,5 +1,6 @@
 //! What this stage hands on: the mutants, and the places in the code that weaving needs to know.
 
+use std::fmt;
 use std::ops::Index;
 
 use super::{Noise, Operator};
@@ -57,7 +58,10 @@ pub struct Mutant {
     pub splices: Vec<Splice>,
     pub scope: ScopeIndex,
     pub region: RegionIndex,
-    pub switch: Switch,
+    /// The narrowest switch that behaves as the plain edit does.
+    pub switch: Result<Switch, Unswitchable>,
+    /// Why no switch narrower than a copy of the whole function will do, if that is so.
+    pub whole_function_cause: Option<WholeFunctionCause>,
     /// The nearest point before the edit where reaching it can always be recorded.
     pub lead: Option<Lead>,
     /// The edit removes code that type inference may need, which a switch would keep.
@@ -96,8 +100,61 @@ pub enum Switch {
     Function,
     /// Every use of the constant or static.
     Constant,
-    /// None: the mutant needs a build of its own.
-    OwnBuild,
+}
+
+/// Why no switch behaves as the plain edit does, so that the mutant needs a build of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unswitchable {
+    /// Only a copy of the whole function could hold the edit, and no copy can be made.
+    CannotCopyFunction(CopyObstacle, WholeFunctionCause),
+    /// The edit may leave a `const fn` with a parameter to drop, which a `const fn` cannot do.
+    MayDropInConstFn,
+}
+
+/// Why an edit needs a copy of its whole function. Its text is a clause that can follow "because".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WholeFunctionCause {
+    ReplacesBody,
+    /// The original and the mutated expression may have different types, so one `match` cannot hold both.
+    ChangesType,
+    /// The edit is in the pattern of an `if let`, a `while let` or a `let … else`, which has no room for a guard.
+    InLetPattern,
+    /// The edit is in a macro that may leave variables in its block. A switch would put them out of scope.
+    InBindingMacro,
+    /// A switch would drop a temporary, such as a lock's guard, sooner than the plain edit does.
+    DropsTemporary,
+    /// A switch would hold only a part of a macro's `$(…)*`.
+    CutsRepetition,
+    /// With a switch, a closure would still capture what only the removed code uses.
+    ChangesCaptures,
+    /// With a switch, the original code would still give a variable its type.
+    ChangesInference,
+}
+
+impl fmt::Display for WholeFunctionCause {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::ReplacesBody => "the edit replaces the whole body",
+            Self::ChangesType => "the edit may change the type of an expression",
+            Self::InLetPattern => "the edit is in the pattern of a `let`",
+            Self::InBindingMacro => "the edit is in a macro that may declare variables",
+            Self::DropsTemporary => "a narrower switch could drop a temporary too soon",
+            Self::CutsRepetition => "a narrower switch would cut through a macro's repetition",
+            Self::ChangesCaptures => "the edit may change what a closure captures",
+            Self::ChangesInference => "the edit may change the type that is inferred for a variable",
+        })
+    }
+}
+
+/// Why a scope cannot hold a mutated copy of a function's body beside the original.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyObstacle {
+    /// Each copy could give the result another type.
+    ReturnsImplTrait,
+    /// Each copy would define the same methods again.
+    HoldsImplBlock,
+    /// The scope is a constant or a fragment.
+    NoFunction,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -157,6 +214,16 @@ pub enum ScopeKind {
     Fragment,
 }
 
+impl ScopeKind {
+    /// Why a mutant in this scope cannot have [`Switch::Function`], if it cannot.
+    pub fn copy_obstacle(&self) -> Option<CopyObstacle> {
+        match self {
+            Self::Function(function) => function.copy_obstacle,
+            Self::Constant(_) | Self::Fragment => Some(CopyObstacle::NoFunction),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Function {
     pub ident: String,
@@ -167,8 +234,8 @@ pub struct Function {
     /// From its `->`. It is empty if there is none.
     pub result: Span,
     pub const_keyword: Option<Span>,
-    /// Two copies of the body can stand side by side: no `impl Trait` result, no `impl` block.
-    pub copyable: bool,
+    /// Why two copies of the body cannot stand side by side, if they cannot.
+    pub copy_obstacle: Option<CopyObstacle>,
 }
 
 #[derive(Debug)]

@@ -3,10 +3,11 @@
 //! The rest can be turned into ordinary functions, and so be switched. This goes by names alone.
 //! That is safe, because a use that it misses no longer compiles, and the plan is then repaired.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 use super::fixed_places::{fixed_places, quoting_macros};
 use super::test_constants::TestConstants;
+use super::{ConstCause, KeptConst};
 use crate::mutate::{Catalog, Function, MutantIndex, Scope, ScopeIndex, ScopeKind, is_float, is_integer};
 use crate::sources::{FileId, Sources};
 use crate::syntax::{Code, Kind, Span, words};
@@ -71,11 +72,20 @@ pub struct Uses<'a> {
 /// What follows for one plan.
 #[derive(Clone, Default)]
 pub struct Decision<'a> {
-    pub stays_const: HashSet<ScopeIndex>,
+    pub stays_const: HashMap<ScopeIndex, KeptConst>,
     /// The constants that become functions, each with the mutants that change its value.
     pub variants: BTreeMap<&'a str, BTreeSet<MutantIndex>>,
     /// The tests whose constants are evaluated at run time, by their places in [`Uses::in_tests`].
     pub deferred: Vec<usize>,
+}
+
+/// What a plan has ruled out so far.
+pub struct Limits<'p> {
+    /// The names that the compiler rejected as ordinary functions, each with its message.
+    pub rejected: &'p HashMap<String, String>,
+    pub is_unwoven: &'p dyn Fn(ScopeIndex) -> bool,
+    /// Whether the constants of a test must stay `const`. It takes an index into [`Uses::in_tests`].
+    pub is_test_kept: &'p dyn Fn(usize) -> bool,
 }
 
 impl<'a> Uses<'a> {
@@ -206,48 +216,30 @@ impl<'a> Uses<'a> {
         closure(vec![scope], |it| self.used_by(it).collect()).iter().any(|it| self.looping.contains(it))
     }
 
-    /// `pinned` and `is_test_pinned` say what must stay as it is; `switched` are the mutants in constants.
-    pub fn decide(
-        &self,
-        pinned: impl Fn(&str, ScopeIndex) -> bool,
-        is_test_pinned: impl Fn(usize) -> bool,
-        switched: &[MutantIndex],
-    ) -> Decision<'a> {
+    /// Decides what stays `const` and what becomes a function. `switched` are the mutants in constants.
+    pub fn decide(&self, limits: &Limits, switched: &[MutantIndex]) -> Decision<'a> {
         let name_of: HashMap<ScopeIndex, &'a str> =
             self.definitions.iter().flat_map(|(&name, all)| all.iter().map(move |&(scope, _)| (scope, name))).collect();
-        let mut roots: Vec<ScopeIndex> = self.fixed.iter().flat_map(|&mention| self.meanings(mention)).collect();
+        let mut roots = self.must_stay_const(limits);
         let mut deferred = Vec::new();
         for (index, (_, mentions)) in self.in_tests.iter().enumerate() {
             let used: Vec<ScopeIndex> = mentions.iter().flat_map(|&mention| self.meanings(mention)).collect();
             let is_unsafe = mentions.iter().any(|mention| mention.name == "unsafe")
                 || !closure(used.clone(), |it| self.used_by(it).collect()).is_disjoint(&self.with_unsafe);
-            if used.is_empty() || is_unsafe || is_test_pinned(index) {
-                roots.extend(used);
+            if used.is_empty() || is_unsafe || (limits.is_test_kept)(index) {
+                roots.extend(used.into_iter().map(|scope| (ConstCause::UsedByTestConstant, scope)));
             } else {
                 deferred.push(index);
             }
         }
-        for (&scope, &name) in &name_of {
-            roots.extend(pinned(name, scope).then_some(scope));
-            if let ScopeKind::Constant(constant) = &self.catalog[scope].kind {
-                let must_stay = constant.item.is_none() || self.may_hang(scope) || self.quoted.contains(name);
-                roots.extend(must_stay.then_some(scope));
-                roots.extend(self.used_by(scope).filter(|&used| !self.is_constant(used)));
-            }
-        }
-        // Uses are rewritten by name, so constants of one name share their fate.
-        let stays_const = closure(roots, |scope| {
-            let namesakes =
-                self.definitions[name_of[&scope]].iter().map(|&(other, _)| other).filter(|_| self.is_constant(scope));
-            self.used_by(scope).chain(namesakes).collect()
-        });
+        let stays_const = self.spread_const(roots, &name_of, limits);
 
         let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
         for (&scope, &name) in name_of.iter().filter(|&(&scope, _)| self.is_constant(scope)) {
             self.used_by(scope).for_each(|used| users.entry(name_of[&used]).or_default().push(name));
         }
         let mut variants: BTreeMap<&str, BTreeSet<MutantIndex>> = BTreeMap::new();
-        for &mutant in switched.iter().filter(|&&mutant| !stays_const.contains(&self.catalog[mutant].scope)) {
+        for &mutant in switched.iter().filter(|&&mutant| !stays_const.contains_key(&self.catalog[mutant].scope)) {
             for name in
                 closure(vec![name_of[&self.catalog[mutant].scope]], |name| users.get(name).cloned().unwrap_or_default())
             {
@@ -255,6 +247,65 @@ impl<'a> Uses<'a> {
             }
         }
         Decision { stays_const, variants, deferred }
+    }
+
+    /// The constants and `const fn`s that must stay `const` for a cause of their own.
+    fn must_stay_const(&self, limits: &Limits) -> BTreeSet<(ConstCause, ScopeIndex)> {
+        let needed = self.fixed.iter().flat_map(|&mention| self.meanings(mention));
+        let mut roots: BTreeSet<_> = needed.map(|scope| (ConstCause::NeededByCompiler, scope)).collect();
+        for (&name, definitions) in &self.definitions {
+            for &(scope, _) in definitions {
+                if limits.rejected.contains_key(name) {
+                    roots.insert((ConstCause::Rejected, scope));
+                }
+                if (limits.is_unwoven)(scope) {
+                    roots.insert((ConstCause::Unwoven, scope));
+                }
+                let ScopeKind::Constant(constant) = &self.catalog[scope].kind else { continue };
+                if constant.item.is_none() {
+                    roots.insert((ConstCause::Irreplaceable, scope));
+                } else if self.quoted.contains(name) {
+                    roots.insert((ConstCause::Quoted, scope));
+                } else if self.may_hang(scope) {
+                    roots.insert((ConstCause::MayHang, scope));
+                }
+                // A switched constant is still evaluated at compile time, under a hidden name.
+                let called = self.used_by(scope).filter(|&used| !self.is_constant(used));
+                roots.extend(called.map(|function| (ConstCause::CalledByConstant, function)));
+            }
+        }
+        roots
+    }
+
+    /// All that must stay `const`: the `roots`, what they use, and the constants that share a name with any of those.
+    fn spread_const(
+        &self,
+        roots: BTreeSet<(ConstCause, ScopeIndex)>,
+        name_of: &HashMap<ScopeIndex, &'a str>,
+        limits: &Limits,
+    ) -> HashMap<ScopeIndex, KeptConst> {
+        let mut kept = HashMap::new();
+        // Each entry has a cause, the scope that it applies to, and any scope from which the cause has spread.
+        let mut pending: VecDeque<_> = roots.into_iter().map(|(cause, scope)| (cause, scope, None)).collect();
+        while let Some((cause, scope, origin)) = pending.pop_front() {
+            if kept.contains_key(&scope) {
+                continue;
+            }
+            let name = &self.catalog[scope].name;
+            let detail = match (cause, origin.map(|origin: ScopeIndex| &self.catalog[origin].name)) {
+                (ConstCause::Rejected, _) => format!("`{name}`: {}", limits.rejected[name_of[&scope]]),
+                (ConstCause::UsedByConst, Some(user)) => format!("`{name}`, used by `{user}`"),
+                (ConstCause::Namesake, Some(namesake)) => format!("`{name}`, like `{namesake}`"),
+                _ => format!("`{name}`"),
+            };
+            kept.insert(scope, KeptConst { cause, detail });
+            pending.extend(self.used_by(scope).map(|used| (ConstCause::UsedByConst, used, Some(scope))));
+            if self.is_constant(scope) {
+                let namesakes = &self.definitions[name_of[&scope]];
+                pending.extend(namesakes.iter().map(|&(other, _)| (ConstCause::Namesake, other, Some(scope))));
+            }
+        }
+        kept
     }
 }
 

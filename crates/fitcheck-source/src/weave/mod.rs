@@ -14,6 +14,7 @@ mod includes;
 mod pieces;
 mod plan;
 mod private;
+mod reasons;
 mod repair;
 mod state;
 mod switches;
@@ -28,6 +29,7 @@ pub use glue::{MARKER_PREFIX, PROBE_CRATE, block_site};
 pub use pieces::{Piece, fewest};
 pub use plan::{Plan, Route};
 pub use private::PrivateInputs;
+pub use reasons::{ConstCause, KeptConst, OwnBuildReason};
 pub use repair::{CompileError, ErrorSpan};
 
 use crate::mutate::{MutantIndex, ScopeIndex};

@@ -1,7 +1,7 @@
 //! Leaves pieces of the code unwoven, and finds the fewest that must be, where weaving makes a build or a test fail.
 
 use super::plan::Weaving;
-use super::{Plan, block_site};
+use super::{OwnBuildReason, Plan, block_site};
 use crate::mutate::{Function, Scope, ScopeIndex, ScopeKind};
 
 /// The least that can be woven or not by itself.
@@ -28,10 +28,17 @@ impl Plan<'_> {
     pub fn without(&self, pieces: &[Piece]) -> Self {
         let mut plan = self.clone();
         for piece in pieces {
-            match *piece {
-                Piece::Scope(scope) => plan.weaving[scope.0] = Weaving::Nothing,
-                Piece::TestCode => plan.weaves_tests = false,
-            }
+            let name = match *piece {
+                Piece::Scope(scope) => {
+                    plan.weave_less(scope, Weaving::Nothing, OwnBuildReason::LeftUnwoven);
+                    format!("`{}`", self.catalog[scope].name)
+                }
+                Piece::TestCode => {
+                    plan.weaves_tests = false;
+                    "The test code".to_owned()
+                }
+            };
+            plan.fallbacks.push(format!("{name} is left unwoven, because a build or a test failed while it was woven"));
         }
         plan.settle();
         plan

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::compile_time::{Decision, Uses};
+use super::compile_time::{Decision, Limits, Uses};
 use super::constants::Constants;
 use super::edits::{Common, Edit, Layer, render};
 use super::glue::{Probe, block_site, extern_crate, state_site};
@@ -10,9 +10,10 @@ use super::private::{PrivateInputs, Taint};
 use super::state::SharedState;
 use super::switches::Switches;
 use super::test_constants::TestConstants;
-use super::{Blame, InjectedItem, Woven, includes};
+use super::{Blame, InjectedItem, OwnBuildReason, Woven, includes};
 use crate::mutate::{
     BlockIndex, Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
+    Unswitchable,
 };
 use crate::sources::{FileId, Sources};
 use crate::syntax::Span;
@@ -22,7 +23,7 @@ pub enum Route {
     /// It is not to be tested.
     Unused,
     Switched(Switch),
-    OwnBuild,
+    OwnBuild(OwnBuildReason),
     /// The edit does not compile, with the compiler's words.
     Invalid(String),
     /// It leaves the value of its constant as it was.
@@ -51,10 +52,16 @@ pub struct Plan<'a> {
     pub(super) decision: Decision<'a>,
     pub(super) routes: Vec<Route>,
     pub(super) weaving: Vec<Weaving>,
-    /// Constants and `const fn`s that the compiler has shown it needs.
-    pub(super) pinned: HashSet<String>,
-    /// By their places in [`Uses::in_tests`].
-    pub(super) pinned_tests: HashSet<usize>,
+    /// Why each scope whose weaving is less than [`Weaving::Full`] came to that.
+    unwoven_reasons: HashMap<ScopeIndex, OwnBuildReason>,
+    /// The names of the constants and `const fn`s that the compiler has shown it needs, each with its message.
+    pub(super) kept_const: HashMap<String, String>,
+    /// The tests whose own constants stay `const`, as indexes into [`Uses::in_tests`].
+    pub(super) tests_kept_const: HashSet<usize>,
+    /// The mutants whose narrow switch the compiler rejected, each with its message.
+    pub(super) widened: HashMap<MutantIndex, String>,
+    /// See [`Self::take_fallbacks`].
+    pub(super) fallbacks: Vec<String>,
     /// Whether anything is woven outside the scopes.
     pub(super) weaves_tests: bool,
     /// Mutants that left their constant's value as it was in at least one of the crates that compile it.
@@ -73,13 +80,14 @@ impl<'a> Plan<'a> {
         let quoted_files = includes::quoted_files(sources);
         let route = |(index, mutant): (MutantIndex, &Mutant)| match mutant.switch {
             _ if !wanted(index) => Route::Unused,
-            Switch::OwnBuild => Route::OwnBuild,
-            _ if quoted_files.contains(&mutant.file) => Route::OwnBuild,
-            switch => Route::Switched(switch),
+            _ if sources[mutant.file].runs_at_build_time => Route::OwnBuild(OwnBuildReason::RunsAtBuildTime),
+            _ if quoted_files.contains(&mutant.file) => Route::OwnBuild(OwnBuildReason::QuotedFile),
+            Ok(switch) => Route::Switched(switch),
+            Err(Unswitchable::MayDropInConstFn) => Route::OwnBuild(OwnBuildReason::MayDropInConstFn),
+            Err(Unswitchable::CannotCopyFunction(obstacle, cause)) => {
+                Route::OwnBuild(OwnBuildReason::CannotCopyFunction(obstacle, cause))
+            }
         };
-        // A proc macro or a build script runs before any switch is set.
-        let weaving =
-            |scope: &Scope| if sources[scope.file].runs_at_build_time { Weaving::MarkersOnly } else { Weaving::Full };
         let mut plan = Self {
             sources,
             catalog,
@@ -90,9 +98,12 @@ impl<'a> Plan<'a> {
             hosts_laws: false,
             decision: Decision::default(),
             routes: catalog.each_mutant().map(route).collect(),
-            weaving: catalog.scopes.iter().map(weaving).collect(),
-            pinned: HashSet::new(),
-            pinned_tests: HashSet::new(),
+            weaving: vec![Weaving::Full; catalog.scopes.len()],
+            unwoven_reasons: HashMap::new(),
+            kept_const: HashMap::new(),
+            tests_kept_const: HashSet::new(),
+            widened: HashMap::new(),
+            fallbacks: Vec::new(),
             weaves_tests: true,
             compared: HashSet::new(),
             quoted_files,
@@ -100,6 +111,11 @@ impl<'a> Plan<'a> {
             guests: Vec::new(),
             rejected_items: BTreeMap::new(),
         };
+        for (index, scope) in catalog.each_scope() {
+            if sources[scope.file].runs_at_build_time {
+                plan.weave_less(index, Weaving::MarkersOnly, OwnBuildReason::RunsAtBuildTime);
+            }
+        }
         plan.settle();
         plan
     }
@@ -113,7 +129,8 @@ impl<'a> Plan<'a> {
         let routes = self.routes.iter().enumerate().map(route).collect();
         let state = if self.hosts_laws { SharedState::default() } else { self.state.unpinnable(self.sources) };
         let taint = Taint::of(self.sources, &self.private_inputs);
-        let mut plan = Self { routes, guests, state, taint, watches_values: false, ..self.clone() };
+        let mut plan =
+            Self { routes, guests, state, taint, watches_values: false, fallbacks: Vec::new(), ..self.clone() };
         plan.settle();
         plan
     }
@@ -127,6 +144,31 @@ impl<'a> Plan<'a> {
         &self.routes[mutant.0]
     }
 
+    /// How a mutant is switched on, as a clause that completes "The mutant was switched on at run time, by ...".
+    /// Returns `None` if the mutant has no switch.
+    pub fn how_switched(&self, mutant: MutantIndex) -> Option<String> {
+        let Route::Switched(switch) = self.route(mutant) else { return None };
+        Some(match switch {
+            Switch::Expression(_) => "a switch around the expression".to_owned(),
+            Switch::Statement(_) => "a switch around the statement".to_owned(),
+            Switch::Arm(_) => "a guard that chooses the arm of the `match`".to_owned(),
+            Switch::Constant => "a function that stands in for the constant wherever it is used".to_owned(),
+            Switch::Function => {
+                let cause = match self.widened.get(&mutant) {
+                    Some(message) => format!("the compiler rejected a narrower switch: {message}"),
+                    None => self.catalog[mutant].whole_function_cause?.to_string(),
+                };
+                format!("a mutated copy of the whole function, because {cause}")
+            }
+        })
+    }
+
+    /// Takes one sentence for each time that the plan has fallen back since the last call.
+    /// A sentence has no full stop, because it may end in a message from the compiler.
+    pub fn take_fallbacks(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.fallbacks)
+    }
+
     /// The regions of which the compiler will tell whether it saw them. Each holds a mutant or a block.
     pub fn marked_regions(&self) -> impl Iterator<Item = RegionIndex> {
         let blocks = self.catalog.blocks.iter().map(|block| block.region);
@@ -135,19 +177,35 @@ impl<'a> Plan<'a> {
         marked.map(|(index, _)| index).filter(move |index| used.contains(index))
     }
 
-    /// Draws the consequences of what is pinned and of what is no longer woven.
+    /// Reduces what is woven into a scope. The scope's mutants get `reason` at the next [`Self::settle`].
+    pub(super) fn weave_less(&mut self, scope: ScopeIndex, weaving: Weaving, reason: OwnBuildReason) {
+        self.weaving[scope.0] = weaving;
+        self.unwoven_reasons.entry(scope).or_insert(reason);
+    }
+
+    /// Decides anew what stays `const`, and gives an own build to each mutant whose scope can no longer hold a switch.
+    /// Call this after each change to the plan.
     pub(super) fn settle(&mut self) {
         let in_constants: Vec<MutantIndex> =
             self.switched().filter(|&(_, switch)| switch == Switch::Constant).map(|(mutant, _)| mutant).collect();
-        let pinned =
-            |name: &str, scope: ScopeIndex| self.pinned.contains(name) || self.weaving[scope.0] != Weaving::Full;
-        self.decision =
-            self.uses.decide(pinned, |test| !self.weaves_tests || self.pinned_tests.contains(&test), &in_constants);
-        let stranded: Vec<_> =
-            self.switched().filter(|&(mutant, _)| !self.runs_woven(self.catalog[mutant].scope)).collect();
-        for (mutant, _) in stranded {
-            self.routes[mutant.0] = Route::OwnBuild;
+        let limits = Limits {
+            rejected: &self.kept_const,
+            is_unwoven: &|scope| self.weaving[scope.0] != Weaving::Full,
+            is_test_kept: &|test| !self.weaves_tests || self.tests_kept_const.contains(&test),
+        };
+        self.decision = self.uses.decide(&limits, &in_constants);
+        for (index, mutant) in self.catalog.each_mutant() {
+            if matches!(self.route(index), Route::Switched(_))
+                && let Some(reason) = self.why_scope_has_no_switches(mutant.scope)
+            {
+                self.routes[index.0] = Route::OwnBuild(reason);
+            }
         }
+    }
+
+    fn why_scope_has_no_switches(&self, scope: ScopeIndex) -> Option<OwnBuildReason> {
+        let stays_const = || self.decision.stays_const.get(&scope).cloned().map(OwnBuildReason::StaysConst);
+        self.unwoven_reasons.get(&scope).cloned().or_else(stays_const)
     }
 
     pub(super) fn switched(&self) -> impl Iterator<Item = (MutantIndex, Switch)> {
@@ -162,7 +220,7 @@ impl<'a> Plan<'a> {
     }
 
     fn runs_woven(&self, scope: ScopeIndex) -> bool {
-        self.weaving[scope.0] == Weaving::Full && !self.decision.stays_const.contains(&scope)
+        self.weaving[scope.0] == Weaving::Full && !self.decision.stays_const.contains_key(&scope)
     }
 
     pub fn weave(&self) -> Woven {
@@ -276,7 +334,7 @@ impl<'a> Plan<'a> {
         let [first, end] = [file.0, file.0 + 1].map(|id| self.catalog.mutants.partition_point(|it| it.file.0 < id));
         for (index, mutant) in (first..end).map(MutantIndex).map(|index| (index, &self.catalog[index])) {
             let is_same = *self.route(index) == Route::SameValue;
-            let is_open = *self.route(index) == Route::OwnBuild && !self.compared.contains(&index);
+            let is_open = matches!(self.route(index), Route::OwnBuild(_)) && !self.compared.contains(&index);
             if is_same || is_open && self.weaving[mutant.scope.0] == Weaving::Full && !self.quoted_files.contains(&file)
             {
                 edits.extend(constants.comparison(index, is_same));

@@ -197,7 +197,7 @@ impl Switches<'_> {
             let changes: Vec<Edit> =
                 copy.iter().flat_map(|(_, alike)| edits::of_mutant(&self.catalog[alike[0]])).collect();
             let body = self.common.copy(self.code, function.body, &changes);
-            let text = if function.copyable {
+            let text = if function.copy_obstacle.is_none() {
                 format!("if false{{return{{{body}}};}}")
             } else {
                 format!("if false{{let _=||{{{body}}};loop{{}}}}")

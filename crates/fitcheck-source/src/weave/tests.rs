@@ -24,7 +24,7 @@ fn needs_own_build(text: &str) -> bool {
     let sources = Sources::of_text(text);
     let catalog = mutate::find(&sources).unwrap();
     let (mutant, _) = catalog.each_mutant().find(|(_, mutant)| mutant.operator == Operator::Integer).unwrap();
-    *Plan::new(&sources, &catalog, |_| true).route(mutant) == Route::OwnBuild
+    matches!(Plan::new(&sources, &catalog, |_| true).route(mutant), Route::OwnBuild(_))
 }
 
 #[test]
@@ -61,6 +61,7 @@ fn listing(plan: &Plan) -> Vec<String> {
     let route = |(index, mutant): (MutantIndex, &Mutant)| match (plan.route(index), woven.triggers.get(&index)) {
         (_, Some(Trigger { site, choice, reach, watch, .. })) => (site != reach || watch.is_some())
             .then(|| format!("{}: choice {choice} at {site:?}, reach {reach:?}, watch {watch:?}", mutant.description)),
+        (Route::OwnBuild(reason), None) => Some(format!("{}: own build, because {reason}", mutant.description)),
         (route, None) => Some(format!("{}: {route:?}", mutant.description)),
     };
     let text = text.replace(&glue::extern_crate(true), "\n");
@@ -90,6 +91,11 @@ fn woven_after_repairs(text: &str) -> Vec<String> {
                 !pieces.is_empty()
             }
             ("// a doctest fails", _) => plan.repair_doctests(),
+            ("// no overflow checks", _) => plan.do_without_overflow_checks(),
+            ("// how", _) => {
+                outcomes.extend(catalog.each_mutant().filter_map(|(mutant, _)| plan.how_switched(mutant)));
+                true
+            }
             (_, Some(errors)) => {
                 let woven = plan.weave();
                 let error = |error: &str| {
@@ -107,7 +113,10 @@ fn woven_after_repairs(text: &str) -> Vec<String> {
             }
             _ => continue,
         };
-        outcomes.extend((!changed).then(|| format!("no change after `{line}`")));
+        outcomes.extend(plan.take_fallbacks());
+        if !changed {
+            outcomes.push(format!("no change after `{line}`"));
+        }
     }
     [outcomes, listing(&plan)].concat()
 }
@@ -160,6 +169,9 @@ fn the_probe_is_reached_from_macros_and_from_other_crates() {
     sources.files[0].root.as_mut().unwrap().proc_macro = true;
     sources.files[0].runs_at_build_time = true;
     assert!(woven(&sources).ends_with("|| { a + b } } }\n#[doc(hidden)] extern crate P;\n"));
+    let catalog = mutate::find(&sources).unwrap();
+    let plan = Plan::new(&sources, &catalog, |_| true);
+    assert_eq!(*plan.route(MutantIndex(0)), Route::OwnBuild(OwnBuildReason::RunsAtBuildTime));
 }
 
 #[test]
@@ -169,7 +181,10 @@ fn each_mutant_starts_on_the_route_that_its_place_allows() {
     let catalog = mutate::find(&sources).unwrap();
     let plan = Plan::new(&sources, &catalog, |mutant| mutant.0 != 1);
     let routes: Vec<&Route> = catalog.each_mutant().map(|(mutant, _)| plan.route(mutant)).collect();
-    assert!(matches!(routes[..], [Route::OwnBuild, Route::Unused, Route::Switched(_), Route::OwnBuild]), "{routes:?}");
+    assert!(
+        matches!(routes[..], [Route::OwnBuild(_), Route::Unused, Route::Switched(_), Route::OwnBuild(_)]),
+        "{routes:?}"
+    );
 }
 
 #[test]

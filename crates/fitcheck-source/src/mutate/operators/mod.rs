@@ -50,6 +50,11 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// The code that the edit removes, unless that code is a condition, which is taken to move no value.
+    pub fn deleted(&self) -> Option<Span> {
+        self.removed.filter(|_| !matches!(self.operator, Operator::Condition | Operator::Guard))
+    }
+
     pub fn new(operator: Operator, description: String, splices: Vec<Splice>) -> Self {
         Self { operator, description, splices, effect: Effect::Local, removed: None }
     }

@@ -11,7 +11,7 @@ use crate::mutate::macros::Position;
 use crate::mutate::operators::{statements, values};
 use crate::mutate::plain::Plain;
 use crate::mutate::types::{Ty, last_name};
-use crate::mutate::{Constant, ConstantItem, Function, Lead, Marker, Operator, ScopeKind, Step, Switch};
+use crate::mutate::{Constant, ConstantItem, CopyObstacle, Function, Lead, Marker, Operator, ScopeKind, Step, Switch};
 use crate::syntax::{Attributes, Span};
 
 /// Attributes that tie a static to its name.
@@ -192,7 +192,11 @@ impl Walker<'_> {
             body,
             result: Span::of(&signature.output),
             const_keyword: signature.constness.map(|keyword| keyword.span.into()),
-            copyable: !infers_result && !holds_impl,
+            copy_obstacle: if infers_result {
+                Some(CopyObstacle::ReturnsImplTrait)
+            } else {
+                holds_impl.then_some(CopyObstacle::HoldsImplBlock)
+            },
         };
         let start = Lead::Before(body.start);
         self.scope(

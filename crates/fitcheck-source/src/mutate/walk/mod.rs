@@ -16,8 +16,8 @@ use super::placement::Surroundings;
 use super::skips::Skips;
 use super::types::Types;
 use super::{
-    Block, Catalog, Lead, LeftOut, LeftOutCause, Marker, Mutant, Noise, Operator, Region, RegionIndex, Scope,
-    ScopeIndex, ScopeKind, Step, Switch,
+    Arm, Block, Catalog, Lead, LeftOut, LeftOutCause, Marker, Mutant, Noise, Operator, Region, RegionIndex, Scope,
+    ScopeIndex, ScopeKind, Step, Switch, Unswitchable, WholeFunctionCause,
 };
 use crate::sources::{FileId, SourceFile};
 use crate::syntax::{Attributes, Code, Parsed, Span};
@@ -258,7 +258,8 @@ impl Walker<'_> {
         let reliance = untyped.and_then(|span| self.here.locals.reliance_on(self.code, span));
         let gives_type = matches!(wanted, Switch::Arm(_))
             && self.surroundings.anchor(candidate.effect).is_some_and(|it| !self.surroundings.is_sealed(it));
-        let switch = self.settle(&candidate, wanted, reliance);
+        let narrow = self.narrow_switch(&candidate, wanted, reliance);
+        let switch = self.switch_in_scope(&candidate, &self.catalog[scope].kind, narrow);
         self.catalog.mutants.push(Mutant {
             id: String::new(),
             former_id: String::new(),
@@ -267,6 +268,7 @@ impl Walker<'_> {
             scope,
             region,
             switch,
+            whole_function_cause: narrow.err(),
             lead: self.here.lead,
             may_break_inference: reliance.is_some() || gives_type && candidate.removed.is_some(),
             noise: self.here.noise,
@@ -276,36 +278,69 @@ impl Walker<'_> {
         });
     }
 
-    /// Widens a switch where it would not behave as the plain edit does.
-    fn settle(&self, candidate: &Candidate, wanted: Switch, reliance: Option<Reliance>) -> Switch {
-        let switch = match (self.here.atom, wanted) {
-            _ if self.here.in_binding_macro => Switch::Function,
+    /// Widens `wanted` until it behaves as the plain edit does. Fails if only a copy of the whole function would.
+    fn narrow_switch(
+        &self,
+        candidate: &Candidate,
+        wanted: Switch,
+        reliance: Option<Reliance>,
+    ) -> Result<Switch, WholeFunctionCause> {
+        if wanted == Switch::Function {
+            return Err(match candidate.operator {
+                operator if operator.replaces_body() => WholeFunctionCause::ReplacesBody,
+                Operator::PatternBound => WholeFunctionCause::InLetPattern,
+                _ => WholeFunctionCause::ChangesType,
+            });
+        }
+        if self.here.in_binding_macro {
+            return Err(WholeFunctionCause::InBindingMacro);
+        }
+        let mut switch = match (self.here.atom, wanted) {
+            (None, _) => wanted,
             (Some(atom), Switch::Expression(span)) if span.contains(atom) => wanted,
-            (Some(_), Switch::Function) | (None, _) => wanted,
             (Some(atom), _) => Switch::Expression(atom),
         };
-        let switch = match switch {
-            Switch::Expression(span) if self.may_borrow_temporary(span) => {
-                self.surroundings.covering_temporaries(span).map_or(Switch::Function, Switch::Expression)
-            }
-            other => other,
+        if let Switch::Expression(span) = switch
+            && self.may_borrow_temporary(span)
+        {
+            let covering = self.surroundings.covering_temporaries(span);
+            switch = Switch::Expression(covering.ok_or(WholeFunctionCause::DropsTemporary)?);
+        }
+        if let Switch::Expression(span) | Switch::Statement(span) | Switch::Arm(Arm { span, .. }) = switch
+            && self.parsed.cuts_repetition(span)
+        {
+            return Err(WholeFunctionCause::CutsRepetition);
+        }
+        if candidate.removed.is_some_and(|span| self.may_change_captures(span, candidate.deleted().is_some())) {
+            return Err(WholeFunctionCause::ChangesCaptures);
+        }
+        if reliance == Some(Reliance::Likely) {
+            return Err(WholeFunctionCause::ChangesInference);
+        }
+        Ok(switch)
+    }
+
+    /// The switch that an edit gets in a scope of this kind. `narrow` is the result of [`Self::narrow_switch`].
+    fn switch_in_scope(
+        &self,
+        candidate: &Candidate,
+        kind: &ScopeKind,
+        narrow: Result<Switch, WholeFunctionCause>,
+    ) -> Result<Switch, Unswitchable> {
+        if matches!(kind, ScopeKind::Constant(_)) {
+            return Ok(Switch::Constant);
+        }
+        let may_keep_parameter = || {
+            candidate.operator.replaces_body()
+                || candidate.deleted().is_some_and(|span| self.may_move_undroppable(span))
         };
-        let deleted =
-            candidate.removed.filter(|_| !matches!(candidate.operator, Operator::Condition | Operator::Guard));
-        let too_narrow = match switch {
-            Switch::Expression(span) | Switch::Statement(span) => self.parsed.cuts_repetition(span),
-            Switch::Arm(arm) => self.parsed.cuts_repetition(arm.span),
-            _ => true,
-        } || candidate.removed.is_some_and(|span| self.may_change_captures(span, deleted.is_some()))
-            || reliance == Some(Reliance::Likely);
-        let would_drop = !self.here.undroppable.is_empty()
-            && (candidate.operator.replaces_body() || deleted.is_some_and(|span| self.may_move_undroppable(span)));
-        match self.scope_kind() {
-            Some(ScopeKind::Constant(_)) => Switch::Constant,
-            _ if would_drop => Switch::OwnBuild,
-            _ if !too_narrow => switch,
-            Some(ScopeKind::Function(function)) if function.copyable => Switch::Function,
-            _ => Switch::OwnBuild,
+        if !self.here.undroppable.is_empty() && may_keep_parameter() {
+            return Err(Unswitchable::MayDropInConstFn);
+        }
+        match (narrow, kind.copy_obstacle()) {
+            (Ok(switch), _) => Ok(switch),
+            (Err(_), None) => Ok(Switch::Function),
+            (Err(cause), Some(obstacle)) => Err(Unswitchable::CannotCopyFunction(obstacle, cause)),
         }
     }
 

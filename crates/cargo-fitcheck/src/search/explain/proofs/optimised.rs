@@ -118,7 +118,7 @@ fn mutant_names(mutant: MutantIndex) -> [String; 2] {
 /// The optimiser leaves `a >= b` as it is where it knows that `a != b`. But it does remove a check that
 /// the two comparisons agree. The operands must be safe to evaluate twice.
 fn compares(code: &Code, mutant: &Mutant) -> Option<Splice> {
-    let (Operator::Boundary, Switch::Expression(span)) = (mutant.operator, mutant.switch) else { return None };
+    let (Operator::Boundary, Ok(Switch::Expression(span))) = (mutant.operator, mutant.switch) else { return None };
     let is_effect = |at: usize| {
         let is_call = code.word(at) == "(" && code.word_before(at, 1) != "len" && at > code.index_at(span.start);
         is_call || matches!(code.word(at), "{" | "!" | "?" | "|")
