@@ -1,3 +1,5 @@
+// Reads each report format back with another project's parser, and compares it with report.json.
+
 import assert from "node:assert/strict";
 import { posix } from "node:path";
 import { test } from "node:test";
@@ -13,72 +15,100 @@ import { PATH, run } from "./project.js";
 
 const formats = "pit,sonarqube,sarif,gitlab,junit,yaml,markdown";
 const { stdout, read, report, mutants, score } = run(["--format", formats], { GITHUB_ACTIONS: "true" });
-const undetected = mutants.filter((it) => ["Survived", "NoCoverage"].includes(it.status));
-const places = undetected.map((it) => `${it.path}:${it.location.start.line}`).sort();
+const undetected = mutants.filter((mutant) => ["Survived", "NoCoverage"].includes(mutant.status));
+/** The `path:line` of each undetected mutant. Most formats must list exactly these. */
+const places = undetected.map((mutant) => `${mutant.path}:${mutant.location.start.line}`).sort();
 
-function elements(xml, name) {
-  const [parser, all, open] = [new SaxesParser(), [], []];
-  parser.on("opentag", (tag) => open.push({ tag: tag.name, ...tag.attributes, text: "" }));
-  parser.on("text", (text) => open.length && (open.at(-1).text += text));
+function assertAreUndetectedPlaces(found) {
+  assert.deepEqual(found.toSorted(), places);
+}
+
+/**
+ * Parses XML, and returns each element with the given tag as an object.
+ * The object has the element's attributes, its `text`, and each child element under the child's tag.
+ */
+function elements(xml, tag) {
+  const parser = new SaxesParser();
+  const open = [];
+  const closed = [];
+  parser.on("opentag", ({ name, attributes }) => open.push({ tag: name, ...attributes, text: "" }));
+  parser.on("text", (text) => {
+    if (open.length > 0) open.at(-1).text += text;
+  });
   parser.on("closetag", () => {
-    all.push(open.pop());
-    if (open.length) open.at(-1)[all.at(-1).tag] = all.at(-1);
+    const element = open.pop();
+    closed.push(element);
+    if (open.length > 0) open.at(-1)[element.tag] = element;
   });
   parser.write(xml).close();
-  return all.filter((it) => it.tag === name);
+  return closed.filter((element) => element.tag === tag);
 }
 
 test("report.json follows Stryker's schema", () => {
   const validate = addFormats(new Ajv({ strict: false })).compile(schema);
   assert.ok(validate(report), JSON.stringify(validate.errors));
-  assert.ok(undetected.some((it) => it.path === PATH && it.description.includes("</script>")));
+  assert.ok(undetected.some((mutant) => mutant.path === PATH && mutant.description.includes("</script>")));
 });
 
-test("YAML holds the same", () => assert.deepEqual(YAML.parse(read("report.yaml")), report));
+test("the YAML report holds the same as report.json", () => assert.deepEqual(YAML.parse(read("report.yaml")), report));
 
-test("PIT", () => {
-  const missed = elements(read("mutations.xml"), "mutation").filter((it) => it.detected === "false");
-  const path = (it) => posix.normalize(`${it.mutatedClass.text.split(".").slice(0, -1).join("/")}/${it.sourceFile.text}`);
-  assert.deepEqual(missed.map((it) => `${path(it)}:${it.lineNumber.text}`).sort(), places);
+test("PIT's classes and files lead Jenkins to the undetected mutants", () => {
+  const missed = elements(read("mutations.xml"), "mutation").filter((mutation) => mutation.detected === "false");
+  const place = ({ mutatedClass, sourceFile, lineNumber }) => {
+    const folder = mutatedClass.text.split(".").slice(0, -1).join("/");
+    return `${posix.join(folder, sourceFile.text)}:${lineNumber.text}`;
+  };
+  assertAreUndetectedPlaces(missed.map(place));
 });
 
-test("JUnit", () => {
+test("JUnit has a case for each mutant, which fails if the mutant is undetected", () => {
   const cases = elements(read("junit.xml"), "testcase");
   assert.equal(cases.length, mutants.length);
-  assert.ok(cases.every((it) => it.classname.split(".").at(-1) === posix.basename(it.file, ".rs").replaceAll(".", "_")));
-  assert.deepEqual(cases.filter((it) => it.failure).map((it) => `${it.file}:${it.line}`).sort(), places);
+  for (const { classname, file } of cases) {
+    assert.equal(classname.split(".").at(-1), posix.basename(file, ".rs").replaceAll(".", "_"));
+  }
+  assertAreUndetectedPlaces(cases.filter(({ failure }) => failure).map(({ file, line }) => `${file}:${line}`));
 });
 
-test("SonarQube", () => {
+test("SonarQube's issues have rules, and columns that count from 0", () => {
   const { rules, issues } = JSON.parse(read("sonarqube.json"));
-  assert.ok(issues.every((it) => rules.some((rule) => rule.id === it.ruleId)));
-  const found = issues.map((it) => it.primaryLocation);
-  assert.deepEqual(found.map((it) => `${it.filePath}:${it.textRange.startLine}`).sort(), places);
-  const text = ({ filePath, textRange: at }) => report.files[filePath].source.split("\n")[at.startLine - 1].slice(at.startColumn, at.endColumn);
-  assert.ok(found.some((it) => it.filePath === PATH && text(it) === ">"));
+  assert.ok(issues.every((issue) => rules.some((rule) => rule.id === issue.ruleId)));
+  const locations = issues.map((issue) => issue.primaryLocation);
+  assertAreUndetectedPlaces(locations.map(({ filePath, textRange }) => `${filePath}:${textRange.startLine}`));
+  const textAt = ({ filePath, textRange }) => {
+    const line = report.files[filePath].source.split("\n")[textRange.startLine - 1];
+    return line.slice(textRange.startColumn, textRange.endColumn);
+  };
+  assert.ok(locations.some((location) => location.filePath === PATH && textAt(location) === ">"));
 });
 
-test("SARIF", () => {
-  const found = JSON.parse(read("report.sarif")).runs[0].results.map((it) => it.locations[0].physicalLocation);
-  assert.deepEqual(found.map((it) => `${decodeURIComponent(it.artifactLocation.uri)}:${it.region.startLine}`).sort(), places);
+test("SARIF lists the undetected mutants", () => {
+  const { results } = JSON.parse(read("report.sarif")).runs[0];
+  const place = (result) => {
+    const { artifactLocation, region } = result.locations[0].physicalLocation;
+    return `${decodeURIComponent(artifactLocation.uri)}:${region.startLine}`;
+  };
+  assertAreUndetectedPlaces(results.map(place));
 });
 
-test("GitHub can follow each SARIF result", () => {
-  const hashes = JSON.parse(read("report.sarif")).runs[0].results.map((it) => it.partialFingerprints.primaryLocationLineHash);
-  assert.deepEqual(hashes.sort(), undetected.map((it) => `${it.id}:1`).sort());
+test("GitHub can follow each SARIF result from one commit to the next", () => {
+  const { results } = JSON.parse(read("report.sarif")).runs[0];
+  const hashes = results.map((result) => result.partialFingerprints.primaryLocationLineHash);
+  assert.deepEqual(hashes.sort(), undetected.map((mutant) => `${mutant.id}:1`).sort());
 });
 
-test("GitLab", () => {
+test("GitLab's issues have distinct fingerprints", () => {
   const issues = JSON.parse(read("gitlab.json"));
-  assert.deepEqual(issues.map((it) => `${it.location.path}:${it.location.lines.begin}`).sort(), places);
-  assert.equal(new Set(issues.map((it) => it.fingerprint)).size, places.length);
+  assertAreUndetectedPlaces(issues.map(({ location }) => `${location.path}:${location.lines.begin}`));
+  assert.equal(new Set(issues.map((issue) => issue.fingerprint)).size, places.length);
 });
 
 test("Markdown has the user's text only as code", () => {
-  const inline = new MarkdownIt({ html: true, linkify: true }).parse(read("summary.md"), {}).flatMap((it) => it.children ?? []);
-  assert.deepEqual([...new Set(inline.map((it) => it.type))].sort(), ["code_inline", "text"]);
-  assert.deepEqual(inline.map((it) => it.content).filter((it) => /^src.*:\d+$/.test(it)).sort(), places);
-  assert.ok(inline[0].content.includes(`${score}%`));
+  const blocks = new MarkdownIt({ html: true, linkify: true }).parse(read("summary.md"), {});
+  const tokens = blocks.flatMap((block) => block.children ?? []);
+  assert.deepEqual([...new Set(tokens.map((token) => token.type))].sort(), ["code_inline", "text"]);
+  assertAreUndetectedPlaces(tokens.map((token) => token.content).filter((text) => /^src.*:\d+$/.test(text)));
+  assert.ok(tokens[0].content.includes(`${score}%`));
 });
 
 test("GitHub sees no command but the annotations", () => {
@@ -88,5 +118,5 @@ test("GitHub sees no command but the annotations", () => {
     const [, file, line] = command.match(/^::warning file=([^,:]*),line=(\d+),[^:]*::/);
     assert.ok(places.includes(`${decodeURIComponent(file)}:${line}`));
   }
-  assert.doesNotMatch(stdout, /[\u0001\u001b]/);
+  for (const control of ["\u0001", "\u001b"]) assert.ok(!stdout.includes(control));
 });

@@ -1,3 +1,5 @@
+// Tries report.html in Chromium. The variable `CHROMIUM` can name the browser's program.
+
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
@@ -5,19 +7,23 @@ import { after, test } from "node:test";
 
 import { chromium } from "playwright-core";
 
-import { PATH, TEXT, run } from "./project.js";
+import { PATH, run, TEXT } from "./project.js";
 
 const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
 const browser = await chromium.launch({ executablePath });
 after(() => browser.close());
-const [plain, audit] = [run(["--explain-seconds", "10"]), run(["audit"])];
+const plain = run(["--explain-seconds", "10"]);
+const audit = run(["audit"]);
 
+/** Opens a page and passes it to `use`. Fails if the page throws an error, opens a dialog or uses the network. */
 async function visit(address, use) {
   const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
   const troubles = [];
   page.on("pageerror", (error) => troubles.push(error));
   page.on("dialog", (dialog) => troubles.push(dialog.message()));
-  page.on("request", (request) => /^(file|data):/.test(request.url()) || troubles.push(request.url()));
+  page.on("request", (request) => {
+    if (!/^(file|data):/.test(request.url())) troubles.push(request.url());
+  });
   await page.goto(address);
   await use(page);
   assert.deepEqual(troubles, []);
@@ -32,9 +38,12 @@ test("the overview has the command's score, and the source stays text", () =>
   }));
 
 test("a link opens one mutant, whose test can be copied", () => {
-  const mutant = plain.mutants.find((it) => it.function === "is_adult" && it.mutatorName === "boundary");
+  const mutant = plain.mutants.find((mutant) => mutant.function === "is_adult" && mutant.mutatorName === "boundary");
   return visit(`${plain.page}#mutant=${mutant.id}`, async (page) => {
-    assert.match(await page.locator(".details").textContent(), /- {5}age >= 18\n\+ {5}age > 18[^]*equal operands[^]*Reached by: .*ages/);
+    assert.match(
+      await page.locator(".details").textContent(),
+      /- {5}age >= 18\n\+ {5}age > 18.*equal operands.*Reached by: [^\n]*ages/s,
+    );
     await page.keyboard.press("c");
     await page.getByText("Copied").waitFor();
     assert.equal(await page.evaluate(() => navigator.clipboard.readText()), mutant.witness.test);
@@ -45,8 +54,12 @@ test("keys walk through the mutants that pass the filters", () =>
   visit(plain.page, async (page) => {
     await page.keyboard.press("/");
     await page.keyboard.type("unused");
-    const [first, second] = plain.mutants.filter((it) => it.function === "unused");
-    for (const [key, mutant] of [["Enter", first], ["j", second], ["k", first]]) {
+    const [first, second] = plain.mutants.filter((mutant) => mutant.function === "unused");
+    for (const [key, mutant] of [
+      ["Enter", first],
+      ["j", second],
+      ["k", first],
+    ]) {
       await page.keyboard.press(key);
       await page.locator(`#m-${mutant.id} .details`).waitFor();
     }
@@ -58,14 +71,18 @@ test("keys walk through the mutants that pass the filters", () =>
 test("an audit has its pictures", () =>
   visit(`${audit.page}#audit`, async (page) => {
     assert.equal(await page.locator("canvas").count(), 1);
-    assert.match(await page.locator("#view").textContent(), /subsumes[^]*ages[^]*adults/);
+    assert.match(await page.locator("#view").textContent(), /subsumes.*ages.*adults/s);
   }));
 
 test("Stryker's viewer shows the same score", () =>
   visit("data:text/html,<mutation-test-report-app></mutation-test-report-app>", async (page) => {
     await page.route("**/*", (route) => route.abort());
-    await page.addScriptTag({ path: join(import.meta.dirname, "node_modules/mutation-testing-elements/dist/mutation-test-elements.js") });
-    await page.evaluate((report) => (document.querySelector("mutation-test-report-app").report = report), plain.report);
+    await page.addScriptTag({
+      path: join(import.meta.dirname, "node_modules/mutation-testing-elements/dist/mutation-test-elements.js"),
+    });
+    await page.evaluate((report) => {
+      document.querySelector("mutation-test-report-app").report = report;
+    }, plain.report);
     const shown = Number((await page.locator("tbody tr").first().innerText()).match(/\d+\.\d\d/)[0]);
     assert.ok(Math.abs(shown - plain.score) <= 0.1, `${shown} and ${plain.score}`);
   }));

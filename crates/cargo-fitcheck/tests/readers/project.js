@@ -6,8 +6,11 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after } from "node:test";
 
+/** A string literal with text that is special in HTML, XML, Markdown or a terminal. */
 export const TEXT = "</script><img src=x onerror=alert(1)>]]>`a``|&amp;\u0001\u001b[31m😀";
+/** The path of the file that holds `TEXT`. */
 export const PATH = "src/a <b>&`c`,]]>%.rs";
+
 const FILES = {
   "Cargo.toml": '[package]\nname = "subject"\nedition = "2024"\n',
   "src/lib.rs": `#[path = "../${PATH}"] pub mod odd;
@@ -31,6 +34,10 @@ pub fn text(n: u8) -> &'static str {
 `,
 };
 
+/**
+ * Runs `cargo fitcheck` on a new copy of the project, and returns what it printed and wrote.
+ * The command is the debug build in this repository, unless the variable `FITCHECK` names another.
+ */
 export function run(args, env = {}) {
   const root = mkdtempSync(join(tmpdir(), "readers-"));
   after(() => rmSync(root, { recursive: true }));
@@ -43,7 +50,9 @@ export function run(args, env = {}) {
   const stdout = execFileSync(command, [...args, "--out", "out"], options);
   const read = (name) => readFileSync(join(root, "out", name), "utf8");
   const report = JSON.parse(read("report.json"));
-  const mutants = Object.entries(report.files).flatMap(([path, file]) => file.mutants.map((it) => ({ ...it, path })));
+  const mutants = Object.entries(report.files).flatMap(([path, file]) =>
+    file.mutants.map((mutant) => ({ ...mutant, path })),
+  );
   const score = stdout.match(/Mutation score: ([\d.]+)%/)[1];
   return { stdout, read, report, mutants, score, page: `file://${root}/out/report.html` };
 }
