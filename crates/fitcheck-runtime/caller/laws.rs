@@ -1,12 +1,20 @@
-//! The library's laws, and the properties that are being tried with them.
+//! The library's laws, and the properties that `cargo fitcheck suggest` is trying with them.
+//!
+//! The four modules below are the library's own files, which the library lists in `LAW_FILES`. So a law that holds here
+//! is the very law that gets printed. The command writes those files next to this file. In fitcheck's workspace, they
+//! are read from the library's folder. They may import only `std`, each other, and what [`shims`] provides.
 
-#[path = "algebra.rs"]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/laws/algebra.rs")]
+#[cfg_attr(not(feature = "in-workspace"), path = "algebra.rs")]
 mod algebra;
-#[path = "alike.rs"]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/alike.rs")]
+#[cfg_attr(not(feature = "in-workspace"), path = "alike.rs")]
 mod alike;
-#[path = "contracts.rs"]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/laws/contracts.rs")]
+#[cfg_attr(not(feature = "in-workspace"), path = "contracts.rs")]
 mod contracts;
-#[path = "sides.rs"]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/laws/sides.rs")]
+#[cfg_attr(not(feature = "in-workspace"), path = "sides.rs")]
 mod sides;
 
 use std::collections::BTreeMap;
@@ -21,30 +29,34 @@ use sides::{holds, same};
 pub use algebra::*;
 pub use contracts::*;
 
-/// `None` if an argument could not be made.
+/// A function that decodes a property's arguments and runs the property. It gives `None` if an argument cannot be made.
 type Law = fn(&mut Input) -> Option<()>;
 
 static LAWS: Mutex<BTreeMap<usize, Law>> = Mutex::new(BTreeMap::new());
+/// Whether the latest property ran to its last line.
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+/// Whether a premise was false in the latest property.
 static IS_UNMET: AtomicBool = AtomicBool::new(false);
 
 pub fn register(id: usize, law: Law) {
     LAWS.lock().unwrap().insert(id, law);
 }
 
-/// The last thing that a property calls, unless it returns early.
+/// Records that a property has not returned early. Each property calls this last.
 pub fn end() {
     HAS_ENDED.store(true, Relaxed);
 }
 
-/// Says whether the property's premises were met.
+/// Runs a property, and returns whether its premises were met. A property that fails panics.
 pub(crate) fn check(id: usize, input: &mut Input) -> Option<bool> {
     let law = *LAWS.lock().unwrap().get(&id)?;
-    [&HAS_ENDED, &IS_UNMET].iter().for_each(|flag| flag.store(false, Relaxed));
-    law(input).map(|()| HAS_ENDED.load(Relaxed) && !IS_UNMET.load(Relaxed))
+    HAS_ENDED.store(false, Relaxed);
+    IS_UNMET.store(false, Relaxed);
+    law(input)?;
+    Some(HAS_ENDED.load(Relaxed) && !IS_UNMET.load(Relaxed))
 }
 
-/// What the laws need of the rest of the library.
+/// Stand-ins for what the laws import from the rest of the library: `crate::fail` and `crate::run::premise`.
 pub(crate) mod shims {
     use super::*;
 

@@ -1,4 +1,6 @@
-//! Values of the standard types, from a request. What is borrowed is leaked, so that all is `'static`.
+//! Decodes values of the standard types from a request.
+//!
+//! A reference points to a leaked value, so that every type can be `'static`.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
@@ -8,31 +10,40 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{CALL, Input, Value};
+use crate::Input;
+use crate::operation::Value;
+use crate::wire::CALL;
 
-/// The tested crate's own types implement it with nothing, and so come only from calls.
+/// A type that can be an argument. A request gives each argument either as a literal, or as a call that returns it.
+///
+/// The tested crate's own types get an empty `impl`. They have no literals, so their values come only from calls.
 pub trait Make: Sized + 'static {
+    /// Decodes a literal. Returns `None` if the request describes no valid value.
     fn literal(_input: &mut Input) -> Option<Self> {
         None
     }
 
+    /// Decodes a literal or a call, whichever comes next in the request.
     fn make(input: &mut Input) -> Option<Self> {
         if input.number() == CALL { Self::from_result(input.call()?.0) } else { Self::literal(input) }
     }
 
+    /// Converts the result of a call.
     fn from_result(value: Value) -> Option<Self> {
         owned(value).ok()
     }
 }
 
+/// Takes a `T` out of a value that is a `T` or a `&mut T`. A value of any other type is given back.
 fn owned<T: 'static>(value: Value) -> Result<T, Value> {
     match value.downcast_ref::<&'static mut T>() {
-        // SAFETY: it points to a value that was leaked for the call, and nothing else uses that again.
+        // SAFETY: the reference points to a value that was leaked for the call, and nothing uses that value again.
         Some(leaked) => Ok(unsafe { (&raw const **leaked).read() }),
         None => value.downcast().map(|value| *value),
     }
 }
 
+/// Implements [`Make`] for types that have literals.
 macro_rules! literal {
     ($([$($generics:tt)*] $ty:ty = |$input:ident| $value:expr;)*) => {$(
         impl<$($generics)*> Make for $ty {
@@ -43,7 +54,7 @@ macro_rules! literal {
     )*};
 }
 
-/// These are sent as the type that they are made from.
+/// Implements [`Make`] for types that are sent as another type, and then converted.
 macro_rules! converted {
     ($([$($generics:tt)*] $ty:ty = |$value:ident: $from:ty| $converted:expr;)*) => {$(
         impl<$($generics)*> Make for $ty {
@@ -64,6 +75,7 @@ macro_rules! integers {
 
 integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 
+/// Decodes a length, and then that many items.
 fn list<T: Make, C: FromIterator<T>>(input: &mut Input) -> Option<C> {
     let mut items = Vec::new();
     for _ in 0..input.number() {
@@ -72,7 +84,7 @@ fn list<T: Make, C: FromIterator<T>>(input: &mut Input) -> Option<C> {
     Some(items.into_iter().collect())
 }
 
-/// A type with one variant still says which.
+/// Decodes a struct or a tuple. Its fields follow the number of a variant, as an enum's do. That number is skipped.
 fn fields<T>(input: &mut Input, make: impl FnOnce(&mut Input) -> Option<T>) -> Option<T> {
     input.number();
     make(input)
@@ -99,7 +111,7 @@ literal! {
     [] f32 = |input| f64::from_bits(input.wide() as u64) as f32;
     [] char = |input| char::from_u32(input.wide() as u32)?;
     [] bool = |input| input.number() == 1;
-    [] () = |input| _ = input.number();
+    [] () = |input| fields(input, |_| Some(()))?;
     [] RandomState = |input| fields(input, |_| Some(RandomState::new()))?;
     [] std::cmp::Ordering = |input| input.number().cmp(&1);
     [] Duration = |input| duration(input)?;
@@ -108,11 +120,11 @@ literal! {
     [T: Make, E: Make] Result<T, E> = |input| if input.number() == 0 { Ok(T::make(input)?) } else { Err(E::make(input)?) };
     [T: Make] Range<T> = |input| fields(input, |input| Some(T::make(input)?..T::make(input)?))?;
     [T: Make] RangeInclusive<T> = |input| fields(input, |input| Some(T::make(input)?..=T::make(input)?))?;
-    [A: Make] (A,) = |input| fields(input, |it| Some((A::make(it)?,)))?;
-    [A: Make, B: Make] (A, B) = |input| fields(input, |it| Some((A::make(it)?, B::make(it)?)))?;
-    [A: Make, B: Make, C: Make] (A, B, C) = |input| fields(input, |it| Some((A::make(it)?, B::make(it)?, C::make(it)?)))?;
+    [A: Make] (A,) = |input| fields(input, |input| Some((A::make(input)?,)))?;
+    [A: Make, B: Make] (A, B) = |input| fields(input, |input| Some((A::make(input)?, B::make(input)?)))?;
+    [A: Make, B: Make, C: Make] (A, B, C) = |input| fields(input, |input| Some((A::make(input)?, B::make(input)?, C::make(input)?)))?;
     [A: Make, B: Make, C: Make, D: Make] (A, B, C, D) =
-        |input| fields(input, |it| Some((A::make(it)?, B::make(it)?, C::make(it)?, D::make(it)?)))?;
+        |input| fields(input, |input| Some((A::make(input)?, B::make(input)?, C::make(input)?, D::make(input)?)))?;
     [T: Make] Vec<T> = |input| list(input)?;
     [T: Make, const N: usize] [T; N] = |input| list::<T, Vec<T>>(input)?.try_into().ok()?;
     [T: Make] VecDeque<T> = |input| list(input)?;

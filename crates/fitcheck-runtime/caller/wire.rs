@@ -1,31 +1,40 @@
-// What the tool and the caller say to each other. Both sides compile this text.
-//
-// A message is its length in 4 bytes, and then that many. The first gives the size of the stack and
-// any seccomp filter, and is answered by the list of operations. Each further one is a call: the
-// operation's place in that list, what to pick of it, and its arguments.
+//! The messages between the command and the caller. Both sides compile this file.
+//!
+//! Each message is its length, in 4 bytes, and then that many bytes.
+//!
+//! The command's first message holds the size of the stack, in 4 bytes, and then the seccomp filter, if there is one.
+//! The caller answers with its list of operations.
+//!
+//! Each later message is a call. A call has the operation's index in that list, a *pick* that says which value to
+//! return, and the arguments. An argument can itself be a call.
 
-/// Where the caller keeps its end of the channel.
+/// The descriptor to which the caller moves its end of the channel.
 pub const CHANNEL_FD: i32 = 199;
 
-/// Each argument starts with one of these, unless it is a pointer or the like.
+/// The tag before an argument that is given as a literal. A type that is sent as another type has no tag of its own:
+/// `&T` and `Box<T>`, for example, are sent just as `T` is.
 pub const LITERAL: usize = 0;
+/// The tag before an argument that is the result of another call.
 pub const CALL: usize = 1;
 
-/// A call of this place, or of a later one, is of a law. It returns whether the law's premises were met.
+/// The index of the first law. A call with this index or a higher one runs a law in place of an operation. Its result
+/// says whether the law's premises were met.
 pub const FIRST_LAW: usize = 1 << 24;
 
-/// What to pick of a call.
+/// The pick for the whole result.
 pub const WHOLE: usize = 0;
-/// What is in an `Ok` or a `Some`, or an iterator's items.
+/// The pick for the contents of an `Ok` or a `Some`, or for the list of an iterator's items.
 pub const FIRST_PART: usize = 1;
-/// What is in an `Err`.
+/// The pick for the contents of an `Err`.
 pub const SECOND_PART: usize = 2;
-/// From here on: a `&mut` argument, as the call left it.
+/// The pick `FIRST_ARGUMENT + n` is for argument `n`, as the call left it. That argument must be a `&mut`.
 pub const FIRST_ARGUMENT: usize = 3;
 
-/// Each answer starts with one of these.
+/// The first letter of an answer when the call returned. The printed value follows.
 pub const RETURNED: char = 'r';
-/// With the file, the line and the message, on lines of their own.
+/// The first letter of an answer when the call panicked. The file, the line and the message follow, on lines of their own.
 pub const PANICKED: char = 'p';
+/// The answer when an argument could not be made, or a result lacked the part that was picked.
 pub const UNFIT: char = 'u';
+/// The answer when the printed value is too long to send.
 pub const TOO_LONG: char = 'l';

@@ -1,11 +1,12 @@
-//! Stops a test program before `main`, and forks it for each run. That takes half as long as to start it.
+//! The fork server: a test program that stops before `main`, and forks itself for each run.
+//!
+//! A fork takes half as long as starting the program. [`crate::forks`] describes the messages.
 
 use core::ffi::{CStr, c_char, c_int, c_long, c_void};
 use core::ptr::null_mut;
 
-use super::system::{close, exit, open};
-
-include!("forks.rs");
+use crate::forks::{Ended, LONGEST_REQUEST, SERVER_ARGUMENT};
+use crate::system::{close, exit, open};
 
 unsafe extern "C" {
     fn fork() -> c_int;
@@ -24,35 +25,40 @@ const O_RDONLY: c_int = 0;
 const WNOHANG: c_int = 1;
 const PR_SET_CHILD_SUBREAPER: c_int = 36;
 
-/// The arguments and the variables of a forked process point into it.
+/// The body of the latest request. A forked process's arguments and variables point into this buffer.
 static mut REQUEST: [u8; LONGEST_REQUEST] = [0; LONGEST_REQUEST];
 
-/// Returns at once unless this program was started as a server, and otherwise in each forked process.
+/// Serves requests, if this program was started as a fork server. Otherwise this function returns at once.
+///
+/// In a server it returns only in the forked processes, which then go on to `main`.
 ///
 /// # Safety
 ///
-/// These must be the program's own arguments, and it must have one thread.
+/// `count` and `arguments` must be the program's own, and the program must have only one thread.
 pub unsafe fn serve(count: c_int, arguments: *mut *mut c_char) {
-    // The tool looks for the argument's text in the program, so that must not be optimised away.
-    // SAFETY: the supervisor sends no longer a request than there is room for, nor more arguments than it gave.
+    // SAFETY: the supervisor sends no request longer than `REQUEST`, and no more arguments than the server started with.
     unsafe {
+        // The command searches the program's file for the argument's text, so the text must not be optimised away.
         if count < 2 || CStr::from_ptr(*arguments.add(1)) != core::hint::black_box(SERVER_ARGUMENT) {
             return;
         }
-        let (channel, nothing) = (dup(0), open(c"/dev/null".as_ptr(), O_RDONLY));
+        // The channel arrives as standard input. Tests must find nothing to read there.
+        let channel = dup(0);
+        let nothing = open(c"/dev/null".as_ptr(), O_RDONLY);
         dup2(nothing, 0);
         close(nothing);
+        // A test's orphans become the server's children, so that `wait` can see them.
         prctl(PR_SET_CHILD_SUBREAPER, 1usize);
         send(channel, &0u8);
         loop {
             let mut head = [0u32; 2];
             receive(channel, head.as_mut_ptr().cast(), size_of_val(&head));
-            let [length, wanted] = head.map(|it| it as usize);
+            let [length, argument_count] = head.map(|number| number as usize);
             receive(channel, (&raw mut REQUEST).cast(), length);
             match fork() {
                 0 => {
                     close(channel);
-                    return take_on(length, wanted, arguments.add(1));
+                    return apply_request(length, argument_count, arguments.add(1));
                 }
                 ..0 => exit(1),
                 id => {
@@ -64,8 +70,8 @@ pub unsafe fn serve(count: c_int, arguments: *mut *mut c_char) {
     }
 }
 
-/// Makes this process what starting the program with the request would have given.
-unsafe fn take_on(length: usize, wanted: usize, arguments: *mut *mut c_char) {
+/// Gives a forked process the request's working folder, arguments and variables, and a process group of its own.
+unsafe fn apply_request(length: usize, argument_count: usize, arguments: *mut *mut c_char) {
     // SAFETY: as in `serve`. `std` takes a null pointer as the end of the arguments.
     unsafe {
         let request = core::slice::from_raw_parts_mut((&raw mut REQUEST).cast::<u8>(), length);
@@ -74,29 +80,34 @@ unsafe fn take_on(length: usize, wanted: usize, arguments: *mut *mut c_char) {
         if words.next().is_none_or(|folder| chdir(folder) != 0) {
             exit(127);
         }
-        for (at, word) in words.by_ref().take(wanted).chain([null_mut()]).enumerate() {
-            *arguments.add(at) = word;
+        for (index, word) in words.by_ref().take(argument_count).chain([null_mut()]).enumerate() {
+            *arguments.add(index) = word;
         }
-        words.for_each(|setting| _ = putenv(setting));
+        for setting in words {
+            putenv(setting);
+        }
     }
 }
 
+/// Waits for a forked process to end.
 fn wait(id: c_int) -> Ended {
-    let (mut status, mut usage) = (0, [0; 18]);
-    // SAFETY: `usage` is as large as `struct rusage`. No signal has a handler, so none interrupts the wait.
+    let mut status = 0;
+    let mut usage = [0; 18];
+    // SAFETY: `usage` is as large as `struct rusage`. No signal has a handler, so no signal interrupts the wait.
     let has_orphans = unsafe {
         wait4(id, &mut status, 0, &mut usage);
         wait4(-1, null_mut(), WNOHANG, null_mut()) >= 0
     };
-    let [user_seconds, user_micros, system_seconds, system_micros, peak, ..] = usage.map(i64::from);
-    [status.into(), (user_seconds + system_seconds) * 1_000_000 + user_micros + system_micros, peak, has_orphans.into()]
+    let [user_seconds, user_micros, system_seconds, system_micros, peak_kibibytes, ..] = usage.map(i64::from);
+    let cpu_micros = (user_seconds + system_seconds) * 1_000_000 + user_micros + system_micros;
+    [status.into(), cpu_micros, peak_kibibytes, has_orphans.into()]
 }
 
-/// Ends the server once the supervisor has gone.
+/// Reads exactly `length` bytes. If the supervisor has gone, the server exits.
 unsafe fn receive(channel: c_int, buffer: *mut u8, length: usize) {
     let mut done = 0;
     while done < length {
-        // SAFETY: the caller has room for `length` bytes.
+        // SAFETY: `buffer` has room for `length` bytes.
         match unsafe { read(channel, buffer.add(done).cast(), length - done) } {
             ..=0 => exit(0),
             more => done += more as usize,
@@ -105,6 +116,6 @@ unsafe fn receive(channel: c_int, buffer: *mut u8, length: usize) {
 }
 
 fn send<T>(channel: c_int, value: &T) {
-    // SAFETY: it reads only the value, which is plain numbers.
+    // SAFETY: `write` reads only the value, which consists of plain numbers.
     unsafe { write(channel, (&raw const *value).cast(), size_of::<T>()) };
 }

@@ -1,77 +1,91 @@
-// The head of the file that the tool and a test's processes all map. Both sides compile this text.
-// After it come a `Values` for each site, and then a byte for each, which is set once the site is reached.
+//! The layout of the shared memory: a file that the command and all processes of a test map. Both sides compile this file.
+//!
+//! The memory has three parts, in this order:
+//!
+//! 1. one [`Header`];
+//! 2. a [`Values`] for each site;
+//! 3. a byte for each site, which the probe sets to 1 when the site is reached.
 
-/// Test processes inherit the board here, so that it reaches children that have no environment.
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+/// The descriptor at which a test's processes inherit the file. It also reaches children that get no environment.
 pub const MEMORY_FD: i32 = 198;
-/// For children that were started with all other descriptors closed.
+/// The variable that holds the file's path. It serves children that were started with their descriptors closed.
 pub const MEMORY_VARIABLE: &core::ffi::CStr = c"FITCHECK_SHARED_MEMORY";
+/// The first word of the file. The probe ignores a file that starts in any other way.
 pub const MAGIC: u64 = u64::from_le_bytes(*b"fitcheck");
 pub const MAX_SITES: usize = 1 << 22;
+/// The largest step limit. The probe reads the fuel as a signed number, and stops when that is negative.
 pub const MOST_FUEL: u64 = i64::MAX as u64;
-/// The `site` of an unmutated run that records every site.
+/// The value of [`Header::site`] for a run that has no mutant and records every site.
 pub const TRACE: u64 = u64::MAX;
 
+/// The command's orders for one run, and the probe's findings about that run.
 #[repr(C)]
 pub struct Header {
     pub magic: AtomicU64,
     pub site_count: AtomicU64,
-    /// The one site to switch, or `TRACE`.
+    /// The one site to switch, or [`TRACE`].
     pub site: AtomicU64,
-    /// Which of the site's mutants to switch to.
+    /// Which of that site's mutants to switch on. 0 stands for the original code.
     pub choice: AtomicU64,
     /// The site that records the values of the switched expression.
     pub watched: AtomicU64,
-    /// The site that marks the use of shared state. It is recorded under a mutant too.
+    /// The site that marks the use of shared state. This site is recorded under a mutant too.
     pub state_site: AtomicU64,
-    /// Set by a process that asks for the date or the time of day, where that can be seen.
+    /// Not 0 if a process has asked for the date or the time of day. Only some systems let the probe see that.
     pub read_date: AtomicU64,
     /// Not 0 if the tests' constants are to be evaluated before `main`.
     pub evaluates: AtomicU64,
-    /// The steps that may still be taken. It is at most `MOST_FUEL`, until it wraps.
+    /// The number of steps that may still be taken. It starts at [`MOST_FUEL`] or less, and wraps around below 0.
     pub fuel: AtomicU64,
-    /// Set, and never cleared, by the first process that passes the limit.
+    /// Not 0 if the probe has ended a process for passing the step limit. The probe never clears this field.
     pub stopped: AtomicU64,
-    /// How many steps are still taken once the fuel is gone, to see what the program is doing.
+    /// How many steps the program may take after the fuel is gone. The probe samples these steps into the fields below,
+    /// which show what the program was doing.
     pub sampled_steps: AtomicU64,
-    /// For each kind of step, the highest address on the stack at which one was sampled. That is in the outermost call.
+    /// For each kind of step, the highest stack address at which a step was sampled. The stack grows downwards, so the
+    /// highest address belongs to the outermost call.
     pub sampled_heights: [AtomicU64; STEP_KINDS],
-    /// For each kind, how many were sampled, by a hash of the step's place and of the depth of the stack.
+    /// For each kind of step, the counts of sampled steps. A hash of a step's place and stack address picks its bucket.
     pub samples: [[AtomicU32; SAMPLE_BUCKETS]; STEP_KINDS],
     /// The place of the outermost `while` or `loop` among the sampled steps.
     pub loop_place: AtomicU64,
-    /// The stack in an early turn of that loop, in one halfway, and in a late one.
+    /// Three copies of that loop's stack frame: from an early turn, from a turn halfway, and from a late turn.
     pub loop_frames: [Frame; 3],
 }
 
-/// The innermost part of a thread's stack, which holds the variables of the function that is running.
+/// A copy of the innermost part of a thread's stack, which holds the variables of the running function.
 #[repr(C)]
 pub struct Frame {
-    /// When it was copied. 0 if it has not been.
+    /// The value of [`Header::fuel`] when the copy was made, or 0 if no copy was made.
     pub fuel: AtomicU64,
     pub words: [AtomicU64; FRAME_WORDS],
 }
 
-/// On Unix, more than this stands above any frame of a test: the harness's frames, and the thread's own data.
+/// The length of a [`Frame`]. On Unix, it is safe to read this many words above any frame of a test, because the
+/// harness's frames and the thread's own data take more room than that.
 pub const FRAME_WORDS: usize = if cfg!(unix) { 256 } else { 0 };
+
+/// The number of kinds of step. A step's kind is `place % STEP_KINDS`.
+pub const STEP_KINDS: usize = 4;
 /// The kind of step that is a turn of a `while` or a `loop`.
 pub const OPEN_STEP: usize = 1;
-
 pub const SAMPLE_BUCKETS: usize = 1 << 8;
-/// A step's kind is what its place leaves when it is divided by this.
-pub const STEP_KINDS: usize = 4;
 
-/// A digest of the values that an expression had, in order.
+/// A digest of the values that an expression had, in order, and their number.
 #[repr(C)]
 pub struct Values {
     pub digest: AtomicU64,
     pub count: AtomicU64,
 }
 
-/// Each value multiplies the digest by this, so that the digests of two runs can be joined.
+/// Each new value makes the digest `digest * DIGEST_BASE + hash`. The digests of two runs can therefore be joined.
 pub const DIGEST_BASE: u64 = 0x9e37_79b9_7f4a_7c15;
-/// A count that has come this far says that the digest is incomplete.
+/// The limit of [`Values::count`]. A digest whose count has reached the limit is incomplete.
 pub const MOST_VALUES: u64 = 1 << 14;
 
+/// The length of the shared memory for a program with this many sites.
 pub const fn memory_bytes_for(sites: usize) -> usize {
     size_of::<Header>() + sites * (size_of::<Values>() + 1)
 }

@@ -1,9 +1,9 @@
-//! Finds the board on Unix.
+//! Finds and maps the shared memory on Unix.
 
 use core::ffi::{c_char, c_int, c_void};
 use core::ptr::NonNull;
 
-use super::{MEMORY_FD, MEMORY_VARIABLE, Header, MAGIC, MAX_SITES, memory_bytes_for};
+use crate::shared_memory::{Header, MAGIC, MAX_SITES, MEMORY_FD, MEMORY_VARIABLE, memory_bytes_for};
 
 unsafe extern "C" {
     fn _exit(status: c_int) -> !;
@@ -26,22 +26,24 @@ const O_RDWR: c_int = 2;
 const PROT_READ_WRITE: c_int = 3;
 const MAP_SHARED: c_int = 1;
 
+/// Ends the process without running any destructor or exit handler.
 pub fn exit(status: c_int) -> ! {
-    // SAFETY: takes no pointers.
+    // SAFETY: `_exit` takes no pointers.
     unsafe { _exit(status) }
 }
 
+/// Maps the inherited file, or else the file that the variable names.
 pub fn map_memory() -> Option<*const Header> {
     // SAFETY: the name ends in a zero byte, and `open` only gets what `getenv` found.
     map(MEMORY_FD).or_else(|| unsafe {
         let fd = open(NonNull::new(getenv(MEMORY_VARIABLE.as_ptr()))?.as_ptr(), O_RDWR);
-        let board = map(fd);
+        let header = map(fd);
         close(fd);
-        board
+        header
     })
 }
 
-/// Only if the file starts as a board does.
+/// Maps the file, if it starts with [`MAGIC`]. The descriptor might belong to some other file.
 fn map(fd: c_int) -> Option<*const Header> {
     let mut head = [0u64; 2];
     // SAFETY: `pread` fills no more than `head`, and the kernel chooses where the map goes.

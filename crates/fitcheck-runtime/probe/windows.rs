@@ -1,12 +1,13 @@
-//! Finds the board on Windows.
+//! Finds and maps the shared memory on Windows.
 //!
-//! A process that finds it by the variable offers it under its own id, for descendants that have no environment.
+//! A process finds the file by an environment variable. It then offers the memory under a name that holds its own
+//! process id. A descendant that was started without an environment tries the names of its ancestors.
 
 use core::ffi::c_void;
 use core::ptr::{NonNull, null, null_mut};
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::{MEMORY_VARIABLE, Header, MAGIC};
+use crate::shared_memory::{Header, MAGIC, MEMORY_VARIABLE};
 
 type Handle = *mut c_void;
 
@@ -37,9 +38,10 @@ const PAGE_READWRITE: u32 = 4;
 const MAP_READ_WRITE: u32 = 6;
 const QUERY_LIMITED_INFORMATION: u32 = 0x1000;
 const LONGEST_PATH: usize = 1024;
-/// Shells and scripts may stand between two programs that have the probe.
+/// How many ancestors are tried. Shells and scripts may stand between two programs that have the probe.
 const MOST_ANCESTORS: usize = 8;
 
+/// Ends the process without running any destructor or exit handler.
 pub fn exit(status: u32) -> ! {
     loop {
         // SAFETY: the handle is always valid.
@@ -48,17 +50,18 @@ pub fn exit(status: u32) -> ! {
 }
 
 pub fn map_memory() -> Option<*const Header> {
-    // SAFETY: each name ends in a zero. The mapping stays open, and so keeps its name. A view starts
-    // a page, and so holds the board's head.
+    // SAFETY: each name ends in a zero. The mapping stays open, and so keeps its name. A view is at least
+    // a page long, so the header's first word can be read.
     unsafe {
         let ancestors = core::iter::successors(parent(GetCurrentProcessId()), |&id| parent(id));
         let offered = |id| NonNull::new(OpenFileMappingW(MAP_READ_WRITE, 0, name_for(id).as_ptr()));
         let mapping = named_by_variable().or_else(|| ancestors.take(MOST_ANCESTORS).find_map(offered))?;
-        let board = NonNull::new(MapViewOfFile(mapping.as_ptr(), MAP_READ_WRITE, 0, 0, 0))?.cast::<Header>();
-        (board.as_ref().magic.load(Relaxed) == MAGIC).then_some(board.as_ptr())
+        let header = NonNull::new(MapViewOfFile(mapping.as_ptr(), MAP_READ_WRITE, 0, 0, 0))?.cast::<Header>();
+        (header.as_ref().magic.load(Relaxed) == MAGIC).then_some(header.as_ptr())
     }
 }
 
+/// Opens a mapping of the file that the variable names, and offers the mapping to descendants.
 fn named_by_variable() -> Option<NonNull<c_void>> {
     let mut path = [0; LONGEST_PATH];
     // SAFETY: each name ends in a zero, and no more of the value is written than there is room for.
@@ -75,9 +78,9 @@ fn named_by_variable() -> Option<NonNull<c_void>> {
 }
 
 fn parent(id: u32) -> Option<u32> {
-    // As `PROCESS_BASIC_INFORMATION`, whose last field is the parent's id.
+    // This has the layout of `PROCESS_BASIC_INFORMATION`, whose last field is the parent's id.
     let mut basics = [0usize; 6];
-    // SAFETY: it writes no more than the length that it is given.
+    // SAFETY: the query writes no more than the length that it is given.
     unsafe {
         let process = NonNull::new(OpenProcess(QUERY_LIMITED_INFORMATION, 0, id))?.as_ptr();
         let status =
@@ -87,12 +90,16 @@ fn parent(id: u32) -> Option<u32> {
     }
 }
 
+/// The name under which a process offers the memory. Its last eight letters spell the id, four bits to a letter.
 fn name_for(id: u32) -> [u16; 32] {
-    let mut name = *b"fitcheck-board-........";
-    name.iter_mut().rev().zip(0..8).for_each(|(letter, place)| *letter = b'a' + (id >> (4 * place) & 15) as u8);
+    let mut name = *b"fitcheck-memory-........";
+    for (letter, place) in name.iter_mut().rev().zip(0..8) {
+        *letter = b'a' + ((id >> (4 * place)) & 15) as u8;
+    }
     wide(&name)
 }
 
+/// Converts ASCII to UTF-16, padded with zeros.
 fn wide(ascii: &[u8]) -> [u16; 32] {
-    core::array::from_fn(|at| ascii.get(at).copied().unwrap_or_default().into())
+    core::array::from_fn(|index| ascii.get(index).copied().unwrap_or_default().into())
 }

@@ -1,41 +1,57 @@
 //! The code that `cargo fitcheck` compiles into the crate under test, and the protocols by which it talks to that code.
 //!
-//! The code is kept as text, because the user's own compiler must build it.
+//! There are two such libraries. The *probe*, in the folder `probe`, is linked into every woven program. The *caller*,
+//! in the folder `caller`, turns the tested crate into a program that calls the crate's functions on request.
+//!
+//! This crate holds both as text, because the user's own compiler must build them. They may use only what Rust 1.89
+//! has, and no dependency. In fitcheck's repository, two unpublished packages in the folder `lint` compile the same
+//! files, so that rustfmt, clippy and editors see them.
 //!
 //! This crate is a part of `cargo-fitcheck`, and its API may change in any release.
 
-/// The files of the probe, by name. The probe switches a mutant on, counts steps and records the sites that run.
-pub const PROBE_FILES: [(&str, &str); 7] = [
-    ("clock.rs", include_str!("../probe/clock.rs")),
-    ("forks.rs", include_str!("../probe/forks.rs")),
-    ("server.rs", include_str!("../probe/server.rs")),
-    ("lib.rs", include_str!("../probe/lib.rs")),
-    ("shared_memory.rs", include_str!("../probe/shared_memory.rs")),
-    ("unix.rs", include_str!("../probe/unix.rs")),
-    ("windows.rs", include_str!("../probe/windows.rs")),
-];
+#[path = "../probe/forks.rs"]
+pub mod forks;
+#[path = "../probe/shared_memory.rs"]
+pub mod shared_memory;
+#[path = "../caller/wire.rs"]
+pub mod wire;
 
-/// The files of the caller, by name. The caller is a program that calls the crate's functions on request.
-pub const CALLER_FILES: [(&str, &str); 4] = [
-    ("caller.rs", include_str!("../caller/caller.rs")),
-    ("laws.rs", include_str!("../caller/laws.rs")),
-    ("make.rs", include_str!("../caller/make.rs")),
-    ("wire.rs", include_str!("../caller/wire.rs")),
-];
+/// The name of the root file, in both [`PROBE_FILES`] and [`CALLER_FILES`].
+pub const ROOT_FILE: &str = "lib.rs";
 
-/// The layout of the file that the command shares with the probe.
-pub mod shared_memory {
-    use std::sync::atomic::{AtomicU32, AtomicU64};
-
-    include!("../probe/shared_memory.rs");
+macro_rules! embed {
+    ($folder:literal: $($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name)))),*]
+    };
 }
 
-/// The messages between the sandbox and a fork server.
-pub mod forks {
-    include!("../probe/forks.rs");
-}
+/// The name and the text of each file of the probe.
+pub const PROBE_FILES: &[(&str, &str)] = embed!("probe":
+    "clock.rs", "forks.rs", "lib.rs", "server.rs", "shared_memory.rs", "steps.rs", "unix.rs", "values.rs", "windows.rs",
+);
 
-/// The messages between the command and the caller.
-pub mod wire {
-    include!("../caller/wire.rs");
+/// The name and the text of each file of the caller. The library's `LAW_FILES` must be written to the same folder.
+pub const CALLER_FILES: &[(&str, &str)] = embed!("caller":
+    "choose.rs", "input.rs", "laws.rs", "lib.rs", "make.rs", "operation.rs", "serve.rs", "system.rs", "wire.rs",
+);
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::fs;
+    use std::path::Path;
+
+    use super::*;
+
+    /// A file that is left out would compile in this repository, and fail only on a user's machine.
+    #[test]
+    fn every_file_is_embedded() {
+        for (folder, files) in [("probe", PROBE_FILES), ("caller", CALLER_FILES)] {
+            let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+            let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
+            let on_disk: BTreeSet<String> = names.filter(|name| name.ends_with(".rs")).collect();
+            let embedded: BTreeSet<String> = files.iter().map(|&(name, _)| name.to_owned()).collect();
+            assert_eq!(embedded, on_disk);
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Compiles one crate with guests in it, straight with rustc and the arguments that cargo gave it.
+//! Compiles one crate with injected items in it. This calls rustc directly, with the arguments that cargo gave rustc.
 
 use std::fs;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
-use fitcheck_runtime::CALLER_FILES;
+use fitcheck_runtime::{CALLER_FILES, ROOT_FILE};
 use fitcheck_sandbox::{Invocation, Job, Limits, Outcome, ProcessEnd, Supervisor};
 use fitcheck_source::sources::Sources;
 use fitcheck_source::weave::{CompileError, PROBE_CRATE, Plan, Woven};
@@ -17,23 +17,55 @@ use super::shim::{Call, Unit};
 use super::woven::locate;
 use crate::project::{Contents, WorkspaceCopy};
 
+/// The name under which the tested crate sees the caller's library.
 pub const CALLER_CRATE: &str = "__fitcheck_caller";
 const LONGEST_BUILD: Duration = Duration::from_secs(600);
-/// Cargo's flags that say what to make and how to report. Each has a value.
+/// The flags by which cargo tells rustc what to make and how to report. Each has a value. Each product sets its own.
 const REPLACED_FLAGS: [&str; 5] = ["--emit", "--out-dir", "--crate-type", "--json", "--error-format"];
+/// The beginnings of the `-C` options that are dropped from cargo's arguments.
 const REPLACED_OPTIONS: [&str; 4] = ["extra-filename=", "lto", "opt-level=", "codegen-units="];
 
+/// What a [`Host`] compiles its crate into.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Product {
     /// A program that serves calls.
     Caller,
-    /// Optimised LLVM IR of the exported functions, with identical ones merged.
+    /// Optimised LLVM IR of the exported functions. Functions that turn out identical are merged.
     OptimisedCode,
-    /// Nothing but the verdict of the compiler on the unit tests, with the project's own lints.
+    /// Only the compiler's errors in the crate and its unit tests, with the project's own lints.
     Diagnostics,
 }
 
-/// What it takes to compile one product, again and again.
+impl Product {
+    /// The name of the product's own folder, inside fitcheck's working folder.
+    fn folder_name(self) -> &'static str {
+        match self {
+            Self::Caller => "calls",
+            Self::OptimisedCode => "proofs",
+            Self::Diagnostics => "lints",
+        }
+    }
+
+    /// The flags that make rustc produce this product.
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Caller => &["--crate-type=bin", "-Cpanic=unwind"],
+            Self::Diagnostics => &["--test", "--emit=metadata"],
+            // Linking dead code keeps every static visible to other crates. The optimiser would otherwise drop a static
+            // that only tests read, or assume the value of a static that only tests write.
+            Self::OptimisedCode => &[
+                "--crate-type=cdylib",
+                "--emit=llvm-ir",
+                "-Copt-level=1",
+                "-Cpasses=mergefunc",
+                "-Ccodegen-units=1",
+                "-Clink-dead-code",
+            ],
+        }
+    }
+}
+
+/// The folders and arguments for one product. They are prepared once, since a repair compiles the product again.
 struct Compiler {
     dir: Utf8PathBuf,
     source: WorkspaceCopy,
@@ -42,10 +74,12 @@ struct Compiler {
     args: Vec<String>,
 }
 
+/// A crate into which items can be injected.
 pub struct Host<'a> {
     builder: Builder<'a>,
+    /// The call by which cargo compiled the crate.
     call: Call,
-    /// The copy of the source that the call names.
+    /// The root of the copy of the workspace that the call's arguments refer to.
     source_root: Utf8PathBuf,
 }
 
@@ -54,13 +88,17 @@ impl<'a> Host<'a> {
         Self { builder, call: unit.call.clone(), source_root: source_root.to_owned() }
     }
 
-    /// How to start what was built, as a test of the crate would be.
+    /// How to start a built program: in the folder and with the variables that a test of the crate would get.
     pub fn invocation(&self, program: Utf8PathBuf) -> Invocation {
         let dir = self.call.env.get("CARGO_MANIFEST_DIR").map_or(self.call.dir.as_str(), String::as_str).into();
         Invocation { program: program.into(), dir, env: self.call.env.clone(), ..Invocation::default() }
     }
 
-    /// Leaves out the guests that do not compile. The inner error is the compiler's word on the rest.
+    /// Compiles the product, and returns its path and the source that it was made from.
+    ///
+    /// Injected items that do not compile are dropped from `plan`. If the rest does not compile either, the inner error
+    /// is the compiler's first message. The outer error means that the compiler could not be run.
+    ///
     /// `all_checks` turns on overflow checks and debug assertions, whatever the profile says.
     pub fn build(
         &self,
@@ -82,18 +120,14 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// The errors that the project's own unit tests would have with this source.
+    /// The errors that the compiler reports when it builds the crate's unit tests from the source `woven`.
     pub fn errors_in_tests(&self, sources: &Sources, woven: &Woven) -> Result<Vec<CompileError>> {
         Ok(self.compile(&mut self.prepare(Product::Diagnostics, false)?, sources, woven)?.1)
     }
 
     fn prepare(&self, product: Product, all_checks: bool) -> Result<Compiler> {
         let Builder { workspace, layout, .. } = self.builder;
-        let dir = layout.work().join(match product {
-            Product::Caller => "calls",
-            Product::OptimisedCode => "proofs",
-            Product::Diagnostics => "lints",
-        });
+        let dir = layout.work().join(product.folder_name());
         let source = WorkspaceCopy::new(workspace, &dir.join("source"), Contents::Links);
         source.prepare()?;
         let output = dir.join("output").with_extension(std::env::consts::EXE_EXTENSION);
@@ -115,7 +149,7 @@ impl<'a> Host<'a> {
         sources: &Sources,
         woven: &Woven,
     ) -> Result<(Outcome, Vec<CompileError>)> {
-        let files = woven.files.iter().map(|(&id, it)| (sources[id].path.as_path(), it.text.as_str()));
+        let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
         compiler.source.sync(&files.collect())?;
         let outcome = self.rustc(&mut compiler.supervisor, &compiler.dir, &compiler.args)?;
         let messages = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
@@ -124,10 +158,12 @@ impl<'a> Host<'a> {
         Ok((outcome, errors))
     }
 
+    /// Cargo's arguments for rustc, changed to make `product` from the copy of the workspace at `source_root`.
     fn arguments(&self, source_root: &Utf8Path, product: Product) -> Vec<String> {
         let mut given =
             self.call.args[1..].iter().map(|arg| arg.replace(self.source_root.as_str(), source_root.as_str()));
-        let (mut args, mut is_optimised) = (Vec::new(), false);
+        let mut args = Vec::new();
+        let mut is_optimised = false;
         while let Some(arg) = given.next() {
             let arg = if arg == "-C" { format!("-C{}", given.next().unwrap_or_default()) } else { arg };
             let option = arg.strip_prefix("-C").unwrap_or_default();
@@ -137,71 +173,63 @@ impl<'a> Host<'a> {
             } else if product == Product::Diagnostics && (arg == "--test" || arg == "--cap-lints=allow") {
                 continue;
             } else if arg == "--test" {
-                // The `#[test]` functions then drop out, which saves most of the time.
+                // Without `--test`, rustc leaves out the `#[test]` functions, which saves most of the time.
                 args.push("--cfg=test".to_owned());
             } else if !REPLACED_FLAGS.iter().any(|flag| arg.starts_with(&format!("{flag}=")))
                 && !REPLACED_OPTIONS.iter().any(|name| option.starts_with(name))
             {
-                // Cargo gives a library only the metadata of its dependencies, but a program needs their code.
-                // The metadata stays, since the code's file need not hold it too.
+                // Cargo gives a library only the `.rmeta` files of its dependencies, but a program also needs their
+                // `.rlib` files. Both are passed, since an `.rlib` need not hold the metadata.
                 let code = arg.strip_suffix(".rmeta").map(|stem| format!("--extern={stem}.rlib"));
-                args.extend([arg].into_iter().chain(code));
+                args.push(arg);
+                if let Some(code) = code {
+                    args.push(code);
+                }
             }
         }
-        // The level gives the default for debug assertions, which the profile's own flag overrides.
+        // The dropped `opt-level` set the default for debug assertions. This flag restores that default. It comes first,
+        // so that the profile's own flag overrides it.
         args.insert(0, format!("-Cdebug-assertions={}", if is_optimised { "off" } else { "on" }));
-        let own: &[&str] = match product {
-            Product::Caller => &["--crate-type=bin", "-Cpanic=unwind"],
-            Product::Diagnostics => &["--test", "--emit=metadata"],
-            // Linking dead code keeps every static in sight of other crates. The optimiser would otherwise
-            // drop one that only tests read, or fix the value of one that only tests write.
-            Product::OptimisedCode => &[
-                "--crate-type=cdylib",
-                "--emit=llvm-ir",
-                "-Copt-level=1",
-                "-Cpasses=mergefunc",
-                "-Ccodegen-units=1",
-                "-Clink-dead-code",
-            ],
-        };
-        args.extend(own.iter().chain(&["--error-format=json"]).map(|&arg| arg.to_owned()));
+        args.extend(product.flags().iter().map(|&flag| flag.to_owned()));
+        args.push("--error-format=json".to_owned());
         args
     }
 
+    /// Returns the path of the caller's library. The library is compiled into `dir`, unless it is there already.
     fn caller_library(&self, supervisor: &mut Supervisor, dir: &Utf8Path) -> Result<Utf8PathBuf> {
         let given = &self.call.args;
         let probe = given.iter().filter(|arg| arg.starts_with(&format!("--extern={PROBE_CRATE}=")));
         let target = given.windows(2).filter(|pair| pair[0] == "--target").flatten();
         let mut args: Vec<String> = probe.chain(target).cloned().collect();
-        let files = [CALLER_FILES, fitcheck::__private::LAW_FILES].concat();
+        let files = [CALLER_FILES, &fitcheck::__private::LAW_FILES].concat();
         let digest = blake3::hash(format!("{files:?}{args:?}").as_bytes()).to_hex();
         let library = dir.join(format!("lib{CALLER_CRATE}-{}.rlib", &digest[..16]));
-        if !library.exists() {
-            files.iter().try_for_each(|(name, text)| fs::write(dir.join(name), text))?;
-            let (root, draft) = (dir.join(CALLER_FILES[0].0), dir.join("draft.rlib"));
-            let fixed = ["--crate-name", CALLER_CRATE, "--crate-type=rlib", "--edition=2024", "--cap-lints=allow"];
-            args.extend(
-                fixed
-                    .into_iter()
-                    .chain([root.as_str(), "-Cdebug-assertions=off", "-o", draft.as_str()])
-                    .map(str::to_owned),
-            );
-            let outcome = self.rustc(supervisor, dir, &args)?;
-            ensure!(outcome.end == ProcessEnd::Exited(0), "could not compile the caller:\n{}", outcome.stderr);
-            fs::rename(draft, &library)?;
+        if library.exists() {
+            return Ok(library);
         }
+        for (name, text) in files {
+            fs::write(dir.join(name), text)?;
+        }
+        let root = dir.join(ROOT_FILE);
+        let draft = dir.join("draft.rlib");
+        let flags = ["--crate-name", CALLER_CRATE, "--crate-type=rlib", "--edition=2024", "--cap-lints=allow"];
+        args.extend(flags.map(str::to_owned));
+        args.extend([root.as_str(), "-Cdebug-assertions=off", "-o", draft.as_str()].map(str::to_owned));
+        let outcome = self.rustc(supervisor, dir, &args)?;
+        ensure!(outcome.end == ProcessEnd::Exited(0), "could not compile the caller:\n{}", outcome.stderr);
+        fs::rename(draft, &library)?;
         Ok(library)
     }
 
+    /// Runs the compiler that cargo used, in cargo's folder and with cargo's variables. If `args` are too long for a
+    /// command line, they are written to a file in `dir`.
     fn rustc(&self, supervisor: &mut Supervisor, dir: &Utf8Path, args: &[String]) -> Result<Outcome> {
-        let args = shortened(args, &dir.join("arguments"))?;
-        let Call { args: given, dir, env, .. } = self.call.clone();
-        let program = given[0].clone();
         let invocation = Invocation {
-            program,
-            args,
-            dir: dir.into(),
-            env,
+            program: self.call.args[0].clone(),
+            args: shortened(args, &dir.join("arguments"))?,
+            dir: self.call.dir.clone().into(),
+            env: self.call.env.clone(),
+            // The variable names a job server that ended with cargo.
             unset: vec!["CARGO_MAKEFLAGS".to_owned()],
             can_fork: false,
         };
