@@ -1,18 +1,20 @@
-//! The files in `tests/cases`: pieces of source, each followed by what a pure stage makes of it.
+//! Runs the cases in `tests/cases`. A case is a piece of source, followed by the lines that a stage makes of it.
 //!
-//! `UPDATE_EXPECT=1 cargo test` writes the results anew, to be read in the diff.
+//! Each result line starts with `=>`, and an empty line separates two cases. To add a case, write only its source. Then
+//! `UPDATE_EXPECT=1 cargo test -p fitcheck-source` writes the results, which you check in the diff.
 
 const RESULT: &str = "    => ";
 
-/// Cases are set apart by empty lines.
+/// Checks that each case in the file `name` is followed by what `results` gives for its source.
 pub fn check(name: &str, results: impl Fn(&str) -> Vec<String>) {
     let file = expect_test::expect_file![format!("{}/tests/cases/{name}", env!("CARGO_MANIFEST_DIR"))];
-    let rewritten = |case: &str| {
+    let with_new_results = |case: &str| {
         let source: Vec<&str> = case.lines().filter(|line| !line.starts_with(RESULT)).collect();
-        let source = source.join("\n");
-        let results = results(&source);
-        results.iter().flat_map(|result| result.lines()).fold(source, |case, line| format!("{case}\n{RESULT}{line}"))
-            + "\n"
+        let mut case = source.join("\n");
+        for line in results(&case).iter().flat_map(|result| result.lines()) {
+            case += &format!("\n{RESULT}{line}");
+        }
+        case + "\n"
     };
-    file.assert_eq(&file.data().split("\n\n").map(rewritten).collect::<Vec<_>>().join("\n"));
+    file.assert_eq(&file.data().split("\n\n").map(with_new_results).collect::<Vec<_>>().join("\n"));
 }

@@ -1,8 +1,8 @@
-//! The one distinction between errors that callers act on: the exit code.
+//! The error for a mistake of the user's. Callers tell it from other errors to choose the exit code.
 
 use std::fmt;
 
-/// The command line or a comment in the source asks for something impossible.
+/// An error in what the user asked for, on the command line or in a comment in the source.
 ///
 /// Every other error means that nothing could be measured.
 #[derive(Debug)]
@@ -16,7 +16,7 @@ impl fmt::Display for UsageError {
 
 impl std::error::Error for UsageError {}
 
-/// Returns a [`UsageError`] error from the enclosing function.
+/// Returns a [`UsageError`] from the enclosing function.
 #[macro_export]
 macro_rules! bail_usage {
     ($($message:tt)*) => {

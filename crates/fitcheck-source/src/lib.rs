@@ -6,7 +6,7 @@
 //! 2. [`sources`] holds a workspace's files.
 //! 3. [`mutate`] finds the mutants in those files.
 //! 4. [`weave`] puts all the mutants into one copy of the source, each behind a switch.
-//! 5. [`api`] lists a crate's functions, for the search for witnesses.
+//! 5. [`api`] lists a crate's functions, so that the search for witnesses can call them.
 //!
 //! This crate is a part of `cargo-fitcheck`, and its API may change in any release.
 

@@ -8,18 +8,20 @@ use cargo_metadata::Edition;
 
 use crate::syntax::Code;
 
+/// An index into [`Sources::files`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct FileId(pub usize);
 
+/// Whether a file is mutated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// Tests, examples, build scripts, and packages that are not selected.
+    /// The file is read but not mutated. Tests, examples, build scripts and unselected packages have this role.
     Support,
-    /// Code to mutate.
+    /// The file holds code to mutate.
     Product,
 }
 
-/// The first file of a crate.
+/// What is known of a crate, kept with its root file, such as `src/lib.rs`.
 #[derive(Clone, Copy, Debug)]
 pub struct Root {
     pub proc_macro: bool,
@@ -27,20 +29,24 @@ pub struct Root {
 
 #[derive(Debug)]
 pub struct SourceFile {
-    /// Relative to the workspace root.
+    /// The path, relative to the workspace root.
     pub path: Utf8PathBuf,
     pub code: Code,
     pub edition: Edition,
     pub role: Role,
-    /// Its `mod` declaration is marked to be skipped.
+    /// The `mod` declaration of this file has `#[mutants::skip]`.
     pub skipped: bool,
-    /// The patterns of `#[mutants::exclude_re]` that cover all of it.
+    /// The patterns of `#[mutants::exclude_re]` that cover the whole file.
     pub excluded: Vec<String>,
+    /// The file's code is run by the build itself, as that of a proc macro or a build script is.
     pub runs_at_build_time: bool,
-    /// Git ignores it, so it may hold secrets. It is not mutated, since a report holds the text of each mutated file.
+    /// Git ignores the file, so it may hold secrets. A private file is not mutated, because a report holds the text of
+    /// each mutated file.
     pub is_private: bool,
+    /// Set if this file is the root of a crate.
     pub root: Option<Root>,
-    /// The first crate that has it as code to mutate, and its module there.
+    /// The first crate that has this file as code to mutate, as an index into [`Sources::crates`], and the path of the
+    /// file's module in that crate.
     pub home: Option<(usize, Vec<String>)>,
 }
 
@@ -49,30 +55,34 @@ pub struct SourceFile {
 pub struct Crate {
     pub package: String,
     pub name: String,
-    /// Relative to the workspace root, as is its first file.
+    /// The package's folder, relative to the workspace root.
     pub package_dir: Utf8PathBuf,
+    /// The crate's root file, relative to the workspace root.
     pub root: Utf8PathBuf,
     pub edition: Edition,
     pub is_binary: bool,
     pub has_unit_tests: bool,
 }
 
-/// A file that holds code to mutate, and the reason why it cannot be.
+/// A file that should be mutated but cannot be, and the cause.
 #[derive(Clone, Debug)]
 pub struct Unreadable {
     pub path: Utf8PathBuf,
     pub cause: String,
 }
 
+/// All the Rust files of a workspace.
 #[derive(Debug, Default)]
 pub struct Sources {
+    /// The workspace's root folder.
     pub root: Utf8PathBuf,
     /// The real path of each file that the compiler reaches through a link.
     pub links: HashMap<Utf8PathBuf, Utf8PathBuf>,
+    /// The files, sorted by path. [`Self::find`] relies on that order.
     pub files: Vec<SourceFile>,
     pub crates: Vec<Crate>,
     pub unreadable: Vec<Unreadable>,
-    /// Markdown that doc attributes include, and so may hold doctests.
+    /// The text of each file that a `#[doc = include_str!(…)]` includes. It may hold doctests.
     pub included_docs: Vec<String>,
 }
 
@@ -89,13 +99,14 @@ impl Sources {
         self.files.iter().enumerate().map(|(index, file)| (FileId(index), file))
     }
 
+    /// The file at a path that is relative to the workspace root.
     pub fn find(&self, path: &Utf8Path) -> Option<FileId> {
         let path = normalise(path);
         let path = self.links.get(&path).unwrap_or(&path);
         self.files.binary_search_by(|file| file.path.cmp(path)).ok().map(FileId)
     }
 
-    /// A library of one file, for the tests of the stages that need no disk.
+    /// A workspace with one library of one file, for tests. Panics if `text` cannot be split into Rust tokens.
     pub fn of_text(text: &str) -> Self {
         let file = SourceFile {
             path: "src/lib.rs".into(),
@@ -109,12 +120,11 @@ impl Sources {
             root: Some(Root { proc_macro: false }),
             home: Some((0, Vec::new())),
         };
-        let (package, name, root) = ("subject".to_owned(), "subject".to_owned(), file.path.clone());
         let only = Crate {
-            package,
-            name,
+            package: "subject".to_owned(),
+            name: "subject".to_owned(),
             package_dir: "".into(),
-            root,
+            root: file.path.clone(),
             edition: file.edition,
             is_binary: false,
             has_unit_tests: true,
@@ -129,7 +139,9 @@ pub fn normalise(path: &Utf8Path) -> Utf8PathBuf {
     for component in path.components() {
         match component {
             Utf8Component::CurDir => {}
-            Utf8Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            Utf8Component::ParentDir if normal.file_name().is_some() => {
+                normal.pop();
+            }
             other => normal.push(other),
         }
     }

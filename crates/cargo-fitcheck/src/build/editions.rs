@@ -1,71 +1,68 @@
-//! Which doctests of edition 2021 must not be built as 2024, which makes one program of them all.
+//! Finds the doctests of edition 2021 that must not be built as edition 2024.
 //!
-//! A doctest that stops compiling or passing shows itself. But 2024 also drops the temporaries of an `if let`
-//! before its `else`, and those of a block's last expression before its locals, which may show only under a mutant.
-//! Any type may have a destructor, so this goes by the doctest's own shape.
+//! Building doctests as 2024 is faster, because rustdoc then merges them into one program. If a doctest stops
+//! compiling or passing for that reason, the command sees it and goes back to 2021. But 2024 also drops some
+//! temporaries sooner, and that may show only under a mutant:
+//!
+//! - The temporaries of an `if let` are dropped before its `else`.
+//! - The temporaries of a block's last expression are dropped before the block's variables.
+//!
+//! Any type may have a destructor, so a doctest with either shape counts as *sensitive*, whatever its types are.
 
 use std::collections::HashMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use fitcheck_source::sources::Sources;
+use fitcheck_source::syntax::doctests::{self, Doctest};
 use fitcheck_source::syntax::{Code, Kind, Lines};
 
+/// The doctests whose behaviour may depend on their edition.
 #[derive(Clone, Default)]
 pub struct SensitiveDoctests {
-    /// Whether each fenced doctest is sensitive, by its file and the line of its opening fence.
-    fenced: HashMap<(Utf8PathBuf, usize), bool>,
-    /// Rustdoc gives a doctest from a macro or from an included file a line at which no fence stands.
+    /// Whether each doctest in a Rust file is sensitive, by its file and the number of its first line.
+    by_place: HashMap<(Utf8PathBuf, usize), bool>,
+    /// Some doctest in an included Markdown file is sensitive.
     has_sensitive_included: bool,
 }
 
 impl SensitiveDoctests {
     pub fn of(sources: &Sources) -> Self {
-        let mut fenced = HashMap::new();
+        let mut by_place = HashMap::new();
         for (_, file) in sources.iter() {
-            let (code, lines) = (&file.code, Lines::new(file.code.text()));
-            let comments = code.tokens().iter().filter(|token| token.kind == Kind::DocComment);
-            let comments = comments.map(|token| (lines.line(token.span.start), &code.text()[token.span][3..]));
-            let numbered = comments.flat_map(|(first, text)| (first..).zip(text.lines()));
-            for (line, example) in examples(numbered) {
-                fenced.insert((file.path.clone(), line), may_show_drop_order(&example));
+            let lines = Lines::new(file.code.text());
+            for doctest in doctests::in_rust(&file.code) {
+                // One `#[doc = …]` attribute may hold several doctests.
+                let place = (file.path.clone(), lines.line(doctest.span.start));
+                *by_place.entry(place).or_default() |= is_sensitive(&doctest);
             }
         }
-        let included = sources.included_docs.iter().flat_map(|text| examples(text.lines().enumerate()));
-        let has_sensitive_included = included.into_iter().any(|(_, example)| may_show_drop_order(&example));
-        Self { fenced, has_sensitive_included }
+        let mut included = sources.included_docs.iter().flat_map(|text| doctests::in_markdown(text));
+        Self { by_place, has_sensitive_included: included.any(|doctest| is_sensitive(&doctest)) }
     }
 
-    /// `name` is as in `src/lib.rs - Pool (line 2)`. A doctest whose text is not known counts as sensitive if any could be it.
+    /// Whether the doctest with a name such as `src/lib.rs - Pool (line 2)` may be sensitive.
+    ///
+    /// If a doctest comes from a macro, a block comment or an included file, its name may give a line at which no
+    /// doctest starts. It then counts as sensitive if any doctest of that file is, or any included doctest.
     pub fn contains(&self, name: &str) -> bool {
-        let place = || {
-            let (file, rest) = name.split_once(" - ")?;
-            let line = rest.rsplit_once("(line ")?.1.split(')').next()?.parse().ok()?;
-            Some((fitcheck_sandbox::files::portable(Utf8Path::new(file)), line))
-        };
-        let Some(place) = place() else { return true };
-        let is_any_in_file = || self.fenced.iter().any(|((file, _), &is_sensitive)| is_sensitive && *file == place.0);
-        self.fenced.get(&place).copied().unwrap_or_else(|| self.has_sensitive_included || is_any_in_file())
+        let Some(place) = place_in_name(name) else { return true };
+        let is_any_in_file = || self.by_place.iter().any(|((file, _), &is_sensitive)| is_sensitive && *file == place.0);
+        self.by_place.get(&place).copied().unwrap_or_else(|| self.has_sensitive_included || is_any_in_file())
     }
 }
 
-/// The code between each pair of fences, with the number of the first fence's line.
-fn examples<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Vec<(usize, String)> {
-    let (mut examples, mut open) = (Vec::new(), None);
-    for (number, line) in lines.map(|(number, line)| (number, line.trim())) {
-        if line.starts_with("```") || line.starts_with("~~~") {
-            match open.take() {
-                Some(example) => examples.push(example),
-                None => open = Some((number, String::new())),
-            }
-        } else if let Some((_, text)) = &mut open {
-            // Rustdoc hides such a line, but compiles it.
-            *text += if line == "#" { "" } else { line.strip_prefix("# ").unwrap_or(line) };
-            text.push('\n');
-        }
-    }
-    examples
+/// The file and the line in the name of a doctest.
+fn place_in_name(name: &str) -> Option<(Utf8PathBuf, usize)> {
+    let (file, rest) = name.split_once(" - ")?;
+    let line = rest.rsplit_once("(line ")?.1.split(')').next()?.parse().ok()?;
+    Some((fitcheck_sandbox::files::portable(Utf8Path::new(file)), line))
 }
 
+fn is_sensitive(doctest: &Doctest) -> bool {
+    doctest.includes_a_file || may_show_drop_order(&doctest.code())
+}
+
+/// Whether code has an `if let` with an `else`, or a block that ends in a call. Code that cannot be read counts too.
 fn may_show_drop_order(example: &str) -> bool {
     let Ok(code) = Code::new(example.to_owned()) else { return true };
     let is_call = |at: usize| {
@@ -75,8 +72,8 @@ fn may_show_drop_order(example: &str) -> bool {
     (0..code.tokens().len()).any(|at| match (code.word(at), code.kind(at)) {
         ("if", _) => code.word(at + 1) == "let" && (at..code.statement_end(at)).any(|at| code.word(at) == "else"),
         ("{", Some(Kind::Open(close))) => {
-            let ends = std::iter::successors(Some(at + 1), |&start| Some(code.statement_end(start) + 1));
-            let tail = ends.take_while(|&start| start <= close).last().unwrap_or(close);
+            let statement_starts = std::iter::successors(Some(at + 1), |&start| Some(code.statement_end(start) + 1));
+            let tail = statement_starts.take_while(|&start| start <= close).last().unwrap_or(close);
             (tail..close).any(is_call)
         }
         _ => false,
@@ -109,5 +106,16 @@ mod tests {
             [1, 5, 9].map(|line| sensitive.contains(&format!("src/lib.rs - a (line {line})"))),
             [false, true, true]
         );
+    }
+
+    #[test]
+    fn a_doctest_without_a_fence_or_with_unknown_code_can_be_sensitive() {
+        for text in [
+            "/// Text\n///\n///     let n = { a().b() };\nfn a() {}",
+            "/// Text\n///\n#[doc = \"```\\nlet n = { a().b() };\\n```\"]\nfn a() {}",
+            "/// Text\n///\n/// ```\n#[doc = include_str!(\"a.txt\")]\n/// ```\nfn a() {}",
+        ] {
+            assert!(SensitiveDoctests::of(&Sources::of_text(text)).contains("src/lib.rs - a (line 3)"), "{text}");
+        }
     }
 }

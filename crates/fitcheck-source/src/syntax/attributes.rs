@@ -1,44 +1,56 @@
-//! What the attributes before an item, a statement or a field mean to us.
+//! Reads the attributes before an item, a statement or a field, as far as they matter to mutation.
 
 use syn::punctuated::Punctuated;
 use syn::{Meta, Token};
 
 use super::{Code, Kind, Span};
 
-/// Attributes whose last path segment marks a function as a test. So does any that ends in `_test`.
+/// The attributes that mark a function as a test, by the last segment of their path. An attribute whose name ends in
+/// `_test` does so too.
 const TEST_ATTRIBUTES: [&str; 10] =
     ["test", "bench", "property", "proptest", "quickcheck", "rstest", "gtest", "test_case", "test_matrix", "proof"];
 
+/// What a run of attributes says about the code that follows it.
 #[derive(Debug, Default)]
 pub struct Attributes {
-    /// The first token after the attributes.
+    /// The index of the first token after the attributes.
     pub end: usize,
-    /// Each `#[cfg(…)]`.
+    /// The span of each `#[cfg(…)]`.
     pub cfgs: Vec<Span>,
+    /// The code is a test, or is compiled only for tests.
     pub test_only: bool,
+    /// The code is a function with an attribute such as `#[test]`.
     pub is_test: bool,
-    /// `#[mutants::skip]`, also inside `cfg_attr`.
+    /// The code has `#[mutants::skip]`, perhaps inside a `cfg_attr`.
     pub skip: bool,
-    /// The patterns of `#[mutants::exclude_re]`, also inside `cfg_attr`.
+    /// The pattern of each `#[mutants::exclude_re]`, including those inside a `cfg_attr`.
     pub excluded: Vec<String>,
-    /// From `#[path]`, also inside `cfg_attr`.
+    /// The value of each `#[path]`, including those inside a `cfg_attr`.
     pub paths: Vec<String>,
-    /// Whether one of the paths holds whatever the configuration.
+    /// Some `#[path]` stands outside any `cfg_attr`, and so holds in every build.
     pub fixed_path: bool,
 }
 
+/// Whether an attribute belongs to the code after it, or to the item around it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Outer,
+    Inner,
+}
+
 impl Attributes {
-    /// The outer attributes and doc comments that start at a token.
+    /// Reads the outer attributes and the `///` comments that start at the token `start`.
     pub fn outer(code: &Code, start: usize) -> Self {
-        Self::read(code, start, false)
+        Self::read(code, start, Style::Outer)
     }
 
-    /// The `#![…]` attributes and `//!` comments that start at a token.
+    /// Reads the `#![…]` attributes and the `//!` comments that start at the token `start`.
     pub fn inner(code: &Code, start: usize) -> Self {
-        Self::read(code, start, true)
+        Self::read(code, start, Style::Inner)
     }
 
-    fn read(code: &Code, start: usize, inner: bool) -> Self {
+    fn read(code: &Code, start: usize, style: Style) -> Self {
+        let inner = style == Style::Inner;
         let mut attributes = Self { end: start, ..Self::default() };
         loop {
             let at = attributes.end;
@@ -54,6 +66,7 @@ impl Attributes {
         }
     }
 
+    /// Takes in one attribute. `name` is the first token inside its brackets.
     fn note(&mut self, code: &Code, span: Span, name: usize) {
         self.is_test |= marks_test(code, name);
         self.test_only |= self.is_test || code.word(name) == "cfg_attr" && marks_test_if(code, name + 2);
@@ -75,18 +88,22 @@ impl Attributes {
     }
 }
 
-/// For the attribute whose path starts at a token.
-fn marks_test(code: &Code, mut last: usize) -> bool {
+/// Whether the attribute whose path starts at the token `path` marks a test.
+fn marks_test(code: &Code, path: usize) -> bool {
+    let mut last = path;
     while code.word(last + 1) == ":" {
         last += 3;
     }
     TEST_ATTRIBUTES.contains(&code.word(last)) || code.word(last).ends_with("_test")
 }
 
-/// For the attributes of a `cfg_attr`, whose predicate starts at a token.
+/// Whether a `cfg_attr` holds an attribute that marks a test. Its predicate starts at the token `predicate`.
 fn marks_test_if(code: &Code, predicate: usize) -> bool {
-    let next = |&at: &usize| Some(code.next_of(at, &[","])).filter(|&it| code.word(it) == ",").map(|comma| comma + 1);
-    std::iter::successors(next(&predicate), next).any(|name| marks_test(code, name))
+    let after_comma = |&at: &usize| {
+        let end = code.next_of(at, &[","]);
+        (code.word(end) == ",").then_some(end + 1)
+    };
+    std::iter::successors(after_comma(&predicate), after_comma).any(|path| marks_test(code, path))
 }
 
 /// Whether a `cfg` predicate can hold only in a test build.

@@ -1,4 +1,7 @@
 //! A source file as a flat list of tokens, for work that must also see inside macros.
+//!
+//! Throughout this crate, a variable called `at` or `index` next to a [`Code`] is the index of a token, and a [`Span`]
+//! counts bytes. An index outside the file is harmless: its word is empty and it has no kind.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,14 +10,15 @@ use proc_macro2::{TokenStream, TokenTree};
 
 use super::{Span, Splice, limits};
 
+/// The kind of a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Ident,
-    /// One character: `::` is two tokens.
+    /// One character of punctuation. So `::` is two tokens.
     Punct,
     Literal,
     DocComment,
-    /// An opening bracket, with the index of its partner.
+    /// An opening bracket, with the index of the bracket that closes it.
     Open(usize),
     Close,
 }
@@ -25,6 +29,7 @@ pub struct Token {
     pub span: Span,
 }
 
+/// The text of a file, and its tokens. Plain comments are not tokens, but doc comments are.
 #[derive(Debug, Default)]
 pub struct Code {
     text: String,
@@ -32,7 +37,7 @@ pub struct Code {
 }
 
 impl Code {
-    /// Fails, with the cause, on text that is not Rust or is nested past the limits.
+    /// Splits `text` into tokens. Fails, with the cause, if the text is not Rust or is nested past the limits.
     pub fn new(text: String) -> Result<Self, String> {
         let source = without_preamble(&text);
         let stream = source.parse().or_else(|_| without_prefixes(&source).parse());
@@ -59,7 +64,7 @@ impl Code {
         self.tokens.get(index).map_or("", |token| &self.text()[token.span])
     }
 
-    /// The text of the token that stands `distance` before another.
+    /// The text of the token that stands `distance` tokens before `index`, or `""` outside the file.
     pub fn word_before(&self, index: usize, distance: usize) -> &str {
         self.word(index.wrapping_sub(distance))
     }
@@ -68,20 +73,22 @@ impl Code {
         self.tokens.get(index).map(|token| token.kind)
     }
 
+    /// The span of a token, or an empty span at the end of the file if there is no such token.
     pub fn span(&self, index: usize) -> Span {
         self.tokens.get(index).map_or(Span::empty(self.text.len()), |token| token.span)
     }
 
-    /// The first token that starts at or after `offset`.
+    /// The index of the first token that starts at or after the byte `offset`.
     pub fn index_at(&self, offset: usize) -> usize {
         self.tokens.partition_point(|token| token.span.start < offset)
     }
 
+    /// The indexes of the tokens that start in `span`.
     pub fn indexes(&self, span: Span) -> Range<usize> {
         self.index_at(span.start)..self.index_at(span.end)
     }
 
-    /// The token after this one, or after its whole group if it opens one.
+    /// The index of the next token. If `index` opens a bracket, that is the token after the closing bracket.
     pub fn skip(&self, index: usize) -> usize {
         match self.kind(index) {
             Some(Kind::Open(close)) => close + 1,
@@ -89,13 +96,18 @@ impl Code {
         }
     }
 
-    /// Whether this is the bracket before a macro's arguments or its rules.
+    /// The span of a token. If the token opens a bracket, the span reaches to the end of the closing bracket.
+    pub fn group_span(&self, index: usize) -> Span {
+        self.span(index).to(self.span(self.skip(index) - 1))
+    }
+
+    /// Whether the token is the bracket that opens a macro's arguments or its rules.
     pub fn opens_macro(&self, index: usize) -> bool {
         matches!(self.kind(index), Some(Kind::Open(_)))
             && (self.word_before(index, 1) == "!" || self.word_before(index, 3) == "macro_rules")
     }
 
-    /// The `;` that ends the statement in which a token stands, or the end of its group.
+    /// The index of the next `;` outside any brackets, or else of the bracket that closes the enclosing group.
     pub fn statement_end(&self, mut index: usize) -> usize {
         while self.word(index) != ";" && !matches!(self.kind(index), None | Some(Kind::Close)) {
             index = self.skip(index);
@@ -103,7 +115,8 @@ impl Code {
         index
     }
 
-    /// The first of `words` from `at` on, outside brackets, or else the end of the group.
+    /// The index of the first of `words` from `at` on, outside any brackets. If there is none, the index of the bracket
+    /// that closes the enclosing group, or of the file's last token.
     pub fn next_of(&self, mut at: usize, words: &[&str]) -> usize {
         while !matches!(self.kind(at), None | Some(Kind::Close)) && !words.contains(&self.word(at)) {
             at = self.skip(at);
@@ -123,6 +136,7 @@ impl Code {
         placeholders.filter_map(|rest| rest.split(['}', ':']).next())
     }
 
+    /// Whether the identifier `name` occurs in `span`.
     pub fn mentions(&self, span: Span, name: &str) -> bool {
         self.idents(span).any(|(_, word)| word == name)
     }
@@ -131,13 +145,15 @@ impl Code {
         Span::new(0, self.text.len())
     }
 
-    /// The path segment before this one, as `Vec` in `Vec::new`.
+    /// The path segment before the token, such as `Vec` before the `new` of `Vec::new`.
     pub fn qualifier(&self, index: usize) -> Option<&str> {
         let qualified = self.word_before(index, 1) == ":" && self.word_before(index, 2) == ":";
         qualified.then(|| self.word_before(index, 3))
     }
 
-    /// The part `within`, after ordered splices, on one line and with the same meaning.
+    /// The code of `within` on one line, with the splices made. The splices must be in order.
+    ///
+    /// The meaning stays the same: comments are dropped, and line breaks in strings are escaped.
     pub fn one_line<'a>(&self, within: Span, splices: impl IntoIterator<Item = &'a Splice>) -> String {
         let mut line = String::with_capacity(within.len());
         let mut done = within.start;
@@ -169,7 +185,7 @@ impl Code {
     }
 }
 
-/// A string literal that spans lines, written on one.
+/// Rewrites a string literal that spans lines so that it fits on one line.
 fn escaped(literal: &str) -> String {
     match syn::parse_str(&literal.replace("\r\n", "\n")) {
         Ok(syn::Lit::Str(text)) => format!("{:?}", text.value()),
@@ -179,7 +195,7 @@ fn escaped(literal: &str) -> String {
     }
 }
 
-/// Blanks a byte order mark and a `#!` line, which rustc skips, and keeps every offset.
+/// Overwrites a byte order mark and a `#!` line with spaces. Rustc skips both. Every offset stays as it was.
 pub(super) fn without_preamble(text: &str) -> Cow<'_, str> {
     let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     if rest.strip_prefix("#!").is_some_and(|line| !line.trim_start().starts_with('[')) {
@@ -191,7 +207,8 @@ pub(super) fn without_preamble(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Before edition 2021 a `#` may follow a name, as in `quote!(#name#generics)`. The lexer refuses that, so it gets an `@`.
+/// Replaces each `#` that directly follows a name by `@`. Editions before 2021 allow such a `#`, as in
+/// `quote!(#name#generics)`, but the lexer refuses it.
 fn without_prefixes(text: &str) -> String {
     let is_prefix = |piece: &str| {
         let word = piece.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
@@ -204,7 +221,7 @@ fn without_prefixes(text: &str) -> String {
     text.split_inclusive('#').flat_map(masked).collect()
 }
 
-/// Uses no recursion, since the nesting is not checked yet.
+/// Turns a tree of tokens into a list. It uses no recursion, because the depth of the tree is not checked yet.
 fn flatten(stream: TokenStream, text: &str) -> Vec<Token> {
     let mut tokens: Vec<Token> = Vec::new();
     let mut outer = Vec::new();
@@ -231,7 +248,7 @@ fn flatten(stream: TokenStream, text: &str) -> Vec<Token> {
             TokenTree::Group(group) => {
                 let close = Span::new(span.end - 1, span.end);
                 let inner = group.stream();
-                // With one owner left, the stream is moved rather than copied.
+                // Dropping the group leaves the stream with one owner, so that it is moved and not copied.
                 drop(group);
                 outer.push((std::mem::replace(&mut trees, inner.into_iter()), tokens.len(), close));
                 span.end = span.start + 1;

@@ -1,18 +1,21 @@
-//! `// fitcheck: skip` and `// fitcheck: equivalent` comments.
+//! Finds the `// fitcheck: skip` and `// fitcheck: equivalent` comments in a file.
 
 use super::{Code, Span};
 
 const EQUIVALENT: &str = "equivalent";
 
+/// A comment that asks to leave some mutants untested.
 #[derive(Debug)]
 pub struct SkipComment {
+    /// The text from `fitcheck:` to the end of the line.
     pub span: Span,
-    /// The token that follows, for a comment on a line of its own.
+    /// The index of the next token, if the comment stands on a line of its own.
     pub precedes: Option<usize>,
-    /// Operator names and mutant ids; none means every mutant. An error is the unreadable text.
+    /// The operators and mutant ids in its brackets. An empty list means every mutant. If the comment cannot be read,
+    /// the error holds its text.
     pub only: Result<Vec<String>, String>,
     pub reason: String,
-    /// The user holds that the mutants change nothing.
+    /// The comment says `equivalent`: the user claims that the mutants change nothing.
     pub claims_equivalence: bool,
 }
 
@@ -43,6 +46,7 @@ pub fn skip_comments(code: &Code) -> Vec<SkipComment> {
     comments
 }
 
+/// Splits a request such as `skip(boundary) why` into the names in its brackets and the reason.
 fn read(request: &str) -> Option<(Vec<String>, &str)> {
     let rest = request
         .strip_prefix("skip")

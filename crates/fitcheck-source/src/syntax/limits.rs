@@ -1,12 +1,12 @@
-//! Bounds on source files. They keep the recursive parser within its stack.
+//! Limits on the size and the nesting of source files. They keep the recursive parser within its stack.
 
 use super::{Code, Kind, Lines};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_BRACKET_DEPTH: usize = 256;
-/// Operators, keywords and calls along one path through the syntax tree.
+/// The most operators, keywords and calls along one path through the syntax tree.
 const MAX_EXPRESSION_DEPTH: usize = 4096;
-/// Only the pages that are used cost memory.
+/// The size of the parser's stack. Only the pages that are used cost memory.
 const STACK_BYTES: usize = 512 << 20;
 
 /// Runs `work` on a stack that is deep enough for any file within the limits.
@@ -17,16 +17,30 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Res
     })
 }
 
-/// An upper bound on how deep the parser is within one pair of brackets.
+/// An upper bound on the depth of the syntax tree at a token. It is the sum of three parts.
 #[derive(Clone, Copy, Default)]
 struct Depth {
+    /// The depth at the innermost open bracket.
     enclosing: usize,
-    /// Since the last comma.
+    /// The operators, keywords and calls since the last comma.
     chain: usize,
-    /// Generic arguments and closure parameters, which stay open across commas.
+    /// The lists of generic arguments or of closure parameters that may be open. A comma does not end them.
     open: usize,
 }
 
+impl Depth {
+    fn total(self) -> usize {
+        self.enclosing + self.chain + self.open
+    }
+
+    /// Starts a new statement, item or arm inside the same brackets.
+    fn restart(&mut self) {
+        self.chain = 0;
+        self.open = 0;
+    }
+}
+
+/// Fails, with the line and the cause, if the code is nested too deeply to be parsed safely.
 pub(super) fn check_nesting(code: &Code) -> Result<(), String> {
     let mut outer: Vec<Depth> = Vec::new();
     let mut depth = Depth::default();
@@ -36,17 +50,17 @@ pub(super) fn check_nesting(code: &Code) -> Result<(), String> {
             (Kind::Open(_), _) => {
                 depth.chain += usize::from(!matches!(before, "#" | "!"));
                 outer.push(depth);
-                depth = Depth { enclosing: depth.enclosing + depth.chain + depth.open, ..Depth::default() };
+                depth = Depth { enclosing: depth.total(), ..Depth::default() };
             }
             (Kind::Close, bracket) => {
                 depth = outer.pop().unwrap_or_default();
                 let next_item = after == "#" || matches!(code.kind(at + 1), Some(Kind::Ident | Kind::DocComment));
                 if bracket == "}" && next_item && !matches!(after, "else" | "as") {
-                    (depth.chain, depth.open) = (0, 0);
+                    depth.restart();
                 }
             }
-            (Kind::Punct, ";") => (depth.chain, depth.open) = (0, 0),
-            (Kind::Punct, ">") if before == "=" => (depth.chain, depth.open) = (0, 0),
+            (Kind::Punct, ";") => depth.restart(),
+            (Kind::Punct, ">") if before == "=" => depth.restart(),
             (Kind::Punct, ",") => depth.chain = 0,
             (Kind::Punct, "<") if code.kind(at.wrapping_sub(1)) == Some(Kind::Ident) && after != "<" => depth.open += 1,
             (Kind::Punct, "|") if matches!(before, "|" | "move") && after != "|" => depth.open += 1,
@@ -63,7 +77,7 @@ pub(super) fn check_nesting(code: &Code) -> Result<(), String> {
         }
         let excess = if outer.len() > MAX_BRACKET_DEPTH {
             format!("brackets are nested more than {MAX_BRACKET_DEPTH} deep")
-        } else if depth.enclosing + depth.chain + depth.open > MAX_EXPRESSION_DEPTH {
+        } else if depth.total() > MAX_EXPRESSION_DEPTH {
             format!("an expression is more than {MAX_EXPRESSION_DEPTH} operators deep")
         } else {
             continue;

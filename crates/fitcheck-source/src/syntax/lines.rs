@@ -1,7 +1,8 @@
-//! Byte offsets as lines and columns, both counted from 1.
+//! Converts between byte offsets and lines and columns. Lines and columns count from 1.
 
 use super::Span;
 
+/// A text, with the offset at which each of its lines starts.
 pub struct Lines<'a> {
     text: &'a str,
     starts: Vec<usize>,
@@ -22,7 +23,7 @@ impl<'a> Lines<'a> {
         self.before(offset).trim_start_matches('\u{feff}').chars().count() + 1
     }
 
-    /// The column as `report.json` counts it.
+    /// The column as `report.json` counts it: in UTF-16 units.
     pub fn utf16_column(&self, offset: usize) -> usize {
         self.before(offset).encode_utf16().count() + 1
     }
@@ -44,6 +45,7 @@ impl<'a> Lines<'a> {
         Span::new(self.starts[self.line(span.start) - 1], end)
     }
 
+    /// The text from the start of the line up to `offset`.
     fn before(&self, offset: usize) -> &str {
         &self.text[self.starts[self.line(offset) - 1]..offset]
     }

@@ -3,6 +3,7 @@
 mod attributes;
 mod code;
 mod comments;
+pub mod doctests;
 mod limits;
 mod lines;
 mod parse;
@@ -19,12 +20,13 @@ pub use lines::Lines;
 pub use parse::{Parsed, parse};
 pub use span::{Span, Splice, apply};
 
-/// The names and numbers in any text.
+/// The names and numbers in a text, which need not be Rust.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// `wish` itself if it is free, or else with the first number from 2 on that makes it so.
+/// The name `wish` if that is free. Otherwise the first free name among `wish_2`, `wish_3` and so on, where `joint`
+/// stands in place of the underscore.
 pub fn free_name(wish: &str, joint: &str, is_free: impl FnMut(&String) -> bool) -> String {
     let numbered = (2..).map(|number| format!("{wish}{joint}{number}"));
     std::iter::once(wish.to_owned()).chain(numbered).find(is_free).unwrap_or_default()

@@ -1,7 +1,7 @@
-//! Parses a file so that the bodies of `macro_rules!` and old editions parse too.
+//! Parses a file with `syn`, including the bodies of `macro_rules!` and the syntax of old editions.
 //!
-//! What the parser would refuse is masked with text of the same length, so every span still
-//! points into the real file.
+//! Whatever `syn` would refuse is first masked: it is overwritten by acceptable text of the same length. For example,
+//! `$name` becomes `_name`. Every span therefore still points into the real file.
 
 use std::collections::HashSet;
 
@@ -10,6 +10,7 @@ use cargo_metadata::Edition;
 use super::code::without_preamble;
 use super::{Code, Kind, Span};
 
+/// The syntax tree of a file.
 pub struct Parsed {
     pub file: syn::File,
     repetitions: Vec<Repetition>,
@@ -18,6 +19,7 @@ pub struct Parsed {
 /// A `$( … ),*` in a macro.
 struct Repetition {
     whole: Span,
+    /// The text between the brackets.
     inner: Span,
 }
 
@@ -26,21 +28,23 @@ impl Parsed {
     pub fn cuts_repetition(&self, span: Span) -> bool {
         self.repetitions
             .iter()
-            .any(|it| span.overlaps(it.whole) && !span.contains(it.whole) && !it.inner.contains(span))
+            .any(|&Repetition { whole, inner }| span.overlaps(whole) && !span.contains(whole) && !inner.contains(span))
     }
 }
 
-/// The spans of the result hold until this thread reads another file.
+/// Parses a file, or says on which line that fails. Call it inside [`super::with_deep_stack`].
+///
+/// The spans in the tree are valid only until this thread parses or tokenises another file.
 pub fn parse(code: &Code, edition: Edition) -> Result<Parsed, String> {
     let mut mask = Mask(without_preamble(code.text()).into_owned());
     let repetitions = mask_macro_variables(code, &mut mask);
     mask_attributes_with_variables(code, &mut mask);
     for (at, word) in code.idents(code.whole()) {
-        // As in `lazy_static!`.
+        // `lazy_static!` declares its statics as `static ref`.
         if word == "ref" && code.word_before(at, 1) == "static" {
-            mask.write(code.span(at), "");
+            mask.blank(code, [at]);
         }
-        // As in `quote!(#name#generics)`, which only old editions allow.
+        // Old editions allow a `#` right after a name, as in `quote!(#name#generics)`.
         if edition <= Edition::E2018 && code.word(at + 1) == "#" && code.span(at).end == code.span(at + 1).start {
             mask.write(code.span(at + 1), "@");
         }
@@ -59,17 +63,29 @@ pub fn parse(code: &Code, edition: Edition) -> Result<Parsed, String> {
     }
 }
 
+/// A copy of the file's text, in which parts are overwritten.
 struct Mask(String);
 
 impl Mask {
+    /// Overwrites `span` with `text`, padded with spaces.
     fn write(&mut self, span: Span, text: &str) {
         self.0.replace_range(span.range(), &format!("{text:0$}", span.len()));
     }
+
+    /// Overwrites the tokens at these indexes with spaces.
+    fn blank(&mut self, code: &Code, tokens: impl IntoIterator<Item = usize>) {
+        for at in tokens {
+            self.write(code.span(at), "");
+        }
+    }
 }
 
+/// Masks each `$name`, and the brackets and separators of each `$(…),*`. Returns those repetitions.
 fn mask_macro_variables(code: &Code, mask: &mut Mask) -> Vec<Repetition> {
     let mut repetitions = Vec::new();
-    let (mut optional, mut lifetimes) = (HashSet::new(), HashSet::new());
+    // A variable that stands for a visibility or an item is blanked, because a name could not stand in its place.
+    let mut blanked = HashSet::new();
+    let mut lifetimes = HashSet::new();
     for at in (0..code.tokens().len()).filter(|&at| code.word(at) == "$") {
         let (dollar, name) = (code.span(at), code.word(at + 1));
         match code.kind(at + 1) {
@@ -79,19 +95,23 @@ fn mask_macro_variables(code: &Code, mask: &mut Mask) -> Vec<Repetition> {
                 };
                 // In `$(…)+*`, the plus is the separator.
                 let last = last + usize::from(code.word(last) == "+" && matches!(code.word(last + 1), "*" | "+"));
-                [at, at + 1].into_iter().chain(close..=last).for_each(|at| mask.write(code.span(at), ""));
+                mask.blank(code, [at, at + 1]);
+                mask.blank(code, close..=last);
                 let inner = Span::new(code.span(at + 1).end, code.span(close).start);
                 repetitions.push(Repetition { whole: dollar.to(code.span(last)), inner });
             }
             Some(Kind::Ident) => {
                 match (code.word(at + 2), code.word(at + 3)) {
-                    (":", "vis" | "item") => drop(optional.insert(name)),
-                    (":", "lifetime") => drop(lifetimes.insert(name)),
+                    (":", "vis" | "item") => {
+                        blanked.insert(name);
+                    }
+                    (":", "lifetime") => {
+                        lifetimes.insert(name);
+                    }
                     _ => {}
                 }
-                if optional.contains(name) {
-                    mask.write(dollar, "");
-                    mask.write(code.span(at + 1), "");
+                if blanked.contains(name) {
+                    mask.blank(code, [at, at + 1]);
                 } else {
                     mask.write(dollar, if lifetimes.contains(name) { "'" } else { "_" });
                 }
@@ -102,18 +122,19 @@ fn mask_macro_variables(code: &Code, mask: &mut Mask) -> Vec<Repetition> {
     repetitions
 }
 
-/// `#[$name $($arguments)*]` is no attribute, whatever stands for its variables.
+/// Masks each attribute that holds a macro's variable. One such as `#[$name $($arguments)*]` would not parse, whatever
+/// stood for its variables.
 fn mask_attributes_with_variables(code: &Code, mask: &mut Mask) {
     for open in (0..code.tokens().len()).filter(|&at| code.word(at) == "[" && code.word_before(at, 1) == "#") {
         let inside = open + 1..code.skip(open) - 1;
         if inside.clone().any(|at| code.word(at) == "$") {
-            inside.clone().for_each(|at| mask.write(code.span(at), ""));
+            mask.blank(code, inside.clone());
             mask.write(code.span(inside.start), "a");
         }
     }
 }
 
-/// Names that later became keywords, and `Box<Fn(A) -> B + Send>` without `dyn`.
+/// Masks the names that later became keywords, and the signature in a `Box<Fn(A) -> B + Send>` without `dyn`.
 fn mask_old_syntax(code: &Code, edition: Edition, mask: &mut Mask) {
     for (at, word) in code.idents(code.whole()) {
         let before = code.word_before(at, 1);
@@ -125,14 +146,14 @@ fn mask_old_syntax(code: &Code, edition: Edition, mask: &mut Mask) {
             "Fn" | "FnMut" | "FnOnce"
                 if code.word(at + 1) == "(" && (after_lifetime || matches!(before, "<" | "&" | "mut" | "=" | "(")) =>
             {
-                (at + 1..closure_signature_end(code, at + 1)).for_each(|at| mask.write(code.span(at), ""));
+                mask.blank(code, at + 1..closure_signature_end(code, at + 1));
             }
             _ => {}
         }
     }
 }
 
-/// The token after `(A) -> B`.
+/// The index of the token after `(A) -> B`, whose bracket is at `open`.
 fn closure_signature_end(code: &Code, open: usize) -> usize {
     let mut at = code.skip(open);
     if code.word(at) != "-" {

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, Range};
 
+/// A range of bytes in a file. `end` is the first byte after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
     pub start: usize,
@@ -17,11 +18,12 @@ impl Span {
         Self::new(at, at)
     }
 
-    /// Where a syntax node stands, with its attributes.
+    /// The span of a syntax node, with its attributes. It is valid only until this thread reads another file.
     pub fn of(node: &impl syn::spanned::Spanned) -> Self {
         node.span().into()
     }
 
+    /// The span from the start of this one to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self::new(self.start, last.end)
     }
@@ -34,6 +36,7 @@ impl Span {
         self.start <= other.start && other.end <= self.end
     }
 
+    /// Whether the two spans share some text. Spans that only touch do not.
     pub fn overlaps(self, other: Self) -> bool {
         self.start < other.end && other.start < self.end
     }
@@ -58,7 +61,7 @@ impl Index<Span> for str {
     }
 }
 
-/// Puts `text` in place of `span`.
+/// An edit that puts `text` in place of `span`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Splice {
     pub span: Span,
@@ -79,7 +82,7 @@ impl Splice {
     }
 }
 
-/// The part `within` of `text`, after splices that are in order and do not overlap.
+/// The part `within` of `text`, with the splices made. They must be in order and must not overlap.
 pub fn apply<'a>(text: &str, within: Span, splices: impl IntoIterator<Item = &'a Splice>) -> String {
     let mut edited = String::with_capacity(within.len());
     let mut done = within.start;

@@ -1,4 +1,4 @@
-//! Source that a plain parser would refuse, and the limits.
+//! Tests of source that a plain parser would refuse, and of the limits on nesting.
 
 use cargo_metadata::Edition;
 
@@ -81,7 +81,8 @@ fn attributes_end_where_their_item_starts() {
     let code = code("#![cfg(a)] //! b\n/// c\n#[cfg(d)] #[path = \"e.rs\"] #[doc = \"path\"] mod f;");
     let inner = Attributes::inner(&code, 0);
     let outer = Attributes::outer(&code, inner.end);
-    let cfgs = [&inner, &outer].map(|it| it.cfgs.iter().map(|&cfg| &code.text()[cfg]).collect::<String>());
+    let cfgs =
+        [&inner, &outer].map(|attributes| attributes.cfgs.iter().map(|&cfg| &code.text()[cfg]).collect::<String>());
     assert_eq!(
         (code.word(inner.end), code.word(outer.end), cfgs),
         ("/// c", "mod", ["#![cfg(a)]", "#[cfg(d)]"].map(String::from))

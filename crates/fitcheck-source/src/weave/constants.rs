@@ -7,7 +7,8 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::compile_time::{Decision, Mention, Uses};
+use super::compile_time::{Mention, Uses};
+use super::decision::Decision;
 use super::edits::{self, Common, Edit, Layer, Text};
 use super::glue::Probe;
 use super::{Blame, Site};

@@ -7,6 +7,7 @@
 
 mod compile_time;
 mod constants;
+mod decision;
 mod edits;
 mod fixed_places;
 mod glue;

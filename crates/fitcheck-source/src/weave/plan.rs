@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::compile_time::{Decision, Limits, Uses};
+use super::compile_time::Uses;
 use super::constants::Constants;
+use super::decision::{Decision, RuledOut};
 use super::edits::{Common, Edit, Layer, render};
 use super::glue::{Probe, block_site, extern_crate, state_site};
 use super::private::{PrivateInputs, Taint};
@@ -188,12 +189,12 @@ impl<'a> Plan<'a> {
     pub(super) fn settle(&mut self) {
         let in_constants: Vec<MutantIndex> =
             self.switched().filter(|&(_, switch)| switch == Switch::Constant).map(|(mutant, _)| mutant).collect();
-        let limits = Limits {
+        let ruled_out = RuledOut {
             rejected: &self.kept_const,
             is_unwoven: &|scope| self.weaving[scope.0] != Weaving::Full,
             is_test_kept: &|test| !self.weaves_tests || self.tests_kept_const.contains(&test),
         };
-        self.decision = self.uses.decide(&limits, &in_constants);
+        self.decision = Decision::new(&self.uses, &ruled_out, &in_constants);
         for (index, mutant) in self.catalog.each_mutant() {
             if matches!(self.route(index), Route::Switched(_))
                 && let Some(reason) = self.why_scope_has_no_switches(mutant.scope)

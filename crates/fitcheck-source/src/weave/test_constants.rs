@@ -1,164 +1,202 @@
-//! Has a test's or a doctest's own constants evaluated at run time, so that the `const fn`s which they call can be switched.
+//! Turns the constants that a test or a doctest declares into functions, so that they are evaluated at run time.
 //!
-//! Each becomes a function. A mutant that makes one panic would not have compiled, so a test's constants
-//! can also be evaluated by themselves, before `main`. A doctest that does not compile simply fails.
+//! A test with `const A: u8 = parse("1");` would otherwise force `parse` to stay a `const fn`, and each mutant in
+//! `parse` would need a build of its own.
+//!
+//! If a mutant makes such a constant panic, the real edit would not compile. To find those mutants, a test's
+//! constants can also be evaluated by themselves, before `main`. A doctest needs no such check, because a doctest
+//! that does not compile fails just as one that panics does.
 
 use super::edits::{Edit, Layer};
 use super::fixed_places::fixed_places;
 use super::glue::Probe;
 use crate::sources::FileId;
-use crate::syntax::{Attributes, Code, Kind, Span, words};
+use crate::syntax::doctests::Doctest;
+use crate::syntax::{Attributes, Code, Span, words};
 
-/// A doctest with one of these may not run from its top to its bottom.
-const LEAPS: [&str; 3] = ["fn", "return", "exit"];
+/// A doctest with one of these words may not run from its top to its bottom, so it may never reach a constant.
+const JUMPS: [&str; 3] = ["fn", "return", "exit"];
 
-/// Any other macro may quote its arguments.
+/// The macros that are known to only evaluate their arguments. Any other macro may quote them.
 const EVALUATING_MACROS: [&str; 7] = ["assert", "assert_eq", "assert_ne", "format", "matches", "println", "vec"];
 
-/// Those of one test, which are converted all together or not at all.
+/// The constants of one test. They are turned into functions all together, or not at all.
 #[derive(Clone)]
 pub struct TestConstants {
     pub file: FileId,
     /// The test's body, or the doctest's lines.
     pub span: Span,
     pub is_doctest: bool,
-    /// Each from its `const` to its `;`.
+    /// The span of each constant, from its `const` to its `;`.
     pub items: Vec<Span>,
+    /// The edits that turn the constants into functions, and their uses into calls.
     replacements: Vec<(Span, String)>,
+    /// The names of those functions.
     functions: Vec<String>,
 }
 
-/// The tokens of `const NAME: Type = value;`.
+/// The indexes of three tokens of `const NAME: Type = value;`.
 #[derive(Clone, Copy)]
-struct Item {
+struct Declaration {
     keyword: usize,
     equals: usize,
-    end: usize,
+    semicolon: usize,
 }
 
 impl TestConstants {
-    pub fn find(file: FileId, code: &Code) -> Vec<Self> {
-        let in_tests = test_bodies(code).into_iter().filter_map(|body| Self::in_body(file, code, body, false));
-        let in_doctests = doctests(code).into_iter().filter_map(|(start, text)| {
-            let block = Code::new(text).ok().filter(|it| !LEAPS.iter().any(|word| it.mentions(it.whole(), word)))?;
-            Some(Self::in_body(file, &block, block.whole(), true)?.moved(start))
+    /// The tests and doctests of one file whose constants can be turned into functions.
+    pub fn find(file: FileId, code: &Code, doctests: &[Doctest]) -> Vec<Self> {
+        let empty = |span, is_doctest| Self {
+            file,
+            span,
+            is_doctest,
+            items: Vec::new(),
+            replacements: Vec::new(),
+            functions: Vec::new(),
+        };
+        let in_tests = test_bodies(code).into_iter().filter_map(|body| empty(body, false).filled(code));
+        let in_doctests = doctests.iter().filter_map(|doctest| {
+            let example = convertible_code(doctest)?;
+            Some(empty(example.whole(), true).filled(&example)?.moved(doctest.span.start))
         });
         in_tests.chain(in_doctests).collect()
     }
 
-    fn in_body(file: FileId, code: &Code, span: Span, is_doctest: bool) -> Option<Self> {
-        let items = Some(items(code, span)).filter(|items| !items.is_empty())?;
-        let mut fixed = fixed_places(code, |at| items.iter().any(|item| item.keyword == at));
-        let quoting = code
-            .indexes(span)
-            .filter(|&at| code.opens_macro(at) && !EVALUATING_MACROS.contains(&code.word_before(at, 2)));
-        fixed.extend(quoting.map(|open| code.span(open).to(code.span(code.skip(open) - 1))));
-        let (mut replacements, mut functions) = (Vec::new(), Vec::new());
-        for &Item { keyword, equals, end } in &items {
-            let (name, function) = (code.word(keyword + 1), format!("__constant{keyword}"));
-            let is_use =
-                |&(at, word): &(usize, &str)| word == name && at != keyword + 1 && code.qualifier(at).is_none();
-            let uses: Vec<Span> =
-                code.idents(span).filter(is_use).filter(|_| name != "_").map(|(at, _)| code.span(at)).collect();
-            // Only the compiler can make a borrowed value live for ever.
-            let borrows = (equals..end).any(|at| code.word(at) == "&");
-            let is_formatted = code.text()[span].contains(&format!("{{{name}"));
-            if borrows || is_formatted || uses.iter().any(|&used| fixed.iter().any(|place| place.contains(used))) {
+    /// Adds the constants that the test declares. Returns `None` if it has none, or if any must stay `const`.
+    fn filled(mut self, code: &Code) -> Option<Self> {
+        let declarations = declarations(code, self.span);
+        if declarations.is_empty() {
+            return None;
+        }
+        let mut fixed = fixed_places(code, |at| declarations.iter().any(|declaration| declaration.keyword == at));
+        let may_quote = |&at: &usize| code.opens_macro(at) && !EVALUATING_MACROS.contains(&code.word_before(at, 2));
+        fixed.extend(code.indexes(self.span).filter(may_quote).map(|open| code.group_span(open)));
+
+        for declaration @ Declaration { keyword, equals, semicolon } in declarations {
+            let name = code.word(keyword + 1);
+            let is_use = |&(at, word): &(usize, &str)| {
+                word == name && name != "_" && at != keyword + 1 && code.qualifier(at).is_none()
+            };
+            let uses: Vec<Span> = code.idents(self.span).filter(is_use).map(|(at, _)| code.span(at)).collect();
+            // Only the compiler's evaluation can give a borrowed value the lifetime `'static`.
+            let borrows = (equals..semicolon).any(|at| code.word(at) == "&");
+            let is_in_format_string = code.text()[self.span].contains(&format!("{{{name}"));
+            let is_fixed = uses.iter().any(|&used| fixed.iter().any(|place| place.contains(used)));
+            if borrows || is_in_format_string || is_fixed {
                 return None;
             }
-            let close = if is_doctest { format!("}}let _={function}();") } else { "}".to_owned() };
-            let call = format!("{function}()");
-            let own = [(keyword, "fn"), (keyword + 1, &call), (keyword + 2, "->"), (equals, "{"), (end, &close)];
-            let elided = (keyword..equals).filter(|&at| code.word(at) == "&" && code.word(at + 1) != "'");
-            let own = own.into_iter().chain(elided.map(|at| (at, "&'static ")));
-            replacements.extend(own.map(|(at, text)| (code.span(at), text.to_owned())));
-            replacements.extend(uses.into_iter().map(|used| (used, call.clone())));
-            functions.push(function);
+            self.convert(code, declaration, &uses);
         }
-        let items = items.iter().map(|item| code.span(item.keyword).to(code.span(item.end))).collect();
-        Some(Self { file, span, is_doctest, items, replacements, functions })
+        Some(self)
     }
 
+    /// Turns `const A: T = value;` into `fn __constant0() -> T { value }`, and each use of `A` into a call.
+    fn convert(&mut self, code: &Code, Declaration { keyword, equals, semicolon }: Declaration, uses: &[Span]) {
+        let function = format!("__constant{keyword}");
+        let call = format!("{function}()");
+        // A doctest evaluates the constant where it stands, because the compiler would evaluate it even if unused.
+        let close = if self.is_doctest { format!("}}let _={call};") } else { "}".to_owned() };
+        let head = [(keyword, "fn"), (keyword + 1, &call), (keyword + 2, "->"), (equals, "{"), (semicolon, &close)];
+        // A constant's type may leave out `'static`, but a function's result may not.
+        let references = (keyword..equals).filter(|&at| code.word(at) == "&" && code.word(at + 1) != "'");
+        for (at, text) in head.into_iter().chain(references.map(|at| (at, "&'static "))) {
+            self.replacements.push((code.span(at), text.to_owned()));
+        }
+        self.replacements.extend(uses.iter().map(|&used| (used, call.clone())));
+        self.items.push(code.span(keyword).to(code.span(semicolon)));
+        self.functions.push(function);
+    }
+
+    /// Moves all spans by a number of bytes, from a doctest's own text to the file's.
     fn moved(mut self, by: usize) -> Self {
-        let spans =
-            self.items.iter_mut().chain(self.replacements.iter_mut().map(|(span, _)| span)).chain([&mut self.span]);
-        spans.for_each(|span| *span = Span::new(span.start + by, span.end + by));
+        let replaced = self.replacements.iter_mut().map(|(span, _)| span);
+        for span in self.items.iter_mut().chain(replaced).chain([&mut self.span]) {
+            *span = Span::new(span.start + by, span.end + by);
+        }
         self
     }
 
-    /// `text` is the file's.
+    /// The names of the constants. `text` is the text of their file.
     pub fn names<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
         self.items.iter().filter_map(|&item| words(&text[item]).nth(1)).filter(|&name| name != "_")
     }
 
+    /// Whether one of [`Self::edits`] replaces exactly this span.
     pub fn replaces(&self, span: Span) -> bool {
         self.replacements.iter().any(|(replaced, _)| *replaced == span)
     }
 
-    pub fn edits(&self) -> impl Iterator<Item = Edit> {
-        let evaluation = Probe::OUTSIDE_MACROS.evaluation(&self.functions);
-        let evaluation = (!self.is_doctest).then(|| Edit::insert(self.items[0].start, Layer::Copies, evaluation));
-        self.replacements.iter().map(|(span, text)| Edit::replace(*span, text)).chain(evaluation)
+    /// The edits that turn the constants into functions. In a test, they also let the probe call those before `main`.
+    pub fn edits(&self) -> Vec<Edit> {
+        let mut edits: Vec<Edit> = self.replacements.iter().map(|(span, text)| Edit::replace(*span, text)).collect();
+        if !self.is_doctest {
+            let evaluation = Probe::OUTSIDE_MACROS.evaluation(&self.functions);
+            edits.push(Edit::insert(self.items[0].start, Layer::Copies, evaluation));
+        }
+        edits
     }
 }
 
-/// Those that stand right in the body, with no attribute.
-fn items(code: &Code, body: Span) -> Vec<Item> {
+/// The constants that stand directly in `body`, outside any inner block, and have no attribute.
+fn declarations(code: &Code, body: Span) -> Vec<Declaration> {
     let tokens = code.indexes(body);
     let outermost =
         std::iter::successors(Some(tokens.start), |&at| Some(code.skip(at))).take_while(|at| tokens.contains(at));
-    let starts_item = |&at: &usize| {
+    let starts_constant = |&at: &usize| {
         code.word(at) == "const" && code.word(at + 2) == ":" && matches!(code.word_before(at, 1), "" | ";" | "{" | "}")
     };
-    let item = |keyword| Item { keyword, equals: code.next_of(keyword, &["=", ";"]), end: code.statement_end(keyword) };
-    outermost
-        .filter(starts_item)
-        .map(item)
-        .filter(|item| item.equals < item.end && code.word(item.end) == ";")
-        .collect()
+    let declaration = |keyword| {
+        let equals = code.next_of(keyword, &["=", ";"]);
+        let semicolon = code.statement_end(keyword);
+        (equals < semicolon && code.word(semicolon) == ";").then_some(Declaration { keyword, equals, semicolon })
+    };
+    outermost.filter(starts_constant).filter_map(declaration).collect()
 }
 
-/// Not those in macros, whose tokens may mean anything.
+/// The bodies of a file's test functions, except those inside macros, whose tokens may mean anything.
 fn test_bodies(code: &Code) -> Vec<Span> {
-    let (mut bodies, mut at) = (Vec::new(), 0);
+    let mut bodies = Vec::new();
+    let mut at = 0;
     while at < code.tokens().len() {
-        let attributes = (code.word(at) == "#").then(|| Attributes::outer(code, at)).filter(|it| it.is_test);
-        let open = attributes.map(|it| code.next_of(it.end, &["{", ";"]));
-        at = match open.filter(|&open| code.word(open) == "{") {
-            Some(open) => {
-                // The text that it expects may be that of an assertion.
-                let expects_panic = code.mentions(code.span(at).to(code.span(open)), "should_panic");
-                let body = Span::new(code.span(open).end, code.span(code.skip(open) - 1).start);
-                bodies.extend((!expects_panic).then_some(body));
-                code.skip(open)
+        if let Some(open) = test_body_after(code, at) {
+            // A `should_panic` test may expect the text of an assertion, which the rewriting would change.
+            if !code.mentions(code.span(at).to(code.span(open)), "should_panic") {
+                bodies.push(Span::new(code.span(open).end, code.span(code.skip(open) - 1).start));
             }
-            None if code.opens_macro(at) => code.skip(at),
-            None => at + 1,
-        };
+            at = code.skip(open);
+        } else if code.opens_macro(at) {
+            at = code.skip(at);
+        } else {
+            at += 1;
+        }
     }
     bodies
 }
 
-/// Those that simply run and have a constant: where each starts, and its text with the comments' marks blanked.
-fn doctests(code: &Code) -> Vec<(usize, String)> {
-    let lines = code.tokens().iter().filter(|token| token.kind == Kind::DocComment).map(|token| token.span);
-    let fence = |line: Span| code.text()[line][3..].trim().strip_prefix("```");
-    let fences: Vec<Span> = lines.filter(|&line| fence(line).is_some()).collect();
-    let blanked = |line: &str| {
-        let rest = line.trim_start().get(3..).unwrap_or_default().trim_start();
-        let rest = rest.strip_prefix('#').filter(|it| it.starts_with(char::is_whitespace)).unwrap_or(rest);
-        " ".repeat(line.len() - rest.len()) + rest
-    };
-    let blocks = fences.chunks_exact(2).filter(|pair| matches!(fence(pair[0]), Some("" | "rust")));
-    let blocks = blocks.map(|pair| Span::new(pair[0].end, pair[1].start)).filter(|&block| {
-        let is_line_comment = |at: usize| code.kind(at) == Some(Kind::DocComment) && code.word(at).starts_with("//");
-        let has_other_comment = code.text()[block]
-            .lines()
-            .map(str::trim)
-            .any(|line| !line.is_empty() && !line.starts_with("///") && !line.starts_with("//!"));
-        code.text()[block].contains("const ") && code.indexes(block).all(is_line_comment) && !has_other_comment
-    });
-    blocks.map(|block| (block.start, code.text()[block].split_inclusive('\n').map(blanked).collect())).collect()
+/// The brace that opens the body of a test, if the test's attributes start at the token `at`.
+fn test_body_after(code: &Code, at: usize) -> Option<usize> {
+    if code.word(at) != "#" {
+        return None;
+    }
+    let attributes = Some(Attributes::outer(code, at)).filter(|attributes| attributes.is_test)?;
+    Some(code.next_of(attributes.end, &["{", ";"])).filter(|&open| code.word(open) == "{")
+}
+
+/// The code of a doctest that has constants, can be edited, and is sure to run from its top to its bottom.
+///
+/// Spaces stand in for the fences and the comments' marks, so each token keeps its offset from the doctest's start.
+fn convertible_code(doctest: &Doctest) -> Option<Code> {
+    let has_constant = doctest.lines.iter().any(|line| line.text.contains("const "));
+    if !has_constant || !doctest.simply_runs || !doctest.is_in_line_comments {
+        return None;
+    }
+    let mut text = String::new();
+    for line in &doctest.lines {
+        text += &" ".repeat(line.span.start - doctest.span.start - text.len());
+        text += &line.text;
+        text.push('\n');
+    }
+    Code::new(text).ok().filter(|code| !JUMPS.iter().any(|word| code.mentions(code.whole(), word)))
 }
 
 #[cfg(test)]
@@ -167,7 +205,8 @@ mod tests {
     use crate::weave::edits::render;
 
     fn converted(text: &str) -> String {
-        let found = TestConstants::find(FileId(0), &Code::new(text.to_owned()).unwrap());
+        let code = Code::new(text.to_owned()).unwrap();
+        let found = TestConstants::find(FileId(0), &code, &crate::syntax::doctests::in_rust(&code));
         render(text, &found.iter().flat_map(TestConstants::edits).collect::<Vec<_>>()).text
     }
 

@@ -4,7 +4,8 @@ use super::*;
 use crate::mutate::{self, Mutant, Operator};
 use crate::sources::Sources;
 
-const PLACES: &str = include_str!("../../../cargo-fitcheck/tests/fixtures/places.rs");
+/// Code with a mutant in every kind of place. The file is a link to a fixture of `cargo-fitcheck`, which compiles it.
+const PLACES: &str = include_str!("../../tests/places.rs.txt");
 
 #[test]
 fn woven_text_parses_and_keeps_every_line_where_it_was() {

@@ -1,4 +1,4 @@
-//! Splits mutants among machines, in the same way on each.
+//! Splits mutants among machines. Each machine works out the same split, so they need not talk to each other.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -8,9 +8,10 @@ use fitcheck_source::mutate::{Catalog, MutantIndex};
 
 use crate::measure::judge::neighbourhoods;
 
+/// One machine's share of the mutants, as `--shard K/N` gives it.
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {
-    /// From 1.
+    /// The number of this share, counted from 1.
     pub index: usize,
     pub count: usize,
 }
@@ -21,27 +22,33 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let shard = || {
-            text.split_once('/')
-                .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }))
+        let parse = || {
+            let (index, count) = text.split_once('/')?;
+            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
         };
         let is_valid = |shard: &Self| (1..=shard.count).contains(&shard.index) && shard.count <= MOST_SHARDS;
-        shard()
+        parse()
             .filter(is_valid)
             .ok_or(format!("expected K/N, such as 1/4, with K from 1 to N and N at most {MOST_SHARDS}"))
     }
 }
 
 impl Shard {
-    /// Neighbours stay together, so that they meet their tests in the order of an unsharded run.
+    /// The mutants that fall to this shard.
+    ///
+    /// Neighbouring mutants stay together, so that they meet their tests in the same order as in a run without shards.
+    /// The largest groups are handed out first, each to the shard that has the fewest mutants so far.
     pub fn share(self, catalog: &Catalog, mutants: &[MutantIndex]) -> BTreeSet<MutantIndex> {
         let mut groups = neighbourhoods(catalog, mutants, |&mutant| mutant);
         groups.sort_by_key(|group| Reverse(group.len()));
-        let (mut loads, mut share) = (vec![0; self.count], BTreeSet::new());
+        let mut loads = vec![0; self.count];
+        let mut share = BTreeSet::new();
         for group in groups {
             let lightest = (0..self.count).min_by_key(|&shard| loads[shard]).unwrap_or_default();
             loads[lightest] += group.len();
-            share.extend(group.iter().filter(|_| lightest + 1 == self.index));
+            if lightest + 1 == self.index {
+                share.extend(group.iter());
+            }
         }
         share
     }
