@@ -1,13 +1,14 @@
-//! Runs a future to its end.
+//! The executor for async properties and machines.
 
-/// Runs a future on this thread, as an async `#[property]` does.
+/// Runs a future to completion on this thread, as an async `#[property]` does.
 ///
-/// With the `tokio` feature, each call gets a new tokio runtime with timers and I/O, whose tasks end
-/// with the call. Without it, the future must not need a runtime.
+/// With the `tokio` feature, each call gets a new tokio runtime with timers and I/O. The runtime's tasks end when
+/// the call returns. Without the feature, the future must not need a runtime.
 ///
 /// # Panics
 ///
-/// With that feature, if a tokio runtime is running on this thread. In a property that is an error, and no counterexample.
+/// With the `tokio` feature, if a tokio runtime is already running on this thread. A property reports that panic as
+/// an error in the test's set-up, not as a counterexample.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     run(future)
 }
@@ -23,11 +24,14 @@ fn run<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_all().build().expect("could not start tokio").block_on(future)
 }
 
-/// A thread of `spawn_blocking` has a handle too, and may block. Only trying tells them apart.
+/// Returns whether this thread is driving a tokio runtime, and so may not block.
+///
+/// Having a runtime handle is not proof: a `spawn_blocking` thread has a handle too, and may block. The only way to
+/// tell the two apart is to try blocking.
 #[cfg(feature = "tokio")]
 fn is_in_runtime() -> bool {
     tokio::runtime::Handle::try_current().is_ok_and(|handle| {
-        let _quiet = crate::run::Quiet::set(true);
+        let _quiet = crate::run::PanicOutput::muted();
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| handle.block_on(async {}))).is_err()
     })
 }
@@ -44,7 +48,8 @@ fn run<T>(future: impl Future<Output = T>) -> T {
             self.0.unpark();
         }
     }
-    let (waker, mut future) = (Waker::from(Arc::new(Unpark(thread::current()))), std::pin::pin!(future));
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    let mut future = std::pin::pin!(future);
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(value) => return value,

@@ -34,6 +34,8 @@
 //! | Find out whether properties are complete, or redundant | [`Spec`] |
 
 #![warn(missing_docs)]
+// Each module imports only from those before it in this order:
+// package, alike, choice, generate, shrink, run, executor, samples, laws, stateful, spec.
 
 mod alike;
 mod choice;
@@ -55,17 +57,21 @@ pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover,
 pub use samples::{Samples, samples};
 pub use spec::Spec;
 
-/// What the macros expand to. It is not for direct use.
+/// Items for the macros' expansions and for `cargo fitcheck`. They are not part of the public API.
 #[doc(hidden)]
 pub mod __private {
-    /// Code with the user's spans cannot name `::core` on edition 2015.
+    /// A path to `convert` for generated code. Code with the user's spans cannot name `::core` on edition 2015.
     pub use std::convert;
 
     pub use crate::choice::{Integers, Spelling};
     pub use crate::generate::derived::variant;
     pub use crate::run::{Example, Named, run_property};
 
-    /// `cargo fitcheck suggest` compiles these into a tested crate, to try the very laws that it will print.
+    /// The name and source text of each file that defines laws.
+    ///
+    /// `cargo fitcheck suggest` compiles these files into a tested crate, so that it tries exactly the laws that it
+    /// will print. There, `crate::fail` and `crate::run::premise` are stand-ins, and the rest of this library does
+    /// not exist. So a new import in one of these files compiles here, but breaks `cargo fitcheck` at run time.
     pub const LAW_FILES: [(&str, &str); 4] = [
         ("algebra.rs", include_str!("laws/algebra.rs")),
         ("alike.rs", include_str!("alike.rs")),
@@ -73,7 +79,8 @@ pub mod __private {
         ("sides.rs", include_str!("laws/sides.rs")),
     ];
 
-    /// Makes a generator of the wrong type an error at the generator.
+    /// Returns the generator unchanged. If its values are not of type `T`, the compiler's error points at the
+    /// generator.
     #[inline(always)]
     pub fn generator_of<T, G: crate::Generator<Value = T>>(generator: G) -> G {
         generator

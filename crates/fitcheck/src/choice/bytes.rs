@@ -1,12 +1,16 @@
-//! Choices from a fuzzer's bytes. Each takes as few as its bounds need, so changing one byte changes one value.
+//! Turns a fuzzer's bytes into choices.
+//!
+//! Each choice takes only as many bytes as its bounds need, so changing one byte changes one value.
 
 use super::Kind;
 
-/// A collection ends at a byte below this, so that random bytes give about 8 elements.
+/// A collection ends when its "one more?" byte is below this. Random bytes then give about 8 elements.
 const END_BELOW: u128 = 32;
 
-/// `bytes` is read from its end. A number that spans a whole type is its own little-endian bytes,
-/// which lets a fuzzer plant the values that it sees in comparisons.
+/// Makes one choice within `min..=max` from bytes that it pops off the end of `bytes`.
+///
+/// If the bounds span a whole integer type, the value is just its little-endian bytes. That lets a fuzzer plant the
+/// values that it sees in comparisons.
 pub fn choice(bytes: &mut Vec<u8>, kind: Kind, min: i128, max: i128) -> i128 {
     let width = max.abs_diff(min);
     let length = (128 - width.leading_zeros()).div_ceil(8);

@@ -1,40 +1,53 @@
-//! Sees to it that each of a generator's own edge cases is tried.
+//! Makes sure that a run tries every edge case given to `Generator::edges`.
 
 use std::panic::Location;
 
-/// Later draws from one generator in one case get edge cases only by chance.
+/// Only a generator's first so many draws in a case go through its edge cases in turn. Later draws get an edge case
+/// only by chance.
 const MOST_DRAWS: usize = 8;
-/// An edge case that is discarded this often is probably the reason.
+/// An edge case counts as tried once its case has been discarded this often, because the edge case is then probably
+/// the cause.
 const MOST_DISCARDS: usize = 16;
 
-/// One for each generator's first draw in a case, one for its second, and so on.
+/// The progress of one draw through a generator's edge cases.
+///
+/// A generator has one `Turn` for its first draw in each case, another for its second draw, and so on.
 struct Turn {
+    /// The place of the call to `edges`, which identifies the generator.
     generator: &'static Location<'static>,
+    /// How many edge cases this draw has tried.
     tried: usize,
+    /// How often the current edge case has been in a discarded case.
     discards: usize,
+    /// Whether the current case has made this draw.
     is_drawn: bool,
 }
 
 #[derive(Default)]
 pub struct EdgeTurns {
     turns: Vec<Turn>,
+    /// Whether the current case has made any of these draws.
     are_drawn: bool,
-    /// An edge case has not been tried if its case was discarded.
+    /// Whether the current case was discarded. Its edge cases then do not count as tried.
     pub was_discarded: bool,
 }
 
 impl EdgeTurns {
-    /// The index of an edge case that this draw has yet to try.
+    /// Returns the index of an edge case that this draw has not tried yet. The generator has `count` edge cases.
     pub fn untried(&mut self, generator: &'static Location<'static>, count: usize) -> Option<usize> {
         let earlier = self.turns.iter().filter(|turn| turn.generator == generator && turn.is_drawn).count();
         let free = self.turns.iter().position(|turn| turn.generator == generator && !turn.is_drawn);
-        let at = free.or_else(|| {
-            (earlier < MOST_DRAWS)
-                .then(|| self.turns.push(Turn { generator, tried: 0, discards: 0, is_drawn: false }))?;
-            Some(self.turns.len() - 1)
-        })?;
-        (self.turns[at].is_drawn, self.are_drawn) = (true, true);
-        // Two draws in one case get different ones, in case they must differ.
+        let at = match free {
+            Some(at) => at,
+            None if earlier < MOST_DRAWS => {
+                self.turns.push(Turn { generator, tried: 0, discards: 0, is_drawn: false });
+                self.turns.len() - 1
+            }
+            None => return None,
+        };
+        self.turns[at].is_drawn = true;
+        self.are_drawn = true;
+        // Two draws in one case get different edge cases, because the property may need them to differ.
         (self.turns[at].tried < count).then(|| (self.turns[at].tried + earlier) % count)
     }
 
@@ -42,12 +55,16 @@ impl EdgeTurns {
     pub fn end_case(&mut self) {
         if self.are_drawn {
             for turn in self.turns.iter_mut().filter(|turn| turn.is_drawn) {
-                let is_tried = !self.was_discarded || turn.discards == MOST_DISCARDS;
-                (turn.tried, turn.discards) =
-                    if is_tried { (turn.tried + 1, 0) } else { (turn.tried, turn.discards + 1) };
+                if !self.was_discarded || turn.discards == MOST_DISCARDS {
+                    turn.tried += 1;
+                    turn.discards = 0;
+                } else {
+                    turn.discards += 1;
+                }
                 turn.is_drawn = false;
             }
         }
-        (self.are_drawn, self.was_discarded) = (false, false);
+        self.are_drawn = false;
+        self.was_discarded = false;
     }
 }

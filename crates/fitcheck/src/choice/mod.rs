@@ -1,12 +1,18 @@
 //! The source of choices. Start here.
 //!
-//! A generator is a function from a sequence of choices, each a number within bounds, to a value.
-//! The choices are either random or read from a script. Enumeration, shrinking and replay only
-//! write different scripts, so every value that they try is one that the generator can make.
+//! A generator is a function from a sequence of *choices* to a value. Each choice is a number within bounds. The
+//! choices are either random, or read from a *script*: a list of numbers prepared in advance.
+//!
+//! Enumeration, shrinking and replay only write different scripts. So every value that they try is one that the
+//! generator can make.
+//!
+//! This module knows nothing of generators. The methods of [`Source`] that take one are in `generate/draw.rs`.
 
 mod bytes;
+pub(crate) mod chars;
 mod edges;
 mod enumerate;
+mod lengths;
 mod literals;
 mod random;
 mod record;
@@ -15,15 +21,12 @@ mod sequence;
 mod spans;
 mod tape;
 
-use std::any::type_name;
 use std::panic::{Location, resume_unwind};
 
-use crate::Generator;
-use crate::generate::Lengths;
-
-pub(crate) use enumerate::{Bound, Enumerator, size_of};
+pub(crate) use enumerate::{EnumerationLimit, Enumerator, size_of};
+pub use lengths::Lengths;
 pub(crate) use literals::Literals;
-pub(crate) use random::{Flavour, Random};
+pub(crate) use random::{Flavour, LongCollection, Random};
 pub(crate) use record::{Choice, Kind, Record, Role, Span};
 pub(crate) use rng::Rng;
 pub(crate) use sequence::Sequence;
@@ -32,21 +35,24 @@ pub(crate) use spans::Fence;
 use spans::Spans;
 use tape::Tape;
 
-/// A generator that goes on for this many choices after its script ends may never stop.
+/// A case is discarded if its generator makes this many choices after the script has ended, because the generator
+/// may never stop.
 pub(crate) const LONGEST_OVERRUN: usize = 1000;
 
-/// Nor may one that nests this much deeper than it has reason to. The stack would end first.
+/// A case is discarded if its values nest this much deeper than the run's largest size, unless a script asks for
+/// that depth. Otherwise endless recursion would overflow the stack.
 const DEEPEST_OVERRUN: usize = 200;
 
-/// Unwinds out of a case that is not to count.
+/// The reason why a case does not count. It is the payload with which the case unwinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Discard {
     Assumption(&'static Location<'static>),
     Filter(&'static Location<'static>),
     /// A collection ran out of distinct elements.
     Duplicates(&'static Location<'static>),
+    /// The generator made too many choices, or nested too deeply.
     Overrun,
-    /// One of the others, as a child process described it.
+    /// A child process discarded the case, and gave this description.
     InChild(&'static str),
 }
 
@@ -63,35 +69,38 @@ impl std::fmt::Display for Discard {
 }
 
 impl Discard {
-    /// Unlike a panic, this passes by the panic hook.
+    /// Unwinds out of the case. Unlike a panic, this does not call the panic hook, so nothing is printed.
     pub fn raise(self) -> ! {
         resume_unwind(Box::new(self))
     }
 }
 
-/// Where generators get their choices. See [`generate::from_fn`](crate::generate::from_fn).
+/// The source from which generators get their choices. See [`generate::from_fn`](crate::generate::from_fn).
 //
-// Tests are built without optimisation, so the random path avoids calls: hence `inline(always)`,
-// `while` loops and plain comparisons.
+// Tests are built without optimisation, where every function call is slow. So the code for random choices uses
+// `inline(always)`, `while` loops and plain comparisons instead of iterators and helpers such as `clamp`.
 pub struct Source {
-    /// False while choices come from a script: for a whole case, or for one echo or literal in a random one.
+    /// False while choices come from a script. That holds for a whole scripted case, and in a random case for the
+    /// length of one echo or literal.
     pub(crate) is_random: bool,
     pub(crate) random: Random,
     /// How large a random value may still grow.
     pub(crate) size: usize,
-    /// How many collections and boxes are open.
+    /// How many collections and boxes enclose the value that is being made.
     depth: usize,
     tape: Tape,
     script: Script,
-    spans: Spans,
-    /// Only a scripted case fills it.
+    pub(crate) spans: Spans,
+    /// The choices and spans of the current case. They are filled in only while `is_recording` is true.
     pub(crate) record: Record,
     is_recording: bool,
 }
 
-/// The size before a box, and what was kept of it for the values after the box.
+/// What [`Source::unnest`] needs to restore the size after a boxed value.
 pub(crate) struct Nesting {
+    /// The size before the box.
     size: usize,
+    /// The part of that size which was held back for the values after the box.
     kept: usize,
 }
 
@@ -99,23 +108,17 @@ pub(crate) struct Nesting {
 struct Script {
     values: Vec<i128>,
     next: usize,
-    /// From here on, every choice is the simplest.
+    /// The index at which reading stops. After that, every choice takes its simplest value.
     end: usize,
     /// The most choices that the case may make.
     limit: usize,
-    /// A fuzzer's, last first. They take the place of `values`.
+    /// A fuzzer's bytes in reverse order. If there are any, choices are made from them instead of `values`.
     bytes: Vec<u8>,
 }
 
 impl Source {
-    /// Makes a value.
-    #[inline(always)]
-    pub fn draw<G: Generator>(&mut self, generator: G) -> G::Value {
-        self.draw_from(&generator)
-    }
-
-    /// Calls `step` as often as a collection of these lengths would have elements. Shrinking can
-    /// then delete any one step.
+    /// Calls `step` once for each element that a collection of these lengths would have. Unlike with a loop of your
+    /// own, shrinking can then delete any single step.
     ///
     /// ```
     /// use fitcheck::{Source, for_all, generate};
@@ -136,30 +139,42 @@ impl Source {
     }
 
     pub(crate) fn new(seed: u64) -> Self {
-        let (tape, script, spans, record) = Default::default();
         Self {
             is_random: true,
             random: Random::new(seed),
             size: 0,
             depth: 0,
-            tape,
-            script,
-            spans,
-            record,
+            tape: Tape::default(),
+            script: Script::default(),
+            spans: Spans::default(),
+            record: Record::default(),
             is_recording: false,
         }
     }
 
+    /// Starts a case whose choices are random.
     #[inline]
-    pub(crate) fn start_random(&mut self, size: usize, may_run_long: bool) {
-        self.random.restyle(size, may_run_long);
-        (self.is_random, self.is_recording, self.size, self.depth, self.tape.length) = (true, false, size, 0, 0);
-        self.spans.restart(matches!(self.random.flavour, Flavour::Repeats) && self.random.style & 1 == 0, None);
+    pub(crate) fn start_random(&mut self, size: usize, length: LongCollection) {
+        self.random.restyle(size, length);
+        self.is_random = true;
+        self.is_recording = false;
+        self.size = size;
+        self.depth = 0;
+        self.tape.length = 0;
+        // Half of the cases that prefer repeats track spans, so that they can echo whole values.
+        let may_echo = matches!(self.random.flavour, Flavour::Repeats) && self.random.style & 1 == 0;
+        self.spans.restart(may_echo, None);
     }
 
-    /// A value outside its choice's bounds gives the nearest one inside.
+    /// Starts a recorded case whose choices are read from `values`. It may make at most `limit` choices.
+    ///
+    /// A value outside its choice's bounds is replaced by the nearest value inside them.
     pub(crate) fn start_script(&mut self, values: &[i128], fence: Option<Fence>, limit: usize) {
-        (self.is_random, self.is_recording, self.size, self.depth, self.tape.length) = (false, true, 0, 0, 0);
+        self.is_random = false;
+        self.is_recording = true;
+        self.size = 0;
+        self.depth = 0;
+        self.tape.length = 0;
         self.script.load(values, limit);
         self.script.end = fence.map_or(values.len(), |fence| fence.end);
         self.record.choices.clear();
@@ -167,53 +182,44 @@ impl Source {
         self.spans.restart(true, fence);
     }
 
-    /// Like a script, but nothing is recorded.
+    /// Starts a scripted case that records nothing, which is faster than [`Self::start_script`].
     pub(crate) fn start_replay(&mut self, values: &[i128], limit: usize) {
         self.start_script(values, None, limit);
-        (self.is_recording, self.spans.are_tracked) = (false, false);
+        self.is_recording = false;
+        self.spans.are_tracked = false;
     }
 
+    /// Starts a case whose choices are made from a fuzzer's bytes.
     pub(crate) fn start_bytes(&mut self, bytes: &[u8]) {
-        // A choice that has only one value takes no byte.
+        // The limit exceeds the number of bytes, because a choice with only one possible value takes no byte.
         self.start_replay(&[], 4 * bytes.len() + LONGEST_OVERRUN);
         self.script.bytes.extend(bytes.iter().rev());
     }
 
-    /// Its values depend on the seed alone.
+    /// Makes a source that ignores the package's literals, so that its values depend on the seed alone.
     pub(crate) fn without_literals(seed: u64) -> Self {
         let mut source = Self::new(seed);
-        source.random.literals = literals::Cursors::new(Literals::none, 0);
+        source.random.literals = literals::LiteralCursors::new(Literals::none, 0);
         source
     }
 
-    /// Keeps edge cases out of the random case that was just started, after so many were refused.
+    /// Keeps edge cases out of the random case that was just started. `refusals` is how many plain cases in a row
+    /// were discarded before it.
     pub(crate) fn make_plain(&mut self, refusals: usize) {
         self.random.make_plain(refusals);
         self.spans.restart(false, None);
     }
 
-    /// A plain case is never replayed, so a generator may make other choices in it.
+    /// Returns whether the case is plain, as for a fixture. A plain case is never replayed, so a generator may make
+    /// different choices in it than a script would lead to.
     #[inline(always)]
     pub(crate) fn is_plain(&self) -> bool {
         matches!(self.random.flavour, Flavour::Plain)
     }
 
-    /// The value of each choice so far. As a script, it gives the same case again.
+    /// Returns the value of each choice so far. Used as a script, these values give the same case again.
     pub(crate) fn choices(&self) -> &[i128] {
         self.tape.values()
-    }
-
-    #[inline(always)]
-    pub(crate) fn draw_from<G: Generator + ?Sized>(&mut self, generator: &G) -> G::Value {
-        let is_tracked = self.spans.are_tracked;
-        if is_tracked {
-            self.open(Role::Value(type_name::<G::Value>()));
-        }
-        let value = generator.generate(self);
-        if is_tracked {
-            self.close();
-        }
-        value
     }
 
     #[inline(always)]
@@ -225,7 +231,8 @@ impl Source {
         self.note(value)
     }
 
-    /// One of `count` alternatives, of which the first is the simplest.
+    /// Chooses one of `count` alternatives, of which the first is the simplest. In a random case, `at_random`
+    /// decides.
     #[inline(always)]
     pub(crate) fn pick(&mut self, count: usize, at_random: impl FnOnce(&mut Self) -> usize) -> usize {
         if !self.is_random {
@@ -235,13 +242,15 @@ impl Source {
         self.note(index as i128) as usize
     }
 
-    /// Keeps a choice that a generator made at random by itself.
+    /// Puts a choice on the tape, and returns it. A generator that makes a random choice by itself must call this,
+    /// or the case cannot be replayed.
     #[inline(always)]
     pub(crate) fn note(&mut self, value: i128) -> i128 {
         self.tape.push(value);
         value
     }
 
+    /// Reads the next choice from the script, and clamps it to `min..=max`.
     pub(crate) fn scripted(&mut self, kind: Kind, min: i128, max: i128) -> i128 {
         if self.tape.length >= self.script.limit {
             Discard::Overrun.raise();
@@ -268,17 +277,20 @@ impl Source {
         self.note(value)
     }
 
-    /// Starts a value behind a pointer. Only there can a type recurse, so there it uses up size.
+    /// Starts a value behind a pointer. A type can recurse only through a pointer, so this uses up some size, and
+    /// recursion ends when none is left.
     #[inline(always)]
     pub(crate) fn nest(&mut self) -> Nesting {
         let size = self.size;
-        // A random share leaves some for its siblings, and still lets a chain grow long.
+        // The value gets all or half of the size, at random. That leaves some for its siblings, and still lets a
+        // chain grow long. A case that runs deep always gives all.
         let share = (size - (size > 0) as usize) >> (self.random.rng.0 >> 40 & !self.random.runs_deep as u64);
         self.size = share;
         self.descend();
         Nesting { size, kept: size - (size > 0) as usize - share }
     }
 
+    /// Goes one level deeper, and discards the case if the nesting seems endless.
     #[inline(always)]
     fn descend(&mut self) {
         self.depth += 1;
@@ -289,36 +301,40 @@ impl Source {
         }
     }
 
+    /// Ends the value that [`Self::nest`] started. The size that the value did not use goes to its siblings.
     #[inline(always)]
     pub(crate) fn unnest(&mut self, nesting: Nesting) {
         self.depth -= 1;
         self.size = if self.depth == 0 { nesting.size } else { nesting.kept + self.size };
     }
 
-    /// Draws until `accept` agrees. Refused draws leave no trace, so a script never needs a second try.
-    pub(crate) fn draw_until<G: Generator>(
-        &mut self,
-        generator: &G,
-        accept: impl Fn(&G::Value) -> bool,
-    ) -> Option<G::Value> {
+    /// Calls `draw` until `accept` agrees, and returns `None` if it never does.
+    ///
+    /// The choices of a refused value are removed from the tape, so a replay gets the accepted value at once. A
+    /// scripted case therefore has only one try.
+    pub(crate) fn draw_until<T>(&mut self, draw: impl Fn(&mut Self) -> T, accept: impl Fn(&T) -> bool) -> Option<T> {
         const TRIES: usize = 100;
-        let (mark, size, outer_refusals) = (self.tape.length, self.size, self.random.refusals);
+        let mark = self.tape.length;
+        let size = self.size;
+        let outer_refusals = self.random.refusals;
         for refusals in 1..=TRIES {
-            let value = generator.generate(self);
+            let value = draw(self);
             if accept(&value) {
-                (self.size, self.random.refusals) = (self.size.min(size), outer_refusals);
+                self.size = self.size.min(size);
+                self.random.refusals = outer_refusals;
                 return Some(value);
             } else if !self.is_random && !self.end_echo() {
                 break;
             }
             self.take_back(mark);
             self.random.refusals = outer_refusals.max(refusals);
+            // Each try is a little larger, in case the filter refuses all small values.
             self.size = size + refusals.min(self.random.largest_size.saturating_sub(size));
         }
         None
     }
 
-    /// Forgets the choices from `mark` on, and makes the next ones differ.
+    /// Forgets the choices from position `mark` on, and changes the case's style so that the next choices differ.
     fn take_back(&mut self, mark: usize) {
         self.tape.length = mark;
         self.spans.forget_after(mark);
@@ -331,7 +347,9 @@ impl Script {
         self.values.clear();
         self.bytes.clear();
         self.values.extend_from_slice(values);
-        (self.next, self.end, self.limit) = (0, values.len(), limit);
+        self.next = 0;
+        self.end = values.len();
+        self.limit = limit;
     }
 }
 
@@ -340,9 +358,8 @@ mod tests {
     use std::panic::{AssertUnwindSafe, catch_unwind};
 
     use super::*;
-    use crate::any;
 
-    /// How deep it may nest after this start, up to 1,000.
+    /// Returns how deep a source can nest after it is started in this way, up to 1,000.
     fn deepest(start: impl FnOnce(&mut Source)) -> usize {
         let mut source = Source::new(1);
         start(&mut source);
@@ -354,7 +371,7 @@ mod tests {
     fn only_a_script_may_nest_without_limit() {
         let after_a_script = |source: &mut Source| {
             source.start_script(&[1], None, 9);
-            source.start_random(7, false);
+            source.start_random(7, LongCollection::Forbidden);
         };
         assert_eq!(deepest(after_a_script), 207);
         assert_eq!(deepest(|source| source.start_script(&[], None, 9)), 207);
@@ -366,7 +383,8 @@ mod tests {
         let mut source = Source::new(1);
         source.start_bytes(&[5, 6]);
         source.start_replay(&[3], 9);
-        assert_eq!(source.draw(any::<(u8, u8)>()), (3, 0));
+        assert!(!source.spans.are_tracked);
+        assert_eq!([source.integer(0, 255), source.integer(0, 255)], [3, 0]);
         assert!(source.record.choices.is_empty() && source.record.spans.is_empty());
     }
 }

@@ -1,28 +1,30 @@
-//! How random numbers are spread.
+//! The distribution of random numbers.
 //!
-//! Each case has a style of its own. A bug that needs two boundary values at once, or only small
-//! numbers, is then far likelier to show than if every draw were independent.
+//! Each case gets its own *style*: how large its numbers are, and which *special* values it prefers. A special
+//! value is a boundary, a literal from the source, or a repeat of an earlier value. A bug that needs two boundaries
+//! at once, or only small numbers, is then far likelier to show than if every draw were independent.
 
 use std::panic::Location;
 
 use super::edges::EdgeTurns;
-use super::literals::Cursors;
+use super::literals::LiteralCursors;
 use super::record::origin;
 use super::tape::Tape;
 use super::{Literals, Rng};
 
-/// Chances are out of 256.
+/// The usual chance that a value is special. All chances here are out of 256.
 const USUAL_CHANCE: u64 = 6;
-/// After this many special values, a case goes back to the usual chance.
+/// A case with a raised chance goes back to the usual chance after this many special values.
 const EAGER_DRAWS: u32 = 4;
 
-/// A long list gets only this many at once.
+/// In a case with a raised chance, a list that is drawn in bulk gets this many extra special values.
 const EAGER_IN_LIST: u64 = 2;
+/// The width of the range from which plain numbers are drawn.
 const PLAIN_REACH: i128 = 9_999;
-/// After this many refusals, plain numbers reach four times as far with each further one.
+/// After this many refusals, each further refusal makes the range of plain numbers four times as wide.
 const PLAIN_PATIENCE: usize = 32;
 
-/// With the chance of a special value.
+/// The table from which a case draws its flavour and its chance of a special value.
 const FLAVOURS: [(Flavour, u64); 16] = {
     let (calm, mixed) = ((Flavour::Mixed, USUAL_CHANCE), (Flavour::Mixed, 128));
     let (edges, literals, repeats) = ((Flavour::Boundaries, 224), (Flavour::Literals, 224), (Flavour::Repeats, 128));
@@ -31,11 +33,18 @@ const FLAVOURS: [(Flavour, u64); 16] = {
         repeats,
     ]
 };
-/// Values for `least_bits` and `more_bits`. No least bits stands for those of the case's size.
+/// The table from which a case draws `least_bits` and `more_bits`. A `least_bits` of 0 means that numbers are about
+/// as large as the case's size.
 const MAGNITUDES: [(u64, u64); 16] = {
     let (full, any, sized, tiny) = ((128, 0), (2, 63), (0, 0), (1, 1));
     [full, full, full, full, full, full, full, any, any, any, any, any, sized, sized, sized, tiny]
 };
+/// Whether a random case may hold one unusually long collection.
+#[derive(Clone, Copy)]
+pub enum LongCollection {
+    Forbidden,
+    Allowed,
+}
 
 /// The kind of special value that a case prefers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,31 +54,35 @@ pub enum Flavour {
     Literals,
     /// Values drawn earlier in the case, and their neighbours.
     Repeats,
-    /// For fixtures: every value is made apart, so as to be nothing special.
+    /// No special values at all, for fixtures. Every draw takes the path for special values, which then makes a
+    /// plain one.
     Plain,
 }
 
+/// The random number generator, with the current case's style.
 pub struct Random {
     pub rng: Rng,
     pub flavour: Flavour,
-    /// The size that the run grows to, apart from its few long cases.
+    /// The largest size that the run's cases get, apart from its few long collections.
     pub largest_size: usize,
-    /// In those, a collection without a bound gets up to this many times the size.
+    /// A long collection that has no upper bound gets up to this many times the size.
     pub long_factor: usize,
-    /// One collection in this case may be as long as its bounds allow.
+    /// Whether one collection in this case may still be as long as its bounds allow.
     pub may_run_long: bool,
-    /// Random bits that stay the same through the case, for generators to take a style from.
+    /// Random bits that stay the same throughout the case. Generators take their own style from them, such as an
+    /// alphabet.
     pub style: u64,
     special_chance: u64,
+    /// How many more special values the case gets at its raised chance.
     eager_draws: u32,
-    /// An ordinary number has `least_bits`, plus random bits under `more_bits`, of magnitude.
+    /// An ordinary number's magnitude has `least_bits + (random & more_bits)` bits.
     least_bits: u64,
     more_bits: u64,
-    pub literals: Cursors,
+    pub literals: LiteralCursors,
     pub edges: EdgeTurns,
-    /// Recursive values in this case go on for as long as they have size.
+    /// Whether recursive values in this case keep recursing for as long as they have size left.
     pub runs_deep: bool,
-    /// How often the plain value that is being made was refused.
+    /// How often a filter has refused the value that is being made. Only plain numbers depend on this.
     pub(super) refusals: usize,
 }
 
@@ -79,7 +92,7 @@ impl Random {
         // Neighbouring seeds must not give overlapping streams.
         rng = Rng(rng.next());
         Self {
-            literals: Cursors::new(Literals::of_package, rng.next()),
+            literals: LiteralCursors::new(Literals::of_package, rng.next()),
             rng,
             flavour: Flavour::Mixed,
             largest_size: 0,
@@ -96,10 +109,11 @@ impl Random {
         }
     }
 
+    /// Draws the style of a new case.
     #[inline]
-    pub(super) fn restyle(&mut self, size: usize, may_run_long: bool) {
+    pub(super) fn restyle(&mut self, size: usize, length: LongCollection) {
         let bits = self.rng.next();
-        // Tables, because a branch on random bits is mispredicted.
+        // The style comes from tables, because the processor would mispredict a branch on random bits.
         (self.flavour, self.special_chance) = FLAVOURS[(bits & 15) as usize];
         if self.literals.are_behind && bits & 15 < 4 {
             (self.flavour, self.special_chance) = (Flavour::Literals, 256);
@@ -111,16 +125,22 @@ impl Random {
         }
         self.edges.end_case();
         self.runs_deep = bits >> 59 == 0;
-        (self.style, self.eager_draws, self.may_run_long) = (bits >> 8, EAGER_DRAWS, may_run_long);
+        self.style = bits >> 8;
+        self.eager_draws = EAGER_DRAWS;
+        self.may_run_long = matches!(length, LongCollection::Allowed);
     }
 
     pub(super) fn make_plain(&mut self, refusals: usize) {
         self.refusals = refusals;
-        (self.flavour, self.special_chance, self.eager_draws, self.runs_deep) = (Flavour::Plain, 256, u32::MAX, false);
+        self.flavour = Flavour::Plain;
+        self.special_chance = 256;
+        self.eager_draws = u32::MAX;
+        self.runs_deep = false;
     }
 
-    /// Within `PLAIN_REACH` of the simplest value, positive if it can be, and not on a bound. Refusals
-    /// widen that, on both sides of zero.
+    /// Returns a plain number: near the simplest value, positive if possible, and not on a bound.
+    ///
+    /// After many refusals the range widens, on both sides of zero.
     pub fn plain(&mut self, min: i128, max: i128) -> i128 {
         let (min, max) = if max.abs_diff(min) > 3 { (min + 1, max - 1) } else { (min, max) };
         let widening = self.refusals.saturating_sub(PLAIN_PATIENCE);
@@ -133,19 +153,20 @@ impl Random {
         self.rng.between(low, max.min(low.saturating_add(reach)))
     }
 
-    /// For when the style keeps giving values that are refused.
+    /// Changes the case's style, because the current style has given a value that was refused.
     pub(super) fn loosen(&mut self) {
         (self.least_bits, self.more_bits) = if self.rng.one_in(2) { (128, 0) } else { (2, 63) };
         self.style = self.rng.next();
     }
 
-    /// Whether the next value should be a special one.
+    /// Decides whether the next value is special.
     #[inline(always)]
     pub fn is_special(&mut self) -> bool {
         self.rng.next() & 255 < self.special_chance
     }
 
-    /// Like [`Self::is_special`], but if it is not, gives a number below `bound` from the same bits.
+    /// Returns `None` if the next value is special, and otherwise a number below `bound`. One draw of random bits
+    /// decides both.
     #[inline(always)]
     pub fn ordinary_below(&mut self, bound: u32) -> Option<u32> {
         let bits = self.rng.next();
@@ -156,7 +177,7 @@ impl Random {
         }
     }
 
-    /// The kind of the next special value. It is never `Mixed`.
+    /// Decides the kind of the next special value. The result is never `Mixed`.
     #[inline]
     pub fn special(&mut self) -> Flavour {
         const MIX: [Flavour; 4] = [Flavour::Boundaries, Flavour::Literals, Flavour::Repeats, Flavour::Repeats];
@@ -182,7 +203,7 @@ impl Random {
             low = if origin.wrapping_sub(min) as u128 > reach as u128 { origin.wrapping_sub(reach) } else { min };
             high = if max.wrapping_sub(origin) as u128 > reach as u128 { origin.wrapping_add(reach) } else { max };
         }
-        // The bits that are left are enough for a narrow range.
+        // For a narrow range, the unused part of `bits` is enough, which saves a draw.
         if (max.wrapping_sub(min) as u128) >> 32 == 0 {
             let count = (high.wrapping_sub(low) as u64).wrapping_add(1);
             return low.wrapping_add((((bits >> 16) as u128).wrapping_mul(count as u128) >> 48) as i128);
@@ -190,14 +211,18 @@ impl Random {
         self.rng.between(low, high)
     }
 
-    /// Puts `count` elements on the tape, each after its "one more?", for bounds that fit in 64 bits.
-    /// All are first made ordinary, in a loop that has no branches, and then a few special.
+    /// Puts `count` integer elements on the tape, each after its "one more?" choice. The bounds must fit in 64
+    /// bits.
+    ///
+    /// For speed, a loop without branches first makes every element ordinary. A few are then overwritten by special
+    /// values.
     #[inline(always)]
     pub(super) fn integers(&mut self, min: i128, max: i128, count: usize, tape: &mut Tape) {
-        let (start, mut rng) = (tape.length, Rng(self.rng.0));
+        let start = tape.length;
+        let mut rng = Rng(self.rng.0);
         let origin = origin(min, max);
         let (below, above) = ((origin - min) as u64, (max - origin) as u64);
-        // Where magnitudes vary, a few elements in a row share one.
+        // If the style varies the magnitude, 8 elements in a row share one magnitude.
         for stretch in tape.extend(2 * count).as_chunks_mut().0.chunks_mut(if self.more_bits == 0 { count } else { 8 })
         {
             let magnitude = self.least_bits + (rng.next() & self.more_bits);
@@ -220,6 +245,7 @@ impl Random {
         }
     }
 
+    /// Returns a special integer, or `None` if the one that was drawn is out of bounds.
     fn special_integer(&mut self, min: i128, max: i128, tape: &Tape) -> Option<i128> {
         let value = match self.special() {
             Flavour::Literals => return self.literals.integer(min, max),
@@ -230,10 +256,13 @@ impl Random {
         if min <= value && value <= max { Some(value) } else { None }
     }
 
+    /// Returns a value at or next to an end of the range, zero, the middle, or a power of two. It may be out of
+    /// bounds.
     fn boundary(&mut self, min: i128, max: i128) -> i128 {
         let bits = self.rng.next();
         if bits & 15 < 12 {
-            let (next, minus_one) = (min.saturating_add(1), if min < 0 { -1 } else { max.saturating_sub(1) });
+            let next = min.saturating_add(1);
+            let minus_one = if min < 0 { -1 } else { max.saturating_sub(1) };
             return [
                 min,
                 min,
@@ -253,7 +282,7 @@ impl Random {
         if bits & 15 == 12 {
             return min.midpoint(max).saturating_add(nudge);
         }
-        // Powers of two, and above all the ends of narrower types.
+        // Half of these powers of two are the limits of the 8, 16, 32 and 64-bit types.
         let width = 128 - (min.unsigned_abs() | max.unsigned_abs()).leading_zeros() as usize;
         let exponent =
             if bits & 32 == 0 { self.rng.below(width) } else { (8 << (bits >> 16 & 3)) - (bits >> 6 & 1) as usize };
@@ -261,12 +290,14 @@ impl Random {
         (if bits & 16 == 0 || min >= 0 { power } else { -power }) + nudge
     }
 
-    /// The first, the middle, the last or any earlier number, or one near it.
+    /// Returns an earlier number of this case, its negation, or a number near it. The first, middle and last
+    /// numbers are the likeliest.
     fn earlier(&mut self, tape: &Tape) -> Option<i128> {
-        let (bits, last) = (self.rng.next(), tape.length.checked_sub(1)?);
+        let bits = self.rng.next();
+        let last = tape.length.checked_sub(1)?;
         let anywhere = self.rng.below(tape.length);
         let at = [0, last / 2, last, last, anywhere, anywhere, anywhere, anywhere][(bits & 7) as usize];
-        // A collection's "one more?" choices stand between its elements.
+        // A 0 or a 1 is probably a collection's "one more?" choice, so the choice beside it is taken instead.
         let mut value = tape.get(at);
         if value >> 1 == 0 {
             value = tape.get(if at + 1 < last {
@@ -285,7 +316,10 @@ impl Random {
         }
     }
 
-    /// Each of a generator's `count` edge cases in turn, from 1, and after that mostly 0.
+    /// Makes the `Kind::Edge` choice for a generator that has `count` edge cases: an edge case counted from 1, or 0
+    /// for none.
+    ///
+    /// Each edge case is first given in turn. After that, the result is mostly 0.
     pub fn edge(&mut self, generator: &'static Location<'static>, count: usize) -> usize {
         if self.flavour == Flavour::Plain {
             return 0;

@@ -1,18 +1,20 @@
-//! A scripted case in full: each choice with its bounds, and how the choices group into values.
+//! The full record of a scripted case: each choice with its bounds, and how the choices group into values.
 
 use std::cmp::Ordering;
 
+/// What a choice decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Its size is its distance from the simplest value.
+    /// A number. Its size is its distance from the simplest value within its bounds.
     Integer,
-    /// A char's index. It shrinks as a number does, but is enumerated in another order.
+    /// A char's index (see `chars`). It shrinks as a number does, but is enumerated in another order.
     Char,
-    /// One of several alternatives, inside this many collections and boxes.
+    /// One of several alternatives. `depth` counts the collections and boxes around the choice.
     Pick { depth: u32 },
-    /// Whether a collection that has `count` elements gets another. A `roomy` one may get many.
+    /// The "one more?" choice: whether a collection that has `count` elements gets another. `roomy` is true if the
+    /// collection's bounds allow many different lengths.
     More { count: u32, depth: u32, roomy: bool },
-    /// One of a generator's own edge cases, or 0 for none.
+    /// One of a generator's own edge cases, counted from 1, or 0 for an ordinary value.
     Edge,
 }
 
@@ -31,32 +33,35 @@ pub struct Choice {
     pub kind: Kind,
 }
 
-/// The choices `start..end`.
+/// The choices `start..end`, which together make one value, collection or element.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
     pub role: Role,
+    /// The index of the span that encloses this one.
     pub parent: Option<usize>,
 }
 
+/// What a span's choices make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// With the name of its type.
+    /// A value of the type that has this name.
     Value(&'static str),
     Collection,
-    /// Starts with its own "one more?" choice, so that deleting it leaves the rest in step.
+    /// An element of a collection. The span starts with the element's "one more?" choice, so deleting the span
+    /// leaves a valid script for the other elements.
     Element,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub choices: Vec<Choice>,
-    /// In order of opening, so that a span's descendants follow it.
+    /// The spans in the order in which they started, so a span's descendants come directly after it.
     pub spans: Vec<Span>,
 }
 
-/// The simplest value within bounds: the nearest to zero.
+/// Returns the simplest value within the bounds, which is the one nearest to zero.
 #[inline(always)]
 pub fn origin(min: i128, max: i128) -> i128 {
     if min > 0 {
@@ -83,7 +88,8 @@ impl Choice {
         self.value.abs_diff(self.origin())
     }
 
-    /// The value on the same side of the origin, at a distance that is no greater.
+    /// Returns the value at this distance from the origin, on the same side as the current value. `distance` must
+    /// not exceed the current distance.
     pub fn at_distance(&self, distance: u128) -> i128 {
         if self.value < 0 {
             self.origin().wrapping_sub_unsigned(distance)
@@ -92,35 +98,39 @@ impl Choice {
         }
     }
 
-    /// Orders values as 0, 1, -1, 2, -2.
+    /// Returns a sort key that orders values as 0, 1, -1, 2, -2.
     pub fn rank(&self) -> (u128, bool) {
         (self.distance(), self.value < 0)
     }
 
-    /// The choice with the value of the next rank.
+    /// Returns this choice with the value of the next rank, or `None` if the bounds allow no such value.
     pub fn successor(&self) -> Option<Self> {
-        let (mirrored, up, down) = (self.value.checked_neg(), self.value.checked_add(1), self.value.checked_sub(1));
+        let mirrored = self.value.checked_neg();
+        let (up, down) = (self.value.checked_add(1), self.value.checked_sub(1));
         let next = match self.value {
             1.. => [mirrored, up],
             _ if self.max <= 0 => [down, None],
-            _ => [mirrored.and_then(|it| it.checked_add(1)), down],
+            _ => [mirrored.and_then(|positive| positive.checked_add(1)), down],
         };
         let value = next.into_iter().flatten().find(|value| (self.min..=self.max).contains(value))?;
         Some(Self { value, ..*self })
     }
 
-    /// How many values it has, at most `u64::MAX`.
+    /// Returns how many values lie within the bounds, capped at `u64::MAX`.
     pub fn count(&self) -> u64 {
         u64::try_from(self.max.abs_diff(self.min)).map_or(u64::MAX, |width| width.saturating_add(1))
     }
 }
 
 impl Record {
-    /// The one definition of "simpler": fewer edge cases, which cannot shrink; then fewer choices;
-    /// then a lower rank at the first choice that differs.
+    /// The only definition of "simpler".
+    ///
+    /// The case with fewer edge cases is simpler, because an edge case cannot shrink. Next, the case with fewer
+    /// choices is simpler. Last, the case with the lower rank at the first differing choice is simpler.
     pub fn is_simpler_than(&self, other: &Self) -> bool {
-        let edges =
-            |record: &Self| record.choices.iter().filter(|it| matches!(it.kind, Kind::Edge) && it.value != 0).count();
+        let edges = |record: &Self| {
+            record.choices.iter().filter(|choice| matches!(choice.kind, Kind::Edge) && choice.value != 0).count()
+        };
         edges(self).cmp(&edges(other)).then_with(|| compare(&self.choices, &other.choices)).is_lt()
     }
 
@@ -132,7 +142,7 @@ impl Record {
         self.descendants(span).map(|other| self.spans[other]).filter(|other| other.parent == Some(span)).collect()
     }
 
-    /// The spans that hold a choice, innermost first.
+    /// Returns the indexes of the spans that contain a choice, innermost first.
     pub fn around(&self, choice: usize) -> impl Iterator<Item = usize> {
         let last_opened = self.spans.partition_point(|span| span.start <= choice).checked_sub(1);
         std::iter::successors(last_opened, |&span| self.spans[span].parent)
@@ -144,10 +154,11 @@ impl Record {
     }
 }
 
+/// Orders runs of choices by length, and then by the rank of the first choice that differs.
 fn compare(a: &[Choice], b: &[Choice]) -> Ordering {
     let differing = || a.iter().zip(b).filter(|(a, b)| a.value != b.value || a.min != b.min);
     a.len().cmp(&b.len()).then_with(|| {
-        differing().map(|(a, b)| a.rank().cmp(&b.rank())).find(|it| it.is_ne()).unwrap_or(Ordering::Equal)
+        differing().map(|(a, b)| a.rank().cmp(&b.rank())).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     })
 }
 

@@ -1,4 +1,4 @@
-//! Random bits: one addition and one wide multiplication for each 64, as in wyrand.
+//! The random number generator. As in wyrand, 64 bits cost one addition and one wide multiplication.
 
 pub struct Rng(pub u64);
 
@@ -10,6 +10,7 @@ impl Rng {
         (wide >> 64) as u64 ^ wide as u64
     }
 
+    /// Returns a number in `0..bound`, or 0 if `bound` is 0.
     #[inline(always)]
     pub fn below(&mut self, bound: usize) -> usize {
         ((self.next() as u128).wrapping_mul(bound as u128) >> 64) as usize
@@ -20,6 +21,7 @@ impl Rng {
         self.below(count) == 0
     }
 
+    /// Returns a number in `min..=max`.
     #[inline(always)]
     pub fn between(&mut self, min: i128, max: i128) -> i128 {
         let width = max.wrapping_sub(min) as u128;
@@ -28,6 +30,7 @@ impl Rng {
         min.wrapping_add(offset as i128)
     }
 
+    /// Returns a number in `0..=most`, for a `most` that needs more than 64 bits.
     fn up_to(&mut self, most: u128) -> u128 {
         loop {
             let bits = (u128::from(self.next()) << 64 | u128::from(self.next())) >> most.leading_zeros();
@@ -37,7 +40,7 @@ impl Rng {
         }
     }
 
-    /// From 0 up to, but not including, 1.
+    /// Returns a number in `0.0..1.0`.
     #[inline(always)]
     pub fn fraction(&mut self) -> f64 {
         (self.next() >> 11) as f64 / (1u64 << 53) as f64

@@ -1,30 +1,41 @@
-//! The choices of a collection: before each element, and after the last, "one more?".
+//! The choices that make a collection.
+//!
+//! A "one more?" choice of 1 comes before each element, and a "one more?" choice of 0 ends the collection. For
+//! example, the choices `1, 7, 1, 9, 0` make `[7, 9]`.
 
 use std::panic::Location;
 
-use super::{Discard, Flavour, Kind, Random, Role, Source};
-use crate::generate::{Lengths, index_of_char, position_of_char};
+use super::chars::{index_of_char, position_of_char};
+use super::literals::TextUse;
+use super::{Discard, Flavour, Kind, Lengths, Random, Role, Source};
 
-/// A bound past this is taken to mean "no bound", and is not tried as a boundary.
+/// A range of lengths wider than this is treated as unbounded, so its upper end is not tried as a boundary.
 const LONGEST_BOUNDARY: usize = 1 << 20;
-/// Past this many choices for each unit of size, deep collections stay empty.
+/// Once a case has made this many choices for each unit of size, deeply nested collections get their minimum
+/// length.
 const CHOICES_PER_SIZE: usize = 10;
-/// In a shorter list, each element should have its own chance to be special.
+/// The shortest list of integers that is drawn in bulk. In a shorter list, each element should have its own chance
+/// to be special.
 const SHORTEST_BULK: usize = 8;
+/// The basis for how many duplicates in a row a set or map tolerates. See [`Sequence::note_distinct`].
 const REFUSALS_IN_A_ROW: usize = 32;
 
-/// How a string literal from the source can be spelt in a collection's elements.
+/// How a string literal from the source is turned into the choices of a collection's elements.
 #[doc(hidden)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spelling {
+    /// The elements cannot hold text.
     None,
+    /// Each element is one byte of the text.
     Bytes,
+    /// Each element is any char, and its choice is the char's index.
     Chars,
-    /// Chars within a range.
+    /// Each element is a char within a range, and its choice is the char's position.
     CharCodes,
 }
 
-/// Describes a generator that makes one choice, within bounds that fit in 64 bits.
+/// Describes a generator that makes a single integer choice, within bounds that fit in 64 bits. A list of such
+/// values can be drawn in bulk.
 #[doc(hidden)]
 pub struct Integers<T> {
     pub(crate) min: i128,
@@ -32,17 +43,22 @@ pub struct Integers<T> {
     pub(crate) convert: fn(i128) -> T,
 }
 
+/// A collection that is being generated.
 pub struct Sequence {
     lengths: Lengths,
     count: usize,
-    /// For a random collection.
+    /// The length that a random collection will have. It is 0 for a scripted collection.
     pub planned: usize,
+    /// The source's size before the collection, which is restored at its end.
     outer_size: usize,
+    /// The size that each element gets.
     inner_size: usize,
     /// Where the latest element starts on the tape.
     mark: usize,
+    /// How many elements in a row were duplicates.
     refusals: usize,
-    /// Choices for the elements from `literal_at` up to `literal_end`.
+    /// The choices of a string literal, for the elements `literal_at..literal_end`. If there is no literal,
+    /// `literal_end` is 0.
     literal: Vec<i128>,
     literal_at: usize,
     literal_end: usize,
@@ -52,7 +68,8 @@ pub struct Sequence {
 impl Sequence {
     #[inline(always)]
     pub fn start(source: &mut Source, lengths: Lengths, spelling: Spelling) -> Self {
-        let (is_random, size) = (source.is_random, source.size);
+        let is_random = source.is_random;
+        let size = source.size;
         let mut sequence = Self {
             lengths,
             count: 0,
@@ -69,12 +86,13 @@ impl Sequence {
         if is_random {
             sequence.plan(source, spelling);
         } else if source.is_recording {
-            source.open(Role::Collection);
+            source.open_span(Role::Collection);
         }
         source.descend();
         sequence
     }
 
+    /// Decides a random collection's length, its elements' size, and whether it holds a literal.
     #[inline]
     fn plan(&mut self, source: &mut Source, spelling: Spelling) {
         let size = source.size;
@@ -86,7 +104,8 @@ impl Sequence {
             self.plan_literal(source, spelling);
         }
         // Elements share the size, so that nested collections stay small.
-        let (share, root) = ((size as f32 / (self.planned + 1) as f32) as usize, (size as f32).sqrt() as usize);
+        let share = (size as f32 / (self.planned + 1) as f32) as usize;
+        let root = (size as f32).sqrt() as usize;
         self.inner_size = if share > root || size <= 1 {
             share
         } else if self.planned > size {
@@ -96,10 +115,10 @@ impl Sequence {
         };
     }
 
-    /// The literal alone, or with random elements around it.
+    /// Plans to use a string literal from the source, either alone or with random elements around it.
     fn plan_literal(&mut self, source: &mut Source, spelling: Spelling) {
-        let to_embed = source.random.flavour == Flavour::Mixed;
-        let Some(text) = source.random.literals.text(to_embed) else { return };
+        let text_use = if source.random.flavour == Flavour::Mixed { TextUse::Embedded } else { TextUse::Whole };
+        let Some(text) = source.random.literals.text(text_use) else { return };
         self.literal = match spelling {
             Spelling::Bytes => text.iter().map(|&byte| byte.into()).collect(),
             Spelling::CharCodes => String::from_utf8_lossy(text).chars().map(position_of_char).collect(),
@@ -107,13 +126,17 @@ impl Sequence {
         };
         let Random { rng, largest_size, long_factor, .. } = &mut source.random;
         let longest = self.lengths.max.min(self.lengths.min + *largest_size * *long_factor);
-        let extra = if to_embed { 1 + rng.below(self.planned) } else { 0 };
+        let extra = match text_use {
+            TextUse::Whole => 0,
+            TextUse::Embedded => 1 + rng.below(self.planned),
+        };
         self.literal_at = rng.among(&[0, extra / 2, extra]);
         self.literal_end = self.literal_at + self.literal.len();
         self.planned = (self.literal.len() + extra).clamp(self.lengths.min, longest);
     }
 
-    /// Draws all of a long random list of integers at once, which is several times as fast.
+    /// Draws a long random list of integers in bulk, which is several times as fast as one by one. Returns `None`,
+    /// having drawn nothing, for any other list.
     #[inline(always)]
     pub fn all_integers<T>(&mut self, source: &mut Source, integers: &Integers<T>) -> Option<Vec<T>> {
         if self.planned < SHORTEST_BULK || self.literal_end != 0 || source.is_plain() {
@@ -128,14 +151,16 @@ impl Sequence {
         Some(all)
     }
 
-    /// Whether to draw another element. It must be called until it says no.
+    /// Returns whether to draw another element. The caller must keep calling until the answer is false, because
+    /// that last call restores the source's size and depth.
     #[inline(always)]
     pub fn more(&mut self, source: &mut Source) -> bool {
         let more = if self.is_random { self.more_at_random(source) } else { self.more_by_script(source) };
         if more {
             self.count += 1;
         } else {
-            (source.size, source.depth) = (self.outer_size, source.depth - 1);
+            source.size = self.outer_size;
+            source.depth -= 1;
         }
         more
     }
@@ -143,15 +168,17 @@ impl Sequence {
     #[inline(always)]
     fn more_at_random(&mut self, source: &mut Source) -> bool {
         let more = self.count < self.planned;
-        (self.mark, source.size) = (source.tape.length, self.inner_size);
+        self.mark = source.tape.length;
+        source.size = self.inner_size;
         source.note(more as i128);
         if self.literal_end != 0 {
-            self.spell(source, more);
+            self.follow_literal(source, more);
         }
         more
     }
 
-    fn spell(&mut self, source: &mut Source, more: bool) {
+    /// Scripts the next element if it is part of the planned literal, and otherwise leaves it random.
+    fn follow_literal(&mut self, source: &mut Source, more: bool) {
         source.is_random = !more || !(self.literal_at..self.literal_end).contains(&self.count);
         if !source.is_random {
             source.script.load(&[self.literal[self.count - self.literal_at]], usize::MAX);
@@ -160,27 +187,29 @@ impl Sequence {
 
     fn more_by_script(&mut self, source: &mut Source) -> bool {
         if source.is_recording && self.count > 0 {
-            source.close();
+            source.close_span();
         }
         self.mark = source.tape.length;
         let roomy = self.lengths.max - self.lengths.min > 16;
-        let (least, most) = (self.count < self.lengths.min, self.count < self.lengths.max);
-        let more = source.scripted(
-            Kind::More { count: self.count as u32, depth: source.depth as u32, roomy },
-            least as i128,
-            most as i128,
-        ) == 1;
+        let must_grow = self.count < self.lengths.min;
+        let may_grow = self.count < self.lengths.max;
+        let kind = Kind::More { count: self.count as u32, depth: source.depth as u32, roomy };
+        let more = source.scripted(kind, must_grow as i128, may_grow as i128) == 1;
         if source.is_recording && more {
-            source.open(Role::Element);
+            source.open_span(Role::Element);
+            // An element's span includes the "one more?" choice that was just made.
             let element = source.record.spans.len() - 1;
             source.record.spans[element].start -= 1;
         } else if source.is_recording {
-            source.close();
+            source.close_span();
         }
         more
     }
 
-    /// Says whether the latest element was new to a collection that holds each only once.
+    /// Tells the sequence whether the latest element was new, for a collection that holds no duplicates.
+    ///
+    /// A random duplicate is taken back and drawn again. After too many in a row, the collection ends early, or the
+    /// case is discarded if the collection is still too short. A scripted duplicate discards the case at once.
     pub fn note_distinct(&mut self, source: &mut Source, is_new: bool, generator: &'static Location<'static>) {
         self.refusals = if is_new { 0 } else { self.refusals + 1 };
         if is_new {
@@ -188,7 +217,7 @@ impl Sequence {
         }
         self.count -= 1;
         let is_short = self.count < self.lengths.min;
-        // The last few of a small domain take many tries to hit.
+        // The last few unused values of a small domain take many tries to hit.
         let patience = if is_short { REFUSALS_IN_A_ROW * (self.lengths.min + 1) } else { REFUSALS_IN_A_ROW / 8 };
         if !source.is_random && !source.end_echo() || is_short && self.refusals > patience {
             Discard::Duplicates(generator).raise();
@@ -200,9 +229,11 @@ impl Sequence {
     }
 }
 
+/// Chooses a random collection's length. The shortest lengths and the longest are likelier than the rest.
 #[inline]
 fn random_length(source: &mut Source, Lengths { min, max }: Lengths) -> usize {
-    let (room, random) = (max - min, &mut source.random);
+    let room = max - min;
+    let random = &mut source.random;
     let is_runaway = source.depth >= 2 && source.tape.length > CHOICES_PER_SIZE * (random.largest_size + 1);
     if room == 0 || source.size == 0 || is_runaway {
         return min;
@@ -217,8 +248,11 @@ fn random_length(source: &mut Source, Lengths { min, max }: Lengths) -> usize {
         let reach =
             if room <= LONGEST_BOUNDARY { room } else { random.long_factor.saturating_mul(source.size).min(room) };
         let literal = if bits & 6 == 0 { random.literals.integer(min as i128, (min + reach) as i128) } else { None };
-        return literal
-            .map_or_else(|| min + if bits & 24 == 0 { reach } else { random.rng.below(reach + 1) }, |it| it as usize);
+        return match literal {
+            Some(length) => length as usize,
+            None if bits & 24 == 0 => min + reach,
+            None => min + random.rng.below(reach + 1),
+        };
     }
     let reach = if room < source.size { room } else { source.size };
     min + match bits >> 1 & 15 {

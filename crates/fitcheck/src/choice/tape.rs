@@ -1,6 +1,8 @@
-//! The values of one case's choices: all that is kept while cases pass.
+//! The tape, which holds the value of each choice in the current case. Nothing else is kept while cases pass.
 
-/// Without optimisation, indexing a boxed slice is several times as fast as `Vec::push`.
+/// A growable list of choices.
+///
+/// It is not a `Vec` because, without optimisation, indexing a boxed slice is several times as fast as `Vec::push`.
 #[derive(Default)]
 pub struct Tape {
     slots: Box<[i128]>,

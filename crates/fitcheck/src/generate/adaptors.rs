@@ -6,12 +6,12 @@ use std::rc::Rc;
 use crate::choice::{Discard, Kind};
 use crate::{Generator, Source};
 
-/// Always this value.
+/// Generates clones of one value.
 pub fn constant<T: Clone>(value: T) -> impl Generator<Value = T> + Clone {
     from_fn(move |_: &mut Source| value.clone())
 }
 
-/// A generator written as a function, in which later draws may depend on earlier ones.
+/// Makes a generator from a function. The function's later draws may depend on its earlier ones.
 ///
 /// ```
 /// use fitcheck::{Source, any, for_all, generate};
@@ -27,7 +27,7 @@ pub fn from_fn<T, F: Fn(&mut Source) -> T>(function: F) -> FromFn<F> {
     FromFn(function)
 }
 
-/// See [`from_fn`].
+/// The generator that [`from_fn`] returns.
 #[derive(Clone, Copy)]
 pub struct FromFn<F>(F);
 
@@ -40,7 +40,7 @@ impl<T, F: Fn(&mut Source) -> T> Generator for FromFn<F> {
     }
 }
 
-/// See [`Generator::map`].
+/// The generator that [`Generator::map`] returns.
 #[derive(Clone, Copy)]
 pub struct Map<G, F> {
     pub(super) inner: G,
@@ -56,7 +56,7 @@ impl<G: Generator, T, F: Fn(G::Value) -> T> Generator for Map<G, F> {
     }
 }
 
-/// See [`Generator::filter`].
+/// The generator that [`Generator::filter`] returns.
 #[derive(Clone, Copy)]
 pub struct Filter<G, F> {
     pub(super) inner: G,
@@ -68,11 +68,11 @@ impl<G: Generator, F: Fn(&G::Value) -> bool> Generator for Filter<G, F> {
     type Value = G::Value;
 
     fn generate(&self, source: &mut Source) -> G::Value {
-        source.draw_until(&self.inner, &self.keep).unwrap_or_else(|| Discard::Filter(self.place).raise())
+        source.draw_accepted(&self.inner, &self.keep).unwrap_or_else(|| Discard::Filter(self.place).raise())
     }
 }
 
-/// See [`Generator::filter_map`].
+/// The generator that [`Generator::filter_map`] returns.
 #[derive(Clone, Copy)]
 pub struct FilterMap<G, F> {
     pub(super) inner: Map<G, F>,
@@ -83,11 +83,14 @@ impl<G: Generator, T, F: Fn(G::Value) -> Option<T>> Generator for FilterMap<G, F
     type Value = T;
 
     fn generate(&self, source: &mut Source) -> T {
-        source.draw_until(&self.inner, Option::is_some).flatten().unwrap_or_else(|| Discard::Filter(self.place).raise())
+        source
+            .draw_accepted(&self.inner, Option::is_some)
+            .flatten()
+            .unwrap_or_else(|| Discard::Filter(self.place).raise())
     }
 }
 
-/// See [`Generator::flat_map`].
+/// The generator that [`Generator::flat_map`] returns.
 #[derive(Clone, Copy)]
 pub struct FlatMap<G, F> {
     pub(super) inner: G,
@@ -103,7 +106,7 @@ impl<G: Generator, H: Generator, F: Fn(G::Value) -> H> Generator for FlatMap<G, 
     }
 }
 
-/// See [`Generator::edges`].
+/// The generator that [`Generator::edges`] returns.
 #[derive(Clone)]
 pub struct Edges<G: Generator> {
     pub(super) inner: G,
@@ -125,7 +128,7 @@ impl<G: Generator<Value: Clone>> Generator for Edges<G> {
     }
 }
 
-/// See [`Generator::boxed`].
+/// A generator whose type is hidden. [`Generator::boxed`] returns it.
 pub struct Boxed<T>(pub(super) Rc<dyn Generator<Value = T>>);
 
 impl<T> Clone for Boxed<T> {

@@ -1,14 +1,14 @@
-//! One of several values or generators. Shrinking prefers the earlier.
+//! Generators that choose among several values or generators. Shrinking prefers the earlier alternative.
 
 use super::from_fn;
 use crate::choice::{Flavour, Rng};
 use crate::{Generator, Source};
 
-/// One of these values.
+/// Generates one of these values. Shrinking prefers earlier values.
 ///
 /// # Panics
 ///
-/// If there are none.
+/// If there are no values.
 #[track_caller]
 pub fn choice<T: Clone>(values: impl IntoIterator<Item = T>) -> impl Generator<Value = T> + Clone {
     let values: Vec<T> = values.into_iter().collect();
@@ -16,7 +16,7 @@ pub fn choice<T: Clone>(values: impl IntoIterator<Item = T>) -> impl Generator<V
     from_fn(move |source: &mut Source| values[source.pick(values.len(), |source| index(source, values.len()))].clone())
 }
 
-/// The first, the middle and the last are the boundaries of a list.
+/// Chooses an index at random. A long list's first, middle and last values count as its boundaries.
 fn index(source: &mut Source, count: usize) -> usize {
     let random = &mut source.random;
     if count > 8 && random.flavour == Flavour::Boundaries && random.rng.one_in(2) {
@@ -25,7 +25,9 @@ fn index(source: &mut Source, count: usize) -> usize {
     random.rng.below(count)
 }
 
-/// A value from one of these generators: a tuple of up to 12, or an array or a `Vec` of one type.
+/// Generates a value from one of these generators. Shrinking prefers earlier generators.
+///
+/// Give them as a tuple of up to 12, or as an array or a `Vec` if they all have the same type.
 ///
 /// ```
 /// use fitcheck::{for_all, generate};
@@ -36,7 +38,7 @@ fn index(source: &mut Source, count: usize) -> usize {
 ///
 /// # Panics
 ///
-/// If there are none.
+/// If there are no generators.
 #[track_caller]
 pub fn one_of<A: Alternatives>(alternatives: A) -> super::FromFn<impl Fn(&mut Source) -> A::Value + Clone> {
     let count = alternatives.count();
@@ -48,7 +50,8 @@ pub fn one_of<A: Alternatives>(alternatives: A) -> super::FromFn<impl Fn(&mut So
     })
 }
 
-/// Like [`one_of`], with a weight for each. One of weight 0 is never used.
+/// Like [`one_of`], but each generator is chosen in proportion to its weight. A generator of weight 0 is never
+/// used.
 ///
 /// ```
 /// use fitcheck::{Generator, any, for_all, generate};
@@ -75,35 +78,45 @@ pub fn weighted<A: WeightedAlternatives>(
     })
 }
 
+/// Chooses an index at random, in proportion to the weights.
 #[inline(always)]
 pub(super) fn by_weight(rng: &mut Rng, weights: &[u32]) -> usize {
-    let (mut total, mut index, count) = (0, 0, weights.len());
+    let count = weights.len();
+    let mut total = 0;
+    let mut index = 0;
     while index < count {
-        (total, index) = (total + weights[index] as usize, index + 1);
+        total += weights[index] as usize;
+        index += 1;
     }
-    // Counting, rather than stopping at the right one, spares a mispredicted branch.
-    let (point, mut passed, mut chosen, mut index) = (rng.below(total), 0, 0, 0);
+    // The loop counts the weights that lie below the point. Stopping at the right one would be a mispredicted
+    // branch.
+    let point = rng.below(total);
+    let mut passed = 0;
+    let mut chosen = 0;
+    index = 0;
     while index < count {
         passed += weights[index] as usize;
-        (chosen, index) = (chosen + (passed <= point) as usize, index + 1);
+        chosen += (passed <= point) as usize;
+        index += 1;
     }
     chosen
 }
 
-/// `None`, or else `Some` of this generator's values.
+/// Generates `None`, or `Some` of a value from this generator.
 pub fn option<G: Generator>(some: G) -> super::FromFn<impl Fn(&mut Source) -> Option<G::Value> + Clone> {
     let some = std::rc::Rc::new(some);
     from_fn(move |source: &mut Source| maybe(source, &*some, None))
 }
 
-/// `is_some` overrules chance, but not a script.
+/// Draws an `Option`. In a random case, `forced_some` decides the variant if it is given. A script always decides
+/// for itself.
 #[inline(always)]
-pub(super) fn maybe<G: Generator>(source: &mut Source, some: &G, is_some: Option<bool>) -> Option<G::Value> {
-    let is_some = source.pick(2, |source| is_some.unwrap_or(source.random.rng.next() & 3 != 0) as usize) == 1;
+pub(super) fn maybe<G: Generator>(source: &mut Source, some: &G, forced_some: Option<bool>) -> Option<G::Value> {
+    let is_some = source.pick(2, |source| forced_some.unwrap_or(source.random.rng.next() & 3 != 0) as usize) == 1;
     if is_some { Some(source.draw_from(some)) } else { None }
 }
 
-/// `Ok` of the first generator's values, or `Err` of the second's.
+/// Generates `Ok` of a value from the first generator, or `Err` of a value from the second.
 pub fn result<G: Generator, H: Generator>(
     ok: G,
     err: H,
@@ -111,9 +124,9 @@ pub fn result<G: Generator, H: Generator>(
     one_of((ok.map(Ok), err.map(Err)))
 }
 
-/// Generators of one type of value, for [`one_of`].
+/// A tuple, array or `Vec` of generators that all make the same type of value. [`one_of`] takes it.
 pub trait Alternatives {
-    /// What each of them makes.
+    /// The type of value that the generators make.
     type Value;
     #[doc(hidden)]
     fn count(&self) -> usize;
@@ -121,7 +134,7 @@ pub trait Alternatives {
     fn draw(&self, index: usize, source: &mut Source) -> Self::Value;
 }
 
-/// Pairs of a weight and a generator, for [`weighted`].
+/// A tuple, array or `Vec` of pairs of a weight and a generator. [`weighted`] takes it.
 pub trait WeightedAlternatives {
     /// The generators without their weights.
     type Generators: Alternatives;

@@ -8,11 +8,13 @@ use super::{Lengths, from_fn};
 use crate::choice::{Sequence, Spelling};
 use crate::{Arbitrary, Generator, Source, any};
 
-/// What this module's functions return: elements, and the way to gather them.
+/// A generator of collections of type `C`, whose elements come from `G`. Functions such as [`vec()`] return it.
 pub struct Collection<G: Generator, C> {
     element: G,
     lengths: Lengths,
+    /// Where the generator was made, for the report of a case that ran out of distinct elements.
     place: &'static Location<'static>,
+    /// The function that draws the elements and builds the collection.
     gather: fn(&Self, &mut Source) -> C,
 }
 
@@ -47,7 +49,8 @@ impl<G: Generator, C> Collection<G, C> {
         list(source, &self.element, self.lengths)
     }
 
-    /// `insert` says whether the element was new, and must change nothing if it was not.
+    /// Draws a collection without duplicates. `insert` returns whether the element was new, and must change nothing
+    /// if it was not.
     fn distinct(&self, source: &mut Source, insert: impl Fn(&mut C, G::Value) -> bool) -> C
     where
         C: Default,
@@ -59,7 +62,8 @@ impl<G: Generator, C> Collection<G, C> {
     where
         C: Default,
     {
-        let (mut all, mut sequence) = (C::default(), Sequence::start(source, lengths, Spelling::None));
+        let mut all = C::default();
+        let mut sequence = Sequence::start(source, lengths, Spelling::None);
         while sequence.more(source) {
             let is_new = insert(&mut all, source.draw_from(&self.element));
             sequence.note_distinct(source, is_new, self.place);
@@ -82,19 +86,19 @@ fn list<G: Generator>(source: &mut Source, element: &G, lengths: Lengths) -> Vec
     all
 }
 
-/// A `Vec` of these elements.
+/// Generates a `Vec` of elements from this generator.
 #[track_caller]
 pub fn vec<G: Generator>(element: G, lengths: impl Into<Lengths>) -> Collection<G, Vec<G::Value>> {
     Collection::new(element, lengths, Collection::list)
 }
 
-/// A `Vec` of bytes.
+/// Generates a `Vec` of bytes.
 #[track_caller]
 pub fn bytes(lengths: impl Into<Lengths>) -> Collection<super::Any<u8>, Vec<u8>> {
     vec(any(), lengths)
 }
 
-/// A `Vec` in rising order, which may hold an element twice.
+/// Generates a `Vec` in ascending order. It may hold duplicates.
 #[track_caller]
 pub fn sorted_vec<G: Generator<Value: Ord>>(element: G, lengths: impl Into<Lengths>) -> Collection<G, Vec<G::Value>> {
     Collection::new(element, lengths, |this, source| {
@@ -104,23 +108,27 @@ pub fn sorted_vec<G: Generator<Value: Ord>>(element: G, lengths: impl Into<Lengt
     })
 }
 
-/// A `Vec` that holds no element twice.
+/// Generates a `Vec` without duplicates.
 #[track_caller]
 pub fn unique_vec<G: Generator<Value: PartialEq>>(
     element: G,
     lengths: impl Into<Lengths>,
 ) -> Collection<G, Vec<G::Value>> {
     Collection::new(element, lengths, |this, source| {
-        // Each element is compared with all before it, so a very long list would take too long.
+        // A random list is kept fairly short, because each new element is compared with all those before it.
         let Lengths { min, max } = this.lengths;
         let lengths = Lengths { min, max: if source.is_random { max.min(min.saturating_add(1000)) } else { max } };
         this.distinct_within(lengths, source, |all, element| {
-            (!all.contains(&element)).then(|| all.push(element)).is_some()
+            let is_new = !all.contains(&element);
+            if is_new {
+                all.push(element);
+            }
+            is_new
         })
     })
 }
 
-/// Any collection that keeps all its elements, such as a `VecDeque`.
+/// Generates any collection that keeps duplicates, such as a `VecDeque`.
 #[track_caller]
 pub fn collection<C: FromIterator<G::Value>, G: Generator>(
     element: G,
@@ -129,7 +137,7 @@ pub fn collection<C: FromIterator<G::Value>, G: Generator>(
     Collection::new(element, lengths, |this, source| this.list(source).into_iter().collect())
 }
 
-/// A `BTreeSet` of these elements.
+/// Generates a `BTreeSet` of elements from this generator.
 #[track_caller]
 pub fn btree_set<G: Generator<Value: Ord>>(
     element: G,
@@ -138,7 +146,7 @@ pub fn btree_set<G: Generator<Value: Ord>>(
     Collection::new(element, lengths, |this, source| this.distinct(source, BTreeSet::insert))
 }
 
-/// A `HashSet` of these elements.
+/// Generates a `HashSet` of elements from this generator.
 #[track_caller]
 pub fn hash_set<G: Generator<Value: Eq + Hash>>(
     element: G,
@@ -147,7 +155,7 @@ pub fn hash_set<G: Generator<Value: Eq + Hash>>(
     Collection::new(element, lengths, |this, source| this.distinct(source, HashSet::insert))
 }
 
-/// A `BTreeMap` of these keys and values.
+/// Generates a `BTreeMap` with keys and values from these generators.
 #[track_caller]
 pub fn btree_map<K: Generator<Value = T>, V: Generator<Value = U>, T: Ord, U>(
     key: K,
@@ -159,7 +167,7 @@ pub fn btree_map<K: Generator<Value = T>, V: Generator<Value = U>, T: Ord, U>(
     })
 }
 
-/// A `HashMap` of these keys and values.
+/// Generates a `HashMap` with keys and values from these generators.
 #[track_caller]
 pub fn hash_map<K: Generator<Value = T>, V: Generator<Value = U>, T: Eq + Hash, U>(
     key: K,
@@ -171,17 +179,18 @@ pub fn hash_map<K: Generator<Value = T>, V: Generator<Value = U>, T: Eq + Hash, 
     })
 }
 
-/// An array of these elements.
+/// Generates an array of elements from this generator.
 pub fn array<const N: usize, G: Generator>(element: G) -> Collection<G, [G::Value; N]> {
     Collection::new(element, N, |this, source| std::array::from_fn(|_| source.draw_from(&this.element)))
 }
 
-/// Several values that are often equal or nearly so, as laws about equality and order need.
+/// Generates an array of values that are often equal or nearly equal. Laws about equality and order need such
+/// values.
 pub fn related<const N: usize, G: Generator>(element: G) -> Collection<G, [G::Value; N]> {
-    Collection::new(element, N, |this, source| source.draw_related(&this.element))
+    Collection::new(element, N, |this, source| source.draw_related(|source| source.draw_from(&this.element)))
 }
 
-/// These values in any order. It shrinks towards the order given.
+/// Generates a `Vec` of these values in any order. It shrinks towards the order given.
 pub fn permutation<T: Clone>(values: impl IntoIterator<Item = T>) -> impl Generator<Value = Vec<T>> + Clone {
     let values: Vec<T> = values.into_iter().collect();
     from_fn(move |source: &mut Source| {
@@ -211,6 +220,7 @@ impl<T: Arbitrary, const N: usize> Arbitrary for [T; N] {
     }
 }
 
+/// Implements `Arbitrary` for a collection by collecting the elements of another generator's value.
 macro_rules! collected {
     ($(impl[$($parameters:tt)*] $collection:ty = $generator:expr;)*) => {$(
         impl<$($parameters)*> Arbitrary for $collection {

@@ -3,14 +3,18 @@
 use super::alternatives::by_weight;
 use crate::Source;
 
-/// No type that has a value needs more boxes than this inside each other.
+/// A type whose smallest value needs more nested boxes than this is assumed to have no finite value.
 const MOST_BOXES: u32 = 12;
+/// How many times a case that runs deep draws again in search of a variant that recurses.
 const DEEPER_TRIES: usize = 32;
 
-/// The index of a variant. `ends_within` says whether a variant has a value within so many boxes.
+/// Chooses a variant of the enum `name`, and returns the variant's index.
 ///
-/// The simplest choice stands for the first variant that needs the fewest boxes. So a script that
-/// has run out, like a random case that has no size left, always comes to an end.
+/// `ends_within(index, boxes)` says whether that variant has a value with at most `boxes` nested boxes.
+///
+/// The *base* variant is the first of those that need the fewest boxes. The choice 0 stands for the base variant,
+/// and the other variants follow in order. So recursion always ends when a script runs out, and when a random case
+/// has no size left.
 #[inline(always)]
 pub fn variant(source: &mut Source, name: &str, weights: &[u32], ends_within: fn(usize, u32) -> bool) -> usize {
     let (base, boxes) = if ends_within(0, 0) { (0, 0) } else { shallowest(name, weights.len(), ends_within) };
@@ -28,7 +32,12 @@ pub fn variant(source: &mut Source, name: &str, weights: &[u32], ends_within: fn
     index
 }
 
+/// Returns the index of the base variant, and how many nested boxes it needs.
 fn shallowest(name: &str, count: usize, ends_within: fn(usize, u32) -> bool) -> (usize, u32) {
-    let found = (0..=MOST_BOXES).find_map(|boxes| Some(((0..count).find(|&index| ends_within(index, boxes))?, boxes)));
-    found.unwrap_or_else(|| panic!("`{name}` cannot be generated: each of its variants holds another without end"))
+    for boxes in 0..=MOST_BOXES {
+        if let Some(index) = (0..count).find(|&index| ends_within(index, boxes)) {
+            return (index, boxes);
+        }
+    }
+    panic!("`{name}` cannot be generated: each of its variants holds another without end")
 }

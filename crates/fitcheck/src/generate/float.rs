@@ -1,21 +1,22 @@
-//! Floats, as three choices: the fraction, the whole part and the sign.
+//! Generators of floats. A float is three choices: the fraction, the whole part and the sign.
 //!
-//! Shrinking then prefers whole numbers, then small ones, then positive ones, with no code of its own.
+//! With that order, the ordinary shrink passes prefer whole numbers, then small numbers, then positive numbers.
+//! Floats need no pass of their own.
 
 use super::Ranged;
 use crate::choice::{Flavour, Kind, Random};
 use crate::{Arbitrary, Source};
 
-/// These come first among fractions. The rest follow in order of size.
+/// The simplest fractions, in order. All other fractions follow them, in order of size.
 const PLAIN_FRACTIONS: [f64; 6] = [0.0, 0.5, 0.25, 0.75, 0.1, 0.9];
 const PLAIN_COUNT: u64 = PLAIN_FRACTIONS.len() as u64;
-/// From here on every float is whole, and its index counts floats rather than units.
+/// From this magnitude on, every `f64` is whole. There, the whole part's choice counts floats instead of units.
 const EXACT: u64 = 1 << 53;
 const EXACT_BITS: u64 = (EXACT as f64).to_bits();
-/// It follows infinity's.
+/// The whole part's choice for NaN. It comes directly after the choice for infinity.
 const NAN_INDEX: u64 = EXACT + (f64::INFINITY.to_bits() - EXACT_BITS) + 1;
 
-/// What differs between `f32` and `f64`. Both are worked on as `f64`.
+/// What differs between `f32` and `f64`. Both types are generated as `f64`.
 struct Width {
     boundaries: [f64; 6],
     from_bits: fn(u64) -> f64,
@@ -48,14 +49,14 @@ macro_rules! floats {
             }
 
             fn between(source: &mut Source, min: Self, max: Self) -> Self {
-                if min == max { min } else { float(source, min as f64, max as f64, false, &$width) as Self }
+                if min == max { min } else { float(source, min as f64, max as f64, Nan::Excluded, &$width) as Self }
             }
         }
 
         impl Arbitrary for $float {
             #[inline]
             fn arbitrary(source: &mut Source) -> Self {
-                float(source, f64::NEG_INFINITY, f64::INFINITY, true, &$width) as Self
+                float(source, f64::NEG_INFINITY, f64::INFINITY, Nan::Included, &$width) as Self
             }
         }
     )*};
@@ -63,12 +64,19 @@ macro_rules! floats {
 
 floats!(f32 NARROW, f64 WIDE);
 
-fn float(source: &mut Source, min: f64, max: f64, has_nan: bool, width: &Width) -> f64 {
+/// Whether a generator's values include NaN.
+enum Nan {
+    Included,
+    Excluded,
+}
+
+fn float(source: &mut Source, min: f64, max: f64, nan: Nan, width: &Width) -> f64 {
+    let has_nan = matches!(nan, Nan::Included);
     if !source.is_random {
-        return scripted(source, min, max, has_nan);
+        return scripted(source, min, max, nan);
     }
     let mut value = random(&mut source.random, min, max, width);
-    // A range that starts at zero does not hold the negative zero.
+    // A value out of bounds is replaced by a uniform one. A range that starts at zero does not hold -0.0.
     if !(min <= value && value <= max || has_nan) || min >= 0.0 && value.is_sign_negative() {
         let share = source.random.rng.fraction();
         value = (min.max(f64::MIN) * (1.0 - share) + max.min(f64::MAX) * share).clamp(min, max);
@@ -81,6 +89,7 @@ fn float(source: &mut Source, min: f64, max: f64, has_nan: bool, width: &Width) 
     if value.is_nan() { f64::NAN.copysign(value) } else { value }
 }
 
+/// Returns the choice that stands for the whole part of a magnitude.
 #[inline(always)]
 fn whole_index(magnitude: f64) -> i128 {
     let index = match magnitude {
@@ -91,14 +100,18 @@ fn whole_index(magnitude: f64) -> i128 {
     index as i128
 }
 
-fn scripted(source: &mut Source, min: f64, max: f64, has_nan: bool) -> f64 {
+fn scripted(source: &mut Source, min: f64, max: f64, nan: Nan) -> f64 {
     let fraction = source.scripted(Kind::Integer, 0, (1f64.to_bits() + PLAIN_COUNT - 1).into()) as u64;
     let fraction = if fraction < PLAIN_COUNT {
         PLAIN_FRACTIONS[fraction as usize]
     } else {
         f64::from_bits(fraction - PLAIN_COUNT)
     };
-    let (least, most) = (0f64.clamp(min, max).abs(), if has_nan { f64::NAN } else { min.abs().max(max.abs()) });
+    let least = 0f64.clamp(min, max).abs();
+    let most = match nan {
+        Nan::Included => f64::NAN,
+        Nan::Excluded => min.abs().max(max.abs()),
+    };
     let magnitude = match source.scripted(Kind::Integer, whole_index(least), whole_index(most)) as u64 {
         whole @ ..EXACT => whole as f64 + fraction,
         NAN_INDEX => f64::NAN,
@@ -108,7 +121,7 @@ fn scripted(source: &mut Source, min: f64, max: f64, has_nan: bool) -> f64 {
     (if is_negative { -magnitude } else { magnitude }).clamp(min, max)
 }
 
-/// It may be out of bounds.
+/// Returns a random float in the case's style. It may be out of bounds.
 #[inline(always)]
 fn random(random: &mut Random, min: f64, max: f64, width: &Width) -> f64 {
     if random.is_special()
@@ -131,15 +144,15 @@ fn random(random: &mut Random, min: f64, max: f64, width: &Width) -> f64 {
 fn special(random: &mut Random, min: f64, max: f64, width: &Width) -> Option<f64> {
     match random.special() {
         Flavour::Literals if random.rng.one_in(3) => {
-            random.literals.integer(min as i128, max as i128).map(|it| it as f64)
+            random.literals.integer(min as i128, max as i128).map(|integer| integer as f64)
         }
         Flavour::Literals => random.literals.float(),
-        Flavour::Plain => Some(
-            random
-                .plain((min * 100.0).ceil() as i128, ((max * 100.0).floor() as i128).max((min * 100.0).ceil() as i128))
-                as f64
-                / 100.0,
-        ),
+        Flavour::Plain => {
+            // A plain float is a whole number of hundredths.
+            let least = (min * 100.0).ceil() as i128;
+            let most = ((max * 100.0).floor() as i128).max(least);
+            Some(random.plain(least, most) as f64 / 100.0)
+        }
         _ => {
             let rare = random.rng.among(&width.boundaries);
             let value = random.rng.among(&[0.0, 0.0, 1.0, f64::NAN, f64::INFINITY, rare, rare, rare]);

@@ -1,7 +1,7 @@
 //! Generators: descriptions of the values to try.
 //!
-//! Every generator shrinks, enumerates and finds boundaries by itself. A tuple of generators is a
-//! generator of tuples.
+//! Every generator can shrink its values, enumerate them and find their boundaries, with no code from you. A tuple
+//! of generators is a generator of tuples.
 //!
 //! ```
 //! use fitcheck::{Generator, any, for_all, generate};
@@ -14,9 +14,9 @@ mod adaptors;
 mod alternatives;
 mod collections;
 pub(crate) mod derived;
+mod draw;
 mod ecosystem;
 mod float;
-mod lengths;
 mod near;
 mod range;
 mod recursive;
@@ -33,6 +33,7 @@ use std::rc::Rc;
 use crate::Source;
 use crate::choice::{Integers, Spelling};
 
+pub use crate::choice::Lengths;
 pub use adaptors::{Boxed, Edges, Filter, FilterMap, FlatMap, FromFn, Map, constant, from_fn};
 pub use alternatives::{Alternatives, WeightedAlternatives, choice, one_of, option, result, weighted};
 pub use collections::{
@@ -41,34 +42,37 @@ pub use collections::{
 };
 #[cfg(feature = "arbitrary")]
 pub use ecosystem::from_arbitrary;
-pub use lengths::Lengths;
 pub use near::near;
 pub use range::{Range, Ranged, range};
 pub use recursive::recursive;
 #[cfg(feature = "regex")]
 pub use regex::regex;
-pub(crate) use text::{enumerated_char, index_of_char, position_of_char};
 pub use text::{string, string_of};
 pub(crate) use tuples::for_each_tuple;
 
-/// Makes values from a [`Source`]'s choices. It must use no other randomness.
+/// A description of values to try. It makes each value from a [`Source`]'s choices.
+///
+/// A generator must use no other randomness, or its failures cannot be shrunk or replayed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a generator",
     note = "for a range, write `generate::range(a..b)`; for a type's usual values, `any::<T>()`"
 )]
 pub trait Generator {
-    /// What it makes.
+    /// The type of value that the generator makes.
     type Value;
 
-    /// Makes one value. To use a generator, call [`Source::draw`].
+    /// Makes one value. Implement this method, but call [`Source::draw`], which also tells the shrinker where the
+    /// value starts and ends.
     fn generate(&self, source: &mut Source) -> Self::Value;
 
+    /// Says how a collection of these values can hold a string literal.
     #[doc(hidden)]
     #[inline(always)]
     fn spelling(&self) -> Spelling {
         Spelling::None
     }
 
+    /// Describes the generator if it makes a single integer choice, so that lists can be drawn in bulk.
     #[doc(hidden)]
     #[inline(always)]
     fn integers(&self) -> Option<Integers<Self::Value>> {
@@ -83,7 +87,8 @@ pub trait Generator {
         Map { inner: self, function }
     }
 
-    /// Keeps the values that `keep` accepts. After 100 refusals in a row, the case is discarded.
+    /// Keeps only the values that `keep` accepts, and draws again otherwise. After 100 refusals in a row, the case
+    /// is discarded.
     #[track_caller]
     fn filter<F: Fn(&Self::Value) -> bool>(self, keep: F) -> Filter<Self, F>
     where
@@ -92,7 +97,7 @@ pub trait Generator {
         Filter { inner: self, keep, place: Location::caller() }
     }
 
-    /// Converts each value, and draws again where `function` gives `None`, as [`filter`](Self::filter) does.
+    /// Converts each value. If `function` returns `None`, another value is drawn, as with [`filter`](Self::filter).
     #[track_caller]
     fn filter_map<T, F: Fn(Self::Value) -> Option<T>>(self, function: F) -> FilterMap<Self, F>
     where
@@ -101,7 +106,7 @@ pub trait Generator {
         FilterMap { inner: self.map(function), place: Location::caller() }
     }
 
-    /// Uses each value to choose the next generator.
+    /// Passes each value to `function`, and draws the result from the generator that `function` returns.
     ///
     /// ```
     /// use fitcheck::{Generator, any, for_all, generate};
@@ -116,7 +121,7 @@ pub trait Generator {
         FlatMap { inner: self, function }
     }
 
-    /// Adds edge cases, each of which every run tries.
+    /// Adds edge cases. Every run tries each of them.
     ///
     /// ```
     /// use fitcheck::{Generator, Runner, generate};
@@ -133,7 +138,7 @@ pub trait Generator {
         Edges { inner: self, cases: cases.into_iter().collect(), place: Location::caller() }
     }
 
-    /// Hides its type, and makes it cheap to clone.
+    /// Hides the generator's type, and makes the generator cheap to clone.
     fn boxed(self) -> Boxed<Self::Value>
     where
         Self: Sized + 'static,
@@ -159,7 +164,7 @@ impl<G: Generator + ?Sized> Generator for &G {
     }
 }
 
-/// A type with a usual generator, which [`any`] gives. It can be [derived](macro@crate::Arbitrary).
+/// A type that has a default generator, which [`any`] returns. The trait can be [derived](macro@crate::Arbitrary).
 ///
 /// ```
 /// use fitcheck::{Arbitrary, Source, check, generate};
@@ -184,24 +189,27 @@ pub trait Arbitrary: Sized {
     /// Makes one value.
     fn arbitrary(source: &mut Source) -> Self;
 
-    /// Whether it has a value with no more than this many boxes inside each other.
+    /// Returns whether the type has a value with at most this many nested boxes. A derived enum uses this to find a
+    /// variant that ends its recursion.
     #[doc(hidden)]
     #[inline(always)]
     fn ends_within(_boxes: u32) -> bool {
         true
     }
 
+    /// See [`Generator::spelling`].
     #[doc(hidden)]
     const SPELLING: Spelling = Spelling::None;
 
+    /// See [`Generator::integers`].
     #[doc(hidden)]
     const INTEGERS: Option<Integers<Self>> = None;
 }
 
-/// See [`any`].
+/// The generator that [`any`] returns.
 pub struct Any<T>(PhantomData<fn() -> T>);
 
-/// A type's usual values.
+/// Returns the default generator of a type.
 #[inline(always)]
 pub fn any<T: Arbitrary>() -> Any<T> {
     Any(PhantomData)

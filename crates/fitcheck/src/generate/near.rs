@@ -1,4 +1,4 @@
-//! Text that is almost in a given format.
+//! A generator of text that is almost in a given format.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -9,8 +9,10 @@ use crate::{Generator, Source};
 const MOST_EDITS: usize = 3;
 const LONGEST_STRETCH: usize = 8;
 
-/// One of the samples, with up to three small edits: a stretch is removed, or gives way to a char or a
-/// stretch of any sample, or a number is changed. It holds only the samples' chars, and digits.
+/// Generates one of the samples, with up to three small edits.
+///
+/// An edit removes a few chars, replaces them by one or a few chars from any sample, or changes a number. The
+/// result holds only digits and chars from the samples.
 ///
 /// ```
 /// use std::net::IpAddr;
@@ -36,33 +38,57 @@ pub fn near<S: AsRef<str>>(samples: impl IntoIterator<Item = S>) -> impl Generat
     })
 }
 
+/// Chooses a number in `0..count`.
 fn below(source: &mut Source, count: usize) -> usize {
     source.pick(count, |source| source.random.rng.below(count))
 }
 
+/// Chooses a range of at most `longest` positions in a text of this length.
 fn stretch(source: &mut Source, length: usize, longest: usize) -> Range<usize> {
     let start = below(source, length + 1);
     start..start + below(source, longest.min(length - start) + 1)
 }
 
+/// The ways to edit a text, simplest first.
+#[derive(Clone, Copy)]
+enum Edit {
+    Remove,
+    ReplaceChar,
+    ReplaceStretch,
+    /// A number becomes 0, 1, 2 or 3, padded to the same width. Dates and codes need the width to stay.
+    SmallNumber,
+    SameWidthNumber,
+    AnyNumber,
+}
+
+const EDITS: [Edit; 6] =
+    [Edit::Remove, Edit::ReplaceChar, Edit::ReplaceStretch, Edit::SmallNumber, Edit::SameWidthNumber, Edit::AnyNumber];
+/// The first so many of [`EDITS`] apply to a text that holds no number.
+const TEXT_EDITS: usize = 3;
+
 fn edit(source: &mut Source, text: &mut Vec<char>, samples: &[Vec<char>]) {
     let is_digit = |at: usize| text.get(at).is_some_and(char::is_ascii_digit);
-    let numbers: Vec<usize> = (0..text.len()).filter(|&at| is_digit(at) && !is_digit(at.wrapping_sub(1))).collect();
-    let kind = below(source, if numbers.is_empty() { 3 } else { 6 });
-    let (removed, added) = if kind < 3 {
-        let (longest, other) = (if kind == 1 { 1 } else { LONGEST_STRETCH }, &samples[below(source, samples.len())]);
-        let added = stretch(source, other.len(), if kind == 0 { 0 } else { longest });
-        (stretch(source, text.len(), longest), other[added].to_vec())
-    } else {
-        let start = numbers[below(source, numbers.len())];
+    let number_starts: Vec<usize> =
+        (0..text.len()).filter(|&at| is_digit(at) && !is_digit(at.wrapping_sub(1))).collect();
+    let replace_text = |source: &mut Source, most_removed: usize, most_added: usize| {
+        let sample = &samples[below(source, samples.len())];
+        let added = stretch(source, sample.len(), most_added);
+        (stretch(source, text.len(), most_removed), sample[added].to_vec())
+    };
+    let replace_number = |source: &mut Source, digits_for_width: fn(&mut Source, usize) -> String| {
+        let start = number_starts[below(source, number_starts.len())];
         let width = (start..).take_while(|&at| is_digit(at)).count();
-        // Dates and codes need a number of the same width.
-        let number = match kind {
-            3 => format!("{:0width$}", below(source, 4)),
-            4 => format!("{:0width$}", source.draw(range(0..10u64.pow(width.min(19) as u32)))),
-            _ => source.draw(range(0..=u64::MAX)).to_string(),
-        };
-        (start..start + width, number.chars().collect())
+        (start..start + width, digits_for_width(source, width).chars().collect())
+    };
+    let (removed, added) = match EDITS[below(source, if number_starts.is_empty() { TEXT_EDITS } else { EDITS.len() })] {
+        Edit::Remove => replace_text(source, LONGEST_STRETCH, 0),
+        Edit::ReplaceChar => replace_text(source, 1, 1),
+        Edit::ReplaceStretch => replace_text(source, LONGEST_STRETCH, LONGEST_STRETCH),
+        Edit::SmallNumber => replace_number(source, |source, width| format!("{:0width$}", below(source, 4))),
+        Edit::SameWidthNumber => replace_number(source, |source, width| {
+            format!("{:0width$}", source.draw(range(0..10u64.pow(width.min(19) as u32))))
+        }),
+        Edit::AnyNumber => replace_number(source, |source, _| source.draw(range(0..=u64::MAX)).to_string()),
     };
     text.splice(removed, added);
 }

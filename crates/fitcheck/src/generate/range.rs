@@ -8,9 +8,10 @@ use std::time::Duration;
 use crate::choice::{Integers, Spelling};
 use crate::{Arbitrary, Generator, Source};
 
-/// Integers, floats, chars or durations within a range. It shrinks towards zero.
+/// Generates integers, floats, chars or durations within a range. Values shrink towards zero, or towards the end of
+/// the range that is nearer to zero.
 ///
-/// A range of floats holds no NaN, and no infinity unless a bound is one.
+/// A range of floats never gives NaN. It gives an infinity only if that is one of its bounds.
 ///
 /// # Panics
 ///
@@ -28,7 +29,7 @@ pub fn range<T: Ranged>(range: impl RangeBounds<T> + Debug) -> Range<T> {
     }
 }
 
-/// See [`range`].
+/// The generator that [`range`] returns.
 #[derive(Clone, Copy, Debug)]
 pub struct Range<T> {
     min: T,
@@ -62,10 +63,13 @@ pub trait Ranged: Copy + PartialOrd {
     const LEAST: Self;
     #[doc(hidden)]
     const MOST: Self;
+    /// Returns the next greater value, if there is one.
     #[doc(hidden)]
     fn above(self) -> Option<Self>;
+    /// Returns the next smaller value, if there is one.
     #[doc(hidden)]
     fn below(self) -> Option<Self>;
+    /// Draws a value in `min..=max`.
     #[doc(hidden)]
     fn between(source: &mut Source, min: Self, max: Self) -> Self;
     #[doc(hidden)]
@@ -142,7 +146,7 @@ fn signed(source: &mut Source, min: i128, max: i128) -> i128 {
     source.integer(min, max)
 }
 
-/// A choice holds only 127 bits of magnitude, so the top bit is chosen apart.
+/// Draws a `u128`. A choice is an `i128` and holds only 127 bits of magnitude, so the top bit is a separate choice.
 fn unsigned(source: &mut Source, min: u128, max: u128) -> u128 {
     const TOP: u128 = 1 << 127;
     let is_high = min >= TOP || max >= TOP && source.pick(2, |source| source.random.rng.one_in(4).into()) == 1;

@@ -1,4 +1,4 @@
-//! Trees.
+//! A generator of trees and other recursive values.
 
 use std::cell::OnceCell;
 use std::rc::{Rc, Weak};
@@ -8,19 +8,25 @@ use crate::{Generator, Source};
 
 struct Tree<T> {
     leaf: Boxed<T>,
+    /// The generator of inner nodes. It is set after the `Tree` is made, because it refers back to the `Tree`.
     branch: OnceCell<Boxed<T>>,
 }
 
 impl<T> Tree<T> {
     fn node(&self, source: &mut Source) -> T {
-        let is_branch = source
-            .pick(2, |source| (source.size > 0 && (source.random.runs_deep || !source.random.rng.one_in(4))).into())
-            == 1;
-        self.branch.get().filter(|_| is_branch).unwrap_or(&self.leaf).generate(source)
+        let at_random = |source: &mut Source| {
+            usize::from(source.size > 0 && (source.random.runs_deep || !source.random.rng.one_in(4)))
+        };
+        let is_branch = source.pick(2, at_random) == 1;
+        match self.branch.get() {
+            Some(branch) if is_branch => branch.generate(source),
+            _ => self.leaf.generate(source),
+        }
     }
 }
 
-/// Trees of bounded size. `branch` gets a generator of subtrees, and returns one of inner nodes.
+/// Generates trees of bounded size. `leaf` generates the leaves. `branch` is given a generator of subtrees, and
+/// returns a generator of inner nodes.
 ///
 /// ```
 /// use fitcheck::{Generator, any, for_all, generate};
@@ -39,7 +45,7 @@ pub fn recursive<T: 'static, G: Generator<Value = T> + 'static>(
     branch: impl FnOnce(Boxed<T>) -> G,
 ) -> Boxed<T> {
     let tree = Rc::new(Tree { leaf: leaf.boxed(), branch: OnceCell::new() });
-    // A strong reference would be a cycle, and never be freed.
+    // A strong reference would form a cycle, and the generator would never be freed.
     let weak: Weak<Tree<T>> = Rc::downgrade(&tree);
     let subtree = from_fn(move |source: &mut Source| {
         let tree = weak

@@ -9,8 +9,8 @@ use super::{Lengths, Ranged, from_fn};
 use crate::choice::{Discard, Sequence, Spelling};
 use crate::{Generator, Source};
 
-/// Strings that match `pattern` from start to end, in the syntax of the `regex` crate.
-/// It needs the `regex` feature.
+/// Generates strings that match `pattern` from start to end. The pattern has the syntax of the `regex` crate. This
+/// needs the `regex` feature.
 ///
 /// ```
 /// use fitcheck::{for_all, generate};
@@ -35,7 +35,7 @@ pub fn regex(pattern: &str) -> impl Generator<Value = String> + Clone + use<> {
         draft
     });
     from_fn(move |source: &mut Source| {
-        source.draw_until(&draft, Draft::holds).unwrap_or_else(|| Discard::Filter(place).raise()).text
+        source.draw_accepted(&draft, Draft::holds).unwrap_or_else(|| Discard::Filter(place).raise()).text
     })
 }
 
@@ -50,10 +50,12 @@ fn can_match(hir: &Hir) -> bool {
     }
 }
 
+/// A string that is being built, and that may yet break one of the pattern's anchors or word boundaries.
 #[derive(Default)]
 struct Draft {
     text: String,
-    /// Anchors and word boundaries, which can only be checked once the text is whole.
+    /// Each anchor or word boundary, with its position in `text`. These can be checked only once the text is
+    /// complete.
     looks: Vec<(usize, Look)>,
 }
 
@@ -62,9 +64,11 @@ impl Draft {
         match hir.kind() {
             HirKind::Empty => {}
             HirKind::Literal(literal) => self.text += &String::from_utf8_lossy(&literal.0),
-            HirKind::Class(Class::Unicode(class)) => self.letter(class.ranges(), |it| (it.start(), it.end()), source),
+            HirKind::Class(Class::Unicode(class)) => {
+                self.letter(class.ranges(), |range| (range.start(), range.end()), source)
+            }
             HirKind::Class(Class::Bytes(class)) => {
-                self.letter(class.ranges(), |it| (it.start().into(), it.end().into()), source)
+                self.letter(class.ranges(), |range| (range.start().into(), range.end().into()), source)
             }
             HirKind::Look(look) => self.looks.push((self.text.len(), *look)),
             HirKind::Repetition(repeat) if can_match(&repeat.sub) => {
@@ -77,7 +81,11 @@ impl Draft {
             }
             HirKind::Repetition(_) => {}
             HirKind::Capture(group) => self.extend(&group.sub, source),
-            HirKind::Concat(parts) => parts.iter().for_each(|part| self.extend(part, source)),
+            HirKind::Concat(parts) => {
+                for part in parts {
+                    self.extend(part, source);
+                }
+            }
             HirKind::Alternation(options) => {
                 let options: Vec<&Hir> = options.iter().filter(|option| can_match(option)).collect();
                 let index = source.pick(options.len(), |source| source.random.rng.below(options.len()));
@@ -86,8 +94,10 @@ impl Draft {
         }
     }
 
+    /// Appends a char from one of a class's ranges.
     fn letter<R>(&mut self, ranges: &[R], ends: fn(&R) -> (char, char), source: &mut Source) {
-        // A class such as `\w` has hundreds of ranges, of which ASCII has only the first few.
+        // A class such as `\w` has hundreds of ranges, and only the first few are ASCII. So those get half of the
+        // draws.
         let index = source.pick(ranges.len(), |source| {
             let reach = if source.random.rng.one_in(2) { ranges.len().min(4) } else { ranges.len() };
             source.random.rng.below(reach)
@@ -96,6 +106,7 @@ impl Draft {
         self.text.push(char::between(source, min, max));
     }
 
+    /// Returns whether the text satisfies every anchor and word boundary.
     fn holds(&self) -> bool {
         self.looks
             .iter()

@@ -28,9 +28,11 @@ impl Arbitrary for bool {
 impl<T: Arbitrary> Arbitrary for Option<T> {
     #[inline]
     fn arbitrary(source: &mut Source) -> Self {
-        let is_bound = (source.size == 0 || source.random.runs_deep) && !T::ends_within(0);
-        let at_random = if is_bound { Some(source.size > 0) } else { None };
-        maybe(source, &any(), at_random)
+        // An option around a box may recurse. It is `None` once the size is used up, and until then always `Some`
+        // in a case that runs deep.
+        let is_forced = (source.size == 0 || source.random.runs_deep) && !T::ends_within(0);
+        let forced_some = if is_forced { Some(source.size > 0) } else { None };
+        maybe(source, &any(), forced_some)
     }
 }
 
@@ -75,7 +77,7 @@ macro_rules! pointers {
 
 pointers!(Box, Rc, Arc);
 
-/// Types that are made from one value of another.
+/// Implements `Arbitrary` for a type by converting an arbitrary value of another type.
 macro_rules! converted {
     ($(impl[$($parameters:tt)*] $target:ty: $from:ty = $convert:expr;)*) => {$(
         impl<$($parameters)*> Arbitrary for $target {
@@ -117,7 +119,8 @@ converted! {
     impl[] SocketAddrV6: (Ipv6Addr, u16) = |(address, port)| Self::new(address, port, 0, 0);
 }
 
-/// Types with a generator of their own, and another for fixtures if that one has edge cases built in.
+/// Implements `Arbitrary` for a type through a generator. If that generator has edge cases built in, `plain` gives
+/// a second generator for fixtures.
 macro_rules! generated {
     ($($target:ty = $generator:expr $(, plain = $plain:expr)?;)*) => {$(
         impl Arbitrary for $target {
@@ -150,7 +153,7 @@ generated! {
     }), plain = vec(string(3..=8), 1..=3).map(Self::from_iter);
 }
 
-/// On Unix it need not be UTF-8.
+/// Converts bytes to an `OsString`. On Unix the result need not be UTF-8.
 fn os_string(bytes: Vec<u8>) -> OsString {
     #[cfg(unix)]
     return std::os::unix::ffi::OsStringExt::from_vec(bytes);
@@ -158,6 +161,7 @@ fn os_string(bytes: Vec<u8>) -> OsString {
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
+/// Generates one component of a path.
 fn path_name() -> impl Generator<Value = String> {
     let special = choice([".", "..", "", ".hidden", "a.txt", "a.tar.gz", "a.", "a b"]).map(str::to_owned);
     one_of((string_of(range('a'..='z'), 1..=8), special, string(1..=8).map(|name| name.replace(['/', '\0'], "_"))))

@@ -1,18 +1,14 @@
 //! Chars and strings.
 
 use super::{Any, Collection, Lengths, Ranged};
+use crate::choice::chars::{ASCII_BY_INDEX, LAST_INDEX, char_at, index_of_char, position_of_char};
 use crate::choice::{Flavour, Kind, Random, Sequence, Spelling};
 use crate::{Arbitrary, Generator, Source, any};
 
-/// The simplest chars, in order. ASCII's control characters follow, and then the rest by their codes.
-const PRINTABLE: &[u8; 95] =
-    b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
-const SURROGATES: u32 = 0x800;
-const FIRST_SURROGATE: u32 = 0xD800;
-const LAST_INDEX: i128 = (char::MAX as u32 - SURROGATES) as i128;
-
-/// Separators and quotes; the ends of each length in UTF-8; and letters that change length with
-/// their case, combine, are invisible, or are digits and spaces outside ASCII.
+/// The boundary values of `char`.
+///
+/// They are: separators and quotes; the first and last char of each length in UTF-8; letters whose length changes
+/// with their case; combining and invisible chars; and digits and spaces outside ASCII.
 const AWKWARD: &[char] = &[
     ' ',
     ' ',
@@ -67,22 +63,13 @@ const AWKWARD: &[char] = &[
     '😀',
 ];
 
-const ASCII_BY_INDEX: [u8; 128] = {
-    let (mut all, mut at) = ([0x7f; 128], 0);
-    while at < 127 {
-        all[at] = if at < PRINTABLE.len() { PRINTABLE[at] } else { (at - PRINTABLE.len()) as u8 };
-        at += 1;
-    }
-    all
-};
-
-/// A `String` of any Unicode chars. Its length is counted in chars.
+/// Generates a `String` of any Unicode chars. Its length is counted in chars, not bytes.
 #[track_caller]
 pub fn string(lengths: impl Into<Lengths>) -> Collection<Any<char>, String> {
     string_of(any(), lengths)
 }
 
-/// A `String` of these chars.
+/// Generates a `String` of chars from this generator. Its length is counted in chars, not bytes.
 ///
 /// ```
 /// use fitcheck::{for_all, generate};
@@ -101,7 +88,7 @@ fn text(source: &mut Source, chars: &impl Generator<Value = char>, lengths: Leng
     let mut sequence = Sequence::start(source, lengths, chars.spelling());
     let mut text = String::with_capacity(2 * sequence.planned);
     while sequence.more(source) {
-        // A char is too small to be worth echoing.
+        // A random char gets no span, because a single char is too small to be worth echoing.
         text.push(if source.is_random { chars.generate(source) } else { source.draw_from(chars) });
     }
     text
@@ -129,41 +116,9 @@ impl Arbitrary for char {
     }
 }
 
-/// Counts chars by their codes, without the gap that the surrogates leave.
-pub(crate) fn position_of_char(letter: char) -> i128 {
-    (letter as u32 - if letter as u32 > FIRST_SURROGATE { SURROGATES } else { 0 }).into()
-}
-
-#[inline]
-fn char_at(position: i128) -> char {
-    let code = position as u32;
-    char::from_u32(if code < FIRST_SURROGATE { code } else { code + SURROGATES }).unwrap_or(char::MAX)
-}
-
-/// Turns a char's index into its place in enumeration, and back. Small strings must hold more than
-/// lower-case letters, so one char of each other class changes places with an early letter.
-pub(crate) fn enumerated_char(index: i128) -> i128 {
-    let pairs =
-        [(2, '0'), (3, 'A'), (4, ' '), (6, 'é'), (7, '\n')].map(|(place, letter)| (place, index_of_char(letter)));
-    pairs.iter().find_map(|&(a, b)| (index == a || index == b).then_some(a + b - index)).unwrap_or(index)
-}
-
-/// The choice that gives this char.
-pub(crate) fn index_of_char(letter: char) -> i128 {
-    const INDEX_BY_ASCII: [u8; 128] = {
-        let (mut all, mut at) = ([0; 128], 0);
-        while at < 128 {
-            all[ASCII_BY_INDEX[at] as usize] = at as u8;
-            at += 1;
-        }
-        all
-    };
-    if letter.is_ascii() { INDEX_BY_ASCII[letter as usize].into() } else { position_of_char(letter) }
-}
-
 #[inline(always)]
 fn random_index(random: &mut Random) -> i128 {
-    // Each case keeps to an alphabet, of the first so many chars.
+    // Each case keeps to one alphabet. An alphabet is the first so many chars, by index.
     const ALPHABETS: [u32; 8] = [3, 26, 95, 95, 95, 0x100, 0x10000, LAST_INDEX as u32 + 1];
     match random.ordinary_below(ALPHABETS[(random.style >> 4 & 7) as usize]) {
         Some(index) => index as i128,

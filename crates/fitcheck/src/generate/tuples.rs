@@ -1,9 +1,9 @@
-//! Tuples of up to 12 generators, and of as many arbitrary types.
+//! `Generator` and `Arbitrary` for tuples of up to 12 elements.
 
 use super::{Alternatives, WeightedAlternatives};
 use crate::{Arbitrary, Generator, Source, any};
 
-/// Calls a macro once for each length of tuple, with each element's type and index.
+/// Calls a macro once for each length of tuple from 1 to 12, passing each element's type name and index.
 macro_rules! for_each_tuple {
     ($each:ident) => {
         $crate::generate::for_each_tuple!($each [] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

@@ -1,4 +1,7 @@
 //! Laws of functions.
+//!
+//! `cargo fitcheck` also compiles this file inside tested crates (see `LAW_FILES` in `lib.rs`). Keep its name, and
+//! add no import from this crate: there, `crate::run` is a stand-in that has only `premise`.
 
 use std::fmt::Debug;
 use std::panic::Location;
@@ -6,7 +9,7 @@ use std::panic::Location;
 use super::{alike, holds, same};
 use crate::run::premise;
 
-/// Decoding an encoded value gives it back.
+/// Asserts that `decode(encode(value))` equals `value`.
 #[track_caller]
 pub fn round_trip<T: Clone + PartialEq + Debug, U: Debug>(
     value: T,
@@ -16,7 +19,7 @@ pub fn round_trip<T: Clone + PartialEq + Debug, U: Debug>(
     try_round_trip(value, encode, |encoded| Ok::<T, ()>(decode(encoded)));
 }
 
-/// Like [`round_trip`], for a decoder that may refuse. Refusing an encoded value breaks the law.
+/// Like [`round_trip`], for a decoder that returns a `Result`. An `Err` for an encoded value breaks the law.
 #[track_caller]
 pub fn try_round_trip<T: Clone + PartialEq + Debug, U: Debug, E: Debug>(
     value: T,
@@ -24,21 +27,25 @@ pub fn try_round_trip<T: Clone + PartialEq + Debug, U: Debug, E: Debug>(
     decode: impl FnOnce(U) -> Result<T, E>,
 ) {
     let encoded = encode(value.clone());
-    let (shown, decoded) = (format!("{encoded:?}"), decode(encoded));
+    let shown = format!("{encoded:?}");
+    let decoded = decode(encoded);
     let outcome: &dyn Debug = decoded.as_ref().map_or(&decoded, |value| value);
     let facts = [("x", &value as &dyn Debug), ("encode(x)", &format_args!("{shown}")), ("decode(encode(x))", outcome)];
     holds("round trip", decoded.as_ref().is_ok_and(|decoded| alike(decoded, &value)), &facts);
 }
 
-/// The other direction: whatever the decoder accepts encodes to the same again. A run in which it
-/// accepts nothing ends with a warning.
+/// Asserts the opposite direction of [`round_trip`]: if `decode` accepts `encoded`, then encoding the result gives
+/// `encoded` again.
+///
+/// If the decoder accepts no input in a whole run, the run passes with a warning.
 #[track_caller]
 pub fn round_trip_back<U: Clone + PartialEq + Debug, T, E>(
     encoded: U,
     decode: impl FnOnce(U) -> Result<T, E>,
     encode: impl FnOnce(T) -> U,
 ) {
-    let (decoded, place) = (decode(encoded.clone()), Location::caller());
+    let decoded = decode(encoded.clone());
+    let place = Location::caller();
     premise(place, "", decoded.is_ok(), || {
         format!("`round_trip_back` at {place} checked nothing: its decoder accepted no input")
     });
@@ -47,32 +54,32 @@ pub fn round_trip_back<U: Clone + PartialEq + Debug, T, E>(
     }
 }
 
-/// Doing it twice is the same as once.
+/// Asserts that applying `f` twice gives the same as applying it once.
 #[track_caller]
 pub fn idempotent<T: Clone + PartialEq + Debug>(value: T, f: impl Fn(T) -> T) {
     let once = f(value);
     same("idempotence", ("f(x)", &once), ("f(f(x))", &f(once.clone())));
 }
 
-/// Doing it twice gives the start again.
+/// Asserts that applying `f` twice gives the original value.
 #[track_caller]
 pub fn involution<T: Clone + PartialEq + Debug>(value: T, f: impl Fn(T) -> T) {
     same("involution", ("x", &value), ("f(f(x))", &f(f(value.clone()))));
 }
 
-/// The order of the operands does not matter.
+/// Asserts that the order of the operands does not matter: `op(a, b)` equals `op(b, a)`.
 #[track_caller]
 pub fn commutative<T: Clone, R: PartialEq + Debug>(a: T, b: T, op: impl Fn(T, T) -> R) {
     same("commutativity", ("op(a, b)", &op(a.clone(), b.clone())), ("op(b, a)", &op(b, a)));
 }
 
-/// The order of two operations does not matter.
+/// Asserts that the order of two operations does not matter: `f(g(value))` equals `g(f(value))`.
 #[track_caller]
 pub fn commute<T: Clone + PartialEq + Debug>(value: T, f: impl Fn(T) -> T, g: impl Fn(T) -> T) {
     same("commuting operations", ("f(g(x))", &f(g(value.clone()))), ("g(f(x))", &g(f(value))));
 }
 
-/// The grouping of three operands does not matter.
+/// Asserts that the grouping of three operands does not matter: `op(op(a, b), c)` equals `op(a, op(b, c))`.
 #[track_caller]
 pub fn associative<T: Clone + PartialEq + Debug>(a: T, b: T, c: T, op: impl Fn(T, T) -> T) {
     same(
@@ -82,14 +89,14 @@ pub fn associative<T: Clone + PartialEq + Debug>(a: T, b: T, c: T, op: impl Fn(T
     );
 }
 
-/// `neutral` changes nothing, on either side.
+/// Asserts that `op(neutral, value)` and `op(value, neutral)` both equal `value`.
 #[track_caller]
 pub fn identity<T: Clone + PartialEq + Debug>(value: T, neutral: T, op: impl Fn(T, T) -> T) {
     same("left identity", ("x", &value), ("op(neutral, x)", &op(neutral.clone(), value.clone())));
     same("right identity", ("x", &value), ("op(x, neutral)", &op(value.clone(), neutral)));
 }
 
-/// A value and its inverse give `neutral`, in either order.
+/// Asserts that combining `value` with `invert(value)`, in either order, gives `neutral`.
 #[track_caller]
 pub fn inverse<T: Clone + PartialEq + Debug>(
     value: T,
@@ -102,13 +109,14 @@ pub fn inverse<T: Clone + PartialEq + Debug>(
     same("left inverse", ("neutral", &neutral), ("op(invert(x), x)", &op(inverse, value)));
 }
 
-/// `f` leaves a measure as it was, such as the length, or whether a tree is balanced.
+/// Asserts that `f` does not change a measure of the value, such as its length, or whether a tree is balanced.
 #[track_caller]
 pub fn preserves<T, M: PartialEq + Debug>(value: T, f: impl FnOnce(T) -> T, measure: impl Fn(&T) -> M) {
     same("preserved invariant", ("measure(x)", &measure(&value)), ("measure(f(x))", &measure(&f(value))));
 }
 
-/// The result for a whole follows from those for its parts.
+/// Asserts that the result for a whole follows from the results for its parts: `f(join(a, b))` equals
+/// `combine(f(a), f(b))`.
 ///
 /// ```
 /// let sum = |xs: Vec<u8>| xs.into_iter().map(u64::from).sum::<u64>();
@@ -125,7 +133,7 @@ pub fn induction<T: Clone, R: PartialEq + Debug>(
     same("induction", ("f(join(a, b))", &f(join(a.clone(), b.clone()))), ("combine(f(a), f(b))", &combine(f(a), f(b))));
 }
 
-/// `f` gives what a reference implementation gives.
+/// Asserts that `f` gives the same result as a reference implementation.
 #[track_caller]
 pub fn agrees<T: Clone, R: PartialEq + Debug>(value: T, f: impl FnOnce(T) -> R, reference: impl FnOnce(T) -> R) {
     same("agreement", ("f(x)", &f(value.clone())), ("reference(x)", &reference(value)));

@@ -1,4 +1,7 @@
-//! What the standard library's traits promise.
+//! The laws that the standard library's traits require of their implementations.
+//!
+//! `cargo fitcheck` also compiles this file inside tested crates (see `LAW_FILES` in `lib.rs`). Keep its name, and
+//! add no import from this crate, because the rest of the library does not exist there.
 
 use std::cmp::Ordering;
 use std::fmt::{Debug, Display};
@@ -7,10 +10,11 @@ use std::str::FromStr;
 
 use super::{alike, holds, same};
 
-/// An endless iterator is followed only this far.
+/// [`size_hint`] takes at most this many items, in case the iterator is endless.
 const MOST_ITEMS: usize = 10_000;
 
-/// Three values that are often equal or nearly so. See [`related`](crate::generate::related).
+/// Three values that are often equal or nearly equal, as the input for [`eq`], [`ord`] and [`hash`]. See
+/// [`related`](crate::generate::related).
 #[derive(Clone, Debug)]
 pub struct Related<T>(pub [T; 3]);
 
@@ -24,7 +28,7 @@ impl<T> Related<T> {
     }
 }
 
-/// `==` is reflexive, symmetric and transitive, and `!=` is its opposite.
+/// Asserts that `==` is reflexive, symmetric and transitive, and that `!=` is its opposite.
 #[track_caller]
 pub fn eq<T: Eq + Debug>(values: Related<T>) {
     check_eq(&values);
@@ -44,7 +48,8 @@ fn check_eq<T: Eq + Debug>(values: &Related<T>) {
     }
 }
 
-/// [`eq`], and `cmp` is a total order that agrees with `==`, `partial_cmp` and the operators.
+/// Asserts [`eq`], and that `cmp` is a total order that agrees with `==`, `partial_cmp` and the comparison
+/// operators.
 #[track_caller]
 pub fn ord<T: Ord + Debug>(values: Related<T>) {
     check_eq(&values);
@@ -70,7 +75,7 @@ pub fn ord<T: Ord + Debug>(values: Related<T>) {
     }
 }
 
-/// [`eq`], and equal values have equal hashes.
+/// Asserts [`eq`], and that equal values have equal hashes.
 #[track_caller]
 pub fn hash<T: Eq + Hash + Debug>(values: Related<T>) {
     check_eq(&values);
@@ -88,7 +93,7 @@ pub fn hash<T: Eq + Hash + Debug>(values: Related<T>) {
     }
 }
 
-/// `clone` and `clone_from` give an equal value.
+/// Asserts that `value.clone()` equals `value`, and that `other` does after `other.clone_from(&value)`.
 #[track_caller]
 pub fn clone<T: Clone + PartialEq + Debug>(value: T, mut other: T) {
     same("Clone", ("x", &value), ("x.clone()", &value.clone()));
@@ -96,7 +101,7 @@ pub fn clone<T: Clone + PartialEq + Debug>(value: T, mut other: T) {
     same("clone_from", ("x", &value), ("y after y.clone_from(&x)", &other));
 }
 
-/// `FromStr` reads what `Display` writes.
+/// Asserts that `FromStr` reads back the value that `Display` writes.
 #[track_caller]
 pub fn display_from_str<T: Display + FromStr<Err: Debug> + PartialEq + Debug>(value: T) {
     let text = value.to_string();
@@ -109,7 +114,7 @@ pub fn display_from_str<T: Display + FromStr<Err: Debug> + PartialEq + Debug>(va
     );
 }
 
-/// Before each item, `size_hint` bounds the number that are left.
+/// Asserts that before each item, the iterator's `size_hint` correctly bounds the number of items left.
 #[track_caller]
 pub fn size_hint(iterator: impl IntoIterator) {
     let mut iterator = iterator.into_iter();
@@ -118,13 +123,14 @@ pub fn size_hint(iterator: impl IntoIterator) {
         hints.push(iterator.size_hint());
     }
     for (taken, hint @ (least, most)) in hints.iter().enumerate() {
-        let (left, has_ended) = (hints.len() - 1 - taken, hints.len() <= MOST_ITEMS);
+        let left = hints.len() - 1 - taken;
+        let has_ended = hints.len() <= MOST_ITEMS;
         let is_within = (*least <= left || !has_ended) && most.is_none_or(|most| left <= most);
         holds("size_hint", is_within, &[("items taken", &taken), ("size_hint()", hint), ("items left", &left)]);
     }
 }
 
-/// Writing it as JSON and reading that back gives it again. It needs the `serde` feature.
+/// Asserts that writing the value as JSON and reading it back gives an equal value. This needs the `serde` feature.
 #[cfg(feature = "serde")]
 #[track_caller]
 pub fn serde<T: ::serde::Serialize + ::serde::de::DeserializeOwned + PartialEq + Debug>(value: T) {

@@ -1,4 +1,4 @@
-//! Common properties, ready-made. Each is an assertion to call from a property.
+//! Ready-made checks of common properties. Each is an assertion to call from inside a property.
 //!
 //! ```
 //! use fitcheck::{check, laws};
@@ -8,10 +8,10 @@
 //! check(|values| laws::ord::<String>(values));
 //! ```
 //!
-//! A law that is broken panics with its name and both of its sides.
+//! A broken law panics with its name and the values of both its sides.
 //!
-//! Two sides are the same if they are equal, or if each is unequal to itself and they print alike, so
-//! NaN breaks no law by itself. [`eq`], [`ord`] and [`hash`] go by `==` alone.
+//! NaN alone breaks no law. A value that holds a NaN is unequal to itself, so two such values are compared by their
+//! `Debug` text instead. The exceptions are [`eq`], [`ord`] and [`hash`], which test `==` itself.
 
 mod algebra;
 mod contracts;

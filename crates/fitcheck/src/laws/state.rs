@@ -1,11 +1,14 @@
-//! Laws of operations that change state. `observe` gives all that matters of the state.
+//! Laws of operations that change state. Each takes a function `observe`, which must return everything about the
+//! state that matters.
 
 use std::fmt::Debug;
 
 use super::same;
 use crate::run::Teardown;
 
-/// Doing it a second time changes nothing.
+/// Asserts that applying `change` a second time makes no further difference.
+///
+/// `observe` must return everything about the state that matters.
 #[track_caller]
 pub fn idempotent_change<S, V: PartialEq + Debug>(state: S, change: impl Fn(&mut S), observe: impl Fn(&S) -> V) {
     let mut state = Teardown::of(state);
@@ -15,7 +18,9 @@ pub fn idempotent_change<S, V: PartialEq + Debug>(state: S, change: impl Fn(&mut
     same("idempotent change", ("after once", &once), ("after twice", &observe(state.get())));
 }
 
-/// `undo` takes back what `change` did.
+/// Asserts that `undo` restores the state that there was before `change`.
+///
+/// `observe` must return everything about the state that matters.
 #[track_caller]
 pub fn undoes<S, V: PartialEq + Debug>(
     state: S,

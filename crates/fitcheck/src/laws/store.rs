@@ -1,42 +1,48 @@
-//! One suite for any collection or repository.
+//! A suite of laws for any collection or repository.
 
 use std::fmt::Debug;
 
 use super::{alike, holds, same};
 use crate::run::Teardown;
 
-/// Each item costs several passes over the store, which may be a database.
+/// The most items that one case adds. Each item costs several passes over the store, which may be a slow database.
 const MOST_ITEMS: usize = 16;
 
-/// A collection or a repository, as [`store`] sees it.
+/// The operations of a collection or a repository that [`store`] tests.
 pub trait Store {
-    /// What it holds.
+    /// The type of the stored items.
     type Item: Clone + PartialEq + Debug;
 
-    /// Whether the order of [`Self::contents`] means something.
+    /// Whether the order of [`Self::contents`] matters. If it does, removing an item must leave the others in
+    /// order.
     const IS_ORDERED: bool = false;
 
-    /// Adds an item that clashes with none in the store.
+    /// Adds an item. The item never [clashes](Self::clash) with one that is in the store.
     fn add(&mut self, item: Self::Item);
     /// Removes an item that is in the store.
     fn remove(&mut self, item: &Self::Item);
-    /// Whether the item is there.
+    /// Returns whether the item is in the store.
     fn contains(&mut self, item: &Self::Item) -> bool;
-    /// How many items there are.
+    /// Returns the number of items.
     fn size(&mut self) -> usize;
-    /// All the items.
+    /// Returns all the items.
     fn contents(&mut self) -> Vec<Self::Item>;
 
-    /// Whether two items cannot both be stored, say for having one key. By default, if they are equal.
+    /// Returns whether two items cannot both be stored, for example because they have the same key. By default,
+    /// equal items clash.
     fn clash(a: &Self::Item, b: &Self::Item) -> bool {
         alike(a, b)
     }
 }
 
-/// After an add the item is there and the size has grown, and a remove then restores the contents.
-/// Removing any item leaves the others, in their order if the store has one, and it can be added again.
+/// Asserts that a store adds and removes items correctly.
 ///
-/// It uses the first 16 of the items that do not clash.
+/// - After an add, the store contains the item, and its size has grown by one.
+/// - Removing the item again restores the earlier contents.
+/// - Removing any item leaves the others, in their order if the store is ordered.
+/// - A removed item can be added again.
+///
+/// An item that clashes with one in the store is skipped. At most 16 items are used.
 #[track_caller]
 pub fn store<S: Store>(store: S, items: Vec<S::Item>) {
     let mut store = Teardown::of(store);
@@ -52,7 +58,8 @@ pub fn store<S: Store>(store: S, items: Vec<S::Item>) {
         suite.remove("add then remove restores the contents", &item, &before);
         suite.add(ADDED_AGAIN, &item);
     }
-    // By position, since in the order of adding each would be the first in its turn.
+    // Items are removed by position. If they were removed in the order of adding, each would be the oldest when its
+    // turn came, and no removal from the middle would be tested.
     for position in 0..suite.added.len() {
         let item = suite.remove_at(position);
         suite.add(ADDED_AGAIN, &item);
@@ -66,16 +73,17 @@ const ADDED_AGAIN: &str = "a removed item can be added again";
 
 struct Suite<'a, S: Store> {
     store: &'a mut S,
-    /// As the store last gave them.
+    /// The contents that the store last reported.
     contents: Vec<S::Item>,
-    /// Those that the suite put there, oldest first. It removes no others.
+    /// The items that the suite has added, oldest first. The suite removes no other items.
     added: Vec<S::Item>,
 }
 
 impl<S: Store> Suite<'_, S> {
     #[track_caller]
     fn add(&mut self, law: &str, item: &S::Item) {
-        let (size, expected) = (self.store.size(), [&self.contents[..], std::slice::from_ref(item)].concat());
+        let size = self.store.size();
+        let expected = [&self.contents[..], std::slice::from_ref(item)].concat();
         self.store.add(item.clone());
         self.contents = self.store.contents();
         holds(law, self.store.contains(item), &[("item", item), ("contents", &self.contents)]);
@@ -107,6 +115,7 @@ impl<S: Store> Suite<'_, S> {
         self.find_added();
     }
 
+    /// Asserts that `contains` finds every item that the suite has added.
     #[track_caller]
     fn find_added(&mut self) {
         for item in &self.added {

@@ -1,6 +1,7 @@
-//! Tells which case was running when the process aborts, or when a case goes on too long.
+//! Prints which case was running when the process aborts, or when a case takes too long.
 //!
-//! Copying each case's choices for that would slow every run, so they are only pointed to.
+//! Copying each case's choices for that purpose would slow every run. So the alarm holds only a pointer to them,
+//! which a signal handler and a watchdog thread read.
 
 #![allow(unsafe_code, reason = "a signal handler and a watchdog read the choices of a case that has not returned")]
 
@@ -14,23 +15,28 @@ use std::time::{Duration, Instant};
 
 use super::token;
 
+/// The alarm's state between cases.
 const IDLE: u64 = 0;
-/// Another thread is reading the choices, so the case must not end yet.
+/// The alarm's state while another thread reads the case's choices. The case must not end until that is done.
 const BEING_READ: u64 = u64::MAX;
 
-/// The text of the messages, around the choices.
+/// The text that an alarm prints before and after a case's choices.
 #[cfg_attr(not(unix), allow(dead_code, reason = "only Unix tells of an abort"))]
-pub struct Lines {
+pub struct AlarmMessages {
+    /// The text before the choices, if the case's own thread aborted.
     pub on_abort: String,
+    /// The text before the choices, if another thread aborted.
     pub on_other_abort: String,
+    /// The text before the choices, if the case is slow.
     pub on_delay: String,
     pub after: String,
 }
 
 pub struct Alarm {
-    lines: Lines,
-    /// The number of the case that is being tested, or one of the two constants.
+    messages: AlarmMessages,
+    /// The number of the case that is being tested, or [`IDLE`], or [`BEING_READ`].
     state: AtomicU64,
+    /// How many cases have started.
     cases: AtomicU64,
     choices: AtomicPtr<i128>,
     length: AtomicUsize,
@@ -39,12 +45,14 @@ pub struct Alarm {
 
 thread_local!(static ARMED: Cell<*const Alarm> = const { Cell::new(ptr::null()) });
 
-/// The armed alarms, for an abort on a thread that has none. Any beyond these go without.
+/// Every armed alarm, for an abort on a thread that has no alarm of its own. An alarm that finds no free slot is
+/// not reported in that event.
 static LISTED: [AtomicPtr<Alarm>; 256] = [const { AtomicPtr::new(null_mut()) }; 256];
 
-/// Disarms the thread and ends the watchdog, however the run ends.
+/// A guard that disarms the thread and stops the watchdog, however the run ends.
 struct Disarm<'a> {
     alarm: &'a Alarm,
+    /// The thread's previous alarm, if this run is nested in another.
     outer: *const Alarm,
     slot: Option<&'static AtomicPtr<Alarm>>,
     watchdog: Option<thread::Thread>,
@@ -53,34 +61,48 @@ struct Disarm<'a> {
 impl Drop for Disarm<'_> {
     fn drop(&mut self) {
         ARMED.set(self.outer);
-        // A handler that has taken the alarm is still reading it, and then ends the process.
+        // If the slot is empty, the abort handler has taken the alarm and is reading it. The handler then ends the
+        // process, so this loop waits for that.
         let listed = ptr::from_ref(self.alarm).cast_mut();
         while self.slot.is_some_and(|slot| slot.compare_exchange(listed, null_mut(), AcqRel, Relaxed).is_err()) {
             thread::yield_now();
         }
         self.alarm.is_over.store(true, Release);
-        self.watchdog.iter().for_each(thread::Thread::unpark);
+        if let Some(watchdog) = &self.watchdog {
+            watchdog.unpark();
+        }
     }
 }
 
-/// Ends a case, however it ends.
-struct Testing<'a>(&'a Alarm, u64);
+/// A guard that marks the alarm as idle, however the case ends.
+struct Testing<'a> {
+    alarm: &'a Alarm,
+    case: u64,
+}
 
 impl Drop for Testing<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        while self.0.state.compare_exchange(self.1, IDLE, AcqRel, Relaxed).is_err() {
+        while self.alarm.state.compare_exchange(self.case, IDLE, AcqRel, Relaxed).is_err() {
             thread::yield_now();
         }
     }
 }
 
 impl Alarm {
-    pub fn armed<T>(lines: Lines, patience: Duration, run: impl FnOnce(&Self) -> T) -> T {
+    /// Calls `run` with an alarm that is armed on this thread. A case is reported as slow once it has run for
+    /// `patience`.
+    pub fn armed<T>(messages: AlarmMessages, patience: Duration, run: impl FnOnce(&Self) -> T) -> T {
         #[cfg(unix)]
         abort::install_handler();
-        let (state, cases, choices, length, is_over) = Default::default();
-        let alarm = Self { lines, state, cases, choices, length, is_over };
+        let alarm = Self {
+            messages,
+            state: AtomicU64::new(IDLE),
+            cases: AtomicU64::new(0),
+            choices: AtomicPtr::new(null_mut()),
+            length: AtomicUsize::new(0),
+            is_over: AtomicBool::new(false),
+        };
         thread::scope(|scope| {
             let watchdog = thread::Builder::new().spawn_scoped(scope, || alarm.watch(patience)).ok();
             let listed = ptr::from_ref(&alarm).cast_mut();
@@ -88,12 +110,13 @@ impl Alarm {
                 alarm: &alarm,
                 outer: ARMED.replace(&alarm),
                 slot: LISTED.iter().find(|slot| slot.compare_exchange(null_mut(), listed, AcqRel, Relaxed).is_ok()),
-                watchdog: watchdog.map(|it| it.thread().clone()),
+                watchdog: watchdog.map(|handle| handle.thread().clone()),
             };
             run(&alarm)
         })
     }
 
+    /// Runs `test` as the case that has these choices.
     #[inline(always)]
     pub fn during<T>(&self, choices: &[i128], test: impl FnOnce() -> T) -> T {
         let case = self.cases.load(Relaxed) + 1;
@@ -101,7 +124,7 @@ impl Alarm {
         self.choices.store(choices.as_ptr().cast_mut(), Relaxed);
         self.length.store(choices.len(), Relaxed);
         self.state.store(case, Release);
-        let _testing = Testing(self, case);
+        let _testing = Testing { alarm: self, case };
         test()
     }
 
@@ -109,17 +132,21 @@ impl Alarm {
     ///
     /// A call of [`Self::during`] must be under way, and must not end while the result is used.
     unsafe fn choices(&self) -> &[i128] {
-        // SAFETY: that call borrows the slice which these two came from.
+        // SAFETY: the call of `during` borrows the slice from which the pointer and the length came.
         unsafe { std::slice::from_raw_parts(self.choices.load(Relaxed), self.length.load(Relaxed)) }
     }
 
+    /// The watchdog's loop. It reports a case, once, when that case has been running for `patience`.
     fn watch(&self, patience: Duration) {
-        let (mut watched, mut since, mut reported) = (IDLE, Instant::now(), IDLE);
+        let mut watched = IDLE;
+        let mut since = Instant::now();
+        let mut reported = IDLE;
         while !self.is_over.load(Acquire) {
             thread::park_timeout(patience / 8);
             let case = self.state.load(Acquire);
             if case != watched {
-                (watched, since) = (case, Instant::now());
+                watched = case;
+                since = Instant::now();
             } else if case != IDLE
                 && case != reported
                 && since.elapsed() >= patience
@@ -130,13 +157,13 @@ impl Alarm {
                 self.state.store(case, Release);
                 reported = case;
                 let _ = std::io::stderr()
-                    .write_all([&*self.lines.on_delay, &choices, &self.lines.after].concat().as_bytes());
+                    .write_all([&*self.messages.on_delay, &choices, &self.messages.after].concat().as_bytes());
             }
         }
     }
 }
 
-/// Rust ends a stack overflow with an abort too.
+/// The handler for `SIGABRT`. It also covers stack overflows, which Rust ends with an abort.
 #[cfg(unix)]
 mod abort {
     use std::ffi::c_int;
@@ -156,7 +183,7 @@ mod abort {
 
     pub fn install_handler() {
         static INSTALLED: Once = Once::new();
-        // SAFETY: the handler has the right type. One that was there before is put back.
+        // SAFETY: the handler has the right type. If another handler was installed before, that one is put back.
         INSTALLED.call_once(|| unsafe {
             let earlier = signal(SIGABRT, on_abort as extern "C" fn(c_int) as usize);
             if earlier != DEFAULT_ACTION {
@@ -165,13 +192,13 @@ mod abort {
         });
     }
 
-    /// It may not allocate or lock, and has very little stack.
+    /// The signal handler. It must not allocate or take a lock, and it has very little stack.
     extern "C" fn on_abort(_: c_int) {
-        // SAFETY: `ARMED` is null or points to an alarm further up this thread's stack. If that is not
-        // idle, this thread is inside `during`, and will never leave it.
+        // SAFETY: `ARMED` is null or points to an alarm further up this thread's stack. If that alarm is not idle,
+        // this thread is inside `during`, and will never leave it.
         unsafe {
             if let Some(alarm) = ARMED.get().as_ref().filter(|alarm| alarm.state.load(Acquire) != IDLE) {
-                print_case(&alarm.lines.on_abort, alarm.choices(), alarm);
+                print_case(&alarm.messages.on_abort, alarm.choices(), alarm);
             } else {
                 print_other_threads();
             }
@@ -180,15 +207,16 @@ mod abort {
         }
     }
 
-    /// Nothing tells which case started this thread, so each that is under way is named.
+    /// Prints every case that is running. Any of them may have started the thread that aborted.
     fn print_other_threads() {
         for slot in &LISTED {
-            // SAFETY: an alarm is not dropped until it has taken itself out of its slot, which it now cannot.
+            // SAFETY: an alarm is not dropped until it has removed itself from its slot. After this swap it never
+            // can.
             let Some(alarm) = (unsafe { slot.swap(null_mut(), AcqRel).as_ref() }) else { continue };
             let hold = |case| (case != IDLE && case != BEING_READ).then_some(BEING_READ);
             if alarm.state.fetch_update(AcqRel, Relaxed, hold).is_ok() {
-                // SAFETY: the case cannot end until its number is back in `state`, which it never is.
-                print_case(&alarm.lines.on_other_abort, unsafe { alarm.choices() }, alarm);
+                // SAFETY: the case cannot end until its number is back in `state`, and nothing puts it back.
+                print_case(&alarm.messages.on_other_abort, unsafe { alarm.choices() }, alarm);
             }
         }
     }
@@ -200,20 +228,24 @@ mod abort {
             print(if index > 0 { b"." } else { b"" });
             print_number(choice);
         }
-        print(alarm.lines.after.as_bytes());
+        print(alarm.messages.after.as_bytes());
     }
 
     fn print_number(number: i128) {
-        let (mut digits, mut start, mut rest) = ([b'-'; 41], 41, number.unsigned_abs());
+        // The buffer is filled from its end. The byte before the first digit stays a minus sign.
+        let mut digits = [b'-'; 41];
+        let mut start = digits.len();
+        let mut rest = number.unsigned_abs();
         while start == digits.len() || rest > 0 {
             start -= 1;
-            (digits[start], rest) = (b'0' + (rest % 10) as u8, rest / 10);
+            digits[start] = b'0' + (rest % 10) as u8;
+            rest /= 10;
         }
         print(&digits[start - usize::from(number < 0)..]);
     }
 
     fn print(bytes: &[u8]) {
-        // SAFETY: it reads no more than the slice.
+        // SAFETY: `write` reads only the bytes of the slice.
         unsafe { write(2, bytes.as_ptr(), bytes.len()) };
     }
 }

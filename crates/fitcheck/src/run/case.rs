@@ -1,4 +1,4 @@
-//! One case: a value is generated, and then the property is tested on it.
+//! Runs one case: generates a value, and then tests the property on that value.
 
 use std::any::Any;
 use std::fmt;
@@ -10,7 +10,7 @@ use super::{Outcome, panics};
 use crate::choice::{Discard, LONGEST_OVERRUN};
 use crate::{Generator, Source};
 
-/// Discards the case unless `condition` holds. It may be called from a property or a generator.
+/// Discards the current case unless `condition` holds. A property or a generator may call this.
 ///
 /// A run that discards too many cases fails, so prefer a generator that makes only what you need.
 ///
@@ -28,52 +28,57 @@ pub fn assume(condition: bool) {
     }
 }
 
-/// Panics with a failure that has a name. Shrinking keeps to failures of that name, even if others
-/// are raised at the same place. It is for laws and helpers of your own.
+/// Panics with a named failure, for use in your own laws and helpers.
+///
+/// Shrinking keeps to failures that have the same name, even if the same place raises others.
 #[track_caller]
 pub fn fail(name: impl fmt::Display, details: impl fmt::Display) -> ! {
     fail_at(None, name, details)
 }
 
-/// Like [`fail`], but the report gives this place.
+/// Like [`fail`], but the report gives `place`, if there is one, instead of the caller's place.
 #[track_caller]
 pub fn fail_at(place: Option<String>, name: impl fmt::Display, details: impl fmt::Display) -> ! {
     panics::name_next(name.to_string(), place);
     panic!("{name}\n{details}")
 }
 
-/// The name of a panic for which no input is to blame.
+/// The name of a panic that comes from the test's set-up, and not from its input.
 const MISUSE: &str = "\u{1}misuse";
 
-/// Ends the run with an error. Nothing is shrunk or saved.
+/// Ends the run with an error in the test's set-up. Nothing is shrunk or saved.
 #[cfg(feature = "tokio")]
 pub fn misuse(message: &str) -> ! {
     panics::name_next(MISUSE.to_owned(), None);
     panic!("{message}")
 }
 
-/// A generator and a property, with their types hidden so that the engine is compiled only once.
+/// A generator together with a property. The trait hides their types, so that the code which runs them is compiled
+/// only once.
 pub trait Subject {
+    /// Generates a value, and keeps it for [`Self::describe`] and [`Self::test`].
     fn generate(&mut self, source: &mut Source);
-    /// The value last generated, as lines of `name = value`.
+    /// Describes the latest value, as lines of `name = value`.
     fn describe(&self) -> String;
+    /// Runs the property on the latest value, which uses the value up.
     fn test(&mut self) -> Result<(), Fault>;
-    /// The next case is not called a hang before its whole time is up, as it may be while shrinking.
+    /// Gives the next case its full time limit. While a hang is being shrunk, cases get less.
     fn allow_full_time(&mut self) {}
-    /// What the latest failing case printed, if that was held back.
+    /// Returns what the latest failing case printed, if that output was held back.
     fn take_output(&mut self) -> String {
         String::new()
     }
 }
 
-pub struct Pair<G: Generator, P> {
+/// The [`Subject`] that runs in this process.
+pub struct LocalSubject<G: Generator, P> {
     pub generator: G,
     pub property: P,
     pub describe: fn(&G::Value) -> String,
     pub value: Option<G::Value>,
 }
 
-impl<G: Generator, P: FnMut(G::Value) -> R, R: Outcome> Subject for Pair<G, P> {
+impl<G: Generator, P: FnMut(G::Value) -> R, R: Outcome> Subject for LocalSubject<G, P> {
     fn generate(&mut self, source: &mut Source) {
         self.value = Some(source.draw_from(&self.generator));
     }
@@ -95,25 +100,27 @@ pub fn describe_input<T: fmt::Debug>(value: &T) -> String {
     format!("input = {value:?}")
 }
 
-/// How a property failed.
+/// The way in which a property failed.
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub enum Fault {
-    /// `identity` tells panics at one place apart. It is empty where the message holds values.
     Panic {
         message: String,
         place: Option<String>,
+        /// Tells apart different panics at one place. It is the name given to `fail`, or else the message if that is
+        /// constant. A formatted message changes with the input, so its identity is empty.
         identity: String,
     },
     False,
     Error(String),
-    /// Only an isolated case comes back from these two.
+    /// The child process of an isolated case ended.
     Crash(String),
+    /// An isolated case passed this time limit.
     Hang(Duration),
 }
 
 impl Fault {
-    /// The run's report, if the fault lies in how the test is set up.
+    /// Returns the run's report if the fault lies in the test's set-up.
     pub(super) fn misuse(&self) -> Option<String> {
         match self {
             Self::Panic { message, identity, .. } if identity == MISUSE => Some(format!("cannot run: {message}")),
@@ -126,16 +133,18 @@ impl Fault {
 pub enum Stop {
     Discard(Discard),
     Fault(Fault),
-    /// There is then no input to show.
+    /// The generator failed, so there is no input to show.
     GeneratorFault(Fault),
 }
 
 impl Stop {
+    /// Interprets the payload of an unwinding that was just caught on this thread.
     pub fn of(payload: Box<dyn Any + Send>) -> Self {
         match payload.downcast::<Discard>() {
             Ok(discard) => Self::Discard(*discard),
             Err(payload) => {
-                let (message, panics::Panic { place, name, .. }) = (panics::message(&*payload), panics::claim());
+                let message = panics::message(&*payload);
+                let panics::Panic { place, name, .. } = panics::claim();
                 let identity = name.or_else(|| payload.is::<&str>().then(|| message.clone())).unwrap_or_default();
                 Self::Fault(Fault::Panic { message, place, identity })
             }
@@ -157,18 +166,18 @@ impl fmt::Display for Fault {
 }
 
 /// Runs a subject's cases, one at a time.
-pub struct Cases<'a> {
+pub struct CaseRunner<'a> {
     pub subject: &'a mut dyn Subject,
     pub source: Source,
     pub alarm: Option<&'a Alarm>,
 }
 
-impl<'a> Cases<'a> {
+impl<'a> CaseRunner<'a> {
     pub fn new(subject: &'a mut dyn Subject, source: Source) -> Self {
         Self { subject, source, alarm: None }
     }
 
-    /// From the source as it was last started.
+    /// Generates a value. The caller must first start the source on a case.
     #[inline(always)]
     pub fn generate(&mut self) -> Result<(), Stop> {
         match catch_unwind(AssertUnwindSafe(|| self.subject.generate(&mut self.source))) {
@@ -180,11 +189,13 @@ impl<'a> Cases<'a> {
         }
     }
 
+    /// Generates the value of a script, and records the case.
     pub fn generate_from(&mut self, script: &[i128]) -> Result<(), Stop> {
         self.source.start_script(script, None, script.len() + LONGEST_OVERRUN);
         self.generate()
     }
 
+    /// Runs the property on the value that was last generated.
     #[inline(always)]
     pub fn test(&mut self) -> Result<(), Stop> {
         match self.alarm {
@@ -194,6 +205,7 @@ impl<'a> Cases<'a> {
     }
 }
 
+/// Runs `test`, and catches any panic or discard.
 #[inline(always)]
 pub fn guarded(test: impl FnOnce() -> Result<(), Fault>) -> Result<(), Stop> {
     match catch_unwind(AssertUnwindSafe(test)) {

@@ -1,26 +1,29 @@
-//! From a failing case to the smallest that fails in the same way.
+//! Shrinks a failing case to the smallest case that fails in the same way.
 
-use super::case::{Cases, Fault, Stop};
+use super::case::{CaseRunner, Fault, Stop};
 use crate::choice::{Fence, Record};
 use crate::shrink::{Reaction, Trial, shrink};
 
-/// An error is known by this many of its first words.
+/// Two errors count as the same if this many of their first words agree.
 const TELLING_WORDS: usize = 8;
-/// How often shrinking starts, if it keeps ending on a case that is only slow.
+/// The most times that shrinking starts, if it keeps ending on a case that is slow but does not hang.
 const MOST_ROUNDS: usize = 4;
 
+/// A failing case, after any shrinking.
 pub struct Diagnosis {
     pub choices: Vec<i128>,
     pub input: String,
     pub fault: Fault,
     /// How often the property ran while shrinking.
     pub runs: u64,
-    /// Shrinking stopped at its budget.
+    /// Whether shrinking stopped at its budget.
     pub is_cut_short: bool,
+    /// Whether the case failed once, and then passed.
     pub is_flaky: bool,
 }
 
-pub fn diagnose(cases: &mut Cases, choices: Vec<i128>, fault: Fault, budget: Option<u64>) -> Diagnosis {
+/// Checks that a failure repeats, and shrinks it. `budget` limits how often the property runs while shrinking.
+pub fn diagnose(cases: &mut CaseRunner, choices: Vec<i128>, fault: Fault, budget: Option<u64>) -> Diagnosis {
     let input = describe(cases, &choices);
     let mut diagnosis = Diagnosis::unshrunk(choices, input, fault);
     if budget == Some(0) || !diagnosis.repeats(cases) {
@@ -31,7 +34,8 @@ pub fn diagnose(cases: &mut Cases, choices: Vec<i128>, fault: Fault, budget: Opt
         if hangs.len() < 2 || really_hangs(cases, &diagnosis.choices) {
             break;
         }
-        // That case was only slow. Back at a real hang, shrinking starts again with more patience.
+        // The result was only slow. Go back to the last case that really hangs, and shrink again. The time limit is
+        // now longer, because it follows the slowest case that ended.
         hangs.pop();
         let real = (1..hangs.len()).rfind(|&index| really_hangs(cases, &hangs[index])).unwrap_or(0);
         diagnosis.choices = hangs.swap_remove(real);
@@ -43,10 +47,11 @@ pub fn diagnose(cases: &mut Cases, choices: Vec<i128>, fault: Fault, budget: Opt
     diagnosis
 }
 
-/// From the case last run. For a hang, it gives each case that it went through, the first and the last too.
-fn shrink_once(cases: &mut Cases, diagnosis: &mut Diagnosis, budget: Option<u64>) -> Vec<Vec<i128>> {
+/// Shrinks the case that was last run. If the fault is a hang, returns every case that seemed to hang, from the
+/// original to the result.
+fn shrink_once(cases: &mut CaseRunner, diagnosis: &mut Diagnosis, budget: Option<u64>) -> Vec<Vec<i128>> {
     let record = std::mem::take(&mut cases.source.record);
-    let hangs = Vec::from_iter(matches!(diagnosis.fault, Fault::Hang(_)).then(|| diagnosis.choices.clone()));
+    let hangs = if matches!(diagnosis.fault, Fault::Hang(_)) { vec![diagnosis.choices.clone()] } else { Vec::new() };
     let mut trial = SameFault { cases, fault: diagnosis.fault.clone(), input: diagnosis.input.clone(), hangs };
     let shrunk = shrink(record, &mut trial, budget.map(|runs| runs.saturating_sub(diagnosis.runs)));
     let SameFault { fault, hangs, .. } = trial;
@@ -61,12 +66,12 @@ fn shrink_once(cases: &mut Cases, diagnosis: &mut Diagnosis, budget: Option<u64>
     hangs
 }
 
-fn really_hangs(cases: &mut Cases, choices: &[i128]) -> bool {
+fn really_hangs(cases: &mut CaseRunner, choices: &[i128]) -> bool {
     cases.subject.allow_full_time();
     matches!(cases.generate_from(choices).and_then(|()| cases.test()), Err(Stop::Fault(Fault::Hang(_))))
 }
 
-fn describe(cases: &mut Cases, choices: &[i128]) -> String {
+fn describe(cases: &mut CaseRunner, choices: &[i128]) -> String {
     match cases.generate_from(choices) {
         Ok(()) => cases.subject.describe(),
         Err(_) => "(the generator gave no value the second time)".to_owned(),
@@ -78,8 +83,8 @@ impl Diagnosis {
         Self { choices, input, fault, runs: 0, is_cut_short: false, is_flaky: false }
     }
 
-    /// Runs the case once more, unless it has failed to repeat already.
-    pub fn repeats(&mut self, cases: &mut Cases) -> bool {
+    /// Runs the case again, and returns whether it still fails. A case that is known to be flaky is not run.
+    pub fn repeats(&mut self, cases: &mut CaseRunner) -> bool {
         if self.is_flaky {
             return false;
         }
@@ -91,10 +96,12 @@ impl Diagnosis {
     }
 }
 
+/// The shrinker's view of a property, in which only the original kind of fault counts as a failure.
 struct SameFault<'a, 'b> {
-    cases: &'a mut Cases<'b>,
+    cases: &'a mut CaseRunner<'b>,
     fault: Fault,
-    /// Only kept up for an error.
+    /// The description of the best input so far. It is kept up to date only for a `Fault::Error`, whose comparison
+    /// needs it.
     input: String,
     hangs: Vec<Vec<i128>>,
 }
@@ -120,7 +127,8 @@ impl Trial for SameFault<'_, '_> {
                 if matches!(fault, Fault::Hang(_)) {
                     self.hangs.push(self.cases.source.choices().into());
                 }
-                (self.fault, self.input) = (fault, input);
+                self.fault = fault;
+                self.input = input;
                 Reaction::Fails
             }
             Err(Stop::Discard(_)) => Reaction::Unfit,
@@ -129,6 +137,7 @@ impl Trial for SameFault<'_, '_> {
     }
 }
 
+/// Returns whether two faults are the same failure. Each fault comes with the description of its input.
 fn is_same((a, a_input): (&Fault, &str), (b, b_input): (&Fault, &str)) -> bool {
     match (a, b) {
         (Fault::Panic { place, identity, .. }, Fault::Panic { place: other_place, identity: other, .. }) => {
@@ -137,19 +146,22 @@ fn is_same((a, a_input): (&Fault, &str), (b, b_input): (&Fault, &str)) -> bool {
         (Fault::False, Fault::False) | (Fault::Hang(_), Fault::Hang(_)) => true,
         (Fault::Crash(a), Fault::Crash(b)) => a == b,
         (Fault::Error(a), Fault::Error(b)) => {
-            let inputs = [a_input, b_input].map(|input| input.split_once(" = ").map_or(input, |it| it.1));
+            let inputs = [a_input, b_input].map(|input| input.split_once(" = ").map_or(input, |(_, value)| value));
             wording(a, inputs).eq(wording(b, inputs))
         }
         _ => false,
     }
 }
 
-/// An error has no place, so its words stand for one: those that are not part of a value.
+/// Returns the words that identify an error.
+///
+/// Unlike a panic, an error has no place in the source, so its first words identify it. Numbers and words from
+/// either input are left out, because they change as the input shrinks.
 fn wording<'a>(error: &'a str, inputs: [&'a str; 2]) -> impl Iterator<Item = &'a str> {
     let words = |text: &'a str| text.split(|c: char| !c.is_alphanumeric() && c != '_');
     let head = error.split(['[', '\\']).next().unwrap_or_default();
     let is_own = move |word: &&str| {
-        word.starts_with(char::is_alphabetic) && !inputs.iter().any(|input| words(input).any(|it| it == *word))
+        word.starts_with(char::is_alphabetic) && !inputs.iter().any(|input| words(input).any(|other| other == *word))
     };
     words(head).filter(is_own).take(TELLING_WORDS)
 }
@@ -162,7 +174,8 @@ mod tests {
     use super::*;
     use crate::Source;
 
-    /// Hangs from 100 on. Until it is allowed its full time, a case slower than all before it seems to hang too.
+    /// A property that hangs for inputs from 100 on. Until it is allowed its full time, a case that is slower than
+    /// all earlier ones seems to hang too.
     struct Sleeper {
         time_of: fn(i128) -> i128,
         input: i128,
@@ -196,7 +209,7 @@ mod tests {
 
     fn shrunk_hang(time_of: fn(i128) -> i128, budget: Option<u64>) -> Diagnosis {
         let mut sleeper = Sleeper { time_of, input: 0, slowest: 0, is_patient: false };
-        diagnose(&mut Cases::new(&mut sleeper, Source::new(0)), vec![900], Fault::Hang(Duration::ZERO), budget)
+        diagnose(&mut CaseRunner::new(&mut sleeper, Source::new(0)), vec![900], Fault::Hang(Duration::ZERO), budget)
     }
 
     #[test]
@@ -209,7 +222,7 @@ mod tests {
     }
 
     #[test]
-    fn it_stays_a_real_one_when_rounds_or_runs_give_out() {
+    fn the_result_is_a_real_hang_even_when_rounds_or_runs_give_out() {
         for budget in (1..60).map(Some).chain([None]) {
             let Diagnosis { choices, input, runs, is_flaky, .. } = shrunk_hang(|x| x, budget);
             assert!(choices[0] >= 100 && input == choices[0].to_string() && !is_flaky, "{budget:?}: {input}");

@@ -1,4 +1,4 @@
-//! A run that did not pass, as a value and as text.
+//! The result of a run that did not pass, as a value and as text.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use super::diagnose::Diagnosis;
 use super::shorten::shorten;
 use super::summary::count;
 
-/// Why a run did not pass. It displays as a report.
+/// The result of a run that did not pass. Its `Display` text is the full report.
 pub struct Failure<T>(Box<Parts<T>>);
 
 struct Parts<T> {
@@ -15,6 +15,7 @@ struct Parts<T> {
     diagnosis: Option<Diagnosis>,
     report: String,
     summary: Summary,
+    /// Whether the report ends with the run's seed.
     is_seeded: bool,
 }
 
@@ -28,29 +29,31 @@ impl<T> Failure<T> {
         Self(Box::new(Parts { counterexample: None, diagnosis: None, report, summary, is_seeded: true }))
     }
 
-    /// For a case that a fuzzer made.
+    /// Leaves the seed out of the report, for a case that came from a fuzzer's bytes.
     pub(super) fn unseeded(mut self) -> Self {
         self.0.is_seeded = false;
         self
     }
 
-    /// The smallest failing input. There is none if the run gave up, covered too little, had a wrong
+    /// Returns the smallest failing input that was found.
+    ///
+    /// There is none if the run discarded too many cases, fell short of a [`cover`](crate::cover), had an invalid
     /// setting, or met a panic in a generator.
     pub fn counterexample(&self) -> Option<&T> {
         self.0.counterexample.as_ref()
     }
 
-    /// Whether the input failed once, and then passed.
+    /// Returns whether the input failed once, and then passed.
     pub fn is_flaky(&self) -> bool {
         self.0.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.is_flaky)
     }
 
-    /// How often the property ran while shrinking.
+    /// Returns how often the property ran while shrinking.
     pub fn shrink_runs(&self) -> u64 {
         self.0.diagnosis.as_ref().map_or(0, |diagnosis| diagnosis.runs)
     }
 
-    /// What the run did before it failed.
+    /// Returns what the run did before it failed.
     pub fn summary(&self) -> &Summary {
         &self.0.summary
     }
@@ -63,7 +66,7 @@ impl<T> fmt::Display for Failure<T> {
     }
 }
 
-/// The same as `Display`, so that `unwrap` prints the report.
+/// `Debug` gives the same text as `Display`, so that `unwrap` prints the report.
 impl<T> fmt::Debug for Failure<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
@@ -73,7 +76,8 @@ impl<T> fmt::Debug for Failure<T> {
 impl<T> std::error::Error for Failure<T> {}
 
 impl Diagnosis {
-    /// It follows the property's name.
+    /// Returns the text that follows the property's name in a report. `origin` says where the case came from, as in
+    /// "on case 12".
     pub fn report(&self, origin: &str) -> String {
         let runs = count(self.runs, "run");
         let head = match self {

@@ -2,14 +2,15 @@
 
 use std::fmt::Debug;
 
-use super::case::{Cases, Pair, Stop, describe_input};
+use super::case::{CaseRunner, LocalSubject, Stop, describe_input};
 use super::diagnose::diagnose;
-use super::labels::Shelved;
-use super::panics::Quiet;
+use super::labels::OuterLabels;
+use super::panics::PanicOutput;
 use super::{Failure, Outcome, Runner, Summary};
 use crate::{Generator, Source};
 
-/// Tests the one case that a fuzzer's bytes stand for, so that a property serves `cargo fuzz` too.
+/// Tests a property on the one case that a fuzzer's bytes stand for. With this, a property can also be a `cargo
+/// fuzz` target.
 ///
 /// ```
 /// fn sorting_orders(mut xs: Vec<u8>) -> bool {
@@ -24,7 +25,7 @@ use crate::{Generator, Source};
 ///
 /// # Panics
 ///
-/// With the shrunk input, if the property fails.
+/// If the property fails. The message shows the shrunk input.
 #[track_caller]
 pub fn fuzz<G: Generator<Value: Debug>, R: Outcome>(bytes: &[u8], generator: G, property: impl FnMut(G::Value) -> R) {
     if let Err(failure) = Runner::new().run_bytes(bytes, generator, property) {
@@ -33,16 +34,16 @@ pub fn fuzz<G: Generator<Value: Debug>, R: Outcome>(bytes: &[u8], generator: G, 
 }
 
 impl Runner {
-    /// Like [`fuzz`], but returns the outcome. Of the settings, only `shrinks` applies.
+    /// Like [`fuzz`], but returns the outcome instead of panicking. The only setting that applies is `shrinks`.
     pub fn run_bytes<G: Generator<Value: Debug>, R: Outcome>(
         self,
         bytes: &[u8],
         generator: G,
         property: impl FnMut(G::Value) -> R,
     ) -> Result<(), Failure<G::Value>> {
-        let mut subject = Pair { generator, property, describe: describe_input, value: None };
-        let mut cases = Cases::new(&mut subject, Source::without_literals(0));
-        let _guards = (Quiet::set(true), Shelved::outer_marks());
+        let mut subject = LocalSubject { generator, property, describe: describe_input, value: None };
+        let mut cases = CaseRunner::new(&mut subject, Source::without_literals(0));
+        let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
         cases.source.start_bytes(bytes);
         let report = match cases.generate().and_then(|()| cases.test()) {
             Ok(()) | Err(Stop::Discard(_)) => return Ok(()),

@@ -1,4 +1,6 @@
-//! Runs a property: the search for a failing case, and what is done with one.
+//! Runs a property: searches for a failing case, and then shrinks, reports and saves it.
+//!
+//! `runner` has the entry points, and `test` puts the steps in order.
 
 mod alarm;
 mod case;
@@ -21,18 +23,18 @@ mod test;
 mod test_id;
 mod token;
 
-pub(crate) use alarm::{Alarm, Lines};
+pub(crate) use alarm::{Alarm, AlarmMessages};
 #[cfg(feature = "tokio")]
 pub(crate) use case::misuse;
-pub(crate) use case::{Cases, Fault, Pair, Stop, Subject, describe_input, fail_at};
+pub(crate) use case::{CaseRunner, Fault, LocalSubject, Stop, Subject, describe_input, fail_at};
 pub use case::{assume, fail};
 pub(crate) use diagnose::diagnose;
 pub use failure::Failure;
 pub use fuzz::fuzz;
-pub(crate) use labels::Shelved;
+pub(crate) use labels::OuterLabels;
 pub use labels::{cover, label};
 pub use outcome::{Outcome, Property};
-pub(crate) use panics::Quiet;
+pub(crate) use panics::PanicOutput;
 pub(crate) use premises::premise;
 pub use runner::{Runner, check, for_all};
 pub use summary::Summary;

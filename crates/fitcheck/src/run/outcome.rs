@@ -5,7 +5,9 @@ use std::fmt::Debug;
 use super::case::Fault;
 use crate::generate::for_each_tuple;
 
-/// What a property returns: `()`, a `bool` that must be true, or a `Result` that must be `Ok` of either.
+/// A type that a property may return.
+///
+/// `()` always passes, and a `bool` passes if it is true. A `Result` passes if it is `Ok` of a value that passes.
 #[diagnostic::on_unimplemented(
     message = "a property cannot return `{Self}`",
     note = "return `()`, `bool`, or a `Result` of either"
@@ -35,7 +37,7 @@ impl<T: Outcome, E: Debug> Outcome for Result<T, E> {
     }
 }
 
-/// Names the type `!`, which stable Rust lets only a function's signature spell.
+/// A way to name the type `!`, which stable Rust allows only as a function's return type.
 #[doc(hidden)]
 pub trait Returns {
     type Output;
@@ -45,20 +47,20 @@ impl<T> Returns for fn() -> T {
     type Output = T;
 }
 
-/// A closure that only panics returns this.
+/// A closure that always panics returns `!`.
 impl Outcome for <fn() -> ! as Returns>::Output {
     fn judge(self) -> Result<(), Fault> {
         self
     }
 }
 
-/// A function of up to 12 arguments that returns an [`Outcome`].
+/// A function of 1 to 12 arguments that returns an [`Outcome`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a property",
     note = "a property takes 1 to 12 owned arguments, and returns `()`, `bool`, or a `Result` of either"
 )]
 pub trait Property<Arguments> {
-    /// What it returns.
+    /// The function's return type.
     type Output: Outcome;
 
     #[doc(hidden)]

@@ -1,7 +1,8 @@
-//! Catches a property's panics without printing them. Other threads' panics print as before.
+//! Keeps a property's panics from being printed, and records where they happened. Other threads' panics print as
+//! usual.
 //!
-//! The panic that ends a case is claimed for the report. Any other was swallowed on the way, say by
-//! an executor, and is kept to be shown.
+//! The panic that ends a case is *claimed* for the report. Any other panic was *swallowed*: something inside the
+//! case, such as an executor, caught it. Swallowed panics are kept, and are printed later.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -15,18 +16,22 @@ const MOST_SWALLOWED: usize = 8;
 #[derive(Default)]
 pub struct Panic {
     pub place: Option<String>,
+    /// The name that `fail` gave to the panic.
     pub name: Option<String>,
-    /// Its message, unless that was printed.
+    /// The panic's message, if it was muted. It is `None` if the panic was printed.
     muted: Option<String>,
 }
 
 thread_local! {
     static IS_QUIET: Cell<bool> = const { Cell::new(false) };
-    /// The task that runs the property itself, if any does.
+    /// The tokio task that runs the property itself, if there is one. A panic in any other task is in a spawned
+    /// task.
     static OWN_TASK: Cell<Option<Task>> = const { Cell::new(None) };
+    /// The name and place for the next panic. See [`name_next`].
     static NEXT: Cell<Option<Panic>> = const { Cell::new(None) };
+    /// The latest panic, until it is claimed or another follows.
     static LAST: Cell<Option<Panic>> = const { Cell::new(None) };
-    /// The first at each place.
+    /// The first swallowed panic at each place.
     static SWALLOWED: RefCell<Vec<Panic>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -41,16 +46,25 @@ fn current_task() -> Option<Task> {
     None
 }
 
-/// Sets whether this thread's panics are printed, and keeps those of an outer run apart, until it is dropped.
-pub struct Quiet {
+/// A guard that sets whether this thread's panics are printed. It also sets aside the panics of any outer run,
+/// until it is dropped.
+pub struct PanicOutput {
     was_quiet: bool,
     task: Option<Task>,
     last: Option<Panic>,
     swallowed: Vec<Panic>,
 }
 
-impl Quiet {
-    pub fn set(is_quiet: bool) -> Self {
+impl PanicOutput {
+    pub fn muted() -> Self {
+        Self::start(true)
+    }
+
+    pub fn printed() -> Self {
+        Self::start(false)
+    }
+
+    fn start(is_quiet: bool) -> Self {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| {
             let earlier = panic::take_hook();
@@ -70,9 +84,9 @@ impl Quiet {
     }
 }
 
-impl Drop for Quiet {
+impl Drop for PanicOutput {
     fn drop(&mut self) {
-        // No case caught this one, so it must not go unseen.
+        // A muted panic that no case caught is ending the run. Without this line, nothing would show it.
         if IS_QUIET.replace(self.was_quiet)
             && std::thread::panicking()
             && let Some(place) = claim().place
@@ -85,8 +99,9 @@ impl Drop for Quiet {
     }
 }
 
+/// Notes a panic. The panic hook calls this.
 fn record(info: &PanicHookInfo) {
-    // A thread that is ending has lost its locals.
+    // `try_with` is needed because a thread that is ending may have lost its thread-locals.
     let Panic { place, name, .. } = NEXT.try_with(Cell::take).ok().flatten().unwrap_or_default();
     let place = place.or_else(|| info.location().map(ToString::to_string));
     let muted = IS_QUIET.get().then(|| message(info.payload()));
@@ -106,12 +121,12 @@ fn swallow(panic: Option<Panic>) {
     });
 }
 
-/// This thread's last panic, which the caller has caught and answers for.
+/// Takes this thread's latest panic. The caller has caught that panic, and will report it.
 pub fn claim() -> Panic {
     LAST.take().unwrap_or_default()
 }
 
-/// The muted panics that nothing has claimed, ready to print.
+/// Takes the muted panics that nothing has claimed, as text to print.
 pub fn take_swallowed() -> String {
     swallow(LAST.take());
     let describe = |Panic { place, muted, .. }| {
@@ -120,14 +135,15 @@ pub fn take_swallowed() -> String {
     SWALLOWED.take().into_iter().map(describe).collect()
 }
 
-/// Runs `action` while a panic is under way. One of its own is swallowed, and leaves the first to be claimed.
+/// Runs `action` while another panic is unwinding. If `action` panics too, that second panic is swallowed, and the
+/// first can still be claimed.
 pub fn aside(action: impl FnOnce()) {
     let first = LAST.take();
     let _ = panic::catch_unwind(panic::AssertUnwindSafe(action));
     swallow(LAST.replace(first));
 }
 
-/// Gives this thread's next panic a name, and perhaps another place than its own.
+/// Gives this thread's next panic a name, and optionally a place to report instead of its own.
 pub fn name_next(name: String, place: Option<String>) {
     NEXT.set(Some(Panic { place, name: Some(name), muted: None }));
 }
@@ -148,18 +164,22 @@ mod tests {
 
     #[test]
     fn muted_panics_are_kept_once_for_each_of_the_first_places() {
-        let _quiet = Quiet::set(true);
-        [0, 0, 1, 0, 2].into_iter().for_each(catch_at);
+        let _quiet = PanicOutput::muted();
+        for place in [0, 0, 1, 0, 2] {
+            catch_at(place);
+        }
         let told =
             |places| (0..places).map(|at| format!("a panic was caught at place {at}:\noops\n")).collect::<String>();
         assert_eq!(take_swallowed(), told(3));
-        (0..20).for_each(catch_at);
+        for place in 0..20 {
+            catch_at(place);
+        }
         assert_eq!(take_swallowed(), told(8));
     }
 
     #[test]
-    fn one_that_was_printed_is_not_kept() {
-        let _loud = Quiet::set(false);
+    fn a_printed_panic_is_not_kept() {
+        let _loud = PanicOutput::printed();
         catch_at(0);
         assert_eq!(take_swallowed(), "");
     }

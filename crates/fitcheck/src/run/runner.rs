@@ -3,19 +3,20 @@
 use std::any::type_name;
 use std::fmt::Debug;
 
-use super::case::{Cases, Pair, describe_input};
+use super::case::{CaseRunner, LocalSubject, describe_input};
 use super::diagnose::diagnose;
-use super::labels::Shelved;
-use super::panics::Quiet;
-use super::search::{Trouble, search};
-use super::settings::Wishes;
+use super::labels::OuterLabels;
+use super::panics::PanicOutput;
+use super::search::{SearchFailure, search};
+use super::settings::PartialSettings;
 use super::test::run_test;
 use super::test_id::TestId;
 use super::{Failure, Outcome, Property, Summary};
-use crate::choice::Bound;
+use crate::choice::EnumerationLimit;
 use crate::{Arbitrary, Generator, Source, any};
 
-/// Tests a closure on the usual values of its arguments' types, as [`property`](macro@crate::property) does.
+/// Tests a closure on values from the default generators of its argument types, as
+/// [`property`](macro@crate::property) does.
 ///
 /// ```
 /// fitcheck::check(|a: u8, b: u8| a.wrapping_add(b) == b.wrapping_add(a));
@@ -45,7 +46,8 @@ pub fn for_all<G: Generator<Value: Debug>, R: Outcome>(generator: G, property: i
     Runner::new().for_all(generator, property);
 }
 
-/// Settings for a run. Each is also an argument of [`property`](macro@crate::property).
+/// The settings for a run, and the methods that start one. Each setting is also an argument of
+/// [`property`](macro@crate::property).
 ///
 /// ```
 /// use fitcheck::{Runner, any};
@@ -55,124 +57,147 @@ pub fn for_all<G: Generator<Value: Debug>, R: Outcome>(generator: G, property: i
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
-pub struct Runner(pub(super) Wishes);
+pub struct Runner(pub(super) PartialSettings);
 
 impl Runner {
-    /// With the default settings.
+    /// Returns a runner with the default settings.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// How many cases must pass: 1,000 by default. Setting it lifts the default time budget.
+    /// Sets how many cases must pass. The default is 1,000. Setting this also removes the default time budget.
     ///
     /// # Panics
     ///
-    /// If it is 0.
+    /// If `cases` is 0.
     #[track_caller]
     pub fn cases(self, cases: u64) -> Self {
         assert!(cases > 0, "the setting `cases` must be above 0");
-        Self(Wishes { cases: Some(cases), ..self.0 })
+        Self(PartialSettings { cases: Some(cases), ..self.0 })
     }
 
-    /// Makes the run repeat exactly, while the package's source stays the same. By default it is random.
+    /// Sets the seed, which is random by default. A seeded run repeats exactly, as long as the literals in the
+    /// package's source stay the same.
     pub fn seed(self, seed: u64) -> Self {
-        Self(Wishes { seed: Some(seed), ..self.0 })
+        Self(PartialSettings { seed: Some(seed), ..self.0 })
     }
 
-    /// The time budget, after which the run stops early and says so: 5 by default.
+    /// Sets the time budget in seconds. When it is used up, the run stops early, passes, and says so.
+    ///
+    /// The default is 5 seconds, unless `cases` is set or the run is exhaustive.
     ///
     /// # Panics
     ///
-    /// If it is not above 0.
+    /// If `seconds` is not above 0.
     #[track_caller]
     pub fn seconds(self, seconds: impl Into<f64>) -> Self {
         let seconds = seconds.into();
         assert!(seconds > 0.0, "the setting `seconds` must be above 0, but is {seconds}");
-        Self(Wishes { seconds: Some(seconds), ..self.0 })
+        Self(PartialSettings { seconds: Some(seconds), ..self.0 })
     }
 
-    /// The most elements of a random collection that has no bound of its own, and about the most
-    /// nodes of a tree. By default it is 100, with a few collections up to 1,000.
+    /// Sets the most elements of a random collection that has no upper bound. This is also roughly the most nodes
+    /// of a tree.
+    ///
+    /// By default the size is 100, and a few collections get up to 1,000 elements.
     pub fn size(self, size: usize) -> Self {
-        Self(Wishes { size: Some(size), ..self.0 })
+        Self(PartialSettings { size: Some(size), ..self.0 })
     }
 
-    /// How many cases may be discarded for each that passes: 20 by default.
+    /// Sets how many cases may be discarded for each case that passes. Beyond that, the run fails. The default is
+    /// 20.
     pub fn discard_ratio(self, ratio: u64) -> Self {
-        Self(Wishes { discard_ratio: Some(ratio), ..self.0 })
+        Self(PartialSettings { discard_ratio: Some(ratio), ..self.0 })
     }
 
-    /// How often the property may run while shrinking. By default shrinking stops after 30 seconds, or
-    /// a few seconds' work on a huge input.
+    /// Sets how often the property may run while shrinking.
+    ///
+    /// By default the number is not limited, but shrinking stops after 30 seconds, or after a few seconds' work on
+    /// a huge input.
     pub fn shrinks(self, runs: u64) -> Self {
-        Self(Wishes { shrinks: Some(runs), ..self.0 })
+        Self(PartialSettings { shrinks: Some(runs), ..self.0 })
     }
 
-    /// Tries every input up to this size, smallest first, and no random ones. An input's size adds up
-    /// each number's distance from zero, 1 for each element, and 1 for each alternative but the first.
+    /// Makes the run try every input up to this size, smallest first, and no random inputs.
+    ///
+    /// An input's size is the sum of each number's distance from zero, 1 for each element of a collection, and 1
+    /// for each alternative other than the first. For example, `[2, 0]` has size 4.
     pub fn exhaustive(self, size: u64) -> Self {
-        Self(Wishes { exhaustive: Some(Bound::Size(size)), ..self.0 })
+        Self(PartialSettings { exhaustive: Some(EnumerationLimit::Size(size)), ..self.0 })
     }
 
-    /// Tries every input in which no number's distance from zero, no length and no nesting passes `depth`.
+    /// Makes the run try every input within this depth, and no random inputs.
+    ///
+    /// `depth` limits each number's distance from zero, each collection's length, and the nesting, all separately.
     pub fn exhaustive_depth(self, depth: u64) -> Self {
-        Self(Wishes { exhaustive: Some(Bound::Depth(depth)), ..self.0 })
+        Self(PartialSettings { exhaustive: Some(EnumerationLimit::Depth(depth)), ..self.0 })
     }
 
-    /// Runs the cases in a child process, so that a crash or a hang is shrunk like any failure. The
-    /// test's code before the property runs there again. It does not apply to [`Self::run`].
+    /// Makes the cases run in a child process, so that a crash or a hang is shrunk like any other failure.
+    ///
+    /// The child runs the same test, so any code before the property runs there again. [`Self::run`] ignores this
+    /// setting.
     pub fn isolate(self) -> Self {
-        Self(Wishes { isolate: true, ..self.0 })
+        Self(PartialSettings { isolate: true, ..self.0 })
     }
 
-    /// After this many seconds a case is named as slow, or fails if it is isolated: 10 by default, or 5 if isolated.
+    /// Sets the time limit for one case, in seconds.
+    ///
+    /// An isolated case fails at the limit, which is 5 by default. Any other case is reported as slow but keeps
+    /// running, and its default is 10.
     ///
     /// # Panics
     ///
-    /// If it is not above 0.
+    /// If `seconds` is not above 0.
     #[track_caller]
     pub fn timeout(self, seconds: impl Into<f64>) -> Self {
         let seconds = seconds.into();
         assert!(seconds > 0.0, "the setting `timeout` must be above 0, but is {seconds}");
-        Self(Wishes { timeout: Some(seconds), ..self.0 })
+        Self(PartialSettings { timeout: Some(seconds), ..self.0 })
     }
 
-    /// [`check`], with these settings.
+    /// Like [`check`], but with these settings.
     #[track_caller]
     pub fn check<A: Arbitrary, P: Property<A>>(self, mut property: P) {
-        let mut subject =
-            Pair { generator: any::<A>(), property: |all| property.call(all), describe: P::describe, value: None };
+        let mut subject = LocalSubject {
+            generator: any::<A>(),
+            property: |all| property.call(all),
+            describe: P::describe,
+            value: None,
+        };
         run_test(self.0, &TestId::next(type_name::<P>(), type_name::<A>()), &mut subject, Vec::new());
     }
 
-    /// [`for_all`], with these settings.
+    /// Like [`for_all`], but with these settings.
     #[track_caller]
     pub fn for_all<G: Generator<Value: Debug>, R: Outcome, P: FnMut(G::Value) -> R>(self, generator: G, property: P) {
-        let mut subject = Pair { generator, property, describe: describe_input, value: None };
+        let mut subject = LocalSubject { generator, property, describe: describe_input, value: None };
         run_test(self.0, &TestId::next(type_name::<P>(), type_name::<G::Value>()), &mut subject, Vec::new());
     }
 
-    /// Returns the outcome. It prints no report and touches no saved failure, and the environment only
-    /// gives the settings that were left out.
+    /// Runs the property, and returns the outcome instead of panicking.
+    ///
+    /// This method prints no report, and neither reads nor saves failures. Environment variables fill in only the
+    /// settings that this runner leaves unset.
     pub fn run<G: Generator<Value: Debug>, R: Outcome>(
         self,
         generator: G,
         property: impl FnMut(G::Value) -> R,
     ) -> Result<Summary, Failure<G::Value>> {
-        let wishes = Wishes::of_environment()
+        let environment = PartialSettings::of_environment()
             .map_err(|error| Failure::of_run(format!("cannot run: {error}"), Summary::default()))?;
-        let settings = self.0.or(wishes).settle();
-        let mut subject = Pair { generator, property, describe: describe_input, value: None };
-        let mut cases = Cases::new(&mut subject, Source::new(settings.seed));
+        let settings = self.0.or(environment).with_defaults();
+        let mut subject = LocalSubject { generator, property, describe: describe_input, value: None };
+        let mut cases = CaseRunner::new(&mut subject, Source::new(settings.seed));
         let mut summary = Summary { seed: settings.seed, ..Summary::default() };
-        let _guards = (Quiet::set(true), Shelved::outer_marks());
+        let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
         match search(&mut cases, &settings, &mut summary) {
             Ok(()) => Ok(summary),
-            Err(Trouble::Other(report)) => Err(Failure::of_run(report, summary)),
-            Err(Trouble::GeneratorFault { fault, .. }) => {
+            Err(SearchFailure::Other(report)) => Err(Failure::of_run(report, summary)),
+            Err(SearchFailure::GeneratorFault { fault, .. }) => {
                 Err(Failure::of_run(format!("has a generator that {fault}"), summary))
             }
-            Err(Trouble::Fault { choices, fault }) => {
+            Err(SearchFailure::Fault { choices, fault }) => {
                 let mut diagnosis = diagnose(&mut cases, choices, fault, settings.shrinks);
                 diagnosis.repeats(&mut cases);
                 let is_generated = cases.generate_from(&diagnosis.choices).is_ok();

@@ -1,6 +1,8 @@
-//! The file of one property's past failures.
+//! Reads and writes the file that holds one property's past failures.
 //!
-//! Entries are only ever appended, so files from two branches merge by keeping both sides.
+//! Entries are only ever appended, so a merge conflict between two branches is resolved by keeping both sides.
+//!
+//! The fuzz targets include this file by its path. So it may import only `shorten` and `token` from this crate.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -12,19 +14,22 @@ use super::token;
 const VERSION: u32 = 1;
 const HEADER: &str = "# Inputs on which a property once failed. They are tried first. Commit this file.";
 
+/// One saved failure.
 #[derive(Debug, PartialEq)]
 pub struct Entry {
+    /// The line of the file on which the choices stand.
     pub line: usize,
     pub choices: Vec<i128>,
-    /// For people, and to notice that the generator has changed.
+    /// The input as text. It is there for people to read, and to detect that the generator has changed.
     pub input: String,
 }
 
-/// The entries, and what is wrong with any lines that are not.
+/// The contents of a file: its entries, and a complaint for each line that cannot be read.
 #[derive(Debug, Default, PartialEq)]
 pub struct Saved {
     pub entries: Vec<Entry>,
     pub complaints: Vec<String>,
+    /// Whether the file has a version that this code cannot read, and so must not add to.
     is_newer: bool,
 }
 
@@ -37,10 +42,10 @@ pub fn load(path: &Path) -> Saved {
 }
 
 fn parse(text: &str) -> Saved {
-    let (mut saved, mut input) = (Saved::default(), Vec::new());
-    for (line, text) in
-        (1..).zip(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split(['\n', '\r']).map(str::trim))
-    {
+    let mut saved = Saved::default();
+    let mut input = Vec::new();
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    for (line, text) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
         match text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start())) {
             (word, _) if word.is_empty() || word.starts_with('#') => {}
             ("version", number) if number.parse() == Ok(VERSION) => {}
@@ -61,7 +66,10 @@ fn parse(text: &str) -> Saved {
 }
 
 impl Entry {
-    /// A `HashMap` prints in a new order each time, so only the characters are compared.
+    /// Returns whether the entry's text could describe this input.
+    ///
+    /// The order of the characters is ignored, because a `HashMap` prints in a new order each time. An entry whose
+    /// text is missing or was shortened matches any input.
     pub fn shows(&self, input: &str) -> bool {
         let characters = |text: &str| {
             let mut all: Vec<char> = text
@@ -76,10 +84,12 @@ impl Entry {
     }
 }
 
+/// Adds a failure to the file, unless the file has it already.
 pub fn append(path: &Path, choices: &[i128], input: &str) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
-    // Another process may be saving too. Where files cannot be locked, one write at the end is still whole.
+    // Another process may be saving too. If the file cannot be locked, the entry is still appended in a single
+    // write, and so stays in one piece.
     let _ = file.lock();
     let mut old = String::new();
     file.read_to_string(&mut old)?;
@@ -90,7 +100,7 @@ pub fn append(path: &Path, choices: &[i128], input: &str) -> io::Result<()> {
         return Ok(());
     }
     let head = if old.is_empty() { format!("{HEADER}\nversion {VERSION}\n") } else { String::new() };
-    // A lone carriage return ends a line when the file is read.
+    // A lone carriage return counts as the end of a line when the file is read, so the input is split there too.
     let lines: String =
         input.lines().flat_map(|line| line.split('\r')).map(|line| format!("input {}\n", shorten(line))).collect();
     file.write_all(format!("{head}\n{lines}choices {}\n", token::encode(choices)).as_bytes())

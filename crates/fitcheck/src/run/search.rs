@@ -1,44 +1,44 @@
-//! Looks for a failing case: first the smallest inputs in order, then random ones.
+//! Searches for a failing case. It tries the smallest inputs in order, and then random inputs.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::case::{Cases, Fault, Stop};
-use super::premises;
+use super::case::{CaseRunner, Fault, Stop};
 use super::settings::Settings;
 use super::summary::{Ending, Summary, count};
-use crate::choice::{Bound, Discard, Enumerator, LONGEST_OVERRUN};
+use super::{labels, premises};
+use crate::choice::{Discard, EnumerationLimit, Enumerator, LONGEST_OVERRUN, LongCollection};
 
-/// One case in this many is among the smallest, up to `MOST_SMALL`.
+/// One case in this many is taken from the smallest inputs, up to [`MOST_SMALL`] cases.
 const SMALL_SHARE: u64 = 16;
 const MOST_SMALL: u64 = 200;
-/// A default run tries every input if there seem to be no more than this, or than its cases.
+/// A default run tries every input if their estimated number exceeds neither this nor the run's `cases`.
 const MOST_ENUMERATED: u64 = 1 << 16;
-/// Sizes rise over this many cases, and then start again.
+/// The size of random cases rises over this many cases, and then starts again from the bottom.
 const RAMP: u64 = 100;
+/// One random case in this many may hold an unusually long collection.
 const LONG_EVERY: u64 = 12;
-/// Discards are allowed as if this many more cases had passed, so that a slow start is forgiven.
+/// The allowance for discards is reckoned as if this many more cases had passed, so that a few early discards do
+/// not end the run.
 const DISCARD_GRACE: u64 = 50;
-/// A label that is short of its share by fewer standard deviations than this may only be unlucky.
+/// A label that falls short of its share by fewer standard deviations than this may only be unlucky, and gets more
+/// cases.
 const SURE_SHORTFALL: f64 = 5.0;
+/// Such a label gets at most this many times the run's `cases`.
 const MOST_EXTRA_ROUNDS: u64 = 20;
 
 /// Why a run did not pass.
-pub enum Trouble {
-    Fault {
-        choices: Vec<i128>,
-        fault: Fault,
-    },
-    GeneratorFault {
-        choices: Vec<i128>,
-        fault: Fault,
-    },
-    /// No case is to blame.
+pub enum SearchFailure {
+    /// The property failed on the case that has these choices.
+    Fault { choices: Vec<i128>, fault: Fault },
+    /// The generator failed after making these choices.
+    GeneratorFault { choices: Vec<i128>, fault: Fault },
+    /// The run failed as a whole, for example by discarding too many cases. The text is the report.
     Other(String),
 }
 
 pub struct Search<'a, 'b> {
-    cases: &'a mut Cases<'b>,
+    cases: &'a mut CaseRunner<'b>,
     settings: &'a Settings,
     summary: &'a mut Summary,
     discards: BTreeMap<Discard, u64>,
@@ -46,18 +46,22 @@ pub struct Search<'a, 'b> {
     random_tried: u64,
 }
 
-pub fn search(cases: &mut Cases, settings: &Settings, summary: &mut Summary) -> Result<(), Trouble> {
-    (cases.source.random.largest_size, cases.source.random.long_factor) = (settings.size, settings.long_factor);
+/// Runs cases until one fails or enough have passed, and counts them in `summary`.
+pub fn search(cases: &mut CaseRunner, settings: &Settings, summary: &mut Summary) -> Result<(), SearchFailure> {
+    cases.source.random.largest_size = settings.size;
+    cases.source.random.long_factor = settings.long_factor;
     let mut search =
         Search { cases, settings, summary, discards: BTreeMap::new(), started: Instant::now(), random_tried: 0 };
-    // Examples and saved cases may have left labels.
-    search.summary.labels.end_case(false);
+    // Examples and saved cases do not count, so any labels that they left are dropped.
+    labels::forget_case();
     search.in_order()?;
     if settings.exhaustive.is_none() && search.summary.ending == Ending::Counted {
-        // Small inputs are often unfit, and say little about the rest.
+        // Filters often refuse the smallest inputs, which says little about the others. So those discards are
+        // forgotten.
         search.discards.clear();
         search.summary.discarded = 0;
-        // An attempt to try every input that fell short must not take the random cases' place.
+        // The run may have spent many cases on trying every input, and then found too many inputs. Those extra
+        // cases must not reduce the number of random cases.
         let beyond_share =
             search.summary.cases.saturating_sub((2 * small_cases(settings.cases)).max(settings.cases.min(8) / 2));
         search.at_random(settings.cases.saturating_add(beyond_share))?;
@@ -76,14 +80,17 @@ fn small_cases(cases: u64) -> u64 {
 }
 
 impl Search<'_, '_> {
-    fn in_order(&mut self) -> Result<(), Trouble> {
+    /// Tries inputs in order of size. An exhaustive run tries all within its bound. Any other run tries only its
+    /// share of small cases, unless it seems possible to try every input.
+    fn in_order(&mut self) -> Result<(), SearchFailure> {
         let Settings { cases, exhaustive, time, .. } = *self.settings;
-        let mut enumerator = Enumerator::new(exhaustive.unwrap_or(Bound::None));
-        let (mut script, mut tried) = (Vec::new(), 0);
+        let mut enumerator = Enumerator::new(exhaustive.unwrap_or(EnumerationLimit::None));
+        let mut script = Vec::new();
+        let mut tried = 0;
         loop {
             let may_finish = enumerator.likely_total <= cases.min(MOST_ENUMERATED) && cases > 1;
             let is_wanted = tried < small_cases(cases) || may_finish;
-            // A slow property needs most of its time for the random cases.
+            // Small inputs get only a quarter of the time budget, so that a slow property still gets random cases.
             if exhaustive.is_none() && (!is_wanted || self.is_past(time.map(|time| time / 4))) {
                 return Ok(());
             } else if tried > 0 && self.is_past(time) {
@@ -96,30 +103,41 @@ impl Search<'_, '_> {
                 let reason = format!(
                     "cannot be run exhaustively: its generator makes over {LONGEST_OVERRUN} choices for a small value"
                 );
-                return exhaustive.map_or(Ok(()), |_| Err(Trouble::Other(reason)));
+                return if exhaustive.is_some() { Err(SearchFailure::Other(reason)) } else { Ok(()) };
             }
             tried += 1;
             let Some(next) = enumerator.advance(&self.cases.source.record.choices) else { break };
             script = next;
         }
-        self.summary.ending = Ending::Exhausted(exhaustive.filter(|_| enumerator.is_cut).unwrap_or(Bound::None));
+        self.summary.ending =
+            Ending::Exhausted(exhaustive.filter(|_| enumerator.is_cut).unwrap_or(EnumerationLimit::None));
         Ok(())
     }
 
-    fn at_random(&mut self, wanted: u64) -> Result<(), Trouble> {
+    /// Tries random cases until the run has `wanted` passing cases in all, or its time is up.
+    fn at_random(&mut self, wanted: u64) -> Result<(), SearchFailure> {
         let Settings { size, time, discard_ratio, cases, .. } = *self.settings;
-        let (ramp, passed_before) = (cases.clamp(1, RAMP), self.summary.cases);
-        let (mut rung, step) = (0, size as f64 / ramp as f64);
-        let (mut last_look, mut until_look) = (Instant::now(), if time.is_some() { 1 } else { u64::MAX });
+        let ramp = cases.clamp(1, RAMP);
+        let step = size as f64 / ramp as f64;
+        let passed_before = self.summary.cases;
+        let mut rung = 0;
+        let mut last_look = Instant::now();
+        let mut until_look = if time.is_some() { 1 } else { u64::MAX };
         while self.summary.cases < wanted {
             self.random_tried += 1;
             rung = if rung == ramp { 1 } else { rung + 1 };
             let size = size - ((ramp - rung) as f64 * step) as usize;
-            self.cases.source.start_random(size, self.random_tried.is_multiple_of(LONG_EVERY));
+            let long = if self.random_tried.is_multiple_of(LONG_EVERY) {
+                LongCollection::Allowed
+            } else {
+                LongCollection::Forbidden
+            };
+            self.cases.source.start_random(size, long);
             if !self.case()? && self.discards_too_much() {
                 return Err(self.gave_up());
             }
-            // The clock costs more than a quick case does.
+            // Reading the clock costs more than a quick case does. So while cases are quick, it is read only every
+            // 16 cases.
             until_look -= 1;
             if until_look == 0 {
                 let now = Instant::now();
@@ -128,8 +146,8 @@ impl Search<'_, '_> {
                     let allowed = discard_ratio.saturating_mul(self.summary.cases - passed_before);
                     return if self.summary.discarded > allowed { Err(self.gave_up()) } else { Ok(()) };
                 }
-                until_look =
-                    if now - std::mem::replace(&mut last_look, now) < Duration::from_millis(1) { 16 } else { 1 };
+                until_look = if now - last_look < Duration::from_millis(1) { 16 } else { 1 };
+                last_look = now;
             }
         }
         Ok(())
@@ -143,9 +161,10 @@ impl Search<'_, '_> {
         time.is_some_and(|time| self.started.elapsed() >= time)
     }
 
-    /// Runs the case that the source was started on, and says whether it passed.
+    /// Runs the case that the source was started on. Returns true if the case passed, and false if it was
+    /// discarded.
     #[inline(always)]
-    fn case(&mut self) -> Result<bool, Trouble> {
+    fn case(&mut self) -> Result<bool, SearchFailure> {
         let mut result = self.cases.generate();
         if let Ok(()) = result {
             if self.settings.verbose {
@@ -153,29 +172,33 @@ impl Search<'_, '_> {
             }
             result = self.cases.test();
         }
-        self.summary.labels.end_case(matches!(result, Ok(())));
+        if let Ok(()) = result {
+            self.summary.labels.count_case();
+        } else {
+            labels::forget_case();
+        }
         match result {
             Ok(()) => {
                 self.summary.cases += 1;
                 Ok(true)
             }
             Err(Stop::Discard(discard)) => {
-                (self.summary.discarded, self.cases.source.random.edges.was_discarded) =
-                    (self.summary.discarded + 1, true);
+                self.summary.discarded += 1;
+                self.cases.source.random.edges.was_discarded = true;
                 *self.discards.entry(discard).or_default() += 1;
                 Ok(false)
             }
             Err(Stop::Fault(fault)) => Err(match fault.misuse() {
-                Some(report) => Trouble::Other(report),
-                None => Trouble::Fault { choices: self.cases.source.choices().into(), fault },
+                Some(report) => SearchFailure::Other(report),
+                None => SearchFailure::Fault { choices: self.cases.source.choices().into(), fault },
             }),
             Err(Stop::GeneratorFault(fault)) => {
-                Err(Trouble::GeneratorFault { choices: self.cases.source.choices().into(), fault })
+                Err(SearchFailure::GeneratorFault { choices: self.cases.source.choices().into(), fault })
             }
         }
     }
 
-    fn gave_up(&self) -> Trouble {
+    fn gave_up(&self) -> SearchFailure {
         let Summary { cases, discarded, .. } = *self.summary;
         let mut text = format!("gave up: {} passed, and {discarded} discarded\n", count(cases, "case"));
         let mut discards: Vec<_> = self.discards.iter().collect();
@@ -183,25 +206,31 @@ impl Search<'_, '_> {
         for (discard, times) in discards {
             text += &format!("\n{times:>8} {discard}");
         }
-        Trouble::Other(text + "\n\nhelp: generate only the values that you need, or raise `discard_ratio`")
+        SearchFailure::Other(text + "\n\nhelp: generate only the values that you need, or raise `discard_ratio`")
     }
 
-    /// A share that is close gets more cases, so that it seldom fails by chance.
-    fn check_shares(&mut self) -> Result<(), Trouble> {
+    /// Fails the run if a label has less than its required share. A share that is only a little short first gets
+    /// more cases, so that it seldom fails by chance.
+    fn check_shares(&mut self) -> Result<(), SearchFailure> {
         for round in 2..=MOST_EXTRA_ROUNDS {
-            let worst = self.summary.labels.shortfalls(self.summary.cases).map(|it| it.2).max_by(f64::total_cmp);
+            let shortfalls = self.summary.labels.shortfalls(self.summary.cases);
+            let worst = shortfalls.map(|shortfall| shortfall.deviations).max_by(f64::total_cmp);
             if self.summary.ending != Ending::Counted || worst.is_none_or(|worst| worst > SURE_SHORTFALL) {
                 break;
             }
             self.at_random(self.settings.cases.saturating_mul(round))?;
         }
-        let Some((label, count, _)) = self.summary.labels.shortfalls(self.summary.cases).next() else { return Ok(()) };
-        let (seen, required) = (self.summary.percent(count.cases), count.required_percent.unwrap_or_default());
+        let Some(labels::Shortfall { label, count, .. }) = self.summary.labels.shortfalls(self.summary.cases).next()
+        else {
+            return Ok(());
+        };
+        let seen = self.summary.percent(count.cases);
+        let required = count.required_percent.unwrap_or_default();
         let mut text = format!(
             "covers too little: `{label}` needs {required}% of the cases, and had {seen}% of {}\n",
             self.summary.cases
         );
         let _ = self.summary.write_labels(&mut text);
-        Err(Trouble::Other(text))
+        Err(SearchFailure::Other(text))
     }
 }

@@ -4,47 +4,51 @@ use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::choice::Bound;
+use crate::choice::EnumerationLimit;
 use crate::package;
 
 const PREFIX: &str = "FITCHECK_";
 const NAMES: [&str; 9] =
     ["CASES", "SEED", "SECONDS", "SIZE", "DISCARD_RATIO", "SHRINKS", "TIMEOUT", "VERBOSE", "REPLAY"];
 
-/// What one place asks for.
+/// The settings that one source gives: either the code or the environment. `None` means that the source leaves a
+/// setting unset.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Wishes {
+pub struct PartialSettings {
     pub cases: Option<u64>,
     pub seed: Option<u64>,
     pub seconds: Option<f64>,
     pub size: Option<usize>,
     pub discard_ratio: Option<u64>,
     pub shrinks: Option<u64>,
-    pub exhaustive: Option<Bound>,
+    pub exhaustive: Option<EnumerationLimit>,
     pub verbose: Option<bool>,
     pub timeout: Option<f64>,
     pub isolate: bool,
 }
 
+/// The final settings of a run, with the defaults filled in.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub cases: u64,
     pub seed: u64,
+    /// The time budget of the whole run.
     pub time: Option<Duration>,
     pub size: usize,
-    /// Its few long cases have up to this many times the size.
+    /// The run's few long collections get up to this many times `size`.
     pub long_factor: usize,
     pub discard_ratio: u64,
-    /// `None` leaves shrinking to its limits on work and time.
+    /// The most runs of the property while shrinking. With `None`, only the shrinker's limits on work and time
+    /// apply.
     pub shrinks: Option<u64>,
-    pub exhaustive: Option<Bound>,
+    pub exhaustive: Option<EnumerationLimit>,
     pub verbose: bool,
-    /// For one case.
+    /// The time limit for one case.
     pub timeout: Duration,
     pub isolate: bool,
 }
 
-/// `None` if it is not set, or is empty.
+/// Returns the value of the variable `FITCHECK_<name>`, or `None` if that is unset or empty.
 pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(format!("{PREFIX}{name}"))?;
     Some(value.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
@@ -56,7 +60,9 @@ fn read<T: FromStr>(name: &str, expected: &str, is_valid: fn(&T) -> bool) -> Res
     value.map(Some).ok_or_else(|| format!("{PREFIX}{name} must be {expected}, but is {text:?}"))
 }
 
-/// Variables of other names may be the user's own, so only a near miss is refused.
+/// Fails if a variable's name looks like a misspelt setting, such as `FITCHECK_CASE`.
+///
+/// Other variables that start with `FITCHECK_` are allowed, because they may be the user's own.
 fn refuse_misspellings() -> Result<(), String> {
     for (name, _) in std::env::vars_os() {
         let Some(name) = name.to_str().and_then(|name| name.strip_prefix(PREFIX)) else { continue };
@@ -67,11 +73,11 @@ fn refuse_misspellings() -> Result<(), String> {
     Ok(())
 }
 
-impl Wishes {
+impl PartialSettings {
     pub fn of_environment() -> Result<Self, String> {
         refuse_misspellings()?;
         let verbose: Option<String> =
-            read("VERBOSE", "1 or 0", |it: &String| ["1", "0", "true", "false"].contains(&it.as_str()))?;
+            read("VERBOSE", "1 or 0", |text: &String| ["1", "0", "true", "false"].contains(&text.as_str()))?;
         Ok(Self {
             cases: read("CASES", "a whole number above 0", |&cases| cases > 0)?,
             seed: read("SEED", "a whole number below 2^64", |_| true)?,
@@ -82,10 +88,11 @@ impl Wishes {
             exhaustive: None,
             timeout: read("TIMEOUT", "a number above 0", |&seconds| seconds > 0.0)?,
             isolate: false,
-            verbose: verbose.map(|it| it == "1" || it == "true"),
+            verbose: verbose.map(|text| text == "1" || text == "true"),
         })
     }
 
+    /// Combines two sources of settings. Where both give a setting, `self` wins.
     pub fn or(self, other: Self) -> Self {
         Self {
             cases: self.cases.or(other.cases),
@@ -101,8 +108,10 @@ impl Wishes {
         }
     }
 
-    /// Under `cargo fitcheck`, nothing is left to chance or to the clock.
-    pub fn settle(self) -> Settings {
+    /// Fills in the defaults.
+    ///
+    /// Under `cargo fitcheck` a verdict must repeat, so the default seed is fixed and there is no time budget.
+    pub fn with_defaults(self) -> Settings {
         let is_fixed = package::is_being_mutated();
         let seconds = self.seconds.or((self.cases.is_none() && self.exhaustive.is_none()).then_some(5.0));
         Settings {
@@ -129,7 +138,7 @@ mod tests {
     fn a_timeout_depends_on_isolation_unless_it_is_given() {
         let (plain, isolated) = (Runner::new(), Runner::new().isolate());
         let runners = [plain, isolated, isolated.timeout(0.5), plain.timeout(f64::INFINITY)];
-        assert_eq!(runners.map(|it| it.0.settle().timeout.as_secs_f64()), [10.0, 5.0, 0.5, 1e9]);
+        assert_eq!(runners.map(|runner| runner.0.with_defaults().timeout.as_secs_f64()), [10.0, 5.0, 0.5, 1e9]);
         assert!(std::panic::catch_unwind(|| Runner::new().timeout(0)).is_err());
     }
 }

@@ -1,6 +1,8 @@
-//! Keeps reports and saved failures readable.
+//! Shortens long values and messages, to keep reports and saved failures readable.
+//!
+//! The fuzz targets include this file by its path, so it may import nothing from this crate.
 
-/// Longer values and messages lose their middle.
+/// A text with more chars than this has its middle cut out.
 const LONGEST_TEXT: usize = 2000;
 
 pub(super) fn shorten(text: &str) -> String {
@@ -9,7 +11,7 @@ pub(super) fn shorten(text: &str) -> String {
         return text.to_owned();
     }
     let kept = LONGEST_TEXT / 8;
-    let (start, end): (String, String) =
-        (text.chars().take(kept).collect(), text.chars().skip(length - kept).collect());
+    let start: String = text.chars().take(kept).collect();
+    let end: String = text.chars().skip(length - kept).collect();
     format!("{start} … {} characters … {end}", length - 2 * kept)
 }

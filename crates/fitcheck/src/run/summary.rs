@@ -1,14 +1,14 @@
-//! What a run did.
+//! The summary of a run: how many cases it tried, and why it stopped.
 
 use std::fmt;
 use std::time::Duration;
 
 use super::labels::Labels;
-use crate::choice::Bound;
+use crate::choice::EnumerationLimit;
 
 const SHOWN_LABELS: usize = 20;
 
-/// What a run did. It displays as the note that a passing property prints.
+/// What a run did. Its `Display` text is the note that a passing property prints.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub(super) cases: u64,
@@ -19,42 +19,45 @@ pub struct Summary {
     pub(super) warnings: Vec<String>,
 }
 
+/// Why a run stopped.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Ending {
+    /// The requested number of cases passed.
     #[default]
     Counted,
     /// Every case within the bound was tried.
-    Exhausted(Bound),
+    Exhausted(EnumerationLimit),
+    /// This time budget was used up.
     OutOfTime(Duration),
 }
 
 impl Summary {
-    /// How many cases passed.
+    /// Returns how many cases passed.
     pub fn cases(&self) -> u64 {
         self.cases
     }
 
-    /// How many cases were discarded.
+    /// Returns how many cases were discarded.
     pub fn discarded(&self) -> u64 {
         self.discarded
     }
 
-    /// The seed that gives this run again.
+    /// Returns the seed with which this run can be repeated.
     pub fn seed(&self) -> u64 {
         self.seed
     }
 
-    /// Whether every possible input was tried.
+    /// Returns whether every possible input was tried.
     pub fn is_proved(&self) -> bool {
-        self.ending == Ending::Exhausted(Bound::None)
+        self.ending == Ending::Exhausted(EnumerationLimit::None)
     }
 
-    /// Whether the time budget ended the run.
+    /// Returns whether the time budget ended the run.
     pub fn stopped_early(&self) -> bool {
         matches!(self.ending, Ending::OutOfTime(_))
     }
 
-    /// How many cases had this label.
+    /// Returns how many passing cases had this label.
     pub fn labelled(&self, label: &str) -> u64 {
         self.labels.0.get(label).map_or(0, |count| count.cases)
     }
@@ -80,6 +83,7 @@ impl Summary {
     }
 }
 
+/// Writes a number with its noun, as in "1 case" or "2 cases".
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -90,15 +94,22 @@ impl fmt::Display for Summary {
         let cases = count(self.cases, "case") + &discarded;
         match self.ending {
             Ending::Counted => write!(f, "passed {cases}"),
-            Ending::Exhausted(Bound::None) => write!(f, "passed on every possible input ({cases})"),
-            Ending::Exhausted(Bound::Size(size)) => write!(f, "passed on every input up to size {size} ({cases})"),
-            Ending::Exhausted(Bound::Depth(depth)) => write!(f, "passed on every input up to depth {depth} ({cases})"),
+            Ending::Exhausted(EnumerationLimit::None) => write!(f, "passed on every possible input ({cases})"),
+            Ending::Exhausted(EnumerationLimit::Size(size)) => {
+                write!(f, "passed on every input up to size {size} ({cases})")
+            }
+            Ending::Exhausted(EnumerationLimit::Depth(depth)) => {
+                write!(f, "passed on every input up to depth {depth} ({cases})")
+            }
             Ending::OutOfTime(time) => write!(
                 f,
                 "stopped early at its time budget of {time:?}, after {cases}; set `seconds` or `cases` for more"
             ),
         }?;
         self.write_labels(f)?;
-        self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
+        for warning in &self.warnings {
+            write!(f, "\nwarning: {warning}")?;
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,10 @@
 
 use super::panics;
 
-/// If its value panics while a failure unwinds, the failure is the one that is reported.
+/// A wrapper that drops its value safely during a failure.
+///
+/// A panic in `Drop` while another panic is unwinding would abort the process. This wrapper catches the second
+/// panic, so the original failure is reported.
 pub struct Teardown<T>(Option<T>);
 
 impl<T> Teardown<T> {

@@ -1,29 +1,29 @@
-//! A property as a test: examples and saved failures first, then the search, then the report.
+//! Runs a property as a test: first its examples and saved failures, then the search, and last the report.
 
 use std::fmt::Debug;
 use std::io::Write;
 use std::panic::resume_unwind;
 
-use super::alarm::{Alarm, Lines};
-use super::case::{Cases, Fault, Pair, Stop, Subject, guarded};
+use super::alarm::{Alarm, AlarmMessages};
+use super::case::{CaseRunner, Fault, LocalSubject, Stop, Subject, guarded};
 use super::diagnose::{Diagnosis, diagnose};
-use super::isolate::{self, Isolated, Role};
-use super::labels::Shelved;
-use super::panics::{self, Quiet};
-use super::search::{Trouble, search};
-use super::settings::{Settings, Wishes, variable};
+use super::isolate::{self, Isolated, ProcessRole};
+use super::labels::OuterLabels;
+use super::panics::{self, PanicOutput};
+use super::search::{SearchFailure, search};
+use super::settings::{PartialSettings, Settings, variable};
 use super::test_id::TestId;
 use super::{Outcome, Runner, Summary, saved, token};
 use crate::{Generator, Source, package};
 
-/// Past this, the seed is easier to paste.
+/// If a replay token would be longer than this, the report gives the seed instead, which is easier to paste.
 const LONGEST_TOKEN: usize = 4000;
 
-/// Arguments with their names.
+/// A property's arguments, each with its name.
 pub struct Named<'a>(pub &'a [(&'a str, &'a dyn Debug)]);
 
 impl Named<'_> {
-    /// A line for each.
+    /// Returns a line of `name = value` for each argument.
     pub fn lines(&self) -> String {
         self.0.iter().map(|(name, value)| format!("{name} = {value:?}")).collect::<Vec<_>>().join("\n")
     }
@@ -32,17 +32,18 @@ impl Named<'_> {
 /// One `#[example]`.
 pub struct Example(Box<ExampleTest>);
 
-/// It describes its input before it runs the property.
+/// A function that writes the description of an example's input to its argument, and then runs the property. The
+/// description comes first, so that it is there even if the property panics.
 type ExampleTest = dyn FnOnce(&mut String) -> Result<(), Fault>;
 
 impl Example {
-    /// Hides the type that the property returns.
+    /// Wraps an example's test, hiding the type that the property returns.
     pub fn new<R: Outcome>(test: impl FnOnce(&mut String) -> R + 'static) -> Self {
         Self(Box::new(|input| test(input).judge()))
     }
 }
 
-/// What `#[property]` calls.
+/// Runs a property as a test. The code that `#[property]` generates calls this.
 #[track_caller]
 pub fn run_property<G: Generator, R: Outcome>(
     runner: Runner,
@@ -55,47 +56,65 @@ pub fn run_property<G: Generator, R: Outcome>(
     run_test(
         runner.0,
         &TestId::next(function, std::any::type_name::<G::Value>()),
-        &mut Pair { generator, property, describe, value: None },
+        &mut LocalSubject { generator, property, describe, value: None },
         examples,
     );
 }
 
-pub fn run_test(wishes: Wishes, id: &TestId, subject: &mut dyn Subject, examples: Vec<Example>) {
+/// Runs a property. If it fails, prints the report and unwinds, so that the test fails.
+pub fn run_test(requested: PartialSettings, id: &TestId, subject: &mut dyn Subject, examples: Vec<Example>) {
     let role = isolate::role(id);
-    if role == Role::Skip {
+    if role == ProcessRole::Skip {
         return;
-    } else if role == Role::Serve {
-        let _quiet = Quiet::set(true);
-        isolate::serve(&mut Cases::new(subject, Source::new(0)));
+    } else if role == ProcessRole::Serve {
+        let _quiet = PanicOutput::muted();
+        isolate::serve(&mut CaseRunner::new(subject, Source::new(0)));
     }
-    let report = Wishes::of_environment().map_err(|error| format!("cannot run: {error}")).and_then(|environment| {
-        let mut settings = environment.or(wishes).settle();
-        // A mutant only needs to be caught, and `cargo fitcheck` watches for crashes and hangs itself.
-        let is_mutated = package::is_being_mutated();
-        settings.shrinks = if is_mutated { Some(0) } else { settings.shrinks };
-        settings.isolate &= role == Role::Parent;
-        let _guards = (Quiet::set(true), Shelved::outer_marks());
-        let run = |subject: &mut dyn Subject, alarm: Option<&Alarm>| {
-            let mut test = Test { id, settings, cases: Cases { subject, source: Source::new(settings.seed), alarm } };
-            let result = TestId::keeping_numbers(|| test.run(examples));
-            print!("{}", panics::take_swallowed());
-            result
-        };
-        match settings.isolate {
-            _ if is_mutated => run(subject, None),
-            true => run(&mut Isolated::start(subject, id, settings.timeout)?, None),
-            false => Alarm::armed(alarm_lines(id, &settings), settings.timeout, |alarm| run(subject, Some(alarm))),
-        }
-    });
-    if let Err(report) = report {
+    if let Err(report) = settings_for(requested, role).and_then(|settings| run_watched(settings, id, subject, examples))
+    {
         let report = format!("property `{}` {report}", id.name);
         eprintln!("\n{report}\n");
-        // A panic would add a place and a backtrace that are ours, not the user's.
+        // `panic!` would print a place and a backtrace inside fitcheck, which would only distract the user.
         resume_unwind(Box::new(report));
     }
 }
 
-fn alarm_lines(id: &TestId, settings: &Settings) -> Lines {
+fn settings_for(requested: PartialSettings, role: ProcessRole) -> Result<Settings, String> {
+    let environment = PartialSettings::of_environment().map_err(|error| format!("cannot run: {error}"))?;
+    let mut settings = environment.or(requested).with_defaults();
+    if package::is_being_mutated() {
+        // A mutant only needs to be caught, so shrinking would be wasted.
+        settings.shrinks = Some(0);
+    }
+    settings.isolate &= role == ProcessRole::Parent;
+    Ok(settings)
+}
+
+/// Runs the test while watching for crashes and hangs, either from a parent process or with an alarm.
+fn run_watched(
+    settings: Settings,
+    id: &TestId,
+    subject: &mut dyn Subject,
+    examples: Vec<Example>,
+) -> Result<(), String> {
+    let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
+    let run = |subject: &mut dyn Subject, alarm: Option<&Alarm>| {
+        let mut test = Test { id, settings, cases: CaseRunner { subject, source: Source::new(settings.seed), alarm } };
+        let result = TestId::keeping_numbers(|| test.run(examples));
+        print!("{}", panics::take_swallowed());
+        result
+    };
+    if package::is_being_mutated() {
+        // `cargo fitcheck` watches for crashes and hangs itself.
+        run(subject, None)
+    } else if settings.isolate {
+        run(&mut Isolated::start(subject, id, settings.timeout)?, None)
+    } else {
+        Alarm::armed(alarm_messages(id, &settings), settings.timeout, |alarm| run(subject, Some(alarm)))
+    }
+}
+
+fn alarm_messages(id: &TestId, settings: &Settings) -> AlarmMessages {
     let line = |event: &str| {
         format!(
             "\nproperty `{}` {event}; with `isolate` it would be shrunk\nreplay: FITCHECK_REPLAY={}:",
@@ -105,32 +124,39 @@ fn alarm_lines(id: &TestId, settings: &Settings) -> Lines {
     };
     let on_delay = line(&format!("has spent {:?} on one case", settings.timeout));
     let on_other_abort = line("was in this case when another thread aborted the process");
-    Lines { on_abort: line("aborted the process"), on_other_abort, on_delay, after: format!(" {}\n\n", id.command()) }
+    AlarmMessages {
+        on_abort: line("aborted the process"),
+        on_other_abort,
+        on_delay,
+        after: format!(" {}\n\n", id.command()),
+    }
 }
 
 struct Test<'a> {
     id: &'a TestId,
     settings: Settings,
-    cases: Cases<'a>,
+    cases: CaseRunner<'a>,
 }
 
 impl Test<'_> {
-    /// An error is a report that follows the property's name.
+    /// Runs the whole test. An error is the text that follows the property's name in the report.
     fn run(&mut self, examples: Vec<Example>) -> Result<(), String> {
         if let Some(choices) = self.replay_request()? {
             return self.replay(choices);
         }
-        examples.into_iter().try_for_each(try_example)?;
+        for example in examples {
+            try_example(example)?;
+        }
         self.try_saved()?;
         let mut summary = Summary { seed: self.settings.seed, ..Summary::default() };
         match search(&mut self.cases, &self.settings, &mut summary) {
             Ok(()) if summary.is_worth_showing() => self.note(&summary.to_string()),
             Ok(()) => {}
-            Err(Trouble::Other(report)) => return Err(format!("{report}\n\nrerun: {}", self.seed_line())),
-            Err(Trouble::GeneratorFault { choices, fault }) => {
+            Err(SearchFailure::Other(report)) => return Err(format!("{report}\n\nrerun: {}", self.seed_line())),
+            Err(SearchFailure::GeneratorFault { choices, fault }) => {
                 return Err(format!("has a generator that {fault}\n\nreplay: {}", self.replay_line(&choices)));
             }
-            Err(Trouble::Fault { choices, fault }) => {
+            Err(SearchFailure::Fault { choices, fault }) => {
                 let diagnosis = diagnose(&mut self.cases, choices, fault, self.settings.shrinks);
                 return Err(self.conclude(diagnosis, &format!("on case {}", summary.cases + 1)));
             }
@@ -138,11 +164,13 @@ impl Test<'_> {
         Ok(())
     }
 
-    /// The harness hides what a passing test prints with `eprintln!`, but not this.
+    /// Prints a note that shows even if the test passes. The test harness would hide the output of `eprintln!`, but
+    /// it does not capture a direct write to stderr.
     fn note(&self, text: &str) {
         let _ = std::io::stderr().write_all(format!("property `{}` {text}\n", self.id.name).as_bytes());
     }
 
+    /// Returns the choices in `FITCHECK_REPLAY`, if that variable is set and names this property.
     fn replay_request(&self) -> Result<Option<Vec<i128>>, String> {
         let Some(text) = variable("REPLAY") else { return Ok(None) };
         let parts = text.split_once(':').and_then(|(key, choices)| Some((key, token::decode(choices)?)));
@@ -152,8 +180,8 @@ impl Test<'_> {
     }
 
     fn replay(&mut self, choices: Vec<i128>) -> Result<(), String> {
-        // With the panic printed as usual, `RUST_BACKTRACE` works.
-        let _loud = Quiet::set(false);
+        // The panic is printed as usual, so that `RUST_BACKTRACE` works.
+        let _loud = PanicOutput::printed();
         match self.cases.generate_from(&choices) {
             Err(Stop::GeneratorFault(fault)) => return Err(format!("has a generator that {fault}")),
             Ok(()) if self.cases.source.choices() == choices => {}
@@ -170,21 +198,25 @@ impl Test<'_> {
     }
 
     fn try_saved(&mut self) -> Result<(), String> {
-        let (Some(dir), path) = (package::dir(), self.id.saved_path()) else { return Ok(()) };
+        let Some(dir) = package::dir() else { return Ok(()) };
+        let path = self.id.saved_path();
         let saved = saved::load(&dir.join(&path));
-        saved
-            .complaints
-            .iter()
-            .for_each(|complaint| self.note(&format!("has a fault in {}: {complaint}", path.display())));
+        for complaint in &saved.complaints {
+            self.note(&format!("has a fault in {}: {complaint}", path.display()));
+        }
         for entry in saved.entries {
             let fits = self.cases.generate_from(&entry.choices).is_ok() && self.cases.source.choices() == entry.choices;
             if !(self.id.shares_saved_failures() || fits && entry.shows(&self.cases.subject.describe())) {
-                let (place, input) = (format!("{}:{}", path.display(), entry.line), entry.input.replace('\n', ", "));
+                let place = format!("{}:{}", path.display(), entry.line);
+                let input = entry.input.replace('\n', ", ");
                 self.note(&format!("has a saved failure that no longer fits its generator, at {place}; make `{input}` an example, or delete it"));
             }
-            // Even if it now stands for another input, that input is one of the generator's.
+            // The choices may now give another input than the saved one. That is still a valid input, so it is
+            // tested.
             if fits && let Err(Stop::Fault(fault)) = self.cases.test() {
-                fault.misuse().map_or(Ok(()), Err)?;
+                if let Some(report) = fault.misuse() {
+                    return Err(report);
+                }
                 let diagnosis = diagnose(&mut self.cases, entry.choices, fault, self.settings.shrinks);
                 return Err(self.conclude(diagnosis, "on a saved case"));
             }
@@ -192,6 +224,7 @@ impl Test<'_> {
         Ok(())
     }
 
+    /// Runs the smallest failing case a last time, saves it, and returns the report.
     fn conclude(&mut self, mut diagnosis: Diagnosis, origin: &str) -> String {
         if package::is_being_mutated() {
             return diagnosis.report(origin);
@@ -210,14 +243,16 @@ impl Test<'_> {
         report
     }
 
+    /// Runs the smallest failing case again, and prints its output between two marker lines.
     fn final_run(&mut self, diagnosis: &mut Diagnosis) {
         const START: &str = "\n---- output of the final run ----";
         const END: &str = "---- end of the final run ----";
-        // These are from earlier cases.
+        // Any panics that were swallowed so far belong to earlier cases, and are dropped.
         panics::take_swallowed();
         self.cases.subject.allow_full_time();
         if !self.settings.isolate {
-            // What it prints goes straight to the harness, so whether there is any cannot be known.
+            // The case's output goes straight to the test harness. There is no way to know whether it has any, so
+            // the markers are always printed.
             println!("{START}");
             diagnosis.repeats(&mut self.cases);
             println!("{}{END}", panics::take_swallowed());
@@ -230,13 +265,14 @@ impl Test<'_> {
     }
 
     fn replay_line(&self, choices: &[i128]) -> String {
-        let token = Some(token::encode(choices)).filter(|token| token.len() <= LONGEST_TOKEN);
-        token.map_or_else(
-            || self.seed_line(),
-            |token| format!("FITCHECK_REPLAY={}:{token} {}", self.id.key(), self.id.command()),
-        )
+        let token = token::encode(choices);
+        if token.len() > LONGEST_TOKEN {
+            return self.seed_line();
+        }
+        format!("FITCHECK_REPLAY={}:{token} {}", self.id.key(), self.id.command())
     }
 
+    /// Returns the command that repeats the whole run.
     fn seed_line(&self) -> String {
         if self.settings.exhaustive.is_some() {
             return self.id.command();

@@ -1,4 +1,4 @@
-//! Which property is running: its name, where its failures are saved, and how to run it again.
+//! The identity of the running property: its name, where its failures are saved, and how to run it again.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -14,17 +14,20 @@ thread_local! {
 }
 
 pub struct TestId {
-    /// As the test harness knows it. A doctest has none.
+    /// The test's name, as the test harness knows it. It is `None` for a doctest.
     test: Option<String>,
-    /// The test's name, and a number for each further property in it.
+    /// The property's name. This is the test's name, with `#2`, `#3` and so on for further properties in the same
+    /// test.
     pub name: String,
+    /// The name from which the file of saved failures gets its own.
     saved_as: String,
-    /// The name of its test program, without cargo's hash.
+    /// The name of the test program, without the hash that cargo adds.
     program: String,
 }
 
 impl TestId {
-    /// `function` is the path of the property's function or closure, and `input` that of its input's type.
+    /// Names the next property of the current test. `function` is the path of the property's function or closure,
+    /// and `input` is the path of its input's type.
     pub fn next(function: &str, input: &str) -> Self {
         let program = env::current_exe().unwrap_or_default();
         let program = program.file_stem().unwrap_or_default().to_string_lossy();
@@ -34,15 +37,18 @@ impl TestId {
     fn next_in(program: &str, thread: Option<&str>, function: &str, input: &str) -> Self {
         let is_doctest = program == "rust_out";
         let program =
-            if is_doctest { "doctests" } else { program.rsplit_once('-').map_or(program, |it| it.0) }.to_owned();
-        // The harness names each test's thread. Without threads, the function's path is the next best.
+            if is_doctest { "doctests" } else { program.rsplit_once('-').map_or(program, |(name, _hash)| name) }
+                .to_owned();
+        // The harness names each test's thread after the test. If tests run on the main thread, the function's path
+        // stands in.
         let thread = thread.filter(|&name| name != "main").map(str::to_owned);
-        let path = function.split_once("::").map_or(function, |it| it.1).replace("::{{closure}}", "");
+        let path = function.split_once("::").map_or(function, |(_crate, path)| path).replace("::{{closure}}", "");
         let name = thread.unwrap_or(path);
         let number = RUNS.with_borrow_mut(|runs| *runs.entry(name.clone()).and_modify(|runs| *runs += 1).or_insert(1));
         let test = (!is_doctest).then(|| name.clone());
         let name = if number == 1 { name } else { format!("{name}#{number}") };
-        // A doctest's name changes whenever it moves, so those with one type of input share their failures.
+        // A doctest's name changes whenever the doctest moves. So its failures are saved under its input's type
+        // instead, in a file that it shares with other doctests.
         let type_names = input
             .split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':')
             .filter_map(|path| path.rsplit(':').next());
@@ -54,9 +60,13 @@ impl TestId {
         Self { test, name, saved_as, program }
     }
 
-    /// Properties nested in `run` take no numbers from later ones, which a child that skips `run` must agree on.
+    /// Calls `run`, and then forgets the numbers that any nested properties took.
+    ///
+    /// A child process skips the properties before its own, and so never sees what is nested in them. It must still
+    /// give each property the same number as its parent does.
     pub fn keeping_numbers<T>(run: impl FnOnce() -> T) -> T {
-        let (before, result) = (RUNS.with_borrow(Clone::clone), run());
+        let before = RUNS.with_borrow(Clone::clone);
+        let result = run();
         RUNS.set(before);
         result
     }
@@ -65,12 +75,13 @@ impl TestId {
         self.test.is_none()
     }
 
-    /// Tells this property's replay token from those of others that the same command runs.
+    /// Returns the key that starts this property's replay tokens. One command may run several properties, and only
+    /// the one with this key replays the token.
     pub fn key(&self) -> String {
         digest(self.program.bytes().chain(self.name.bytes()))
     }
 
-    /// From the package's folder.
+    /// Returns the path of the file of saved failures, relative to the package's folder.
     pub fn saved_path(&self) -> PathBuf {
         let safe = |c: char| if c.is_ascii_alphanumeric() || matches!(c, '_' | '.') { c } else { '-' };
         let mut name: String = self.saved_as.replace("::", ".").chars().map(safe).collect();
@@ -81,11 +92,12 @@ impl TestId {
         Path::new(FOLDER).join(&self.program).join(name + ".txt")
     }
 
-    /// For this test program to run only this test.
+    /// Returns the arguments that make this test program run only this test.
     pub fn harness_arguments(&self) -> Vec<&str> {
         self.test.iter().flat_map(|test| ["--exact", test, "--include-ignored", "--nocapture"]).collect()
     }
 
+    /// Returns the `cargo test` command that runs this test again.
     pub fn command(&self) -> String {
         let mut command = "cargo test".to_owned();
         if let Ok(package) = env::var("CARGO_PKG_NAME") {
@@ -105,7 +117,7 @@ impl TestId {
     }
 }
 
-/// FNV-1a, which unlike the standard hasher is the same in every release.
+/// Returns a short FNV-1a hash. Unlike the standard hasher, FNV-1a gives the same result in every Rust release.
 fn digest(bytes: impl Iterator<Item = u8>) -> String {
     format!("{:06x}", bytes.fold(0x811c_9dc5u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)) >> 8)
 }
@@ -116,7 +128,7 @@ mod tests {
 
     fn names(program: &str, thread: &str) -> [String; 3] {
         let id = TestId::next_in(program, Some(thread), "app::m::f::{{closure}}", "(alloc::Vec<u8>, a::My_type)");
-        let path = id.saved_path().iter().skip(1).map(|it| it.to_string_lossy()).collect::<Vec<_>>().join("/");
+        let path = id.saved_path().iter().skip(1).map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         [id.name.clone(), path, id.command().split_once(" --").unwrap().1.replace("release --", "")]
     }
 
@@ -125,6 +137,11 @@ mod tests {
         assert_eq!(names("my-app-12ab", "m::a_b"), ["m::a_b", "my-app/m.a_b.txt", " --exact m::a_b"]);
         assert_eq!(names("app", "main"), ["m::f", "app/m.f.txt", " --exact m::f"]);
         assert_eq!(names("rust_out", "main"), ["m::f#2", "doctests/Vec-u8-My_type.txt", "doc"]);
+    }
+
+    #[test]
+    fn keys_are_the_first_24_bits_of_the_published_fnv_1a_test_vectors() {
+        assert_eq!(["", "a", "foobar"].map(|text| digest(text.bytes())), ["811c9d", "e40c29", "bf9cf9"]);
     }
 
     #[test]

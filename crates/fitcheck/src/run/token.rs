@@ -1,6 +1,8 @@
-//! A case's choices as text, for `FITCHECK_REPLAY` and for saved failures.
+//! Writes a case's choices as text, such as `1.7.0`, for `FITCHECK_REPLAY` and for saved failures.
+//!
+//! The fuzz targets include this file by its path, so it may import nothing from this crate.
 
-/// Stands for a case that needs no choices.
+/// The text for a case that makes no choices.
 pub const EMPTY: &str = "none";
 
 pub fn encode(choices: &[i128]) -> String {

@@ -1,8 +1,10 @@
-//! Takes an earlier alternative: another variant, `None`, `false`, or no edge case.
+//! The pass that switches to an earlier alternative: an earlier variant, `None`, `false`, or an ordinary value in
+//! place of an edge case.
 
 use super::{Reaction, Shrinker};
 use crate::choice::Kind;
 
+/// The first so many alternatives are tried one by one. Later ones are found by a binary search.
 const MOST_ALTERNATIVES: i128 = 16;
 
 pub fn take_earlier(shrinker: &mut Shrinker) {
@@ -16,13 +18,17 @@ pub fn take_earlier(shrinker: &mut Shrinker) {
     });
 }
 
-/// The new alternative gets the old one's choices, the simplest, or extreme ones. In a hand-written
-/// generator, they may belong to the span further out.
+/// Tries the alternative `value` for the choice at `at`.
+///
+/// The new alternative needs choices for its contents. It is tried with the old alternative's choices, with the
+/// simplest choices, and with extreme ones. In a hand-written generator the contents may lie outside the innermost
+/// span, so the next span out is tried too.
 fn switch(shrinker: &mut Shrinker, at: usize, value: i128) -> bool {
     let spans: Vec<usize> = shrinker.best.around(at).take(2).collect();
     for (index, is_innermost) in spans.into_iter().zip([true, false]) {
         let span = shrinker.best.spans[index];
-        let (before, after) = (shrinker.values[span.start..at].to_vec(), shrinker.values[at + 1..span.end].to_vec());
+        let before = shrinker.values[span.start..at].to_vec();
+        let after = shrinker.values[at + 1..span.end].to_vec();
         let mut fillings = vec![after.clone(), after.get(1..).unwrap_or_default().to_vec()];
         if is_innermost {
             fillings.extend([vec![], vec![1], vec![i128::MAX], vec![i128::MIN]]);

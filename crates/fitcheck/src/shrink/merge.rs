@@ -1,19 +1,28 @@
-//! Joins collections: `[[1], [2]]` to `[[1, 2]]`, or `([1], [2])` to `([], [1, 2])`.
+//! The pass that joins collections: `[[1], [2]]` becomes `[[1, 2]]`, and `([1], [2])` becomes `([], [1, 2])`.
 
 use super::Shrinker;
 use crate::choice::{Kind, Role};
 
-/// How many of the collections after it each one may give its elements to.
+/// A collection tries to give its elements to this many of the collections after it.
 const REACH: usize = 4;
 
 pub fn neighbours(shrinker: &mut Shrinker) {
+    join_inner_lists(shrinker);
+    move_elements_on(shrinker);
+}
+
+/// Deletes the choice that ends one inner list together with the choice that starts the next.
+fn join_inner_lists(shrinker: &mut Shrinker) {
     shrinker.each_choice(|shrinker, at, _| {
-        // The end of one inner list, and the start of the next.
         while let Some([end, start]) = shrinker.best.choices.get(at..at + 2)
             && matches!((end.kind, end.value, start.kind, start.value), (Kind::More { .. }, 0, Kind::More { .. }, 1))
             && shrinker.accepts(&[&shrinker.values[..at], &shrinker.values[at + 2..]].concat())
         {}
     });
+}
+
+/// Moves a collection's elements to the front of a later collection.
+fn move_elements_on(shrinker: &mut Shrinker) {
     shrinker.each_span(|shrinker, index, giver| {
         if giver.role != Role::Collection || giver.end - giver.start < 2 {
             return;
@@ -22,13 +31,15 @@ pub fn neighbours(shrinker: &mut Shrinker) {
             .iter()
             .filter(|span| span.role == Role::Collection && span.start >= giver.end);
         let takers: Vec<usize> = later.map(|span| span.start).take(REACH).collect();
-        // It keeps the elements that it must have.
+        // The giver keeps the elements that its minimum length requires.
         let mut starts = shrinker.best.children(index).into_iter().map(|element| element.start);
         let Some(spare) = starts.find(|&start| shrinker.best.choices[start].min == 0) else { return };
-        takers.into_iter().any(|taker| {
+        for taker in takers {
             let mut script = shrinker.values.clone();
             script[spare..taker].rotate_left(giver.end - 1 - spare);
-            shrinker.accepts(&script)
-        });
+            if shrinker.accepts(&script) {
+                break;
+            }
+        }
     });
 }

@@ -1,7 +1,8 @@
 //! Simplifies a failing case's choices.
 //!
-//! A pass proposes scripts. The generator makes a case of each, and the case is kept if it is
-//! simpler and fails in the same way. So no pass needs to be right, only often useful.
+//! A *pass* is a function that proposes scripts. The generator makes a case from each script, and the case is kept
+//! only if it is simpler and fails in the same way. So a pass can never give a wrong result. It only needs to be
+//! useful often.
 
 mod alternatives;
 mod delete;
@@ -21,12 +22,14 @@ use std::time::{Duration, Instant};
 use crate::choice::{Choice, Fence, Record, Span};
 
 const LONGEST_TIME: Duration = Duration::from_secs(30);
-/// In choices generated, which take about a fifth of a microsecond each without optimisation.
+/// The limit on work, counted in generated choices. A choice takes about a fifth of a microsecond without
+/// optimisation.
 const MOST_WORK: u64 = 25_000_000;
-/// A case without an edge case is simpler even if it is longer.
+/// A proposal may make this many more choices than the best case. Replacing an edge case by an ordinary value makes
+/// a case simpler, even if that takes more choices.
 const SPARE_CHOICES: usize = 16;
 
-/// Each tier runs only when those before it have nothing more to give.
+/// The passes, in tiers. A tier runs only when all earlier tiers have stopped making progress.
 const TIERS: [&[fn(&mut Shrinker)]; 5] = [
     &[subtree::promote, reset::long_runs, delete::elements, reset::spans, pairs::pour],
     &[pairs::lower_alike, lower::quickly],
@@ -43,23 +46,25 @@ const TIERS: [&[fn(&mut Shrinker)]; 5] = [
     &[pairs::borrow, lower::by_long_strides],
 ];
 
-/// The generator and the property.
+/// The generator and the property, as the shrinker uses them.
 pub trait Trial {
-    /// Whether the script gives a value.
+    /// Runs the generator on a script, allowing it `limit` choices. Returns whether it gave a value.
     fn generate(&mut self, script: &[i128], fence: Option<Fence>, limit: usize) -> bool;
-    /// The choices of the last value.
+    /// Returns the choices and the record of the latest value.
     fn case(&mut self) -> (&[i128], &Record);
     fn take_record(&mut self) -> Record;
-    /// Runs the property on the last value.
+    /// Runs the property on the latest value.
     fn test(&mut self) -> Reaction;
 }
 
+/// The result of proposing a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reaction {
+    /// The case is simpler and fails in the same way. It becomes the best case.
     Fails,
-    /// Or fails in another way, or is no simpler.
+    /// The case passes, fails in another way, or is no simpler.
     Passes,
-    /// A filter or an assumption refuses it, which says nothing about its neighbours.
+    /// A filter or an assumption refuses the case. That says nothing about whether nearby cases fail.
     Unfit,
 }
 
@@ -71,20 +76,24 @@ pub struct Shrunk {
 
 struct Shrinker<'a> {
     trial: &'a mut dyn Trial,
+    /// The simplest failing case so far.
     best: Record,
     /// The values of `best`'s choices.
     values: Vec<i128>,
-    /// By the hash of a case's choices.
+    /// The reaction to each case that was tested without success, by the hash of the case's choices.
     seen: HashMap<u64, Reaction>,
     hasher: RandomState,
+    /// How often `best` has improved.
     gains: u64,
+    /// How often the property has run.
     runs: u64,
     work: u64,
     budget: Option<u64>,
     started: Instant,
 }
 
-/// `budget` limits the runs of the property. Without one, work and time are limited.
+/// Shrinks a failing case. `budget` limits how often the property runs. Without a budget, work and time are limited
+/// instead.
 pub fn shrink(best: Record, trial: &mut dyn Trial, budget: Option<u64>) -> Shrunk {
     let mut shrinker = Shrinker::new(best, trial, budget);
     let mut tier = 0;
@@ -103,10 +112,24 @@ pub fn shrink(best: Record, trial: &mut dyn Trial, budget: Option<u64>) -> Shrun
 impl<'a> Shrinker<'a> {
     fn new(best: Record, trial: &'a mut dyn Trial, budget: Option<u64>) -> Self {
         let values = best.choices.iter().map(|choice| choice.value).collect();
-        let (seen, hasher, started) = (HashMap::new(), RandomState::new(), Instant::now());
-        Self { trial, best, values, seen, hasher, gains: 0, runs: 0, work: 0, budget, started }
+        Self {
+            trial,
+            best,
+            values,
+            seen: HashMap::new(),
+            hasher: RandomState::new(),
+            gains: 0,
+            runs: 0,
+            work: 0,
+            budget,
+            started: Instant::now(),
+        }
     }
 
+    /// Returns whether shrinking must stop.
+    ///
+    /// Work is limited even with a budget of runs, because a proposal that the generator refuses costs no run. Each
+    /// 1,000 runs of budget allow a further [`MOST_WORK`].
     fn is_spent(&self) -> bool {
         match self.budget {
             Some(runs) => self.runs >= runs || self.work / MOST_WORK > runs / 1000,
@@ -114,7 +137,8 @@ impl<'a> Shrinker<'a> {
         }
     }
 
-    /// Calls `visit` with 0, 1, 2… while that is below `count`, which may change, and there is budget left.
+    /// Calls `visit` with 0, 1, 2 and so on, while the index is below `count` and budget is left. `count` is
+    /// checked each time, because a visit may change the best case.
     fn each(&mut self, count: fn(&Record) -> usize, mut visit: impl FnMut(&mut Self, usize)) {
         let mut index = 0;
         while index < count(&self.best) && !self.is_spent() {
@@ -131,7 +155,7 @@ impl<'a> Shrinker<'a> {
         self.each(|best| best.choices.len(), |this, index| visit(this, index, this.best.choices[index]));
     }
 
-    /// The choice at this place, if it is a number.
+    /// Returns the choice at this position, if it is a number that has more than one possible value.
     fn number(&self, at: usize) -> Option<Choice> {
         self.best.choices.get(at).copied().filter(|choice| choice.kind.is_number() && choice.min < choice.max)
     }
@@ -144,6 +168,8 @@ impl<'a> Shrinker<'a> {
         self.attempt_up_to(script, Some(fence), self.values.len().saturating_sub(1)) == Reaction::Fails
     }
 
+    /// Proposes a script, and makes its case the best if the reaction is `Fails`. Every proposal comes through
+    /// here.
     fn attempt_up_to(&mut self, script: &[i128], fence: Option<Fence>, most_choices: usize) -> Reaction {
         if self.is_spent() {
             return Reaction::Passes;
@@ -159,10 +185,13 @@ impl<'a> Shrinker<'a> {
         } else if !record.is_simpler_than(&self.best) {
             return Reaction::Passes;
         }
-        let (values, reaction) = (values.to_vec(), self.trial.test());
+        let values = values.to_vec();
+        let reaction = self.trial.test();
         self.runs += 1;
         if reaction == Reaction::Fails {
-            (self.best, self.values, self.gains) = (self.trial.take_record(), values, self.gains + 1);
+            self.best = self.trial.take_record();
+            self.values = values;
+            self.gains += 1;
         } else {
             self.seen.insert(hash, reaction);
         }
@@ -173,14 +202,15 @@ impl<'a> Shrinker<'a> {
         self.attempt(script, None) == Reaction::Fails
     }
 
-    /// Gives one span other choices. If it takes more or fewer than these, the rest still stays in step.
+    /// Proposes other choices for one span. Even if the span then reads more or fewer choices than these, later
+    /// values keep their own.
     fn accepts_within(&mut self, index: usize, contents: &[i128]) -> bool {
         let Span { start, end, .. } = self.best.spans[index];
         let script = [&self.values[..start], contents, &self.values[end..]].concat();
         self.attempt(&script, Some(Fence { span: index, end: start + contents.len() })) == Reaction::Fails
     }
 
-    /// Changes some choices, by their places.
+    /// Proposes the best case with some choices changed. Each change is a position and a new value.
     fn set(&mut self, changes: &[(usize, i128)]) -> Reaction {
         if self.is_spent() {
             return Reaction::Passes;
@@ -198,7 +228,7 @@ impl<'a> Shrinker<'a> {
 mod tests {
     use super::*;
 
-    /// Gives no value.
+    /// A trial whose generator never gives a value.
     struct Barren(Record);
 
     impl Trial for Barren {
@@ -219,7 +249,7 @@ mod tests {
         }
     }
 
-    /// How many scripts of 9 choices are still tried in place of 3, up to 10.
+    /// Returns how many more scripts of 9 choices are tried for a best case of 3 choices, up to 10.
     fn attempts_left(budget: Option<u64>, work: u64) -> usize {
         let trial = &mut Barren(Record::default());
         let mut shrinker = Shrinker { values: vec![1; 3], work, ..Shrinker::new(Record::default(), trial, budget) };

@@ -1,4 +1,4 @@
-//! Changes several numbers at once, where the failure rests on how they relate.
+//! The passes that change several numbers at once, for failures that depend on how the numbers relate.
 
 use std::collections::BTreeMap;
 
@@ -6,17 +6,17 @@ use super::search::least_if_it_moves;
 use super::{Reaction, Shrinker};
 use crate::choice::Choice;
 
-/// How many of the numbers after it each one is paired with.
+/// Each number is paired with this many of the numbers after it.
 const REACH: usize = 8;
-/// In choices, of which some only say where a list ends.
+/// [`pour`] looks this many choices ahead for a number. Some of those choices are a list's "one more?".
 const POUR_REACH: usize = 8;
-/// Numbers this close are unlikely to be so by chance.
+/// Two numbers that differ by no more than this are probably related, and not close by chance.
 const CLOSE: u128 = 16;
 
-/// Equal or nearly equal numbers: `(900, 901)` to `(10, 11)`.
+/// Lowers equal or nearly equal numbers together: `(900, 901)` becomes `(10, 11)`.
 pub fn lower_alike(shrinker: &mut Shrinker) {
     let mut places: BTreeMap<i128, Vec<usize>> = BTreeMap::new();
-    for at in (0..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some_and(|it| !it.is_simplest())) {
+    for at in (0..shrinker.values.len()).filter(|&at| can_be_lowered(shrinker, at)) {
         places.entry(shrinker.values[at]).or_default().push(at);
     }
     let places: Vec<(i128, Vec<usize>)> = places.into_iter().collect();
@@ -26,9 +26,10 @@ pub fn lower_alike(shrinker: &mut Shrinker) {
         }
         for (_, equal) in cluster.iter().filter(|(_, places)| places.len() > 1) {
             lower_together(shrinker, equal);
+            // Equal negative numbers can only become positive together.
             let flipped: Vec<_> = equal
                 .iter()
-                .filter_map(|&at| Some((at, shrinker.number(at)?.value.checked_neg().filter(|&it| it > 0)?)))
+                .filter_map(|&at| Some((at, shrinker.number(at)?.value.checked_neg().filter(|&negated| negated > 0)?)))
                 .collect();
             if flipped.len() > 1 {
                 shrinker.set(&flipped);
@@ -37,15 +38,19 @@ pub fn lower_alike(shrinker: &mut Shrinker) {
     }
 }
 
-/// Any two numbers by the same amount, and then all of them.
+fn can_be_lowered(shrinker: &Shrinker, at: usize) -> bool {
+    shrinker.number(at).is_some_and(|number| !number.is_simplest())
+}
+
+/// Lowers each pair of numbers by the same amount, and then all numbers at once.
 pub fn lower_any(shrinker: &mut Shrinker) {
     each_pair(shrinker, |shrinker, first, second| lower_together(shrinker, &[first, second]));
-    let all: Vec<usize> =
-        (0..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some_and(|it| !it.is_simplest())).collect();
+    let all: Vec<usize> = (0..shrinker.values.len()).filter(|&at| can_be_lowered(shrinker, at)).collect();
     lower_together(shrinker, &all);
 }
 
-/// Moves the first number to zero, and the later ones with it: `[-1, -1, 0]` to `[0, 0, 1]`.
+/// Subtracts the first number that is not zero from itself and from all later numbers: `[-1, -1, 0]` becomes `[0,
+/// 0, 1]`.
 pub fn shift_all(shrinker: &mut Shrinker) {
     let numbers = (0..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some());
     let places: Vec<usize> = numbers.skip_while(|&at| shrinker.values[at] == 0).collect();
@@ -54,6 +59,7 @@ pub fn shift_all(shrinker: &mut Shrinker) {
     shrinker.set(&shifted);
 }
 
+/// Moves the numbers at these positions towards their simplest values, all by the same amount.
 fn lower_together(shrinker: &mut Shrinker, places: &[usize]) {
     let Some(choices) = places.iter().map(|&at| shrinker.number(at)).collect::<Option<Vec<Choice>>>() else { return };
     let room = choices.iter().map(Choice::distance).min().filter(|_| choices.len() > 1).unwrap_or(0);
@@ -63,12 +69,11 @@ fn lower_together(shrinker: &mut Shrinker, places: &[usize]) {
     });
 }
 
-/// Adds one number to the next, and leaves zero: `[60, 40]` to `[0, 100]`. The zero can then be deleted.
+/// Adds one number to the next, and leaves zero behind: `[60, 40]` becomes `[0, 100]`. Another pass can then delete
+/// the zero.
 pub fn pour(shrinker: &mut Shrinker) {
     shrinker.each_choice(|shrinker, first, giver| {
-        let second = (first + 1..shrinker.values.len())
-            .take(POUR_REACH)
-            .find(|&at| shrinker.number(at).is_some_and(|it| !it.is_simplest()));
+        let second = (first + 1..shrinker.values.len()).take(POUR_REACH).find(|&at| can_be_lowered(shrinker, at));
         if let Some((second, taker)) = second.and_then(|at| Some((at, shrinker.number(at)?)))
             && shrinker.number(first).is_some_and(|giver| giver.distance() > CLOSE)
             && (giver.min, giver.max) == (taker.min, taker.max)
@@ -78,7 +83,7 @@ pub fn pour(shrinker: &mut Shrinker) {
     });
 }
 
-/// Lowers one number and raises a later one, so that their sum stays: `[100, 200]` to `[45, 255]`.
+/// Lowers one number and raises a later one, keeping their sum: `[100, 200]` becomes `[45, 255]`.
 pub fn move_magnitude(shrinker: &mut Shrinker) {
     each_pair(shrinker, |shrinker, first, second| {
         let (Some(giver), Some(taker)) = (shrinker.number(first), shrinker.number(second)) else { return };
@@ -86,6 +91,7 @@ pub fn move_magnitude(shrinker: &mut Shrinker) {
     });
 }
 
+/// Lowers `giver` to the distance `left`, and adds the difference to `taker`.
 fn transfer(
     shrinker: &mut Shrinker,
     (first, giver): (usize, Choice),
@@ -97,7 +103,8 @@ fn transfer(
     raised.map_or(Reaction::Passes, |raised| shrinker.set(&[(first, lowered), (second, wrapped(raised, taker))]))
 }
 
-/// Lowers one number and raises the next to its top, as a digit borrows: 2 s to 1.999 s.
+/// Lowers one number and raises the next to its maximum, like borrowing in subtraction: a duration of 2 s becomes
+/// 1.999… s.
 pub fn borrow(shrinker: &mut Shrinker) {
     shrinker.each_choice(|shrinker, at, _| {
         let (Some(high), Some(low)) = (shrinker.number(at), shrinker.number(at + 1)) else { return };
@@ -107,7 +114,8 @@ pub fn borrow(shrinker: &mut Shrinker) {
     });
 }
 
-/// As wrapping arithmetic would, if the choice spans a whole type.
+/// Wraps `value` into the choice's bounds, if those span a power of two as an integer type does. Otherwise returns
+/// `value` unchanged.
 fn wrapped(value: i128, choice: Choice) -> i128 {
     let count = choice
         .max
@@ -119,10 +127,12 @@ fn wrapped(value: i128, choice: Choice) -> i128 {
 
 fn each_pair(shrinker: &mut Shrinker, visit: impl Fn(&mut Shrinker, usize, usize)) {
     shrinker.each_choice(|shrinker, first, _| {
-        if shrinker.number(first).is_some_and(|choice| !choice.is_simplest()) {
+        if can_be_lowered(shrinker, first) {
             let later: Vec<usize> =
                 (first + 1..shrinker.values.len()).filter(|&at| shrinker.number(at).is_some()).take(REACH).collect();
-            later.into_iter().for_each(|second| visit(shrinker, first, second));
+            for second in later {
+                visit(shrinker, first, second);
+            }
         }
     });
 }

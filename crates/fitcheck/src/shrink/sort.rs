@@ -1,12 +1,12 @@
-//! Puts simpler values first: `[1, 0]` to `[0, 1]`.
+//! The passes that put simpler values first: `[1, 0]` becomes `[0, 1]`.
 
 use super::Shrinker;
 use crate::choice::{Role, Span};
 
-/// How many of the values after it each one may change places with.
+/// Each value tries to swap places with this many of the values after it.
 const REACH: usize = 8;
 
-/// The children of one value, if they are of one type.
+/// Sorts the children of each span, if they are all of one type.
 pub fn siblings(shrinker: &mut Shrinker) {
     shrinker.each_span(|shrinker, index, _| {
         let best = &shrinker.best;
@@ -21,7 +21,7 @@ pub fn siblings(shrinker: &mut Shrinker) {
     });
 }
 
-/// Any two values of one type, however far apart in a tree.
+/// Swaps two values of the same type, even if they are in different branches of a tree.
 pub fn swap_any(shrinker: &mut Shrinker) {
     shrinker.each_span(|shrinker, index, first| {
         let best = &shrinker.best;
@@ -33,12 +33,19 @@ pub fn swap_any(shrinker: &mut Shrinker) {
         let later =
             best.spans[index + 1..].iter().copied().filter(|span| span.role == first.role && span.start >= first.end);
         let others: Vec<Span> = later.take(REACH).collect();
-        others.into_iter().any(|second| rearrange(shrinker, &[first, second], &[second, first]));
+        for second in others {
+            if rearrange(shrinker, &[first, second], &[second, first]) {
+                break;
+            }
+        }
     });
 }
 
+/// Proposes the case in which each span of `places` holds the choices of the matching span of `contents`.
 fn rearrange(shrinker: &mut Shrinker, places: &[Span], contents: &[Span]) -> bool {
-    let (values, mut script, mut done) = (&shrinker.values, Vec::new(), 0);
+    let values = &shrinker.values;
+    let mut script = Vec::new();
+    let mut done = 0;
     for (place, content) in places.iter().zip(contents) {
         script.extend_from_slice(&values[done..place.start]);
         script.extend_from_slice(&values[content.start..content.end]);

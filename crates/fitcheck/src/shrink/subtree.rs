@@ -1,4 +1,5 @@
-//! Replaces a value by one of the same type inside it: `(1 + 2) / 0` by `2 / 0`, a tree by a branch.
+//! The pass that replaces a value by a value of the same type inside it, such as a tree by one of its branches. `(1
+//! + 2) / 0` becomes `2 / 0`.
 
 use super::Shrinker;
 use crate::choice::{Record, Role, Span};
@@ -26,19 +27,24 @@ fn promote_one(shrinker: &mut Shrinker, index: usize) -> bool {
         if shrinker.accepts_within(index, &contents) {
             return true;
         }
-        // At its limit of depth a generator makes a leaf without asking. Higher up, it asks.
+        // At its depth limit, a generator makes a leaf without a choice between leaf and branch. Higher up it does
+        // make that choice, so each of the deepest values gets a 0 put before it.
         let leaves = floor.iter().filter(|&&(start, end)| inner.start <= start && end <= inner.end);
-        leaves.rev().for_each(|(start, _)| contents.insert(start - inner.start, 0));
+        for (start, _) in leaves.rev() {
+            contents.insert(start - inner.start, 0);
+        }
         contents.len() > inner.end - inner.start && shrinker.accepts_within(index, &contents)
     })
 }
 
-/// The starts and ends of those of `spans` that are inside the most others.
+/// Returns the start and end of each of `spans` that is nested most deeply among them.
 fn deepest(record: &Record, spans: &[usize]) -> Vec<(usize, usize)> {
     let ancestors =
         |span: usize| std::iter::successors(record.spans[span].parent, |&parent| record.spans[parent].parent);
-    let depths: Vec<usize> =
-        spans.iter().map(|&span| ancestors(span).filter(|it| spans.binary_search(it).is_ok()).count()).collect();
+    let depths: Vec<usize> = spans
+        .iter()
+        .map(|&span| ancestors(span).filter(|ancestor| spans.binary_search(ancestor).is_ok()).count())
+        .collect();
     let floor = depths.iter().max();
     spans
         .iter()

@@ -1,4 +1,4 @@
-//! A function that can be watched, or made to give other results.
+//! A wrapper around the user's function, which can record its calls or change its results.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -7,11 +7,11 @@ use std::panic::{Location, resume_unwind};
 
 use super::table::{Table, agree};
 use super::values::{around, smallest};
-use super::walk::Rank;
+use super::walk::SizedScript;
 use crate::choice::Discard;
 use crate::{Arbitrary, Generator, any};
 
-/// What a function in a [`Spec`](super::Spec) may take and return.
+/// A type that a function in a [`Spec`](super::Spec) may take or return.
 pub trait Value: Clone + Debug + PartialEq + 'static {}
 
 impl<T: Clone + Debug + PartialEq + 'static> Value for T {}
@@ -19,14 +19,16 @@ impl<T: Clone + Debug + PartialEq + 'static> Value for T {}
 type Implementation<'a, A, R> = Box<dyn Fn(A) -> R + 'a>;
 type Precondition<'a, A> = (Box<dyn Fn(&A) -> bool + 'a>, &'static Location<'static>);
 
-/// One of the functions of [`Spec::together`](super::Spec::together).
+/// A named function to mutate. [`Spec::together`](super::Spec::together) takes a tuple of these.
 #[must_use]
 pub struct Function<'a, A, R> {
     pub(super) name: String,
     real: Implementation<'a, A, R>,
+    /// The user's own mutants, with their names.
     faulty: Vec<(String, Implementation<'a, A, R>)>,
     precondition: Option<Precondition<'a, A>>,
     inputs: Box<dyn Generator<Value = A> + 'a>,
+    /// Whether the user gave the `inputs` generator.
     is_narrowed: bool,
     results: Box<dyn Generator<Value = R> + 'a>,
     mode: Cell<Mode>,
@@ -34,42 +36,46 @@ pub struct Function<'a, A, R> {
     state: RefCell<State<A, R>>,
 }
 
+/// How a function answers calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// The real function, with its inputs noted.
+    /// The real function answers, and each input is recorded.
     Watched,
+    /// The real function answers.
     Real,
-    /// With the changes that were last set.
+    /// The real function answers, except at the points that `set_changes` last changed.
     Changed,
-    /// One of the user's own mutants.
+    /// The user's own mutant of this index answers.
     Faulty(usize),
 }
 
-/// Inputs, here called points, and results are known by their indexes in two tables.
+/// What is known of a function's inputs and results. Each is identified by its index in a table.
 struct State<A, R> {
     points: Table<A>,
     /// The real result at each point that was called.
     answers: Vec<Option<R>>,
     results: Table<R>,
     called: Vec<usize>,
+    /// The current mutant's changes, as pairs of a point and a result.
     changes: Vec<(usize, usize)>,
+    /// The error message, if the real function has given two different results for one input.
     unsteadiness: Option<String>,
 }
 
-/// The smallest inputs and results, in order.
-pub struct Survey {
-    pub points: Vec<(usize, Rank)>,
-    pub results: Vec<(usize, Rank)>,
-    /// There are no others.
+/// A function's smallest inputs and results, in order of size. Each comes with its index in its table.
+pub struct SmallValues {
+    pub points: Vec<(usize, SizedScript)>,
+    pub results: Vec<(usize, SizedScript)>,
+    /// Whether these are all the inputs and results that the generators can make.
     pub is_whole: bool,
-    /// Only those points are to be changed.
+    /// Whether the user restricted the inputs. Mutants may then change only these points.
     pub is_narrowed: bool,
 }
 
 impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Function<'a, A, R> {
-    /// If it has several arguments, give them as one tuple.
+    /// Wraps a function under the name that reports will use. A function of several arguments must take them as one
+    /// tuple.
     pub fn new(name: &str, function: impl Fn(A) -> R + 'a) -> Self {
-        let (points, answers, results, called, changes) = Default::default();
         Self {
             name: name.to_owned(),
             real: Box::new(function),
@@ -80,22 +86,31 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Function<'a, A, R> {
             results: Box::new(any()),
             mode: Cell::new(Mode::Watched),
             calls_left: Cell::new(0),
-            state: RefCell::new(State { points, answers, results, called, changes, unsteadiness: None }),
+            state: RefCell::new(State {
+                points: Table::default(),
+                answers: Vec::new(),
+                results: Table::default(),
+                called: Vec::new(),
+                changes: Vec::new(),
+                unsteadiness: None,
+            }),
         }
     }
 
-    /// The function is defined only where this holds. A case that calls it elsewhere is discarded.
+    /// Declares that the function is defined only for inputs where `holds` is true. A case that calls it with any
+    /// other input is discarded.
     #[track_caller]
     pub fn precondition(self, holds: impl Fn(&A) -> bool + 'a) -> Self {
         Self { precondition: Some((Box::new(holds), Location::caller())), ..self }
     }
 
-    /// Mutants change its results only for these inputs.
+    /// Restricts mutants to changing the results for inputs from this generator.
     pub fn inputs(self, generator: impl Generator<Value = A> + 'a) -> Self {
         Self { inputs: Box::new(generator), is_narrowed: true, ..self }
     }
 
-    /// Mutants return only these results, or real ones.
+    /// Restricts the wrong results that mutants return. Each is then a value from this generator, or the real
+    /// result for another input.
     pub fn results(self, generator: impl Generator<Value = R> + 'a) -> Self {
         Self { results: Box::new(generator), ..self }
     }
@@ -129,6 +144,8 @@ impl<A: Value, R: Value> Function<'_, A, R> {
         }
     }
 
+    /// Calls the real function, and records the point. The first call at a point is made twice, to check that the
+    /// result is the same.
     fn watch(&self, input: A) -> R {
         let result = (self.real)(input.clone());
         let state = &mut *self.state.borrow_mut();
@@ -154,24 +171,35 @@ impl<A: Value, R: Value> Function<'_, A, R> {
     }
 }
 
-/// A function, with its types hidden.
-pub trait Mutable {
-    /// Starts a case.
+/// A [`Function`] with its types hidden. Points and results are given by their indexes.
+pub trait AnyFunction {
+    /// Sets how the function answers in the next case, and how often that case may call it.
     fn set_mode(&self, mode: Mode, most_calls: usize);
+    /// Sets the pairs of a point and a result that [`Mode::Changed`] uses.
     fn set_changes(&self, changes: &mut dyn Iterator<Item = (usize, usize)>);
-    /// The points called since the last time.
+    /// Returns the point of each call that was recorded since this method last ran.
     fn take_called(&self) -> Vec<usize>;
+    /// Returns an error message if the real function has given two different results for one input.
     fn unsteadiness(&self) -> Option<String>;
-    fn survey(&self, count: usize) -> Survey;
+    /// Finds the `count` smallest inputs and the `count` smallest results.
+    fn smallest(&self, count: usize) -> SmallValues;
+    /// Returns whether `result` is the real result at `point`. It also returns true if the real result is not
+    /// known.
     fn is_real(&self, point: usize, result: usize) -> bool;
-    /// Results that are nearly the real one, or are real for nearly the same input.
-    fn near_results(&self, point: usize, choices: Option<&[i128]>, results: &HashMap<usize, &Rank>) -> Vec<usize>;
+    /// Returns the results that are close to the real result at `point`, and the real results of nearby inputs.
+    /// `choices` are the point's own, if they are known.
+    fn near_results(
+        &self,
+        point: usize,
+        choices: Option<&[i128]>,
+        results: &HashMap<usize, &SizedScript>,
+    ) -> Vec<usize>;
     fn faulty_names(&self) -> Vec<String>;
     fn show_point(&self, point: usize) -> String;
     fn show_change(&self, point: usize, result: usize) -> String;
 }
 
-impl<A: Value, R: Value> Mutable for Function<'_, A, R> {
+impl<A: Value, R: Value> AnyFunction for Function<'_, A, R> {
     fn set_mode(&self, mode: Mode, most_calls: usize) {
         self.mode.set(mode);
         self.calls_left.set(most_calls);
@@ -189,13 +217,18 @@ impl<A: Value, R: Value> Mutable for Function<'_, A, R> {
         self.state.borrow().unsteadiness.clone()
     }
 
-    fn survey(&self, count: usize) -> Survey {
+    fn smallest(&self, count: usize) -> SmallValues {
         let state = &mut *self.state.borrow_mut();
         let is_allowed = |input: &A| self.precondition.as_ref().is_none_or(|(holds, _)| holds(input));
-        let (points, has_all_points) = smallest(&*self.inputs, count, is_allowed, &mut state.points);
-        let (results, has_all_results) = smallest(&*self.results, count, |_| true, &mut state.results);
+        let points = smallest(&*self.inputs, count, is_allowed, &mut state.points);
+        let results = smallest(&*self.results, count, |_| true, &mut state.results);
         state.answers.resize_with(state.points.values.len(), || None);
-        Survey { points, results, is_whole: has_all_points && has_all_results, is_narrowed: self.is_narrowed }
+        SmallValues {
+            is_whole: points.is_all && results.is_all,
+            points: points.values,
+            results: results.values,
+            is_narrowed: self.is_narrowed,
+        }
     }
 
     fn is_real(&self, point: usize, result: usize) -> bool {
@@ -203,10 +236,15 @@ impl<A: Value, R: Value> Mutable for Function<'_, A, R> {
         state.answers[point].as_ref().is_none_or(|answer| agree(answer, &state.results.values[result]))
     }
 
-    fn near_results(&self, point: usize, choices: Option<&[i128]>, results: &HashMap<usize, &Rank>) -> Vec<usize> {
+    fn near_results(
+        &self,
+        point: usize,
+        choices: Option<&[i128]>,
+        results: &HashMap<usize, &SizedScript>,
+    ) -> Vec<usize> {
         let State { points, answers, results: table, .. } = &mut *self.state.borrow_mut();
         let own = answers[point].as_ref().and_then(|answer| results.get(&table.find(answer)?));
-        let mut near = own.map(|rank| around(&*self.results, &rank.choices)).unwrap_or_default();
+        let mut near = own.map(|script| around(&*self.results, &script.choices)).unwrap_or_default();
         let inputs = choices.map(|choices| around(&*self.inputs, choices)).unwrap_or_default();
         near.extend(inputs.iter().filter_map(|input| answers[points.find(input)?].clone()));
         near.iter().map(|result| table.intern(result)).collect()

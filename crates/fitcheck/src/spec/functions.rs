@@ -1,17 +1,17 @@
-//! One function or several, as a property gets them.
+//! The trait that passes one function, or a tuple of functions, to a property.
 
-use super::function::{Function, Mutable, Value};
+use super::function::{AnyFunction, Function, Value};
 use crate::generate::for_each_tuple;
 
 /// A [`Function`], or a tuple of them.
 pub trait Functions {
-    /// What a property is given to call: a `&dyn Fn` for each function.
+    /// The first argument of a property: a `&dyn Fn` for a single function, or a tuple of them.
     type Calls<'s>;
 
     #[doc(hidden)]
     fn with<T>(&self, property: impl FnOnce(Self::Calls<'_>) -> T) -> T;
     #[doc(hidden)]
-    fn each(&self) -> Vec<&dyn Mutable>;
+    fn each(&self) -> Vec<&dyn AnyFunction>;
 }
 
 impl<A: Value, R: Value> Functions for Function<'_, A, R> {
@@ -21,14 +21,14 @@ impl<A: Value, R: Value> Functions for Function<'_, A, R> {
         property(&|input| self.call(input))
     }
 
-    fn each(&self) -> Vec<&dyn Mutable> {
+    fn each(&self) -> Vec<&dyn AnyFunction> {
         vec![self]
     }
 }
 
-/// A [`Function`], by its types.
+/// A trait that names the input and result types of a [`Function`], for the implementations on tuples.
 #[doc(hidden)]
-pub trait Signature: Mutable {
+pub trait Signature: AnyFunction {
     type Input: 'static;
     type Result: 'static;
 
@@ -53,7 +53,7 @@ macro_rules! functions {
                 property(($(&|input| self.$index.call(input),)*))
             }
 
-            fn each(&self) -> Vec<&dyn Mutable> {
+            fn each(&self) -> Vec<&dyn AnyFunction> {
                 vec![$(&self.$index),*]
             }
         }

@@ -1,7 +1,10 @@
-//! Tells whether properties pin a function down, and which of them only repeat others.
+//! Tells whether properties specify a function completely, and which of them are redundant.
 //!
-//! A mutant here is the real function with the results for a few inputs changed. A case can kill it
-//! only by calling one of those inputs, so each case runs once, and is then rerun only where it matters.
+//! A mutant here is the real function with its results changed for a few inputs. An input of a function is called a
+//! *point*, to tell it from the input of a property.
+//!
+//! A case can kill a mutant only by calling one of the mutant's changed points. So each case first runs once on the
+//! real function, and is then rerun only for mutants that change a point which it called.
 
 mod analysis;
 mod cases;
@@ -17,7 +20,7 @@ mod walk;
 use std::fmt::Debug;
 
 use crate::{Arbitrary, Generator, Outcome, any};
-use cases::{Claim, Stated};
+use cases::{AnyProperty, TypedProperty};
 
 pub use function::{Function, Value};
 pub use functions::Functions;
@@ -40,15 +43,15 @@ const USUAL_BUDGET: usize = 4000;
 #[must_use]
 pub struct Spec<'a, F> {
     functions: F,
-    properties: Vec<(String, Box<dyn Claim<F> + 'a>)>,
+    properties: Vec<(String, Box<dyn AnyProperty<F> + 'a>)>,
     mutants: usize,
     cases: usize,
 }
 
 impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Spec<'a, Function<'a, A, R>> {
-    /// For one function. If it has several arguments, give them as one tuple.
+    /// Starts a spec of one function. A function of several arguments must take them as one tuple.
     pub fn of<F: Fn(A) -> R + 'a>(function: F) -> Self {
-        // A closure has no name.
+        // The name comes from the function's type. A closure has no name, and is called `f`.
         let name = std::any::type_name::<F>().split('<').next().and_then(|path| path.rsplit("::").next());
         Self::together(Function::new(
             name.filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_') && !name.is_empty())
@@ -57,7 +60,7 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Spec<'a, Function<'a, A, R>
         ))
     }
 
-    /// The function's name in reports.
+    /// Sets the function's name in reports.
     pub fn named(mut self, name: &str) -> Self {
         self.functions.name = name.to_owned();
         self
@@ -86,7 +89,8 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Spec<'a, Function<'a, A, R>
 }
 
 impl<'a, F: Functions> Spec<'a, F> {
-    /// For a tuple of functions that are mutated together. Each property gets them as a tuple.
+    /// Starts a spec of a tuple of functions, which are mutated together. Each property gets the functions as a
+    /// tuple.
     ///
     /// ```
     /// use fitcheck::Spec;
@@ -103,11 +107,12 @@ impl<'a, F: Functions> Spec<'a, F> {
         Self { functions, properties: Vec::new(), mutants: USUAL_BUDGET, cases: USUAL_BUDGET }
     }
 
-    /// Adds a property. It must call the function that it is given, not the real one.
+    /// Adds a property. The property must call the function that it gets as its first argument, and not the real
+    /// function.
     ///
     /// # Panics
     ///
-    /// If there is one of this name already.
+    /// If the spec already has a property of this name.
     #[track_caller]
     pub fn property<X: Arbitrary + Debug + 'a, O: Outcome>(
         self,
@@ -117,11 +122,11 @@ impl<'a, F: Functions> Spec<'a, F> {
         self.property_for(name, any(), property)
     }
 
-    /// Adds a property with its own generator.
+    /// Like [`Self::property`], but the property's inputs come from this generator.
     ///
     /// # Panics
     ///
-    /// If there is one of this name already.
+    /// If the spec already has a property of this name.
     #[track_caller]
     pub fn property_for<G: Generator<Value: Debug> + 'a, O: Outcome>(
         mut self,
@@ -130,26 +135,27 @@ impl<'a, F: Functions> Spec<'a, F> {
         property: impl Fn(F::Calls<'_>, G::Value) -> O + 'a,
     ) -> Self {
         assert!(self.properties.iter().all(|(other, _)| other != name), "Spec: two properties are named `{name}`");
-        self.properties.push((name.to_owned(), Box::new(Stated { generator, property })));
+        self.properties.push((name.to_owned(), Box::new(TypedProperty { generator, property })));
         self
     }
 
-    /// How many mutants to try: 4,000 by default.
+    /// Sets how many mutants to try. The default is 4,000.
     ///
     /// # Panics
     ///
-    /// If it is 0.
+    /// If `mutants` is 0.
     #[track_caller]
     pub fn mutants(self, mutants: usize) -> Self {
         assert!(mutants > 0, "Spec: `mutants` must be above 0");
         Self { mutants, ..self }
     }
 
-    /// How many cases of each property to start with: 4,000 by default. A mutant that outlives them gets more.
+    /// Sets how many cases each property starts with. The default is 4,000. If a mutant survives those cases, the
+    /// properties get more.
     ///
     /// # Panics
     ///
-    /// If it is 0.
+    /// If `cases` is 0.
     #[track_caller]
     pub fn cases(self, cases: usize) -> Self {
         assert!(cases > 0, "Spec: `cases` must be above 0");
@@ -160,8 +166,11 @@ impl<'a, F: Functions> Spec<'a, F> {
     ///
     /// # Panics
     ///
-    /// If there is no property, if one fails on the real function, if the function answers
-    /// differently twice, or if no case meets a precondition.
+    /// - If there is no property.
+    /// - If a property fails on the real function, or never calls the function.
+    /// - If the function gives two different results for one input.
+    /// - If a property has no case that meets its assumptions and the precondition.
+    /// - If no mutant can be examined.
     #[track_caller]
     pub fn analyse(self) -> Report {
         let subjects =
@@ -172,7 +181,7 @@ impl<'a, F: Functions> Spec<'a, F> {
         }
     }
 
-    /// Analyses, and then [`Report::assert_complete`].
+    /// Calls [`Self::analyse`], and then [`Report::assert_complete`].
     #[track_caller]
     pub fn assert_complete(self) -> Report {
         let report = self.analyse();
@@ -180,7 +189,7 @@ impl<'a, F: Functions> Spec<'a, F> {
         report
     }
 
-    /// Analyses, and then [`Report::assert_minimal`].
+    /// Calls [`Self::analyse`], and then [`Report::assert_minimal`].
     #[track_caller]
     pub fn assert_minimal(self) -> Report {
         let report = self.analyse();

@@ -1,16 +1,19 @@
-//! Chooses the mutants: half in order of size, and half with a result close to the real one.
+//! Chooses the mutants. Up to half of them change one result to a value close to the real one. The rest are the
+//! smallest mutants, in order of size.
 //!
-//! By size alone, a mutant that is nearly right comes very late, since it is as large as the real
-//! result. Yet those are the ones that survive.
+//! A mutant that is nearly right is as large as the real result, so in order of size it would come very late. Yet
+//! such mutants are the likeliest to survive.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::function::{Mutable, Survey};
-use super::walk::Rank;
+use super::function::{AnyFunction, SmallValues};
+use super::walk::SizedScript;
 
-/// To expose a mutant, a case may need a further argument that names one of its numbers. This bounds that argument's size.
+/// The range of a mutant's `slack`. To expose a mutant, a case may need a further argument that equals one of the
+/// mutant's numbers, and the slack allows for that argument's size.
 const SLACK: std::ops::RangeInclusive<u64> = 2..=8;
 
+/// One difference between a mutant and the real functions: `function` returns `result` at `point`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Change {
     pub function: usize,
@@ -20,11 +23,13 @@ pub struct Change {
 
 pub struct Mutant {
     pub changes: Vec<Change>,
+    /// The sum, over all changes, of 1 and the sizes of the point and the result.
     pub size: u64,
-    /// A property that has not killed it is believed only once its cases have gone this far beyond
-    /// the first that calls each changed point.
+    /// How far a property's cases must go beyond the size of the first case that calls each changed point. Only
+    /// then does the property count as having missed the mutant.
     pub slack: u64,
-    /// For a property that does not call them, the size of case at which it might have.
+    /// The size of case at which a property might be expected to call the changed points. It stands in for the
+    /// first such case, if a property has none.
     pub likely_case: u64,
 }
 
@@ -33,62 +38,88 @@ struct Point<'a> {
     function: usize,
     index: usize,
     size: u64,
-    rank: Option<&'a Rank>,
+    /// The input's choices and size, if it is among the smallest inputs.
+    script: Option<&'a SizedScript>,
+    /// The size of the smallest case that calls it.
     first_case: u64,
 }
 
 impl Point<'_> {
-    fn change(&self, result: usize, rank: Option<&Rank>) -> Mutant {
-        let largest = self.rank.into_iter().chain(rank).map(|rank| rank.largest).max().unwrap_or(0);
+    /// Returns the mutant that changes only this point, to `result`.
+    fn change(&self, result: usize, script: Option<&SizedScript>) -> Mutant {
+        let largest = self.script.into_iter().chain(script).map(|script| script.largest).max().unwrap_or(0);
         Mutant {
             changes: vec![Change { function: self.function, point: self.index, result }],
-            size: 1 + self.size + rank.map_or(self.size, |rank| rank.size),
+            size: 1 + self.size + script.map_or(self.size, |script| script.size),
             slack: (largest + 1).clamp(*SLACK.start(), *SLACK.end()),
             likely_case: self.first_case.max(self.size),
         }
     }
 }
 
-/// `called` gives each function's called points, with the size of the first case that calls each.
-/// The mutants come smallest first, with whether they are all that change those points.
+pub struct Chosen {
+    /// The mutants, smallest first.
+    pub mutants: Vec<Mutant>,
+    /// Whether the budget had room for every mutant of the called points.
+    pub is_every_mutant: bool,
+}
+
+/// Chooses at most `budget` mutants. `called` gives each function's called points, with the size of the smallest
+/// case that calls each.
 pub fn choose(
-    functions: &[&dyn Mutable],
-    surveys: &[Survey],
+    functions: &[&dyn AnyFunction],
+    small_values: &[SmallValues],
     called: &[BTreeMap<usize, u64>],
     budget: usize,
-) -> (Vec<Mutant>, bool) {
+) -> Chosen {
+    let points = changeable_points(small_values, called);
+    let mut chooser = Chooser {
+        functions,
+        small_values,
+        points: &points,
+        seen: HashSet::new(),
+        mutants: Vec::new(),
+        budget: budget / 2,
+    };
+    chooser.near();
+    chooser.budget = budget;
+    let is_every_mutant = chooser.by_size();
+    chooser.mutants.sort_by_key(|mutant| mutant.size);
+    Chosen { mutants: chooser.mutants, is_every_mutant }
+}
+
+/// Returns the called points that mutants may change, smallest first.
+///
+/// A point that is not among its function's smallest inputs is left out if only random cases call it, or if the
+/// user restricted the inputs.
+fn changeable_points<'a>(small_values: &'a [SmallValues], called: &[BTreeMap<usize, u64>]) -> Vec<Point<'a>> {
     let mut points = Vec::new();
-    for (function, (survey, called)) in surveys.iter().zip(called).enumerate() {
-        let ranks: HashMap<usize, &Rank> = survey.points.iter().map(|(index, rank)| (*index, rank)).collect();
-        // An input that the survey did not reach is at least as large as its last.
-        let beyond = survey.points.last().map_or(0, |(_, rank)| rank.size);
+    for (function, (smallest, called)) in small_values.iter().zip(called).enumerate() {
+        let scripts: HashMap<usize, &SizedScript> =
+            smallest.points.iter().map(|(index, script)| (*index, script)).collect();
+        // An input that is not among the smallest is at least as large as the last of them.
+        let beyond = smallest.points.last().map_or(0, |(_, script)| script.size);
         for (&index, &first_case) in called {
-            let rank = ranks.get(&index).copied();
-            if rank.is_some() || !survey.is_narrowed && first_case < u64::MAX {
-                let first_case = rank.filter(|_| first_case == u64::MAX).map_or(first_case, |rank| rank.size);
+            let script = scripts.get(&index).copied();
+            if script.is_some() || !smallest.is_narrowed && first_case < u64::MAX {
+                let first_case = script.filter(|_| first_case == u64::MAX).map_or(first_case, |script| script.size);
                 points.push(Point {
                     function,
                     index,
-                    size: rank.map_or(first_case.max(beyond), |rank| rank.size),
-                    rank,
+                    size: script.map_or(first_case.max(beyond), |script| script.size),
+                    script,
                     first_case,
                 });
             }
         }
     }
     points.sort_by_key(|point| point.size);
-    let mut chooser =
-        Chooser { functions, surveys, points: &points, seen: HashSet::new(), mutants: Vec::new(), budget: budget / 2 };
-    chooser.near();
-    chooser.budget = budget;
-    let is_all = chooser.by_size();
-    chooser.mutants.sort_by_key(|mutant| mutant.size);
-    (chooser.mutants, is_all)
+    points
 }
 
 struct Chooser<'a> {
-    functions: &'a [&'a dyn Mutable],
-    surveys: &'a [Survey],
+    functions: &'a [&'a dyn AnyFunction],
+    small_values: &'a [SmallValues],
     points: &'a [Point<'a>],
     seen: HashSet<Vec<Change>>,
     mutants: Vec<Mutant>,
@@ -96,7 +127,7 @@ struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    /// Whether there was room for it.
+    /// Adds a mutant, unless it was added before. Returns false if the budget has no room for it.
     fn add(&mut self, mutant: Mutant) -> bool {
         let is_new = !self.seen.contains(&mutant.changes);
         let has_room = self.mutants.len() < self.budget;
@@ -107,21 +138,28 @@ impl Chooser<'_> {
         has_room || !is_new
     }
 
+    /// Adds mutants that change one result to a value close to the real one, until the budget is full.
     fn near(&mut self) {
-        let ranks =
-            self.surveys.iter().map(|survey| survey.results.iter().map(|(index, rank)| (*index, rank)).collect());
-        let ranks: Vec<HashMap<usize, &Rank>> = ranks.collect();
+        let scripts = self
+            .small_values
+            .iter()
+            .map(|smallest| smallest.results.iter().map(|(index, script)| (*index, script)).collect());
+        let scripts: Vec<HashMap<usize, &SizedScript>> = scripts.collect();
         for point in self.points {
-            let (function, ranks) = (self.functions[point.function], &ranks[point.function]);
-            let near = function.near_results(point.index, point.rank.map(|rank| &*rank.choices), ranks);
-            let mut wrong = near.into_iter().filter(|&result| !function.is_real(point.index, result));
-            if !wrong.all(|result| self.add(point.change(result, ranks.get(&result).copied()))) {
-                return;
+            let function = self.functions[point.function];
+            let scripts = &scripts[point.function];
+            let near = function.near_results(point.index, point.script.map(|script| &*script.choices), scripts);
+            for result in near {
+                if !function.is_real(point.index, result)
+                    && !self.add(point.change(result, scripts.get(&result).copied()))
+                {
+                    return;
+                }
             }
         }
     }
 
-    /// Whether all fitted.
+    /// Adds mutants in order of size. Returns whether the budget had room for all of them.
     fn by_size(&mut self) -> bool {
         let mut size = 1;
         loop {
@@ -140,27 +178,35 @@ impl Chooser<'_> {
         }
     }
 
-    /// Adds each mutant of exactly `size` that extends `start` by points from `from` on, and notes
-    /// the least size beyond. It returns false when there is no room.
+    /// Adds each mutant of exactly `size` that extends `start` with changes to the points from index `from` on.
+    /// Returns false if the budget runs out.
+    ///
+    /// It also lowers `next_size` to the least size above `size` that such a mutant could have.
     fn complete(&mut self, start: &Mutant, from: usize, size: u64, next_size: &mut u64) -> bool {
         for (at, point) in self.points.iter().enumerate().skip(from) {
             if start.size + 1 + point.size >= *next_size {
                 break;
             }
-            for (result, rank) in &self.surveys[point.function].results {
+            for (result, script) in &self.small_values[point.function].results {
                 if self.functions[point.function].is_real(point.index, *result) {
                     continue;
                 }
-                let total = start.size + 1 + point.size + rank.size;
+                let total = start.size + 1 + point.size + script.size;
                 if total > size {
                     *next_size = total.min(*next_size);
                     break;
                 }
-                let last = point.change(*result, Some(rank));
-                let (slack, likely_case) = (last.slack.max(start.slack), last.likely_case.max(start.likely_case));
-                let mutant =
-                    Mutant { changes: [&start.changes[..], &last.changes].concat(), size: total, slack, likely_case };
-                if !(self.complete(&mutant, at + 1, size, next_size) && (total < size || self.add(mutant))) {
+                let last = point.change(*result, Some(script));
+                let mutant = Mutant {
+                    changes: [&start.changes[..], &last.changes].concat(),
+                    size: total,
+                    slack: last.slack.max(start.slack),
+                    likely_case: last.likely_case.max(start.likely_case),
+                };
+                if !self.complete(&mutant, at + 1, size, next_size) {
+                    return false;
+                }
+                if total == size && !self.add(mutant) {
                     return false;
                 }
             }

@@ -11,20 +11,21 @@ const SHOWN_SETS: usize = 10;
 const SHOWN_IMPLICATIONS: usize = 20;
 const MOST_SETS: usize = 1000;
 
-/// What [`Spec::analyse`](super::Spec::analyse) found. It displays as a report.
+/// What [`Spec::analyse`](super::Spec::analyse) found. Its `Display` text is the full report.
 pub struct Report {
     pub(super) names: Vec<String>,
     pub(super) matrix: Matrix,
     pub(super) survivors: Vec<Survivor>,
     pub(super) uncalled: Vec<String>,
+    /// How many mutants were left out because they were neither killed nor given a fair chance.
     pub(super) undecided: usize,
-    /// A property whose cases are too few to decide even small mutants.
+    /// The property whose cases reach least far, if even some small mutants are undecided.
     pub(super) held_back_by: Option<String>,
     pub(super) cases: usize,
     pub(super) is_proved: bool,
 }
 
-/// A wrong function that has every property. It displays as what it does differently.
+/// A wrong function that passes every property. Its `Display` text says how it differs from the real function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Survivor(pub(super) Vec<String>);
 
@@ -35,46 +36,51 @@ impl fmt::Display for Survivor {
 }
 
 impl Report {
-    /// Of the mutants that were tried: your own first, and then the smallest.
+    /// Returns the mutants that no property killed. Your own mutants come first, and then the others, smallest
+    /// first.
     pub fn survivors(&self) -> &[Survivor] {
         &self.survivors
     }
 
-    /// Small calls that no property makes, such as `abs(-1)`. They could return anything.
+    /// Returns the calls with small inputs that no property makes, such as `abs(-1)`. The function could return
+    /// anything for these.
     pub fn uncalled(&self) -> &[String] {
         &self.uncalled
     }
 
-    /// How many mutants the report rests on.
+    /// Returns how many mutants the report is based on.
     pub fn mutants(&self) -> usize {
         self.matrix.mutants()
     }
 
-    /// The smallest sets of properties that kill as many mutants as all do, up to 1,000 of them.
+    /// Returns up to 1,000 minimal sets of properties. Such a set kills as many mutants as all the properties
+    /// together, and would kill fewer without any one of its members.
     pub fn minimal_sets(&self) -> Vec<Vec<&str>> {
         self.matrix.minimal_sets(MOST_SETS).items.iter().map(|set| self.named(set)).collect()
     }
 
-    /// Groups of properties that kill the very same mutants.
+    /// Returns the groups of properties that kill exactly the same mutants.
     pub fn equivalences(&self) -> Vec<Vec<&str>> {
         self.matrix.equivalences().iter().map(|group| self.named(group)).collect()
     }
 
-    /// Premises with their conclusions, leaving out what follows from simpler ones.
+    /// Returns pairs of premises and conclusions, such that every mutant which passes the premises passes the
+    /// conclusions too. An implication that follows from simpler ones is left out.
     pub fn implications(&self) -> Vec<(Vec<&str>, Vec<&str>)> {
         self.matrix
             .implications(usize::MAX)
             .items
             .iter()
-            .map(|it| (self.named(&it.premises), self.named(&it.conclusions)))
+            .map(|implication| (self.named(&implication.premises), self.named(&implication.conclusions)))
             .collect()
     }
 
-    /// Whether every mutant that has the `premises` has the `conclusion`.
+    /// Returns whether every mutant that passes all the properties named in `premises` also passes the property
+    /// `conclusion`.
     ///
     /// # Panics
     ///
-    /// If a name is no property's.
+    /// If no property has one of these names.
     #[track_caller]
     pub fn implies(&self, premises: &[&str], conclusion: &str) -> bool {
         let index = |name: &&str| {
@@ -83,33 +89,39 @@ impl Report {
         self.matrix.implies(&premises.iter().map(index).collect::<Vec<_>>(), index(&conclusion))
     }
 
-    /// No mutant survives, no small one is undecided, and no small input goes uncalled.
+    /// Returns whether the properties seem to specify the function completely: no mutant survives, no small mutant
+    /// is undecided, and every small input is called.
     pub fn is_complete(&self) -> bool {
         self.survivors.is_empty() && self.uncalled.is_empty() && self.held_back_by.is_none()
     }
 
-    /// Each property kills some mutant that no other does.
+    /// Returns whether each property kills some mutant that no other property kills.
     pub fn is_minimal(&self) -> bool {
         (0..self.names.len()).all(|property| self.matrix.kills_alone(property) > 0)
     }
 
-    /// Both the mutants and the cases ran out, so the report holds for every possible function.
+    /// Returns whether every possible mutant met every possible case. The report is then a proof, and not just
+    /// evidence.
     pub fn is_proved(&self) -> bool {
         self.is_proved
     }
 
+    /// Asserts that the report [is complete](Self::is_complete).
+    ///
     /// # Panics
     ///
-    /// With the report, unless it [is complete](Self::is_complete).
+    /// If it is not. The message holds the report.
     #[track_caller]
     pub fn assert_complete(&self) -> &Self {
         assert!(self.is_complete(), "the properties do not pin the function down\n\n{self}");
         self
     }
 
+    /// Asserts that the report [is minimal](Self::is_minimal).
+    ///
     /// # Panics
     ///
-    /// With the report, unless it [is minimal](Self::is_minimal).
+    /// If it is not. The message holds the report.
     #[track_caller]
     pub fn assert_minimal(&self) -> &Self {
         assert!(self.is_minimal(), "some properties only repeat others\n\n{self}");
@@ -191,8 +203,9 @@ impl Report {
             usize::MAX,
         )?;
         let implications = self.matrix.implications(usize::MAX);
-        let lines = implications.items.iter().map(|it| {
-            format!("{} => {}  ({})", self.set(&it.premises), self.set(&it.conclusions), self.share(it.mutants))
+        let lines = implications.items.iter().map(|implication| {
+            let (premises, conclusions) = (self.set(&implication.premises), self.set(&implication.conclusions));
+            format!("{premises} => {conclusions}  ({})", self.share(implication.mutants))
         });
         let title = format!(
             "Implications, with the share that fails a conclusion{}:",
@@ -202,11 +215,14 @@ impl Report {
     }
 }
 
+/// Writes a title and at most `most` lines under it. Without lines, it writes nothing.
 fn section(f: &mut fmt::Formatter<'_>, title: &str, lines: Vec<String>, most: usize) -> fmt::Result {
     if !lines.is_empty() {
         writeln!(f, "\n{title}")?;
     }
-    lines.iter().take(most).try_for_each(|line| writeln!(f, "    {line}"))?;
+    for line in lines.iter().take(most) {
+        writeln!(f, "    {line}")?;
+    }
     if lines.len() > most { writeln!(f, "    and {} more", lines.len() - most) } else { Ok(()) }
 }
 
@@ -222,14 +238,15 @@ impl fmt::Display for Report {
         )?;
         self.write_gaps(f)?;
         self.write_redundancy(f)?;
-        f.write_str(match self.is_proved {
-            true => "\nAll this is proved: every mutant met every case.",
-            false => "\nAll this is evidence from small mutants and cases. Larger ones could say otherwise.",
+        f.write_str(if self.is_proved {
+            "\nAll this is proved: every mutant met every case."
+        } else {
+            "\nAll this is evidence from small mutants and cases. Larger ones could say otherwise."
         })
     }
 }
 
-/// The same as `Display`.
+/// `Debug` gives the same text as `Display`.
 impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
@@ -242,11 +259,18 @@ mod tests {
 
     use super::*;
 
-    /// Its properties are named by their numbers.
+    /// Makes a report whose properties are named by their numbers.
     fn report(properties: usize, killers: impl IntoIterator<Item = Vec<usize>>) -> Report {
-        let (names, matrix) = ((0..properties).map(|it| it.to_string()).collect(), Matrix::new(properties, killers));
-        let (survivors, uncalled, undecided, held_back_by) = Default::default();
-        Report { names, matrix, survivors, uncalled, undecided, held_back_by, cases: 1, is_proved: false }
+        Report {
+            names: (0..properties).map(|property| property.to_string()).collect(),
+            matrix: Matrix::new(properties, killers),
+            survivors: Vec::new(),
+            uncalled: Vec::new(),
+            undecided: 0,
+            held_back_by: None,
+            cases: 1,
+            is_proved: false,
+        }
     }
 
     #[test]

@@ -1,4 +1,7 @@
-//! Numbers distinct values, for types that need only be `Debug` and `PartialEq`.
+//! A table that gives each distinct value an index.
+//!
+//! The values need not be `Hash` or `Ord`. The table hashes a value's `Debug` text instead, and calls that hash the
+//! value's *key*.
 
 use std::collections::HashMap;
 use std::fmt::{self, Debug, Write};
@@ -6,8 +9,9 @@ use std::fmt::{self, Debug, Write};
 pub struct Table<T> {
     pub values: Vec<T>,
     keys: Vec<u64>,
-    /// The latest value with each key, and for each value the one before it with the same key.
+    /// The index of the latest value that has each key.
     latest: HashMap<u64, usize>,
+    /// For each value, the index of the previous value that has the same key.
     earlier: Vec<Option<usize>>,
 }
 
@@ -27,6 +31,7 @@ impl<T: Debug + PartialEq + Clone> Table<T> {
             .find(|&at| may_be_same(&self.values[at], value))
     }
 
+    /// Returns the value's index, adding the value if it is new.
     pub fn intern(&mut self, value: &T) -> usize {
         let key = key(value);
         self.find_by(key, value).unwrap_or_else(|| {
@@ -37,12 +42,13 @@ impl<T: Debug + PartialEq + Clone> Table<T> {
         })
     }
 
+    /// Returns whether `value` is the value at `index`.
     pub fn is(&self, index: usize, value: &T) -> bool {
         may_be_same(&self.values[index], value) && self.keys[index] == key(value)
     }
 }
 
-/// Whether two results agree: as equals, or as the same value with a NaN in it.
+/// Returns whether two results are equal, or both hold a NaN and print the same.
 pub fn agree<T: Debug + PartialEq>(a: &T, b: &T) -> bool {
     a == b || may_be_same(a, b) && key(a) == key(b)
 }
@@ -52,13 +58,18 @@ fn may_be_same<T: PartialEq>(a: &T, b: &T) -> bool {
     a == b || a != a && b != b
 }
 
-/// A hash of a value's text. A `HashMap` prints in any order, so where there are braces the order of
-/// the parts between commas does not count.
+/// Hashes a value's `Debug` text.
+///
+/// A `HashMap` prints its entries in any order. So if the text has braces, the order of the parts between commas is
+/// ignored.
 fn key(value: &impl Debug) -> u64 {
     #[derive(Default)]
     struct Hashes {
+        /// The hash of the whole text.
         ordered: u64,
+        /// The hash of the text since the last comma or brace.
         part: u64,
+        /// The sum of the finished parts' hashes, which does not depend on their order.
         parts: u64,
         has_braces: bool,
     }
@@ -69,7 +80,10 @@ fn key(value: &impl Debug) -> u64 {
                 self.ordered = mix(self.ordered, byte);
                 self.has_braces |= byte == b'{';
                 match byte {
-                    b',' | b'{' | b'}' => (self.parts, self.part) = (self.parts.wrapping_add(self.part), 0),
+                    b',' | b'{' | b'}' => {
+                        self.parts = self.parts.wrapping_add(self.part);
+                        self.part = 0;
+                    }
                     b' ' => {}
                     _ => self.part = mix(self.part, byte),
                 }
@@ -86,7 +100,7 @@ fn key(value: &impl Debug) -> u64 {
 mod tests {
     use super::*;
 
-    /// Prints as its text, and is equal by its number.
+    /// A value that prints as its text, and is compared by its number.
     #[derive(Clone)]
     struct Shown(&'static str, f64);
 

@@ -1,4 +1,4 @@
-//! Commands and invariants with their types hidden.
+//! Traits that hide the types of commands and invariants, so that a machine can keep them in lists.
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -9,8 +9,9 @@ use crate::Source;
 use crate::alike::alike;
 use crate::run::{Fault, Stop};
 
+/// The arguments of one step.
 pub trait Arguments: Any + Debug {
-    /// With brackets around them.
+    /// Returns the arguments as in a call, with brackets around them.
     fn listed(&self) -> String;
 }
 
@@ -25,7 +26,7 @@ pub struct ModelPanic {
     pub place: Option<String>,
 }
 
-/// Runs the model's code. A discard passes through.
+/// Runs code of the model, and catches a panic. A discard is not caught.
 pub fn in_model<T>(action: impl FnOnce() -> T) -> Result<T, ModelPanic> {
     catch_unwind(AssertUnwindSafe(action)).map_err(|payload| match Stop::of(payload) {
         Stop::Discard(discard) => discard.raise(),
@@ -35,29 +36,39 @@ pub fn in_model<T>(action: impl FnOnce() -> T) -> Result<T, ModelPanic> {
 }
 
 /// How a step went wrong.
-pub enum Miss {
+pub enum StepFailure {
+    /// The model and the system gave different results.
     Results { expected: String, actual: String },
+    /// The model panicked.
     Model(ModelPanic),
 }
 
+/// A step whose arguments have been drawn and applied to the model.
+pub struct Planned {
+    pub arguments: Box<dyn Arguments>,
+    pub has_model_panicked: bool,
+}
+
 pub trait Command<M, S> {
-    /// Draws the arguments, and takes the model one step on. Says too whether the model panicked.
-    fn plan(&self, model: &mut M, source: &mut Source) -> (Box<dyn Arguments>, bool);
+    /// Draws the command's arguments, and applies the command to the model alone.
+    fn plan(&self, model: &mut M, source: &mut Source) -> Planned;
+    /// Applies the command to the model and to the system, and compares their results.
     fn run<'s>(
         &'s self,
         model: &'s mut M,
         system: &'s mut S,
         arguments: &'s dyn Arguments,
-    ) -> Pending<'s, Result<(), Miss>>;
+    ) -> Pending<'s, Result<(), StepFailure>>;
 }
 
-pub struct Described<G, F, H> {
+/// A command made of the three closures that the user gave.
+pub struct ClosureCommand<G, F, H> {
     pub arguments: G,
     pub on_model: F,
     pub on_system: H,
 }
 
-impl<M, S, A, R, G, F, H> Command<M, S> for Described<G, F, H>
+impl<M, S, A, R, G, F, H> Command<M, S> for ClosureCommand<G, F, H>
 where
     A: Clone + Debug + 'static,
     R: PartialEq + Debug,
@@ -65,10 +76,10 @@ where
     F: Fn(&mut M, A) -> R,
     H: AsyncFn(&mut S, A) -> R,
 {
-    fn plan(&self, model: &mut M, source: &mut Source) -> (Box<dyn Arguments>, bool) {
+    fn plan(&self, model: &mut M, source: &mut Source) -> Planned {
         let arguments = (self.arguments)(model, source);
-        let has_panicked = in_model(|| (self.on_model)(model, arguments.clone())).is_err();
-        (Box::new(arguments), has_panicked)
+        let has_model_panicked = in_model(|| (self.on_model)(model, arguments.clone())).is_err();
+        Planned { arguments: Box::new(arguments), has_model_panicked }
     }
 
     fn run<'s>(
@@ -76,15 +87,15 @@ where
         model: &'s mut M,
         system: &'s mut S,
         arguments: &'s dyn Arguments,
-    ) -> Pending<'s, Result<(), Miss>> {
+    ) -> Pending<'s, Result<(), StepFailure>> {
         Box::pin(async move {
             let arguments: &A = (arguments as &dyn Any).downcast_ref().expect("these steps are another machine's");
-            let expected = in_model(|| (self.on_model)(model, arguments.clone())).map_err(Miss::Model)?;
+            let expected = in_model(|| (self.on_model)(model, arguments.clone())).map_err(StepFailure::Model)?;
             let actual = (self.on_system)(system, arguments.clone()).await;
             if alike(&expected, &actual) {
                 return Ok(());
             }
-            Err(Miss::Results { expected: format!("{expected:?}"), actual: format!("{actual:?}") })
+            Err(StepFailure::Results { expected: format!("{expected:?}"), actual: format!("{actual:?}") })
         })
     }
 }

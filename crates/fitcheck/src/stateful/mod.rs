@@ -26,7 +26,7 @@ use std::task::{Context, Waker};
 
 use crate::generate::{choice, from_fn};
 use crate::{Generator, Source, any, block_on, for_all};
-use commands::{Command, Described, Invariant, in_model};
+use commands::{ClosureCommand, Command, Invariant, in_model};
 
 pub use steps::Steps;
 
@@ -34,37 +34,39 @@ type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 type Place = &'static Location<'static>;
 type Precondition<'a, M> = Box<dyn Fn(&M) -> bool + 'a>;
 
-/// A model `M`, a system `S`, and the commands that both must answer alike.
+/// A model `M`, a system `S`, and a set of commands to which both must give the same results.
 #[must_use]
 pub struct Machine<'a, M, S> {
     model: Box<dyn Fn() -> M + 'a>,
-    system: Box<dyn Start<S> + 'a>,
-    commands: Vec<Kind<'a, M, S>>,
-    invariants: Vec<Rule<'a, M, S>>,
+    system: Box<dyn StartSystem<S> + 'a>,
+    commands: Vec<CommandKind<'a, M, S>>,
+    invariants: Vec<NamedInvariant<'a, M, S>>,
     is_async: bool,
 }
 
-struct Kind<'a, M, S> {
-    /// Each step shares it.
+/// A command, with its name and its preconditions.
+struct CommandKind<'a, M, S> {
+    /// The command's name. Every step of this kind holds a reference to it.
     name: Rc<str>,
     place: Place,
     command: Box<dyn Command<M, S> + 'a>,
     preconditions: Vec<Precondition<'a, M>>,
 }
 
-struct Rule<'a, M, S> {
+struct NamedInvariant<'a, M, S> {
     name: &'a str,
     place: Place,
     invariant: Box<dyn Invariant<M, S> + 'a>,
 }
 
-trait Start<S> {
+/// A function that makes a new system.
+trait StartSystem<S> {
     fn start<'s>(&'s self) -> Pending<'s, S>
     where
         S: 's;
 }
 
-impl<S, F: AsyncFn() -> S> Start<S> for F {
+impl<S, F: AsyncFn() -> S> StartSystem<S> for F {
     fn start<'s>(&'s self) -> Pending<'s, S>
     where
         S: 's,
@@ -74,13 +76,14 @@ impl<S, F: AsyncFn() -> S> Start<S> for F {
 }
 
 impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
-    /// Each case gets a new model and a new system. The system is dropped afterwards, even after a
-    /// panic, so put any teardown in its `Drop`.
+    /// Makes a machine from two functions, which give each case a new model and a new system.
+    ///
+    /// The system is dropped after the case, even if the case panics. So put any teardown in the system's `Drop`.
     pub fn new(model: impl Fn() -> M + 'a, system: impl Fn() -> S + 'a) -> Self {
         Self { is_async: false, ..Self::new_async(model, async move || system()) }
     }
 
-    /// For a system that takes an `await` to start.
+    /// Like [`Self::new`], for a system that is made by an async function.
     pub fn new_async(model: impl Fn() -> M + 'a, system: impl AsyncFn() -> S + 'a) -> Self {
         Self {
             model: Box::new(model),
@@ -91,8 +94,10 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         }
     }
 
-    /// Adds a kind of command. `arguments` draws them, and may look at the model. The model and the
-    /// system must then give equal results, where NaN is the same as NaN, as in [`laws`](crate::laws).
+    /// Adds a kind of command.
+    ///
+    /// `arguments` draws the command's arguments, and may look at the model. `on_model` and `on_system` apply the
+    /// command, and must return equal results. As in [`laws`](crate::laws), NaN counts as equal to NaN.
     #[track_caller]
     pub fn command<A: Clone + Debug + 'static, R: PartialEq + Debug>(
         self,
@@ -119,13 +124,20 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         on_model: impl Fn(&mut M, A) -> R + 'a,
         on_system: impl AsyncFn(&mut S, A) -> R + 'a,
     ) -> Self {
-        let command = Box::new(Described { arguments, on_model, on_system });
-        self.commands.push(Kind { name: name.into(), place: Location::caller(), command, preconditions: Vec::new() });
+        let command = Box::new(ClosureCommand { arguments, on_model, on_system });
+        self.commands.push(CommandKind {
+            name: name.into(),
+            place: Location::caller(),
+            command,
+            preconditions: Vec::new(),
+        });
         Self { is_async: true, ..self }
     }
 
-    /// The command last added is used only where this holds, also while shrinking. A run in
-    /// which it never does ends with a warning.
+    /// Gives the latest command a precondition. The command is used only in states of the model where `holds` is
+    /// true, even while shrinking.
+    ///
+    /// If the command is never used in a whole run, the run passes with a warning.
     ///
     /// # Panics
     ///
@@ -136,7 +148,7 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         self
     }
 
-    /// Must hold at the start, and after each step.
+    /// Adds a condition that must hold at the start, and after each step.
     #[track_caller]
     pub fn invariant(self, name: &'a str, holds: impl Fn(&M, &mut S) -> bool + 'a) -> Self {
         let is_async = self.is_async;
@@ -146,26 +158,28 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     /// Like [`Self::invariant`], with an async closure.
     #[track_caller]
     pub fn invariant_async(mut self, name: &'a str, holds: impl AsyncFn(&M, &mut S) -> bool + 'a) -> Self {
-        self.invariants.push(Rule { name, place: Location::caller(), invariant: Box::new(holds) });
+        self.invariants.push(NamedInvariant { name, place: Location::caller(), invariant: Box::new(holds) });
         Self { is_async: true, ..self }
     }
 
-    /// Tests the machine as [`for_all`] would. For settings, give [`Self::steps`] and [`Self::run`] to a `Runner`.
+    /// Tests the machine on generated sequences of commands, as [`for_all`] would.
+    ///
+    /// To change settings, pass [`Self::steps`] and [`Self::run`] to a [`Runner`](crate::Runner) instead.
     ///
     /// # Panics
     ///
-    /// If some sequence of commands fails, or if no command is ever allowed.
+    /// If some sequence of commands fails, or if no command is allowed in the model's first state.
     #[track_caller]
     pub fn check(&self) {
         let place = Location::caller();
         for_all(self.steps(), |steps| self.run_at(steps, place));
     }
 
-    /// The generator of sequences of commands.
+    /// Returns the generator of sequences of commands.
     ///
     /// # Panics
     ///
-    /// If no command is allowed at the start.
+    /// If no command is allowed in the model's first state.
     #[track_caller]
     pub fn steps(&self) -> impl Generator<Value = Steps> {
         let start = (self.model)();
@@ -175,8 +189,11 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         );
         let kinds = choice(0..self.commands.len());
         from_fn(move |source: &mut Source| {
-            let (mut model, mut steps, used) = ((self.model)(), Steps::default(), self.used_kinds(source));
-            // A panic in the model ends the sequence. It comes again in the run, as a failure of these steps.
+            let mut model = (self.model)();
+            let mut steps = Steps::default();
+            let used = self.used_kinds(source);
+            // A panic in the model ends the sequence here. Running the steps raises the same panic again, and it is
+            // then reported as their failure.
             let mut has_panicked = false;
             source.repeat(.., |source| {
                 if has_panicked {
@@ -185,32 +202,40 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
                 let drawn = source.draw(&kinds);
                 let index = if used.contains(&drawn) { drawn } else { used[drawn % used.len()] };
                 let kind = &self.commands[index];
-                match if kind.preconditions.is_empty() { Ok(true) } else { in_model(|| kind.is_allowed(&model)) } {
+                let is_allowed =
+                    if kind.preconditions.is_empty() { Ok(true) } else { in_model(|| kind.is_allowed(&model)) };
+                match is_allowed {
                     Ok(true) => {
-                        let arguments;
-                        (arguments, has_panicked) = kind.command.plan(&mut model, source);
-                        steps.push(index, &kind.name, arguments);
+                        let planned = kind.command.plan(&mut model, source);
+                        has_panicked = planned.has_model_panicked;
+                        steps.push(index, &kind.name, planned.arguments);
                     }
                     Ok(false) => {}
-                    Err(_) => (steps.undecided, has_panicked) = (Some(index), true),
+                    Err(_) => {
+                        steps.undecided = Some(index);
+                        has_panicked = true;
+                    }
                 }
             });
             steps
         })
     }
 
-    /// Half of the cases leave out some kinds. With no `pop`, a queue gets to be full.
+    /// Chooses the kinds of command that a case may use.
+    ///
+    /// Half of the cases leave some kinds out, which reaches states that a mix would not. For example, a queue
+    /// fills up only if `pop` is rare.
     fn used_kinds(&self, source: &mut Source) -> Vec<usize> {
         let is_picky = source.draw(any());
         let used: Vec<usize> = (0..self.commands.len()).filter(|_| !(source.draw(any()) && is_picky)).collect();
         if used.is_empty() { (0..self.commands.len()).collect() } else { used }
     }
 
-    /// Runs a sequence on a new model and system. An async machine runs on [`block_on`].
+    /// Runs a sequence of commands on a new model and a new system. An async machine runs on [`block_on`].
     ///
     /// # Panics
     ///
-    /// If they disagree, or an invariant does not hold.
+    /// If the model and the system disagree, or if an invariant does not hold.
     #[track_caller]
     pub fn run(&self, steps: Steps) {
         self.run_at(steps, Location::caller());
@@ -221,19 +246,19 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
         if self.is_async {
             block_on(run);
         } else {
-            // Nothing in it waits.
+            // A machine without async parts never waits, so one poll runs it to its end.
             let _ = pin!(run).poll(&mut Context::from_waker(Waker::noop()));
         }
     }
 
-    /// Like [`Self::run`], for an executor of your own.
+    /// Like [`Self::run`], but returns a future for you to run on your own executor.
     #[track_caller]
     pub fn run_async(&self, steps: Steps) -> impl Future<Output = ()> {
         self.follow(steps, Location::caller())
     }
 }
 
-impl<M, S> Kind<'_, M, S> {
+impl<M, S> CommandKind<'_, M, S> {
     fn is_allowed(&self, model: &M) -> bool {
         self.preconditions.iter().all(|holds| holds(model))
     }

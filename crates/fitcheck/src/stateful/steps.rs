@@ -5,15 +5,16 @@ use std::rc::Rc;
 
 use super::commands::Arguments;
 
-/// A sequence of commands with their arguments. `Debug` shows one a line.
+/// A sequence of commands with their arguments. `Debug` shows one command on each line.
 #[derive(Default)]
 pub struct Steps {
     pub(super) all: Vec<Step>,
-    /// The kind of command whose precondition panicked after the last step.
+    /// The index of the command whose precondition panicked after the last step, if one did.
     pub(super) undecided: Option<usize>,
 }
 
 pub(super) struct Step {
+    /// The command's index in the machine.
     pub kind: usize,
     name: Rc<str>,
     pub arguments: Box<dyn Arguments>,
@@ -24,12 +25,12 @@ impl Steps {
         self.all.push(Step { kind, name: Rc::clone(name), arguments });
     }
 
-    /// How many steps there are.
+    /// Returns the number of steps.
     pub fn len(&self) -> usize {
         self.all.len()
     }
 
-    /// Whether there are none.
+    /// Returns whether there are no steps.
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
     }
@@ -44,6 +45,9 @@ impl fmt::Debug for Step {
 impl fmt::Debug for Steps {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} step{}", self.len(), if self.len() == 1 { "" } else { "s" })?;
-        (1..).zip(&self.all).try_for_each(|(number, step)| write!(f, "\n{number:>3}. {step:?}"))
+        for (number, step) in (1..).zip(&self.all) {
+            write!(f, "\n{number:>3}. {step:?}")?;
+        }
+        Ok(())
     }
 }

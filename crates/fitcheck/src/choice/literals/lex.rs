@@ -1,7 +1,8 @@
-//! Picks the literals out of Rust source. A full parser would cost every user its build time.
+//! A small lexer that picks the literals out of Rust source. A full parser would add to every user's build time.
 
-/// Longer strings are messages, not data.
+/// A longer string is assumed to be a message, not data, and is ignored.
 const LONGEST_TEXT: usize = 64;
+/// A literal counts as compared if it is the first argument of a function whose name ends in one of these.
 const SEARCHES: [&str; 9] =
     ["contains", "starts_with", "ends_with", "strip_prefix", "strip_suffix", "find", "split", "split_once", "case"];
 
@@ -13,18 +14,21 @@ pub enum Literal {
     Text(Vec<u8>),
 }
 
-/// Where a literal stands, as a guide to whether behaviour turns on it.
+/// Where a literal stands in the code. This suggests how likely the code's behaviour is to depend on the literal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setting {
-    /// In a comparison, a pattern or a constant.
+pub enum Context {
+    /// The literal is in a comparison, a pattern or a constant.
     Compared,
+    /// The literal is anywhere else.
     Plain,
-    /// Between commas.
+    /// The literal is one of several between commas, as in a table of data.
     Listed,
 }
 
-pub fn literals(source: &[u8]) -> Vec<(Literal, Setting)> {
-    let (mut found, mut at, length) = (Vec::new(), 0, source.len());
+pub fn literals(source: &[u8]) -> Vec<(Literal, Context)> {
+    let mut found = Vec::new();
+    let mut at = 0;
+    let length = source.len();
     while at < length {
         let start = at;
         let mut literal = None;
@@ -43,18 +47,20 @@ pub fn literals(source: &[u8]) -> Vec<(Literal, Setting)> {
             let is_subtracted =
                 matches!(source[..start], [.., b')' | b']' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z', b'-']);
             let is_negated = source[..start].ends_with(b"-") && !is_subtracted;
-            let setting = setting(if is_negated { source[..start - 1].trim_ascii_end() } else { before }, rest);
-            match literal {
-                Literal::Integer(number) if is_negated => found.push((Literal::Integer(-number), setting)),
-                Literal::Float(number) if is_negated => found.push((Literal::Float(-number), setting)),
-                other => found.push((other, setting)),
-            }
+            let before = if is_negated { source[..start - 1].trim_ascii_end() } else { before };
+            let literal = match literal {
+                Literal::Integer(number) if is_negated => Literal::Integer(-number),
+                Literal::Float(number) if is_negated => Literal::Float(-number),
+                other => other,
+            };
+            found.push((literal, context(before, rest)));
         }
     }
     found
 }
 
-fn setting(before: &[u8], rest: &[u8]) -> Setting {
+/// Classifies a literal by the source before and after it.
+fn context(before: &[u8], rest: &[u8]) -> Context {
     let is_sought =
         || before.strip_suffix(b"(").is_some_and(|call| SEARCHES.iter().any(|name| call.ends_with(name.as_bytes())));
     let is_constant = || {
@@ -62,20 +68,21 @@ fn setting(before: &[u8], rest: &[u8]) -> Setting {
         line.windows(6).any(|word| word == b"const " || word == b"static")
     };
     match (before, rest) {
-        ([.., b'=', b'>'], _) => Setting::Plain,
+        ([.., b'=', b'>'], _) => Context::Plain,
         ([.., b'=' | b'!' | b'<' | b'>' | b'.', b'='] | [.., b'<' | b'>' | b'|' | b'%'] | [.., b'.', b'.'], _) => {
-            Setting::Compared
+            Context::Compared
         }
         (_, [b'=' | b'<' | b'>' | b'|', ..] | [b'!', b'=', ..] | [b'.', b'.', ..] | [b')', b' ', b'=', b'>', ..]) => {
-            Setting::Compared
+            Context::Compared
         }
-        ([.., b'='], _) if is_constant() => Setting::Compared,
-        _ if is_sought() => Setting::Compared,
-        ([.., b',' | b'[' | b'('], [b',', ..]) | ([.., b','], [b']' | b')', ..]) => Setting::Listed,
-        _ => Setting::Plain,
+        ([.., b'='], _) if is_constant() => Context::Compared,
+        _ if is_sought() => Context::Compared,
+        ([.., b',' | b'[' | b'('], [b',', ..]) | ([.., b','], [b']' | b')', ..]) => Context::Listed,
+        _ => Context::Plain,
     }
 }
 
+/// Returns the position just after the next occurrence of `end`, or the end of the source.
 fn after(source: &[u8], mut at: usize, end: &[u8]) -> usize {
     let (first, length) = (end[0], source.len());
     while at < length && (source[at] != first || !source[at..].starts_with(end)) {
@@ -92,7 +99,8 @@ fn word_end(source: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// A number, with any that it is multiplied or shifted by: limits are often written `4 * 1024`.
+/// Reads a number, and applies any `*` or `<<` by further numbers, because limits are often written as `4 * 1024`.
+/// Returns the result and the position after it.
 fn product(source: &[u8], at: usize) -> (Option<Literal>, usize) {
     let (mut literal, mut end) = number(source, at);
     while let Some(Literal::Integer(left)) = literal {
@@ -104,11 +112,13 @@ fn product(source: &[u8], at: usize) -> (Option<Literal>, usize) {
         let (Some(Literal::Integer(right)), right_end) = number(source, source.len() - rest.len()) else { break };
         let factor =
             if is_shift { u32::try_from(right).ok().and_then(|bits| 2i128.checked_pow(bits)) } else { Some(right) };
-        (literal, end) = (factor.and_then(|factor| left.checked_mul(factor)).map(Literal::Integer), right_end);
+        literal = factor.and_then(|factor| left.checked_mul(factor)).map(Literal::Integer);
+        end = right_end;
     }
     (literal, end)
 }
 
+/// Reads an integer or a float. Returns it, if it is valid, and the position after it.
 fn number(source: &[u8], at: usize) -> (Option<Literal>, usize) {
     let mut end = word_end(source, at);
     let radix = match source[at..end] {
@@ -129,7 +139,9 @@ fn number(source: &[u8], at: usize) -> (Option<Literal>, usize) {
     (integer.or_else(|| digits.parse().ok().map(Literal::Float)), end)
 }
 
-/// `None` for a name or a lifetime.
+/// Reads a string, char or byte literal. Returns it, if it is worth keeping, and the position after it.
+///
+/// The outer result is `None` if a name or a lifetime starts here instead.
 fn quoted(source: &[u8], start: usize) -> Option<(Option<Literal>, usize)> {
     let is_byte = source[start] == b'b';
     let at = start + is_byte as usize;
@@ -139,8 +151,10 @@ fn quoted(source: &[u8], start: usize) -> Option<(Option<Literal>, usize)> {
             let hashes = rest.iter().take_while(|&&byte| byte == b'#').count();
             let (open, close) = (at + hashes + 2, [b"\"", &rest[..hashes]].concat());
             let end = after(source, open, &close);
-            (rest.get(hashes) == Some(&b'"'))
-                .then(|| (source.get(open..end - close.len()).and_then(|it| text(it.into())), end))
+            if rest.get(hashes) != Some(&b'"') {
+                return None;
+            }
+            Some((source.get(open..end - close.len()).and_then(|contents| text(contents.into())), end))
         }
         [b'"', ..] => {
             let (bytes, end) = unescape(source, at + 1, b'"', usize::MAX)?;
@@ -157,6 +171,8 @@ fn quoted(source: &[u8], start: usize) -> Option<(Option<Literal>, usize)> {
     }
 }
 
+/// Reads up to the closing `quote`, resolving escapes. Returns the bytes and the position after the quote, or
+/// `None` if there are over `most` bytes.
 fn unescape(source: &[u8], mut at: usize, quote: u8, most: usize) -> Option<(Vec<u8>, usize)> {
     let hex = |digits: &[u8]| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
     let mut bytes = Vec::new();
@@ -191,7 +207,7 @@ mod tests {
     use crate::{Runner, generate};
 
     fn found(source: &str) -> Vec<Literal> {
-        literals(source.as_bytes()).into_iter().map(|it| it.0).collect()
+        literals(source.as_bytes()).into_iter().map(|(literal, _)| literal).collect()
     }
 
     #[test]
@@ -227,30 +243,32 @@ mod tests {
     #[test]
     fn comparisons_patterns_and_constants_rank_first() {
         let source = "if a >= -7 || s.contains(\"x\") { [3, 4] } match a { 5 => 6 }\nconst A: u8 = 8;\nlet b = 9;";
-        let settings: Vec<Setting> = literals(source.as_bytes()).into_iter().map(|it| it.1).collect();
-        use Setting::*;
-        assert_eq!(settings, [Compared, Compared, Listed, Listed, Compared, Plain, Compared, Plain]);
+        let contexts: Vec<Context> = literals(source.as_bytes()).into_iter().map(|(_, context)| context).collect();
+        use Context::*;
+        assert_eq!(contexts, [Compared, Compared, Listed, Listed, Compared, Plain, Compared, Plain]);
     }
 
     #[test]
-    fn each_setting_is_told_by_what_stands_on_either_side() {
+    fn each_context_is_told_by_what_stands_on_either_side() {
         let searches = "contains starts_with ends_with strip_prefix strip_suffix find split split_once ignore_case";
         let compared = "== 7;!= 7;<= 7;>= 7;..=7;< 7;> 7;| 7;% 7;..7;7 =;7 <;7 >;7 |;7 !=;7..;(7) =>;static A = 7";
         let calls = searches.split(' ').map(|name| format!("x.{name}(7)")).collect::<Vec<_>>().join(";");
         let others = [
-            ("=> 7 |;f(7);= 7;const A\n= 7;const A: [7;[7];7 !;7,", Setting::Plain),
-            (",7,;[7,;(7,;,7];,7)", Setting::Listed),
+            ("=> 7 |;f(7);= 7;const A\n= 7;const A: [7;[7];7 !;7,", Context::Plain),
+            (",7,;[7,;(7,;,7];,7)", Context::Listed),
         ];
         for (sources, expected) in
-            [(compared, Setting::Compared), (&calls, Setting::Compared)].into_iter().chain(others)
+            [(compared, Context::Compared), (&calls, Context::Compared)].into_iter().chain(others)
         {
-            sources.split(';').for_each(|it| assert_eq!(literals(it.as_bytes()), [(Integer(7), expected)], "{it}"));
+            for source in sources.split(';') {
+                assert_eq!(literals(source.as_bytes()), [(Integer(7), expected)], "{source}");
+            }
         }
     }
 
     #[test]
-    fn a_negative_number_has_the_setting_of_its_sign() {
-        assert_eq!(literals(b"a ==-7"), [(Integer(-7), Setting::Compared)]);
+    fn a_negative_number_has_the_context_of_its_sign() {
+        assert_eq!(literals(b"a ==-7"), [(Integer(-7), Context::Compared)]);
     }
 
     #[test]

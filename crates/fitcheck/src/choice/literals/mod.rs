@@ -1,4 +1,7 @@
-//! The literals in the tested package's source. Bugs often sit on them, where chance never lands.
+//! The literals in the tested package's source.
+//!
+//! A bug often depends on one of these values, as in `if x == 4242`, and a uniformly random value would never hit
+//! it.
 
 mod files;
 mod lex;
@@ -8,30 +11,37 @@ use std::hash::Hash;
 use std::sync::OnceLock;
 
 use super::Rng;
-use lex::{Literal, Setting};
+use lex::{Context, Literal};
 
 /// How many literals a draw looks at to find one within its bounds.
 const LOOKS: usize = 8;
 
 pub struct Literals {
     integers: Ranked<i128>,
+    /// Floats are stored as their bits, so that they can be hashed.
     floats: Ranked<u64>,
     chars: Ranked<char>,
     texts: Ranked<Vec<u8>>,
 }
 
-/// The most promising first, in tiers.
+/// The literals of one type, sorted into tiers with the most promising tier first.
+///
+/// The tiers are: compared literals, their neighbours, plain literals, their neighbours, and listed literals.
 struct Ranked<T> {
     values: Vec<T>,
+    /// The index in `values` at which each tier ends.
     tier_ends: Vec<usize>,
 }
 
 impl<T: Clone + Eq + Hash> Ranked<T> {
-    fn of(found: &[(Literal, Setting)], exact: impl Fn(&Literal) -> Option<T>, near: impl Fn(&T) -> Vec<T>) -> Self {
-        let (mut ranked, mut seen) = (Self { values: Vec::new(), tier_ends: Vec::new() }, HashSet::new());
-        for setting in [Setting::Compared, Setting::Plain, Setting::Listed] {
-            let own: Vec<T> = found.iter().filter(|it| it.1 == setting).filter_map(|it| exact(&it.0)).collect();
-            let neighbours = own.iter().filter(|_| setting != Setting::Listed).flat_map(&near).collect();
+    /// `exact` picks out the literals of this type, and `near` gives a literal's neighbours.
+    fn of(found: &[(Literal, Context)], exact: impl Fn(&Literal) -> Option<T>, near: impl Fn(&T) -> Vec<T>) -> Self {
+        let mut ranked = Self { values: Vec::new(), tier_ends: Vec::new() };
+        let mut seen = HashSet::new();
+        for context in [Context::Compared, Context::Plain, Context::Listed] {
+            let own: Vec<T> =
+                found.iter().filter(|(_, other)| *other == context).filter_map(|(literal, _)| exact(literal)).collect();
+            let neighbours = own.iter().filter(|_| context != Context::Listed).flat_map(&near).collect();
             for tier in [own, neighbours] {
                 ranked.values.extend(tier.into_iter().filter(|value| seen.insert(value.clone())));
                 ranked.tier_ends.push(ranked.values.len());
@@ -42,7 +52,7 @@ impl<T: Clone + Eq + Hash> Ranked<T> {
 }
 
 impl Literals {
-    /// They are read once in each process, when first needed.
+    /// Returns the tested package's literals. They are read once in each process, when first needed.
     pub fn of_package() -> &'static Self {
         static LITERALS: OnceLock<Literals> = OnceLock::new();
         LITERALS.get_or_init(|| Self::of_sources(files::sources()))
@@ -55,7 +65,7 @@ impl Literals {
 
     pub fn of_sources(sources: impl IntoIterator<Item = Vec<u8>>) -> Self {
         let found: Vec<_> = sources.into_iter().flat_map(|source| lex::literals(&source)).collect();
-        // The smallest numbers are tried in any case.
+        // Integers from -2 to 2 are left out, because every run tries them anyway.
         let integer = |literal: &Literal| match *literal {
             Literal::Integer(number) => Some(number).filter(|number| number.unsigned_abs() > 2),
             _ => None,
@@ -78,26 +88,46 @@ impl Literals {
     }
 }
 
-/// How far one run has come through the literals.
-pub struct Cursors {
+// Indexes into `LiteralCursors::turns`.
+const FLOAT_CURSOR: usize = 0;
+const CHAR_CURSOR: usize = 1;
+const WHOLE_TEXT_CURSOR: usize = 2;
+const EMBEDDED_TEXT_CURSOR: usize = 3;
+/// Integer ranges have a cursor for each width from 16 bytes down to 0. Otherwise a draw from a narrow range would
+/// use up the turn of a literal that only a wide range can hold.
+const FIRST_INTEGER_CURSOR: usize = 4;
+const CURSORS: usize = FIRST_INTEGER_CURSOR + 17;
+
+/// How a string literal is used in a generated string or list.
+#[derive(Clone, Copy)]
+pub enum TextUse {
+    /// The literal is the whole value.
+    Whole,
+    /// The literal has random elements around it.
+    Embedded,
+}
+
+/// One run's progress through the literals.
+pub struct LiteralCursors {
     load: fn() -> &'static Literals,
+    /// A random rotation of each tier, so that runs too short for a whole tier try different parts of it.
     offset: usize,
-    /// For floats, chars, texts alone and texts to embed; then for integers of each number of bytes: a narrow one must
-    /// not use up the turn of a literal that only a wide one can take.
-    turns: [usize; 21],
-    /// A draw has lately found that the most promising ones are not all tried yet.
+    /// How many literals each cursor has given.
+    turns: [usize; CURSORS],
+    /// Whether a recent draw found that the compared literals and their neighbours have not all been tried yet.
     pub are_behind: bool,
 }
 
-impl Cursors {
+impl LiteralCursors {
     pub fn new(load: fn() -> &'static Literals, seed: u64) -> Self {
-        Self { load, offset: Rng(seed).below(1 << 30), turns: [0; 21], are_behind: false }
+        Self { load, offset: Rng(seed).below(1 << 30), turns: [0; CURSORS], are_behind: false }
     }
 
-    /// Each in turn. A run that cannot try a whole tier starts it at a place of its own.
+    /// Returns the cursor's next literal. After the last literal, the cursor starts again.
     #[inline]
     fn next<T>(&mut self, ranked: &'static Ranked<T>, cursor: usize) -> Option<&'static T> {
-        let (turn, ends) = (self.turns[cursor] as u32, &ranked.tier_ends);
+        let turn = self.turns[cursor] as u32;
+        let ends = &ranked.tier_ends;
         let at = turn.checked_rem(ranked.values.len() as u32)? as usize;
         self.turns[cursor] += 1;
         self.are_behind |= self.turns[cursor] <= ends[1];
@@ -110,7 +140,8 @@ impl Cursors {
     }
 
     pub fn integer(&mut self, min: i128, max: i128) -> Option<i128> {
-        let (integers, cursor) = (&(self.load)().integers, 4 + (max.abs_diff(min).leading_zeros() / 8) as usize);
+        let integers = &(self.load)().integers;
+        let cursor = FIRST_INTEGER_CURSOR + (max.abs_diff(min).leading_zeros() / 8) as usize;
         let mut looks = 0;
         while looks < LOOKS {
             let value = *self.next(integers, cursor)?;
@@ -123,14 +154,18 @@ impl Cursors {
     }
 
     pub fn float(&mut self) -> Option<f64> {
-        self.next(&(self.load)().floats, 0).copied().map(f64::from_bits)
+        self.next(&(self.load)().floats, FLOAT_CURSOR).copied().map(f64::from_bits)
     }
 
     pub fn char(&mut self) -> Option<char> {
-        self.next(&(self.load)().chars, 1).copied()
+        self.next(&(self.load)().chars, CHAR_CURSOR).copied()
     }
 
-    pub fn text(&mut self, to_embed: bool) -> Option<&'static [u8]> {
-        self.next(&(self.load)().texts, 2 + usize::from(to_embed)).map(Vec::as_slice)
+    pub fn text(&mut self, text_use: TextUse) -> Option<&'static [u8]> {
+        let cursor = match text_use {
+            TextUse::Whole => WHOLE_TEXT_CURSOR,
+            TextUse::Embedded => EMBEDDED_TEXT_CURSOR,
+        };
+        self.next(&(self.load)().texts, cursor).map(Vec::as_slice)
     }
 }

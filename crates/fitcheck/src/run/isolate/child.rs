@@ -1,4 +1,5 @@
-//! The child's side: it goes through the test up to its property, and serves that.
+//! The child's side of isolation. The child runs the test until it reaches its property, and then runs the cases
+//! that the parent sends.
 
 use std::panic::resume_unwind;
 use std::process::{self, Command};
@@ -10,44 +11,52 @@ use std::{env, io, thread};
 
 use super::group;
 use super::wire::answer;
-use crate::run::case::{Cases, Fault, Stop};
-use crate::run::labels::{self, Mark};
+use crate::run::case::{CaseRunner, Fault, Stop};
+use crate::run::labels::{self, CaseLabel};
 use crate::run::test_id::TestId;
 use crate::run::{panics, premises, token};
 
-/// Holds the key of the property to serve, and the parent's process id.
+/// The variable that marks a process as a child. It holds the key of the property to serve, and the parent's
+/// process id.
 const VARIABLE: &str = "FITCHECK_CHILD_OF";
-/// For the destructors of what the test made before the property.
+/// How long a child may take at its end, to run the destructors of whatever the test made before the property.
 pub const LONGEST_TEARDOWN: Duration = Duration::from_secs(10);
 
-/// For the whole process, because a case may run a property on any thread.
+/// Whether the child is running a case. This is not a thread-local, because a case may start a nested property on
+/// any thread.
 static IS_IN_CASE: AtomicBool = AtomicBool::new(false);
 
 /// What this process does with a property that it meets.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum ProcessRole {
+    /// This process is not a child, and runs the property as usual.
     Parent,
-    /// The parent runs it.
+    /// This process is a child for another property of the same test. The parent runs this property.
     Skip,
+    /// This process is the child for this property.
     Serve,
-    /// It is part of a case, which is isolated already.
+    /// The property is nested in a case that this child is running, and so is isolated already.
     Nested,
 }
 
+/// Makes `command` start the child for this property.
 pub fn appoint(command: &mut Command, id: &TestId) {
     command.args(id.harness_arguments()).env(VARIABLE, format!("{} {}", id.key(), process::id()));
 }
 
-pub fn role(id: &TestId) -> Role {
+pub fn role(id: &TestId) -> ProcessRole {
     match env::var(VARIABLE).unwrap_or_default().split_once(' ') {
-        Some(_) if IS_IN_CASE.load(SeqCst) => Role::Nested,
-        Some((key, parent)) if is_parent(parent) && key == id.key() => Role::Serve,
-        Some((_, parent)) if is_parent(parent) => Role::Skip,
-        _ => Role::Parent,
+        Some(_) if IS_IN_CASE.load(SeqCst) => ProcessRole::Nested,
+        Some((key, parent)) if is_parent(parent) && key == id.key() => ProcessRole::Serve,
+        Some((_, parent)) if is_parent(parent) => ProcessRole::Skip,
+        _ => ProcessRole::Parent,
     }
 }
 
-/// A test program that a case starts inherits the variable, and must not skip its properties.
+/// Returns whether `process` is the id of this process's parent.
+///
+/// If a case starts another test program, that program inherits the variable too. It is not a child in this sense,
+/// and must not skip its properties.
 #[cfg(unix)]
 fn is_parent(process: &str) -> bool {
     process.parse() == Ok(std::os::unix::process::parent_id())
@@ -58,11 +67,15 @@ fn is_parent(_: &str) -> bool {
     true
 }
 
-pub fn serve(cases: &mut Cases) -> ! {
+/// Runs the cases that arrive on stdin, and answers each, until the parent closes stdin.
+pub fn serve(cases: &mut CaseRunner) -> ! {
     let (sender, requests) = mpsc::channel();
-    // This ends the child with its parent, even in the middle of an endless case.
+    // A separate thread reads stdin, so that the child ends with its parent even during an endless case.
     thread::spawn(move || {
-        io::stdin().lines().map_while(Result::ok).for_each(move |line| drop(sender.send(line)));
+        for line in io::stdin().lines().map_while(Result::ok) {
+            let _ = sender.send(line);
+        }
+        drop(sender);
         if !IS_IN_CASE.load(SeqCst) {
             thread::sleep(LONGEST_TEARDOWN);
         }
@@ -76,14 +89,14 @@ pub fn serve(cases: &mut Cases) -> ! {
         IS_IN_CASE.store(false, SeqCst);
         report(result);
     }
-    // This drops the test's fixtures, and runs none of its code after the property.
+    // Unwinding drops the test's fixtures, and skips the test's code after the property.
     resume_unwind(Box::new("the parent has no more cases"))
 }
 
 fn report(result: Result<(), Stop>) {
     print!("{}", panics::take_swallowed());
-    for Mark { label, applies, required_percent } in labels::take_marks() {
-        let percent = required_percent.map(|it| it.to_string()).unwrap_or_default();
+    for CaseLabel { label, applies, required_percent } in labels::take_marks() {
+        let percent = required_percent.map(|percent| percent.to_string()).unwrap_or_default();
         answer(&["label", &label, &applies.to_string(), &percent]);
     }
     for premise in premises::take() {

@@ -1,4 +1,5 @@
-//! On Unix a child leads a process group, so that what its cases start can be ended with it.
+//! Process groups. On Unix each child leads its own group, so that any processes which its cases start can be ended
+//! with it.
 
 #![allow(unsafe_code, reason = "the standard library cannot signal a group")]
 
@@ -17,9 +18,9 @@ pub fn kill(leader: u32) {
     unsafe extern "C" {
         fn kill(process: c_int, signal: c_int) -> c_int;
     }
-    // Negated, 0 and 1 would name other processes.
+    // `kill` gives 0 and -1 special meanings, and would signal other processes.
     if let Ok(leader @ 2..) = c_int::try_from(leader) {
-        // SAFETY: it takes only numbers.
+        // SAFETY: `kill` takes only numbers, and touches no memory.
         unsafe { kill(-leader, SIGKILL) };
     }
 }

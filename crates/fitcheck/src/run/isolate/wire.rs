@@ -1,4 +1,5 @@
-//! A child's answers: lines that start with a mark, among whatever else it prints.
+//! The format of a child's answers. An answer starts with a marker, which sets it apart from whatever else the
+//! child prints.
 
 use std::io::{self, Write};
 
@@ -6,14 +7,15 @@ use crate::run::token;
 
 const MARK: &str = "\u{1}fitcheck ";
 
-/// Each field goes as the numbers of its bytes, so that it can hold any text.
+/// Prints an answer. Each field is written as the numbers of its bytes, so a field can hold any text.
 pub fn answer(fields: &[&str]) {
     let fields: Vec<String> =
         fields.iter().map(|field| token::encode(&field.bytes().map(i128::from).collect::<Vec<_>>())).collect();
     let _ = io::stdout().write_all(format!("{MARK}{}\n", fields.join(" ")).as_bytes());
 }
 
-/// What the case printed on this line, and the fields of any answer.
+/// Splits a line of the child's output into what the case printed, and the fields of the answer if the line has
+/// one.
 pub fn split(line: &str) -> (&str, Option<Vec<String>>) {
     let Some((printed, answer)) = line.split_once(MARK) else { return (line, None) };
     let bytes = |field| token::decode(field).unwrap_or_default().into_iter().map(|byte| byte as u8).collect::<Vec<_>>();

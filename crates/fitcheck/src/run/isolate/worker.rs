@@ -11,15 +11,16 @@ use super::{child, group, wire};
 use crate::run::test_id::TestId;
 
 const LONGEST_START: Duration = Duration::from_secs(60);
-/// A process that the child started may keep the pipe open, so the child is looked at this often.
+/// How often the parent checks whether the child has ended. The end of the pipe is no sure sign, because a process
+/// that the child started may keep the pipe open.
 const LOOK_EVERY: Duration = Duration::from_millis(10);
-/// The wait for the last words of a child that has ended.
+/// How long the parent waits for the remaining output of a child that has ended.
 const LONGEST_DRAIN: Duration = Duration::from_millis(500);
 const KEPT_LINES: usize = 200;
 const LONGEST_LINE: u64 = 1 << 24;
 
-/// Why no answer came.
-pub enum Silence {
+/// Why the child gave no answer.
+pub enum NoAnswer {
     Ended(ExitStatus),
     TimedOut,
 }
@@ -28,7 +29,7 @@ pub struct Worker {
     process: Child,
     status: Option<ExitStatus>,
     lines: Receiver<String>,
-    /// The last that the present case printed.
+    /// The last lines that the current case printed.
     output: VecDeque<String>,
 }
 
@@ -43,34 +44,46 @@ impl Drop for Worker {
 }
 
 impl Worker {
+    /// Starts a child, and waits until it has reached the property.
     pub fn start(id: &TestId) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let mut command = Command::new(std::env::current_exe()?);
         child::appoint(&mut command, id);
         group::lead(&mut command);
         let process = command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        // The command holds the pipe's writing end. If that stayed open here, reading would never end.
         drop(command);
         let (sender, lines) = mpsc::sync_channel(KEPT_LINES);
         thread::spawn(move || {
-            let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
-            while io::Read::take(&mut reader, LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0)
-                && sender.send(String::from_utf8_lossy(&std::mem::take(&mut line)).into_owned()).is_ok()
-            {}
+            let mut reader = BufReader::new(reader);
+            let mut line = Vec::new();
+            while let Ok(1..) = io::Read::take(&mut reader, LONGEST_LINE).read_until(b'\n', &mut line) {
+                if sender.send(String::from_utf8_lossy(&std::mem::take(&mut line)).into_owned()).is_err() {
+                    break;
+                }
+            }
         });
         let mut worker = Self { process, status: None, lines, output: VecDeque::new() };
-        let (answer, output) = (worker.next_answer(Instant::now() + LONGEST_START), worker.take_output());
-        answer.map(|_| worker).map_err(|_| io::Error::other(format!("it did not reach the property:\n{output}")))
+        let answer = worker.next_answer(Instant::now() + LONGEST_START);
+        let output = worker.take_output();
+        match answer {
+            Ok(_) => Ok(worker),
+            Err(_) => Err(io::Error::other(format!("it did not reach the property:\n{output}"))),
+        }
     }
 
     pub fn send(&mut self, choices: &str) {
-        let _ = self.process.stdin.as_mut().map(|stdin| stdin.write_all(format!("{choices}\n").as_bytes()));
+        if let Some(stdin) = &mut self.process.stdin {
+            // If the child has ended, `next_answer` reports that.
+            let _ = stdin.write_all(format!("{choices}\n").as_bytes());
+        }
     }
 
     pub fn take_output(&mut self) -> String {
         self.output.drain(..).collect()
     }
 
-    pub fn next_answer(&mut self, mut deadline: Instant) -> Result<Vec<String>, Silence> {
+    pub fn next_answer(&mut self, mut deadline: Instant) -> Result<Vec<String>, NoAnswer> {
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             match self.lines.recv_timeout(left.min(LOOK_EVERY)) {
                 Ok(line) => {
@@ -88,10 +101,11 @@ impl Worker {
                 && let Ok(Some(status)) = self.process.try_wait()
             {
                 group::kill(self.process.id());
-                (self.status, deadline) = (Some(status), Instant::now() + LONGEST_DRAIN);
+                self.status = Some(status);
+                deadline = Instant::now() + LONGEST_DRAIN;
             }
         }
-        Err(self.status.map_or(Silence::TimedOut, Silence::Ended))
+        Err(self.status.map_or(NoAnswer::TimedOut, NoAnswer::Ended))
     }
 
     fn keep(&mut self, printed: &str) {
@@ -101,7 +115,7 @@ impl Worker {
         self.output.push_back(printed.to_owned());
     }
 
-    /// Lets a child that is between cases unwind.
+    /// Tells an idle child that no more cases will come, and waits while it drops the test's fixtures.
     pub fn dismiss(mut self) {
         drop(self.process.stdin.take());
         let _ = self.next_answer(Instant::now() + child::LONGEST_TEARDOWN);

@@ -1,22 +1,25 @@
-//! How long the parent waits for a case. Shrinking a hang meets many more, so it cannot wait in full for each.
+//! How long the parent waits for a case.
+//!
+//! Shrinking a hang meets many more hangs, and waiting the full time for each would take too long. So the limit
+//! drops after the first hang.
 
 use std::time::Duration;
 
-/// Once a case has hung, others get only this beyond twice the slowest that ended.
+/// After a hang, a case's limit is this plus twice the time of the slowest case that ended.
 const SHORTEST_LIMIT: Duration = Duration::from_millis(200);
 
-pub struct Patience {
+pub struct TimeLimit {
     pub full: Duration,
     slowest: Duration,
     has_hung: bool,
 }
 
-impl Patience {
+impl TimeLimit {
     pub fn new(full: Duration) -> Self {
         Self { full, slowest: Duration::ZERO, has_hung: false }
     }
 
-    pub fn limit(&self) -> Duration {
+    pub fn current(&self) -> Duration {
         if self.has_hung { self.full.min(SHORTEST_LIMIT + 2 * self.slowest) } else { self.full }
     }
 
@@ -28,6 +31,7 @@ impl Patience {
         self.slowest = self.slowest.max(after);
     }
 
+    /// Goes back to the full limit, until the next hang.
     pub fn restore(&mut self) {
         self.has_hung = false;
     }
@@ -39,20 +43,20 @@ mod tests {
 
     #[test]
     fn after_a_hang_the_wait_follows_the_slowest_case() {
-        let ended = |milliseconds| move |it: &mut Patience| it.note_end(Duration::from_millis(milliseconds));
-        let events: [&dyn Fn(&mut Patience); 7] = [
+        let ended = |milliseconds| move |limit: &mut TimeLimit| limit.note_end(Duration::from_millis(milliseconds));
+        let events: [&dyn Fn(&mut TimeLimit); 7] = [
             &ended(50),
-            &Patience::note_hang,
+            &TimeLimit::note_hang,
             &ended(10),
             &ended(300),
-            &Patience::restore,
-            &Patience::note_hang,
+            &TimeLimit::restore,
+            &TimeLimit::note_hang,
             &ended(900),
         ];
-        let mut patience = Patience::new(Duration::from_secs(1));
+        let mut limit = TimeLimit::new(Duration::from_secs(1));
         let limits = events.map(|event| {
-            event(&mut patience);
-            patience.limit().as_millis()
+            event(&mut limit);
+            limit.current().as_millis()
         });
         assert_eq!(limits, [1000, 300, 300, 800, 1000, 800, 1000]);
     }
