@@ -1,4 +1,4 @@
-//! The bounds that a derived `Arbitrary` needs.
+//! Works out the `where` bounds that a derived `Arbitrary` needs.
 
 use proc_macro2::Ident;
 use quote::ToTokens;
@@ -7,16 +7,19 @@ use syn::{DeriveInput, GenericArgument, PathArguments, Result, Token, Type, Wher
 
 use crate::mentions;
 
-/// Every cycle of types passes through one of these.
+/// The standard types that hold their contents behind a pointer. A recursive type is assumed to recurse through one
+/// of these.
 const POINTERS: [&str; 11] =
     ["Box", "Rc", "Arc", "Vec", "VecDeque", "LinkedList", "BinaryHeap", "BTreeSet", "BTreeMap", "HashSet", "HashMap"];
+/// The standard types that hold their contents inline.
 const WRAPPERS: [&str; 6] = ["Option", "Result", "Cell", "RefCell", "Mutex", "RwLock"];
 
 pub fn is_standard(name: &Ident) -> bool {
     POINTERS.iter().chain(&WRAPPERS).chain(&["String"]).any(|known| name == known)
 }
 
-/// Those of `#[bound(…)]`, or else those that the `drawn` types call for.
+/// Returns the bounds given in `#[bound(…)]`. Without that attribute, it infers them from the `drawn` types: those
+/// of the fields that have no `#[from]`.
 pub fn of(item: &DeriveInput, drawn: &[Type]) -> Result<Vec<WherePredicate>> {
     if let Some(given) = item.attrs.iter().find(|attribute| attribute.path().is_ident("bound")) {
         return Ok(given
@@ -26,8 +29,17 @@ pub fn of(item: &DeriveInput, drawn: &[Type]) -> Result<Vec<WherePredicate>> {
     }
     let parameters = item.generics.type_params().map(|parameter| &parameter.ident).collect();
     let mut inference = Inference { name: &item.ident, parameters, bounds: Vec::new() };
-    drawn.iter().for_each(|ty| inference.require(ty, false));
+    for ty in drawn {
+        inference.require(ty, Storage::Inline);
+    }
     Ok(inference.bounds)
+}
+
+/// Where a value lies within the type that is being derived.
+#[derive(Clone, Copy, PartialEq)]
+enum Storage {
+    Inline,
+    BehindPointer,
 }
 
 struct Inference<'a> {
@@ -37,34 +49,43 @@ struct Inference<'a> {
 }
 
 impl Inference<'_> {
-    /// A bound on a type that leads back to the one being derived would never be met. Behind a
-    /// pointer any type might, so there the bounds go on its arguments.
-    fn require(&mut self, ty: &Type, is_behind_pointer: bool) {
+    /// Adds the bounds under which `ty` is `Arbitrary`.
+    ///
+    /// If `ty` leads back to the type that is being derived, the compiler could never prove `ty: Arbitrary`. Any
+    /// type behind a pointer might lead back, so there the bounds go on the type's arguments instead.
+    fn require(&mut self, ty: &Type, storage: Storage) {
         if !mentions(ty.to_token_stream(), &|word| self.parameters.contains(&word)) {
             return;
         }
         match ty {
             Type::Path(path) if path.qself.is_none() && !self.parameters.contains(&&path.path.segments[0].ident) => {
-                path.path.segments.last().into_iter().for_each(|last| self.require_named(ty, last, is_behind_pointer));
+                if let Some(last) = path.path.segments.last() {
+                    self.require_named(ty, last, storage);
+                }
             }
-            Type::Tuple(tuple) => tuple.elems.iter().for_each(|part| self.require(part, is_behind_pointer)),
+            Type::Tuple(tuple) => {
+                for part in &tuple.elems {
+                    self.require(part, storage);
+                }
+            }
             Type::Array(syn::TypeArray { elem, .. })
             | Type::Slice(syn::TypeSlice { elem, .. })
             | Type::Group(syn::TypeGroup { elem, .. })
-            | Type::Paren(syn::TypeParen { elem, .. }) => self.require(elem, is_behind_pointer),
+            | Type::Paren(syn::TypeParen { elem, .. }) => self.require(elem, storage),
             _ => self.bounds.push(parse_quote!(#ty: ::fitcheck::Arbitrary)),
         }
     }
 
-    fn require_named(&mut self, ty: &Type, last: &syn::PathSegment, is_behind_pointer: bool) {
+    /// Does the work of [`Self::require`] for a type such as `Vec<T>`. `last` is the last segment of its path.
+    fn require_named(&mut self, ty: &Type, last: &syn::PathSegment, storage: Storage) {
         let PathArguments::AngleBracketed(list) = &last.arguments else { return };
         let arguments: Vec<&Type> = list
             .args
             .iter()
-            .filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None })
+            .filter_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
             .collect();
-        let (name, recurses) =
-            (last.ident.to_string(), mentions(ty.to_token_stream(), &|word| word == self.name || word == "Self"));
+        let name = last.ident.to_string();
+        let recurses = mentions(ty.to_token_stream(), &|word| word == self.name || word == "Self");
         match (name.as_str(), arguments.first()) {
             _ if name == "PhantomData" || last.ident == *self.name => return,
             ("BTreeSet" | "BTreeMap" | "BinaryHeap", Some(key)) => {
@@ -73,11 +94,18 @@ impl Inference<'_> {
             ("HashSet" | "HashMap", Some(key)) => {
                 self.bounds.push(parse_quote!(#key: ::core::cmp::Eq + ::core::hash::Hash))
             }
-            _ if is_standard(&last.ident) || recurses || is_behind_pointer && !name.starts_with("Range") => {}
-            _ => return self.bounds.push(parse_quote!(#ty: ::fitcheck::Arbitrary)),
+            // A range needs more of its argument than `Arbitrary`, so its bound stays on the whole type.
+            _ if is_standard(&last.ident)
+                || recurses
+                || storage == Storage::BehindPointer && !name.starts_with("Range") => {}
+            _ => {
+                self.bounds.push(parse_quote!(#ty: ::fitcheck::Arbitrary));
+                return;
+            }
         }
-        arguments
-            .into_iter()
-            .for_each(|inner| self.require(inner, is_behind_pointer || POINTERS.contains(&name.as_str())));
+        let storage = if POINTERS.contains(&name.as_str()) { Storage::BehindPointer } else { storage };
+        for argument in arguments {
+            self.require(argument, storage);
+        }
     }
 }

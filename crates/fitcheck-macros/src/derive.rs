@@ -1,4 +1,4 @@
-//! `#[derive(Arbitrary)]`.
+//! The expansion of `#[derive(Arbitrary)]`.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -7,16 +7,24 @@ use syn::{Data, DeriveInput, Error, Expr, Field, Fields, LitInt, Result, Type, V
 
 use crate::{argument_of, mentions};
 
-/// Without weights of the user's, a variant that recurses is this much likelier, so that trees grow.
+/// The weight of a variant that recurses, if the user gave no weights. Other variants get 1, so trees tend to grow.
 const BRANCH_WEIGHT: u32 = 2;
+
+/// The generated bodies of the two methods of `Arbitrary`, for a type or for one variant.
+struct Bodies {
+    arbitrary: TokenStream,
+    ends_within: TokenStream,
+}
 
 pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     let name = item.ident.clone();
-    if let Some(attribute) = item.attrs.iter().find(|it| it.path().is_ident("from") || it.path().is_ident("weight")) {
+    if let Some(attribute) =
+        item.attrs.iter().find(|attribute| attribute.path().is_ident("from") || attribute.path().is_ident("weight"))
+    {
         return Err(Error::new_spanned(attribute, "`#[from]` goes on a field, and `#[weight]` on a variant"));
     }
     let mut drawn = Vec::new();
-    let (arbitrary, ends_within) = match &item.data {
+    let Bodies { arbitrary, ends_within } = match &item.data {
         Data::Struct(data) => construct(quote!(Self), &data.fields, &mut drawn)?,
         Data::Enum(data) => choose(&name, data.variants.iter().collect(), &mut drawn)?,
         Data::Union(data) => {
@@ -41,23 +49,28 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     })
 }
 
-/// A name that the user's generators cannot see. The underscore keeps it from being reported as unused.
+/// Makes a name that the user's generator expressions cannot see. The leading underscore avoids a warning if the
+/// name is unused.
 fn local(name: &str) -> Ident {
     Ident::new(&format!("_{name}"), Span::mixed_site())
 }
 
-/// The bodies of `arbitrary` and of `ends_within`. `drawn` gains the types that must be `Arbitrary`.
-fn construct(path: TokenStream, fields: &Fields, drawn: &mut Vec<Type>) -> Result<(TokenStream, TokenStream)> {
+/// Generates the code for a struct or one variant. It adds to `drawn` each field type that must be `Arbitrary`.
+fn construct(path: TokenStream, fields: &Fields, drawn: &mut Vec<Type>) -> Result<Bodies> {
     let (source, boxes) = (local("source"), local("boxes"));
-    let (mut values, mut ends) = (Vec::new(), vec![quote!(true)]);
+    let mut values = Vec::new();
+    let mut ends = vec![quote!(true)];
     for (Field { attrs, ty, .. }, member) in fields.iter().zip(fields.members()) {
         if let Some(weight) = attrs.iter().find(|attribute| attribute.path().is_ident("weight")) {
             return Err(Error::new_spanned(weight, "`#[weight]` goes on a variant, not on a field"));
         }
         let generator = match argument_of::<Expr>(attrs, "from")? {
             Some(generator) => {
-                // Nothing tells whether the generator can end, so a field that might recurse is taken to.
-                ends.extend(may_recurse(ty).then(|| quote!(#boxes > 0)));
+                // The macro cannot see what the generator makes. So if the field's type might recurse, it is
+                // assumed to need a box.
+                if may_recurse(ty) {
+                    ends.push(quote!(#boxes > 0));
+                }
                 quote_spanned!(generator.span()=> ::fitcheck::__private::generator_of::<#ty, _>(#generator))
             }
             None => {
@@ -68,21 +81,24 @@ fn construct(path: TokenStream, fields: &Fields, drawn: &mut Vec<Type>) -> Resul
         };
         values.push(quote_spanned!(ty.span()=> #member: ::fitcheck::Source::draw(#source, #generator)));
     }
-    Ok((quote!(#path { #(#values),* }), quote!(#(#ends)&&*)))
+    Ok(Bodies { arbitrary: quote!(#path { #(#values),* }), ends_within: quote!(#(#ends)&&*) })
 }
 
-/// Whether it holds a type of the user's inside another.
+/// Returns whether a type is generic and mentions one of the user's types, as `Box<Expr>` does.
 fn may_recurse(ty: &Type) -> bool {
     let is_users = |word: &Ident| word.to_string().starts_with(char::is_uppercase) && !crate::bounds::is_standard(word);
     ty.to_token_stream().to_string().contains('<') && mentions(ty.to_token_stream(), &is_users)
 }
 
-fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Result<(TokenStream, TokenStream)> {
-    let given = variants
-        .iter()
-        .map(|variant| argument_of::<LitInt>(&variant.attrs, "weight")?.map(|it| it.base10_parse::<u32>()).transpose());
+/// Generates the code for an enum. It adds to `drawn` each field type that must be `Arbitrary`.
+fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Result<Bodies> {
+    let given = variants.iter().map(|variant| {
+        argument_of::<LitInt>(&variant.attrs, "weight")?.map(|weight| weight.base10_parse::<u32>()).transpose()
+    });
     let given = given.collect::<Result<Vec<_>>>()?;
-    let (mut weights, mut values, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+    let mut weights = Vec::new();
+    let mut values = Vec::new();
+    let mut ends = Vec::new();
     for (Variant { attrs, ident, fields, .. }, weight) in
         variants.into_iter().zip(&given).filter(|(_, weight)| **weight != Some(0))
     {
@@ -91,9 +107,9 @@ fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Resul
         }
         let recurses = mentions(fields.to_token_stream(), &|word| word == name || word == "Self");
         weights.push(weight.unwrap_or(if recurses && given.iter().all(Option::is_none) { BRANCH_WEIGHT } else { 1 }));
-        let (value, end) = construct(quote!(Self::#ident), fields, drawn)?;
-        values.push(value);
-        ends.push(end);
+        let bodies = construct(quote!(Self::#ident), fields, drawn)?;
+        values.push(bodies.arbitrary);
+        ends.push(bodies.ends_within);
     }
     if weights.is_empty() {
         return Err(Error::new_spanned(name, "`Arbitrary` needs a variant whose weight is above 0"));
@@ -107,5 +123,5 @@ fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Resul
             _ => ::core::unreachable!(),
         }
     };
-    Ok((arbitrary, quote!(#((#ends))||*)))
+    Ok(Bodies { arbitrary, ends_within: quote!(#((#ends))||*) })
 }

@@ -1,4 +1,4 @@
-//! The macros of `fitcheck`. They only translate: the logic is in that crate.
+//! The macros of `fitcheck`. They only expand to calls into that crate, which holds all the logic.
 
 mod bounds;
 mod derive;
@@ -9,7 +9,7 @@ mod tests;
 use proc_macro::TokenStream;
 use proc_macro2::{Ident, TokenTree};
 
-/// Makes a function a test that must pass for every input.
+/// Turns a function into a test that must pass for every input.
 ///
 /// ```text
 /// #[property(cases = 10_000)]
@@ -19,12 +19,12 @@ use proc_macro2::{Ident, TokenTree};
 /// }
 /// ```
 ///
-/// - Each argument gets its type's usual values, or those of the generator in its `#[from(…)]`.
-///   It may be a reference, such as `&str` or `&[u8]`.
-/// - The function returns `()`, a `bool` or a `Result`.
-/// - Each `#[example(…)]` below the attribute gives arguments that are always tried, first.
-/// - The settings are those of `Runner`: `cases`, `seed`, `seconds`, `size`, `discard_ratio`,
-///   `shrinks`, `exhaustive`, `exhaustive_depth`, `timeout`, and `isolate`, which takes no value.
+/// - Each argument gets values from its type's default generator, or from the generator in its `#[from(…)]`. An
+///   argument may be a reference, such as `&str` or `&[u8]`.
+/// - The function returns `()`, a `bool` or a `Result`. A panic, `false` or an `Err` is a failure.
+/// - Each `#[example(…)]` gives arguments that are tried before any others. It must stand below `#[property]`.
+/// - The settings are those of `Runner`: `cases`, `seed`, `seconds`, `size`, `discard_ratio`, `shrinks`,
+///   `exhaustive`, `exhaustive_depth`, `timeout` and `isolate`. `isolate` takes no value.
 /// - An `async` function runs on `fitcheck::block_on`, or on the function that `executor = …` names.
 #[proc_macro_attribute]
 pub fn property(settings: TokenStream, function: TokenStream) -> TokenStream {
@@ -43,15 +43,16 @@ pub fn property(settings: TokenStream, function: TokenStream) -> TokenStream {
 /// ```
 ///
 /// - `#[from(…)]` gives a field its own generator.
-/// - `#[weight(N)]` makes a variant N times as likely as one without. With 0 it is never made.
-/// - `#[bound(T: Arbitrary + Ord)]` on the type takes the place of the inferred bounds.
-/// - Shrinking prefers earlier variants, and those that do not recurse.
+/// - `#[weight(N)]` makes a variant N times as likely as a variant without a weight. A variant of weight 0 is never
+///   made.
+/// - `#[bound(T: Arbitrary + Ord)]` on the type replaces the inferred bounds.
+/// - Shrinking prefers earlier variants, and variants that do not recurse.
 #[proc_macro_derive(Arbitrary, attributes(bound, from, weight))]
 pub fn derive_arbitrary(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(derive::expand).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// The argument of the one attribute of this name, if there is one.
+/// Parses the argument of the attribute that has this name, if there is one. A second such attribute is an error.
 fn argument_of<T: syn::parse::Parse>(attributes: &[syn::Attribute], name: &str) -> syn::Result<Option<T>> {
     let mut named = attributes.iter().filter(|attribute| attribute.path().is_ident(name));
     match (named.next(), named.next()) {
@@ -60,6 +61,7 @@ fn argument_of<T: syn::parse::Parse>(attributes: &[syn::Attribute], name: &str) 
     }
 }
 
+/// Returns whether the tokens hold, at any depth, an identifier that `is_sought` accepts.
 fn mentions(tokens: proc_macro2::TokenStream, is_sought: &dyn Fn(&Ident) -> bool) -> bool {
     tokens.into_iter().any(|tree| match tree {
         TokenTree::Ident(word) => is_sought(&word),

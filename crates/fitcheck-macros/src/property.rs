@@ -1,4 +1,4 @@
-//! `#[property]`.
+//! The expansion of `#[property]`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -24,10 +24,12 @@ const SETTINGS: [&str; 11] = [
 ];
 
 struct Argument {
-    /// As reports show it.
+    /// The argument's name or pattern, as reports show it.
     name: String,
+    /// The variable that holds the argument's value in the generated code.
     variable: Ident,
     ty: Type,
+    /// The generator in the argument's `#[from(…)]`.
     generator: Option<Expr>,
 }
 
@@ -35,8 +37,8 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
     let mut function: ItemFn =
         syn::parse2(function).map_err(|error| Error::new(error.span(), "`#[property]` goes on a function"))?;
     check_signature(&function.sig)?;
-    let (runner, executor) = runner(settings)?;
-    // What each call of the function is wrapped in.
+    let Settings { runner, executor } = settings_of(settings)?;
+    // Each call of the function is passed to `finish`, which runs the future if the function is async.
     let finish = match (function.sig.asyncness, executor) {
         (Some(_), executor) => executor.map_or(quote!(::fitcheck::block_on), |executor| quote!((#executor))),
         (None, Some(executor)) => return Err(Error::new_spanned(executor, "only an `async` property has an executor")),
@@ -50,10 +52,11 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
         .map(|(at, input)| argument(at, input))
         .collect::<Result<Vec<_>>>()?;
     let name = function.sig.ident.clone();
-    // Under its own name, it would hide a function of that name that it tests.
+    // The function is renamed. Under its own name, it would hide a tested function of the same name.
     function.sig.ident = Ident::new("__property", name.span());
 
-    let (mut examples, mut outer) = (Vec::new(), Vec::new());
+    let mut examples = Vec::new();
+    let mut outer = Vec::new();
     for attribute in std::mem::take(&mut function.attrs) {
         if attribute.path().is_ident("example") {
             examples.push(example(&attribute, &arguments, &finish)?);
@@ -66,13 +69,15 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
         }
     }
 
-    // Nested pairs have no limit on their number.
+    // The generators are nested as pairs, `(a, (b, c))`, because a flat tuple could have at most 12.
     let generators = arguments.iter().rev().map(generator).reduce(|rest, first| quote!((#first, #rest)));
     let pattern = |prefix: TokenStream| {
         let variables = arguments.iter().rev().map(|Argument { variable, .. }| quote!(#prefix #variable));
         variables.reduce(|rest, first| quote!((#first, #rest)))
     };
-    let (borrowed, owned, lines) = (pattern(quote!()), pattern(quote!(mut)), lines(&arguments));
+    let borrowed = pattern(quote!());
+    let owned = pattern(quote!(mut));
+    let lines = lines(&arguments);
     let passed = arguments.iter().map(|Argument { variable, ty, generator, .. }| {
         let mut variable = variable.clone();
         variable.set_span(variable.span().located_at(generator.as_ref().map_or(ty.span(), Spanned::span)));
@@ -103,7 +108,9 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
 
 fn check_signature(signature: &Signature) -> Result<()> {
     let refuse = |tokens: &dyn ToTokens, message| Err(Error::new_spanned(tokens, message));
-    if let Some(parameter) = signature.generics.params.iter().find(|it| !matches!(it, syn::GenericParam::Lifetime(_))) {
+    if let Some(parameter) =
+        signature.generics.params.iter().find(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_)))
+    {
         refuse(parameter, "a property cannot be generic: name the types to test")
     } else if signature.inputs.is_empty() {
         refuse(&signature.ident, "a property needs an argument; without one, use `#[test]`")
@@ -112,12 +119,20 @@ fn check_signature(signature: &Signature) -> Result<()> {
     }
 }
 
-/// The runner, and any executor.
-fn runner(settings: TokenStream) -> Result<(TokenStream, Option<Expr>)> {
+/// What the arguments of `#[property(…)]` ask for.
+struct Settings {
+    /// An expression that makes the `Runner`.
+    runner: TokenStream,
+    executor: Option<Expr>,
+}
+
+fn settings_of(settings: TokenStream) -> Result<Settings> {
     let malformed = |span| Error::new(span, "write settings as `name = value`, such as `cases = 100`");
     let settings =
         Punctuated::<Meta, Token![,]>::parse_terminated.parse2(settings).map_err(|error| malformed(error.span()))?;
-    let (mut runner, mut executor, mut given) = (quote!(::fitcheck::Runner::new()), None, Vec::new());
+    let mut runner = quote!(::fitcheck::Runner::new());
+    let mut executor = None;
+    let mut given = Vec::new();
     for setting in settings {
         let (path, value) = match setting {
             Meta::NameValue(MetaNameValue { path, .. }) if path.is_ident("isolate") => {
@@ -128,35 +143,37 @@ fn runner(settings: TokenStream) -> Result<(TokenStream, Option<Expr>)> {
             other => return Err(malformed(other.span())),
         };
         let name = path.to_token_stream().to_string();
-        let is_exhaustive = |name: &str| name.starts_with("exhaustive");
-        let clashes = |other: &&String| {
-            [(&name, *other), (*other, &name)]
-                .iter()
-                .any(|(a, b)| is_exhaustive(a) && (is_exhaustive(b) || *b == "cases"))
-        };
-        let complaint = if !SETTINGS.contains(&name.as_str()) {
-            format!("`{name}` is no setting; there are {}", SETTINGS.join(", "))
-        } else if given.contains(&name) {
-            format!("`{name}` is set twice")
-        } else if let Some(other) = given.iter().find(clashes) {
-            format!("`{name}` cannot be used with `{other}`")
-        } else if matches!(name.as_str(), "cases" | "seconds" | "timeout") && value.to_token_stream().to_string() == "0"
-        {
-            format!("`{name}` must be above 0")
+        if let Some(complaint) = complaint_about(&name, value.as_ref(), &given) {
+            return Err(Error::new_spanned(path, complaint));
+        }
+        if name == "executor" {
+            executor = value;
         } else {
-            if name == "executor" {
-                executor = value;
-            } else {
-                runner.extend(quote!(.#path(#value)));
-            }
-            given.push(name);
-            continue;
-        };
-        return Err(Error::new_spanned(path, complaint));
+            runner.extend(quote!(.#path(#value)));
+        }
+        given.push(name);
     }
-    Ok((runner, executor))
+    Ok(Settings { runner, executor })
 }
 
+/// Returns what is wrong with a setting, if anything is. `given` holds the names of the settings before it.
+fn complaint_about(name: &str, value: Option<&Expr>, given: &[String]) -> Option<String> {
+    let is_exhaustive = |name: &str| name.starts_with("exhaustive");
+    let excludes = |a: &str, b: &str| is_exhaustive(a) && (is_exhaustive(b) || b == "cases");
+    if !SETTINGS.contains(&name) {
+        Some(format!("`{name}` is no setting; there are {}", SETTINGS.join(", ")))
+    } else if given.iter().any(|other| other == name) {
+        Some(format!("`{name}` is set twice"))
+    } else if let Some(other) = given.iter().find(|other| excludes(name, other) || excludes(other, name)) {
+        Some(format!("`{name}` cannot be used with `{other}`"))
+    } else if matches!(name, "cases" | "seconds" | "timeout") && value.to_token_stream().to_string() == "0" {
+        Some(format!("`{name}` must be above 0"))
+    } else {
+        None
+    }
+}
+
+/// Reads one argument of the function, and removes its `#[from]` attribute.
 fn argument(position: usize, input: &mut FnArg) -> Result<Argument> {
     let FnArg::Typed(typed) = input else { return Err(Error::new_spanned(input, "a property cannot take `self`")) };
     if let Type::ImplTrait(ty) = &*typed.ty {
@@ -169,7 +186,7 @@ fn argument(position: usize, input: &mut FnArg) -> Result<Argument> {
         pattern => pattern.to_token_stream().to_string().replace(" ,", ",").replace("mut ", ""),
     };
     let mut ty = &*typed.ty;
-    // A type from `macro_rules!` comes wrapped.
+    // A type that came from a `macro_rules!` fragment is wrapped in an invisible group.
     while let Type::Group(group) = ty {
         ty = &group.elem;
     }
@@ -181,12 +198,13 @@ fn argument(position: usize, input: &mut FnArg) -> Result<Argument> {
     })
 }
 
+/// Returns the expression for an argument's generator. A reference gets the generator of its owned type.
 fn generator(Argument { ty, generator, .. }: &Argument) -> TokenStream {
     let owned = match ty {
         Type::Reference(reference) => match &*reference.elem {
             Type::Slice(syn::TypeSlice { elem, .. }) => quote!(::std::vec::Vec<#elem>),
             Type::Path(path) if path.path.is_ident("str") => quote!(::std::string::String),
-            Type::Path(path) if path.path.segments.last().is_some_and(|it| it.ident == "Path") => {
+            Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Path") => {
                 quote!(::std::path::PathBuf)
             }
             other => quote!(#other),
@@ -196,13 +214,14 @@ fn generator(Argument { ty, generator, .. }: &Argument) -> TokenStream {
     match (generator, ty) {
         (None, _) => quote_spanned!(ty.span()=> ::fitcheck::any::<#owned>()),
         (Some(generator), Type::Reference(_)) => quote!(#generator),
-        // The type must be known before the generator's literals fall back to `i32`.
+        // `generator_of` states the type. Otherwise the integer literals in the generator would default to `i32`.
         (Some(generator), _) => {
             quote_spanned!(generator.span()=> ::fitcheck::__private::generator_of::<#owned, _>(#generator))
         }
     }
 }
 
+/// Returns the expression that describes the arguments, as lines of `name = value`.
 fn lines(arguments: &[Argument]) -> TokenStream {
     let pairs = arguments.iter().map(|Argument { name, variable, ty, .. }| {
         let mut variable = variable.clone();
@@ -212,14 +231,14 @@ fn lines(arguments: &[Argument]) -> TokenStream {
     quote!(::fitcheck::__private::Named(&[#(#pairs),*]).lines())
 }
 
+/// Returns the expression for one `#[example]`. A string literal is converted if its argument is owned, as a
+/// `String` is.
 fn example(attribute: &Attribute, arguments: &[Argument], finish: &TokenStream) -> Result<TokenStream> {
     let values = attribute.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
     if values.len() != arguments.len() {
-        let message = format!("the property takes {}, but this example gives {}", arguments.len(), values.len());
-        return Err(Error::new_spanned(
-            attribute,
-            message.replacen(',', if arguments.len() == 1 { " argument," } else { " arguments," }, 1),
-        ));
+        let noun = if arguments.len() == 1 { "argument" } else { "arguments" };
+        let message = format!("the property takes {} {noun}, but this example gives {}", arguments.len(), values.len());
+        return Err(Error::new_spanned(attribute, message));
     }
     let bindings = arguments.iter().zip(values).map(|(Argument { variable, ty, .. }, value)| match &value {
         Expr::Lit(syn::ExprLit { lit: Lit::Str(_), .. }) if !matches!(ty, Type::Reference(_)) => {
@@ -227,7 +246,8 @@ fn example(attribute: &Attribute, arguments: &[Argument], finish: &TokenStream) 
         }
         _ => quote!(let #variable: #ty = #value;),
     });
-    let (variables, lines) = (arguments.iter().map(|argument| &argument.variable), lines(arguments));
+    let variables = arguments.iter().map(|argument| &argument.variable);
+    let lines = lines(arguments);
     Ok(quote! {
         ::fitcheck::__private::Example::new(|input| {
             #(#bindings)*

@@ -1,6 +1,7 @@
-//! Each line of `tests/cases.txt` is an item. What it expands to follows it, with paths cut short.
+//! Checks the macros' expansions against `tests/cases.txt`. In that file, each item is followed by a line with its
+//! expansion, in which paths are shortened.
 //!
-//! `UPDATE_EXPECT=1 cargo test` writes the results anew, to be read in the diff.
+//! `UPDATE_EXPECT=1 cargo test` rewrites the expansions. Review them in the diff.
 
 use proc_macro2::TokenStream;
 

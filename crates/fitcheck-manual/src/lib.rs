@@ -1,4 +1,6 @@
-//! The manual's examples, as doctests. They are here because the library's package does not hold the manual.
+//! Runs the manual's examples as doctests.
+//!
+//! They are not in the library itself, because its published package must not need files from outside its folder.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/properties.md")]
