@@ -113,7 +113,7 @@ impl Report {
     /// If it is not. The message holds the report.
     #[track_caller]
     pub fn assert_complete(&self) -> &Self {
-        assert!(self.is_complete(), "the properties do not pin the function down\n\n{self}");
+        assert!(self.is_complete(), "the properties do not specify the function completely\n\n{self}");
         self
     }
 

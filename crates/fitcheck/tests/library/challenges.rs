@@ -1,5 +1,5 @@
 //! Failures with known smallest inputs, after the public Shrinking Challenge (jlink/shrinking-challenge).
-//! The benchmarks use them too. Order and sign do not count towards being minimal.
+//! The benchmarks include this file too. A result counts as minimal whatever the order and signs of its numbers.
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;

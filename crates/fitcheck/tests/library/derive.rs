@@ -59,9 +59,9 @@ struct Chain(Option<Box<Chain>>);
 #[test]
 fn recursion_ends_whichever_variant_comes_first() {
     let longest = |all: Vec<String>| all.iter().map(String::len).max().unwrap();
-    assert!((500..50_000).contains(&longest(sample(any::<Tree<bool>>().map(|it| format!("{it:?}"))))));
-    assert!((500..500_000).contains(&longest(sample(any::<Even<bool>>().map(|it| format!("{it:?}"))))));
-    assert!(longest(sample(any::<Chain>().map(|it| format!("{it:?}")))) > 50 * "Chain(Some())".len());
+    assert!((500..50_000).contains(&longest(sample(any::<Tree<bool>>().map(|tree| format!("{tree:?}"))))));
+    assert!((500..500_000).contains(&longest(sample(any::<Even<bool>>().map(|even| format!("{even:?}"))))));
+    assert!(longest(sample(any::<Chain>().map(|chain| format!("{chain:?}")))) > 50 * "Chain(Some())".len());
     assert_eq!(smallest(any(), |tree: Tree<u8>| !format!("{tree:?}").contains("200")), Tree::Leaf(200));
 }
 
@@ -117,6 +117,8 @@ struct Bounds<I: Iterator, Marker, Own: Default, Key, const N: usize> {
 #[test]
 fn only_the_needed_bounds_are_asked_for() {
     type Subject = Bounds<std::iter::Empty<u8>, NotArbitrary, std::io::Sink, u8, 2>;
-    assert!(sample(any::<(Trie<bool, NotArbitrary>, Few<u8, NotArbitrary>)>()).iter().any(|it| it.0.next.len() == 2));
-    assert!(sample(any::<Subject>()).iter().any(|it| it.items == [0, 1]));
+    assert!(
+        sample(any::<(Trie<bool, NotArbitrary>, Few<u8, NotArbitrary>)>()).iter().any(|pair| pair.0.next.len() == 2)
+    );
+    assert!(sample(any::<Subject>()).iter().any(|subject| subject.items == [0, 1]));
 }

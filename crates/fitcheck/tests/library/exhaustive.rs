@@ -29,8 +29,9 @@ fn depth_bounds_each_part_by_itself() {
     assert_eq!(lists.len(), (1 + 3 + 9) * 2);
     assert!(lists.contains(&(vec![2, 2], true)));
     assert_eq!(all(Runner::new().exhaustive_depth(1), any::<Vec<bool>>()).0, [vec![], vec![false], vec![true]]);
-    let roses =
-        fitcheck::generate::recursive(fitcheck::generate::constant(0), |inner| vec(inner, ..).map(|it| it.len()));
+    let roses = fitcheck::generate::recursive(fitcheck::generate::constant(0), |inner| {
+        vec(inner, ..).map(|children| children.len())
+    });
     assert!(all(Runner::new().exhaustive_depth(2), roses).0.len() < 100);
 }
 
@@ -44,7 +45,11 @@ fn a_search_too_large_for_the_queue_still_misses_nothing() {
 #[test]
 fn a_space_that_is_a_little_too_large_still_gets_its_random_cases() {
     assert!(seeded(1).run(any::<(u8, bool, bool)>(), |(byte, ..)| byte != u8::MAX).is_err());
-    assert!(seeded(1).run(any::<Option<(u8, bool, bool, bool)>>(), |it| it.is_none_or(|it| it.0 != u8::MAX)).is_err());
+    assert!(
+        seeded(1)
+            .run(any::<Option<(u8, bool, bool, bool)>>(), |value| value.is_none_or(|(byte, ..)| byte != u8::MAX))
+            .is_err()
+    );
     assert!(seeded(1).run(fitcheck::generate::choice(0..5000), |x| x < 2500).is_err());
     assert!(Runner::new().exhaustive(5000).run(any::<u32>(), |x| fitcheck::assume(x == 0)).is_err());
 }

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use fitcheck::{Arbitrary, any};
 
+use crate::fixed_package::in_package;
 use crate::seeded;
 
 #[track_caller]
@@ -15,17 +16,25 @@ fn is_found<T: Arbitrary + Debug>(is_bug: fn(T) -> bool) {
 
 #[test]
 fn literals_and_their_neighbours() {
-    is_found(|x: i32| x == 424_242);
-    is_found(|x: u64| x > 31_337_000 && x <= 31_337_000 + 1);
-    is_found(|x: f64| x == -273.15);
-    is_found(|name: String| name == "root");
-    is_found(|line: Vec<u8>| line.starts_with(b"HELO ") && line.len() > 5);
-    assert!(
-        seeded(1)
-            .run(fitcheck::generate::string_of(fitcheck::generate::range('a'..='z'), ..), |name| name != "root")
-            .is_err()
-    );
-    is_found(|letter: char| letter == '☃');
+    // The chance of a find depends on how many other literals there are, so the test gets a package of its own.
+    let mut source =
+        String::from(r#"x == 424_242; x > 31_337_000; x == -273.15; x == "root"; x == b"HELO "; x == '☃';"#);
+    for other in 100..130 {
+        source += &format!(r#"x == {other}; x == {other}.5; x == "{other}";"#);
+    }
+    in_package(&[("src/lib.rs", &source)], || {
+        is_found(|x: i32| x == 424_242);
+        is_found(|x: u64| x > 31_337_000 && x <= 31_337_000 + 1);
+        is_found(|x: f64| x == -273.15);
+        is_found(|name: String| name == "root");
+        is_found(|line: Vec<u8>| line.starts_with(b"HELO ") && line.len() > 5);
+        assert!(
+            seeded(1)
+                .run(fitcheck::generate::string_of(fitcheck::generate::range('a'..='z'), ..), |name| name != "root")
+                .is_err()
+        );
+        is_found(|letter: char| letter == '☃');
+    });
 }
 
 #[test]

@@ -63,10 +63,10 @@ fn an_impossible_generator_is_an_error_that_names_it() {
 #[test]
 fn collections_keep_their_bounds_and_reach_them() {
     let lengths = |all: Vec<usize>| (all.iter().min().copied().unwrap(), all.iter().max().copied().unwrap());
-    assert_eq!(lengths(sample(generate::bytes(3..=500).map(|it| it.len()))), (3, 500));
-    assert_eq!(lengths(sample(generate::string(2..7).map(|it| it.chars().count()))), (2, 6));
-    assert_eq!(lengths(sample(generate::hash_set(range(0..20), 18..).map(|it| it.len()))), (18, 20));
-    assert_eq!(lengths(sample(generate::hash_map(any::<u8>(), any::<bool>(), 1..=4).map(|it| it.len()))), (1, 4));
+    assert_eq!(lengths(sample(generate::bytes(3..=500).map(|bytes| bytes.len()))), (3, 500));
+    assert_eq!(lengths(sample(generate::string(2..7).map(|text| text.chars().count()))), (2, 6));
+    assert_eq!(lengths(sample(generate::hash_set(range(0..20), 18..).map(|set| set.len()))), (18, 20));
+    assert_eq!(lengths(sample(generate::hash_map(any::<u8>(), any::<bool>(), 1..=4).map(|map| map.len()))), (1, 4));
     assert!(sample(generate::sorted_vec(any::<i8>(), ..)).iter().all(|xs| xs.is_sorted()));
     assert!(
         sample(generate::unique_vec(any::<i8>(), ..)).iter().all(|xs| HashSet::<&i8>::from_iter(xs).len() == xs.len())
@@ -86,15 +86,18 @@ fn nesting_keeps_values_small() {
 #[test]
 fn weights_are_followed() {
     let all = sample((generate::weighted(((9, constant('a')), (0, constant('b')), (1, constant('c')))), any::<u64>()));
-    let [a, b, c] = ['a', 'b', 'c'].map(|letter| all.iter().filter(|it| it.0 == letter).count());
+    let [a, b, c] = ['a', 'b', 'c'].map(|letter| all.iter().filter(|pair| pair.0 == letter).count());
     assert!(a > 800 && b == 0 && c > 50, "{a} {b} {c}");
 }
 
 #[test]
 fn every_edge_case_is_tried_even_deep_inside() {
     let edges: Vec<u64> = (0..200).map(|n| u64::MAX / 7 + n).collect();
-    let all: BTreeSet<u64> =
-        sample(generate::vec((any::<u32>(), any().edges(edges.clone())), ..2)).concat().iter().map(|it| it.1).collect();
+    let all: BTreeSet<u64> = sample(generate::vec((any::<u32>(), any().edges(edges.clone())), ..2))
+        .concat()
+        .iter()
+        .map(|pair| pair.1)
+        .collect();
     assert!(edges.iter().all(|edge| all.contains(edge)));
     let (ids, mut seen) = (|| any::<u64>().edges(edges.clone()), BTreeSet::new());
     let property = |(flag, a, b): (u32, u64, u64)| {
@@ -119,7 +122,7 @@ fn standard_types_have_varied_values() {
     varied::<(VecDeque<char>, LinkedList<()>, HashMap<String, Option<bool>>)>();
     varied::<(std::ops::Range<i32>, std::ops::Bound<u8>, [Result<u8, ()>; 2])>();
     varied::<(Duration, std::time::SystemTime, std::ffi::CString, std::net::SocketAddr)>();
-    assert!(sample(any::<IpAddr>()).iter().any(|it| it.is_loopback() && it.is_ipv6()));
+    assert!(sample(any::<IpAddr>()).iter().any(|address| address.is_loopback() && address.is_ipv6()));
     assert!(sample(any::<PathBuf>()).iter().any(|path| path.is_absolute() && path.ends_with("..")));
 }
 
@@ -151,7 +154,12 @@ fn a_pattern_gives_each_string_that_matches_it() {
     let letters = ["", "a", "é", "\n", "\r"];
     for pattern in looks.map(|look| format!("[aé\n\r]?{look}[aé\n\r]?")).chain(impossible) {
         let (whole, mut seen) = (regex::Regex::new(&format!(r"\A(?:{pattern})\z")).unwrap(), BTreeSet::new());
-        seeded(1).exhaustive(20).run(generate::regex(&pattern), |text| _ = seen.insert(text)).unwrap();
+        seeded(1)
+            .exhaustive(20)
+            .run(generate::regex(&pattern), |text| {
+                seen.insert(text);
+            })
+            .unwrap();
         let all = letters.iter().flat_map(|a| letters.map(|b| format!("{a}{b}")));
         assert_eq!(seen, all.filter(|text| whole.is_match(text)).collect(), "{pattern}");
     }

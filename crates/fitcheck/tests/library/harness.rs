@@ -80,7 +80,7 @@ impl Package {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// A test without a path is one of this module.
+    /// Makes the command that runs one ignored test. A name without a path is that of a test in this module.
     fn command(&self, test: &str, variables: &str) -> Command {
         let test = if test.contains("::") { test.to_owned() } else { format!("harness::{test}") };
         let mut command = Command::new(std::env::current_exe().unwrap());
@@ -92,11 +92,11 @@ impl Package {
             .env("CARGO_PKG_NAME", "fitcheck")
             .env("RUST_BACKTRACE", "0")
             .env_remove("FITCHECK_MUTATING")
-            .envs(variables.split_whitespace().filter_map(|it| it.split_once('=')));
+            .envs(variables.split_whitespace().filter_map(|variable| variable.split_once('=')));
         command
     }
 
-    /// All that it prints, with "passed" or "failed" last.
+    /// Runs one ignored test, and returns all that it prints, followed by "passed" or "failed".
     pub fn run(&self, test: &str, variables: &str) -> String {
         let output = self.command(test, variables).output().unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
@@ -295,7 +295,9 @@ fn a_flaky_failure_is_neither_saved_nor_run_again() {
 #[ignore = "it fails on purpose"]
 fn chatters() {
     fitcheck::Runner::new().isolate().check(|_: ()| {
-        (0..300).for_each(|line| println!("line {line}"));
+        for line in 0..300 {
+            println!("line {line}");
+        }
         false
     });
 }

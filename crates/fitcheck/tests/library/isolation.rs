@@ -42,7 +42,7 @@ fn a_property_inside_an_isolated_one_runs() {
 #[test]
 #[ignore = "it fails on purpose"]
 fn slow_below_a_hang() {
-    // One random case, so that no slow one is met before the hang.
+    // There is only one random case, so that no slow case is met before the hang.
     Runner::new().isolate().cases(1).timeout(2).for_all(range(0..1000u32), |x| match x {
         0..3 => {}
         3 => thread::sleep(Duration::from_millis(400)),
@@ -86,9 +86,15 @@ fn a_crash_is_seen_and_its_processes_are_ended() {
     let output = run("leaves_a_process", "");
     assert_holds(&output, &["SIGABRT"]);
     let process = output.lines().find_map(|line| line.strip_prefix("started ")).unwrap();
-    // One that has ended has no command line, even before it is reaped.
+    // A process that has ended has no command line, even before it is reaped.
     let has_ended = || std::fs::read(format!("/proc/{process}/cmdline")).unwrap_or_default().is_empty();
-    assert!((0..200).any(|_| has_ended() || (thread::sleep(Duration::from_millis(50)), false).1));
+    for _ in 0..200 {
+        if has_ended() {
+            break;
+        }
+        thread::sleep(Duration::from_millis(50));
+    }
+    assert!(has_ended());
 }
 
 #[test]

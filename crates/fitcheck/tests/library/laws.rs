@@ -34,7 +34,7 @@ fn round_trips() {
     breaks("round trip", |x: u8| laws::try_round_trip(x, |x| format!("{x:x}"), |text| text.parse()));
     keeps(|bytes: Vec<u8>| laws::round_trip_back(bytes, String::from_utf8, String::into_bytes));
     breaks("round trip back", |digits: [u8; 2]| {
-        laws::round_trip_back(format!("{}{}", digits[0], digits[1]), |it| it.parse::<u32>(), |x| x.to_string())
+        laws::round_trip_back(format!("{}{}", digits[0], digits[1]), |text| text.parse::<u32>(), |x| x.to_string())
     });
 }
 
@@ -66,15 +66,41 @@ fn algebra() {
 
 #[test]
 fn changes_of_state() {
-    keeps(|(set, x): (BTreeSet<u8>, u8)| laws::idempotent_change(set, |set| _ = set.insert(x), Clone::clone));
+    keeps(|(set, x): (BTreeSet<u8>, u8)| {
+        laws::idempotent_change(
+            set,
+            |set| {
+                set.insert(x);
+            },
+            Clone::clone,
+        )
+    });
     breaks("idempotent change", |xs: Vec<u8>| laws::idempotent_change(xs, |xs| xs.push(0), Vec::len));
-    keeps(|xs: Vec<u8>| laws::undoes(xs, |xs| xs.push(0), |xs| _ = xs.pop(), Clone::clone));
+    keeps(|xs: Vec<u8>| {
+        laws::undoes(
+            xs,
+            |xs| xs.push(0),
+            |xs| {
+                xs.pop();
+            },
+            Clone::clone,
+        )
+    });
     breaks("inverse change", |(set, x): (BTreeSet<u8>, u8)| {
-        laws::undoes(set, |set| _ = set.insert(x), |set| _ = set.remove(&x), Clone::clone)
+        laws::undoes(
+            set,
+            |set| {
+                set.insert(x);
+            },
+            |set| {
+                set.remove(&x);
+            },
+            Clone::clone,
+        )
     });
 }
 
-/// Equal to its neighbours, and cloned only roughly.
+/// A number that is equal to its neighbours, and whose clones are inexact.
 #[derive(Debug, Arbitrary)]
 struct Near(u64);
 
@@ -92,7 +118,7 @@ impl Clone for Near {
     }
 }
 
-/// Equal without regard to case, but ordered and hashed with it.
+/// A text whose `==` ignores case, but whose order and hash do not.
 #[derive(Debug, Arbitrary)]
 struct Word(#[from(fitcheck::generate::string(6..))] String);
 
@@ -122,7 +148,7 @@ impl Hash for Word {
     }
 }
 
-/// Written in hexadecimal, and read in decimal.
+/// A number that is written in hexadecimal, but read in decimal.
 #[derive(Debug, PartialEq)]
 struct Hex(u8);
 
@@ -286,7 +312,7 @@ fn nan_breaks_no_law_and_hides_no_fault() {
     keeps(|(a, b): (f64, f64)| laws::commutative(a, b, |a, b| a + b));
     keeps(|x: f32| laws::display_from_str(x));
     keeps(|map: HashMap<(char, String), f64>| laws::round_trip(map, Vec::from_iter, HashMap::from_iter));
-    breaks("round trip", |x: u8| laws::round_trip((f64::NAN, x), |it| it, |it| (it.0, it.1 / 2)));
+    breaks("round trip", |x: u8| laws::round_trip((f64::NAN, x), |pair| pair, |pair| (pair.0, pair.1 / 2)));
     breaks("involution", |x: u8| laws::involution([f64::NAN, x.into(), 0.0], |[a, b, c]| [b, c, a]));
     breaks("reflexive ==", |values| laws::eq::<FalselyEq>(values));
 }

@@ -1,18 +1,22 @@
-//! The library, through its public API. Every run is seeded.
+//! Tests of the library through its public API. Every run is seeded.
 
 mod challenges;
 mod derive;
+#[cfg(all(unix, target_pointer_width = "64"))]
+mod distribution;
 mod exhaustive;
 mod finding;
+#[cfg_attr(not(all(unix, target_pointer_width = "64")), allow(dead_code, reason = "its main users are left out"))]
+mod fixed_package;
 mod generated;
 mod generators;
 mod harness;
 mod isolation;
 mod laws;
-#[cfg(all(unix, target_pointer_width = "64"))]
-mod pinned;
 mod running;
 mod shrinking;
+#[cfg(all(unix, target_pointer_width = "64"))]
+mod snapshots;
 mod specs;
 mod stateful;
 mod systems;
@@ -25,7 +29,7 @@ fn seeded(seed: u64) -> Runner {
     Runner::new().seed(seed).cases(1000)
 }
 
-/// The counterexample, which must be the same for several seeds.
+/// Returns the shrunk counterexample, which must be the same for each of several seeds.
 #[track_caller]
 fn smallest<T: Debug + Clone + PartialEq, R: Outcome>(
     generator: impl Generator<Value = T>,
@@ -34,10 +38,11 @@ fn smallest<T: Debug + Clone + PartialEq, R: Outcome>(
     let results = (0..8)
         .map(|seed| seeded(seed).run(&generator, &property).expect_err("it passed").counterexample().unwrap().clone());
     let all: Vec<T> = results.collect();
-    assert!(all.iter().all(|it| *it == all[0]), "{all:?}");
+    assert!(all.iter().all(|value| *value == all[0]), "{all:?}");
     all[0].clone()
 }
 
+/// Returns all the values of one seeded run.
 fn sample<T: Debug>(generator: impl Generator<Value = T>) -> Vec<T> {
     let mut all = Vec::new();
     seeded(1).run(generator, |value| all.push(value)).unwrap();

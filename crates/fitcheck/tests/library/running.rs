@@ -101,8 +101,13 @@ fn a_closure_may_only_panic_and_a_generator_is_blamed_for_its_own() {
 
 #[test]
 fn labels_are_counted_once_a_case() {
-    let summary =
-        seeded(1).run(range(0..10), |x| (0..2).for_each(|_| label(if x < 7 { "low" } else { "high" }))).unwrap();
+    let summary = seeded(1)
+        .run(range(0..10), |x| {
+            for _ in 0..2 {
+                label(if x < 7 { "low" } else { "high" });
+            }
+        })
+        .unwrap();
     assert_eq!(summary.to_string(), "passed on every possible input (10 cases)\n   70.0%  low\n   30.0%  high");
 }
 

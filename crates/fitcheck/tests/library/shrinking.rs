@@ -50,7 +50,7 @@ fn text_and_structures_end_small() {
     assert_eq!(smallest(any::<(Vec<u8>, Vec<u8>)>(), |(a, b)| a.len() + b.len() < 9), (vec![], vec![0; 9]));
     assert_eq!(smallest(any::<BTreeSet<u16>>(), |set| set.len() < 6), (0..6).collect());
     assert_eq!(
-        smallest(any::<Option<Result<u32, u32>>>(), |it| it.is_none_or(|it| it.unwrap_or_else(|e| e) < 999)),
+        smallest(any::<Option<Result<u32, u32>>>(), |value| value.is_none_or(|(Ok(x) | Err(x))| x < 999)),
         Some(Ok(999))
     );
     assert_eq!(smallest(generate::permutation(0..9), |xs| xs[0] != 8)[1..8], [1, 2, 3, 4, 5, 6, 7]);
@@ -62,9 +62,10 @@ fn hand_written_loops_and_recursion_shrink_too() {
         from_fn(|source| (0..source.draw(range(1..=100))).map(|_| source.draw(range(0..=1000))).collect::<Vec<_>>());
     assert_eq!(smallest(counted, |xs| xs.iter().all(|&x| x < 900)), [900]);
     fn tree(source: &mut fitcheck::Source, levels: u32) -> String {
-        match levels > 0 && source.draw(any()) {
-            true => format!("({} {})", tree(source, levels - 1), tree(source, levels - 1)),
-            false => source.draw(any::<u16>()).to_string(),
+        if levels > 0 && source.draw(any()) {
+            format!("({} {})", tree(source, levels - 1), tree(source, levels - 1))
+        } else {
+            source.draw(any::<u16>()).to_string()
         }
     }
     assert_eq!(smallest(from_fn(|source| tree(source, 5)), |text| !text.contains("65535)")), "(0 65535)");

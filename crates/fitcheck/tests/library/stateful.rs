@@ -27,7 +27,7 @@ impl Tree {
     }
 
     fn insert(self, new: i32, fresh: u8, bug: u8) -> Self {
-        let Some((left, key, value, right)) = self.0.filter(|_| bug != 1).map(|it| *it) else {
+        let Some((left, key, value, right)) = self.0.filter(|_| bug != 1).map(|node| *node) else {
             return node(Self(None), new, fresh, Self(None));
         };
         match new.cmp(&key) {
@@ -38,7 +38,7 @@ impl Tree {
     }
 
     fn delete(self, old: i32, bug: u8) -> Self {
-        let Some((left, key, value, right)) = self.0.map(|it| *it) else { return Self(None) };
+        let Some((left, key, value, right)) = self.0.map(|node| *node) else { return Self(None) };
         match if bug == 5 { key.cmp(&old) } else { old.cmp(&key) } {
             Ordering::Less if bug == 4 => left.delete(old, bug),
             Ordering::Greater if bug == 4 => right.delete(old, bug),
@@ -69,7 +69,9 @@ impl Tree {
 }
 
 fn model_union(mut ours: Model, theirs: Entries) -> Model {
-    Model::from_iter(theirs).into_iter().for_each(|(key, value)| _ = ours.entry(key).or_insert(value));
+    for (key, value) in Model::from_iter(theirs) {
+        ours.entry(key).or_insert(value);
+    }
     ours
 }
 
@@ -79,13 +81,17 @@ fn machine(bug: u8) -> Machine<'static, Model, Tree> {
         .command(
             "insert",
             |_, source| source.draw(any()),
-            |model, (key, value)| _ = model.insert(key, value),
+            |model, (key, value)| {
+                model.insert(key, value);
+            },
             move |tree, (key, value)| *tree = take(tree).insert(key, value, bug),
         )
         .command(
             "delete",
             |_, source| source.draw(any()),
-            |model, key| _ = model.remove(&key),
+            |model, key| {
+                model.remove(&key);
+            },
             move |tree, key| *tree = take(tree).delete(key, bug),
         )
         .command(
@@ -99,12 +105,15 @@ fn machine(bug: u8) -> Machine<'static, Model, Tree> {
 
 fn tree_laws(bug: u8, (entries, others, key, value): (Entries, Entries, i32, u8)) {
     let (tree, model) = (Tree::of(entries.clone(), bug), Model::from_iter(entries));
-    let inserted = |mut model: Model| (model.insert(key, value), Vec::from_iter(model)).1;
+    let inserted = |mut model: Model| {
+        model.insert(key, value);
+        Vec::from_iter(model)
+    };
     laws::agrees(model.clone(), |_| tree.clone().insert(key, value, bug).entries(), inserted);
     laws::agrees(
         model.clone(),
         |_| tree.clone().delete(key, bug).entries(),
-        |model| model.into_iter().filter(|it| it.0 != key).collect(),
+        |model| model.into_iter().filter(|entry| entry.0 != key).collect(),
     );
     laws::agrees(
         others,
@@ -143,7 +152,10 @@ impl Drop for Stack<'_> {
 #[test]
 fn deep_states_are_reached_preconditions_are_kept_and_every_system_is_dropped() {
     let alive = Cell::new(0);
-    let start = || (alive.set(alive.get() + 1), Stack(Vec::new(), &alive)).1;
+    let start = || {
+        alive.set(alive.get() + 1);
+        Stack(Vec::new(), &alive)
+    };
     let machine = Machine::new(Vec::new, start)
         .command(
             "push",
@@ -151,7 +163,16 @@ fn deep_states_are_reached_preconditions_are_kept_and_every_system_is_dropped() 
             Vec::push,
             |stack, x| stack.0.extend((stack.0.len() < 40).then_some(x)),
         )
-        .command("pop", |_, _| (), |model, ()| _ = model.pop().unwrap(), |stack, ()| _ = stack.0.pop())
+        .command(
+            "pop",
+            |_, _| (),
+            |model, ()| {
+                model.pop().unwrap();
+            },
+            |stack, ()| {
+                stack.0.pop();
+            },
+        )
         .when(|model| !model.is_empty())
         .command("clear", |_, _| (), |model, ()| model.clear(), |stack, ()| stack.0.clear())
         .command("size", |_, _| (), |model, ()| model.len(), |stack, ()| stack.0.len());
@@ -173,7 +194,10 @@ fn async_commands_run_on_any_executor() {
     let machine = Machine::new_async(|| 0, async || 0).command_async(
         "add",
         |_, source| source.draw(any()),
-        |total, x| (*total += u32::from(x), *total).1,
+        |total, x| {
+            *total += u32::from(x);
+            *total
+        },
         add,
     );
     let failure = seeded(1).run(machine.steps(), |steps| fitcheck::block_on(machine.run_async(steps))).unwrap_err();
@@ -195,13 +219,16 @@ impl Drop for Touchy {
 #[test]
 fn a_panic_in_teardown_does_not_hide_the_steps_failure() {
     let with = |step: fn() -> u8| {
-        let on_system = move |system: &mut Touchy, ()| (system.0 = true, step()).1;
+        let on_system = move |system: &mut Touchy, ()| {
+            system.0 = true;
+            step()
+        };
         report(&Machine::new(|| (), || Touchy(false)).command("go", |_, _| (), |(), ()| 1, on_system))
     };
     assert!(with(|| 2).contains("`go` disagrees with the model"));
     assert!(with(|| panic!("step failed")).contains("step failed"));
     assert!(with(|| 1).contains("teardown failed"));
-    let law = |_: u8| laws::undoes(Touchy(false), |it| it.0 = true, |_| (), |it| it.0);
+    let law = |_: u8| laws::undoes(Touchy(false), |state| state.0 = true, |_| (), |state| state.0);
     assert!(seeded(1).run(any(), law).unwrap_err().to_string().contains("inverse change"));
 }
 
@@ -245,9 +272,13 @@ fn nan_is_no_disagreement_and_a_command_that_never_ran_is_named() {
 fn a_machine_waits_for_each_of_its_async_parts() {
     async fn pause() {
         let mut is_first = true;
-        let poll = |context: &mut std::task::Context| match std::mem::take(&mut is_first) {
-            true => (context.waker().wake_by_ref(), Poll::Pending).1,
-            false => Poll::Ready(()),
+        let poll = |context: &mut std::task::Context| {
+            if std::mem::take(&mut is_first) {
+                context.waker().wake_by_ref();
+                Poll::Pending
+            } else {
+                Poll::Ready(())
+            }
         };
         std::future::poll_fn(poll).await
     }
@@ -255,10 +286,13 @@ fn a_machine_waits_for_each_of_its_async_parts() {
     let machines = [
         Machine::new_async(|| (), pause),
         plain().command_async("wait", |_, _| (), |(), ()| (), async |(), ()| pause().await),
-        plain().invariant_async("waits", async |(), ()| (pause().await, true).1),
+        plain().invariant_async("waits", async |(), ()| {
+            pause().await;
+            true
+        }),
     ];
     for machine in
-        machines.map(|it| it.command("go", |_, _| (), |(), ()| 1, |(), ()| 2).invariant("any", |(), ()| true))
+        machines.map(|machine| machine.command("go", |_, _| (), |(), ()| 1, |(), ()| 2).invariant("any", |(), ()| true))
     {
         let is_found = |steps: Steps| {
             let (must_fail, run) = (format!("{steps:?}").contains("go"), AssertUnwindSafe(|| machine.run(steps)));

@@ -77,7 +77,7 @@ fn other_crates_types_are_generated_and_shrunk() {
     assert!(
         crate::sample(any::<(uuid::Uuid, chrono::DateTime<chrono::FixedOffset>, chrono::TimeDelta)>())
             .iter()
-            .any(|it| it.0.is_nil())
+            .any(|pair| pair.0.is_nil())
     );
     assert_eq!(
         smallest(fitcheck::generate::from_arbitrary(), |(flag, byte): (bool, u8)| !flag || byte < 77),
@@ -101,7 +101,15 @@ fn plain_values_widen_when_refused() {
     assert!(samples((high, any::<u64>())).plain().take(50).all(|(_, other)| other < 20_000));
     assert!(samples(any::<i64>().filter(|x| *x < 0)).plain().take(50).all(|x| x > -(1 << 50)));
     assert!(samples(any::<f64>().filter(|x| *x > 1e6)).plain().one().is_finite());
-    assert!(samples(any::<u64>().map(|x| (fitcheck::assume(x > 50_000), x).1)).plain().one() < 1 << 40);
+    assert!(
+        samples(any::<u64>().map(|x| {
+            fitcheck::assume(x > 50_000);
+            x
+        }))
+        .plain()
+        .one()
+            < 1 << 40
+    );
     assert!(samples(any::<char>().filter(char::is_ascii_digit)).plain().one().is_ascii_digit());
 }
 

@@ -1,12 +1,14 @@
-//! All that a property prints under the test harness, and saves, for each setting and each way to end.
+//! Everything that a property prints and saves under the test harness, for each setting and each way to end.
 
 use std::{env, fs};
 
 use fitcheck::generate::{bytes, range};
 use fitcheck::{Generator, Runner, any, assume, cover, for_all, label, property};
 
-use super::{compare, placeless};
+use super::{compare, without_line_numbers};
 use crate::harness::{Package, replay_setting};
+
+const LONGEST_LINE: usize = 160;
 
 fn how() -> String {
     env::var("HOW").unwrap_or_default()
@@ -16,15 +18,31 @@ fn behave(x: u32) -> Result<bool, String> {
     match how().as_str() {
         "false" => return Ok(x < 99),
         "error" if x > 5 => return Err(format!("{x} is too large")),
-        "loud" if x > 2 => panic!("{}", (println!("at {x}"), "too loud").1),
+        "loud" if x > 2 => {
+            println!("at {x}");
+            panic!("{}", String::from("too loud"));
+        }
         "picky" => assume(x % 16 == 9),
         "never" => assume(false),
-        "labels" => (0..3).for_each(|_| label(x % 2)),
-        "covered" => (cover(5, x == 0, "low"), cover(10, x < 9, "low"), label("all")).0,
+        "labels" => {
+            // A case counts only once, however often it gives a label.
+            for _ in 0..3 {
+                label(x % 2);
+            }
+        }
+        "covered" => {
+            cover(5, x == 0, "low");
+            cover(10, x < 9, "low");
+            label("all");
+        }
         "uncovered" => cover(100, x < 9, "low"),
         "nested" => {
             label("outer");
-            _ = Runner::new().run(any::<bool>(), |it| (label("inner"), assert!(it)).0);
+            let inner = Runner::new().run(any::<bool>(), |flag| {
+                label("inner");
+                assert!(flag);
+            });
+            assert!(inner.is_err());
         }
         _ => {}
     }
@@ -40,8 +58,11 @@ fn subject() {
         "exhaustive" => Runner::new().exhaustive(200).for_all(generator, behave),
         "huge" => Runner::new().shrinks(0).for_all(bytes(1500), |_| false),
         "pair" => fitcheck::check(|a: u8, b: bool| a < 3 || b),
-        "result" => println!("{:?}", Runner::new().seed(5).run(generator, behave).map(|it| (it.seed(), it.cases()))),
-        "thread" => _ = std::thread::spawn(|| for_all(range(0..9), |x| x < 3)).join(),
+        "result" => println!(
+            "{:?}",
+            Runner::new().seed(5).run(generator, behave).map(|summary| (summary.seed(), summary.cases()))
+        ),
+        "thread" => assert!(std::thread::spawn(|| for_all(range(0..9), |x| x < 3)).join().is_err()),
         _ => for_all(generator, behave),
     }
 }
@@ -54,19 +75,30 @@ fn with_examples(x: u32) -> Result<bool, String> {
     behave(x)
 }
 
+/// Runs one of this module's ignored tests with these environment variables, and returns all that it prints.
 fn run(package: &Package, test: &str, variables: &str) -> String {
-    let output = package.run(&format!("pinned::printed::{test}"), &format!("FITCHECK_CASES=30 {variables}"));
-    let output = output.replace(" --release", "");
-    let is_from_libtest = |line: &&str| {
-        let starts = ["running 1", "test pinned", "test result", "failures:", "    pinned::", "note: run", "thread '"];
-        line.is_empty() || starts.iter().any(|start| line.starts_with(start))
-    };
-    let lines = output.lines().filter(|line| !is_from_libtest(line)).map(|it| it.chars().take(150).collect::<String>());
-    placeless(lines.fold(format!("$ {variables}"), |text, line| format!("{text}\n  {line}")))
+    let output = package.run(&format!("snapshots::printed::{test}"), &format!("FITCHECK_CASES=30 {variables}"));
+    let from_libtest =
+        ["running 1", "test snapshots", "test result", "failures:", "    snapshots::", "note: run", "thread '"];
+    let mut text = format!("$ {variables}");
+    for line in output.replace(" --release", "").lines() {
+        if !line.is_empty() && !from_libtest.iter().any(|start| line.starts_with(start)) {
+            text += "\n  ";
+            text.extend(line.chars().take(LONGEST_LINE));
+        }
+    }
+    without_line_numbers(text)
 }
 
+/// Replaces the key at the start of each replay token, which is a hash of the test's name, by `KEY`.
+fn without_keys(text: &str) -> String {
+    regex::Regex::new("FITCHECK_REPLAY=[0-9a-f]{6}:").unwrap().replace_all(text, "FITCHECK_REPLAY=KEY:").into_owned()
+}
+
+/// `each` holds the variables of several runs, separated by commas.
 fn compare_runs(name: &str, test: &str, each: &str) {
-    compare(name, &each.split(", ").map(|variables| run(&Package::new(), test, variables)).collect::<String>());
+    let text: String = each.split(", ").map(|variables| run(&Package::new(), test, variables)).collect();
+    compare(name, &without_keys(&text));
 }
 
 #[test]
@@ -96,9 +128,12 @@ fn settings() {
 #[test]
 fn saved_and_replayed_failures() {
     let package = Package::new();
-    let path = package.path().join("fitcheck-failures/library/pinned.printed.subject.txt");
+    let path = package.path().join("fitcheck-failures/library/snapshots.printed.subject.txt");
     let step = |variables: &str| run(&package, "subject", variables) + &fs::read_to_string(&path).unwrap_or_default();
-    let after = |contents: &[u8], variables| (fs::write(&path, contents).unwrap(), step(variables)).1;
+    let after = |contents: &[u8], variables| {
+        fs::write(&path, contents).unwrap();
+        step(variables)
+    };
     let first = step("HOW=false");
     let replay = |how: &str| run(&package, "subject", &format!("{how} {}", replay_setting(&first)));
     let later = [
@@ -110,5 +145,5 @@ fn saved_and_replayed_failures() {
         after(b"version 2\nchoices 200\n", "HOW=false"),
         after(b"\xff", "HOW=false"),
     ];
-    compare("printed-saved", &(first + &later.concat()));
+    compare("printed-saved", &without_keys(&(first + &later.concat())));
 }

@@ -1,31 +1,49 @@
-//! What the laws say of a value or a store that gives one wrong answer, for each answer in turn.
+//! What the laws report about a value or a store that gives exactly one wrong answer. Each answer is falsified in turn.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 
 use fitcheck::laws::{self, Related, Store};
 use fitcheck::{Runner, any};
 
-use super::{compare, digest, placeless};
+use super::{compare, without_line_numbers};
 
-thread_local!(static HONEST_ANSWERS: Cell<i32> = const { Cell::new(-1) });
+thread_local! {
+/// How many answers are still honest before the one lie. It is negative once the lie has been told.
+static HONEST_ANSWERS: Cell<i32> = const { Cell::new(-1) };
+}
 
 fn lies() -> bool {
     HONEST_ANSWERS.replace(HONEST_ANSWERS.get() - 1) == 0
 }
 
-/// The first report on each law that the lies break, and a digest of all reports.
+/// Runs a law once for each answer that it asks for, with that answer falsified. Returns how many of the lies the law
+/// catches, and the first report of each kind.
 fn transcript(name: &str, law: impl Fn()) -> String {
-    let report = |honest| {
-        let outcome = Runner::new().run_bytes(&[], any::<()>(), |()| (HONEST_ANSWERS.set(honest), law()).1);
-        let text = outcome.map_or_else(placeless, |()| "holds\n".into());
-        (HONEST_ANSWERS.get() < 0).then(|| text.split_once(".rs\n").map_or(text.clone(), |it| it.1.into()))
-    };
-    let all: Vec<String> = (0..).map_while(report).collect();
-    let is_first = |&at: &usize| all[..at].iter().all(|it| it.lines().next() != all[at].lines().next());
-    let firsts: String = (0..all.len()).filter(is_first).map(|at| format!("lie {at}: {}", all[at])).collect();
-    format!("{name}: {}\n{firsts}\n", digest(&all).split(':').next().unwrap())
+    let mut first_reports = String::new();
+    let mut headlines = BTreeSet::new();
+    let mut lie = 0;
+    let mut caught = 0;
+    loop {
+        let outcome = Runner::new().run_bytes(&[], any::<()>(), |()| {
+            HONEST_ANSWERS.set(lie);
+            law();
+        });
+        if HONEST_ANSWERS.get() >= 0 {
+            return format!("== {name}: {caught} of {lie} lies are caught\n{first_reports}\n");
+        }
+        if let Err(failure) = outcome {
+            caught += 1;
+            let text = without_line_numbers(failure);
+            let (_, report) = text.split_once(".rs\n").unwrap();
+            if headlines.insert(report.lines().next().unwrap().to_owned()) {
+                first_reports += &format!("lie {lie}: {report}");
+            }
+        }
+        lie += 1;
+    }
 }
 
 #[derive(Debug)]
@@ -63,7 +81,7 @@ impl Clone for Liar {
     }
 }
 
-/// One less than its hint is wrong in one way, and one more in the other.
+/// An iterator of this many items. When it lies, its size hint is off by the second number.
 struct Hinted(usize, isize);
 
 impl Iterator for Hinted {
@@ -82,13 +100,13 @@ impl Iterator for Hinted {
 #[test]
 fn contracts() {
     let three = || Related([2, 2, 5].map(Liar));
-    // The standard hasher may change.
-    let unhashed =
-        |text: String| text.lines().map(|it| it.split(['#', '=']).next().unwrap().to_owned() + "\n").collect();
+    // The standard hasher may change, so the values in this report are cut off.
+    let without_values =
+        |text: String| text.lines().map(|line| line.split(" = ").next().unwrap().to_owned() + "\n").collect();
     let transcripts = [
         transcript("eq", || laws::eq(three())),
         transcript("ord", || laws::ord(three())),
-        unhashed(transcript("hash", || laws::hash(three()))),
+        without_values(transcript("hash", || laws::hash(three()))),
         transcript("clone", || laws::clone(Liar(1), Liar(7))),
         transcript("a high hint", || laws::size_hint(Hinted(2, 1))),
         transcript("a low hint", || laws::size_hint(Hinted(2, -1))),
@@ -96,6 +114,7 @@ fn contracts() {
     compare("lying-values", &transcripts.concat());
 }
 
+/// A store. When it lies about its contents, it first passes them through the function.
 struct Shelf<const IS_ORDERED: bool>(Vec<u8>, fn(&mut Vec<u8>));
 
 impl<const IS_ORDERED: bool> Store for Shelf<IS_ORDERED> {
@@ -137,6 +156,10 @@ fn stores() {
         transcript("changed", || laws::store(Shelf::<false>(vec![9], |all| all[0] = 1), items())),
     ];
     compare("lying-stores", &transcripts.concat());
+}
+
+#[test]
+fn a_store_is_given_at_most_16_items() {
     let questions = |items: u8| {
         HONEST_ANSWERS.set(-1);
         laws::store(Shelf::<true>(Vec::new(), |_| ()), (0..items).collect());
