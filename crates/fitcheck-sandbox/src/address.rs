@@ -1,4 +1,4 @@
-//! The addresses of servers, and the user's leave to use some.
+//! The addresses of servers, and the user's permission to use some of them.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};
@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 /// A server on another machine that takes longer than this to accept a connection counts as absent.
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(3);
 
+/// An address that a job binds or contacts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Address {
-    /// Over TCP or UDP.
+    /// A TCP or UDP address.
     Ip(SocketAddr),
     /// The real path of a Unix socket.
     File(PathBuf),
@@ -22,7 +23,8 @@ pub enum Address {
 }
 
 impl Address {
-    /// Spells each address in one way: `::ffff:10.0.0.1` is `10.0.0.1`, and to contact `0.0.0.0` is to contact this machine.
+    /// An IP address in its one canonical form. For example, `::ffff:10.0.0.1` becomes `10.0.0.1`. And `0.0.0.0` becomes
+    /// `127.0.0.1`, since contacting that address reaches this machine.
     pub fn ip(ip: IpAddr, port: u16) -> Self {
         let ip = match ip.to_canonical() {
             IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
@@ -32,14 +34,14 @@ impl Address {
         Self::Ip(SocketAddr::new(ip, port))
     }
 
-    /// Opens a TCP connection, and closes it without sending anything.
+    /// Whether a TCP server answers here. This opens a connection, and closes it without sending anything.
     pub fn accepts_connections(&self) -> bool {
         matches!(self, Self::Ip(address) if TcpStream::connect_timeout(address, LONGEST_HANDSHAKE).is_ok())
     }
 }
 
 impl fmt::Display for Address {
-    /// As `--allow-connect` takes it.
+    /// Writes the address in the form that `--allow-connect` takes.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Ip(address) => address.fmt(f),
@@ -52,20 +54,19 @@ impl fmt::Display for Address {
 /// One value of `--allow-connect`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum AllowedServer {
-    /// Without a port, every port of the host is allowed.
-    Host {
-        ips: Vec<IpAddr>,
-        port: Option<u16>,
-    },
+    /// A host, by all of its addresses. Without a port, every port of the host is allowed.
+    Host { ips: Vec<IpAddr>, port: Option<u16> },
+    /// A Unix socket.
     Socket(Address),
 }
 
 impl AllowedServer {
+    /// Whether this permission includes `address`.
     #[cfg_attr(windows, allow(dead_code, reason = "Windows does not show which addresses a test contacts"))]
     pub fn covers(&self, address: &Address) -> bool {
         match (self, address) {
             (Self::Host { ips, port }, Address::Ip(address)) => {
-                // A client of `localhost` tries both of its addresses.
+                // A client of `localhost` tries both 127.0.0.1 and ::1, so either address allows the other.
                 let is_localhost = |ip: IpAddr| ip == Ipv4Addr::LOCALHOST || ip == Ipv6Addr::LOCALHOST;
                 let is_host = |&ip: &IpAddr| ip == address.ip() || is_localhost(ip) && is_localhost(address.ip());
                 port.is_none_or(|port| port == address.port()) && ips.iter().any(is_host)
@@ -79,17 +80,20 @@ impl AllowedServer {
 impl FromStr for AllowedServer {
     type Err = String;
 
-    /// A host's name is looked up here, once.
+    /// Parses the flag's value. A host's name is looked up now, and never again.
     fn from_str(text: &str) -> Result<Self, String> {
         const FORMS: &str = "expected HOST:PORT, HOST, or the path of a Unix socket";
         if let Some(name) = text.strip_prefix('@') {
             return Ok(Self::Socket(Address::Abstract(name.to_owned())));
-        } else if text.contains("://") || text.is_empty() || text.bytes().all(|byte| byte.is_ascii_digit()) {
+        }
+        if text.contains("://") || text.is_empty() || text.bytes().all(|byte| byte.is_ascii_digit()) {
             return Err(FORMS.to_owned());
-        } else if text.contains('/') {
+        }
+        if text.contains('/') {
             let path = crate::files::real_so_far(text.as_ref()).map_err(|error| error.to_string())?;
             return Ok(Self::Socket(Address::File(path)));
         }
+        // An IPv6 address has colons of its own: `::1` and `[::1]` have no port.
         let (host, port) = match text.rsplit_once(':') {
             Some((host, port)) if text.parse::<Ipv6Addr>().is_err() && !text.ends_with(']') => {
                 (host, Some(port.parse().or(Err(format!("`{port}` is not a port; {FORMS}")))?))
@@ -119,7 +123,7 @@ mod tests {
     }
 
     #[test]
-    fn leave_covers_each_spelling_of_its_address_and_no_other() {
+    fn a_permission_covers_each_spelling_of_its_address_and_no_other() {
         assert!(covers("127.0.0.1:5432", "[::1]:5432") && covers("[::1]:5432", "0.0.0.0:5432"));
         assert!(covers("10.0.0.1:80", "[::ffff:10.0.0.1]:80"));
         assert!(covers("10.0.0.1", "10.0.0.1:9") && covers("::1", "127.0.0.1:9") && covers("[::1]", "[::1]:9"));

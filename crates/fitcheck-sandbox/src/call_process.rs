@@ -41,7 +41,7 @@ pub enum NoAnswer {
 
 /// A running call process. It is killed when this value is dropped.
 pub struct CallProcess {
-    process: Registered<Process>,
+    process: Registered<CallHandle>,
     channel: Channel,
 }
 
@@ -56,7 +56,7 @@ impl CallProcess {
         // With more than one arena, the allocator would open a file to see how it may shrink them.
         command.current_dir(&invocation.dir).envs(&invocation.env).env("MALLOC_ARENA_MAX", "1").stderr(Stdio::null());
         let (child, channel) = Channel::spawn(command, isolation.memory_bytes)?;
-        let process = Registered::new(Process { child: Mutex::new(child), breaker: channel.breaker()? });
+        let process = Registered::new(CallHandle { child: Mutex::new(child), breaker: channel.breaker()? });
         Ok(Self { process, channel })
     }
 
@@ -99,12 +99,12 @@ impl Drop for CallProcess {
 }
 
 /// The part of a call process that the cancelling thread shares.
-struct Process {
+struct CallHandle {
     child: Mutex<Child>,
     breaker: ChannelBreaker,
 }
 
-impl Process {
+impl CallHandle {
     fn child(&self) -> MutexGuard<'_, Child> {
         self.child.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -117,7 +117,7 @@ impl Process {
     }
 }
 
-impl Cancellable for Process {
+impl Cancellable for CallHandle {
     fn stop(&self) {
         let _ = self.child().kill();
         // Where calls are not confined, the process may have started another that holds the channel open.

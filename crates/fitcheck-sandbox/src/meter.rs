@@ -1,56 +1,66 @@
-//! Holds a running job to its limits.
+//! Compares a running job's use of resources with its limits.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::system::free_space;
-use super::{Job, Resource, ResourceUse};
+use crate::system::free_space;
+use crate::{Job, Resource, ResourceUse};
 
-/// How often a job is measured. Most end before the first time.
+/// How often a job is measured. Most jobs end before their first measurement.
 pub const TICK: Duration = Duration::from_millis(25);
 const MAX_PROCESSES: usize = 1024;
-/// The last resort, for a job that neither computes nor sleeps: this many times its other limits.
+/// A job is stopped when its time by the clock is this many times the sum of its CPU and idle limits. That is the last
+/// resort, for a job that neither computes nor sleeps.
 const CLOCK_FACTOR: u32 = 20;
 
-/// One look at a job's processes.
+/// One measurement of all of a job's processes.
 #[derive(Default)]
 pub struct Sample {
     pub processes: usize,
     pub cpu: Duration,
     pub memory_bytes: u64,
     pub written_bytes: u64,
+    /// Whether every thread of every process is asleep.
     pub asleep: bool,
 }
 
-/// Compares a job's samples with its limits.
+/// The running totals of one job.
 pub struct Meter<'a> {
     job: &'a Job,
-    /// The folders that it could fill, each with the free space that it had at the start.
+    /// The folders whose disks the job could fill, each with the free space that it had at the start.
     disks: Vec<(&'a Path, u64)>,
-    last: Instant,
+    last_check: Instant,
     idle: Duration,
     pub peak: ResourceUse,
 }
 
 impl<'a> Meter<'a> {
+    /// Free space is watched only for a confined job, which is a job with a `temporary` folder.
     pub fn new(job: &'a Job, temporary: Option<&'a Path>, started: Instant) -> Self {
-        let disks = temporary
-            .into_iter()
-            .flat_map(|temporary| [temporary, &job.invocation.dir])
-            .filter_map(|folder| Some((folder, free_space(folder)?)))
-            .collect();
-        Self { job, disks, last: started, idle: Duration::ZERO, peak: ResourceUse::default() }
+        let mut disks = Vec::new();
+        if let Some(temporary) = temporary {
+            for folder in [temporary, &job.invocation.dir] {
+                if let Some(space) = free_space(folder) {
+                    disks.push((folder, space));
+                }
+            }
+        }
+        Self { job, disks, last_check: started, idle: Duration::ZERO, peak: ResourceUse::default() }
     }
 
+    /// Whether it is time for the next sample.
     #[cfg(unix)]
     pub fn is_due(&self) -> bool {
-        self.last.elapsed() >= TICK
+        self.last_check.elapsed() >= TICK
     }
 
+    /// Adds a sample to the totals. Returns the resource whose limit the job has passed, if any.
     pub fn check(&mut self, sample: &Sample) -> Option<Resource> {
-        // A longer gap means that we did not run either: the machine slept, or is overloaded.
-        let passed = std::mem::replace(&mut self.last, Instant::now()).elapsed().min(2 * TICK);
-        self.idle += if sample.asleep { passed } else { Duration::ZERO };
+        // A longer gap means that the supervisor did not run either: the machine slept, or is overloaded.
+        let passed = std::mem::replace(&mut self.last_check, Instant::now()).elapsed().min(2 * TICK);
+        if sample.asleep {
+            self.idle += passed;
+        }
         self.peak = ResourceUse {
             wall: self.peak.wall + passed,
             cpu: self.peak.cpu.max(sample.cpu),
@@ -58,16 +68,23 @@ impl<'a> Meter<'a> {
             written_bytes: self.peak.written_bytes.max(sample.written_bytes),
         };
         let limits = self.job.limits;
-        let half_of_a_disk_is_gone =
-            self.disks.iter().any(|&(folder, first)| free_space(folder).is_some_and(|now| now < first / 2));
         let clock_limit = limits.cpu.saturating_add(limits.idle).saturating_mul(CLOCK_FACTOR);
-        let excesses = [
-            (sample.memory_bytes > limits.memory_bytes, Resource::Memory),
-            (sample.written_bytes > limits.written_bytes || half_of_a_disk_is_gone, Resource::Disk),
-            (sample.processes > MAX_PROCESSES, Resource::Processes),
-            (sample.cpu > limits.cpu, Resource::Cpu),
-            (self.idle > limits.idle || self.peak.wall > clock_limit, Resource::Clock),
-        ];
-        excesses.into_iter().find_map(|(exceeded, resource)| exceeded.then_some(resource))
+        if sample.memory_bytes > limits.memory_bytes {
+            Some(Resource::Memory)
+        } else if sample.written_bytes > limits.written_bytes || self.has_halved_free_space() {
+            Some(Resource::Disk)
+        } else if sample.processes > MAX_PROCESSES {
+            Some(Resource::Processes)
+        } else if sample.cpu > limits.cpu {
+            Some(Resource::Cpu)
+        } else if self.idle > limits.idle || self.peak.wall > clock_limit {
+            Some(Resource::Clock)
+        } else {
+            None
+        }
+    }
+
+    fn has_halved_free_space(&self) -> bool {
+        self.disks.iter().any(|&(folder, at_start)| free_space(folder).is_some_and(|now| now < at_start / 2))
     }
 }

@@ -11,12 +11,14 @@ use std::time::Duration;
 use super::platform::cap_memory;
 use crate::NoAnswer;
 
+/// The command's end of the socket.
 pub struct Channel {
     socket: BufReader<UnixStream>,
     patience: Duration,
 }
 
 impl Channel {
+    /// Starts a call process, in a process group of its own so that Ctrl-C does not reach it.
     pub fn spawn(mut command: Command, memory_bytes: u64) -> io::Result<(Child, Self)> {
         let (ours, theirs) = UnixStream::pair()?;
         let process = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).process_group(0).spawn()?;
@@ -24,8 +26,10 @@ impl Channel {
         Ok((process, Self { socket: BufReader::new(ours), patience: Duration::ZERO }))
     }
 
+    /// Sets how long a read waits. This takes a system call only if the time has changed.
     pub fn set_patience(&mut self, patience: Duration) -> io::Result<()> {
-        if std::mem::replace(&mut self.patience, patience) != patience {
+        if self.patience != patience {
+            self.patience = patience;
             self.socket.get_ref().set_read_timeout(Some(patience))?;
         }
         Ok(())

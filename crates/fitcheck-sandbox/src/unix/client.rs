@@ -24,7 +24,7 @@ pub const SUPERVISOR_ARGUMENT: &str = "--fitcheck-supervisor";
 ///
 /// While work is cancelled, each method fails with [`cancel::Cancelled`].
 pub struct Supervisor {
-    process: Registered<Process>,
+    process: Registered<SupervisorHandle>,
     channel: BufReader<UnixStream>,
 }
 
@@ -40,7 +40,7 @@ impl Supervisor {
             .stdout(Stdio::null())
             .spawn()
             .context("could not start a sandbox")?;
-        let process = Registered::new(Process { child: Mutex::new(child), socket });
+        let process = Registered::new(SupervisorHandle { child: Mutex::new(child), socket });
         let mut supervisor = Self { process, channel: BufReader::new(ours) };
         supervisor.ask::<()>(&confinement)?;
         Ok(supervisor)
@@ -58,10 +58,10 @@ impl Supervisor {
 
     fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T> {
         self.process.check()?;
-        let reply = send(self.channel.get_ref(), request).and_then(|()| receive::<Reply<T>>(&mut self.channel));
+        let response = send(self.channel.get_ref(), request).and_then(|()| receive::<Response<T>>(&mut self.channel));
         // A job that was cut short must not be taken for a result.
         self.process.check()?;
-        reply?.context("the sandbox ended unexpectedly")?.map_err(anyhow::Error::msg)
+        response?.context("the sandbox ended unexpectedly")?.map_err(anyhow::Error::msg)
     }
 }
 
@@ -73,12 +73,12 @@ impl Drop for Supervisor {
 }
 
 /// The part of a supervisor that the cancelling thread shares.
-struct Process {
+struct SupervisorHandle {
     child: Mutex<Child>,
     socket: UnixStream,
 }
 
-impl Cancellable for Process {
+impl Cancellable for SupervisorHandle {
     fn stop(&self) {
         let _ = self.socket.shutdown(Shutdown::Both);
     }
@@ -88,8 +88,8 @@ impl Cancellable for Process {
     }
 }
 
-/// The supervisor's reply to a request: a value, or the text of an error.
-type Reply<T> = Result<T, String>;
+/// The supervisor's response to a request: a value, or the text of an error.
+type Response<T> = Result<T, String>;
 
 pub(super) fn send(mut channel: &UnixStream, message: &impl Serialize) -> Result<()> {
     let mut line = serde_json::to_vec(message)?;

@@ -1,11 +1,16 @@
-//! On Unix a supervisor is a second copy of this program, which confines itself once and outlives us long enough to clean up.
+//! The sandbox on Unix.
+//!
+//! A supervisor is a second process of this same program. It confines itself once, and its jobs inherit the confinement.
+//! If the command is killed, the supervisor lives on for long enough to clean up. [`client`] is the command's side, and
+//! [`supervisor`] is the supervisor's side.
 
 mod channel;
 mod client;
+mod fork_servers;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows what a job attempts"))]
 mod policy;
-mod process;
-mod servers;
+mod resources;
+mod runner;
 pub mod signals;
 mod supervisor;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows what a job attempts"))]
@@ -23,7 +28,7 @@ use std::path::PathBuf;
 pub use channel::{Channel, ChannelBreaker};
 pub use client::{SUPERVISOR_ARGUMENT, Supervisor};
 pub use platform::{can_confine_calls, filter_for_calls, stay_on_core};
-pub use process::{free_space, usable_memory};
+pub use resources::{free_space, usable_memory};
 pub use supervisor::serve;
 
 use crate::files::temporary_folders;

@@ -1,4 +1,7 @@
-//! A Unix other than Linux: tests run in the copy, in their own process group, under the clock.
+//! The sandbox on a Unix other than Linux.
+//!
+//! No system call is watched here. Each job has its own process group, and a time limit. On macOS, Seatbelt also
+//! restricts writes and connections, and a job's CPU time and memory are measured.
 
 use std::io;
 use std::time::Duration;
@@ -15,31 +18,33 @@ mod macos;
 #[cfg(target_os = "macos")]
 use macos::{restrict, sample_group};
 
-/// A process that only polls takes less between two looks.
+/// A job that uses less CPU time than this between two samples counts as asleep. It may only be polling.
 const LEAST_WORK: Duration = Duration::from_millis(1);
 
+/// This type has no values, because system calls cannot be watched here.
 pub enum Watch {}
 
 pub fn watch(_: Watching) -> Option<Watch> {
     None
 }
 
-pub struct Walls;
+/// The rules that the kernel enforces.
+pub struct Restrictions;
 
-impl Walls {
+impl Restrictions {
     pub fn prepare(_: &Confinement) -> Self {
         Self
     }
 
-    pub fn raise(self, confinement: &Confinement) -> anyhow::Result<()> {
+    pub fn apply(self, confinement: &Confinement) -> anyhow::Result<()> {
         restrict(confinement)
     }
 }
 
-/// Only Linux has fork servers, which need this.
+/// Does nothing. Only fork servers need this function, and only Linux has fork servers.
 pub fn limit_stack(_process: Pid, _limit: Rlimit) {}
 
-pub fn answer(watch: &Watch, _: &SharedPolicy) {
+pub fn rule_on_calls(watch: &Watch, _: &SharedPolicy) {
     match *watch {}
 }
 
@@ -65,23 +70,28 @@ pub fn cap_memory(_process: &std::process::Child, _bytes: u64) -> io::Result<()>
     Ok(())
 }
 
-pub struct Family {
-    /// At the last look.
+/// A job's processes, which are known only by their process group.
+pub struct ProcessTree {
+    /// The CPU time in the previous sample.
     cpu: Duration,
 }
 
-impl Family {
-    pub fn adopt() -> io::Result<Self> {
+impl ProcessTree {
+    /// Adopts nothing, since only Linux lets a process adopt orphans.
+    pub fn adopt_orphans() -> io::Result<Self> {
         Ok(Self { cpu: Duration::ZERO })
     }
 
-    /// Where CPU time is not known, all time counts as sleep.
-    pub fn sample(&mut self, group: Pid, _servers: &[Pid]) -> Sample {
+    /// Measures a process group. On a system that does not report CPU time, the job always counts as asleep.
+    pub fn sample(&mut self, group: Pid, _fork_servers: &[Pid]) -> Sample {
         let sample = sample_group(group);
-        Sample { asleep: std::mem::replace(&mut self.cpu, sample.cpu).abs_diff(sample.cpu) < LEAST_WORK, ..sample }
+        let asleep = self.cpu.abs_diff(sample.cpu) < LEAST_WORK;
+        self.cpu = sample.cpu;
+        Sample { asleep, ..sample }
     }
 
-    pub fn kill(&mut self, _servers: &[Pid]) -> bool {
+    /// Kills nothing, since a process that has left its group cannot be found.
+    pub fn kill_all_but(&mut self, _fork_servers: &[Pid]) -> bool {
         false
     }
 }

@@ -1,6 +1,7 @@
-//! Puts back the temporary files that were there before a job, and that the job changed.
+//! Restores the files in the system's temporary folders that existed before a job, and that the job changed.
 //!
-//! A test often uses a fixed name in `/tmp`, and finds there what the user's last `cargo test` left.
+//! This is needed because a test often uses a fixed name in `/tmp`. The file that the user's last `cargo test` left is
+//! then still there.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
@@ -11,9 +12,10 @@ use std::time::SystemTime;
 use super::policy::is_served;
 use crate::files::{Stamp, remove_all};
 
-/// A larger file is refused, since it would be copied for each mutant.
+/// The size of the largest file that a job may change. The file is copied for each mutant.
 const LARGEST_FILE_BYTES: u64 = 64 << 20;
 
+/// The earlier state of each path that jobs have changed.
 #[derive(Default)]
 pub struct Backups(Vec<Backup>);
 
@@ -24,21 +26,27 @@ struct Backup {
 }
 
 enum Contents {
-    /// With the path of the copy.
+    /// A file, with the path of its copy.
     File(PathBuf),
+    /// A symbolic link, with its target.
     Link(PathBuf),
-    /// Each of its entries gets a backup of its own when it is changed.
+    /// A folder. Its entries are not saved with it: each entry gets its own backup when a job changes that entry.
     Folder,
 }
 
 impl Backups {
-    /// Fails for what could not be put back. That includes a file which someone else has written to `since` the run
-    /// began, for their next write might be undone too. Copies go into `folder`.
+    /// Saves the state of `path`, unless that is saved already. A file's contents are copied into `folder`.
+    ///
+    /// Fails for a path that could not be restored safely. One example is a file that was modified after `since`: some
+    /// other program is using that file, and restoring it might undo that program's next write.
     pub fn save(&mut self, path: &Path, folder: &Path, since: Option<SystemTime>) -> io::Result<()> {
         let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
         let kind = metadata.file_type();
-        // The file of a socket that nobody serves holds nothing.
-        if self.0.iter().any(|backup| backup.path == path) || kind.is_socket() && !is_served(path) {
+        if self.0.iter().any(|backup| backup.path == path) {
+            return Ok(());
+        }
+        // The file of a socket that nobody serves holds nothing worth saving.
+        if kind.is_socket() && !is_served(path) {
             return Ok(());
         }
         let is_in_repository = path.ancestors().any(|folder| folder.join(".git").exists());
@@ -51,7 +59,8 @@ impl Backups {
             Contents::Link(fs::read_link(path)?)
         } else if kind.is_file() && metadata.len() <= LARGEST_FILE_BYTES {
             let copy = folder.join(self.0.len().to_string());
-            fs::create_dir_all(folder).and_then(|()| fs::copy(path, &copy))?;
+            fs::create_dir_all(folder)?;
+            fs::copy(path, &copy)?;
             Contents::File(copy)
         } else {
             return Err(ErrorKind::Unsupported.into());
@@ -60,13 +69,14 @@ impl Backups {
         Ok(())
     }
 
+    /// Whether `path` was saved, and was a folder.
     pub fn has_folder(&self, path: &Path) -> bool {
         self.0.iter().any(|backup| backup.path == path && matches!(backup.contents, Contents::Folder))
     }
 
-    /// What the job created must have been removed before. One failure does not keep the others from being put back.
+    /// Restores every saved path, even if some fail. The files that jobs created must have been removed first.
     pub fn restore(mut self) -> io::Result<()> {
-        // A folder comes before what it holds, but gets its mode after that, since the mode may forbid adding files.
+        // A folder is restored before its entries. Its mode is restored last, since the mode may forbid adding entries.
         self.0.sort_by(|a, b| a.path.cmp(&b.path));
         let mut results: Vec<io::Result<()>> = self.0.iter().map(Backup::restore_contents).collect();
         results.extend(self.0.iter().rev().map(Backup::restore_mode));
@@ -78,7 +88,8 @@ impl Backup {
     fn restore_contents(&self) -> io::Result<()> {
         let Self { path, metadata, contents } = self;
         let now = path.symlink_metadata().ok();
-        // The job's attempt may have failed, as on another user's file. Stamps are too coarse to show every change.
+        // The job's write may have failed, for example on another user's file. Restoring that file would fail too, so an
+        // unchanged file is left alone. Its contents are compared as well, since a stamp is too coarse to show every change.
         let is_untouched = now.as_ref().is_some_and(|now| Stamp::of(now) == Stamp::of(metadata));
         if !now.is_some_and(|now| now.file_type() == metadata.file_type()) {
             remove_all(path)?;
@@ -90,8 +101,11 @@ impl Backup {
             Contents::File(copy) => {
                 let bytes = fs::read(copy)?;
                 if !(is_untouched && fs::read(path)? == bytes) {
-                    // Writing in place keeps the owner and any other names, but the job may have made the file read-only.
-                    fs::write(path, &bytes).or_else(|_| remove_all(path).and_then(|()| fs::write(path, &bytes)))?;
+                    // Writing in place keeps the owner and any hard links. It fails if the job made the file read-only.
+                    if fs::write(path, &bytes).is_err() {
+                        remove_all(path)?;
+                        fs::write(path, &bytes)?;
+                    }
                     let _ = File::open(path).and_then(|file| file.set_modified(metadata.modified()?));
                 }
                 fs::remove_file(copy)
@@ -114,14 +128,18 @@ mod tests {
 
     #[test]
     fn a_removed_folder_and_a_changed_file_come_back_as_they_were() {
-        let [dir, copies] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let dir = tempfile::tempdir().unwrap();
+        let copies = tempfile::tempdir().unwrap();
         let [folder, inner, link, file] = ["a", "a/inner", "a/link", "file"].map(|name| dir.path().join(name));
         fs::create_dir(&folder).unwrap();
-        [&inner, &file].iter().for_each(|path| fs::write(path, "old").unwrap());
+        fs::write(&inner, "old").unwrap();
+        fs::write(&file, "old").unwrap();
         symlink("inner", &link).unwrap();
         let modified = file.metadata().unwrap().modified().unwrap();
         let mut backups = Backups::default();
-        [&inner, &link, &folder, &file].iter().for_each(|path| backups.save(path, copies.path(), None).unwrap());
+        for path in [&inner, &link, &folder, &file] {
+            backups.save(path, copies.path(), None).unwrap();
+        }
 
         remove_all(&folder).unwrap();
         fs::write(&file, "new").unwrap();

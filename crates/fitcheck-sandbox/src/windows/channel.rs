@@ -9,33 +9,38 @@ use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{STATUS_ACCESS_VIOLATION, STATUS_STACK_OVERFLOW};
 
-use super::family::Family;
+use super::job_object::JobObject;
 use crate::NoAnswer;
 
+/// The command's ends of the pipes.
 pub struct Channel {
     requests: ChildStdin,
-    /// From a thread, since a read from a pipe cannot time out.
+    /// The bytes of the answers. A separate thread reads them, since a read from a pipe cannot time out.
     chunks: Receiver<Vec<u8>>,
     unread: VecDeque<u8>,
     patience: Duration,
-    family: Arc<Family>,
+    job_object: Arc<JobObject>,
 }
 
 impl Channel {
+    /// Starts a call process.
     pub fn spawn(mut command: Command, memory_bytes: u64) -> io::Result<(Child, Self)> {
-        let (mut process, family) =
-            Family::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()), Some(memory_bytes), |_| ())?;
+        let (mut process, job_object) =
+            JobObject::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()), Some(memory_bytes), |_| ())?;
         let (requests, mut answers) = process.stdin.take().zip(process.stdout.take()).ok_or(ErrorKind::BrokenPipe)?;
         let (sender, chunks) = sync_channel(1);
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
-            while let Ok(length @ 1..) = answers.read(&mut buffer)
-                && sender.send(buffer[..length].to_vec()).is_ok()
-            {}
+            while let Ok(length @ 1..) = answers.read(&mut buffer) {
+                if sender.send(buffer[..length].to_vec()).is_err() {
+                    break;
+                }
+            }
         });
-        Ok((process, Self { requests, chunks, unread: VecDeque::new(), patience: Duration::ZERO, family }))
+        Ok((process, Self { requests, chunks, unread: VecDeque::new(), patience: Duration::ZERO, job_object }))
     }
 
+    /// Sets how long a read waits.
     pub fn set_patience(&mut self, patience: Duration) -> io::Result<()> {
         self.patience = patience;
         Ok(())
@@ -50,7 +55,7 @@ impl Channel {
     }
 
     pub fn breaker(&self) -> io::Result<ChannelBreaker> {
-        Ok(ChannelBreaker(Arc::clone(&self.family)))
+        Ok(ChannelBreaker(Arc::clone(&self.job_object)))
     }
 
     pub fn cause_of_death(status: ExitStatus) -> NoAnswer {
@@ -75,7 +80,7 @@ impl Read for Channel {
 }
 
 /// A handle by which another thread can end the wait for an answer.
-pub struct ChannelBreaker(Arc<Family>);
+pub struct ChannelBreaker(Arc<JobObject>);
 
 impl ChannelBreaker {
     /// The pipes close once every process that holds them is dead.

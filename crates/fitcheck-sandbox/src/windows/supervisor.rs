@@ -1,4 +1,4 @@
-//! Runs jobs from this process.
+//! The supervisor on Windows, which runs jobs from the command's own process.
 
 use std::io::{self, Read};
 use std::os::windows::io::AsRawHandle;
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use windows_sys::Win32::System::Threading::WaitForSingleObject;
 
-use super::family::Family;
+use super::job_object::JobObject;
 use super::token;
 use crate::cancel::{self, Cancelled, Registered};
 use crate::files::empty_folder;
@@ -17,13 +17,18 @@ use crate::meter::{Meter, Sample, TICK};
 use crate::output::Output;
 use crate::{Confinement, Effects, Job, Outcome, ProcessEnd, Resource, ResourceUse};
 
+/// Runs jobs one at a time, within their limits and its confinement.
+///
+/// While work is cancelled, each method fails with [`Cancelled`].
 pub struct Supervisor {
+    /// The jobs' private temporary folder. A supervisor without a confinement has none.
     temporary: Option<PathBuf>,
-    /// Its jobs get a restricted token. Where that fails, the proof at the start of the run shows it.
+    /// Whether jobs get a restricted token. If that does not work, the self-test at the start of the run finds out.
     is_restricted: bool,
 }
 
 impl Supervisor {
+    /// Starts a supervisor. Without a confinement, it only holds jobs to their limits and kills what they leave running.
     pub fn start(confinement: Option<&Confinement>) -> Result<Self> {
         cancel::check()?;
         let Some(Confinement { private, shared, allowed, .. }) = confinement else {
@@ -37,9 +42,10 @@ impl Supervisor {
         Ok(Self { temporary: Some(private.join("tmp")), is_restricted })
     }
 
+    /// Runs a job to its end.
     pub fn run(&mut self, job: &Job) -> Result<Outcome> {
         cancel::check()?;
-        let outcome = self.attempt(job);
+        let outcome = self.run_processes(job);
         if outcome.as_ref().is_err_and(anyhow::Error::is::<Cancelled>) {
             let _ = self.empty_temporary_folder();
         }
@@ -51,7 +57,7 @@ impl Supervisor {
         Ok(outcome)
     }
 
-    /// After jobs that have kept their files.
+    /// Removes the temporary files of the jobs that had [`Job::keeps_files`].
     pub fn clean_up(&mut self) -> Result<()> {
         cancel::check()?;
         Ok(self.empty_temporary_folder()?)
@@ -61,7 +67,7 @@ impl Supervisor {
         self.temporary.as_deref().map_or(Ok(()), empty_folder)
     }
 
-    fn attempt(&self, job: &Job) -> Result<Outcome> {
+    fn run_processes(&self, job: &Job) -> Result<Outcome> {
         let temporary = self.temporary.as_deref();
         let started = Instant::now();
         let restrict = |child: &Child| {
@@ -69,53 +75,68 @@ impl Supervisor {
                 let _ = token::restrict(child);
             }
         };
-        let (mut child, family) = Family::spawn(&mut job.invocation.command(temporary), None, restrict)?;
-        let family = Registered::new(family);
+        let (mut child, job_object) = JobObject::spawn(&mut job.invocation.command(temporary), None, restrict)?;
+        let job_object = Registered::new(job_object);
         let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
         std::thread::scope(|scope| {
-            let stdout = scope.spawn(|| capture(stdout, job, job.stop_at.as_deref(), &family));
-            let stderr = scope.spawn(|| capture(stderr, job, None, &family));
-            let exceeded = supervise(&mut child, &family, Meter::new(job, temporary, started));
-            let Sample { cpu, memory_bytes, written_bytes, .. } = family.sample();
+            let stdout = scope.spawn(|| capture(stdout, job, job.stop_at.as_deref(), &job_object));
+            let stderr = scope.spawn(|| capture(stderr, job, None, &job_object));
+            let exceeded = supervise(&mut child, &job_object, Meter::new(job, temporary, started));
+            let Sample { cpu, memory_bytes, written_bytes, .. } = job_object.sample();
             let usage = ResourceUse { wall: started.elapsed(), cpu, memory_bytes, written_bytes };
-            family.end();
-            let [(stdout, was_stopped), (stderr, _)] =
+            job_object.end();
+            let [stdout, stderr] =
                 [stdout, stderr].map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             // A job that was cut short must not be taken for a result.
-            family.check()?;
+            job_object.check()?;
             let natural = ProcessEnd::Exited(child.wait()?.code().unwrap_or_default());
-            let end = exceeded?.map_or(if was_stopped { ProcessEnd::Stopped } else { natural }, ProcessEnd::Exceeded);
-            Ok(Outcome { end, stdout, stderr, usage, effects: Effects::default() })
+            let end = match exceeded? {
+                Some(resource) => ProcessEnd::Exceeded(resource),
+                None if stdout.has_stopped_job => ProcessEnd::Stopped,
+                None => natural,
+            };
+            Ok(Outcome { end, stdout: stdout.text, stderr: stderr.text, usage, effects: Effects::default() })
         })
     }
 }
 
-/// Returns when the process has ended, or has passed a limit.
-fn supervise(child: &mut Child, family: &Family, mut meter: Meter) -> io::Result<Option<Resource>> {
-    let mut cpu = Duration::ZERO;
+/// Waits until the process has ended or has passed a limit. In the second case, returns the limit's resource.
+fn supervise(child: &mut Child, job_object: &JobObject, mut meter: Meter) -> io::Result<Option<Resource>> {
+    let mut previous_cpu = Duration::ZERO;
     loop {
         // SAFETY: the handle is open.
         unsafe { WaitForSingleObject(child.as_raw_handle(), TICK.as_millis() as u32) };
         if child.try_wait()?.is_some() {
             return Ok(None);
         }
-        let sample = family.sample();
-        let asleep = std::mem::replace(&mut cpu, sample.cpu) == sample.cpu;
+        let sample = job_object.sample();
+        let asleep = sample.cpu == previous_cpu;
+        previous_cpu = sample.cpu;
         if let Some(resource) = meter.check(&Sample { asleep, ..sample }) {
             return Ok(Some(resource));
         }
     }
 }
 
-/// The text, and whether the job was killed for printing `stop_at`.
-fn capture(mut pipe: Option<impl Read>, job: &Job, stop_at: Option<&str>, family: &Family) -> (String, bool) {
-    let (mut output, mut buffer) = (Output::new(job.whole_output), [0; 8192]);
-    while let Some(Ok(length @ 1..)) = pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) {
-        output.room().extend(&buffer[..length]);
-        if stop_at.is_some_and(|text| output.holds(text, length)) {
-            family.kill();
-            return (output.into_text(), true);
+/// One of a job's two output streams, read to its end.
+struct Captured {
+    text: String,
+    /// Whether the job was killed for printing its `stop_at` text to this stream.
+    has_stopped_job: bool,
+}
+
+/// Reads a stream until it ends. If `stop_at` appears in the stream, the job is killed.
+fn capture(pipe: Option<impl Read>, job: &Job, stop_at: Option<&str>, job_object: &JobObject) -> Captured {
+    let mut output = Output::for_job(job);
+    let mut buffer = [0; 8192];
+    if let Some(mut pipe) = pipe {
+        while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+            output.buffer().extend(&buffer[..length]);
+            if stop_at.is_some_and(|text| output.has_just_shown(text, length)) {
+                job_object.kill();
+                return Captured { text: output.into_text(), has_stopped_job: true };
+            }
         }
     }
-    (output.into_text(), false)
+    Captured { text: output.into_text(), has_stopped_job: false }
 }

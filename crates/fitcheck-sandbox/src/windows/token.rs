@@ -1,4 +1,6 @@
-//! Restricts a process's token to the low integrity level, at which it can write only to what is labelled low.
+//! Refuses a job's writes by means of integrity levels.
+//!
+//! A process whose token has the low integrity level can write only to files and folders that are labelled low.
 
 use std::io;
 use std::os::windows::ffi::OsStrExt;
@@ -17,7 +19,7 @@ use windows_sys::Win32::System::Threading::OpenProcessToken;
 
 use super::checked;
 
-/// `S-1-16-4096`.
+/// The security identifier of the low integrity level, `S-1-16-4096`.
 const LOW_LEVEL: SID = SID {
     Revision: 1,
     SubAuthorityCount: 1,
@@ -27,13 +29,14 @@ const LOW_LEVEL: SID = SID {
 const SE_GROUP_INTEGRITY: u32 = 0x20;
 const NO_WRITE_UP: u32 = 1;
 
-/// For a process that has not begun to run. All that it starts inherits the level.
+/// Lowers the level of a process that has not begun to run. Every process that it starts inherits the level.
 pub fn restrict(process: &Child) -> io::Result<()> {
-    let (mut token, mut level) = (null_mut(), LOW_LEVEL);
+    let mut token = null_mut();
+    let mut level = LOW_LEVEL;
     let label = TOKEN_MANDATORY_LABEL {
         Label: SID_AND_ATTRIBUTES { Sid: (&raw mut level).cast(), Attributes: SE_GROUP_INTEGRITY },
     };
-    // SAFETY: the process's handle is open, the token's is new, and the label and its level outlive the call.
+    // SAFETY: the process's handle is open, the token's handle is new, and the label and its level outlive the call.
     unsafe {
         checked(OpenProcessToken(process.as_raw_handle(), TOKEN_ADJUST_DEFAULT, &mut token))?;
         let token = OwnedHandle::from_raw_handle(token);
@@ -42,13 +45,15 @@ pub fn restrict(process: &Child) -> io::Result<()> {
     }
 }
 
-/// Lets restricted processes write to a file, or to a folder and all in it. The label stays.
+/// Lets restricted processes write to a file, or to a folder and all its contents. The label stays after the run.
 pub fn allow_writes(path: &Path) -> io::Result<()> {
     let name: Vec<u16> = path.as_os_str().encode_wide().chain([0]).collect();
-    let (mut buffer, mut level) = ([0u32; 16], LOW_LEVEL);
-    let (size, list) = (size_of_val(&buffer) as u32, buffer.as_mut_ptr().cast());
+    let mut level = LOW_LEVEL;
+    let mut buffer = [0u32; 16];
+    let size = size_of_val(&buffer) as u32;
+    let list = buffer.as_mut_ptr().cast();
     let inheritance = OBJECT_INHERIT_ACE | CONTAINER_INHERIT_ACE;
-    // SAFETY: the buffer has room for a list with one entry, and the name ends in a zero.
+    // SAFETY: the buffer has room for an access control list with one entry, and the name ends in a zero.
     let status = unsafe {
         checked(InitializeAcl(list, size, ACL_REVISION))?;
         checked(AddMandatoryAce(list, ACL_REVISION, inheritance, NO_WRITE_UP, (&raw mut level).cast()))?;

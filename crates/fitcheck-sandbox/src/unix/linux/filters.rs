@@ -1,88 +1,64 @@
-//! The seccomp filters of a supervisor: one that pauses calls for a ruling, and one for when nobody rules.
+//! The two seccomp filters of a supervisor. One is for a supervisor that watches, and one for a supervisor that does not.
 
-#![allow(unsafe_code, reason = "seccomp's filters have no safe wrapper")]
+#![allow(unsafe_code, reason = "seccomp returns a raw descriptor")]
 
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET, BPF_W, c_ulong, sock_filter};
-
-use super::caller::WRITE_FLAGS;
-use super::syscalls::{ARCHITECTURE, Call, PathAt, Socket, WATCHED};
+use super::bpf::{Action, Filter, Rule, Test};
+use super::syscalls::{CallKind, PathArgument, SocketCall, WATCHED, WRITE_FLAGS};
 use super::watch::Watch;
 use crate::Watching;
 
-/// Starts to watch this thread and all that it starts. `None` if the kernel will not let us.
+/// Starts to watch this thread and all that it starts. Returns `None` if the kernel does not allow that.
 pub fn watch(watching: Watching) -> Option<Watch> {
-    let (allow, pause) = (end(libc::SECCOMP_RET_ALLOW), end(libc::SECCOMP_RET_USER_NOTIF));
-    // The low half of an argument, which comes first on the architectures that we know.
-    let argument = |index: usize| load(std::mem::offset_of!(libc::seccomp_data, args) + 8 * index);
-    let action = |call| match (call, watching) {
-        // Without an address, the socket is connected already. The sixth argument is the address's length.
-        (Call::Socket(Socket::SendTo), _) => vec![argument(5), jump(BPF_JMP | BPF_JEQ, 0, 1, 0), pause, allow],
-        // With this flag, the call asks about a file that is open already.
-        (Call::Look(_, Some(flags)), Watching::Everything) => {
-            vec![argument(flags), jump(BPF_JMP | BPF_JSET, libc::AT_EMPTY_PATH as u32, 1, 0), pause, allow]
-        }
-        (_, Watching::Everything) => vec![pause],
-        (Call::Open(_, flags), _) => {
-            vec![argument(flags), jump(BPF_JMP | BPF_JSET, WRITE_FLAGS as u32, 0, 1), pause, allow]
-        }
-        (Call::Start | Call::Look(..) | Call::Mount | Call::Signal, _) => Vec::new(),
-        _ => vec![pause],
-    };
-    // With the second flag, which needs Linux 5.19, no signal interrupts a call that we have begun to rule on.
-    let listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
-    let fd =
-        install(action, listener | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(action, listener));
+    let filter = allow_all_but(|kind| rule_for_watching(kind, watching));
+    let with_listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+    // With this flag, no signal interrupts a call once the supervisor has begun to rule on it. It needs Linux 5.19.
+    let uninterrupted = libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    let fd = filter.install(with_listener | uninterrupted).or_else(|_| filter.install(with_listener)).ok()?;
     // SAFETY: with these flags, the kernel returns a new descriptor.
-    let listener = unsafe { OwnedFd::from_raw_fd(fd.ok()?) };
-    Some(Watch { listener, starter: rustix::thread::gettid().as_raw_nonzero().get() })
+    let listener = unsafe { OwnedFd::from_raw_fd(fd) };
+    Some(Watch { listener, job_thread: rustix::thread::gettid().as_raw_nonzero().get() })
 }
 
-/// Landlock does not restrict changes of modes, owners and times. For this thread and all that it starts, they fail.
-/// Those of an open file are only ignored, since each `fs::copy` makes one.
-pub fn refuse_changes_of_metadata() -> io::Result<()> {
-    let action = |call| match call {
-        Call::Change(PathAt { path: None, .. }) => vec![end(libc::SECCOMP_RET_ERRNO)],
-        Call::Change(_) | Call::ChangeByFlags(..) | Call::ChangeLink(_) => {
-            vec![end(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32)]
+/// Says when a call of this kind is paused. `None` means never.
+fn rule_for_watching(kind: CallKind, watching: Watching) -> Option<Rule> {
+    let pause_if = |argument, test| Rule::If { argument, test, then: Action::Pause, otherwise: Action::Allow };
+    let pause_unless = |argument, test| Rule::If { argument, test, then: Action::Allow, otherwise: Action::Pause };
+    let rule = match (kind, watching) {
+        // Argument 5 is the length of the address. A call without an address uses a socket that is connected already.
+        (CallKind::Socket(SocketCall::SendTo), _) => pause_unless(5, Test::IsOneOf(vec![0])),
+        // With this flag, the call asks about a file that is open already.
+        (CallKind::Look { flags: Some(flags), .. }, Watching::Everything) => {
+            pause_unless(flags, Test::HasAnyBitOf(libc::AT_EMPTY_PATH as u32))
         }
-        _ => Vec::new(),
+        (_, Watching::Everything) => Rule::Always(Action::Pause),
+        (CallKind::Open { flags, .. }, _) => pause_if(flags, Test::HasAnyBitOf(WRITE_FLAGS as u32)),
+        (CallKind::Start | CallKind::Look { .. } | CallKind::Mount | CallKind::Signal, _) => return None,
+        _ => Rule::Always(Action::Pause),
     };
-    install(action, 0).map(drop)
+    Some(rule)
 }
 
-/// `action` gives the instructions for each watched call. Where it gives none, the call is allowed.
-fn install(action: impl Fn(Call) -> Vec<sock_filter>, flags: c_ulong) -> io::Result<i32> {
-    let mut filter = vec![
-        load(std::mem::offset_of!(libc::seccomp_data, arch)),
-        jump(BPF_JMP | BPF_JEQ, ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?, 1, 0),
-        end(libc::SECCOMP_RET_ALLOW),
-        load(std::mem::offset_of!(libc::seccomp_data, nr)),
-    ];
-    for &(number, _, call) in WATCHED {
-        let instructions = action(call);
-        filter.push(jump(BPF_JMP | BPF_JEQ, number as u32, 0, instructions.len() as u8));
-        filter.extend(instructions);
-    }
-    filter.push(end(libc::SECCOMP_RET_ALLOW));
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-    rustix::thread::set_no_new_privs(true)?;
-    let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    // SAFETY: the kernel copies the program, which outlives the call.
-    let result = unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) };
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as i32) }
+/// Makes changes of modes, owners and times fail, for this thread and all that it starts. Landlock does not restrict
+/// these changes.
+///
+/// A change to a file that is already open is ignored instead, since each `fs::copy` makes such a change.
+pub fn refuse_changes_of_metadata() -> io::Result<()> {
+    let filter = allow_all_but(|kind| match kind {
+        CallKind::Change(PathArgument { path: None, .. }) => Some(Rule::Always(Action::Ignore)),
+        CallKind::Change(_) | CallKind::ChangeByFlags { .. } | CallKind::ChangeLink(_) => {
+            Some(Rule::Always(Action::Fail(libc::EPERM)))
+        }
+        _ => None,
+    });
+    filter.install(0)?;
+    Ok(())
 }
 
-fn jump(code: u32, k: u32, if_true: u8, if_false: u8) -> sock_filter {
-    sock_filter { code: (code | BPF_K) as u16, jt: if_true, jf: if_false, k }
-}
-
-fn load(offset: usize) -> sock_filter {
-    jump(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0, 0)
-}
-
-fn end(action: u32) -> sock_filter {
-    jump(BPF_RET, action, 0, 0)
+/// A filter that allows every call, except for the calls in [`WATCHED`] for which `rule_for` gives a rule.
+fn allow_all_but(rule_for: impl Fn(CallKind) -> Option<Rule>) -> Filter {
+    let rules = WATCHED.iter().filter_map(|&(number, _, kind)| Some((number, rule_for(kind)?))).collect();
+    Filter { rules, default: Action::Allow }
 }

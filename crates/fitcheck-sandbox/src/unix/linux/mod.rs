@@ -1,38 +1,42 @@
-//! Linux: Landlock is the wall, seccomp shows us what a job attempts, and `/proc` what it uses.
+//! The sandbox on Linux.
+//!
+//! Three mechanisms work together. Landlock and namespaces enforce coarse rules in the kernel ([`restrictions`]).
+//! Seccomp pauses a job's system calls, so that the supervisor can record them and enforce finer rules
+//! ([`watch`](mod@watch)). `/proc` shows what a job's processes use ([`process_tree`]).
 
-mod caller;
-mod calls;
+mod bpf;
+mod call_filter;
 mod entropy;
-mod family;
 mod filters;
 mod namespaces;
+mod paused_call;
+mod process_tree;
+mod restrictions;
 mod sockets;
 mod syscalls;
-mod walls;
 mod watch;
 
-pub use calls::{can_confine_calls, cap_memory, filter_for_calls};
-pub use family::Family;
+pub use call_filter::{can_confine_calls, cap_memory, filter_for_calls};
 pub use filters::watch;
+pub use process_tree::ProcessTree;
+pub use restrictions::Restrictions;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
-pub use walls::Walls;
-pub use watch::{Watch, answer};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+pub use watch::{Watch, rule_on_calls};
 
-/// For a fork server, whose next process inherits it.
+/// Sets the stack limit of a fork server. The next process that the server forks inherits the limit.
 pub fn limit_stack(process: Pid, limit: Rlimit) {
     let _ = prlimit(Some(process), Resource::Stack, limit);
 }
 
-/// For this thread and what it starts. The index counts the cores that it may use.
+/// Keeps this thread, and all that it starts, on one core. `index` picks among the cores that the thread may use now,
+/// and wraps around.
 pub fn stay_on_core(index: usize) {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
     let Ok(allowed) = sched_getaffinity(None) else { return };
-    let mut only = CpuSet::new();
-    (0..CpuSet::MAX_CPU)
-        .filter(|&core| allowed.is_set(core))
-        .cycle()
-        .nth(index)
-        .into_iter()
-        .for_each(|core| only.set(core));
-    let _ = sched_setaffinity(None, &only);
+    let cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
+    if let Some(core) = cores.cycle().nth(index) {
+        let mut only = CpuSet::new();
+        only.set(core);
+        let _ = sched_setaffinity(None, &only);
+    }
 }

@@ -1,66 +1,73 @@
-//! Has the kernel pause each use of a file or a socket until the policy has ruled on it.
+//! Receives the system calls that the kernel has paused, and answers each with the policy's ruling. See seccomp_unotify(2).
 //!
-//! A hostile program could change a path after we have read it. Mutants are careless, not hostile,
-//! and the kernel's own walls still stand behind this.
+//! A hostile program could change a path after the supervisor has read it. But mutants are careless, not hostile. And the
+//! kernel's own [restrictions](super::restrictions) still apply to a call that the policy allows.
 
 #![allow(unsafe_code, reason = "seccomp's notifications have no safe wrapper")]
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 
-use super::caller::Caller;
 use super::entropy;
-use super::syscalls::{Call, WATCHED};
+use super::paused_call::PausedCall;
+use super::syscalls::{CallKind, WATCHED};
 use crate::system::policy::Ruling;
 use crate::system::supervisor::SharedPolicy;
 
-/// With this flag, which needs Linux 6.6, the caller and we take turns on one core. That is several times as quick.
+/// The flag that makes the paused thread and the supervisor take turns on one core, which is several times as quick.
+/// It needs Linux 6.6.
 const SYNC_WAKE_UP: libc::c_ulong = 1;
 
+/// The connection to a seccomp filter that pauses calls.
 pub struct Watch {
+    /// The descriptor on which the paused calls arrive.
     pub(super) listener: OwnedFd,
-    /// The supervisor's thread that starts the jobs and cleans up after them. Its own calls are not ruled on.
-    pub(super) starter: i32,
+    /// The supervisor's thread that starts the jobs and cleans up after them. Its own calls always proceed.
+    pub(super) job_thread: i32,
 }
 
+/// What becomes of a paused call.
 enum Reply {
+    /// The kernel makes the call.
     Proceed,
+    /// The call fails with this error number.
     Fail(i32),
+    /// The supervisor has done the call's work, and the call returns this value.
     Return(usize),
 }
 
-/// Rules on attempts for as long as the process lives.
-pub fn answer(watch: &Watch, policy: &SharedPolicy) {
+/// Rules on paused calls for as long as this process lives.
+pub fn rule_on_calls(watch: &Watch, policy: &SharedPolicy) {
     let listener = watch.listener.as_raw_fd();
     // SAFETY: the request takes a plain number.
     unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
     loop {
-        // SAFETY: the kernel wants the struct zeroed, and fills no more than it.
+        // SAFETY: the kernel wants the struct zeroed, and writes nothing beyond the struct.
         let (received, request) = unsafe {
             let mut request: libc::seccomp_notif = std::mem::zeroed();
             (libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request), request)
         };
-        // The caller was killed while it waited, or we got a signal.
+        // The paused thread was killed while it waited, or a signal interrupted the supervisor.
         if received < 0 {
             continue;
         }
-        let caller = Caller::new(request.pid as i32, request.data.args);
+        let call = PausedCall::new(request.pid as i32, request.data.args);
         let reply = match WATCHED.iter().find(|&&(number, ..)| number == libc::c_long::from(request.data.nr)) {
-            Some(&(_, name, call)) if caller.thread != watch.starter => rule(&caller, name, call, policy),
+            Some(&(_, name, kind)) if call.thread != watch.job_thread => rule(&call, name, kind, policy),
             _ => Reply::Proceed,
         };
-        // Before Linux 5.5 a call cannot be told to proceed. It must not be left waiting.
+        // Before Linux 5.5, a call cannot be told to proceed. The call then fails, so that it is not left waiting.
         if send(listener, request.id, reply).is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL)) {
             let _ = send(listener, request.id, Reply::Fail(libc::ENOSYS));
         }
     }
 }
 
-fn rule(caller: &Caller, name: &str, call: Call, policy: &SharedPolicy) -> Reply {
-    if let Call::Entropy = call {
-        return entropy::draw(caller, &mut policy.lock().job).map_or(Reply::Proceed, Reply::Return);
+fn rule(call: &PausedCall, name: &str, kind: CallKind, policy: &SharedPolicy) -> Reply {
+    if let CallKind::Entropy = kind {
+        return entropy::draw(call, &mut policy.lock().job).map_or(Reply::Proceed, Reply::Return);
     }
-    for attempt in caller.attempts(call) {
+    for attempt in call.attempts(kind) {
         match policy.lock().rule(name, attempt) {
             Ruling::Allow => {}
             Ruling::RefuseContact => return Reply::Fail(libc::ECONNREFUSED),

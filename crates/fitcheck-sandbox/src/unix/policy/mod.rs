@@ -1,60 +1,73 @@
-//! Decides what a confined job may do, and notes what it did.
+//! The policy: decides what a confined job may do, and records what the job did.
+//!
+//! The policy gets each paused system call as one or more [`Attempt`]s, and gives a [`Ruling`] on each.
 
 mod network;
+mod writes;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub use network::{Peer, Sockets, is_served};
+pub use network::{JobSockets, Peer, is_served};
+#[cfg(target_os = "linux")]
+pub use writes::DEVICES;
 
 use super::undo::Backups;
-use crate::{Address, Confinement, Effects, Entropy, Refusal, Rights};
+use crate::{Address, Confinement, Effects, Entropy, Job, Refusal, Rights};
 
+/// The first arguments with which cargo only answers a question, and builds nothing.
 const CARGO_QUESTIONS: [&str; 6] = ["metadata", "locate-project", "version", "--version", "-V", "-vV"];
-/// Enough to name in a message.
+/// The most refusals that are recorded for one job. That is enough for an error message.
 const MAX_REFUSALS: usize = 8;
-/// Cargo tries to lock these files of its own, and does without.
+/// Files in cargo's home that cargo tries to lock. Cargo works without the locks, so these refusals are not recorded.
 const CARGO_LOCKS: [&str; 3] = [".package-cache", ".package-cache-mutate", ".global-cache"];
-/// Writing to these changes nothing that lasts.
-pub const DEVICES: [&str; 8] =
-    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+/// The folders in which the kernel shows its own state. Reads there are not recorded.
+const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
 
+/// Something that a job is trying to do.
 #[derive(Debug)]
 pub enum Attempt {
-    /// Creates, changes or removes something, by its real path.
+    /// The job creates, changes or removes what is at this real path.
     Write {
         path: PathBuf,
         exists: bool,
     },
-    /// Follows the writes of a rename.
+    /// The job renames something. This attempt follows a `Write` for each of the two paths.
     Moved {
         from: PathBuf,
         to: PathBuf,
     },
+    /// The job reads a file, asks about a file, or lists a folder.
     Read(PathBuf),
-    /// Asks about a folder that exists, without listing it.
+    /// The job asks about a folder that exists, without listing it.
     FindFolder(PathBuf),
-    /// A program, with its first argument.
-    Start(PathBuf, String),
-    /// Uses the socket with this inode, which is thereby known to be the job's own.
-    Own(u64),
+    /// The job starts a program.
+    Start {
+        program: PathBuf,
+        first_argument: String,
+    },
+    /// The job uses the socket with this inode. The socket is thereby known to be the job's own.
+    UseSocket(u64),
     Bind(Address),
-    /// Connects, or sends a datagram.
+    /// The job connects to an address, or sends a datagram there.
     Contact(Address, Peer),
-    /// Sets up a way to do I/O that we cannot watch.
+    /// The job sets up a way to do I/O that the supervisor cannot watch.
     Unwatchable,
-    /// May write, but its arguments cannot be read.
+    /// The job makes a call that might write, and the supervisor cannot read the call's arguments.
     Unreadable,
-    /// The kernel denies it to a confined process, or grants it no privilege. It is only noted.
+    /// The job makes a call that the kernel denies to a confined process, or starts a program that will not get its
+    /// privileges. The policy only records this.
     Barred,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ruling {
     Allow,
+    /// The call fails with "permission denied".
     Refuse,
     /// The call fails as it would if no server were there.
     RefuseContact,
+    /// The call fails, and the job is stopped. The call would be allowed if the job ran alone.
     NeedsTurn,
 }
 
@@ -63,35 +76,38 @@ pub struct Policy {
     pub confinement: Confinement,
     /// The system's temporary folders.
     pub temporary: Vec<PathBuf>,
-    pub job: Record,
-    /// What earlier mutants have read, and so need not be told again.
-    pub told: BTreeSet<PathBuf>,
+    pub job: JobRecord,
+    /// The paths that earlier jobs with a mutant have read. Later jobs with a mutant do not report them again.
+    pub reported_reads: BTreeSet<PathBuf>,
 }
 
-/// One job's rights and doings.
+/// What the current job may do, and what it has done so far.
 #[derive(Default)]
-pub struct Record {
+pub struct JobRecord {
     pub rights: Rights,
     pub effects: Effects,
-    /// To be removed afterwards, so that each job starts from the same state.
+    /// The paths that the job has created. They are removed afterwards, so that each job starts from the same state.
     pub created: BTreeSet<PathBuf>,
+    /// Whether some attempt was ruled [`Ruling::NeedsTurn`].
     pub needs_turn: bool,
-    /// Of the existing temporary files that it changes, to be put back afterwards.
+    /// Backups of the existing temporary files that the job has changed. They are restored afterwards.
     pub backups: Backups,
-    pub sockets: Sockets,
+    pub sockets: JobSockets,
     pub entropy: Entropy,
     pub draws: Draws,
 }
 
-/// How far a job has come in its stream of random bytes.
+/// A job's position in its stream of random bytes.
 #[derive(Default)]
 pub struct Draws {
+    /// The number of requests that were answered since the stream started.
     pub count: u64,
     /// The thread of the test for which the stream last started again.
     pub test_thread: Option<i32>,
 }
 
-pub fn temporary_folders() -> Vec<PathBuf> {
+/// The real paths of the folders in which any program may create temporary files.
+pub fn system_temporary_folders() -> Vec<PathBuf> {
     let usual = ["/tmp", "/var/tmp", "/dev/shm"].map(PathBuf::from);
     usual.iter().chain([&std::env::temp_dir()]).filter_map(|folder| folder.canonicalize().ok()).collect()
 }
@@ -101,16 +117,31 @@ fn is_under<'a>(path: &Path, folders: impl IntoIterator<Item = &'a PathBuf>) -> 
 }
 
 impl Policy {
-    fn holds_protected(&self, folder: &Path) -> bool {
-        self.confinement.protected.iter().any(|protected| protected.starts_with(folder))
+    /// Starts a new record for `job`.
+    pub fn begin_job(&mut self, job: &Job) {
+        // If the previous job kept its files, they must still be undone later.
+        let JobRecord { created, backups, .. } = std::mem::take(&mut self.job);
+        self.job =
+            JobRecord { rights: job.rights.clone(), entropy: job.entropy, created, backups, ..JobRecord::default() };
     }
 
-    /// `call` is the name of the system call.
+    /// Takes the effects of the job that has just ended.
+    pub fn take_effects(&mut self) -> Effects {
+        let mut effects = std::mem::take(&mut self.job.effects);
+        effects.used_network |= self.job.sockets.has_missed_a_server();
+        if self.job.rights.precedent.is_some() {
+            effects.read.retain(|path| !self.reported_reads.contains(path));
+            self.reported_reads.extend(effects.read.iter().cloned());
+        }
+        effects
+    }
+
+    /// Rules on an attempt, and records it. `call` is the name of the system call.
     pub fn rule(&mut self, call: &str, attempt: Attempt) -> Ruling {
         let ruling = match attempt {
             Attempt::Write { path, exists } => self.write(call, path, exists),
             Attempt::Moved { from, to } => self.moved(call, from, &to),
-            Attempt::Read(path) | Attempt::FindFolder(path) if self.is_fleeting(&path) => Ruling::Allow,
+            Attempt::Read(path) | Attempt::FindFolder(path) if self.is_short_lived(&path) => Ruling::Allow,
             Attempt::Read(path) => {
                 self.job.effects.read.insert(path);
                 Ruling::Allow
@@ -119,27 +150,25 @@ impl Policy {
                 self.job.effects.found_folders.insert(path);
                 Ruling::Allow
             }
-            Attempt::Start(program, argument) => {
-                self.job.effects.started_cargo |= program.ends_with("cargo") && !CARGO_QUESTIONS.contains(&&*argument);
+            Attempt::Start { program, first_argument } => {
+                if program.ends_with("cargo") && !CARGO_QUESTIONS.contains(&first_argument.as_str()) {
+                    self.job.effects.started_cargo = true;
+                }
                 self.rule(call, Attempt::Read(program))
             }
-            Attempt::Own(inode) => {
+            Attempt::UseSocket(inode) => {
                 self.job.sockets.inodes.insert(inode);
                 Ruling::Allow
             }
             Attempt::Bind(address) => self.bind(address),
             Attempt::Contact(address, peer) => self.contact(address, peer),
-            Attempt::Unreadable => {
-                self.note_refusal(call, None);
-                Ruling::Refuse
-            }
+            Attempt::Unreadable => self.refuse(call, None),
             Attempt::Unwatchable => {
                 self.job.effects.was_unwatchable = true;
-                self.note_refusal(call, None);
-                Ruling::Refuse
+                self.refuse(call, None)
             }
             Attempt::Barred => {
-                self.note_refusal(call, None);
+                self.record_refusal(call, None);
                 Ruling::Allow
             }
         };
@@ -147,138 +176,41 @@ impl Policy {
         ruling
     }
 
-    fn is_fleeting(&self, path: &Path) -> bool {
-        path.starts_with(&self.confinement.private) || ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it))
+    /// Whether the contents of this path do not outlast the job, so that a read of it is not worth recording.
+    fn is_short_lived(&self, path: &Path) -> bool {
+        path.starts_with(&self.confinement.private) || KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder))
     }
 
-    fn moved(&mut self, call: &str, from: PathBuf, to: &Path) -> Ruling {
-        if is_under(&from, &self.confinement.allowed) {
-            // What was the user's before the job is not ours to clear away.
-            self.job.created.retain(|created| !to.starts_with(created));
-        } else if self.job.backups.has_folder(&from) && !is_under(&from, &self.job.created) {
-            // A folder's backup does not hold its files.
-            self.note_refusal(call, Some(from));
-            return Ruling::Refuse;
-        }
-        Ruling::Allow
-    }
-
-    fn share(&mut self) -> Ruling {
+    /// Rules on the use of something that all jobs share. Only a job that runs alone may use it.
+    fn use_shared(&mut self) -> Ruling {
         self.job.effects.used_shared = true;
         if self.job.rights.alone { Ruling::Allow } else { Ruling::NeedsTurn }
     }
 
-    fn note_refusal(&mut self, call: &str, path: Option<PathBuf>) {
+    fn refuse(&mut self, call: &str, path: Option<PathBuf>) -> Ruling {
+        self.record_refusal(call, path);
+        Ruling::Refuse
+    }
+
+    fn record_refusal(&mut self, call: &str, path: Option<PathBuf>) {
         let is_harmless = path.as_ref().is_some_and(|path| CARGO_LOCKS.iter().any(|name| path.ends_with(name)));
         if self.job.effects.refused.len() < MAX_REFUSALS && !is_harmless {
             self.job.effects.refused.insert(Refusal { path, call: call.to_owned() });
         }
     }
-
-    fn write(&mut self, call: &str, path: PathBuf, exists: bool) -> Ruling {
-        let Confinement { private, shared, allowed, extensible, protected, since, .. } = &self.confinement;
-        let is_protected = is_under(&path, protected) || self.holds_protected(&path);
-        let is_temporary = is_under(&path, &self.temporary) && !is_protected;
-        let is_ours = is_under(&path, &self.job.created);
-        let has_precedent = self.job.rights.precedent.as_ref().is_none_or(|it| it.temporaries.contains(&path));
-        let needs_backup = is_temporary && exists && !is_ours;
-        let backup_folder = private.join("backups");
-        if path.starts_with(private) || DEVICES.iter().any(|device| path.starts_with(device)) {
-            return Ruling::Allow;
-        } else if is_under(&path, shared) {
-            self.job.effects.wrote_shared = true;
-        } else if is_under(&path, allowed) {
-            return self.share();
-        } else if is_under(&path, extensible) && (!exists || is_ours) {
-            self.job.effects.wrote_shared = true;
-        } else if is_temporary && (!needs_backup || has_precedent) {
-            if needs_backup && self.job.rights.alone && self.job.backups.save(&path, &backup_folder, *since).is_err() {
-                self.note_refusal(call, Some(path));
-                return Ruling::Refuse;
-            }
-            if !is_ours {
-                self.job.effects.temporaries.insert(path.clone());
-            }
-        } else {
-            self.note_refusal(call, Some(path));
-            return Ruling::Refuse;
-        }
-        let ruling = self.share();
-        let is_cache = (self.job.rights.starts_cargo || self.job.effects.started_cargo)
-            && is_under(&path, &self.confinement.cargo_cache);
-        if ruling == Ruling::Allow && !exists && !is_ours && !is_cache {
-            self.job.created.insert(path);
-        }
-        ruling
-    }
 }
 
+/// A policy for tests, whose project lies inside the system's temporary folder.
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    pub(super) fn policy(rights: Rights) -> Policy {
-        let confinement = Confinement {
-            private: "/tmp/ours/0".into(),
-            shared: vec!["/tmp/home/project/target/tree".into()],
-            allowed: vec!["/data".into()],
-            extensible: vec!["/tmp/home/project/target".into()],
-            protected: vec!["/tmp/home/project".into()],
-            ..Confinement::default()
-        };
-        let job = Record { rights, ..Record::default() };
-        Policy { confinement, temporary: vec!["/tmp".into()], job, ..Policy::default() }
-    }
-
-    fn write(policy: &mut Policy, path: &str, exists: bool) -> Ruling {
-        policy.rule("open", Attempt::Write { path: path.into(), exists })
-    }
-
-    #[test]
-    fn a_project_inside_the_temporary_folder_stays_protected() {
-        let mut policy = policy(Rights { alone: true, ..Rights::default() });
-        for path in ["/tmp/home/project/src/lib.rs", "/tmp/home/project", "/tmp/home", "/etc/passwd"] {
-            assert_eq!(write(&mut policy, path, true), Ruling::Refuse, "{path}");
-        }
-        assert_eq!(write(&mut policy, "/tmp/home/project/new", false), Ruling::Refuse);
-        assert_eq!(write(&mut policy, "/tmp/home/project/target/tree/a", true), Ruling::Allow);
-    }
-
-    #[test]
-    fn a_mutant_changes_only_temporary_files_that_its_tests_use_or_that_it_made() {
-        let precedent = crate::Precedent { temporaries: ["/tmp/fixed".into()].into(), ..Default::default() };
-        let mut policy = policy(Rights { alone: true, precedent: Some(precedent), starts_cargo: false });
-        assert_eq!(write(&mut policy, "/tmp/someone-elses", true), Ruling::Refuse);
-        assert_eq!(write(&mut policy, "/tmp/fixed", true), Ruling::Allow);
-        assert_eq!(write(&mut policy, "/tmp/fixed/inner", true), Ruling::Refuse);
-        assert_eq!(write(&mut policy, "/tmp/new", false), Ruling::Allow);
-        assert_eq!(write(&mut policy, "/tmp/new", true), Ruling::Allow);
-        assert_eq!(policy.job.created, ["/tmp/new".into()].into());
-    }
-
-    #[test]
-    fn build_output_may_gain_files_but_keeps_those_that_it_has() {
-        let mut policy = policy(Rights { alone: true, ..Rights::default() });
-        assert_eq!(write(&mut policy, "/tmp/home/project/target/debug/app", true), Ruling::Refuse);
-        assert_eq!(write(&mut policy, "/tmp/home/project/target/debug/scratch", false), Ruling::Allow);
-        assert_eq!(write(&mut policy, "/tmp/home/project/target/debug/scratch/a", true), Ruling::Allow);
-        assert_eq!(policy.job.created, ["/tmp/home/project/target/debug/scratch".into()].into());
-    }
-
-    #[test]
-    fn an_allowed_file_that_was_only_renamed_is_not_cleared_away() {
-        let mut policy = policy(Rights { alone: true, ..Rights::default() });
-        write(&mut policy, "/tmp/config.bak", false);
-        policy.rule("rename", Attempt::Moved { from: "/data/config".into(), to: "/tmp/config.bak".into() });
-        assert!(policy.job.created.is_empty());
-    }
-
-    #[test]
-    fn shared_things_need_a_turn_alone() {
-        let mut policy = policy(Rights::default());
-        assert_eq!(write(&mut policy, "/tmp/ours/0/tmp/a", false), Ruling::Allow);
-        for path in ["/tmp/fixed", "/data/a", "/tmp/home/project/target/tree/a"] {
-            assert_eq!(write(&mut policy, path, false), Ruling::NeedsTurn, "{path}");
-        }
-    }
+fn example_policy(rights: Rights) -> Policy {
+    let confinement = Confinement {
+        private: "/tmp/ours/0".into(),
+        shared: vec!["/tmp/home/project/target/tree".into()],
+        allowed: vec!["/data".into()],
+        extensible: vec!["/tmp/home/project/target".into()],
+        protected: vec!["/tmp/home/project".into()],
+        ..Confinement::default()
+    };
+    let job = JobRecord { rights, ..JobRecord::default() };
+    Policy { confinement, temporary: vec!["/tmp".into()], job, ..Policy::default() }
 }

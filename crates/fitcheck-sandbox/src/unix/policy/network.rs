@@ -1,4 +1,7 @@
-//! Which servers a job may contact: those that it started, those that the user allowed, and those that look up names.
+//! The rules for sockets.
+//!
+//! A job may contact the servers that it started, the servers that the user allowed, and the services that look up names.
+//! It may also try an address at which nothing answers.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -9,10 +12,10 @@ use std::path::Path;
 use super::{Policy, Ruling, is_under};
 use crate::Address;
 
-/// Ports from here on are handed out by the system.
+/// The lowest port that the system hands out to a socket that asks for any port.
 const FIRST_EPHEMERAL_PORT: u16 = 32768;
 const DNS_PORT: u16 = 53;
-/// The C library asks the services here for the names of hosts and users.
+/// The folders with the sockets of the services that the C library asks for the names of hosts and users.
 const NAME_SERVICES: [&str; 9] = [
     "/var/run/nscd",
     "/run/nscd",
@@ -25,39 +28,46 @@ const NAME_SERVICES: [&str; 9] = [
     "/var/lib/sss/pipes",
 ];
 
-/// Who is at an address.
+/// What the supervisor can see of the server at an address.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Peer {
     Nobody,
-    /// The sockets on this machine with these inodes.
+    /// Sockets on this machine are listening there. The numbers are their inodes.
     Sockets(Vec<u64>),
-    /// Something listens on a socket's file, or might get a datagram on another machine.
+    /// Some process serves the Unix socket, or some other machine might receive the datagram.
     Someone,
-    /// Only trying it shows whether a TCP connection is accepted.
+    /// The address is for TCP, and only a connection would show whether a server is there.
     Unknown,
 }
 
-/// Whether some process serves the socket with this file. A datagram socket sends nothing by connecting, and
-/// a server of another kind refuses it with another error than a file that nobody serves.
+/// Whether some process serves the Unix socket at this path.
+///
+/// The test is to connect a datagram socket, which sends nothing to the server. A stream server rejects that with "wrong
+/// protocol", whereas a file that nobody serves gives "connection refused".
 pub fn is_served(socket: &Path) -> bool {
-    let attempt = || UnixDatagram::unbound().and_then(|probe| probe.connect(socket));
-    socket.metadata().is_ok_and(|it| it.file_type().is_socket())
-        && !attempt()
-            .is_err_and(|error| matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::PermissionDenied))
+    if !socket.metadata().is_ok_and(|file| file.file_type().is_socket()) {
+        return false;
+    }
+    match UnixDatagram::unbound().and_then(|client| client.connect(socket)) {
+        Ok(()) => true,
+        Err(error) => !matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::PermissionDenied),
+    }
 }
 
-/// A job's own sockets.
+/// What one job has done with sockets.
 #[derive(Default)]
-pub struct Sockets {
+pub struct JobSockets {
+    /// The inodes of the sockets that the job has used.
     pub inodes: BTreeSet<u64>,
     bound: BTreeSet<Address>,
+    /// Whether the job has bound port 0, which makes the system choose a free port.
     has_chosen_port: bool,
-    /// Fixed addresses that it tried in vain, and has not since served itself.
+    /// The fixed addresses at which the job found no server, except those where it later reached a server of its own.
     unanswered: BTreeSet<Address>,
 }
 
-impl Sockets {
-    /// Whether the job could go another way if someone started a server.
+impl JobSockets {
+    /// Whether the job might behave differently if someone started a server.
     pub fn has_missed_a_server(&self) -> bool {
         !self.unanswered.is_empty()
     }
@@ -71,8 +81,8 @@ impl Policy {
             return Ruling::Allow;
         }
         self.job.sockets.bound.insert(address);
-        // A socket's file is ruled on as a write.
-        if is_file { Ruling::Allow } else { self.share() }
+        // A socket's file has a ruling of its own, as a write. Any other address is shared among all jobs.
+        if is_file { Ruling::Allow } else { self.use_shared() }
     }
 
     pub(super) fn contact(&mut self, address: Address, peer: Peer) -> Ruling {
@@ -83,7 +93,7 @@ impl Policy {
         }
         if self.confinement.servers.iter().any(|server| server.covers(&address)) {
             self.job.effects.used_server = true;
-            return if self.confinement.has_server_per_job { Ruling::Allow } else { self.share() };
+            return if self.confinement.has_server_per_job { Ruling::Allow } else { self.use_shared() };
         }
         match (&address, peer) {
             (Address::File(path), _) if NAME_SERVICES.iter().any(|folder| path.starts_with(folder)) => Ruling::Allow,
@@ -91,19 +101,19 @@ impl Policy {
                 self.job.effects.used_network = true;
                 Ruling::Allow
             }
-            (Address::Ip(ip), Peer::Nobody | Peer::Unknown) if self.is_by_chance(*ip) => Ruling::Allow,
+            (Address::Ip(ip), Peer::Nobody | Peer::Unknown) if self.is_incidental(*ip) => Ruling::Allow,
             (_, Peer::Nobody) => {
                 self.job.sockets.unanswered.insert(address);
                 Ruling::Allow
             }
             (_, Peer::Unknown) => {
                 let precedent = self.job.rights.precedent.as_ref();
-                let may_try = precedent.is_none_or(|it| it.tried_addresses.contains(&address));
+                let may_try = precedent.is_none_or(|precedent| precedent.tried_addresses.contains(&address));
                 self.job.sockets.unanswered.insert(address.clone());
                 self.job.effects.tried_addresses.insert(address);
                 if may_try { Ruling::Allow } else { Ruling::RefuseContact }
             }
-            // It may be another job's, and gone when this one has its turn.
+            // The server may belong to another job, and so may be gone when this job runs alone.
             _ if !self.job.rights.alone => Ruling::NeedsTurn,
             _ => {
                 self.job.effects.refused_servers.insert(address);
@@ -112,19 +122,24 @@ impl Policy {
         }
     }
 
+    /// Whether the server at this address is one that the job itself has started.
     fn is_own(&self, address: &Address, peer: &Peer) -> bool {
         match (address, peer) {
             (Address::File(path), _) => {
-                let ours = [&self.confinement.private].into_iter().chain(&self.job.created);
-                self.job.sockets.bound.contains(address) || is_under(path, ours)
+                self.job.sockets.bound.contains(address)
+                    || path.starts_with(&self.confinement.private)
+                    || is_under(path, &self.job.created)
             }
             (_, Peer::Sockets(inodes)) => inodes.iter().all(|inode| self.job.sockets.inodes.contains(inode)),
             _ => false,
         }
     }
 
-    /// Port 0 is what the C library tries to sort a host's addresses. A high port is likely one that the job has closed.
-    fn is_by_chance(&self, address: std::net::SocketAddr) -> bool {
+    /// Whether an attempt on this address is no sign that the job is looking for someone else's server.
+    ///
+    /// The C library connects to port 0 in order to sort a host's addresses. And a high port on this machine is probably
+    /// one that the system chose for the job, and that the job has closed since.
+    fn is_incidental(&self, address: std::net::SocketAddr) -> bool {
         let may_have_been_own = address.ip().is_loopback() && self.job.sockets.has_chosen_port;
         address.port() == 0 || address.port() >= FIRST_EPHEMERAL_PORT && may_have_been_own
     }
@@ -134,8 +149,7 @@ impl Policy {
 mod tests {
     use std::net::Ipv4Addr;
 
-    use super::super::tests::policy;
-    use super::super::{Attempt, Rights};
+    use super::super::{Attempt, Rights, example_policy as policy};
     use super::*;
     use crate::Precedent;
 
@@ -150,7 +164,7 @@ mod tests {
     #[test]
     fn a_server_is_the_jobs_own_by_its_socket_and_not_by_its_port() {
         let mut policy = policy(alone());
-        policy.rule("bind", Attempt::Own(7));
+        policy.rule("bind", Attempt::UseSocket(7));
         policy.bind(local(5432));
         assert_eq!(policy.contact(local(5432), Peer::Sockets(vec![7])), Ruling::Allow);
         assert!(policy.job.effects.refused_servers.is_empty());
@@ -169,7 +183,7 @@ mod tests {
     }
 
     #[test]
-    fn a_mutant_tries_only_the_tried_addresses_that_its_tests_tried() {
+    fn a_mutant_tries_only_the_addresses_that_its_tests_tried() {
         let [tried, other] = [1, 2].map(|host| Address::ip(Ipv4Addr::new(192, 0, 2, host).into(), 80));
         let precedent = Precedent { tried_addresses: [tried.clone()].into(), ..Precedent::default() };
         let mut policy = policy(Rights { precedent: Some(precedent), ..alone() });

@@ -8,54 +8,55 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{AllowedServer, Confinement, Protection, Watching, proof};
+use crate::{AllowedServer, Confinement, Protection, Watching, self_test};
 
-/// What the user lets tests, and so mutants, use.
+/// What the user allows tests to use. Whatever a test may use, a mutant may use too.
 #[derive(Clone, Debug, Default)]
 pub struct UserPermissions {
-    /// Real paths that they may write to.
+    /// The paths that tests may write to, with their links resolved.
     pub paths: Vec<PathBuf>,
     pub servers: Vec<AllowedServer>,
+    /// Whether jobs can use the servers at the same time, without disturbing each other.
     pub has_server_per_job: bool,
 }
 
+/// The source of confinements for one run.
 pub struct Sandbox {
     scratch: Utf8PathBuf,
     protected: Vec<PathBuf>,
     pub permissions: UserPermissions,
-    /// That of the best kind of supervisor that works here.
+    /// What the best kind of supervisor that works on this system enforces.
     pub protection: Protection,
     folders_made: AtomicUsize,
     opened: SystemTime,
 }
 
 impl Sandbox {
-    /// Finds out what the system enforces, by trying it. `protected` are the real paths of the user's project.
+    /// Finds out what the system enforces, by trying it. `protected` holds the real paths of the user's project.
     pub fn open(scratch: &Utf8Path, protected: Vec<PathBuf>, permissions: UserPermissions) -> Result<Self> {
-        let (protection, folders_made) = (Protection::default(), AtomicUsize::new(0));
         let mut sandbox = Self {
             scratch: scratch.to_owned(),
             protected,
             permissions,
-            protection,
-            folders_made,
+            protection: Protection::default(),
+            folders_made: AtomicUsize::new(0),
             opened: SystemTime::now(),
         };
-        let watched = sandbox.prove(Watching::Everything).ok().filter(|it| it.sees_effects && it.refuses_writes);
-        sandbox.protection = match watched {
-            Some(protection) => protection,
-            None => sandbox.prove(Watching::Nothing)?,
+        sandbox.protection = match sandbox.prove(Watching::Everything) {
+            Ok(watched) if watched.sees_effects && watched.refuses_writes => watched,
+            _ => sandbox.prove(Watching::Nothing)?,
         };
         Ok(sandbox)
     }
 
-    /// What a supervisor of this kind really enforces.
+    /// Runs the self-test, and returns what a supervisor of this kind really enforces.
     pub fn prove(&self, watching: Watching) -> Result<Protection> {
         let confinement = Confinement { watching, ..self.confinement(watching)? };
-        proof::prove(confinement, &self.new_folder()?)
+        self_test::run(confinement, &self.new_folder()?)
     }
 
-    /// The least that a mutant may do, with a private folder of its own. It watches as is `wanted`, if the system can.
+    /// A confinement that allows only a new private folder, and what the user has permitted. It watches what is `wanted`,
+    /// or nothing if this system cannot watch.
     pub fn confinement(&self, wanted: Watching) -> Result<Confinement> {
         Ok(Confinement {
             private: self.new_folder()?,
@@ -69,7 +70,10 @@ impl Sandbox {
         })
     }
 
-    /// What a test leaves in an allowed folder or server outlasts it. A name that it draws at random must then be new.
+    /// Whether tests may be given the same random bytes in each run.
+    ///
+    /// They may not if the user has allowed a folder or a server. What a test leaves there outlasts the test, so a name
+    /// that the test draws at random must be new each time.
     pub fn may_fix_entropy(&self) -> bool {
         self.permissions.paths.is_empty() && self.permissions.servers.is_empty()
     }

@@ -1,4 +1,4 @@
-//! A process and all that it starts, in one job object.
+//! A Windows job object, which holds one process and every process that it starts.
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
@@ -23,29 +23,33 @@ use crate::meter::Sample;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
-    /// The documented call needs the main thread's handle, which `Child` keeps to itself.
+    /// Resumes a suspended process. The documented `ResumeThread` needs a handle that `Child` does not give out.
     fn NtResumeProcess(process: RawHandle) -> i32;
 }
 
-pub struct Family(OwnedHandle);
+/// The handle of a job object. When the handle closes, Windows kills the object's processes.
+pub struct JobObject(OwnedHandle);
 
-impl Family {
-    /// `prepare` gets the process before that has begun to run.
+impl JobObject {
+    /// Starts a process in a new job object. `prepare` is called before the process begins to run.
     pub fn spawn(
         command: &mut Command,
         memory_bytes: Option<u64>,
         prepare: impl FnOnce(&Child),
     ) -> io::Result<(Child, Arc<Self>)> {
-        let family = Arc::new(Self::new(memory_bytes)?);
-        // It starts nothing before it is in the job, and Ctrl-C does not reach it.
+        let job_object = Arc::new(Self::new(memory_bytes)?);
+        // While suspended, the process cannot start another outside the job object. Its own group keeps Ctrl-C from it.
         let mut child = command.creation_flags(CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP).spawn()?;
         // SAFETY: both handles are open.
-        checked(unsafe { AssignProcessToJobObject(family.0.as_raw_handle(), child.as_raw_handle()) })
-            .inspect_err(|_| _ = child.kill())?;
+        let assigned = unsafe { AssignProcessToJobObject(job_object.0.as_raw_handle(), child.as_raw_handle()) };
+        if let Err(error) = checked(assigned) {
+            let _ = child.kill();
+            return Err(error);
+        }
         prepare(&child);
         // SAFETY: the handle is open.
         match unsafe { NtResumeProcess(child.as_raw_handle()) } {
-            0.. => Ok((child, family)),
+            0.. => Ok((child, job_object)),
             status => Err(io::Error::other(format!("it could not be resumed: {status:#x}"))),
         }
     }
@@ -58,17 +62,18 @@ impl Family {
             limits.BasicLimitInformation.LimitFlags |= JOB_OBJECT_LIMIT_JOB_MEMORY;
             limits.JobMemoryLimit = bytes as usize;
         }
-        // SAFETY: the handle is new or null, and the struct is the one of its class.
+        // SAFETY: the handle is new or null, and the struct is the one that this information class takes.
         unsafe {
             let job = OwnedHandle::try_from(HandleOrNull::from_raw_handle(CreateJobObjectW(null(), null())));
             let job = job.map_err(|_| io::Error::last_os_error())?;
-            let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+            let class = JobObjectExtendedLimitInformation;
+            let size = size_of_val(&limits) as u32;
             checked(SetInformationJobObject(job.as_raw_handle(), class, (&raw const limits).cast(), size))?;
             Ok(Self(job))
         }
     }
 
-    /// `asleep` is left to whoever has the sample before.
+    /// Measures the processes. The sample's `asleep` is always false, since only a comparison of two samples can tell.
     pub fn sample(&self) -> Sample {
         let used: JOBOBJECT_BASIC_AND_IO_ACCOUNTING_INFORMATION = self.query(JobObjectBasicAndIoAccountingInformation);
         let limits: JOBOBJECT_EXTENDED_LIMIT_INFORMATION = self.query(JobObjectExtendedLimitInformation);
@@ -81,12 +86,13 @@ impl Family {
         }
     }
 
+    /// Kills the processes, without waiting for them.
     pub fn kill(&self) {
         // SAFETY: the handle is open.
         unsafe { TerminateJobObject(self.0.as_raw_handle(), 1) };
     }
 
-    /// Returns once all are gone, and so hold no file open.
+    /// Kills the processes, and waits until they are gone. They then hold no file open.
     pub fn end(&self) {
         self.kill();
         while self.query::<JOBOBJECT_BASIC_ACCOUNTING_INFORMATION>(JobObjectBasicAccountingInformation).ActiveProcesses
@@ -96,17 +102,18 @@ impl Family {
         }
     }
 
-    /// All zeros if the system does not tell.
+    /// Asks for one class of information. If the query fails, the result is all zeros.
     fn query<T: Default>(&self, class: JOBOBJECTINFOCLASS) -> T {
         let mut answer = T::default();
-        let (place, size) = ((&raw mut answer).cast(), size_of::<T>() as u32);
-        // SAFETY: it writes no more than `size` bytes, and each struct that is asked for is plain numbers.
+        let place = (&raw mut answer).cast();
+        let size = size_of::<T>() as u32;
+        // SAFETY: the query writes at most `size` bytes, and each struct that is asked for consists of plain numbers.
         unsafe { QueryInformationJobObject(self.0.as_raw_handle(), class, place, size, null_mut()) };
         answer
     }
 }
 
-impl Cancellable for Arc<Family> {
+impl Cancellable for Arc<JobObject> {
     fn stop(&self) {
         self.kill();
     }
