@@ -1,4 +1,7 @@
-//! Our side of the file that a test's processes map: it sets the switch, and reads the trace.
+//! The command's side of the shared memory, a file that every process of a test maps.
+//!
+//! Before a run, the command writes there which mutant to switch on. After the run, it reads which sites were reached and
+//! how many steps were taken. [`fitcheck_runtime::shared_memory`] defines the layout.
 
 #![allow(unsafe_code, reason = "memory that is shared with the probe")]
 
@@ -19,24 +22,27 @@ use memmap2::MmapRaw;
 
 use super::forecast::{StackCopy, steps_to_go};
 
-/// So many steps past a limit show what a program is doing.
+/// The number of steps that are sampled after the step limit, to see what the program is doing.
 const SAMPLED_STEPS: u64 = 1 << 17;
-/// A simple loop takes each of its steps at least once in this many.
+/// The most steps in one turn of a *simple* loop. Such a loop repeats each of its steps at least this often.
 const LONGEST_TURN: u32 = 1 << 10;
 
 const _: () = assert!(STEP_KINDS == Step::KINDS && OPEN_STEP == Step::Open as usize);
 
+/// What the probe is to do in the next run.
 #[derive(Clone, Copy, Debug)]
 pub enum Arming {
-    /// No mutant, and every site is recorded.
+    /// No mutant is switched on, and every site that is reached is recorded.
     Trace,
+    /// No mutant is switched on, and only the use of shared state is recorded.
     Off,
+    /// This mutant is switched on.
     Mutant(Trigger),
-    /// As a mutant, and the tests' constants are evaluated under it before `main`.
+    /// This mutant is switched on, and the tests' constants are evaluated before `main`.
     Constants(Trigger),
 }
 
-/// The values that an expression had in one run, if there were few enough to digest.
+/// A digest of the values that an expression had in one run, in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Digest {
     hash: u64,
@@ -44,151 +50,204 @@ pub struct Digest {
 }
 
 impl Digest {
-    /// That of this run followed by the other.
+    /// The digest that one run would have, if it consisted of this run and then the `next` run.
     pub fn then(self, next: Self) -> Self {
         let hash = self.hash.wrapping_mul(DIGEST_BASE.wrapping_pow(next.count as u32)).wrapping_add(next.hash);
         Self { hash, count: self.count + next.count }
     }
 }
 
+/// The shared memory of one worker, which runs one test process at a time.
 pub struct SharedMemory {
     map: MmapRaw,
     site_count: usize,
     state_site: Site,
+    /// The step limit of the latest run.
     step_limit: u64,
 }
 
 impl SharedMemory {
+    /// Creates the file, with room for the sites of `woven`.
     pub fn create(path: &Path, woven: &Woven) -> Result<Self> {
-        let (site_count, state_site) = (woven.site_count, woven.state_site);
+        let Woven { site_count, state_site, .. } = *woven;
         ensure!(site_count <= MAX_SITES, "there are too many mutants: select fewer packages");
         let file = File::create_new(path)?;
         file.set_len(memory_bytes_for(site_count) as u64)?;
         Ok(Self { map: MmapRaw::map_raw(&file)?, site_count, state_site, step_limit: 0 })
     }
 
-    fn parts(&self) -> (&Header, &[Values], &[AtomicU8]) {
-        let head = self.map.as_mut_ptr().cast::<Header>();
-        // SAFETY: the map starts a page and is as long as all parts, which are made of atomics alone.
-        unsafe {
-            let values = head.add(1).cast::<Values>();
-            let reached = values.add(self.site_count).cast();
-            (&*head, from_raw_parts(values, self.site_count), from_raw_parts(reached, self.site_count))
-        }
+    fn header(&self) -> &Header {
+        // SAFETY: the map starts at a page and holds a header, which consists only of atomics.
+        unsafe { &*self.map.as_mut_ptr().cast() }
     }
 
-    /// Writes every field, since a mutant with undefined behaviour may have written anywhere.
+    fn values(&self) -> &[Values] {
+        // SAFETY: after the header, the map holds a `Values` for each site. They consist only of atomics.
+        unsafe { from_raw_parts(self.map.as_mut_ptr().add(size_of::<Header>()).cast(), self.site_count) }
+    }
+
+    fn reached_flags(&self) -> &[AtomicU8] {
+        let offset = size_of::<Header>() + self.site_count * size_of::<Values>();
+        // SAFETY: after the values, the map holds a byte for each site.
+        unsafe { from_raw_parts(self.map.as_mut_ptr().add(offset).cast(), self.site_count) }
+    }
+
+    /// Sets up the next run.
+    ///
+    /// Even the fields that never change are written again, since a mutant with undefined behaviour may have written
+    /// anywhere.
     pub fn arm(&mut self, arming: Arming, step_limit: u64) {
+        const NO_SITE: u64 = MAX_SITES as u64;
         self.step_limit = step_limit.min(MOST_FUEL);
-        let (head, values, reached) = self.parts();
-        let forget = |site: usize| {
-            values[site].digest.store(0, Relaxed);
-            values[site].count.store(0, Relaxed);
-            reached[site].store(0, Relaxed);
-        };
-        let none = MAX_SITES as u64;
         let (site, choice, watched) = match arming {
             Arming::Trace => {
-                self.reached_sites().into_iter().for_each(forget);
-                (TRACE, 0, none)
+                for site in self.reached_sites() {
+                    self.forget(Site(site));
+                }
+                (TRACE, 0, NO_SITE)
             }
-            Arming::Off => (none, 0, none),
-            Arming::Mutant(Trigger { site, choice, watch, .. })
-            | Arming::Constants(Trigger { site, choice, watch, .. }) => {
-                watch.into_iter().chain([site]).for_each(|site| forget(site.0));
-                (site.0 as u64, choice.into(), watch.map_or(none, |watch| watch.0 as u64))
+            Arming::Off => (NO_SITE, 0, NO_SITE),
+            Arming::Mutant(trigger) | Arming::Constants(trigger) => {
+                self.forget(trigger.site);
+                if let Some(watch) = trigger.watch {
+                    self.forget(watch);
+                }
+                (trigger.site.0 as u64, trigger.choice.into(), trigger.watch.map_or(NO_SITE, |watch| watch.0 as u64))
             }
         };
-        forget(self.state_site.0);
-        head.state_site.store(self.state_site.0 as u64, Relaxed);
-        head.read_date.store(0, Relaxed);
-        head.sampled_steps.store(0, Relaxed);
-        head.watched.store(watched, Relaxed);
-        head.evaluates.store(matches!(arming, Arming::Constants(_)).into(), Relaxed);
-        head.magic.store(MAGIC, Relaxed);
-        head.site_count.store(self.site_count as u64, Relaxed);
-        head.site.store(site, Relaxed);
-        head.choice.store(choice, Relaxed);
-        head.fuel.store(self.step_limit, Relaxed);
-        head.stopped.store(0, Relaxed);
+        self.forget(self.state_site);
+        let header = self.header();
+        header.state_site.store(self.state_site.0 as u64, Relaxed);
+        header.read_date.store(0, Relaxed);
+        header.sampled_steps.store(0, Relaxed);
+        header.watched.store(watched, Relaxed);
+        header.evaluates.store(matches!(arming, Arming::Constants(_)).into(), Relaxed);
+        header.magic.store(MAGIC, Relaxed);
+        header.site_count.store(self.site_count as u64, Relaxed);
+        header.site.store(site, Relaxed);
+        header.choice.store(choice, Relaxed);
+        header.fuel.store(self.step_limit, Relaxed);
+        header.stopped.store(0, Relaxed);
     }
 
-    /// Has the run that was just armed go on for a little past its limit, for [`Self::was_spinning`].
+    /// Clears what earlier runs have recorded about a site.
+    fn forget(&self, Site(site): Site) {
+        let Values { digest, count } = &self.values()[site];
+        digest.store(0, Relaxed);
+        count.store(0, Relaxed);
+        self.reached_flags()[site].store(0, Relaxed);
+    }
+
+    /// Lets the next run go on for a little past its step limit, and has the probe sample those steps.
+    ///
+    /// Call this after [`Self::arm`]. [`Self::was_spinning`] and [`Self::forecast`] read the samples.
     pub fn sample_overrun(&mut self) {
-        let (head, ..) = self.parts();
-        head.samples.iter().flatten().for_each(|count| count.store(0, Relaxed));
-        head.sampled_heights.iter().for_each(|height| height.store(0, Relaxed));
-        head.loop_frames.iter().for_each(|frame| frame.fuel.store(0, Relaxed));
-        head.sampled_steps.store(SAMPLED_STEPS, Relaxed);
+        let header = self.header();
+        for count in header.samples.iter().flatten() {
+            count.store(0, Relaxed);
+        }
+        for height in &header.sampled_heights {
+            height.store(0, Relaxed);
+        }
+        for frame in &header.loop_frames {
+            frame.fuel.store(0, Relaxed);
+        }
+        header.sampled_steps.store(SAMPLED_STEPS, Relaxed);
     }
 
-    /// Whether the program went round one simple loop that need not end by itself. Otherwise it may well end.
+    /// The stack address of the outermost sampled step of this kind, or 0 if none was sampled. Higher is further out.
+    fn height(&self, step: Step) -> u64 {
+        self.header().sampled_heights[step as usize].load(Relaxed)
+    }
+
+    /// How often the rarest step of this kind was sampled. `None` if no step of this kind was sampled.
+    fn rarest_count(&self, kind: usize) -> Option<u32> {
+        self.header().samples[kind].iter().map(|count| count.load(Relaxed)).filter(|&count| count > 0).min()
+    }
+
+    /// Whether the sampled steps all belong to one simple loop that has no built-in end.
+    ///
+    /// If not, the program may just be slow, and may well end if it gets more steps.
     pub fn was_spinning(&self) -> bool {
-        let (head, ..) = self.parts();
-        let rarest =
-            |kind: usize| head.samples[kind].iter().map(|count| count.load(Relaxed)).filter(|&it| it > 0).min();
-        let height = |step: Step| head.sampled_heights[step as usize].load(Relaxed);
-        // A rare step shows that an outer loop or a recursion moves on.
-        let is_simple = (0..STEP_KINDS).filter_map(rarest).min() >= Some(SAMPLED_STEPS as u32 / LONGEST_TURN);
-        let is_inside_iteration = match height(Step::Iterated).cmp(&height(Step::Open)) {
+        // A rare step shows that some outer loop or recursion is making progress.
+        let rarest = (0..STEP_KINDS).filter_map(|kind| self.rarest_count(kind)).min();
+        let is_simple = rarest.is_some_and(|count| count >= SAMPLED_STEPS as u32 / LONGEST_TURN);
+        // A loop over an iterator ends, unless the iterator's items come from the woven code, which a mutant can change.
+        let has_built_in_end = self.outermost_loop_iterates() && self.height(Step::Source) == 0;
+        is_simple && !has_built_in_end
+    }
+
+    /// Whether the outermost sampled loop goes over an iterator, as opposed to being a `while` or a `loop`.
+    fn outermost_loop_iterates(&self) -> bool {
+        match self.height(Step::Iterated).cmp(&self.height(Step::Open)) {
             Ordering::Greater => true,
             Ordering::Less => false,
-            // Of two loops in one function, the outer one turns less often.
+            // Of two loops in one function, the outer loop turns less often.
             Ordering::Equal => {
-                rarest(Step::Iterated as usize).zip(rarest(Step::Open as usize)).is_some_and(|(a, b)| a <= b + 1)
+                match (self.rarest_count(Step::Iterated as usize), self.rarest_count(Step::Open as usize)) {
+                    (Some(iterated), Some(open)) => iterated <= open + 1,
+                    _ => false,
+                }
             }
-        };
-        // An iteration ends, unless the mutated code itself gives the items.
-        is_simple && (!is_inside_iteration || height(Step::Source) > 0)
+        }
     }
 
-    /// For a program that was spinning: the steps in all after which its loop may end, by how its variables moved.
+    /// For a program that was spinning, guesses the total number of steps after which its loop would end.
+    ///
+    /// The guess comes from how the loop's variables moved. `None` means that no end is in sight.
     pub fn forecast(&self) -> Option<u64> {
-        let (head, ..) = self.parts();
-        let height = |step: Step| head.sampled_heights[step as usize].load(Relaxed);
-        // A loop in a function that is called again and again has ended each time.
-        if height(Step::Open) <= height(Step::Source).max(height(Step::Call)) {
+        // If calls were sampled further out than the loop, the loop's function is being called again and again. That loop
+        // has ended each time, so it is not what keeps the program running.
+        if self.height(Step::Open) <= self.height(Step::Source).max(self.height(Step::Call)) {
             return None;
         }
-        let copies = head.loop_frames.each_ref().map(|frame| StackCopy {
+        let copies = self.header().loop_frames.each_ref().map(|frame| StackCopy {
             step: frame.fuel.load(Relaxed).wrapping_neg(),
             words: frame.words.iter().map(|word| word.load(Relaxed)).collect(),
         });
         Some(self.steps() + steps_to_go(&copies)?)
     }
 
+    /// Whether the run reached the site that marks the use of shared state, such as a `static`.
     pub fn used_state(&self) -> bool {
         self.has_reached(self.state_site)
     }
 
+    /// Whether the run asked for the date or the time of day. Only some systems let the probe see that.
     pub fn read_date(&self) -> bool {
-        self.parts().0.read_date.load(Relaxed) != 0
+        self.header().read_date.load(Relaxed) != 0
     }
 
+    /// The number of steps that the run took.
     pub fn steps(&self) -> u64 {
-        self.step_limit.wrapping_sub(self.parts().0.fuel.load(Relaxed))
+        self.step_limit.wrapping_sub(self.header().fuel.load(Relaxed))
     }
 
     pub fn passed_step_limit(&self) -> bool {
-        self.parts().0.stopped.load(Relaxed) != 0
+        self.header().stopped.load(Relaxed) != 0
     }
 
+    /// The sites that a run with [`Arming::Trace`] reached, as a set.
     pub fn reached(&self) -> FixedBitSet {
         self.reached_sites().into_iter().collect()
     }
 
+    /// Whether the run reached this site. The answer holds only for a site that was armed.
     pub fn has_reached(&self, Site(site): Site) -> bool {
-        self.parts().2[site].load(Relaxed) != 0
+        self.reached_flags()[site].load(Relaxed) != 0
     }
 
+    /// The sites that a run with [`Arming::Trace`] reached, in order.
     pub fn reached_sites(&self) -> Vec<usize> {
-        // SAFETY: it is read only while no process runs the tested code, and then it is plain bytes.
-        let flags = unsafe { from_raw_parts(self.parts().2.as_ptr().cast::<u8>(), self.site_count) };
+        // SAFETY: the flags are read only while no process is running the tested code, so they do not change meanwhile.
+        let flags = unsafe { from_raw_parts(self.reached_flags().as_ptr().cast::<u8>(), self.site_count) };
         memchr::memchr_iter(1, flags).collect()
     }
 
+    /// The digest of the values at a watched site. `None` if there were too many values, or their type cannot be digested.
     pub fn digest(&self, Site(site): Site) -> Option<Digest> {
-        let Values { digest, count } = &self.parts().1[site];
-        Some(Digest { hash: digest.load(Relaxed), count: count.load(Relaxed) }).filter(|it| it.count < MOST_VALUES)
+        let Values { digest, count } = &self.values()[site];
+        Some(Digest { hash: digest.load(Relaxed), count: count.load(Relaxed) })
+            .filter(|digest| digest.count < MOST_VALUES)
     }
 }
