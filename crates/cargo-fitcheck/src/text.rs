@@ -1,17 +1,21 @@
-//! Small pieces of text for people.
+//! Helpers that write text for people to read.
 
 use std::time::Duration;
 
-/// The user's text on one line, with nothing in it that a terminal would obey.
+/// Escapes the characters that a terminal would obey, so that the user's text is safe to print and takes one line.
+///
+/// These are the control characters, such as a line feed or an escape, and the marks that change the text's direction.
 pub fn printable(text: &str) -> String {
     let is_obeyed = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars().map(|c| if is_obeyed(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
+/// A number with its noun, such as `1 test` or `2 tests`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A duration such as `3.2 s` or `2 min 5 s`.
 pub fn seconds(time: Duration) -> String {
     match time.as_secs() {
         ..60 => format!("{:.1} s", time.as_secs_f64()),

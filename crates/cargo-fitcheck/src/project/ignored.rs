@@ -1,4 +1,4 @@
-//! The files that git ignores. Users keep their secrets there.
+//! Tells which files git ignores. Users keep their secrets in such files.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -9,25 +9,32 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::repository_root;
 
-/// It reads `.gitignore` files even where there is no repository, as in an unpacked archive.
+/// The set of files that git ignores.
+///
+/// `.gitignore` files count even if there is no repository, as in an unpacked archive.
 pub struct Ignored {
+    /// The highest folder whose `.gitignore` counts: the top of the repository, or else the workspace's root.
     top: PathBuf,
-    /// The rules of the repository's own list, and the user's global ones.
-    outer: Vec<Gitignore>,
-    by_folder: HashMap<PathBuf, Gitignore>,
+    /// The rules that hold in every folder: `.git/info/exclude`, and the user's global list.
+    general_rules: Vec<Gitignore>,
+    /// The `.gitignore` of each folder that has been looked at.
+    rules_by_folder: HashMap<PathBuf, Gitignore>,
 }
 
 impl Ignored {
-    /// `root` is the workspace's.
+    /// The ignored files of the repository that holds the workspace at `root`.
     pub fn around(root: &Utf8Path) -> Self {
         let top = repository_root(root).unwrap_or(root).as_std_path();
-        let mut own_list = GitignoreBuilder::new(top);
-        own_list.add(top.join(".git/info/exclude"));
-        let outer = own_list.build().into_iter().chain([GitignoreBuilder::new(top).build_global().0]).collect();
-        let mut ignored = Self { top: top.to_owned(), outer, by_folder: HashMap::new() };
-        // A workspace may stand in an ignored folder of a repository that is about something else.
+        let mut exclude_file = GitignoreBuilder::new(top);
+        exclude_file.add(top.join(".git/info/exclude"));
+        let (global_rules, _) = GitignoreBuilder::new(top).build_global();
+        let general_rules = exclude_file.build().into_iter().chain([global_rules]).collect();
+        let mut ignored = Self { top: top.to_owned(), general_rules, rules_by_folder: HashMap::new() };
+        // The workspace may lie in an ignored folder of an unrelated repository. Then only its own rules count.
         if ignored.contains(root.join("Cargo.toml").as_ref()) {
-            (ignored.top, ignored.outer) = (root.into(), Vec::new());
+            log::debug!("Git ignores the whole workspace, so only the .gitignore files inside {root} count.");
+            ignored.top = root.into();
+            ignored.general_rules.clear();
         }
         ignored
     }
@@ -36,32 +43,36 @@ impl Ignored {
         path.starts_with(&self.top)
     }
 
-    /// For the absolute path of a file.
+    /// Whether git ignores the file at this absolute path, by a rule for the file or for a folder above it.
     pub fn contains(&mut self, path: &Path) -> bool {
         let top = self.top.clone();
         let mut entries = path.ancestors().take_while(|entry| entry.starts_with(&top) && *entry != top);
-        entries.any(|entry| self.matches(entry, entry != path)) && !self.is_tracked(path)
+        let has_rule = entries.any(|entry| {
+            let is_folder = entry != path;
+            self.has_rule_for(entry, is_folder)
+        });
+        // Git does not ignore a file that was added with `git add --force`.
+        has_rule && !is_tracked(path)
     }
 
-    /// The nearest rule for an entry decides.
-    fn matches(&mut self, entry: &Path, is_folder: bool) -> bool {
+    /// Whether the rules ignore one file or folder. The nearest `.gitignore` that has a rule for the entry decides.
+    fn has_rule_for(&mut self, entry: &Path, is_folder: bool) -> bool {
         for folder in entry.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.top)) {
-            let rules =
-                self.by_folder.entry(folder.to_owned()).or_insert_with(|| Gitignore::new(folder.join(".gitignore")).0);
+            let read_rules = || Gitignore::new(folder.join(".gitignore")).0;
+            let rules = self.rules_by_folder.entry(folder.to_owned()).or_insert_with(read_rules);
             let found = rules.matched(entry, is_folder);
             if !found.is_none() {
                 return found.is_ignore();
             }
         }
-        self.outer.iter().any(|rules| rules.matched(entry, is_folder).is_ignore())
+        self.general_rules.iter().any(|rules| rules.matched(entry, is_folder).is_ignore())
     }
+}
 
-    /// Git does not ignore a file that was added by force.
-    fn is_tracked(&self, path: &Path) -> bool {
-        let mut git = Command::new("git");
-        git.args(["--literal-pathspecs", "ls-files", "--"]).arg(path).current_dir(path.parent().unwrap_or(path));
-        git.output().is_ok_and(|output| !output.stdout.is_empty())
-    }
+fn is_tracked(path: &Path) -> bool {
+    let mut git = Command::new("git");
+    git.args(["--literal-pathspecs", "ls-files", "--"]).arg(path).current_dir(path.parent().unwrap_or(path));
+    git.output().is_ok_and(|output| !output.stdout.is_empty())
 }
 
 #[cfg(test)]
@@ -79,7 +90,8 @@ mod tests {
             ("gen/b/.gitignore", ".env"),
         ];
         for (path, text) in rules.map(|(path, text)| (top.join(path), text)) {
-            std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
         }
         let contains = |root: &str, path: &str| Ignored::around(&top.join(root)).contains(top.join(path).as_ref());
         assert!(contains("a", "a/api.key") && contains("a", "a/gen/x.rs") && contains("gen/b", "gen/b/.env"));

@@ -1,4 +1,4 @@
-//! What cargo builds: packages, targets and their source files.
+//! The user's project as cargo sees it: packages, targets and source files. Also the copies of it that a run works in.
 
 mod copy;
 mod ignored;
@@ -6,25 +6,30 @@ mod layout;
 mod modules;
 mod options;
 mod outputs;
+mod selection;
 mod sources;
+mod toml_file;
 mod walk;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use camino::Utf8Path;
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package};
+use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package, Target};
 pub use copy::{Contents, Replacements, WorkspaceCopy};
-use fitcheck_source::error::{UsageError, bail_usage};
+use fitcheck_source::error::bail_usage;
 use fitcheck_source::sources::normalise;
 pub use ignored::Ignored;
 pub use layout::Layout;
 pub use options::{CargoOptions, switched_flags, valued_flags};
 pub use outputs::{is_profile_folder, mark_as_built};
+use selection::{selected_members, tested_members};
 pub use sources::read_sources;
+pub use toml_file::read_optional_toml;
 pub use walk::{ToolFolder, walk};
 
+/// A cargo workspace, with the user's choice of the members to mutate and to test.
 pub struct Workspace {
     metadata: Metadata,
     /// The names of the members that are mutated.
@@ -34,6 +39,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Asks cargo about the members. Dependencies are not resolved, so this is quick and needs no network.
     pub fn metadata(options: &CargoOptions) -> Result<Metadata> {
         let mut command = MetadataCommand::new();
         command.other_options(options.general_arguments());
@@ -49,17 +55,11 @@ impl Workspace {
     }
 
     pub fn new(metadata: Metadata, options: &CargoOptions) -> Result<Self> {
-        let selected = select(&metadata, options)?;
+        let selected = selected_members(&metadata, options)?;
         if selected.is_empty() {
-            bail!(UsageError("no package is selected".to_owned()));
+            bail_usage!("no package is selected");
         }
-        let tested = if options.test_workspace {
-            names(&metadata.workspace_packages())
-        } else if options.test_package.is_empty() {
-            selected.clone()
-        } else {
-            members_named(&metadata, &options.test_package)?
-        };
+        let tested = tested_members(&metadata, options, &selected)?;
         Ok(Self { metadata, selected, tested })
     }
 
@@ -71,26 +71,33 @@ impl Workspace {
         &self.metadata.target_directory
     }
 
-    /// Where cargo keeps compiled dependencies.
+    /// The folder in which cargo keeps compiled dependencies. It is the target folder, unless `build.build-dir` is set.
     pub fn build_dir(&self) -> &Utf8Path {
         self.metadata.build_directory.as_deref().unwrap_or(self.target_dir())
     }
 
-    /// Cargo names some outputs alike in every build, so ours and the user's would take each other's place.
+    /// Whether cargo gives some output the same file name in every build, as it does for a shared library.
+    ///
+    /// If so, fitcheck's builds cannot share a folder with the user's builds: each would overwrite the other's file.
     pub fn has_fixed_output_names(&self) -> bool {
-        let mut targets = self.members().iter().flat_map(|package| &package.targets);
-        targets.any(|it| it.is_cdylib() || it.is_dylib() || cfg!(windows) && (it.is_bin() || it.is_example()))
+        let is_shared_library = |target: &Target| target.is_cdylib() || target.is_dylib();
+        self.targets().any(is_shared_library) || cfg!(windows) && self.has_programs()
     }
 
-    /// Whether cargo puts any program of a test build into the target folder itself.
+    /// Whether some member has a binary or an example. `cargo test` puts those under `target/debug`, by their own names.
     pub fn has_programs(&self) -> bool {
-        self.members().iter().flat_map(|package| &package.targets).any(|it| it.is_bin() || it.is_example())
+        self.targets().any(|target| target.is_bin() || target.is_example())
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.members().iter().flat_map(|package| &package.targets)
     }
 
     pub fn members(&self) -> &[Package] {
         &self.metadata.packages
     }
 
+    /// The names of the members that are mutated, in sorted order.
     pub fn selected(&self) -> BTreeSet<&String> {
         self.selected.iter().collect()
     }
@@ -111,94 +118,53 @@ impl Workspace {
         })
     }
 
-    /// The real paths of all that is the user's project: its packages, its build output, and each repository around those.
+    /// The real paths of the folders that make up the user's project.
+    ///
+    /// These are its packages, its build output, and every git repository that holds one of those.
     pub fn project_folders(&self) -> Vec<PathBuf> {
         let own = [self.root(), self.target_dir(), self.build_dir()].into_iter().chain(self.package_dirs());
         let own: BTreeSet<&Utf8Path> = own.collect();
-        let around = own.iter().flat_map(|folder| folder.ancestors()).filter(|folder| folder.parent().is_some());
-        let repositories: BTreeSet<&Utf8Path> = around.filter(|folder| folder.join(".git").exists()).collect();
+        // The root of the file system never counts as a repository.
+        let above = own.iter().flat_map(|folder| folder.ancestors()).filter(|folder| folder.parent().is_some());
+        let repositories: BTreeSet<&Utf8Path> = above.filter(|folder| folder.join(".git").exists()).collect();
         own.union(&repositories).filter_map(|folder| fitcheck_sandbox::files::real(folder).ok()).collect()
     }
 
-    /// The proc macros, and the members that those use.
+    /// The names of the members that are proc macros, and of the packages on a path that they depend on.
     pub fn macro_members(&self) -> HashSet<&str> {
         let proc_macros =
             self.members().iter().filter(|package| package.targets.iter().any(|target| target.is_proc_macro()));
         self.with_dependencies(proc_macros.map(|package| package.name.as_str()).collect())
     }
 
-    /// The members whose library runs during a build, in a proc macro or in a build script.
+    /// The names of the members whose library runs during a build, in a proc macro or in a build script.
     fn build_time_members(&self) -> HashSet<&str> {
-        let for_scripts = self.members().iter().flat_map(|package| local(package, DependencyKind::Build));
+        let for_scripts = self.members().iter().flat_map(|package| path_dependencies(package, DependencyKind::Build));
         &self.macro_members() | &self.with_dependencies(for_scripts.collect())
     }
 
+    /// The given packages, and each package on a path that they depend on, directly or through other members.
     fn with_dependencies<'a>(&'a self, mut pending: Vec<&'a str>) -> HashSet<&'a str> {
         let mut found = HashSet::new();
         while let Some(name) = pending.pop() {
-            if found.insert(name) {
-                let member = self.members().iter().find(|package| package.name == name);
-                pending.extend(member.into_iter().flat_map(|package| local(package, DependencyKind::Normal)));
+            let is_new = found.insert(name);
+            if is_new && let Some(member) = self.members().iter().find(|package| package.name == name) {
+                pending.extend(path_dependencies(member, DependencyKind::Normal));
             }
         }
         found
     }
 }
 
-/// The top of the git repository that holds a folder.
+/// The top folder of the nearest git repository that holds `folder`.
 pub fn repository_root(folder: &Utf8Path) -> Option<&Utf8Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
-/// The names of a package's dependencies of one kind that are on a path.
-fn local(package: &Package, kind: DependencyKind) -> impl Iterator<Item = &str> {
-    package.dependencies.iter().filter(move |it| it.path.is_some() && it.kind == kind).map(|it| it.name.as_str())
-}
-
-fn names(packages: &[&Package]) -> HashSet<String> {
-    packages.iter().map(|package| package.name.to_string()).collect()
-}
-
-fn select(metadata: &Metadata, options: &CargoOptions) -> Result<HashSet<String>> {
-    if options.workspace {
-        let mut selected = names(&metadata.workspace_packages());
-        // As for cargo, an exclusion that matches nothing is no error.
-        for spec in &options.exclude {
-            selected = &selected - &members_matching(metadata, spec)?;
-        }
-        Ok(selected)
-    } else if options.package.is_empty() {
-        Ok(names(&metadata.workspace_default_packages()))
-    } else {
-        members_named(metadata, &options.package)
-    }
-}
-
-/// Each of the `specs` must match some member.
-fn members_named(metadata: &Metadata, specs: &[String]) -> Result<HashSet<String>> {
-    let mut all = HashSet::new();
-    for spec in specs {
-        let matched = members_matching(metadata, spec)?;
-        if matched.is_empty() {
-            bail_usage!("no package in this workspace matches `{spec}`");
-        }
-        all.extend(matched);
-    }
-    Ok(all)
-}
-
-/// A spec is a name or a glob, with or without a version, or else a package id such as `path+file:///app#0.1.0`.
-fn members_matching(metadata: &Metadata, spec: &str) -> Result<HashSet<String>> {
-    fn location(id: &str) -> &str {
-        id.trim_start_matches("path+").split('#').next().unwrap_or(id).trim_end_matches('/')
-    }
-    let mut members = metadata.workspace_packages();
-    if spec.contains("://") {
-        members.retain(|member| location(&member.id.repr) == location(spec));
-    } else {
-        let name = spec.split(['@', ':']).next().unwrap_or(spec);
-        let glob = globset::Glob::new(name).map_err(|error| UsageError(error.to_string()))?.compile_matcher();
-        members.retain(|member| glob.is_match(member.name.as_str()));
-    }
-    Ok(names(&members))
+/// The names of a package's dependencies of one kind that are given by a path.
+fn path_dependencies(package: &Package, kind: DependencyKind) -> impl Iterator<Item = &str> {
+    let dependencies = package.dependencies.iter();
+    dependencies
+        .filter(move |dependency| dependency.path.is_some() && dependency.kind == kind)
+        .map(|dependency| dependency.name.as_str())
 }

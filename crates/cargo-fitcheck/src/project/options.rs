@@ -1,9 +1,9 @@
-//! The flags that choose packages, and those that cargo itself takes.
+//! The flags that choose packages, and the flags that are passed on to cargo.
 
 use camino::Utf8PathBuf;
 use fitcheck_sandbox::files::real_utf8;
 
-/// The flags that cargo also has mean what they mean there.
+/// How cargo is run. A flag that cargo also has means the same here as it does there.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Cargo options")]
 pub struct CargoOptions {
@@ -66,26 +66,28 @@ pub struct CargoOptions {
     pub frozen: bool,
 }
 
-/// Cargo keeps this path as it was given, but its tools see only real folders.
+/// Parses `--manifest-path`, and resolves the links in its folder.
+///
+/// Cargo keeps the path as it was given, but the tools that cargo starts see the real folder. The two must agree.
 fn in_real_folder(text: &str) -> Result<Utf8PathBuf, std::io::Error> {
     let path = camino::absolute_utf8(text)?;
     let real = path.parent().zip(path.file_name()).and_then(|(folder, name)| Some(real_utf8(folder).ok()?.join(name)));
-    // Cargo says what is wrong with a path that does not exist.
+    // A path that does not exist is passed on, so that cargo reports the error.
     Ok(real.unwrap_or(path))
 }
 
-/// `--flag=value` for each value.
+/// The argument `--flag=value` for each of the values.
 pub fn valued_flags(flag: &str, values: &[String]) -> Vec<String> {
     values.iter().map(|value| format!("--{flag}={value}")).collect()
 }
 
-/// The flags that are on.
+/// The argument `--name` for each `(name, is_on)` that is on.
 pub fn switched_flags(flags: &[(&str, bool)]) -> Vec<String> {
     flags.iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| format!("--{flag}")).collect()
 }
 
 impl CargoOptions {
-    /// The arguments that every command of cargo takes.
+    /// The arguments that every cargo command accepts, including `cargo metadata`.
     pub fn general_arguments(&self) -> Vec<String> {
         [
             self.manifest_path.iter().map(|path| format!("--manifest-path={path}")).collect(),
@@ -96,7 +98,7 @@ impl CargoOptions {
         .concat()
     }
 
-    /// The arguments for `cargo test`, apart from its target folder.
+    /// The arguments for `cargo test`. They leave out `--target-dir`, which each build chooses for itself.
     pub fn test_arguments(&self) -> Vec<String> {
         [
             self.general_arguments(),
@@ -114,6 +116,7 @@ impl CargoOptions {
         .concat()
     }
 
+    /// The arguments that choose the packages whose tests run.
     fn tested_packages(&self) -> Vec<String> {
         if self.test_workspace {
             vec!["--workspace".to_owned()]

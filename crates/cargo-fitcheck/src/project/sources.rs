@@ -1,4 +1,4 @@
-//! Reads every source file of every member, starting from each target's root.
+//! Reads the source files of every member, by following the modules from the first file of each target.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs;
@@ -9,62 +9,73 @@ use fitcheck_sandbox::files::{portable, real_utf8};
 use fitcheck_source::sources::{Crate, Role, Root, SourceFile, Sources, Unreadable, normalise};
 use fitcheck_source::syntax::{Attributes, Code, MAX_FILE_BYTES};
 
-use super::modules::{Context, Declared, declared_files, doc_files, parent};
+use super::modules::{DeclaredFile, ModuleContext, declared_files, doc_files, parent};
 use super::{Ignored, Workspace};
 
 pub fn read_sources(workspace: &Workspace) -> Sources {
-    let mut reader = Reader {
+    let mut reader = SourceReader {
         workspace,
         sources: Sources { root: workspace.root().to_owned(), ..Sources::default() },
-        known: HashMap::new(),
+        loaded: HashMap::new(),
         ignored: Ignored::around(workspace.root()),
     };
-    let build_time = workspace.build_time_members();
+    let build_time_members = workspace.build_time_members();
     for package in workspace.members() {
         for target in &package.targets {
-            let library = !(target.is_bin() || target.is_test() || target.is_bench() || target.is_example());
-            let early = target.is_custom_build() || library && build_time.contains(package.name.as_str());
-            let product = target.is_bin() || library && !target.is_custom_build();
-            reader.read_crate(package, target, product, early);
+            let is_mutated = workspace.is_selected(package) && (target.is_bin() || is_library(target));
+            let is_build_time_library = is_library(target) && build_time_members.contains(package.name.as_str());
+            reader.read_crate(CrateToRead {
+                package,
+                target,
+                is_mutated,
+                runs_at_build_time: target.is_custom_build() || is_build_time_library,
+            });
         }
     }
+    // `Sources::find` searches by path.
     reader.sources.files.sort_by(|a, b| a.path.cmp(&b.path));
     reader.sources
 }
 
-struct Reader<'a> {
+/// Whether a target is a library of any kind, including a proc macro.
+fn is_library(target: &Target) -> bool {
+    !(target.is_bin() || target.is_test() || target.is_bench() || target.is_example() || target.is_custom_build())
+}
+
+struct CrateToRead<'a> {
+    package: &'a Package,
+    target: &'a Target,
+    /// The crate is a library or a binary of a selected package.
+    is_mutated: bool,
+    /// The crate is a build script, a proc macro, or a library that one of those uses.
+    runs_at_build_time: bool,
+}
+
+struct SourceReader<'a> {
     workspace: &'a Workspace,
     sources: Sources,
-    /// Each path that was tried, and where its file went.
-    known: HashMap<Utf8PathBuf, Option<usize>>,
+    /// For each file that has been tried, its index in `sources.files`, or `None` if it could not be read.
+    loaded: HashMap<Utf8PathBuf, Option<usize>>,
     ignored: Ignored,
 }
 
-impl Reader<'_> {
-    fn read_crate(&mut self, package: &Package, target: &Target, product: bool, runs_at_build_time: bool) {
-        let in_selected_package = self.workspace.is_selected(package);
+impl SourceReader<'_> {
+    /// Reads one crate's files. A file that several modules or crates share gets the highest of its roles.
+    fn read_crate(&mut self, CrateToRead { package, target, is_mutated, runs_at_build_time }: CrateToRead) {
         let root = normalise(&target.src_path);
-        let context = Context { module_dir: parent(&root).to_owned(), ..Context::default() };
-        let mut pending = VecDeque::from([Declared { path: root.clone(), context }]);
-        let mut visited: HashMap<Utf8PathBuf, Role> = HashMap::new();
         let crate_index = self.sources.crates.len();
-        self.sources.crates.extend((product && in_selected_package).then(|| Crate {
-            package: package.name.to_string(),
-            name: target.name.replace('-', "_"),
-            package_dir: portable(
-                parent(&package.manifest_path).strip_prefix(self.workspace.root()).unwrap_or("".into()),
-            ),
-            root: portable(root.strip_prefix(self.workspace.root()).unwrap_or(&root)),
-            edition: target.edition,
-            is_binary: target.is_bin(),
-            has_unit_tests: target.test,
-        }));
-        while let Some(Declared { path, context }) = pending.pop_front() {
-            let wanted = product && in_selected_package && !context.test_only;
-            let Some(index) = self.load(&path, target.edition, wanted) else { continue };
+        if is_mutated {
+            self.sources.crates.push(self.describe_crate(package, target, &root));
+        }
+        let context = ModuleContext { module_dir: parent(&root).to_owned(), ..ModuleContext::default() };
+        let mut pending = VecDeque::from([DeclaredFile { path: root.clone(), context }]);
+        let mut visited: HashMap<Utf8PathBuf, Role> = HashMap::new();
+        while let Some(DeclaredFile { path, context }) = pending.pop_front() {
+            let declared_role = if is_mutated && !context.test_only { Role::Product } else { Role::Support };
+            let Some(index) = self.load(&path, target.edition, declared_role) else { continue };
             let file = &mut self.sources.files[index];
             let inner = Attributes::inner(&file.code, 0);
-            let role = if wanted && !inner.test_only && !file.is_private { Role::Product } else { Role::Support };
+            let role = if inner.test_only || file.is_private { Role::Support } else { declared_role };
             if visited.get(&path).is_some_and(|&earlier| earlier >= role) {
                 continue;
             }
@@ -83,53 +94,72 @@ impl Reader<'_> {
         }
     }
 
-    fn load(&mut self, path: &Utf8Path, edition: Edition, wanted: bool) -> Option<usize> {
-        if let Some(&index) = self.known.get(path) {
+    fn describe_crate(&self, package: &Package, target: &Target, root: &Utf8Path) -> Crate {
+        let package_dir = parent(&package.manifest_path).strip_prefix(self.workspace.root()).unwrap_or("".into());
+        Crate {
+            package: package.name.to_string(),
+            name: target.name.replace('-', "_"),
+            package_dir: portable(package_dir),
+            root: self.relative(root),
+            edition: target.edition,
+            is_binary: target.is_bin(),
+            has_unit_tests: target.test,
+        }
+    }
+
+    /// Adds a file to the sources, unless it is there already, and returns its index.
+    ///
+    /// If the file is declared as code to mutate but cannot be mutated, the reason is kept for the report.
+    fn load(&mut self, path: &Utf8Path, edition: Edition, declared_role: Role) -> Option<usize> {
+        if let Some(&index) = self.loaded.get(path) {
             return index;
         }
-        let relative = portable(path.strip_prefix(self.workspace.root()).unwrap_or(path));
-        let root = self.workspace.root();
-        if let (Ok(real), Ok(real_root)) = (real_utf8(path), real_utf8(root))
-            && let Some(real) = real.strip_prefix(real_root).ok().filter(|&real| real != relative)
-        {
-            self.sources.links.insert(relative, real.to_owned());
-            return self.load(&root.join(real), edition, wanted);
+        let relative = self.relative(path);
+        if let Some(real) = self.real_path_in_workspace(path).filter(|real| *real != relative) {
+            // The path leads through a link. The file is loaded once, under its real path.
+            let absolute = self.workspace.root().join(&real);
+            self.sources.links.insert(relative, real);
+            return self.load(&absolute, edition, declared_role);
         }
-        let index = match self.code_of(path)? {
+        let (index, obstacle) = match self.code_of(path)? {
             Ok(code) => {
-                let docs = doc_files(&code, path).into_iter().filter_map(|doc| fs::read_to_string(doc).ok());
-                self.sources.included_docs.extend(docs);
-                let (role, skipped, runs_at_build_time) = (Role::Support, false, false);
-                let is_private = self.ignored.contains(path.as_ref());
-                if is_private && wanted {
-                    self.sources
-                        .unreadable
-                        .push(Unreadable { path: relative.clone(), cause: "git ignores it".to_owned() });
-                }
-                self.sources.files.push(SourceFile {
-                    path: relative,
-                    code,
-                    edition,
-                    role,
-                    skipped,
-                    excluded: Vec::new(),
-                    runs_at_build_time,
-                    is_private,
-                    root: None,
-                    home: None,
-                });
-                Some(self.sources.files.len() - 1)
+                let index = self.add_file(path, code, edition);
+                (Some(index), self.sources.files[index].is_private.then(|| "git ignores it".to_owned()))
             }
-            Err(cause) => {
-                self.sources.unreadable.extend(wanted.then_some(Unreadable { path: relative, cause }));
-                None
-            }
+            Err(cause) => (None, Some(cause)),
         };
-        self.known.insert(path.to_owned(), index);
+        if let Some(cause) = obstacle
+            && declared_role == Role::Product
+        {
+            self.sources.unreadable.push(Unreadable { path: relative, cause });
+        }
+        self.loaded.insert(path.to_owned(), index);
         index
     }
 
-    /// `None` if there is no such file: its module may be switched off.
+    /// Adds a file with the lowest role, and returns its index. [`Self::read_crate`] fills in how the file is used.
+    fn add_file(&mut self, path: &Utf8Path, code: Code, edition: Edition) -> usize {
+        let docs = doc_files(&code, path).into_iter().filter_map(|doc| fs::read_to_string(doc).ok());
+        self.sources.included_docs.extend(docs);
+        let file = SourceFile {
+            path: self.relative(path),
+            code,
+            edition,
+            role: Role::Support,
+            skipped: false,
+            excluded: Vec::new(),
+            runs_at_build_time: false,
+            is_private: self.ignored.contains(path.as_ref()),
+            root: None,
+            home: None,
+        };
+        self.sources.files.push(file);
+        self.sources.files.len() - 1
+    }
+
+    /// The file's code, or the reason why it cannot be used.
+    ///
+    /// The result is `None` if there is no such file. That is no error, because a `cfg` may switch its module off.
     fn code_of(&self, path: &Utf8Path) -> Option<Result<Code, String>> {
         let metadata = path.metadata().ok().filter(fs::Metadata::is_file)?;
         Some(if !path.starts_with(self.workspace.root()) {
@@ -139,5 +169,17 @@ impl Reader<'_> {
         } else {
             fs::read_to_string(path).map_err(|error| error.to_string()).and_then(Code::new)
         })
+    }
+
+    /// The path from the workspace's root, with forward slashes. A path outside the workspace stays absolute.
+    fn relative(&self, path: &Utf8Path) -> Utf8PathBuf {
+        portable(path.strip_prefix(self.workspace.root()).unwrap_or(path))
+    }
+
+    /// The path from the workspace's root with all links resolved, if the file exists and is inside the workspace.
+    fn real_path_in_workspace(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
+        let real = real_utf8(path).ok()?;
+        let real_root = real_utf8(self.workspace.root()).ok()?;
+        real.strip_prefix(real_root).ok().map(Utf8Path::to_owned)
     }
 }
