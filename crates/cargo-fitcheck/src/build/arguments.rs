@@ -1,14 +1,21 @@
-//! Argument files, by which rustc and rustdoc take a command that is too long for the system.
+//! Reads and writes argument files.
+//!
+//! Rustc and rustdoc read the argument `@path` as the lines of that file. This gets round the limit that the operating
+//! system sets on the length of a command.
 
 use std::fs;
 use std::io;
 
 use camino::Utf8Path;
 
-/// Windows takes 32,767 characters, with the quotes that it adds. Linux takes 128 KiB at the least.
+/// The longest command that is safe to start.
+///
+/// Windows allows 32,767 characters, including the quotes that are added to arguments. Linux allows at least 128 KiB.
 pub const LONGEST_COMMAND_BYTES: usize = if cfg!(windows) { 24 << 10 } else { 96 << 10 };
 
-/// Puts the lines of each `@file` in its place. Cargo deletes such a file once the tool has ended.
+/// Replaces each `@file` by the lines of that file.
+///
+/// A command that is recorded for later needs this, because cargo deletes its argument file when the tool ends.
 pub fn expanded(args: impl IntoIterator<Item = String>) -> io::Result<Vec<String>> {
     let mut all = Vec::new();
     for arg in args {
@@ -20,7 +27,7 @@ pub fn expanded(args: impl IntoIterator<Item = String>) -> io::Result<Vec<String
     Ok(all)
 }
 
-/// The arguments themselves if they are short enough. Otherwise they are written to `file`.
+/// Returns the arguments unchanged if they are short enough. Otherwise writes them to `file`, and returns `@file`.
 pub fn shortened(args: &[String], file: &Utf8Path) -> io::Result<Vec<String>> {
     if args.iter().map(|arg| arg.len() + 1).sum::<usize>() <= LONGEST_COMMAND_BYTES {
         return Ok(args.to_vec());

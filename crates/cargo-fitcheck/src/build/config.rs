@@ -1,7 +1,10 @@
-//! Reads cargo's configuration, for the few keys that we must apply in its place.
+//! Reads the few keys of cargo's configuration that fitcheck must apply itself, such as a target's runner.
 //!
-//! Stable cargo has no command that prints it. The order is that of the Cargo Book: `--config`, then
-//! variables, then files from the current folder upwards. A file comes before those that it includes.
+//! Stable cargo has no command that prints its configuration, so this follows the Cargo Book. From the highest priority
+//! to the lowest, a value comes from `--config`, from a variable, or from the files between the current folder and the
+//! root, and last from cargo's home. A file overrides the files that it includes.
+//!
+//! A key is given as its parts: `["build", "target"]` stands for `build.target`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -10,37 +13,57 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use toml::{Table, Value};
 
-/// Cargo refuses a cycle of includes. This only keeps us from following one for ever.
+/// The limit on nested includes. It keeps a cycle of includes, which cargo refuses too, from being followed for ever.
 const DEEPEST_INCLUDE: usize = 32;
 
-pub struct Config {
+pub struct CargoConfig {
+    /// The current folder.
     here: Utf8PathBuf,
-    /// From `--config`. Here and in `files`, an earlier layer overrides a later one.
+    /// The layers from `--config`, with the highest priority first.
     arguments: Vec<Layer>,
+    /// The layers from files, with the highest priority first.
     files: Vec<Layer>,
 }
 
+/// One file of configuration, or one `--config KEY=VALUE`.
 struct Layer {
     table: Table,
-    /// Where its relative paths start.
+    /// The folder from which the layer's relative paths start. For a file, this is the folder above its own.
     base: Utf8PathBuf,
+}
+
+/// The value that one layer or one variable gives to a key.
+struct Setting<'a> {
+    value: Value,
+    /// The folder from which a relative path in the value starts.
+    base: &'a Utf8Path,
 }
 
 impl Layer {
     fn get(&self, key: &[&str]) -> Option<&Value> {
         key[1..].iter().try_fold(self.table.get(key[0])?, |value, name| value.get(name))
     }
+
+    fn setting(&self, key: &[&str]) -> Option<Setting<'_>> {
+        Some(Setting { value: self.get(key)?.clone(), base: &self.base })
+    }
 }
 
-/// The variable that sets a key, such as `CARGO_BUILD_TARGET`.
+/// The variable that sets a key: `CARGO_BUILD_TARGET` sets `build.target`.
 pub fn variable_of(key: &[&str]) -> String {
-    format!("CARGO_{}", key.join("_").to_uppercase().replace(['-', '.'], "_"))
+    format!("CARGO_{}", in_variable_case(&key.join("_")).replace('.', "_"))
 }
 
-impl Config {
-    /// `arguments` are the values of `--config`.
+/// Spells a name as cargo does in the name of a variable: `rustc-wrapper` becomes `RUSTC_WRAPPER`.
+pub fn in_variable_case(name: &str) -> String {
+    name.to_uppercase().replace('-', "_")
+}
+
+impl CargoConfig {
+    /// Reads the configuration that a cargo in the folder `here` would use. `arguments` are the values of `--config`.
     pub fn load(here: &Utf8Path, arguments: &[String]) -> Result<Self> {
         let mut config = Self { here: here.to_owned(), arguments: Vec::new(), files: Vec::new() };
+        // A later `--config` overrides an earlier one.
         for argument in arguments.iter().rev() {
             if here.join(argument).is_file() {
                 read_file(&here.join(argument), 0, &mut config.arguments)?;
@@ -50,17 +73,22 @@ impl Config {
             }
         }
         let mut folders: Vec<Utf8PathBuf> = here.ancestors().map(|folder| folder.join(".cargo")).collect();
-        let home = cargo_home(here).filter(|home| !folders.contains(home));
-        folders.extend(home);
+        if let Some(home) = cargo_home(here)
+            && !folders.contains(&home)
+        {
+            folders.push(home);
+        }
         for folder in folders {
-            if let Some(file) = ["config", "config.toml"].map(|name| folder.join(name)).iter().find(|it| it.is_file()) {
+            // If both names exist, cargo reads only the first.
+            let candidates = ["config", "config.toml"].map(|name| folder.join(name));
+            if let Some(file) = candidates.iter().find(|file| file.is_file()) {
                 read_file(file, 0, &mut config.files)?;
             }
         }
         Ok(config)
     }
 
-    /// Changes whenever any value does, apart from those in variables.
+    /// A digest of every value from a file or from `--config`. Values from variables are not in it.
     pub fn digest(&self) -> String {
         let tables: Vec<&Table> = self.layers().map(|layer| &layer.table).collect();
         blake3::hash(format!("{tables:?}").as_bytes()).to_string()
@@ -70,57 +98,68 @@ impl Config {
         self.arguments.iter().chain(&self.files)
     }
 
-    /// Each value of a key with the start of its relative paths, the one that counts first.
-    fn values(&self, key: &[&str]) -> Vec<(Value, &Utf8Path)> {
-        fn in_layers<'a>(layers: &'a [Layer], key: &[&str]) -> Vec<(Value, &'a Utf8Path)> {
-            layers.iter().filter_map(|layer| Some((layer.get(key)?.clone(), layer.base.as_path()))).collect()
+    /// Every setting of a key, with the highest priority first.
+    fn settings(&self, key: &[&str]) -> Vec<Setting<'_>> {
+        let mut settings: Vec<Setting> = self.arguments.iter().filter_map(|layer| layer.setting(key)).collect();
+        if let Ok(text) = std::env::var(variable_of(key)) {
+            settings.push(Setting { value: Value::String(text), base: &self.here });
         }
-        let variable = std::env::var(variable_of(key)).map(|text| (Value::String(text), self.here.as_path()));
-        [in_layers(&self.arguments, key), variable.into_iter().collect(), in_layers(&self.files, key)].concat()
+        settings.extend(self.files.iter().filter_map(|layer| layer.setting(key)));
+        settings
     }
 
-    /// Cargo cannot override a string in a file by a list, nor a list by a string.
+    /// Whether some layer gives this key as a string.
+    ///
+    /// An override must have the same form, because cargo cannot override a string by a list, or a list by a string.
     pub fn is_written_as_string(&self, key: &[&str]) -> bool {
         self.layers().any(|layer| layer.get(key).is_some_and(Value::is_str))
     }
 
-    /// A tool such as `build.rustc`. Its own variable, here `RUSTC`, overrides the key. An empty name turns it off.
+    /// The program that is configured for a tool, such as `rustc` for the key `build.rustc`.
+    ///
+    /// The tool's own variable, here `RUSTC`, overrides the key. An empty value means that no program is configured.
     pub fn tool(&self, name: &str) -> Option<String> {
-        let (text, base) = match std::env::var(name.to_uppercase().replace('-', "_")) {
-            Ok(text) => (text, self.here.as_path()),
-            Err(_) => {
-                let (value, base) = self.values(&["build", name]).into_iter().next()?;
-                (value.as_str()?.to_owned(), base)
-            }
+        let Setting { value, base } = match std::env::var(in_variable_case(name)) {
+            Ok(text) => Setting { value: Value::String(text), base: &self.here },
+            Err(_) => self.settings(&["build", name]).into_iter().next()?,
         };
-        (!text.is_empty()).then(|| program_path(&text, base))
+        let program = value.as_str().filter(|program| !program.is_empty())?;
+        Some(program_path(program, base))
     }
 
-    /// A program with its arguments.
+    /// The value of a key that holds a program and its arguments, such as a runner.
     pub fn command(&self, key: &[&str]) -> Option<Vec<String>> {
-        let (value, base) = self.values(key).into_iter().next()?;
+        let Setting { value, base } = self.settings(key).into_iter().next()?;
         let mut words = words(&value);
-        *words.first_mut()? = program_path(words.first()?, base);
+        let program = words.first_mut()?;
+        *program = program_path(program, base);
         Some(words)
     }
 
-    /// Lists from several files are joined, but a string overrides all after it.
+    /// The value of a key that holds a list, such as `build.rustflags`.
+    ///
+    /// The lists of all layers are joined, with the highest priority last. But if the setting with the highest priority
+    /// is a string, then it alone counts.
     pub fn list(&self, key: &[&str]) -> Vec<String> {
-        let values = self.values(key);
-        let counted = if values.first().is_some_and(|(value, _)| value.is_str()) { 1 } else { values.len() };
-        values[..counted].iter().rev().flat_map(|(value, _)| words(value)).collect()
+        let mut settings = self.settings(key);
+        if settings.first().is_some_and(|setting| setting.value.is_str()) {
+            settings.truncate(1);
+        }
+        settings.iter().rev().flat_map(|setting| words(&setting.value)).collect()
     }
 
-    /// What the table `[env]` adds to our own variables.
+    /// The variables that the table `[env]` sets. A variable that is already set is left out, unless it has `force`.
     pub fn variables(&self) -> BTreeMap<String, String> {
         let mut variables = BTreeMap::new();
         let names = self.layers().filter_map(|layer| layer.get(&["env"])?.as_table()).flat_map(Table::keys);
         for name in names {
-            let Some((entry, base)) = self.layers().find_map(|it| Some((it.get(&["env", name])?, &it.base))) else {
+            let Some(Setting { value: entry, base }) = self.layers().find_map(|layer| layer.setting(&["env", name]))
+            else {
                 continue;
             };
+            // An entry is a string, or a table such as `{ value = "data", relative = true, force = true }`.
             let is_on = |key| entry.get(key).and_then(Value::as_bool).unwrap_or_default();
-            if let Some(text) = entry.get("value").unwrap_or(entry).as_str()
+            if let Some(text) = entry.get("value").unwrap_or(&entry).as_str()
                 && (is_on("force") || std::env::var_os(name).is_none())
             {
                 variables.insert(name.clone(), if is_on("relative") { base.join(text).into() } else { text.into() });
@@ -144,6 +183,7 @@ fn cargo_home(here: &Utf8Path) -> Option<Utf8PathBuf> {
     }
 }
 
+/// Adds the layer of one file, and then the files that it includes. `depth` counts the includes that led here.
 fn read_file(path: &Utf8Path, depth: usize, layers: &mut Vec<Layer>) -> Result<()> {
     ensure!(depth < DEEPEST_INCLUDE, "{path} includes itself");
     let read = || anyhow::Ok(fs::read_to_string(path)?.parse()?);
@@ -152,13 +192,14 @@ fn read_file(path: &Utf8Path, depth: usize, layers: &mut Vec<Layer>) -> Result<(
     add_layer(Layer { table, base: folder.parent().unwrap_or(folder).to_owned() }, folder, depth, layers)
 }
 
-/// Adds a layer and then what it includes, from `folder`.
+/// Adds a layer, and then the files that it includes. The paths of those files start from `folder`.
 fn add_layer(layer: Layer, folder: &Utf8Path, depth: usize, layers: &mut Vec<Layer>) -> Result<()> {
     let includes = layer.table.get("include").and_then(Value::as_array).cloned().unwrap_or_default();
     layers.push(layer);
+    // A later include overrides an earlier one.
     for include in includes.iter().rev() {
         let path = include.get("path").unwrap_or(include).as_str().map(|name| folder.join(name));
-        // Cargo reports a missing file that is not optional.
+        // A missing file is skipped. If the include is not optional, cargo will report it.
         if let Some(path) = path.filter(|path| path.is_file()) {
             read_file(&fitcheck_source::sources::normalise(&path), depth + 1, layers)?;
         }
@@ -166,6 +207,7 @@ fn add_layer(layer: Layer, folder: &Utf8Path, depth: usize, layers: &mut Vec<Lay
     Ok(())
 }
 
+/// The words of a value that may be written as a list, or as one string with spaces.
 fn words(value: &Value) -> Vec<String> {
     match value {
         Value::String(text) => text.split_whitespace().map(str::to_owned).collect(),
@@ -174,7 +216,7 @@ fn words(value: &Value) -> Vec<String> {
     }
 }
 
-/// A bare name is looked for in `PATH`.
+/// Resolves a program's path from `base`. A name without a slash stays as it is, to be looked up in `PATH`.
 fn program_path(name: &str, base: &Utf8Path) -> String {
     if name.contains(['/', '\\']) { base.join(name).into() } else { name.to_owned() }
 }
@@ -192,8 +234,8 @@ mod tests {
             fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
             fs::write(root.join(name), text).unwrap();
         }
-        let arguments: Vec<String> = arguments.iter().map(|&it| it.to_owned()).collect();
-        let words = Config::load(&root.join("app"), &arguments).unwrap().command(&RUNNER)?;
+        let arguments: Vec<String> = arguments.iter().map(|&argument| argument.to_owned()).collect();
+        let words = CargoConfig::load(&root.join("app"), &arguments).unwrap().command(&RUNNER)?;
         Some(words.iter().map(|word| word.replace(root.as_str(), "").replace('\\', "/")).collect())
     }
 
@@ -201,10 +243,8 @@ mod tests {
     fn arguments_override_files_and_files_override_what_they_include() {
         let outer = (".cargo/config.toml", "target.made-up.runner = 'bin/outer -x'");
         let including = ("app/.cargo/config.toml", "include = ['a.toml', { path = 'b.toml' }, 'gone.toml']");
-        let [a, b] = [
-            ("app/.cargo/a.toml", "target.made-up.runner = 'a'"),
-            ("app/.cargo/b.toml", "target.made-up.runner = 'b'"),
-        ];
+        let a = ("app/.cargo/a.toml", "target.made-up.runner = 'a'");
+        let b = ("app/.cargo/b.toml", "target.made-up.runner = 'b'");
         assert_eq!(runner(&[outer], &[]).unwrap(), ["/bin/outer", "-x"]);
         assert_eq!(runner(&[outer, including, a, b], &[]).unwrap(), ["b"]);
         assert_eq!(runner(&[outer, including, a, b], &[".cargo/a.toml"]).unwrap(), ["a"]);

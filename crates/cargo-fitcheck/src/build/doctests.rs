@@ -1,4 +1,12 @@
-//! Has rustdoc compile the doctests, and keeps each program under its name.
+//! Builds the doctests, and keeps the program of each one so that it can be run many times.
+//!
+//! Rustdoc has no stable way to build doctests without running them. So it is run with a shim as its runner. The shim
+//! keeps a copy of each program, prints a token, and fails. Rustdoc shows that token under the doctest's name, which
+//! ties the name to the program.
+//!
+//! In edition 2024, rustdoc *merges* a crate's doctests into one program, which is much faster to build than one
+//! program for each. So the doctests of edition 2021 are first tried as 2024. They go back to their own edition if any
+//! of them does not build, or where the edition could change what a doctest does.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,34 +20,26 @@ use super::cargo::BuildArea;
 use super::shim::{Call, DOCTEST_TOKEN, STRIP, kind, read_records};
 use super::{Program, ProgramKind};
 
-/// Stands for the name of a doctest where rustdoc itself fails.
+/// The name of the [`BrokenDoctest`] that stands for a failure of rustdoc itself.
 const RUSTDOC: &str = "rustdoc";
-/// The folder in which the doctests' programs are kept.
-const KEPT: &str = "doctests";
+/// The folder, within a build's own, that holds the doctests' programs.
+const PROGRAMS_FOLDER: &str = "doctests";
+/// Only this edition is built as 2024. Earlier ones differ too much: a doctest that is broken there may pass in 2024.
+const MERGEABLE_EDITION: &str = "--edition=2021";
+const MERGING_EDITION: &str = "--edition=2024";
 
-/// A doctest that does not compile, or a `compile_fail` one that does.
+/// A doctest that does not compile, or a `compile_fail` doctest that does compile.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BrokenDoctest {
     pub name: String,
     pub output: String,
 }
 
-/// What rustdoc says after a run in which the runner failed every program.
-#[derive(Debug, Default, PartialEq)]
-struct Listing {
-    /// By the name of the record.
-    captured: BTreeMap<String, String>,
-    /// Our failure was what they expected, so their output is not shown. In order of finishing.
-    should_panic: Vec<String>,
-    broken: Vec<BrokenDoctest>,
-    has_compile_fail: bool,
-}
-
 /// Which doctests to build.
 #[derive(Clone, Copy)]
 pub enum Doctests<'a> {
     All,
-    /// At least those of these names.
+    /// The doctests of these names. Some others may be built too, because rustdoc's filters are not exact.
     Named(&'a [&'a str]),
 }
 
@@ -50,6 +50,7 @@ pub(super) struct BuiltDoctests {
 }
 
 impl BuildArea<'_> {
+    /// Builds the `wanted` doctests. `rustdocs` holds cargo's call of rustdoc for each package.
     pub(super) fn doctests(&mut self, rustdocs: &[Call], wanted: Doctests) -> Result<BuiltDoctests> {
         let tests = self.builder.tests;
         let filters = match wanted {
@@ -57,94 +58,137 @@ impl BuildArea<'_> {
             Doctests::Named(names) if !names.contains(&RUSTDOC) => self.filters_for(names),
             _ => tests.doctest_arguments(),
         };
-        remove_all(self.dir().join(KEPT).as_ref())?;
-        let merged: Vec<Call> = rustdocs.iter().map(in_merging_edition).collect();
-        // A merged program holds no code for an ignored doctest.
-        self.merges_doctests &=
-            !tests.runs_ignored() && merged.iter().zip(rustdocs).any(|(new, old)| new.args != old.args);
-        if !self.merges_doctests {
-            return self.doctests_of(rustdocs, &filters);
+        remove_all(self.dir().join(PROGRAMS_FOLDER).as_ref())?;
+        self.merges_doctests &= rustdocs.iter().any(is_mergeable);
+        if self.merges_doctests && tests.runs_ignored() {
+            log::debug!(
+                "The doctests are built one by one, because ignored tests are to run, and a merged program holds no \
+                 code for an ignored doctest."
+            );
+            self.merges_doctests = false;
         }
-        let mut built = self.doctests_of(&merged, &filters)?;
-        if built.broken.is_empty() {
-            self.use_own_edition_where_it_shows(&mut built, rustdocs)?;
-            return Ok(built);
-        }
-        // Only their own edition can show that one is broken.
-        let built = self.doctests_of(rustdocs, &filters)?;
-        self.merges_doctests = !built.broken.is_empty();
-        Ok(built)
+        if self.merges_doctests { self.try_merged(rustdocs, &filters) } else { self.run_rustdocs(rustdocs, &filters) }
     }
 
-    /// They select at least the doctests of these names.
-    fn filters_for(&self, names: &[&str]) -> Vec<String> {
-        // Rustdoc splits a filter at its spaces. The last word of a name is its line's number.
-        let lines = names.iter().filter_map(|name| name.split(' ').find(|word| word.ends_with(')')));
-        lines.chain(self.builder.tests.runs_ignored().then_some("--include-ignored")).map(str::to_owned).collect()
-    }
-
-    /// Builds those of the merged doctests again that the edition could change.
-    fn use_own_edition_where_it_shows(&mut self, built: &mut BuiltDoctests, rustdocs: &[Call]) -> Result<()> {
-        let packages: Vec<&Call> = rustdocs.iter().filter(|call| in_merging_edition(call).args != call.args).collect();
-        for rustdoc in packages {
-            let is_sensitive = |program: &Program| {
-                let is_in_package = rustdoc.env.get("CARGO_PKG_NAME").is_none_or(|name| *name == program.package);
-                is_in_package && program.doctest_name().is_some_and(|name| self.sensitive_doctests.contains(name))
-            };
-            let sensitive: Vec<&mut Program> = built.programs.iter_mut().filter(|it| is_sensitive(it)).collect();
-            let names: Vec<&str> = sensitive.iter().filter_map(|program| program.doctest_name()).collect();
-            if names.is_empty() {
-                continue;
+    /// Builds the doctests as edition 2024, and falls back to their own edition where that is needed.
+    fn try_merged(&mut self, rustdocs: &[Call], filters: &[String]) -> Result<BuiltDoctests> {
+        let merging: Vec<Call> = rustdocs.iter().map(in_merging_edition).collect();
+        let mut merged = self.run_rustdocs(&merging, filters)?;
+        if merged.broken.is_empty() {
+            for rustdoc in rustdocs.iter().filter(|rustdoc| is_mergeable(rustdoc)) {
+                self.rebuild_sensitive(&mut merged, rustdoc)?;
             }
-            let filters = self.filters_for(&names);
-            let own = self.doctests_of(std::slice::from_ref(rustdoc), &filters)?;
-            built.broken.extend(own.broken.into_iter().filter(|it| names.contains(&it.name.as_str())));
-            for program in sensitive {
-                if let Some(replacement) = own.programs.iter().find(|other| other.is_same(program)) {
-                    *program = replacement.clone();
-                }
+            return Ok(merged);
+        }
+        // The new edition may be at fault. A doctest counts as broken only if it is broken in its own edition.
+        for BrokenDoctest { name, output } in &merged.broken {
+            log::debug!(
+                "The doctests are built again one by one, in their own edition, because `{name}` is broken in edition \
+                 2024. Rustdoc says:\n{output}"
+            );
+        }
+        let separate = self.run_rustdocs(rustdocs, filters)?;
+        // If a doctest is broken in its own edition too, then merging may not be the cause, and is worth another try.
+        if separate.broken.is_empty() {
+            log::debug!("No doctest is broken in its own edition, so later builds do not merge the doctests.");
+            self.merges_doctests = false;
+        }
+        Ok(separate)
+    }
+
+    /// Arguments for rustdoc that select the doctests of these names, and perhaps some others.
+    fn filters_for(&self, names: &[&str]) -> Vec<String> {
+        // Rustdoc splits a filter at its spaces. So the filter for `src/lib.rs - f (line 12)` is only the word `12)`.
+        let line_words = names.iter().filter_map(|name| name.split(' ').find(|word| word.ends_with(')')));
+        let mut filters: Vec<String> = line_words.map(str::to_owned).collect();
+        if self.builder.tests.runs_ignored() {
+            filters.push("--include-ignored".to_owned());
+        }
+        filters
+    }
+
+    /// Replaces one package's merged doctests that could act differently in 2024, by programs of their own edition.
+    fn rebuild_sensitive(&mut self, merged: &mut BuiltDoctests, rustdoc: &Call) -> Result<()> {
+        let is_sensitive = |program: &Program| {
+            let is_in_package = rustdoc.env.get("CARGO_PKG_NAME").is_none_or(|name| *name == program.package);
+            is_in_package && program.doctest_name().is_some_and(|name| self.sensitive_doctests.contains(name))
+        };
+        let sensitive: Vec<&mut Program> = merged.programs.iter_mut().filter(|program| is_sensitive(program)).collect();
+        let names: Vec<&str> = sensitive.iter().filter_map(|program| program.doctest_name()).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        log::debug!(
+            "These doctests are built one by one, in their own edition, because edition 2024 could change when they \
+             drop a temporary: {}.",
+            names.join(", ")
+        );
+        let filters = self.filters_for(&names);
+        let separate = self.run_rustdocs(std::slice::from_ref(rustdoc), &filters)?;
+        merged.broken.extend(separate.broken.into_iter().filter(|broken| names.contains(&broken.name.as_str())));
+        for program in sensitive {
+            if let Some(replacement) = separate.programs.iter().find(|other| other.is_same(program)) {
+                *program = replacement.clone();
             }
         }
         Ok(())
     }
 
-    fn doctests_of(&mut self, rustdocs: &[Call], filters: &[String]) -> Result<BuiltDoctests> {
-        let kept = self.dir().join(KEPT);
-        fs::create_dir_all(&kept)?;
+    /// Runs each call of rustdoc, and returns the doctests that the user's choice of tests includes.
+    fn run_rustdocs(&mut self, rustdocs: &[Call], filters: &[String]) -> Result<BuiltDoctests> {
+        fs::create_dir_all(self.dir().join(PROGRAMS_FOLDER))?;
         let mut built = BuiltDoctests::default();
         for rustdoc in rustdocs {
-            remove_all(self.records.join(kind::DOCTESTS).as_ref())?;
-            let outcome = self.run(self.rustdoc(rustdoc, filters)?, Some(kept.clone()))?;
-            let Listing { mut captured, should_panic, broken, has_compile_fail } = read(&outcome.stdout);
-            self.has_compile_fail |= has_compile_fail;
-            built.broken.extend(broken);
-            if outcome.end != ProcessEnd::Exited(0) && !outcome.stdout.contains("test result: FAILED") {
-                built.broken.push(BrokenDoctest { name: RUSTDOC.to_owned(), output: outcome.stderr });
-            }
-            let mut should_panic = should_panic.into_iter();
-            for (record, call) in read_records::<Call>(&self.records, kind::DOCTESTS)? {
-                let named = captured.remove(&record).map(|name| (name, false));
-                let (name, should_panic) = named.unwrap_or_else(|| (should_panic.next().unwrap_or_default(), true));
-                let file = name.split(" - ").next().unwrap_or_default().into();
-                built.programs.push(self.program_of(call, file, ProgramKind::Doctest { name, should_panic }));
-            }
+            self.run_rustdoc(rustdoc, filters, &mut built)?;
         }
-        let is_wanted =
-            |name: &str| self.builder.tests.may_select_doctest(name) && !self.excused_doctests.contains(name);
-        built.programs.retain(|it| matches!(&it.kind, ProgramKind::Doctest { name, .. } if is_wanted(name)));
+        let is_excused = |name: &str| self.excused_doctests.contains(name);
+        let is_wanted = |name: &str| self.builder.tests.may_select_doctest(name) && !is_excused(name);
+        built.programs.retain(|program| program.doctest_name().is_some_and(is_wanted));
         built.programs.sort_by_cached_key(|program| (program.package.clone(), format!("{:?}", program.kind)));
-        built.broken.retain(|it| is_wanted(&it.name) || it.name == RUSTDOC && !self.excused_doctests.contains(RUSTDOC));
+        // No filter on names hides a failure of rustdoc itself.
+        built.broken.retain(|broken| is_wanted(&broken.name) || broken.name == RUSTDOC && !is_excused(RUSTDOC));
         Ok(built)
     }
 
-    fn rustdoc(&self, call: &Call, filters: &[String]) -> Result<Invocation> {
+    /// Runs rustdoc for one package, and adds that package's doctests to `built`.
+    fn run_rustdoc(&mut self, rustdoc: &Call, filters: &[String], built: &mut BuiltDoctests) -> Result<()> {
+        remove_all(self.records.join(kind::DOCTESTS).as_ref())?;
+        let invocation = self.rustdoc_invocation(rustdoc, filters)?;
+        let outcome = self.run(invocation, Some(self.dir().join(PROGRAMS_FOLDER)))?;
+        let RustdocOutput { mut names_by_record, should_panic, broken, has_compile_fail } =
+            RustdocOutput::parse(&outcome.stdout);
+        self.has_compile_fail |= has_compile_fail;
+        built.broken.extend(broken);
+        // The shim fails each doctest on purpose, so only a failure without a test result is rustdoc's own.
+        if outcome.end != ProcessEnd::Exited(0) && !outcome.stdout.contains("test result: FAILED") {
+            built.broken.push(BrokenDoctest { name: RUSTDOC.to_owned(), output: outcome.stderr });
+        }
+        // A record without a name is from a `should_panic` doctest. Those records and names are paired in order of time.
+        let mut should_panic_names = should_panic.into_iter();
+        for (record, call) in read_records::<Call>(&self.records, kind::DOCTESTS)? {
+            let shown_name = names_by_record.remove(&record);
+            let should_panic = shown_name.is_none();
+            let name = shown_name.or_else(|| should_panic_names.next()).unwrap_or_default();
+            let file = name.split(" - ").next().unwrap_or_default().into();
+            built.programs.push(self.program_of(call, file, ProgramKind::Doctest { name, should_panic }));
+        }
+        Ok(())
+    }
+
+    /// Cargo's call of rustdoc, changed so that [`RustdocOutput::parse`] can read what it prints.
+    fn rustdoc_invocation(&self, call: &Call, filters: &[String]) -> Result<Invocation> {
         let mut args = call.args.clone();
         if let Some(at) = args.iter().position(|arg| arg == "--error-format") {
             args.drain(at..at + 2);
         }
-        args.extend(STRIP.filter(|_| !self.is_faithful).map(str::to_owned));
+        if !self.is_faithful
+            && let Some(strip) = STRIP
+        {
+            args.push(strip.to_owned());
+        }
         args.extend(filters.iter().map(|arg| format!("--test-args={arg}")));
         let mut env = call.env.clone();
+        // Each doctest's output must be captured, so that rustdoc prints it under the doctest's name.
         env.insert("RUST_TEST_NOCAPTURE".to_owned(), "0".to_owned());
         Ok(Invocation {
             program: self.builder.toolchain.rustdoc.clone(),
@@ -156,29 +200,49 @@ impl BuildArea<'_> {
     }
 }
 
-/// Editions before 2021 differ too much: a doctest that is broken there may well pass in 2024.
-fn in_merging_edition(call: &Call) -> Call {
-    let args =
-        call.args.iter().map(|arg| if arg == "--edition=2021" { "--edition=2024".to_owned() } else { arg.clone() });
-    Call { args: args.collect(), ..call.clone() }
+fn is_mergeable(rustdoc: &Call) -> bool {
+    rustdoc.args.iter().any(|arg| arg == MERGEABLE_EDITION)
 }
 
-fn read(output: &str) -> Listing {
-    let mut listing = Listing { has_compile_fail: output.contains(" - compile fail ... "), ..Listing::default() };
-    let passed = output.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
-    let ran = passed.filter(|name| !name.ends_with(" - compile") && !name.ends_with(" - compile fail"));
-    listing.should_panic = ran.map(|name| name.trim_end_matches(" - should panic").to_owned()).collect();
-    for section in output.split("\n---- ").skip(1) {
-        let Some((name, text)) = section.split_once(" stdout ----\n") else { continue };
-        match text.lines().find_map(|line| line.strip_prefix(DOCTEST_TOKEN)) {
-            Some(record) => drop(listing.captured.insert(record.to_owned(), name.to_owned())),
-            None => {
+fn in_merging_edition(rustdoc: &Call) -> Call {
+    let args = rustdoc.args.iter().map(|arg| if arg == MERGEABLE_EDITION { MERGING_EDITION } else { arg });
+    Call { args: args.map(str::to_owned).collect(), ..rustdoc.clone() }
+}
+
+/// What rustdoc prints when the shim has failed every program that it was given.
+#[derive(Debug, Default, PartialEq)]
+struct RustdocOutput {
+    /// The name of each doctest whose token was shown, by the name of the shim's record.
+    names_by_record: BTreeMap<String, String>,
+    /// The names of the `should_panic` doctests, in the order in which they finished.
+    /// The shim's failure makes these doctests pass, so rustdoc does not show their tokens.
+    should_panic: Vec<String>,
+    broken: Vec<BrokenDoctest>,
+    has_compile_fail: bool,
+}
+
+impl RustdocOutput {
+    fn parse(output: &str) -> Self {
+        let passed = output.lines().filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ... ok"));
+        // The `no_run` and `compile_fail` doctests pass without any program being run.
+        let ran = passed.filter(|name| !name.ends_with(" - compile") && !name.ends_with(" - compile fail"));
+        let mut parsed = Self {
+            should_panic: ran.map(|name| name.trim_end_matches(" - should panic").to_owned()).collect(),
+            has_compile_fail: output.contains(" - compile fail ... "),
+            ..Self::default()
+        };
+        // Each failed doctest has a section that starts with `---- NAME stdout ----`.
+        for section in output.split("\n---- ").skip(1) {
+            let Some((name, text)) = section.split_once(" stdout ----\n") else { continue };
+            if let Some(record) = text.lines().find_map(|line| line.strip_prefix(DOCTEST_TOKEN)) {
+                parsed.names_by_record.insert(record.to_owned(), name.to_owned());
+            } else {
                 let output = text.split("\nfailures:\n").next().unwrap_or_default().trim().to_owned();
-                listing.broken.push(BrokenDoctest { name: name.to_owned(), output });
+                parsed.broken.push(BrokenDoctest { name: name.to_owned(), output });
             }
         }
+        parsed
     }
-    listing
 }
 
 #[cfg(test)]
@@ -206,12 +270,12 @@ Couldn't compile the test.
 failures:
 ";
         let broken = BrokenDoctest { name: "a.rs - g (line 7)".into(), output: "Couldn't compile the test.".into() };
-        let expected = Listing {
-            captured: [("17".into(), "a.rs - f (line 6)".into())].into(),
+        let expected = RustdocOutput {
+            names_by_record: [("17".into(), "a.rs - f (line 6)".into())].into(),
             should_panic: vec!["a.rs - b (line 2)".into(), "a.rs - e (line 5)".into()],
             broken: vec![broken],
             has_compile_fail: true,
         };
-        assert_eq!(read(output), expected);
+        assert_eq!(RustdocOutput::parse(output), expected);
     }
 }

@@ -61,13 +61,17 @@ fn inputs_listed_in(dependency_file: &str) -> impl Iterator<Item = String> {
 /// The paths whose change makes cargo run a build script again, or `None` if the script's output was not found.
 fn watched_paths(script: &BuildScript, package: &Utf8Path, root: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
     let output = printed_by(script)?;
-    let names = output.lines().filter_map(|line| Some(line.split_once(":rerun-if-changed=")?.1));
-    let mut watched: Vec<_> = names.map(|name| package.join(name)).collect();
+    let mut watched: Vec<_> = rerun_paths(&output).map(|path| package.join(path)).collect();
     // If a script names no path, cargo watches its whole package. The cache already covers the whole workspace.
     if watched.is_empty() && !package.starts_with(root) {
         watched.push(package.to_owned());
     }
     Some(watched)
+}
+
+/// The path in each `rerun-if-changed` line of a build script's output.
+pub(super) fn rerun_paths(output: &str) -> impl Iterator<Item = &str> {
+    output.lines().filter_map(|line| Some(line.split_once(":rerun-if-changed=")?.1))
 }
 
 /// Everything that a build script printed, or `None` if cargo's record of that is not found.

@@ -5,14 +5,16 @@ use fitcheck_source::error::UsageError;
 use crate::project::{switched_flags, valued_flags};
 
 /// The test harness's options that take a value as the next argument.
-const VALUED: [&str; 7] = ["--skip", "--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z"];
-const SELECTING: [&str; 4] = ["--skip", "--exact", "--ignored", "--include-ignored"];
+const OPTIONS_WITH_VALUE: [&str; 7] =
+    ["--skip", "--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z"];
+/// The test harness's options that choose which tests run.
+const SELECTING_OPTIONS: [&str; 4] = ["--skip", "--exact", "--ignored", "--include-ignored"];
 
-/// The flags that `--doc` cannot go with.
+/// The flags that conflict with `--doc`.
 const ALL_BUT_DOCTESTS: [&str; 11] =
     ["lib", "bin", "bins", "test", "tests", "example", "examples", "bench", "benches", "all_targets", "no_doc"];
 
-/// Which tests count. The flags mean what they mean to `cargo test`.
+/// Which tests count. A flag that `cargo test` also has means the same here as it does there.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Tests to run")]
 pub struct TestOptions {
@@ -58,10 +60,10 @@ pub struct TestOptions {
     /// Run the tests as nextest would, following .config/nextest.toml
     #[arg(long, global = true)]
     nextest: bool,
-    /// The same, with this profile of nextest's
+    /// Run the tests as nextest would, with this nextest profile
     #[arg(short = 'P', long, value_name = "NAME", global = true)]
     pub nextest_profile: Option<String>,
-    /// The same, with only the tests that match this filterset
+    /// Run the tests as nextest would, but only those that match this filterset
     #[arg(short = 'E', long, value_name = "EXPR", global = true)]
     pub filterset: Vec<String>,
     /// Arguments for the test programs, such as a filter on names
@@ -70,10 +72,8 @@ pub struct TestOptions {
 }
 
 impl TestOptions {
-    /// Refuses arguments with which no test would run. The tests themselves refuse unknown ones.
+    /// Refuses arguments with which no test would run. Unknown arguments are left for the test programs to refuse.
     pub fn check(&self) -> Result<(), UsageError> {
-        let shows_only =
-            self.test_args.iter().find(|argument| ["--list", "--help", "-h", "--bench"].contains(&argument.as_str()));
         if let [dashes, flag, ..] = &self.test_args[..]
             && dashes == "--"
             && flag.starts_with('-')
@@ -85,11 +85,16 @@ impl TestOptions {
         if self.doc && self.uses_nextest() {
             return Err(UsageError("nextest runs no doctests, so `--doc` cannot go with it".to_owned()));
         }
-        match (shows_only, self.test_args.last()) {
-            (Some(flag), _) => Err(UsageError(format!("with `-- {flag}` no test would run"))),
-            (_, Some(flag)) if VALUED.contains(&flag.as_str()) => Err(UsageError(format!("`-- {flag}` needs a value"))),
-            _ => Ok(()),
+        let runs_no_test = |argument: &&String| ["--list", "--help", "-h", "--bench"].contains(&argument.as_str());
+        if let Some(flag) = self.test_args.iter().find(runs_no_test) {
+            return Err(UsageError(format!("with `-- {flag}` no test would run")));
         }
+        if let Some(flag) = self.test_args.last()
+            && OPTIONS_WITH_VALUE.contains(&flag.as_str())
+        {
+            return Err(UsageError(format!("`-- {flag}` needs a value")));
+        }
+        Ok(())
     }
 
     pub fn uses_nextest(&self) -> bool {
@@ -101,7 +106,7 @@ impl TestOptions {
         self.no_doc || !self.target_arguments().is_empty() || !self.selecting_arguments().is_empty()
     }
 
-    /// Nextest runs no doctests.
+    /// Whether doctests may run at all. Nextest runs none.
     pub(super) fn has_doctests(&self) -> bool {
         !self.no_doc && !self.uses_nextest()
     }
@@ -110,6 +115,7 @@ impl TestOptions {
         self.test_args.iter().any(|argument| argument == "--ignored" || argument == "--include-ignored")
     }
 
+    /// The arguments for `cargo test` that choose targets, such as `--lib`.
     pub(super) fn target_arguments(&self) -> Vec<String> {
         let switches = [
             ("lib", self.lib),
@@ -124,52 +130,66 @@ impl TestOptions {
         [switched_flags(&switches), named.map(|(flag, names)| valued_flags(flag, names)).concat()].concat()
     }
 
-    /// Rustdoc splits its arguments at spaces, which every doctest's name has. So where one is named
-    /// exactly, rustdoc gets no filter, and [`Self::may_select_doctest`] applies it.
-    fn names_doctests(&self) -> bool {
+    /// Whether the user names a doctest exactly, as in `-- --exact "src/lib.rs - f (line 3)"`.
+    ///
+    /// Rustdoc cannot apply that filter, because it splits its arguments at spaces, and every doctest's name has spaces.
+    /// So rustdoc then gets no filter on names, and [`Self::may_select_doctest`] applies the filter afterwards.
+    fn names_a_doctest_exactly(&self) -> bool {
         self.test_args.iter().any(|argument| argument == "--exact")
             && self.test_args.iter().any(|argument| argument.contains(" - "))
     }
 
+    /// The test arguments with which rustdoc chooses its doctests.
     pub(super) fn doctest_arguments(&self) -> Vec<String> {
-        self.selecting_arguments()
-            .into_iter()
-            .filter(|argument| !self.names_doctests() || argument.ends_with("-ignored"))
-            .collect()
+        let mut arguments = self.selecting_arguments();
+        if self.names_a_doctest_exactly() {
+            // Only `--ignored` and `--include-ignored` stay.
+            arguments.retain(|argument| argument.ends_with("-ignored"));
+        }
+        arguments
     }
 
+    /// Whether a doctest that rustdoc has built also passes the exact filters that rustdoc could not apply.
     pub(super) fn may_select_doctest(&self, name: &str) -> bool {
-        let (mut wanted, mut skipped) = (Vec::new(), Vec::new());
+        if !self.names_a_doctest_exactly() {
+            return true;
+        }
+        let mut wanted = Vec::new();
+        let mut skipped = Vec::new();
         let mut arguments = self.selecting_arguments().into_iter();
         while let Some(argument) = arguments.next() {
-            match argument.strip_prefix("--skip") {
-                Some(value) => skipped.extend(value.strip_prefix('=').map(str::to_owned).or_else(|| arguments.next())),
-                None => wanted.extend((!argument.starts_with('-')).then_some(argument)),
+            if let Some(value) = argument.strip_prefix("--skip=") {
+                skipped.push(value.to_owned());
+            } else if argument == "--skip" {
+                skipped.extend(arguments.next());
+            } else if !argument.starts_with('-') {
+                wanted.push(argument);
             }
         }
         let is_among = |names: &[String]| names.iter().any(|other| other == name);
-        !self.names_doctests() || (wanted.is_empty() || is_among(&wanted)) && !is_among(&skipped)
+        (wanted.is_empty() || is_among(&wanted)) && !is_among(&skipped)
     }
 
-    /// The test arguments with which a program lists its tests in the usual form.
+    /// The test arguments to pass along with `--list`. They leave out the options that would change the list's format.
     pub fn listing_arguments(&self) -> Vec<String> {
         self.arguments_named(|name| !["-q", "--quiet", "--format"].contains(&name))
     }
 
-    /// The test arguments that choose tests. The rest only change how tests are shown or spread.
+    /// The test arguments that choose tests. The other arguments only change the output, the order or the threads.
     pub fn selecting_arguments(&self) -> Vec<String> {
-        self.arguments_named(|name| !name.starts_with('-') || SELECTING.contains(&name))
+        self.arguments_named(|name| !name.starts_with('-') || SELECTING_OPTIONS.contains(&name))
     }
 
-    /// Each comes with its value, if it takes one.
+    /// The test arguments whose names pass `is_kept`. An option that takes a value is kept or dropped with its value.
     fn arguments_named(&self, is_kept: impl Fn(&str) -> bool) -> Vec<String> {
         let mut kept = Vec::new();
         let mut arguments = self.test_args.iter();
         while let Some(argument) = arguments.next() {
-            let value = VALUED.contains(&argument.as_str()).then(|| arguments.next()).flatten();
+            let value = if OPTIONS_WITH_VALUE.contains(&argument.as_str()) { arguments.next() } else { None };
             let name = argument.split('=').next().unwrap_or_default();
             if is_kept(name) {
-                kept.extend([argument].into_iter().chain(value).cloned());
+                kept.push(argument.clone());
+                kept.extend(value.cloned());
             }
         }
         kept

@@ -1,4 +1,6 @@
-//! The user's compiler and tools, which our shims take the place of and then start.
+//! Finds the compiler and the other tools that the user's cargo would start.
+//!
+//! fitcheck puts its shims in the place of some of these tools, so it must start the real ones itself.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -7,40 +9,46 @@ use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_platform::{Cfg, Platform};
 
-use super::config::Config;
+use super::config::CargoConfig;
 use crate::project::CargoOptions;
 
-/// The first to hand doctests to a runner.
+/// The minor version of the oldest Rust that is supported. It is the first that hands doctests to a target's runner.
 const OLDEST_RUST: u32 = 89;
-/// The first whose cargo has `build.build-dir`.
+/// The minor version of the first Rust whose cargo has the key `build.build-dir`.
 const RUST_WITH_BUILD_DIR: u32 = 91;
 
 pub struct Toolchain {
     pub cargo: String,
     pub rustc: String,
     pub rustdoc: String,
+    /// The whole output of `rustc -vV`.
     pub version: String,
+    /// Whether cargo has the key `build.build-dir`.
     pub has_build_dir: bool,
     pub host: String,
-    /// What the tests are built for. It is the host, unless the user has chosen others.
+    /// The targets that the tests are built for. The list is never empty: by default it holds the host.
     pub targets: Vec<String>,
+    /// The user's `rustc-wrapper`, such as sccache.
     pub wrapper: Option<String>,
+    /// The user's `rustc-workspace-wrapper`.
     pub workspace_wrapper: Option<String>,
-    /// For the host and for each target, what its test programs are started with. Most are empty.
+    /// The runner of the host and of each target: the command that starts its test programs, such as an emulator.
+    /// The command is empty if the programs are started directly, which is usual.
     pub runners: BTreeMap<String, Vec<String>>,
-    pub config: Config,
+    pub config: CargoConfig,
 }
 
 impl Toolchain {
     pub fn detect(options: &CargoOptions) -> Result<Self> {
         let here = Utf8PathBuf::try_from(std::env::current_dir()?)?;
-        let config = Config::load(&here, &options.config).context("could not read cargo's configuration")?;
+        let config = CargoConfig::load(&here, &options.config).context("could not read cargo's configuration")?;
         let rustc = config.tool("rustc").unwrap_or("rustc".to_owned());
         let version = output_of(Command::new(&rustc).arg("-vV"))?;
         let field = |name: &str| {
             version.lines().find_map(|line| line.strip_prefix(name)).context("`rustc -vV` gave an unknown answer")
         };
-        let (host, release) = (field("host: ")?.to_owned(), field("release: ")?);
+        let host = field("host: ")?.to_owned();
+        let release = field("release: ")?;
         let minor = release.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
         ensure!(
             minor >= Some(OLDEST_RUST),
@@ -48,6 +56,7 @@ impl Toolchain {
         );
 
         let chosen = if options.target.is_empty() { config.list(&["build", "target"]) } else { options.target.clone() };
+        // `host-tuple` is cargo's name for whichever target the host is.
         let named = chosen.into_iter().map(|target| if target == "host-tuple" { host.clone() } else { target });
         let targets: Vec<String> = named.collect();
         let mut toolchain = Self {
@@ -70,6 +79,7 @@ impl Toolchain {
         Ok(toolchain)
     }
 
+    /// The runner of a target. A runner under `[target.TRIPLE]` overrides one under `[target.'cfg(…)']`.
     fn runner(&self, target: &str) -> Result<Vec<String>> {
         if let Some(runner) = self.config.command(&["target", short_name(target), "runner"]) {
             return Ok(runner);
@@ -82,18 +92,20 @@ impl Toolchain {
         Ok(Vec::new())
     }
 
-    /// Whether `target` is the `platform`, which is a triple or a `cfg(…)`.
+    /// Whether `target` matches `platform`, which is a triple or an expression such as `cfg(unix)`.
     pub fn is_platform(&self, target: &str, platform: &str) -> Result<bool> {
         let platform: Platform = platform.parse()?;
         Ok(platform.matches(short_name(target), &self.cfgs(target)?))
     }
 
+    /// The `cfg` values that rustc sets for a target, given the user's flags.
     pub fn cfgs(&self, target: &str) -> Result<Vec<Cfg>> {
         let mut command = Command::new(&self.rustc);
         let printed = output_of(command.args(["--print=cfg", "--target", target]).args(self.rustflags(target)))?;
         Ok(printed.lines().filter_map(|line| line.parse().ok()).collect())
     }
 
+    /// The user's extra flags for rustc. As in cargo, only the first source that has any counts.
     fn rustflags(&self, target: &str) -> Vec<String> {
         if let Ok(flags) = std::env::var("CARGO_ENCODED_RUSTFLAGS") {
             return flags.split('\x1f').filter(|flag| !flag.is_empty()).map(str::to_owned).collect();
@@ -105,8 +117,10 @@ impl Toolchain {
         if for_target.is_empty() { self.config.list(&["build", "rustflags"]) } else { for_target }
     }
 
-    /// What `cargo metadata` prints with the dependencies. As a build does, it writes a missing lock
-    /// file, and keeps the versions in an existing one, wherever that is configured to be.
+    /// Resolves the dependencies, and returns the JSON that `cargo metadata` prints for them.
+    ///
+    /// Cargo treats the lock file as it does in a build, wherever that file is configured to be. It writes a missing
+    /// lock file, and keeps the versions in an existing one.
     pub fn resolve(&self, options: &CargoOptions) -> Result<String> {
         let mut command = Command::new(&self.cargo);
         command.args(["metadata", "--format-version=1", "--filter-platform", &self.host]);
@@ -114,7 +128,7 @@ impl Toolchain {
     }
 }
 
-/// A target may be given as the path of a JSON file. Cargo's configuration knows it by that file's name.
+/// The name of a target in cargo's configuration. A target that is given as `specs/board.json` is named `board`.
 fn short_name(target: &str) -> &str {
     target.strip_suffix(".json").and_then(|path| Utf8Path::new(path).file_name()).unwrap_or(target)
 }

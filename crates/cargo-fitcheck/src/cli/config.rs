@@ -1,4 +1,7 @@
-//! `metadata.fitcheck` in Cargo.toml. Each key is a flag, and is read as one.
+//! Combines the command line with the settings in `Cargo.toml` and in `.cargo/mutants.toml`.
+//!
+//! Each key of a `metadata.fitcheck` table is the name of a flag. A table is turned into words of a command line, which
+//! clap then parses. So a setting is checked exactly as its flag is, and a new flag needs no code here.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -16,8 +19,8 @@ use super::progress::warn;
 use super::{Cli, mutants_toml};
 use crate::project::Workspace;
 
-/// They say what one run is for, or are needed before the manifest can be read.
-pub(super) const ONLY_FLAGS: [&str; 12] = [
+/// The flags that cannot be settings. Each describes a single run, or is needed before the manifest can be read.
+pub(super) const COMMAND_LINE_ONLY: [&str; 12] = [
     "manifest-path",
     "target-dir",
     "config",
@@ -31,44 +34,183 @@ pub(super) const ONLY_FLAGS: [&str; 12] = [
     "help",
     "version",
 ];
-const PATHS: [&str; 3] = ["out", "baseline", "allow-write"];
-/// Nothing overrides these keys of `.cargo/mutants.toml`. As in cargo-mutants, other exclusions add to them.
-const EXCLUSIONS: [&str; 3] = ["exclude-file", "exclude-re", "skip-calls"];
-const PATTERNS: [&str; 2] = ["file", "exclude-file"];
-/// Any one of these on the command line takes the place of all of them.
-const GROUPS: [&[&str]; 2] = [
-    &["package", "workspace", "exclude"],
-    &["lib", "bin", "bins", "test", "tests", "example", "examples", "bench", "benches", "all-targets", "doc"],
-];
+/// The keys whose exclusions from `.cargo/mutants.toml` always hold. As in cargo-mutants, other exclusions add to them.
+const EXCLUSION_KEYS: [&str; 3] = ["exclude-file", "exclude-re", "skip-calls"];
+/// The keys that choose packages. Any one of them on the command line overrides all of them in the settings.
+const PACKAGE_KEYS: &[&str] = &["package", "workspace", "exclude"];
+/// The keys that choose test targets. Any one of them on the command line overrides all of them in the settings.
+const TARGET_KEYS: &[&str] =
+    &["lib", "bin", "bins", "test", "tests", "example", "examples", "bench", "benches", "all-targets", "doc"];
+/// The key for the arguments after `--`, which have no flag.
 const TEST_ARGUMENTS: &str = "test-args";
 
-/// A member's own choice among its mutants.
+/// The filters in one member's own table. They apply only to that member's mutants.
 pub struct PackageFilters {
     pub name: String,
     pub filters: Filters,
 }
 
-/// For each key, its words on a command line.
-type Flags = BTreeMap<String, Vec<String>>;
+/// Settings as words of a command line, by their keys. `features = ["a", "b"]` has `--features=a` and `--features=b`.
+type FlagsByKey = BTreeMap<String, Vec<String>>;
 
+/// Parses the command line `args` together with the settings. `given` is `args` parsed alone.
+///
+/// Each of these overrides the ones before it:
+///
+/// 1. `.cargo/mutants.toml`;
+/// 2. the workspace's table;
+/// 3. the root package's table;
+/// 4. the selected package's table, if only one package is selected;
+/// 5. the command line.
+///
+/// If several packages are selected, the filters in each package's table are returned apart, as [`PackageFilters`].
+pub fn apply(
+    args: &[OsString],
+    given: &ArgMatches,
+    metadata: Metadata,
+) -> Result<(Cli, Workspace, Vec<PackageFilters>)> {
+    let root = metadata.workspace_root.clone();
+    let command_line = CommandLine { args, given };
+    let (exclusions, from_mutants_toml): (FlagsByKey, FlagsByKey) =
+        read_mutants_toml(&root)?.into_iter().partition(|(key, _)| EXCLUSION_KEYS.contains(&key.as_str()));
+    let mut flags = from_mutants_toml.clone();
+    flags.extend(read_table(&metadata.workspace_metadata, "workspace", &root.join("Cargo.toml"))?);
+    if let Some(package) = metadata.packages.iter().find(|package| is_at(package, &root)) {
+        // The root package's filters are for its own mutants only, so they are applied below, like any member's.
+        flags.extend(split_off_filters(read_package_table(package)?).others);
+    }
+    let workspace = Workspace::new(metadata, &command_line.parse_with(flags.clone())?.cargo)?;
+
+    let selected: Vec<&Package> = workspace.members().iter().filter(|package| workspace.is_selected(package)).collect();
+    let mut package_filters = Vec::new();
+    if let [package] = selected[..] {
+        let mut table = read_package_table(package)?;
+        // The packages have been chosen by now, and a member's table has no say in that.
+        table.retain(|key, _| is_at(package, &root) || !PACKAGE_KEYS.contains(&key.as_str()));
+        flags.extend(table);
+    } else {
+        for package in &selected {
+            package_filters.extend(filters_of(package, &root, command_line)?);
+        }
+    }
+
+    let mut cli = command_line.parse_with(flags.clone())?;
+    let is_all_mutated = selected.len() == workspace.members().len();
+    cli.filters.add_exclusions(parse_alone(exclusions.into_values().flatten())?.filters, is_all_mutated);
+    let is_from_mutants_toml = |key: &str| {
+        from_mutants_toml.contains_key(key) && from_mutants_toml.get(key) == flags.get(key) && !given.contains_id(key)
+    };
+    cli.filters.is_lenient = is_from_mutants_toml("file") || is_from_mutants_toml("re");
+    Ok((cli, workspace, package_filters))
+}
+
+/// The filters in the table of one of several selected packages, if it has any. Warns of keys that then have no effect.
+fn filters_of(package: &Package, root: &Utf8Path, command_line: CommandLine) -> Result<Option<PackageFilters>> {
+    let SplitFlags { filters, others } = split_off_filters(read_package_table(package)?);
+    if !is_at(package, root) {
+        for key in others.keys() {
+            warn(&format!("`{key}` in {} applies only when that package is tested alone", package.manifest_path));
+        }
+    }
+    if filters.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(PackageFilters { name: package.name.to_string(), filters: command_line.parse_with(filters)?.filters }))
+}
+
+fn is_at(package: &Package, folder: &Utf8Path) -> bool {
+    package.manifest_path.parent() == Some(folder)
+}
+
+struct SplitFlags {
+    /// The flags that choose among mutants, which are the fields of [`Filters`].
+    filters: FlagsByKey,
+    others: FlagsByKey,
+}
+
+fn split_off_filters(flags: FlagsByKey) -> SplitFlags {
+    let filter_keys: Vec<String> = Filters::augment_args(clap::Command::new("")).get_arguments().map(key_of).collect();
+    let (filters, others) = flags.into_iter().partition(|(key, _)| filter_keys.contains(key));
+    SplitFlags { filters, others }
+}
+
+/// The user's command line, as words and as clap has parsed them.
+#[derive(Clone, Copy)]
+struct CommandLine<'a> {
+    args: &'a [OsString],
+    given: &'a ArgMatches,
+}
+
+impl CommandLine<'_> {
+    /// Parses the command line together with the settings that it does not override.
+    fn parse_with(self, mut flags: FlagsByKey) -> Result<Cli> {
+        let command = Cli::command();
+        let is_given = |flag: &&Arg| self.given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
+        for given in command.get_arguments().filter(is_given) {
+            for setting in command.get_arguments().filter(|setting| overrides(&command, given, setting)) {
+                flags.remove(&key_of(setting));
+            }
+        }
+        // A configured minimum is for the score of the whole run, and a shard sees only a part.
+        if self.given.contains_id("shard") {
+            flags.remove("min-score");
+        }
+        let test_arguments = flags.remove(TEST_ARGUMENTS).unwrap_or_default();
+        let (program, arguments) = self.args.split_at(1);
+        let settings: Vec<OsString> = flags.into_values().flatten().map(OsString::from).collect();
+        let mut cli = Cli::try_parse_from([program, &settings, arguments].concat())
+            .map_err(|error| UsageError(format!("with the settings in Cargo.toml: {}", headline(&error))))?;
+        cli.tests.test_args.extend(test_arguments);
+        Ok(cli)
+    }
+}
+
+/// Whether a flag that is `given` on the command line overrides the `setting` of a flag.
+///
+/// A flag overrides its own setting, each setting that it conflicts with, and each setting of its group of keys.
+fn overrides(command: &clap::Command, given: &Arg, setting: &Arg) -> bool {
+    let is_same = |a: &Arg, b: &Arg| a.get_id() == b.get_id();
+    // A conflict is declared on only one of its two flags.
+    let declares_conflict = |a: &Arg, b: &Arg| command.get_arg_conflicts_with(a).iter().any(|other| is_same(other, b));
+    let holds_both = |group: &[&str]| [given, setting].iter().all(|flag| group.contains(&key_of(flag).as_str()));
+    is_same(given, setting)
+        || holds_both(PACKAGE_KEYS)
+        || holds_both(TARGET_KEYS)
+        || declares_conflict(given, setting)
+        || declares_conflict(setting, given)
+}
+
+/// Parses some flags as a command line of their own.
+fn parse_alone(words: impl Iterator<Item = String>) -> Result<Cli, clap::Error> {
+    let program = String::new();
+    Cli::try_parse_from(std::iter::once(program).chain(words))
+}
+
+/// The key that stands for a flag in a table.
 pub(super) fn key_of(flag: &Arg) -> String {
     flag.get_long().unwrap_or(TEST_ARGUMENTS).to_owned()
 }
 
+/// The first paragraph of clap's error, without the usage text that follows it.
 pub(super) fn headline(error: &clap::Error) -> String {
     error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").to_owned()
 }
 
-fn read(metadata: &Value, table: &str, manifest: &Utf8Path, root: &Utf8Path) -> Result<Flags> {
-    let place = format!("[{table}.metadata.fitcheck] in {manifest}");
+fn read_package_table(package: &Package) -> Result<FlagsByKey> {
+    read_table(&package.metadata, "package", &package.manifest_path)
+}
+
+/// Reads `[SECTION.metadata.fitcheck]` of a manifest, where `metadata` is the value of `SECTION.metadata`.
+fn read_table(metadata: &Value, section: &str, manifest: &Utf8Path) -> Result<FlagsByKey> {
+    let place = format!("[{section}.metadata.fitcheck] in {manifest}");
     match metadata.get("fitcheck") {
-        None => Ok(Flags::new()),
-        Some(Value::Object(entries)) => flags_of(entries, &place, manifest.parent().unwrap_or(root)),
+        None => Ok(FlagsByKey::new()),
+        Some(Value::Object(entries)) => flags_of(entries, &place, manifest.parent().unwrap_or(manifest)),
         Some(_) => bail_usage!("{place} must be a table"),
     }
 }
 
-fn read_mutants_toml(root: &Utf8Path) -> Result<Flags> {
+fn read_mutants_toml(root: &Utf8Path) -> Result<FlagsByKey> {
     let path = root.join(".cargo/mutants.toml");
     let translation = mutants_toml::read(&path)?;
     for (key, reason) in &translation.ignored {
@@ -77,131 +219,75 @@ fn read_mutants_toml(root: &Utf8Path) -> Result<Flags> {
     flags_of(&translation.entries, path.as_str(), root)
 }
 
-/// `place` names the entries in messages, and their paths start at `folder`.
-fn flags_of(entries: &Map<String, Value>, place: &str, folder: &Utf8Path) -> Result<Flags> {
+/// Turns the entries of a table into flags, and checks them.
+///
+/// `place` names the table in error messages. The relative paths in the table start from `folder`.
+fn flags_of(entries: &Map<String, Value>, place: &str, folder: &Utf8Path) -> Result<FlagsByKey> {
     let command = Cli::command();
     let known: BTreeMap<String, &Arg> = command.get_arguments().map(|flag| (key_of(flag), flag)).collect();
-    let mut flags = Flags::new();
+    let mut flags = FlagsByKey::new();
     for (key, value) in entries {
-        if ONLY_FLAGS.contains(&key.as_str()) {
+        if COMMAND_LINE_ONLY.contains(&key.as_str()) {
             bail_usage!("{place}: `{key}` can only be given on the command line");
         }
         let Some(flag) = known.get(key) else {
-            let likeness = |other: &&String| (1000.0 * strsim::jaro_winkler(key, other)) as u32;
-            let nearest = known.keys().filter(|it| !ONLY_FLAGS.contains(&it.as_str())).max_by_key(likeness);
-            bail_usage!("{place}: unknown key `{key}`; did you mean `{}`?", nearest.map_or("", String::as_str));
+            bail_usage!("{place}: unknown key `{key}`; did you mean `{}`?", nearest_key(key, known.keys()));
         };
-        let word = |value: &Value| match value {
-            Value::String(path) if PATHS.contains(&key.as_str()) => Some(folder.join(path).into()),
-            Value::String(path)
-                if key == "allow-connect" && path.contains('/') && !path.contains("://") && !path.starts_with('@') =>
-            {
-                Some(folder.join(path).into())
-            }
-            Value::String(path) if PATTERNS.contains(&key.as_str()) && path.contains('/') => {
-                Some(folder.join(path).into())
-            }
-            Value::String(text) => Some(text.clone()),
-            Value::Number(number) => Some(number.to_string()),
-            _ => None,
+        match words_of(flag, value, folder) {
+            Ok(words) => flags.insert(key.clone(), words),
+            Err(expected) => bail_usage!("{place}: `{key}` must be {expected}"),
         };
-        let (values, expected): (Option<Vec<String>>, _) = match (flag.get_action(), value) {
-            (ArgAction::SetTrue, _) => {
-                (value.as_bool().map(|is_on| vec![String::new(); is_on.into()]), "true or false")
-            }
-            (ArgAction::Append, Value::Array(values)) => (values.iter().map(word).collect(), "a list of strings"),
-            _ => (word(value).map(|word| vec![word]), "a string or a number"),
-        };
-        let values = values.ok_or_else(|| UsageError(format!("{place}: `{key}` must be {expected}")))?;
-        let spelled = |value: String| match flag.get_action() {
-            _ if key == TEST_ARGUMENTS => value,
-            ArgAction::SetTrue => format!("--{key}"),
-            _ => format!("--{key}={value}"),
-        };
-        flags.insert(key.clone(), values.into_iter().map(spelled).collect());
     }
-    if flags.get("exclude").is_some_and(|words| words.iter().any(|it| it.contains('/') || it.ends_with(".rs"))) {
+    let names_a_file = |word: &String| word.contains('/') || word.ends_with(".rs");
+    if flags.get("exclude").is_some_and(|words| words.iter().any(names_a_file)) {
         bail_usage!("{place}: `exclude` names packages; did you mean `exclude-file`?");
     }
-    // Alone, `exclude` would lack the flag that it needs.
-    let alone = flags
-        .iter()
-        .filter(|(key, _)| !["exclude", TEST_ARGUMENTS].contains(&key.as_str()))
-        .flat_map(|(_, words)| words.clone());
-    match Cli::try_parse_from([String::new()].into_iter().chain(alone)) {
-        Err(error) => bail_usage!("{place}: {}", headline(&error)),
-        Ok(_) => Ok(flags),
+    // Parse the table alone, so that an error can name it. `exclude` is left out, because it requires `--workspace`,
+    // which may come from elsewhere. The test arguments are left out, because they are not fitcheck's flags.
+    let checked = flags.iter().filter(|(key, _)| !["exclude", TEST_ARGUMENTS].contains(&key.as_str()));
+    if let Err(error) = parse_alone(checked.flat_map(|(_, words)| words.clone())) {
+        bail_usage!("{place}: {}", headline(&error));
     }
+    Ok(flags)
 }
 
-/// `args` with the configured flags that they do not override.
-fn parse(args: &[OsString], given: &ArgMatches, mut flags: Flags) -> Result<Cli> {
-    let command = Cli::command();
-    let is_given = |flag: &&Arg| given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
-    for flag in command.get_arguments().filter(is_given) {
-        let conflicts = |other: &&Arg| {
-            let names = |a: &Arg, b: &Arg| command.get_arg_conflicts_with(a).iter().any(|it| it.get_id() == b.get_id());
-            let is_grouped =
-                GROUPS.iter().any(|group| [flag, other].iter().all(|it| group.contains(&key_of(it).as_str())));
-            other.get_id() == flag.get_id() || is_grouped || names(flag, other) || names(other, flag)
+/// The key that is most like a misspelt one.
+fn nearest_key<'a>(misspelt: &str, keys: impl Iterator<Item = &'a String>) -> &'a str {
+    let keys = keys.map(String::as_str).filter(|key| !COMMAND_LINE_ONLY.contains(key));
+    keys.max_by_key(|key| (1000.0 * strsim::jaro_winkler(misspelt, key)) as u32).unwrap_or_default()
+}
+
+/// The words that give a flag this value. If the value has the wrong type, the error names the right type.
+fn words_of(flag: &Arg, value: &Value, folder: &Utf8Path) -> Result<Vec<String>, &'static str> {
+    let key = key_of(flag);
+    let word = |value: &Value| {
+        let text = match value {
+            Value::String(path) if is_path(&key, path) => folder.join(path).into(),
+            Value::String(text) => text.clone(),
+            Value::Number(number) => number.to_string(),
+            _ => return None,
         };
-        command.get_arguments().filter(conflicts).for_each(|other| drop(flags.remove(&key_of(other))));
+        Some(if key == TEST_ARGUMENTS { text } else { format!("--{key}={text}") })
+    };
+    match (flag.get_action(), value) {
+        (ArgAction::SetTrue, Value::Bool(true)) => Ok(vec![format!("--{key}")]),
+        (ArgAction::SetTrue, Value::Bool(false)) => Ok(Vec::new()),
+        (ArgAction::SetTrue, _) => Err("true or false"),
+        (ArgAction::Append, Value::Array(values)) => {
+            values.iter().map(word).collect::<Option<_>>().ok_or("a list of strings")
+        }
+        _ => word(value).map(|word| vec![word]).ok_or("a string or a number"),
     }
-    // A shard's score is not the run's.
-    flags.retain(|key, _| key != "min-score" || !given.contains_id("shard"));
-    let test_arguments = flags.remove(TEST_ARGUMENTS).unwrap_or_default();
-    let all = args[..1]
-        .iter()
-        .cloned()
-        .chain(flags.into_values().flatten().map(OsString::from))
-        .chain(args[1..].iter().cloned());
-    let mut cli = Cli::try_parse_from(all)
-        .map_err(|error| UsageError(format!("with the settings in Cargo.toml: {}", headline(&error))))?;
-    cli.tests.test_args.extend(test_arguments);
-    Ok(cli)
 }
 
-/// Each of these overrides those before it: `.cargo/mutants.toml`, the workspace's table, that of the root package or
-/// of the only selected one, and the flags.
-pub fn apply(
-    args: &[OsString],
-    given: &ArgMatches,
-    metadata: Metadata,
-) -> Result<(Cli, Workspace, Vec<PackageFilters>)> {
-    let root = metadata.workspace_root.clone();
-    let of_package = |package: &Package| read(&package.metadata, "package", &package.manifest_path, &root);
-    let is_root = |package: &Package| package.manifest_path.parent() == Some(&root);
-    let (their_exclusions, theirs): (Flags, Flags) =
-        read_mutants_toml(&root)?.into_iter().partition(|(key, _)| EXCLUSIONS.contains(&key.as_str()));
-    let mut flags = theirs.clone();
-    flags.extend(read(&metadata.workspace_metadata, "workspace", &root.join("Cargo.toml"), &root)?);
-    let filter_keys: Vec<String> = Filters::augment_args(clap::Command::new("")).get_arguments().map(key_of).collect();
-    let of_root = metadata.packages.iter().find(|it| is_root(it)).map(of_package).transpose()?.unwrap_or_default();
-    flags.extend(of_root.into_iter().filter(|(key, _)| !filter_keys.contains(key)));
-    let workspace = Workspace::new(metadata, &parse(args, given, flags.clone())?.cargo)?;
-
-    let selected: Vec<&Package> = workspace.members().iter().filter(|package| workspace.is_selected(package)).collect();
-    let mut packages = Vec::new();
-    for package in &selected {
-        let mut own = of_package(package)?;
-        if selected.len() == 1 {
-            own.retain(|key, _| is_root(package) || !GROUPS[0].contains(&key.as_str()));
-            flags.append(&mut own);
-        }
-        let (filters, others): (Flags, Flags) = own.into_iter().partition(|(key, _)| filter_keys.contains(key));
-        for key in others.keys().filter(|_| !is_root(package)) {
-            warn(&format!("`{key}` in {} applies only when that package is tested alone", package.manifest_path));
-        }
-        if !filters.is_empty() {
-            packages
-                .push(PackageFilters { name: package.name.to_string(), filters: parse(args, given, filters)?.filters });
-        }
+/// Whether a key's value is a path. A relative path must start from the table's folder, and not from the current folder.
+fn is_path(key: &str, value: &str) -> bool {
+    match key {
+        "out" | "baseline" | "allow-write" => true,
+        // A glob without a slash matches a file of that name in any folder.
+        "file" | "exclude-file" => value.contains('/'),
+        // The value may be the path of a socket, but also a URL, or the name of an abstract socket such as `@a/b`.
+        "allow-connect" => value.contains('/') && !value.contains("://") && !value.starts_with('@'),
+        _ => false,
     }
-    let mut cli = parse(args, given, flags.clone())?;
-    let is_theirs =
-        |key: &str| theirs.contains_key(key) && theirs.get(key) == flags.get(key) && !given.contains_id(key);
-    let words = [String::new()].into_iter().chain(their_exclusions.into_values().flatten());
-    cli.filters.add_exclusions(Cli::try_parse_from(words)?.filters, selected.len() == workspace.members().len());
-    cli.filters.is_lenient = is_theirs("file") || is_theirs("re");
-    Ok((cli, workspace, packages))
 }

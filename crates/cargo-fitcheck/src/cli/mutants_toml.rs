@@ -1,17 +1,17 @@
-//! `.cargo/mutants.toml`, the configuration of cargo-mutants, in the terms of our own.
+//! Translates `.cargo/mutants.toml`, the configuration of cargo-mutants, into the keys of a `metadata.fitcheck` table.
 
 use anyhow::Result;
 use camino::Utf8Path;
 use clap::parser::ValueSource;
 use clap::{ArgAction, CommandFactory};
-use fitcheck_source::error::UsageError;
 use serde_json::{Map, Value};
 
 use super::Cli;
-use super::config::{ONLY_FLAGS, headline, key_of};
+use super::config::{COMMAND_LINE_ONLY, headline, key_of};
+use crate::project::read_optional_toml;
 
-/// Its keys that mean the same as one of ours.
-const RENAMED: [(&str, &str); 11] = [
+/// The keys of cargo-mutants that fitcheck also has, each with its name in fitcheck.
+const RENAMED_KEYS: [(&str, &str); 11] = [
     ("examine_globs", "file"),
     ("exclude_globs", "exclude-file"),
     ("examine_re", "re"),
@@ -25,72 +25,94 @@ const RENAMED: [(&str, &str); 11] = [
     ("test_workspace", "test-workspace"),
 ];
 
-/// The flags of `cargo nextest run` that have other names here.
-const NEXTEST_FLAGS: [(&str, &str); 2] = [("--profile", "--nextest-profile"), ("--cargo-profile", "--profile")];
+/// The flags of `cargo nextest run` that have another name in fitcheck, each with that name.
+const RENAMED_NEXTEST_FLAGS: [(&str, &str); 2] = [("--profile", "--nextest-profile"), ("--cargo-profile", "--profile")];
 
 #[derive(Default)]
 pub struct Translation {
-    /// As a `metadata.fitcheck` table would have them.
+    /// The settings, as a `metadata.fitcheck` table would hold them.
     pub entries: Map<String, Value>,
-    /// The keys that are not followed, each with the reason.
+    /// The keys of cargo-mutants that are not followed, each with the reason.
     pub ignored: Vec<(String, String)>,
 }
 
-/// Without the file, there is nothing to translate.
-pub fn read(path: &Utf8Path) -> Result<Translation> {
-    if !path.exists() {
-        return Ok(Translation::default());
-    }
-    let read = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(path)?)?);
-    Ok(translate(read().map_err(|error| UsageError(format!("could not read {path}: {error}")))?))
+/// The program with which cargo-mutants runs tests. It decides what the configured arguments mean.
+#[derive(Clone, Copy, PartialEq)]
+enum TestTool {
+    Cargo,
+    Nextest,
 }
 
-fn translate(theirs: Map<String, Value>) -> Translation {
+/// Reads and translates the file. A missing file gives an empty translation.
+pub fn read(path: &Utf8Path) -> Result<Translation> {
+    Ok(translate(read_optional_toml(path)?))
+}
+
+fn translate(mutants_toml: Map<String, Value>) -> Translation {
     let mut translation = Translation::default();
-    let uses_nextest = theirs.get("test_tool").is_some_and(|tool| tool == "nextest");
-    for (key, value) in theirs {
-        let ours = match (key.as_str(), RENAMED.iter().find(|(name, _)| *name == key)) {
-            (_, Some((_, renamed))) => Ok(vec![((*renamed).to_owned(), value)]),
-            ("test_tool", _) => Ok(vec![("nextest".to_owned(), uses_nextest.into())]),
-            ("skip_calls_defaults", _) if value == false => Ok(vec![("include-noise".to_owned(), "capacity".into())]),
-            ("skip_calls_defaults", _) => Ok(Vec::new()),
-            ("additional_cargo_args" | "additional_cargo_test_args", _) => entries_of_arguments(value, uses_nextest),
-            _ => Err("it has no meaning for fitcheck".to_owned()),
-        };
-        match ours {
-            Ok(entries) => entries.into_iter().for_each(|(key, value)| translation.add(key, value)),
+    let uses_nextest = mutants_toml.get("test_tool").is_some_and(|tool| tool == "nextest");
+    let tool = if uses_nextest { TestTool::Nextest } else { TestTool::Cargo };
+    for (key, value) in mutants_toml {
+        match translate_key(&key, value, tool) {
+            Ok(entries) => {
+                for (key, value) in entries {
+                    translation.add(key, value);
+                }
+            }
             Err(reason) => translation.ignored.push((key, reason)),
         }
     }
+    // fitcheck's two flags conflict. If the file has both keys, `test_workspace` wins.
     if translation.entries.get("test-workspace").is_some_and(|is_on| is_on == true) {
         translation.entries.remove("test-package");
     }
     translation
 }
 
+/// The entries that one key of cargo-mutants stands for, or the reason why the key is ignored.
+fn translate_key(key: &str, value: Value, tool: TestTool) -> Result<Vec<(String, Value)>, String> {
+    if let Some(&(_, renamed)) = RENAMED_KEYS.iter().find(|(name, _)| *name == key) {
+        return Ok(vec![(renamed.to_owned(), value)]);
+    }
+    match key {
+        "test_tool" => Ok(vec![("nextest".to_owned(), (tool == TestTool::Nextest).into())]),
+        // By default cargo-mutants skips calls of `with_capacity`, and fitcheck skips them as noise.
+        "skip_calls_defaults" if value == false => Ok(vec![("include-noise".to_owned(), "capacity".into())]),
+        "skip_calls_defaults" => Ok(Vec::new()),
+        "additional_cargo_args" | "additional_cargo_test_args" => entries_of_arguments(value, tool),
+        _ => Err("it has no meaning for fitcheck".to_owned()),
+    }
+}
+
 impl Translation {
-    /// Two of its keys may both give features, say.
+    /// Adds an entry. Two lists for one key are joined: both `features` and `additional_cargo_args` may give features.
     fn add(&mut self, key: String, value: Value) {
         match (self.entries.get_mut(&key), value) {
             (Some(Value::Array(known)), Value::Array(more)) => known.extend(more),
-            (_, value) => _ = self.entries.insert(key, value),
+            (_, value) => {
+                self.entries.insert(key, value);
+            }
         }
     }
 }
 
-/// The entries for a list of the test tool's arguments, or the reason why we do not take all of them.
-fn entries_of_arguments(list: Value, uses_nextest: bool) -> Result<Vec<(String, Value)>, String> {
+/// The entries that a list of the test tool's arguments stands for.
+///
+/// The list is parsed as fitcheck's own command line. If any argument cannot become an entry, the error says why, and
+/// the whole list is ignored.
+fn entries_of_arguments(list: Value, tool: TestTool) -> Result<Vec<(String, Value)>, String> {
     let words: Vec<String> = serde_json::from_value(list).map_err(|error| error.to_string())?;
-    let words = words.into_iter().map(|word| if uses_nextest { from_nextest(word) } else { word });
+    let words = words.into_iter().map(|word| if tool == TestTool::Nextest { rename_nextest_flag(word) } else { word });
     let command = Cli::command();
     let given = command.clone().no_binary_name(true).try_get_matches_from(words).map_err(|error| headline(&error))?;
     let mut entries = Vec::new();
     for flag in command.get_arguments() {
-        let (id, key) = (flag.get_id().as_str(), key_of(flag));
+        let id = flag.get_id().as_str();
         if given.value_source(id) != Some(ValueSource::CommandLine) {
             continue;
         }
-        if ONLY_FLAGS.contains(&key.as_str()) {
+        let key = key_of(flag);
+        if COMMAND_LINE_ONLY.contains(&key.as_str()) {
             return Err(format!("`--{key}` can only be given on the command line"));
         }
         let mut values = given.get_raw(id).into_iter().flatten().map(|value| Value::from(value.to_string_lossy()));
@@ -104,9 +126,13 @@ fn entries_of_arguments(list: Value, uses_nextest: bool) -> Result<Vec<(String, 
     Ok(entries)
 }
 
-fn from_nextest(word: String) -> String {
+/// Gives a flag of nextest its name in fitcheck: `--cargo-profile=ci` becomes `--profile=ci`. Other words stay the same.
+fn rename_nextest_flag(word: String) -> String {
     let (name, value) = word.split_at(word.find('=').unwrap_or(word.len()));
-    NEXTEST_FLAGS.iter().find(|(theirs, _)| *theirs == name).map(|(_, ours)| format!("{ours}{value}")).unwrap_or(word)
+    match RENAMED_NEXTEST_FLAGS.iter().find(|(nextest_name, _)| *nextest_name == name) {
+        Some((_, renamed)) => format!("{renamed}{value}"),
+        None => word,
+    }
 }
 
 #[cfg(test)]

@@ -1,14 +1,20 @@
-//! The arguments of one run of rustc.
+//! Reads and changes the arguments of one run of rustc.
+//!
+//! If an option is given twice, rustc uses the later value. So an option is overridden by adding it at the end.
 
 use super::Flavour;
 
-/// Apple's linker leaves debug information out by itself, and stripping its output can spoil a proc macro.
+/// The flag that strips debug information from a program.
+///
+/// There is none on Apple's systems. Their linker leaves that information out anyway, and stripping can spoil a proc macro.
 pub const STRIP: Option<&str> = if cfg!(target_vendor = "apple") { None } else { Some("-Cstrip=debuginfo") };
 
-pub struct Flags(pub Vec<String>);
+pub struct RustcFlags(pub Vec<String>);
 
-impl Flags {
-    /// Each value of `flag` that starts with `prefix`, without it.
+impl RustcFlags {
+    /// The values of `flag` that start with `prefix`, with the prefix removed.
+    ///
+    /// For example, `values("-C", "opt-level=")` gives `3` for both `-C opt-level=3` and `-Copt-level=3`.
     fn values(&self, flag: &str, prefix: &str) -> impl Iterator<Item = &str> {
         self.0.iter().enumerate().filter_map(move |(at, arg)| {
             let value = match arg.strip_prefix(flag)? {
@@ -20,6 +26,7 @@ impl Flags {
         })
     }
 
+    /// The first of the [values](Self::values).
     pub fn value(&self, flag: &str, prefix: &str) -> Option<&str> {
         self.values(flag, prefix).next()
     }
@@ -28,31 +35,37 @@ impl Flags {
         self.values("-C", "opt-level=").last().is_none_or(|level| level == "0")
     }
 
-    /// Unless it is set, it follows debug assertions, which follow the optimisation level.
+    /// Whether arithmetic overflow panics.
+    ///
+    /// By default, overflow checks are on if debug assertions are, and debug assertions are on in unoptimised code.
     pub fn checks_overflow(&self) -> bool {
-        let set = ["overflow-checks=", "debug-assertions="].iter().find_map(|option| self.values("-C", option).last());
-        set.map_or(self.is_unoptimised(), |value| matches!(value, "on" | "yes" | "y" | "true"))
+        let explicit =
+            ["overflow-checks=", "debug-assertions="].iter().find_map(|option| self.values("-C", option).last());
+        explicit.map_or(self.is_unoptimised(), |value| matches!(value, "on" | "yes" | "y" | "true"))
     }
 
-    /// Of two values for one option the later counts, so ours go at the end.
+    /// Adjusts optimisation, incremental compilation and lints for one of fitcheck's builds.
+    ///
+    /// `opt_level` applies only if the user's profile does not optimise.
     pub fn tune(&mut self, flavour: Flavour, opt_level: u8) {
         if opt_level > 0 && self.is_unoptimised() {
-            // Optimising turns these on or off with it, and overflow checks follow them.
+            // Optimising would turn off debug assertions, and overflow checks with them. Keep the profile's choice.
             let assertions = self.values("-C", "debug-assertions=").last().unwrap_or("on");
             self.0.extend([format!("-Cdebug-assertions={assertions}"), format!("-Copt-level={opt_level}")]);
         }
-        // Only a plain build is followed by another that is nearly the same.
+        // Incremental compilation pays only for plain builds, because each of those is nearly the same as the last.
         if flavour != Flavour::Plain
             && let Some(at) = self.0.windows(2).position(|pair| pair[0] == "-C" && pair[1].starts_with("incremental="))
         {
             self.0.drain(at..at + 2);
         }
-        // A plain build may hold an endless constant, which only a lint tells of.
+        // No lint may stop a build. But a plain build keeps its warnings: a mutant may make the evaluation of a constant
+        // endless, and only a lint shows that.
         let cap = if flavour == Flavour::Plain { "--cap-lints=warn" } else { "--cap-lints=allow" };
         self.0.push(cap.to_owned());
     }
 
-    /// Programs without debug information are quicker to link and to start.
+    /// Leaves out debug information, which makes programs quicker to link and to start.
     pub fn drop_debug_info(&mut self) {
         self.0.push("-Cdebuginfo=0".to_owned());
         self.0.extend(STRIP.map(str::to_owned));
@@ -64,7 +77,7 @@ mod tests {
     use super::*;
 
     fn tuned(flags: &str) -> String {
-        let mut flags = Flags(flags.split(' ').map(str::to_owned).collect());
+        let mut flags = RustcFlags(flags.split(' ').map(str::to_owned).collect());
         flags.tune(Flavour::Woven, 1);
         flags.0[..flags.0.len() - 1].join(" ")
     }

@@ -1,6 +1,7 @@
-//! This program under other names, which cargo and rustdoc start in place of their own tools.
+//! The shims: small programs that cargo and rustdoc start in place of their usual tools.
 //!
-//! A shim reads [`Settings`], and leaves what it learns as files in the records folder.
+//! Each shim is a link to the `cargo-fitcheck` executable, which tells from the link's name what to do. A shim reads its
+//! [`Settings`] from a file, and writes what it learns to *records*: JSON files that fitcheck reads after the build.
 
 mod capture;
 mod flags;
@@ -23,21 +24,24 @@ pub use rustc::{Unit, stamp_variable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// Names the file that holds the [`Settings`].
+/// The variable that holds the path of the file with the [`Settings`].
 pub const SETTINGS_VARIABLE: &str = "FITCHECK_SHIM";
-/// Names the user's own `rustc-workspace-wrapper` to [`Shim::Lenient`].
+/// The variable that tells [`Shim::Lenient`] the user's own `rustc-workspace-wrapper`.
 pub const WRAPPER_VARIABLE: &str = "FITCHECK_WORKSPACE_WRAPPER";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shim {
     /// Stands in for the user's `rustc-wrapper`, if there is one.
     Wrapper,
+    /// Stands in for the `rustc-workspace-wrapper`. It makes rustc compile fitcheck's copy of a member's source.
     Rustc,
+    /// Stands in for rustdoc, and records the call.
     Rustdoc,
+    /// Stands in for a target's runner, and records each test program in place of running it.
     Runner,
-    /// Stands in for one of the doctests in a merged program.
+    /// Stands in for the process that a merged doctest program starts for each doctest, and records that doctest.
     MergedDoctest,
-    /// Only keeps lints from stopping the compiler. It needs no settings.
+    /// Stands in for the `rustc-workspace-wrapper`, but only keeps lints from stopping rustc. It needs no settings.
     Lenient,
 }
 
@@ -56,11 +60,14 @@ impl Shim {
         }
     }
 
-    /// The shim that was started by this path, if any.
+    /// The shim that a program's path names, if any.
     pub fn started_as(path: &Path) -> Option<Self> {
         Self::ALL.into_iter().find(|shim| path.file_stem() == Some(shim.name().as_ref()))
     }
 
+    /// Creates the shim in `dir`, and returns its path.
+    ///
+    /// For a shim that records tests, `dir` must be named after the tests' target: the shim learns its target from that.
     pub fn install(self, dir: &Utf8Path) -> Result<Utf8PathBuf> {
         let path = dir.join(self.name()).with_extension(EXE_EXTENSION);
         fs::create_dir_all(dir)?;
@@ -70,103 +77,122 @@ impl Shim {
         Ok(path)
     }
 
-    /// The first argument is the shim's own path.
+    /// Does the shim's work. The first argument is the shim's own path.
     pub fn run(self, args: Vec<OsString>) -> Result<ExitCode> {
-        let settings = || -> Result<Settings> {
-            let path = std::env::var_os(SETTINGS_VARIABLE).context("a shim was started outside a build")?;
-            Ok(serde_json::from_slice(&fs::read(path)?)?)
-        };
         let mut args: Vec<String> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
         let shim = Utf8PathBuf::from(args.remove(0));
-        // The folder of a runner's shim is named for its target.
         let target = shim.parent().and_then(Utf8Path::file_name).unwrap_or_default();
         match self {
-            Self::Wrapper => rustc::wrap(&settings()?, args),
-            Self::Rustc => rustc::run(&settings()?, args),
-            Self::Rustdoc => match settings()? {
-                settings if settings.is_under_build_script() => finish(Command::new(&settings.rustdoc).args(args)),
-                settings => capture::rustdoc(&settings, args),
-            },
-            Self::Runner => capture::runner(&settings()?, target, args),
-            Self::MergedDoctest => capture::merged_doctest(&settings()?, target),
+            Self::Wrapper => rustc::wrap(&Settings::load()?, args),
+            Self::Rustc => rustc::run(&Settings::load()?, args),
+            Self::Rustdoc => {
+                let settings = Settings::load()?;
+                if settings.is_under_build_script() {
+                    run_to_end(Command::new(&settings.rustdoc).args(args))
+                } else {
+                    capture::rustdoc(&settings, args)
+                }
+            }
+            Self::Runner => capture::runner(&Settings::load()?, target, args),
+            Self::MergedDoctest => capture::merged_doctest(&Settings::load()?, target),
             Self::Lenient => rustc::run_leniently(args),
         }
     }
 }
 
-fn finish(command: &mut Command) -> Result<ExitCode> {
+/// Runs a real tool, and returns its exit code for the shim to exit with.
+fn run_to_end(command: &mut Command) -> Result<ExitCode> {
     let status = command.status().with_context(|| format!("could not run {:?}", command.get_program()))?;
     Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
 }
 
+/// The kind of source that a build compiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Flavour {
+    /// The source with many mutants woven in, each behind a switch. It is linked with the probe.
     Woven,
-    /// The user's source with one edit.
+    /// The user's source with the edit of one mutant, and no probe.
     Plain,
 }
 
+/// What the shims need to know about the build that they are part of.
 #[derive(Serialize, Deserialize)]
 pub struct Settings {
     pub flavour: Flavour,
-    /// For a profile that does not optimise by itself.
+    /// The optimisation level to use if the user's profile does not optimise.
     pub opt_level: u8,
     pub keeps_debug_info: bool,
     pub workspace_root: Utf8PathBuf,
-    /// The first file of each member's crates.
+    /// The first file of each crate of each member.
     pub crate_roots: Vec<Utf8PathBuf>,
-    /// The copy that is compiled.
+    /// The root of the copy of the workspace that is compiled.
     pub source_root: Utf8PathBuf,
-    /// The copy that tests see.
+    /// The root of the copy of the workspace in which tests run.
     pub tree_root: Utf8PathBuf,
-    /// Build output, which has no place in a copy.
+    /// The folders of build output. These are not copied, so a path in one of them is never moved to the tests' copy.
     pub outputs: Vec<Utf8PathBuf>,
+    /// The value that replaces `CARGO_TARGET_TMPDIR`.
     pub target_tmp: Utf8PathBuf,
-    /// Where the probe is kept for each compiler and target.
+    /// The folder that holds the compiled probe for each compiler and target.
     pub probes: Utf8PathBuf,
-    /// The user's own tools.
+    /// The user's own `rustc-wrapper`. This and the next two are the real tools that the shims start.
     pub wrapper: Option<String>,
     pub workspace_wrapper: Option<String>,
     pub rustdoc: String,
     pub compiler_version: String,
     /// The environment that cargo was given.
     pub inherited: BTreeMap<String, String>,
+    /// The folder to which the shims write their records.
     pub records: Utf8PathBuf,
-    /// Where doctest programs are kept. Only set for rustdoc.
+    /// The folder in which doctest programs are kept. It is set when rustdoc starts the shims, and not when cargo does.
     pub doctests: Option<Utf8PathBuf>,
 }
 
 impl Settings {
-    /// A build script may run the compiler, or a whole build of its own, with the tools that cargo names to it.
+    fn load() -> Result<Self> {
+        let path = std::env::var_os(SETTINGS_VARIABLE).context("a shim was started outside a build")?;
+        Ok(serde_json::from_slice(&fs::read(path)?)?)
+    }
+
+    /// Whether a build script started this shim, directly or not.
+    ///
+    /// Cargo tells a script which tools to use, so a script that runs the compiler or a build of its own starts the shims.
+    /// That work is not part of fitcheck's build, and must go to the real tools unchanged.
     fn is_under_build_script(&self) -> bool {
-        // A script may hand one or two of these on to its own crate.
+        // Cargo sets these only for scripts. All three are required, since a script may pass one or two on to its crate.
         const GIVEN_TO_SCRIPTS: [&str; 3] = ["CARGO_CFG_TARGET_ARCH", "CARGO_ENCODED_RUSTFLAGS", "NUM_JOBS"];
         GIVEN_TO_SCRIPTS.iter().all(|name| std::env::var_os(name).is_some())
             && !GIVEN_TO_SCRIPTS.iter().all(|&name| self.inherited.contains_key(name))
     }
 
-    /// The variables that cargo set for this process, pointed away from the user's files.
+    /// The variables that cargo set for this process, with their paths moved from the user's files to the tests' copy.
     fn variables(&self) -> BTreeMap<String, String> {
-        let is_cargos = |(name, value): &(String, String)| {
-            name.starts_with("CARGO_MANIFEST_") || self.inherited.get(name) != Some(value)
-        };
-        let redirected = |(name, value): (String, String)| match name.as_str() {
-            "CARGO_TARGET_TMPDIR" => (name, self.target_tmp.to_string()),
-            _ => (name, self.in_tree(value)),
-        };
-        text_variables().filter(is_cargos).map(redirected).collect()
+        let mut variables = BTreeMap::new();
+        for (name, value) in text_variables() {
+            // `CARGO_MANIFEST_DIR` must be moved even if fitcheck itself was started with the same value.
+            let is_set_by_cargo = name.starts_with("CARGO_MANIFEST_") || self.inherited.get(&name) != Some(&value);
+            if is_set_by_cargo {
+                let moved =
+                    if name == "CARGO_TARGET_TMPDIR" { self.target_tmp.to_string() } else { self.in_tests_copy(value) };
+                variables.insert(name, moved);
+            }
+        }
+        variables
     }
 
-    fn in_tree(&self, value: String) -> String {
+    /// Moves a path in the user's workspace to the tests' copy. Any other value is returned unchanged.
+    fn in_tests_copy(&self, value: String) -> String {
         let path = Utf8Path::new(&value);
-        let is_copied = path.starts_with(&self.workspace_root) && !self.outputs.iter().any(|it| path.starts_with(it));
-        // The rest stays as it was spelt, since code may append a name to a final slash.
+        let is_output = self.outputs.iter().any(|output| path.starts_with(output));
+        let is_copied = path.starts_with(&self.workspace_root) && !is_output;
+        // The rest of the path keeps its exact spelling, because code may append a name to a final slash.
         match value.strip_prefix(self.workspace_root.as_str()) {
             Some(rest) if is_copied => format!("{}{rest}", self.tree_root),
             _ => value,
         }
     }
 
+    /// Writes one record of a [`kind`].
     fn record(&self, kind: &str, name: &str, value: &impl Serialize) -> Result<()> {
         let dir = self.records.join(kind);
         fs::create_dir_all(&dir)?;
@@ -174,22 +200,33 @@ impl Settings {
     }
 }
 
-/// Cargo sets only variables that are text. The others are simply inherited.
+/// This process's variables that are valid UTF-8.
+///
+/// The other variables need no record. Cargo sets only text, so they are the user's own, and each test inherits them.
 pub fn text_variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
 }
 
+/// The kinds of records. Each kind is a folder in the records folder.
 pub mod kind {
+    /// A [`Unit`](super::Unit) for each run of rustc on a member.
     pub const UNITS: &str = "units";
+    /// A [`Call`](super::Call) for each test program.
     pub const TESTS: &str = "tests";
+    /// A [`Call`](super::Call) for each run of rustdoc that cargo asked for.
     pub const RUSTDOCS: &str = "rustdocs";
+    /// A [`Call`](super::Call) for each doctest.
     pub const DOCTESTS: &str = "doctests";
 }
 
-/// The records of one kind, by name.
+/// The records of one [`kind`], by their names.
 pub fn read_records<T: DeserializeOwned>(records: &Utf8Path, kind: &str) -> Result<BTreeMap<String, T>> {
-    let read = |entry: camino::Utf8DirEntry| {
-        Ok((entry.file_name().to_owned(), serde_json::from_slice(&fs::read(entry.path())?)?))
-    };
-    records.join(kind).read_dir_utf8().into_iter().flatten().map(|entry| read(entry?)).collect()
+    let mut found = BTreeMap::new();
+    // The folder is missing if no shim has written a record of this kind.
+    let Ok(entries) = records.join(kind).read_dir_utf8() else { return Ok(found) };
+    for entry in entries {
+        let entry = entry?;
+        found.insert(entry.file_name().to_owned(), serde_json::from_slice(&fs::read(entry.path())?)?);
+    }
+    Ok(found)
 }

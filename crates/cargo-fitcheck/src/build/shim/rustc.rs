@@ -1,94 +1,86 @@
-//! Stands between cargo and rustc: points it at our copy of the source, and adds the probe.
+//! The shims that stand between cargo and rustc. They point rustc at fitcheck's copy of the source, and add the probe.
 
 use std::fs;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use fitcheck_source::sources::normalise;
 use fitcheck_source::weave::{MARKER_PREFIX, PROBE_CRATE};
 use serde::{Deserialize, Serialize};
 
-use super::flags::Flags;
-use super::{Call, Flavour, Settings, Shim, finish, kind, probe};
+use super::flags::RustcFlags;
+use super::{Call, Flavour, Settings, Shim, kind, probe, run_to_end};
 use crate::build::arguments::{expanded, shortened};
 
-/// What one run of the compiler showed. It is recorded under the name of its output.
+/// The record of one run of rustc on a crate of the workspace. The record is named after rustc's output.
 #[derive(Serialize, Deserialize)]
 pub struct Unit {
+    /// The crate was compiled with `--test`, so it has the standard test harness.
     pub has_libtest: bool,
     pub checks_overflow: bool,
     pub time: Duration,
+    /// The marked regions of the woven source that were compiled. A region under a false `cfg` is not among them.
     pub regions: Vec<usize>,
-    /// The crate's first file, as it stands among the arguments.
+    /// The crate's first file, spelt as it is among the arguments.
     pub root: Utf8PathBuf,
-    /// The compiler comes first.
+    /// The command that was run, with the compiler as its first argument.
     pub call: Call,
 }
 
-/// Cargo builds a member again when this variable changes, since we add it to each dependency file.
-/// That holds whether cargo goes by the times of files or by their checksums.
+/// The name of a package's *stamp*: a variable whose change makes cargo build that package again.
+///
+/// The shim adds the variable to each of the package's dependency files. That works whether cargo compares files by their
+/// times or by their checksums.
 pub fn stamp_variable(package: &str) -> String {
     format!("FITCHECK_STAMP_{}", package.replace('-', "_"))
 }
 
-/// The user's wrapper may be a cache, which must see the files that are really compiled. So for a member
-/// it is not started here, but by [`run`], once the arguments name our copy.
+/// Stands in for the user's `rustc-wrapper`.
+///
+/// That wrapper may be a cache, which must see the files that are really compiled. So for a member of the workspace,
+/// the wrapper is not started here. [`run`] starts it later, once the arguments name the copy of the source.
 pub fn wrap(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
     let is_member = args.first().is_some_and(|next| Shim::started_as(next.as_ref()) == Some(Shim::Rustc));
     if is_member {
         return run(settings, args[1..].to_vec());
     }
-    finish(&mut command_of(settings.wrapper.iter().chain(&args))?)
+    run_to_end(&mut command_of(settings.wrapper.iter().chain(&args))?)
 }
 
-/// The compiler is the first argument.
+/// Compiles one crate of the workspace from the copy of the source. The first argument is the compiler.
 pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
     let (compiler, given) = args.split_first().context("cargo named no compiler")?;
     let mut command = command_of(settings.wrapper.iter().chain(&settings.workspace_wrapper).chain([compiler]))?;
-    let mut flags = Flags(expanded(given.iter().cloned())?);
-
-    // Cargo and build scripts also ask the compiler questions.
+    let mut flags = RustcFlags(expanded(given.iter().cloned())?);
     let here = Utf8PathBuf::try_from(std::env::current_dir()?)?;
-    let is_root = |arg: &&mut String| settings.crate_roots.contains(&normalise(&here.join(arg.as_str())));
-    let Some(root) = flags.0.iter_mut().find(is_root).filter(|_| !settings.is_under_build_script()) else {
-        return finish(command.args(given));
-    };
-    if let Ok(relative) = here.join(&*root).strip_prefix(&settings.workspace_root) {
-        // With a relative path, cargo would watch the original for changes.
-        *root = settings.source_root.join(relative).into();
-    }
-    let root = Utf8PathBuf::from(&*root);
-    let out_dir = Utf8PathBuf::from(flags.value("--out-dir", "").context("cargo named no folder for the output")?);
-    flags.tune(settings.flavour, settings.opt_level);
-    if !settings.keeps_debug_info {
-        flags.drop_debug_info();
-    }
-    flags.0.push(format!("--remap-path-prefix={}=", settings.source_root));
-    if settings.flavour != Flavour::Plain {
-        let probe =
-            probe::library(compiler, &settings.compiler_version, flags.value("--target", ""), &settings.probes)?;
-        probe::place_beside_crate(&probe, &out_dir)?;
-        flags.0.push(format!("--extern={PROBE_CRATE}={probe}"));
-    }
 
-    let name = [flags.value("--crate-name", ""), flags.value("-C", "extra-filename=")].map(Option::unwrap_or_default);
-    let name = name.concat();
+    let root = if settings.is_under_build_script() { None } else { move_root_to_copy(settings, &mut flags, &here) };
+    let Some(root) = root else {
+        // This call does not compile a member for cargo. It may be a query, such as `rustc -vV`, or a build script's.
+        return run_to_end(command.args(given));
+    };
+    let out_dir = Utf8PathBuf::from(flags.value("--out-dir", "").context("cargo named no folder for the output")?);
+    add_flags(settings, &mut flags, compiler, &out_dir)?;
     command.args(shortened(&flags.0, &settings.records.join(format!("arguments-{}", std::process::id())))?);
     let started = Instant::now();
-    let code = finish(command.envs(settings.variables()))?;
+    let code = run_to_end(command.envs(settings.variables()))?;
     if code != ExitCode::SUCCESS {
         return Ok(code);
     }
-    let dependency_file = out_dir.join(format!("{name}.d"));
+
+    let crate_name = flags.value("--crate-name", "").unwrap_or_default();
+    let output_name = format!("{crate_name}{}", flags.value("-C", "extra-filename=").unwrap_or_default());
+    let dependency_file = out_dir.join(format!("{output_name}.d"));
     let dependencies = fs::read_to_string(&dependency_file)?;
-    if !name.starts_with("build_script_") {
+    if !output_name.starts_with("build_script_") {
         fs::write(&dependency_file, with_stamp(&dependencies)?)?;
     }
+    // An optimised build repeats an unoptimised one, whose records stay.
     if settings.flavour == Flavour::Woven && settings.opt_level == 0 {
         let unit = Unit {
-            has_libtest: flags.0.iter().any(|it| it == "--test"),
+            has_libtest: flags.0.iter().any(|flag| flag == "--test"),
             checks_overflow: flags.checks_overflow(),
             time: started.elapsed(),
             regions: marked_regions(&dependencies),
@@ -100,29 +92,64 @@ pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
                 target: None,
             },
         };
-        settings.record(kind::UNITS, &name, &unit)?;
+        settings.record(kind::UNITS, &output_name, &unit)?;
     }
     Ok(code)
 }
 
-/// The compiler is the first argument.
-pub fn run_leniently(args: Vec<String>) -> Result<ExitCode> {
-    let wrapper = std::env::var(super::WRAPPER_VARIABLE).ok();
-    finish(command_of(wrapper.iter().chain(&args))?.arg("--cap-lints=warn"))
+/// Finds the first file of a member's crate among the arguments, and replaces it by that file in the copy.
+///
+/// Returns the new argument, or `None` if no argument names such a file. A file outside the workspace's folder has no
+/// copy, and stays as it is.
+fn move_root_to_copy(settings: &Settings, flags: &mut RustcFlags, here: &Utf8Path) -> Option<Utf8PathBuf> {
+    let root = flags.0.iter_mut().find(|arg| settings.crate_roots.contains(&normalise(&here.join(arg.as_str()))))?;
+    if let Ok(relative) = here.join(&*root).strip_prefix(&settings.workspace_root) {
+        // The new path must be absolute. Cargo would resolve a relative one in the workspace, and watch the original.
+        *root = settings.source_root.join(relative).into();
+    }
+    Some(Utf8PathBuf::from(&*root))
 }
 
+/// Adds the flags that fitcheck's builds need, including the probe for a woven build.
+fn add_flags(settings: &Settings, flags: &mut RustcFlags, compiler: &str, out_dir: &Utf8Path) -> Result<()> {
+    flags.tune(settings.flavour, settings.opt_level);
+    if !settings.keeps_debug_info {
+        flags.drop_debug_info();
+    }
+    // `file!()` and the compiler's messages then give the same paths as in the user's own build.
+    flags.0.push(format!("--remap-path-prefix={}=", settings.source_root));
+    if settings.flavour == Flavour::Woven {
+        let probe =
+            probe::library(compiler, &settings.compiler_version, flags.value("--target", ""), &settings.probes)?;
+        probe::place_beside_crate(&probe, out_dir)?;
+        flags.0.push(format!("--extern={PROBE_CRATE}={probe}"));
+    }
+    Ok(())
+}
+
+/// Runs the compiler, which is the first argument, so that no lint is an error.
+pub fn run_leniently(args: Vec<String>) -> Result<ExitCode> {
+    let wrapper = std::env::var(super::WRAPPER_VARIABLE).ok();
+    run_to_end(command_of(wrapper.iter().chain(&args))?.arg("--cap-lints=warn"))
+}
+
+/// A command whose program is the first of the words.
 fn command_of<'a>(mut words: impl Iterator<Item = &'a String>) -> Result<Command> {
     let mut command = Command::new(words.next().context("cargo named no compiler")?);
     command.args(words);
     Ok(command)
 }
 
+/// The text of a dependency file, with a line that makes the crate depend on its package's [stamp](stamp_variable).
 fn with_stamp(dependency_file: &str) -> Result<String> {
     let variable = stamp_variable(&std::env::var("CARGO_PKG_NAME")?);
     let value = std::env::var(&variable).map(|value| format!("={value}")).unwrap_or_default();
     Ok(format!("{dependency_file}\n# env-dep:{variable}{value}\n"))
 }
 
+/// The numbers of the marked regions that rustc compiled.
+///
+/// Each marked region reads a variable of its own at compile time, and the dependency file lists the variables read.
 fn marked_regions(dependency_file: &str) -> Vec<usize> {
     let region = |line: &str| line.strip_prefix("# env-dep:")?.strip_prefix(MARKER_PREFIX)?.parse().ok();
     dependency_file.lines().filter_map(region).collect()

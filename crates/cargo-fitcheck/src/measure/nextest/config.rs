@@ -1,10 +1,9 @@
-//! The parts of `.config/nextest.toml` that decide which tests run, and in what surroundings.
+//! The parts of `.config/nextest.toml` that decide which tests run, and under what conditions.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use camino::Utf8Path;
-use fitcheck_source::error::{UsageError, bail_usage};
+use fitcheck_source::error::bail_usage;
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -12,11 +11,11 @@ pub const DEFAULT_PROFILE: &str = "default";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub struct Config {
+pub struct NextestConfig {
     profile: BTreeMap<String, Profile>,
-    pub test_groups: BTreeMap<String, Group>,
+    pub test_groups: BTreeMap<String, TestGroup>,
     scripts: Scripts,
-    /// Where older versions of nextest have the setup scripts.
+    /// The setup scripts under `[script.NAME]`, where older versions of nextest have them.
     script: Table,
 }
 
@@ -26,9 +25,10 @@ struct Scripts {
     setup: Table,
 }
 
+/// A test group: a set of tests of which only so many may run at once.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Group {
+pub struct TestGroup {
     pub max_threads: Threads,
 }
 
@@ -38,13 +38,14 @@ pub struct Profile {
     inherits: Option<String>,
     pub test_threads: Option<Threads>,
     pub overrides: Vec<Rule>,
+    /// The rules that say which tests need which setup scripts.
     pub scripts: Vec<Rule>,
-    /// What holds for the tests that no override names.
+    /// The profile's own settings. They hold for each test unless an override says otherwise.
     #[serde(flatten)]
-    pub own: Rule,
+    pub defaults: Rule,
 }
 
-/// Settings for the tests that match a filterset, on a platform.
+/// Settings for the tests that match `filter`, on the platforms that match `platform`. A missing key matches all.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Rule {
@@ -53,12 +54,14 @@ pub struct Rule {
     pub default_filter: Option<String>,
     pub test_group: Option<String>,
     pub threads_required: Option<Threads>,
+    /// The names of the setup scripts that the tests need.
     pub setup: Option<Words>,
     run_wrapper: Option<Value>,
     list_wrapper: Option<Value>,
     run_extra_args: Option<Value>,
 }
 
+/// The platforms to which a rule applies. Each is a triple or an expression such as `cfg(unix)`.
 #[derive(Clone, Deserialize)]
 #[serde(untagged)]
 pub enum Platform {
@@ -69,12 +72,13 @@ pub enum Platform {
 #[derive(Clone, Deserialize)]
 #[serde(untagged)]
 pub enum Threads {
-    /// A negative number counts down from the number of cores.
+    /// A number of threads. A negative number is taken from the number of cores: `-1` means all cores but one.
     Number(isize),
-    /// Such as `num-cpus`.
+    /// A name such as `num-cpus`, which stands for the number of cores.
     All(#[expect(dead_code, reason = "each name means all cores")] String),
 }
 
+/// A value that may be written as one string or as a list of strings.
 #[derive(Clone, Deserialize)]
 #[serde(untagged)]
 pub enum Words {
@@ -82,8 +86,9 @@ pub enum Words {
     Many(Vec<String>),
 }
 
+/// The table that defines one setup script.
 #[derive(Deserialize)]
-pub struct Script {
+pub struct ScriptDefinition {
     pub command: ScriptCommand,
 }
 
@@ -99,19 +104,10 @@ pub enum ScriptCommand {
     },
 }
 
-impl Config {
-    /// A workspace without the file has nextest's defaults.
-    pub fn read(path: &Utf8Path) -> Result<Self> {
-        if !path.exists() {
-            return Ok(Self::default());
-        }
-        let read = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(path)?)?);
-        Ok(read().map_err(|error| UsageError(format!("could not read {path}: {error}")))?)
-    }
-
-    /// The profile of this name, and then those that it inherits from.
+impl NextestConfig {
+    /// The profile of this name, followed by each profile that it inherits from. The default profile comes last.
     ///
-    /// As in nextest, only the default profile hands down its default filter, its overrides and its scripts.
+    /// As in nextest, a default filter, overrides and scripts are inherited only from the default profile.
     pub fn profiles<'a>(&'a self, mut name: &'a str) -> Result<Vec<Profile>> {
         let mut chain: Vec<Profile> = Vec::new();
         while name != DEFAULT_PROFILE {
@@ -123,7 +119,7 @@ impl Config {
             name = profile.inherits.as_deref().unwrap_or(DEFAULT_PROFILE);
         }
         for parent in chain.iter_mut().skip(1) {
-            parent.own.default_filter = None;
+            parent.defaults.default_filter = None;
             parent.overrides.clear();
             parent.scripts.clear();
         }
@@ -131,8 +127,8 @@ impl Config {
         Ok(chain)
     }
 
-    /// With their names, in the order in which they run.
-    pub fn setup_scripts(&self) -> Result<Vec<(String, Script)>> {
+    /// The setup scripts with their names, in the order in which nextest would run them.
+    pub fn setup_scripts(&self) -> Result<Vec<(String, ScriptDefinition)>> {
         let read = |(name, table): (&String, &Value)| match table.clone().try_into() {
             Ok(script) => Ok((name.clone(), script)),
             Err(error) => bail_usage!("could not read nextest's setup script `{name}`: {error}"),
@@ -142,7 +138,7 @@ impl Config {
 }
 
 impl Rule {
-    /// Its keys that could change a test's result, and that we do not follow.
+    /// The keys of this rule that fitcheck ignores, although they could change a test's result.
     pub fn unfollowed_keys(&self) -> impl Iterator<Item = &'static str> {
         let keys = [
             ("run-wrapper", &self.run_wrapper),

@@ -1,4 +1,6 @@
-//! Runs nextest's setup scripts. They hold no mutant, and run in the real workspace, as nextest runs them.
+//! Runs nextest's setup scripts.
+//!
+//! A script holds no mutant. So it runs outside the sandbox and in the user's real workspace, as it does under nextest.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,7 +10,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::config::{Script, ScriptCommand, Words};
+use super::config::{ScriptCommand, ScriptDefinition, Words};
 use crate::project::Workspace;
 
 pub struct SetupScript {
@@ -17,13 +19,18 @@ pub struct SetupScript {
     args: Vec<String>,
     dir: Utf8PathBuf,
     env: BTreeMap<String, String>,
-    /// The variables that it gave its tests, once it has run.
+    /// The variables that the script sets for its tests. This is empty until the script has run.
     pub exported: OnceLock<BTreeMap<String, String>>,
 }
 
 impl SetupScript {
-    /// `env` are the variables from cargo's configuration.
-    pub fn new(name: String, script: Script, workspace: &Workspace, mut env: BTreeMap<String, String>) -> Result<Self> {
+    /// `env` holds the variables from cargo's configuration. The script's own variables override them.
+    pub fn new(
+        name: String,
+        script: ScriptDefinition,
+        workspace: &Workspace,
+        mut env: BTreeMap<String, String>,
+    ) -> Result<Self> {
         let (line, relative_to, own_env) = match script.command {
             ScriptCommand::Plain(line) => (line, None, BTreeMap::new()),
             ScriptCommand::Detailed { command_line, relative_to, env } => (command_line, relative_to, env),
@@ -50,11 +57,20 @@ impl SetupScript {
         })
     }
 
-    /// `common` are nextest's variables. What the script starts, such as a server, is left running.
+    pub fn has_run(&self) -> bool {
+        self.exported.get().is_some()
+    }
+
+    /// Runs the script, and keeps the variables that it writes to the file `$NEXTEST_ENV`.
+    ///
+    /// `common` holds the variables that nextest gives to every process. If the script starts another process, such as
+    /// a server, that process is left running.
     pub fn run(&self, common: &BTreeMap<String, String>, scratch: &Utf8Path) -> Result<()> {
-        let (exports, log) = (scratch.join("nextest-env"), scratch.join("nextest-log"));
+        let exports = scratch.join("nextest-env");
+        let log = scratch.join("nextest-log");
+        log::debug!("Nextest's setup script `{}` is run, because a selected test needs it.", self.name);
         fs::write(&exports, "")?;
-        // A server that the script leaves running would keep a pipe open.
+        // The output goes to a file. A pipe would never close if the script left a server running.
         let output = fs::File::create(&log)?;
         let mut command = Command::new(&self.program);
         command.args(&self.args).current_dir(&self.dir).envs(common).envs(&self.env);
