@@ -1,4 +1,4 @@
-//! Undetected mutants, laid out as rustc lays out its errors, and grouped by function.
+//! Shows undetected mutants as rustc shows its warnings, grouped by function.
 
 use std::collections::BTreeMap;
 
@@ -13,69 +13,94 @@ use crate::text::{count, printable};
 const ADDED: Style = AnsiColor::Green.on_default();
 const HEADING: Style = AnsiColor::Cyan.on_default().bold();
 
-/// The text of each function that has undetected mutants, and how many it shows. Those that tests
-/// reach come first, since they say most about the tests. Those that seem to change nothing come last.
+/// One section of text for each function that has undetected mutants, with the number of mutants in that section.
+///
+/// Functions that tests reach come first, because their mutants say most about the tests. Mutants that
+/// [seem equivalent](seems_equivalent) have sections of their own, which come last.
 pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
-    let mut functions = Vec::new();
+    let mut sections = Vec::new();
     for (path, file) in &report.files {
-        let mut by_name: BTreeMap<(bool, &str), Vec<&Mutant>> = BTreeMap::new();
+        let mut groups: BTreeMap<(bool, &str), Vec<&Mutant>> = BTreeMap::new();
         for mutant in file.mutants.iter().filter(|mutant| mutant.needs_attention()) {
-            by_name.entry((seems_equivalent(mutant), &mutant.function)).or_default().push(mutant);
+            groups.entry((seems_equivalent(mutant), &mutant.function)).or_default().push(mutant);
         }
-        functions.extend(by_name.into_values().map(|mutants| (path, file, mutants)));
+        sections.extend(groups.into_values().map(|mutants| Section { path, file, mutants }));
     }
-    functions.sort_by_key(|(path, _, mutants)| {
-        (
-            seems_equivalent(mutants[0]),
-            mutants.iter().all(|mutant| mutant.verdict() == VerdictKind::Uncovered),
-            *path,
-            mutants[0].location.start.line,
-        )
+    sections.sort_by_key(|Section { path, mutants, .. }| {
+        let is_unreached = mutants.iter().all(|mutant| mutant.verdict() == VerdictKind::Uncovered);
+        (seems_equivalent(mutants[0]), is_unreached, *path, mutants[0].location.start.line)
     });
-    functions.into_iter().map(move |(path, file, mutants)| (function(path, file, &mutants), mutants.len()))
+    sections.into_iter().map(|section| (section.render(), section.mutants.len()))
 }
 
+/// Whether the search for a witness tried some inputs, and the mutant behaved like the original on all of them.
 fn seems_equivalent(mutant: &Mutant) -> bool {
     mutant.no_witness.as_ref().is_some_and(|search| search.inputs > 0)
 }
 
-fn function(path: &Utf8Path, file: &File, mutants: &[&Mutant]) -> String {
-    let (path, lines) = (printable(path.as_str()), Lines::new(&file.source));
-    let name = &mutants[0].function;
-    let all = file.mutants.iter().filter(|it| it.function == *name && it.verdict().is_scored());
-    let state = if seems_equivalent(mutants[0]) { "undetected, with no difference found" } else { "undetected" };
-    let heading = format!("{}: {} of {} {state}", printable(name), mutants.len(), count(all.count(), "mutant"));
-    let mut text = format!("{HEADING}{heading}{HEADING:#}\n\n");
-    for mutant in mutants {
-        let span = mutant.location.span(&lines);
-        let shown = lines.widen(span);
+/// Some undetected mutants of one function. There is at least one, and either all or none of them seem equivalent.
+struct Section<'a> {
+    path: &'a Utf8Path,
+    file: &'a File,
+    mutants: Vec<&'a Mutant>,
+}
+
+impl Section<'_> {
+    fn render(&self) -> String {
+        let lines = Lines::new(&self.file.source);
+        let mut text = format!("{HEADING}{}{HEADING:#}\n\n", self.heading());
+        for mutant in &self.mutants {
+            text += &self.warning(mutant, &lines);
+            text += &witness_as_added_lines(mutant);
+            text += "\n\n";
+        }
+        text
+    }
+
+    /// A line such as `parse: 2 of 9 mutants undetected`.
+    fn heading(&self) -> String {
+        let function = &self.mutants[0].function;
+        let in_function = self.file.mutants.iter().filter(|mutant| mutant.function == *function);
+        let scored = in_function.filter(|mutant| mutant.verdict().is_scored()).count();
+        let state =
+            if seems_equivalent(self.mutants[0]) { "undetected, with no difference found" } else { "undetected" };
+        format!("{}: {} of {} {state}", printable(function), self.mutants.len(), count(scored, "mutant"))
+    }
+
+    /// The mutant's lines of source with the replaced code underlined, and its notes.
+    fn warning(&self, mutant: &Mutant, lines: &Lines) -> String {
+        let span = mutant.location.span(lines);
+        let whole_lines = lines.widen(span);
         // Rustc counts no column for a byte order mark.
-        let source = file.source.as_str()[shown].trim_start_matches('\u{feff}');
-        let shown = Span::new(shown.end - source.len(), shown.end);
-        let place = AnnotationKind::Primary.span(span.start - shown.start..span.end - shown.start);
+        let source = self.file.source.as_str()[whole_lines].trim_start_matches('\u{feff}');
+        let shown = Span::new(whole_lines.end - source.len(), whole_lines.end);
+        let underline = AnnotationKind::Primary.span(span.start - shown.start..span.end - shown.start);
         let snippet = Snippet::source(source.trim_end_matches('\r'))
             .line_start(mutant.location.start.line)
-            .path(&path)
-            .annotation(place);
+            .path(printable(self.path.as_str()))
+            .annotation(underline);
         let title = Level::WARNING
             .with_name(mutant.verdict().word())
             .primary_title(printable(&mutant.description))
             .id(&mutant.id);
-        let notes = [
-            mutant.diagnosis.as_ref().map(|it| it.text.clone()),
-            mutant.witness.as_ref().map(|it| it.effect.clone()),
-            mutant
-                .no_witness
-                .as_ref()
-                .map(|it| if it.inputs > 0 { it.reason.clone() } else { format!("no witness: {}", it.reason) }),
-        ];
-        let notes = notes.iter().flatten().map(|note| Level::NOTE.no_name().message(printable(note)));
-        text += &Renderer::styled().render(&[Group::with_title(title).element(snippet).elements(notes)]);
-        let margin = " ".repeat(mutant.location.end.line.to_string().len());
-        for line in mutant.witness.iter().flat_map(|witness| witness.test.lines()) {
-            text += &format!("\n{margin} {ADDED}+ {}{ADDED:#}", printable(line));
-        }
-        text += "\n\n";
+        let notes = notes(mutant).map(|note| Level::NOTE.no_name().message(printable(&note)));
+        Renderer::styled().render(&[Group::with_title(title).element(snippet).elements(notes)])
     }
-    text
+}
+
+fn notes(mutant: &Mutant) -> impl Iterator<Item = String> {
+    let no_witness_prefix = if seems_equivalent(mutant) { "" } else { "no witness: " };
+    let notes = [
+        mutant.diagnosis.as_ref().map(|diagnosis| diagnosis.text.clone()),
+        mutant.witness.as_ref().map(|witness| witness.effect.clone()),
+        mutant.no_witness.as_ref().map(|search| format!("{no_witness_prefix}{}", search.reason)),
+    ];
+    notes.into_iter().flatten()
+}
+
+/// The mutant's witness as the added lines of a diff, lined up with the warning above it. Empty if there is no witness.
+fn witness_as_added_lines(mutant: &Mutant) -> String {
+    let Some(witness) = &mutant.witness else { return String::new() };
+    let margin = " ".repeat(mutant.location.end.line.to_string().len());
+    witness.test.lines().map(|line| format!("\n{margin} {ADDED}+ {}{ADDED:#}", printable(line))).collect()
 }

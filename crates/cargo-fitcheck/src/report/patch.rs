@@ -1,27 +1,27 @@
-//! One mutant as a patch for `git apply`.
-
-use std::fmt::Write;
+//! Writes a change to one file as a patch for `git apply`.
 
 use camino::Utf8Path;
-use similar::{Algorithm, ChangeTag};
+use similar::Algorithm;
+use similar::udiff::UnifiedHunkHeader;
 
 const CONTEXT_LINES: usize = 3;
 
-pub fn patch(path: &Utf8Path, original: &str, mutated: &str) -> String {
-    // To git, only a line feed ends a line.
-    let [old, new]: [Vec<&str>; 2] = [original, mutated].map(|text| text.split_inclusive('\n').collect());
-    // The tab tells where a name with spaces ends.
-    let end = if path.as_str().contains(' ') { "\t" } else { "" };
-    let mut text = format!("--- a/{path}{end}\n+++ b/{path}{end}\n");
+/// The unified diff that turns the text `original` into `changed`, for the file at `path`.
+pub fn patch(path: &Utf8Path, original: &str, changed: &str) -> String {
+    // For git, only a line feed ends a line. A carriage return is part of the line.
+    let old: Vec<&str> = original.split_inclusive('\n').collect();
+    let new: Vec<&str> = changed.split_inclusive('\n').collect();
+    // A tab marks the end of a file name that has spaces.
+    let name_end = if path.as_str().contains(' ') { "\t" } else { "" };
+    let mut text = format!("--- a/{path}{name_end}\n+++ b/{path}{name_end}\n");
     for hunk in similar::group_diff_ops(similar::capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES) {
-        let _ = writeln!(text, "{}", similar::udiff::UnifiedHunkHeader::new(&hunk));
+        text += &format!("{}\n", UnifiedHunkHeader::new(&hunk));
         for change in hunk.iter().flat_map(|step| step.iter_changes(&old, &new)) {
-            let (tag, line): (ChangeTag, &str) = (change.tag(), change.value());
-            let _ = write!(
-                text,
-                "{tag}{line}{}",
-                if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" }
-            );
+            let line: &str = change.value();
+            text += &format!("{}{line}", change.tag());
+            if !line.ends_with('\n') {
+                text += "\n\\ No newline at end of file\n";
+            }
         }
     }
     text

@@ -1,19 +1,20 @@
-//! Counts of verdicts, and the scores that follow from them.
+//! Counts of verdicts, and the scores that follow from them. The page computes the same scores in `html/scores.js`.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{File, Mutant, VerdictKind};
 
-/// A score above this is very good.
+/// A score above this percentage is very good.
 pub const VERY_GOOD: u8 = 85;
-/// A score below this is weak.
+/// A score of at least this percentage is good, and a lower score is weak.
 pub const GOOD: u8 = 60;
 
+/// How many mutants have each verdict.
 #[derive(Default)]
 pub struct Tally(BTreeMap<VerdictKind, usize>);
 
-/// A part of a whole that is never empty.
+/// A fraction, such as 3 detected mutants of 4. `whole` is never 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Share {
     pub part: usize,
@@ -23,11 +24,13 @@ pub struct Share {
 impl Tally {
     pub fn of<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> Self {
         let mut tally = Self::default();
-        mutants.into_iter().for_each(|mutant| *tally.0.entry(mutant.verdict()).or_default() += 1);
+        for mutant in mutants {
+            *tally.0.entry(mutant.verdict()).or_default() += 1;
+        }
         tally
     }
 
-    /// Only those that occur.
+    /// Each verdict that some mutant has, with its count.
     pub fn verdicts(&self) -> impl Iterator<Item = (VerdictKind, usize)> {
         self.0.iter().map(|(&verdict, &count)| (verdict, count))
     }
@@ -40,12 +43,12 @@ impl Tally {
         self.count(VerdictKind::Survived) + self.count(VerdictKind::Uncovered)
     }
 
-    /// `None` if nothing was measured.
+    /// The mutation score: the share of the scored mutants that are detected. It is `None` if no mutant is scored.
     pub fn score(&self) -> Option<Share> {
         self.detected_against(self.undetected())
     }
 
-    /// The score among the mutants that tests reach.
+    /// The test strength: the share of the reached mutants that are detected. It is `None` if tests reach no mutant.
     pub fn strength(&self) -> Option<Share> {
         self.detected_against(self.count(VerdictKind::Survived))
     }
@@ -55,24 +58,34 @@ impl Tally {
         self.score().map(|Share { whole, .. }| Share { part: whole - self.count(VerdictKind::Uncovered), whole })
     }
 
+    /// The share of detected mutants, among those and `missed` others.
     fn detected_against(&self, missed: usize) -> Option<Share> {
-        let part = self.count(VerdictKind::Killed) + self.count(VerdictKind::Timeout);
-        Some(Share { part, whole: part + missed }).filter(|share| share.whole > 0)
+        let detected = self.count(VerdictKind::Killed) + self.count(VerdictKind::Timeout);
+        Share::new(detected, detected + missed)
     }
 }
 
 impl Share {
+    fn new(part: usize, whole: usize) -> Option<Self> {
+        (whole > 0).then_some(Self { part, whole })
+    }
+
+    /// The line coverage of some files: the share of their lines of code that tests run.
     pub fn of_lines<'a>(files: impl IntoIterator<Item = &'a File>) -> Option<Self> {
-        let (part, missed) = files
-            .into_iter()
-            .fold((0, 0), |(run, missed), it| (run + it.lines.run.len(), missed + it.lines.missed.len()));
-        Some(Self { part, whole: part + missed }).filter(|share| share.whole > 0)
+        let mut run = 0;
+        let mut missed = 0;
+        for file in files {
+            run += file.lines.run.len();
+            missed += file.lines.missed.len();
+        }
+        Self::new(run, run + missed)
     }
 
     pub fn percent(self) -> f64 {
         (100 * self.part) as f64 / self.whole as f64
     }
 
+    /// How good this share is as a mutation score, in words.
     pub fn band(self) -> &'static str {
         match self.percent() {
             percent if percent > VERY_GOOD.into() => "very good",
@@ -82,7 +95,7 @@ impl Share {
     }
 }
 
-/// Rounded down, so that it never shows a goal as met that is not.
+/// Shows a percentage with one decimal. It is rounded down, so that a missed goal never looks met.
 impl fmt::Display for Share {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tenths = 1000 * self.part / self.whole;

@@ -1,4 +1,4 @@
-//! A few witness tests that kill all the mutants that have one, as a patch.
+//! Chooses a few witness tests that together kill every mutant that has a witness, and writes them as a patch.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,48 +7,69 @@ use fitcheck_matrix::Matrix;
 
 use super::{Report, Witness, patch};
 
+/// The witness tests to add to the project. One witness often kills several mutants, so not all are needed.
 pub struct Pinning<'a> {
-    /// Each file with the tests to append.
+    /// The tests to append to each file.
     pub tests: BTreeMap<&'a Utf8Path, Vec<&'a Witness>>,
+    /// How many mutants have a witness. The tests kill all of them.
     pub mutants: usize,
 }
 
+struct WitnessedMutant<'a> {
+    path: &'a Utf8Path,
+    id: &'a str,
+    witness: &'a Witness,
+}
+
 impl<'a> Pinning<'a> {
+    /// Chooses the tests, so that their source is short in total.
     pub fn of(report: &'a Report) -> Self {
-        let witnessed = report.files.iter().flat_map(|(path, file)| {
-            file.mutants
-                .iter()
-                .filter_map(move |mutant| Some((path.as_path(), mutant.id.as_str(), mutant.witness.as_ref()?)))
-        });
-        let witnessed: Vec<(&Utf8Path, &str, &Witness)> = witnessed.collect();
-        let mut killers: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (index, (.., witness)) in witnessed.iter().enumerate() {
-            witness.kills.iter().for_each(|id| killers.entry(id).or_default().push(index));
+        let mut witnessed = Vec::new();
+        for (path, file) in &report.files {
+            for mutant in &file.mutants {
+                if let Some(witness) = &mutant.witness {
+                    witnessed.push(WitnessedMutant { path, id: &mutant.id, witness });
+                }
+            }
         }
-        let rows = witnessed.iter().map(|(_, id, _)| killers.remove(id).unwrap_or_default());
-        let lengths: Vec<f64> = witnessed.iter().map(|(.., witness)| witness.test.len() as f64).collect();
+        // In the matrix, a witness is known by its index in `witnessed`.
+        let mut killers_by_id: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (index, mutant) in witnessed.iter().enumerate() {
+            for id in &mutant.witness.kills {
+                killers_by_id.entry(id).or_default().push(index);
+            }
+        }
+        let killers = witnessed.iter().map(|mutant| killers_by_id.remove(mutant.id).unwrap_or_default());
+        let lengths: Vec<f64> = witnessed.iter().map(|mutant| mutant.witness.test.len() as f64).collect();
         let mut tests: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (path, _, witness) in
-            Matrix::new(witnessed.len(), rows).cheap_set(&lengths).into_iter().map(|at| witnessed[at])
-        {
-            tests.entry(path).or_default().push(witness);
+        for index in Matrix::new(witnessed.len(), killers).cheap_set(&lengths) {
+            tests.entry(witnessed[index].path).or_default().push(witnessed[index].witness);
         }
         Self { tests, mutants: witnessed.len() }
     }
 
+    /// The patch that appends the tests to the files, as `report` holds them.
     pub fn patch(&self, report: &Report) -> String {
-        let of_file = |(&path, witnesses): (&&Utf8Path, &Vec<&Witness>)| {
+        let mut text = String::new();
+        for (&path, witnesses) in &self.tests {
             let source = &report.files[path].source;
-            let mut added = if source.ends_with('\n') { String::new() } else { "\n".to_owned() };
-            for Witness { name, test, .. } in witnesses {
-                // Shards name their tests apart.
-                let mut names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-                let free = names.find(|name| !added.contains(&format!("fn {name}("))).unwrap_or_default();
-                added += &format!("\n{}", test.replacen(&format!("fn {name}("), &format!("fn {free}("), 1));
-            }
-            let added = if source.contains("\r\n") { added.replace('\n', "\r\n") } else { added };
-            patch(path, source, &format!("{source}{added}"))
-        };
-        self.tests.iter().map(of_file).collect()
+            text += &patch(path, source, &with_tests_appended(source, witnesses));
+        }
+        text
     }
+}
+
+/// Appends the tests to a file's source, with the file's own line endings.
+fn with_tests_appended(source: &str, witnesses: &[&Witness]) -> String {
+    let mut added = if source.ends_with('\n') { String::new() } else { "\n".to_owned() };
+    for Witness { name, test, .. } in witnesses {
+        // Each shard names its tests without seeing the other shards, so two tests may have the same name.
+        let mut names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
+        let free_name = names.find(|name| !added.contains(&format!("fn {name}("))).unwrap_or_default();
+        added += &format!("\n{}", test.replacen(&format!("fn {name}("), &format!("fn {free_name}("), 1));
+    }
+    if source.contains("\r\n") {
+        added = added.replace('\n', "\r\n");
+    }
+    format!("{source}{added}")
 }

@@ -1,20 +1,27 @@
-//! GitLab's code quality report.
+//! GitLab's code quality report: a JSON array with an issue for each finding.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Finding;
+use super::Format;
+use super::findings::{Finding, findings, headline};
 use crate::report::Report;
 
-pub fn render(report: &Report) -> Result<String> {
-    let issue = |Finding { path, mutant, .. }: Finding| {
-        json!({
-            "description": mutant.headline(),
-            "check_name": format!("fitcheck/{}", mutant.verdict().word()),
-            "fingerprint": mutant.id,
-            "severity": if mutant.witness.is_some() { "major" } else { "minor" },
-            "location": { "path": path, "lines": { "begin": mutant.location.start.line } },
-        })
-    };
-    Ok(serde_json::to_string(&report.findings().into_iter().map(issue).collect::<Vec<_>>())?)
+pub const FORMAT: Format =
+    Format { name: "gitlab", aliases: &[], file_name: "gitlab.json", reader: "GitLab code quality", render };
+
+fn render(report: &Report) -> Result<Option<String>> {
+    let issues: Vec<Value> = findings(report).iter().map(issue).collect();
+    Ok(Some(serde_json::to_string(&issues)?))
+}
+
+fn issue(Finding { path, mutant, .. }: &Finding) -> Value {
+    json!({
+        "description": headline(mutant),
+        "check_name": format!("fitcheck/{}", mutant.verdict().word()),
+        "fingerprint": mutant.id,
+        // A witness proves that the mutant changes what the code does.
+        "severity": if mutant.witness.is_some() { "major" } else { "minor" },
+        "location": { "path": path, "lines": { "begin": mutant.location.start.line } },
+    })
 }

@@ -1,38 +1,51 @@
-//! JUnit's XML: a suite for each file, and a case for each mutant, which fails if it is undetected.
+//! JUnit's XML: a test suite for each file, and a test case for each mutant. A case fails if its mutant is a finding.
 
 use std::io;
 
 use anyhow::Result;
 use camino::Utf8Path;
-use quick_xml::Writer;
+use quick_xml::ElementWriter;
 use quick_xml::events::BytesText;
 
-use super::{class_name, for_xml, xml};
+use super::Format;
+use super::findings::{headline, path_in_repository};
+use super::xml::{XmlWriter, class_name, document, legal_text};
 use crate::report::{Mutant, Report};
 
-pub fn render(report: &Report) -> Result<String> {
-    xml(|writer| {
-        let all = writer.create_element("testsuites").with_attribute(("name", "fitcheck"));
-        all.with_attributes(counts(report.mutants()).iter().map(|(name, count)| (*name, count.as_str())))
-            .write_inner_content(|writer| {
-                for (path, file) in &report.files {
-                    let class = for_xml(&class_of(&report.in_repository(path)));
-                    let path = for_xml(report.in_repository(path).as_str());
-                    let suite = writer.create_element("testsuite").with_attribute(("name", path.as_str()));
-                    let suite = suite
-                        .with_attributes(counts(&file.mutants).iter().map(|(name, count)| (*name, count.as_str())));
-                    suite.write_inner_content(|writer| {
-                        file.mutants.iter().try_for_each(|mutant| case(writer, &class, &path, mutant))
-                    })?;
-                }
-                Ok(())
-            })?;
+pub const FORMAT: Format =
+    Format { name: "junit", aliases: &[], file_name: "junit.xml", reader: "any viewer of test results", render };
+
+fn render(report: &Report) -> Result<Option<String>> {
+    let text = document(|writer| {
+        let suites = writer.create_element("testsuites").with_attribute(("name", "fitcheck"));
+        with_counts(suites, report.mutants()).write_inner_content(|writer| {
+            for (path, file) in &report.files {
+                write_suite(writer, &path_in_repository(report, path), &file.mutants)?;
+            }
+            Ok(())
+        })?;
         Ok(())
-    })
+    })?;
+    Ok(Some(text))
 }
 
-/// Jenkins shows what follows the last dot as the class, and the rest as its package.
-fn class_of(path: &Utf8Path) -> String {
+fn write_suite(writer: &mut XmlWriter, path: &Utf8Path, mutants: &[Mutant]) -> io::Result<()> {
+    let class = legal_text(&qualified_class_name(path));
+    let path = legal_text(path.as_str());
+    let suite = writer.create_element("testsuite").with_attribute(("name", path.as_str()));
+    with_counts(suite, mutants).write_inner_content(|writer| {
+        for mutant in mutants {
+            write_case(writer, &class, &path, mutant)?;
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// The class that stands for a file: `src/net/tcp.rs` gives `src.net.tcp`.
+///
+/// Jenkins shows the part after the last dot as the class, and the rest as its package.
+fn qualified_class_name(path: &Utf8Path) -> String {
     let folders = path.parent().into_iter().flatten().map(str::to_owned);
     folders.chain([class_name(path)]).collect::<Vec<_>>().join(".")
 }
@@ -41,43 +54,57 @@ fn is_skipped(mutant: &Mutant) -> bool {
     !mutant.verdict().is_scored() || mutant.in_baseline
 }
 
-fn counts<'a>(mutants: impl IntoIterator<Item = &'a Mutant>) -> [(&'static str, String); 4] {
+/// Adds the attributes that count the cases of these mutants.
+fn with_counts<'w, 'm>(
+    element: ElementWriter<'w, Vec<u8>>,
+    mutants: impl IntoIterator<Item = &'m Mutant>,
+) -> ElementWriter<'w, Vec<u8>> {
     let mutants: Vec<&Mutant> = mutants.into_iter().collect();
-    let count =
-        |is_counted: fn(&Mutant) -> bool| mutants.iter().filter(|mutant| is_counted(mutant)).count().to_string();
-    [
-        ("tests", count(|_| true)),
-        ("failures", count(Mutant::needs_attention)),
-        ("errors", count(|_| false)),
-        ("skipped", count(is_skipped)),
-    ]
+    let failures = mutants.iter().filter(|mutant| mutant.needs_attention()).count();
+    let skipped = mutants.iter().filter(|mutant| is_skipped(mutant)).count();
+    element.with_attributes([
+        ("tests", mutants.len().to_string().as_str()),
+        ("failures", &failures.to_string()),
+        ("errors", "0"),
+        ("skipped", &skipped.to_string()),
+    ])
 }
 
-fn case(writer: &mut Writer<Vec<u8>>, class: &str, path: &str, mutant: &Mutant) -> io::Result<()> {
-    let name = for_xml(&format!("{}: {} [{}]", mutant.function, mutant.description, mutant.id));
-    let (line, seconds) = (mutant.location.start.line.to_string(), format!("{:.3}", mutant.duration / 1e3));
-    let attributes =
-        [("name", name.as_str()), ("classname", class), ("file", path), ("line", &line), ("time", &seconds)];
-    let (case, word) = (writer.create_element("testcase").with_attributes(attributes), mutant.verdict().word());
+fn write_case(writer: &mut XmlWriter, class: &str, path: &str, mutant: &Mutant) -> io::Result<()> {
+    let name = legal_text(&format!("{}: {} [{}]", mutant.function, mutant.description, mutant.id));
+    let case = writer.create_element("testcase").with_attributes([
+        ("name", name.as_str()),
+        ("classname", class),
+        ("file", path),
+        ("line", &mutant.location.start.line.to_string()),
+        ("time", &format!("{:.3}", mutant.duration / 1e3)),
+    ]);
     if mutant.needs_attention() {
-        let test = for_xml(mutant.witness.as_ref().map_or("", |witness| &witness.test));
-        case.write_inner_content(|writer| {
-            let failure = writer
-                .create_element("failure")
-                .with_attributes([("type", word), ("message", &for_xml(&mutant.headline()))]);
-            failure.write_text_content(BytesText::new(&test)).map(drop)
-        })?;
+        case.write_inner_content(|writer| write_failure(writer, mutant))?;
     } else if is_skipped(mutant) {
-        let reason = for_xml(mutant.status_reason.as_deref().unwrap_or(if mutant.in_baseline {
-            "in the baseline"
-        } else {
-            word
-        }));
-        case.write_inner_content(|writer| {
-            writer.create_element("skipped").with_attribute(("message", reason.as_str())).write_empty().map(drop)
-        })?;
+        case.write_inner_content(|writer| write_skipped(writer, mutant))?;
     } else {
         case.write_empty()?;
     }
+    Ok(())
+}
+
+/// Writes a failure whose text is the mutant's witness, if there is a witness.
+fn write_failure(writer: &mut XmlWriter, mutant: &Mutant) -> io::Result<()> {
+    let test = legal_text(mutant.witness.as_ref().map_or("", |witness| &witness.test));
+    writer
+        .create_element("failure")
+        .with_attributes([("type", mutant.verdict().word()), ("message", &legal_text(&headline(mutant)))])
+        .write_text_content(BytesText::new(&test))?;
+    Ok(())
+}
+
+fn write_skipped(writer: &mut XmlWriter, mutant: &Mutant) -> io::Result<()> {
+    let reason = match &mutant.status_reason {
+        Some(reason) => reason,
+        None if mutant.in_baseline => "in the baseline",
+        None => mutant.verdict().word(),
+    };
+    writer.create_element("skipped").with_attribute(("message", legal_text(reason).as_str())).write_empty()?;
     Ok(())
 }

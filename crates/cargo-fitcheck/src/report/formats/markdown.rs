@@ -1,51 +1,61 @@
-//! A summary for a pull request, or for a job's page.
+//! A summary in Markdown, for a comment on a pull request or for the page of a CI job.
 
-use std::fmt::Write;
+use anyhow::Result;
 
-use super::Finding;
+use super::Format;
+use super::findings::{Finding, findings};
 use crate::report::{Report, Share, Tally};
 use crate::text::{count, printable};
 
-/// A comment on GitHub holds 65,536 characters.
+pub const FORMAT: Format =
+    Format { name: "markdown", aliases: &[], file_name: "summary.md", reader: "a comment or a job summary", render };
+
+// These two limits keep the summary within the 65,536 characters that a comment on GitHub can hold.
 const MOST_ROWS: usize = 30;
 const LONGEST_CELL: usize = 300;
 
-/// As code, so that nothing in it is markup, a link or a mention.
-fn code(text: &str) -> String {
-    let text: String = printable(text).chars().take(LONGEST_CELL).collect();
-    let fence = "`".repeat(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or_default());
-    // A table is cut into cells before anything else is read.
-    format!("{fence} {} {fence}", text.replace("\\|", "\\\u{200b}|").replace('|', "\\|"))
-}
-
-pub fn render(report: &Report) -> String {
+fn render(report: &Report) -> Result<Option<String>> {
     let tally = Tally::of(report.mutants());
-    let shown = |share: Option<Share>| share.map_or("–".to_owned(), |share| share.to_string());
-    let Some(score) = tally.score() else { return "## Mutation testing\n\nNo mutant was scored.\n".to_owned() };
+    let Some(score) = tally.score() else {
+        return Ok(Some("## Mutation testing\n\nNo mutant was scored.\n".to_owned()));
+    };
     let mut text = format!("## Mutation score: {score}, {}\n\n", score.band());
+    let shares = [Share::of_lines(report.files.values()), tally.reach(), tally.strength()];
+    let shares = shares.map(|share| share.map_or("–".to_owned(), |share| share.to_string())).join(" | ");
     text += "| Lines run | Mutants reached | Test strength | Detected | Undetected |\n|--:|--:|--:|--:|--:|\n";
-    let shares = [Share::of_lines(report.files.values()), tally.reach(), tally.strength()].map(shown).join(" | ");
-    let _ = writeln!(text, "| {shares} | {} | {} |", score.part, tally.undetected());
-    let findings = report.findings();
+    text += &format!("| {shares} | {} | {} |\n", score.part, tally.undetected());
+
+    let findings = findings(report);
     if findings.len() < tally.undetected() {
-        let _ = writeln!(text, "\nThe baseline already has {} of the undetected.", tally.undetected() - findings.len());
+        text += &format!("\nThe baseline already has {} of the undetected.\n", tally.undetected() - findings.len());
     }
     if !findings.is_empty() {
         text += "\n| Verdict | Place | Edit | Why |\n|---|---|---|---|\n";
     }
-    for Finding { path, mutant, .. } in findings.iter().take(MOST_ROWS) {
-        let why = mutant.witness.as_ref().map(|it| &it.effect).or(mutant.diagnosis.as_ref().map(|it| &it.text));
-        let place = code(&format!("{path}:{}", mutant.location.start.line));
-        let _ = writeln!(
-            text,
-            "| {} | {place} | {} | {} |",
-            mutant.verdict().word(),
-            code(&mutant.description),
-            why.map(|it| code(it)).unwrap_or_default()
-        );
-    }
+    text.extend(findings.iter().take(MOST_ROWS).map(row));
     if findings.len() > MOST_ROWS {
-        let _ = writeln!(text, "\nThe report has {}.", count(findings.len() - MOST_ROWS, "more undetected mutant"));
+        text += &format!("\nThe report has {}.\n", count(findings.len() - MOST_ROWS, "more undetected mutant"));
     }
-    text
+    Ok(Some(text))
+}
+
+fn row(Finding { path, mutant, .. }: &Finding) -> String {
+    let place = code_cell(&format!("{path}:{}", mutant.location.start.line));
+    let why = match (&mutant.witness, &mutant.diagnosis) {
+        (Some(witness), _) => code_cell(&witness.effect),
+        (None, Some(diagnosis)) => code_cell(&diagnosis.text),
+        (None, None) => String::new(),
+    };
+    format!("| {} | {place} | {} | {why} |\n", mutant.verdict().word(), code_cell(&mutant.description))
+}
+
+/// Writes the user's text as inline code for a table's cell, so that nothing in it becomes markup, a link or a mention.
+fn code_cell(text: &str) -> String {
+    let text: String = printable(text).chars().take(LONGEST_CELL).collect();
+    let most_backticks = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(most_backticks + 1);
+    // A table is split at each `|` before code is recognised, so a `|` needs a backslash even inside code.
+    // A zero-width space keeps a backslash in the text from cancelling that one.
+    let text = text.replace("\\|", "\\\u{200b}|").replace('|', "\\|");
+    format!("{fence} {text} {fence}")
 }

@@ -2,39 +2,56 @@
 
 use anyhow::Result;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Finding, RULES};
+use super::Format;
+use super::findings::{Finding, RULES, Rule, findings, headline};
 use crate::report::Report;
 
-/// GitHub keeps no more. With more, it would choose among them by level, not by how telling they are.
-const MOST_RESULTS: usize = 5_000;
-const OUTSIDE_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+pub const FORMAT: Format =
+    Format { name: "sarif", aliases: &[], file_name: "report.sarif", reader: "GitHub code scanning", render };
 
-pub fn render(report: &Report) -> Result<String> {
-    let rules = RULES.map(|(id, name, description)| {
-        json!({ "id": id, "shortDescription": { "text": name }, "fullDescription": { "text": description }, "help": { "text": description } })
-    });
-    let result = |Finding { path, mutant, .. }: Finding| {
-        let (start, end) = (mutant.location.start, mutant.location.end);
-        let region = json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });
-        let uri = utf8_percent_encode(path.as_str(), OUTSIDE_PATHS).to_string();
-        // In a message, `[a](b)` is a link.
-        let text = mutant.headline().replace("](", "]\u{200b}(");
-        json!({
-            "ruleId": mutant.verdict().word(),
-            "level": "warning",
-            "message": { "text": text },
-            "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } }],
-            // GitHub follows an alert by the second key alone.
-            "partialFingerprints": { "fitcheckMutant/v1": mutant.id, "primaryLocationLineHash": format!("{}:1", mutant.id) },
-        })
-    };
+/// GitHub keeps at most this many results. Given more, it would choose among them by level, and not by their order.
+const MOST_RESULTS: usize = 5_000;
+/// The characters that are percent-encoded when a path is written as a URI.
+const ENCODED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+fn render(report: &Report) -> Result<Option<String>> {
+    let results: Vec<Value> = findings(report).iter().take(MOST_RESULTS).map(result).collect();
     let run = json!({
-        "tool": { "driver": { "name": "fitcheck", "version": report.framework.version, "rules": rules } },
+        "tool": { "driver": { "name": "fitcheck", "version": report.framework.version, "rules": RULES.map(rule) } },
         "columnKind": "utf16CodeUnits",
-        "results": report.findings().into_iter().take(MOST_RESULTS).map(result).collect::<Vec<_>>(),
+        "results": results,
     });
-    Ok(json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] })
-        .to_string())
+    let log = json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] });
+    Ok(Some(log.to_string()))
+}
+
+fn rule(Rule { id, title, advice }: Rule) -> Value {
+    json!({
+        "id": id,
+        "shortDescription": { "text": title },
+        "fullDescription": { "text": advice },
+        "help": { "text": advice },
+    })
+}
+
+fn result(Finding { path, mutant, .. }: &Finding) -> Value {
+    let (start, end) = (mutant.location.start, mutant.location.end);
+    let region =
+        json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });
+    let uri = utf8_percent_encode(path.as_str(), ENCODED_IN_URI).to_string();
+    // In a message, code such as `handlers[a](b)` would become a link. A zero-width space prevents that.
+    let text = headline(mutant).replace("](", "]\u{200b}(");
+    json!({
+        "ruleId": mutant.verdict().word(),
+        "level": "warning",
+        "message": { "text": text },
+        "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } }],
+        "partialFingerprints": {
+            "fitcheckMutant/v1": mutant.id,
+            // This is the only key by which GitHub follows an alert from one commit to the next.
+            "primaryLocationLineHash": format!("{}:1", mutant.id),
+        },
+    })
 }

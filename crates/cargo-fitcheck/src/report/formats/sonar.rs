@@ -1,33 +1,49 @@
-//! SonarQube's generic issues.
+//! SonarQube's format for the issues of other tools.
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Finding, RULES};
-use crate::report::Report;
+use super::Format;
+use super::findings::{Finding, RULES, Rule, findings, headline};
+use crate::report::{Position, Report};
 
-pub fn render(report: &Report) -> Result<String> {
-    let rules = RULES.map(|(id, name, description)| {
-        json!({
-            "id": id,
-            "name": name,
-            "description": description,
-            "engineId": "fitcheck",
-            "cleanCodeAttribute": "TESTED",
-            "impacts": [{ "softwareQuality": "RELIABILITY", "severity": "MEDIUM" }],
-        })
+pub const FORMAT: Format =
+    Format { name: "sonarqube", aliases: &["sonar"], file_name: "sonarqube.json", reader: "SonarQube", render };
+
+fn render(report: &Report) -> Result<Option<String>> {
+    let issues: Vec<Value> = findings(report).iter().map(issue).collect();
+    Ok(Some(json!({ "rules": RULES.map(rule), "issues": issues }).to_string()))
+}
+
+fn rule(Rule { id, title, advice }: Rule) -> Value {
+    json!({
+        "id": id,
+        "name": title,
+        "description": advice,
+        "engineId": "fitcheck",
+        "cleanCodeAttribute": "TESTED",
+        "impacts": [{ "softwareQuality": "RELIABILITY", "severity": "MEDIUM" }],
+    })
+}
+
+fn issue(Finding { path, file, mutant }: &Finding) -> Value {
+    let (start, end) = (mutant.location.start, mutant.location.end);
+    let range = json!({
+        "startLine": start.line,
+        "startColumn": column(start, &file.source),
+        "endLine": end.line,
+        "endColumn": column(end, &file.source),
     });
-    let issue = |Finding { path, file, mutant }: Finding| {
-        let (start, end) = (mutant.location.start, mutant.location.end);
-        // Columns count from 0, and SonarQube drops a byte order mark. A range that it finds empty or too long ends its scan.
-        let column = |at: crate::report::Position| {
-            at.column.saturating_sub(1 + usize::from(at.line == 1 && file.source.starts_with('\u{feff}')))
-        };
-        let range = json!({ "startLine": start.line, "startColumn": column(start), "endLine": end.line, "endColumn": column(end) });
-        json!({
-            "ruleId": mutant.verdict().word(),
-            "primaryLocation": { "message": mutant.headline(), "filePath": path, "textRange": range },
-        })
-    };
-    Ok(json!({ "rules": rules, "issues": report.findings().into_iter().map(issue).collect::<Vec<_>>() }).to_string())
+    json!({
+        "ruleId": mutant.verdict().word(),
+        "primaryLocation": { "message": headline(mutant), "filePath": path, "textRange": range },
+    })
+}
+
+/// A column as SonarQube counts it: from 0, and without a byte order mark.
+///
+/// The count must be exact, because SonarQube ends its whole scan if a range is empty or passes the end of its line.
+fn column(position: Position, source: &str) -> usize {
+    let follows_byte_order_mark = position.line == 1 && source.starts_with('\u{feff}');
+    position.column.saturating_sub(if follows_byte_order_mark { 2 } else { 1 })
 }

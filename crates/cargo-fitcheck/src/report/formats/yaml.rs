@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 
+use super::Format;
 use crate::report::Report;
 
-pub fn render(report: &Report) -> Result<String> {
-    // Readers disagree on which bare words are text: `no`, `<<`, `1e3`.
-    Ok(serde_saphyr::to_string_with_options(
-        report,
-        serde_saphyr::ser_options! { quote_all: true, prefer_block_scalars: false },
-    )?)
+pub const FORMAT: Format =
+    Format { name: "yaml", aliases: &[], file_name: "report.yaml", reader: "tools that read YAML", render };
+
+fn render(report: &Report) -> Result<Option<String>> {
+    // Every string is quoted, because parsers disagree on whether bare words such as `no`, `<<` and `1e3` are strings.
+    let options = serde_saphyr::ser_options! { quote_all: true, prefer_block_scalars: false };
+    Ok(Some(serde_saphyr::to_string_with_options(report, options)?))
 }

@@ -1,0 +1,69 @@
+//! The undetected mutants as a list of problems, for the formats that show problems on lines of code.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::report::{File, Mutant, Report, VerdictKind};
+use crate::text::printable;
+
+/// An undetected mutant that is not in the baseline.
+pub struct Finding<'a> {
+    /// The path of the mutant's file, from the root of the git repository.
+    pub path: Utf8PathBuf,
+    pub file: &'a File,
+    pub mutant: &'a Mutant,
+}
+
+/// A kind of finding. Some formats want the kinds listed before the findings themselves.
+pub struct Rule {
+    /// The [word](VerdictKind::word) of the verdict that the rule's findings have.
+    pub id: &'static str,
+    pub title: &'static str,
+    /// What the finding means, and what the user should do.
+    pub advice: &'static str,
+}
+
+pub const RULES: [Rule; 2] = [
+    Rule {
+        id: "survived",
+        title: "A mutant survived",
+        advice: "Tests run this code, but still pass when it is changed. \
+                 Add an input or an assertion that notices the change.",
+    },
+    Rule {
+        id: "uncovered",
+        title: "No test reaches a mutant",
+        advice: "No test runs this code, so none would notice a bug in it. Add a test that runs it.",
+    },
+];
+
+/// The report's findings, with the most useful first, because some tools show only a few.
+///
+/// Findings with a witness come first. Within each group, survivors come before uncovered mutants.
+pub fn findings(report: &Report) -> Vec<Finding<'_>> {
+    let mut findings = Vec::new();
+    for (path, file) in &report.files {
+        for mutant in file.mutants.iter().filter(|mutant| mutant.needs_attention()) {
+            findings.push(Finding { path: path_in_repository(report, path), file, mutant });
+        }
+    }
+    findings
+        .sort_by_key(|Finding { mutant, .. }| (mutant.witness.is_none(), mutant.verdict() == VerdictKind::Uncovered));
+    findings
+}
+
+/// Turns a path from the workspace's root, as the report has it, into a path from the git repository's root.
+pub fn path_in_repository(report: &Report, path: &Utf8Path) -> Utf8PathBuf {
+    report.fitcheck.workspace_path.join(path)
+}
+
+/// One line on a mutant: its verdict, its edit, its diagnosis, and the effect that its witness shows.
+pub fn headline(mutant: &Mutant) -> String {
+    let mut text = format!("{}: {}", mutant.verdict().word(), mutant.description);
+    if let Some(diagnosis) = &mutant.diagnosis {
+        text += &format!(". {}", diagnosis.text);
+    }
+    if let Some(witness) = &mutant.witness {
+        text += &format!(". {}", witness.effect);
+    }
+    printable(&text)
+}
