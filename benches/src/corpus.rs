@@ -1,4 +1,4 @@
-//! Published crates to measure on. They are fetched, and never kept in this repository.
+//! The published crates that the benchmarks run on. They are fetched from the registry, and not kept in this repository.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,8 +11,9 @@ use crate::timed;
 pub struct Crate {
     pub name: &'static str,
     pub version: &'static str,
-    /// Each peer tests one mutant in this many, since all would take it up to a day.
+    /// cargo-gamma tests one mutant in this many. Testing every mutant would take the other tools up to a day.
     pub gamma_sample: u32,
+    /// cargo-mutants tests one mutant in this many.
     pub mutants_sample: u32,
 }
 
@@ -33,10 +34,11 @@ pub const CRATES: [Crate; 10] = [
     entry("httparse", "1.10.1", 60, 100),
 ];
 
-/// Unpacks a crate in `parent`, over any earlier copy, with its dependencies fetched.
+/// Unpacks a crate into `parent`, over any earlier copy, and fetches its dependencies. Returns the crate's folder.
 pub fn unpack(name: &str, version: &str, parent: &Path) -> Result<PathBuf> {
     let root = parent.join(format!("{name}-{version}"));
     std::fs::create_dir_all(parent)?;
+    // `cargo info` downloads the crate's archive into cargo's cache.
     timed(cargo(parent).args(["info", &format!("{name}@{version}")]), &[0])?;
     let home = std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let pattern = format!("{}/registry/cache/*/{name}-{version}.crate", home.context("no home folder")?.display());
@@ -46,6 +48,7 @@ pub fn unpack(name: &str, version: &str, parent: &Path) -> Result<PathBuf> {
     Ok(root)
 }
 
+/// A cargo command in `dir`, without the user's settings for the target folder and for backtraces.
 pub fn cargo(dir: &Path) -> Command {
     let mut command = Command::new("cargo");
     command.current_dir(dir).env_remove("CARGO_TARGET_DIR").env("RUST_BACKTRACE", "0");

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use benches::memory_kilobytes;
 use fitcheck::Spec;
 use fitcheck_matrix::Matrix;
 
@@ -15,6 +16,7 @@ fn sort(mut xs: List) -> List {
     xs
 }
 
+/// Analyses five properties of sorting with `budget` mutants and `budget` cases, and describes the result.
 fn five_properties(budget: usize) -> String {
     let report = Spec::of(sort)
         .property("ordered", |sort, xs: List| sort(xs).is_sorted())
@@ -34,7 +36,9 @@ fn five_properties(budget: usize) -> String {
     format!("{} survivors of {} mutants", report.survivors().len(), report.mutants())
 }
 
-/// Each mutant is killed by about one in `odds` of the `reach` tests around a place of its own.
+/// Analyses a random kill matrix, and describes the result.
+///
+/// Each mutant is reached by up to `reach` neighbouring tests. Each of those kills it with a chance of one in `odds`.
 fn matrix(reach: usize, odds: u64) -> String {
     let mut state = 1u64;
     let mut random = || {
@@ -42,12 +46,14 @@ fn matrix(reach: usize, odds: u64) -> String {
         state >> 33
     };
     let killers = (0..MUTANTS).map(|_| {
-        let (start, width) = (random() as usize, 1 + random() as usize % reach);
+        let start = random() as usize;
+        let width = 1 + random() as usize % reach;
         (start..start + width).map(|test| test % TESTS).filter(|_| random() % odds == 0).collect::<Vec<_>>()
     });
     let matrix = Matrix::new(TESTS, killers);
-    let (sets, implications, cheap) =
-        (matrix.minimal_sets(10), matrix.implications(usize::MAX), matrix.cheap_set(&[1.0; TESTS]));
+    let sets = matrix.minimal_sets(10);
+    let implications = matrix.implications(usize::MAX);
+    let cheap = matrix.cheap_set(&[1.0; TESTS]);
     let cut = if sets.is_complete && implications.is_complete { "" } else { " (lists cut short)" };
     format!(
         "a set of {} tests, {} equivalences, {} implications{cut}",
@@ -57,27 +63,22 @@ fn matrix(reach: usize, odds: u64) -> String {
     )
 }
 
+fn print_timed_row(name: &str, work: impl FnOnce() -> String) {
+    let started = Instant::now();
+    let result = work();
+    let seconds = started.elapsed().as_secs_f64();
+    let peak = memory_kilobytes(std::process::id(), "VmHWM");
+    let peak = peak.map_or("unknown".to_owned(), |kilobytes| format!("{} MB", kilobytes / 1000));
+    println!("| {name} | {seconds:.2} s | {peak} | {result} |");
+}
+
 fn main() {
-    println!(
-        "| {} | Time | Peak memory so far | Result |\n|---|--:|--:|---|",
-        if cfg!(debug_assertions) { "Dev" } else { "Release" }
-    );
-    let row = |name: &str, work: &dyn Fn() -> String| {
-        let started = Instant::now();
-        let (result, seconds) = (work(), started.elapsed().as_secs_f64());
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let kilobytes = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<u64>().ok());
-        println!(
-            "| {name} | {seconds:.2} s | {} | {result} |",
-            kilobytes.map_or("unknown".to_owned(), |it| format!("{} MB", it / 1000))
-        );
-    };
-    row("Sorting, 4,000 mutants × 4,000 cases (the default)", &|| five_properties(4_000));
+    let profile = if cfg!(debug_assertions) { "Dev" } else { "Release" };
+    println!("| {profile} | Time | Peak memory so far | Result |\n|---|--:|--:|---|");
+    print_timed_row("Sorting, 4,000 mutants × 4,000 cases (the default)", || five_properties(4_000));
     if !cfg!(debug_assertions) {
-        row("Sorting, 16,000 × 16,000", &|| five_properties(16_000));
-        row("A sparse matrix of 2,000 tests × 20,000 mutants", &|| matrix(200, 3));
-        row("A dense one", &|| matrix(TESTS, 2));
+        print_timed_row("Sorting, 16,000 × 16,000", || five_properties(16_000));
+        print_timed_row("A sparse matrix of 2,000 tests × 20,000 mutants", || matrix(200, 3));
+        print_timed_row("A dense one", || matrix(TESTS, 2));
     }
 }

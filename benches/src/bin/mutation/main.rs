@@ -1,18 +1,19 @@
-//! Times `cargo fitcheck` beside cargo-gamma and cargo-mutants. All three must be on the path.
+//! Compares the speed of `cargo fitcheck` with its *peers*, cargo-gamma and cargo-mutants. All three must be on the path.
 
 mod tools;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use benches::corpus::{self, CRATES};
+use benches::corpus::{self, CRATES, Crate};
 use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Options {
-    /// By default, all of the corpus
-    #[arg(value_parser = CRATES.map(|it| it.name))]
+    /// The crates to measure. By default, every crate of the corpus
+    #[arg(value_parser = CRATES.map(|subject| subject.name))]
     crates: Vec<String>,
+    /// The tools to compare with
     #[arg(long, value_delimiter = ',', default_values = ["gamma", "mutants"])]
     peers: Vec<Peer>,
     /// Where the crates are unpacked. It must be outside any workspace
@@ -41,41 +42,61 @@ fn main() -> Result<()> {
         "| Crate | Tool | Scored mutants | Of them, run | Whole run | Per mutant | Against fitcheck | Times the floor |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|--:|");
-    let mut ratios: Vec<(Peer, f64)> = Vec::new();
-    for subject in
-        CRATES.into_iter().filter(|it| options.crates.is_empty() || options.crates.iter().any(|name| name == it.name))
-    {
-        let fresh = || corpus::unpack(subject.name, subject.version, &options.dir);
-        let root = fresh()?;
-        let ours = tools::fitcheck(subject, &root)?;
-        let floor = tools::floor(subject, &root)?;
-        let print = |tool: &str, run: &tools::Run| {
-            let (each, ratio) = (run.milliseconds_each(), run.milliseconds_each() / ours.milliseconds_each());
-            let tools::Run { scored, tested, seconds } = run;
-            println!(
-                "| {} | {tool} | {scored:.0} | {tested} | {seconds:.1} s | {each:.1} ms | {ratio:.1}× | {:.1}× |",
-                subject.name,
-                seconds / floor
-            );
-            ratio
-        };
-        print("fitcheck", &ours);
-        for &peer in &options.peers {
-            let run = match peer {
-                Peer::Gamma => tools::gamma(subject, &fresh()?),
-                Peer::Mutants => tools::mutants(subject, &fresh()?),
-            };
-            match run {
-                Ok(run) => ratios.push((peer, print(peer.name(), &run))),
-                Err(error) => eprintln!("{} could not run on {}: {error:#}", peer.name(), subject.name),
-            }
+    let mut comparisons = Vec::new();
+    for subject in CRATES {
+        if options.crates.is_empty() || options.crates.iter().any(|name| name == subject.name) {
+            comparisons.extend(measure(subject, &options)?);
         }
-        fresh()?;
     }
     for &peer in &options.peers {
-        let logarithms: Vec<f64> = ratios.iter().filter(|it| it.0 == peer).map(|(_, ratio)| ratio.ln()).collect();
+        let of_peer = comparisons.iter().filter(|comparison| comparison.peer == peer);
+        let logarithms: Vec<f64> = of_peer.map(|comparison| comparison.ratio.ln()).collect();
         let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
         println!("\n{}: {mean:.1}× as a geometric mean of {} crates", peer.name(), logarithms.len());
     }
     Ok(())
+}
+
+/// How one peer did on one crate.
+struct Comparison {
+    peer: Peer,
+    /// The peer's time per mutant, divided by fitcheck's.
+    ratio: f64,
+}
+
+/// Runs each tool on one crate, and prints a row for each. A peer that fails has no row and no comparison.
+fn measure(subject: Crate, options: &Options) -> Result<Vec<Comparison>> {
+    let unpack_again = || corpus::unpack(subject.name, subject.version, &options.dir);
+    let root = unpack_again()?;
+    let fitcheck = tools::fitcheck(subject, &root)?;
+    let floor = tools::floor(subject, &root)?;
+    let ratio = |run: &tools::Run| run.milliseconds_each() / fitcheck.milliseconds_each();
+    let print_row = |tool: &str, run: &tools::Run| {
+        let tools::Run { scored, tested, seconds } = run;
+        println!(
+            "| {} | {tool} | {scored:.0} | {tested} | {seconds:.1} s | {:.1} ms | {:.1}× | {:.1}× |",
+            subject.name,
+            run.milliseconds_each(),
+            ratio(run),
+            seconds / floor
+        );
+    };
+    print_row("fitcheck", &fitcheck);
+    let mut comparisons = Vec::new();
+    for &peer in &options.peers {
+        let run = match peer {
+            Peer::Gamma => tools::gamma(subject, &unpack_again()?),
+            Peer::Mutants => tools::mutants(subject, &unpack_again()?),
+        };
+        match run {
+            Ok(run) => {
+                print_row(peer.name(), &run);
+                comparisons.push(Comparison { peer, ratio: ratio(&run) });
+            }
+            Err(error) => eprintln!("{} could not run on {}: {error:#}", peer.name(), subject.name),
+        }
+    }
+    // The run of a peer may have edited the crate.
+    unpack_again()?;
+    Ok(comparisons)
 }

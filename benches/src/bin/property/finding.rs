@@ -1,10 +1,10 @@
-//! How often default generators hit a bug's trigger.
+//! Measures how often each library's default generators produce the input that triggers a bug.
 
 use std::cell::Cell;
 
 use crate::tools::{Driver, NAMES, Plan, drivers};
 
-/// Too large for chance to give twice, and no boundary of a type.
+/// Whether a number is too large to be drawn twice by chance, and is not near a boundary such as `i64::MAX`.
 fn is_large(number: i64) -> bool {
     let magnitude = number.unsigned_abs();
     magnitude > 1 << 32 && (12..52).contains(&magnitude.count_ones())
@@ -29,10 +29,11 @@ pub fn report(seeds: u64) {
     row("`i32::MIN`", seeds, drivers!(int), |x| x == i32::MIN);
 }
 
+/// Prints for each library the percentage of seeds that find the trigger: with its default number of cases, and with 256.
 fn row<T>(name: &str, seeds: u64, drivers: [Driver<T>; NAMES.len()], is_trigger: fn(T) -> bool) {
     let percent = |drive: &Driver<T>, cases| {
         let is_found = |&seed: &u64| {
-            // Passing each case spares the shrinking.
+            // Every case passes, so that no time goes into shrinking.
             let is_hit = Cell::new(false);
             drive(Plan { seed, cases }, &|value| {
                 is_hit.set(is_hit.get() || is_trigger(value));

@@ -1,4 +1,4 @@
-//! Measures the library beside proptest and quickcheck, and with `--features hegel` beside hegeltest.
+//! Compares the fitcheck library with proptest and quickcheck. With `--features hegel`, hegeltest is compared too.
 
 #[path = "../../../../crates/fitcheck/tests/library/challenges.rs"]
 mod challenges;
@@ -15,8 +15,10 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Options {
+    /// What to measure
     #[arg(default_values = ["shrinking", "finding", "speed", "costs"])]
     parts: Vec<Part>,
+    /// How many seeds to try for each shrinking challenge and each bug
     #[arg(long, default_value_t = 100)]
     seeds: u64,
     /// Do not also measure the dev profile
@@ -37,33 +39,19 @@ const PROFILE: &str = if cfg!(debug_assertions) { "dev" } else { "release" };
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    // The peers report each failure by a panic.
+    // The other libraries report each failure by a panic, whose message would flood the output.
     std::panic::set_hook(Box::new(|_| {}));
-    let also_in_dev = |part: &str| {
-        if options.this_profile || cfg!(debug_assertions) {
-            return Ok(());
-        }
-        let features = if cfg!(feature = "hegel") { "--features=hegel" } else { "--features=" };
-        let mut cargo = Command::new("cargo");
-        ensure!(
-            cargo
-                .args(["run", "-q", "-p", "benches", "--bin", "property", features, "--", "--this-profile", part])
-                .status()?
-                .success()
-        );
-        Ok(())
-    };
     for part in &options.parts {
         match part {
             Part::Shrinking => shrinking::report(options.seeds),
             Part::Finding => finding::report(options.seeds),
             Part::Speed => {
                 speed::report();
-                also_in_dev("speed")?;
+                repeat_in_dev_profile(&options, "speed")?;
             }
             Part::Costs => {
                 costs::report_run();
-                also_in_dev("costs")?;
+                repeat_in_dev_profile(&options, "costs")?;
                 if !options.this_profile {
                     costs::report_build()?;
                 }
@@ -73,6 +61,19 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// Measures one part again without optimisation, because that is how most users run their tests.
+fn repeat_in_dev_profile(options: &Options, part: &str) -> Result<()> {
+    if options.this_profile || cfg!(debug_assertions) {
+        return Ok(());
+    }
+    let features = if cfg!(feature = "hegel") { "--features=hegel" } else { "--features=" };
+    let args = ["run", "-q", "-p", "benches", "--bin", "property", features, "--", "--this-profile", part];
+    let status = Command::new("cargo").args(args).status()?;
+    ensure!(status.success(), "measuring {part} in the dev profile ended with {status}");
+    Ok(())
+}
+
+/// Prints the head of a Markdown table. `title` stands above the names of the rows.
 fn print_head(title: &str, columns: &[impl AsRef<str>]) {
     let names: Vec<&str> = columns.iter().map(AsRef::as_ref).collect();
     println!("\n| {title} | {} |\n|---|{}", names.join(" | "), "--:|".repeat(names.len()));

@@ -1,4 +1,7 @@
-//! How often each challenge is found, how often it ends minimal, and at what cost.
+//! Measures shrinking on the challenges that fitcheck's own tests use.
+//!
+//! For each challenge it prints how often a failure is found, how often the failure shrinks to the minimal input, and how
+//! many runs of the property the shrinking takes.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -9,21 +12,32 @@ use fitcheck::Generator;
 use crate::challenges::*;
 use crate::tools::{NAMES, Plan, fit, prop, quick};
 
-/// Every library ends on its smallest failure, so the last one seen is its answer.
+/// Runs one library on one challenge with each seed, and returns the cell for the table.
+///
+/// Every library tries its smallest failing input last, so the last failing input counts as the library's answer.
 fn measure<T>(challenge: &Challenge<T>, seeds: u64, drive: impl Fn(Plan, &dyn Fn(T) -> bool)) -> String {
-    let (mut found, mut minimal, runs) = (0, 0, Cell::new(0));
+    let mut found = 0;
+    let mut minimal = 0;
+    // Only the runs after the first failure count, because those are the cost of shrinking.
+    let runs = Cell::new(0);
     for seed in 0..seeds {
-        let last = RefCell::new(None);
+        let last_failing = RefCell::new(None);
         drive(Plan { seed, cases: None }, &|value| {
-            runs.set(runs.get() + u64::from(last.borrow().is_some()));
+            if last_failing.borrow().is_some() {
+                runs.set(runs.get() + 1);
+            }
             let fails = (challenge.fails)(&value);
             if fails {
-                last.replace(Some(value));
+                last_failing.replace(Some(value));
             }
             !fails
         });
-        found += u64::from(last.borrow().is_some());
-        minimal += u64::from(last.borrow().as_ref().is_some_and(challenge.is_minimal));
+        if let Some(answer) = last_failing.into_inner() {
+            found += 1;
+            if (challenge.is_minimal)(&answer) {
+                minimal += 1;
+            }
+        }
     }
     if found == 0 {
         "never found".to_owned()
@@ -32,12 +46,13 @@ fn measure<T>(challenge: &Challenge<T>, seeds: u64, drive: impl Fn(Plan, &dyn Fn
     }
 }
 
-struct Ours {
+/// fitcheck's cell for each challenge, by the challenge's name. The tests' module supplies fitcheck's generators.
+struct FitcheckCells {
     seeds: u64,
     cells: HashMap<&'static str, String>,
 }
 
-impl Visitor for Ours {
+impl Visitor for FitcheckCells {
     fn visit<T: Debug + Clone>(&mut self, challenge: &Challenge<T>, generator: impl Generator<Value = T>) {
         self.cells
             .insert(challenge.name, measure(challenge, self.seeds, |plan, test| fit::drive(plan, &generator, test)));
@@ -45,13 +60,14 @@ impl Visitor for Ours {
 }
 
 pub fn report(seeds: u64) {
-    let mut ours = Ours { seeds, cells: HashMap::new() };
-    visit_all(&mut ours);
+    let mut fitcheck = FitcheckCells { seeds, cells: HashMap::new() };
+    visit_all(&mut fitcheck);
     crate::print_head("Found % / minimal % / runs", NAMES);
+    // Each line names a challenge and its inputs. A line without `quick` has an empty cell for quickcheck.
     macro_rules! rows {
         ($($challenge:ident: $inputs:ident $(, $quick:ident)?;)*) => {$(
             let cells = [
-                ours.cells[$challenge.name].clone(),
+                fitcheck.cells[$challenge.name].clone(),
                 measure(&$challenge, seeds, prop::$inputs()),
                 [$(measure(&$challenge, seeds, $quick::$inputs()),)? String::new()].concat(),
                 #[cfg(feature = "hegel")]

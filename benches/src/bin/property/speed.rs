@@ -1,4 +1,4 @@
-//! Passing cases a second.
+//! Measures how many cases of a passing property each library runs in a second.
 
 use std::cell::Cell;
 use std::hint::black_box;
@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use crate::tools::{Driver, NAMES, Plan, Tree, drivers};
 
+/// Each library is timed this many times, and the median counts.
 const ROUNDS: usize = 5;
+/// Roughly how long one round lasts.
 const ROUND_SECONDS: f64 = 0.15;
 
 pub fn report() {
@@ -18,32 +20,47 @@ pub fn report() {
     row("tree", drivers!(tree), Tree::nodes);
 }
 
+/// Prints each library's speed on one type, with the mean `size` of its values, because larger values take longer.
 fn row<T>(name: &str, drivers: [Driver<T>; NAMES.len()], size: fn(&T) -> usize) {
-    let rate = |drive: &Driver<T>, cases: u32| {
-        let (started, seen) = (Instant::now(), Cell::new(0u32));
-        drive(Plan { seed: 1, cases: Some(cases) }, &|value| {
-            seen.set(seen.get() + 1);
-            drop(black_box(value));
-            true
-        });
-        f64::from(seen.get()) / started.elapsed().as_secs_f64()
-    };
-    let cases =
-        drivers.each_ref().map(|drive| ((rate(drive, 1000).max(rate(drive, 1000)) * ROUND_SECONDS) as u32).max(1000));
-    // The libraries take turns, so that a slow moment of the machine falls on all of them.
+    let cases = drivers.each_ref().map(cases_per_round);
+    // The libraries take turns, so that a slow moment of the machine affects all of them.
     let mut rates = [const { Vec::new() }; NAMES.len()];
-    for at in (0..ROUNDS).flat_map(|_| 0..NAMES.len()) {
-        rates[at].push(rate(&drivers[at], cases[at]));
+    for _ in 0..ROUNDS {
+        for (library, drive) in drivers.iter().enumerate() {
+            rates[library].push(cases_per_second(drive, cases[library]));
+        }
     }
     let cells = drivers.iter().zip(rates).map(|(drive, mut rates)| {
         rates.sort_by(f64::total_cmp);
-        let (total, count) = (Cell::new(0), Cell::new(0));
-        drive(Plan { seed: 1, cases: Some(5000) }, &|value| {
-            total.set(total.get() + size(&value));
-            count.set(count.get() + 1);
-            true
-        });
-        format!("{:.0} ({:.0})", rates[ROUNDS / 2] / 1e3, total.get() as f64 / f64::from(count.get()))
+        format!("{:.0} ({:.0})", rates[ROUNDS / 2] / 1e3, mean_size(drive, size))
     });
     println!("| {name} | {} |", cells.collect::<Vec<_>>().join(" | "));
+}
+
+/// The number of cases that fill one round, estimated from the faster of two short trials.
+fn cases_per_round<T>(drive: &Driver<T>) -> u32 {
+    let rate = cases_per_second(drive, 1000).max(cases_per_second(drive, 1000));
+    ((rate * ROUND_SECONDS) as u32).max(1000)
+}
+
+fn cases_per_second<T>(drive: &Driver<T>, cases: u32) -> f64 {
+    let started = Instant::now();
+    let seen = Cell::new(0u32);
+    drive(Plan { seed: 1, cases: Some(cases) }, &|value| {
+        seen.set(seen.get() + 1);
+        drop(black_box(value));
+        true
+    });
+    f64::from(seen.get()) / started.elapsed().as_secs_f64()
+}
+
+fn mean_size<T>(drive: &Driver<T>, size: fn(&T) -> usize) -> f64 {
+    let total = Cell::new(0);
+    let count = Cell::new(0);
+    drive(Plan { seed: 1, cases: Some(5000) }, &|value| {
+        total.set(total.get() + size(&value));
+        count.set(count.get() + 1);
+        true
+    });
+    total.get() as f64 / f64::from(count.get())
 }

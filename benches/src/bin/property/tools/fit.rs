@@ -1,4 +1,4 @@
-//! fitcheck.
+//! The benchmarks' inputs, as fitcheck's generators.
 
 use std::fmt::Debug;
 
@@ -30,6 +30,8 @@ super::inputs! {
 }
 
 pub fn tree() -> Driver<Tree> {
-    // This size gives about as many nodes as the others' trees have.
-    Box::new(|plan, test| drop(runner(plan).size(48).run(any(), test)))
+    // With this size, the trees have about as many nodes as those of the other libraries.
+    Box::new(|plan, test| {
+        let _ = runner(plan).size(48).run(any(), test);
+    })
 }

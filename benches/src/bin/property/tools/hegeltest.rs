@@ -1,4 +1,4 @@
-//! hegeltest.
+//! The benchmarks' inputs, as hegeltest's generators.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -18,6 +18,7 @@ fn drive<T>(plan: Plan, draw: impl Fn(&TestCase) -> T, test: &dyn Fn(T) -> bool)
     }));
 }
 
+/// Turns a generator into the function that `drive` takes.
 fn from<T>(generator: impl Generator<T>) -> impl Fn(&TestCase) -> T {
     move |case| case.draw_silent(&generator)
 }
@@ -26,6 +27,7 @@ fn list_of<T: gs::Integer>() -> gs::VecGenerator<gs::IntegerGenerator<T>, T> {
     gs::vecs(gs::integers())
 }
 
+/// Heaps of at most `levels` levels, in which no value is below `least`.
 fn heap_from(least: i32, levels: u32) -> gs::BoxedGenerator<'static, Heap> {
     let draw = move |case: &TestCase| {
         Heap((levels > 0 && case.draw_silent(gs::booleans())).then(|| {
@@ -42,13 +44,15 @@ fn heap_from(least: i32, levels: u32) -> gs::BoxedGenerator<'static, Heap> {
 
 fn expressions() -> impl Generator<Expr> {
     let all = gs::deferred_silent::<Expr>();
-    let (whole, inner) = (all.generator(), || hegel::tuples!(all.generator(), all.generator()));
-    let (sum, quotient) =
-        (inner().map(|(a, b)| Expr::Add(a.into(), b.into())), inner().map(|(a, b)| Expr::Divide(a.into(), b.into())));
+    let whole = all.generator();
+    let inner = || hegel::tuples!(all.generator(), all.generator());
+    let sum = inner().map(|(a, b)| Expr::Add(a.into(), b.into()));
+    let quotient = inner().map(|(a, b)| Expr::Divide(a.into(), b.into()));
     all.set(gs::one_of([gs::integers().map(Expr::Number).boxed(), sum.boxed(), quotient.boxed()]));
     whole.filter(|expr| !expr.has_literal_zero_divisor())
 }
 
+/// Draws a tree with at most `levels` levels of inner nodes.
 fn grow(case: &TestCase, levels: u32) -> Tree {
     if levels == 0 || case.draw_silent(gs::integers::<u8>().max_value(3)) == 3 {
         return Tree::Leaf(case.draw_silent(gs::integers()));

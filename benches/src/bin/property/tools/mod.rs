@@ -6,16 +6,20 @@ pub mod hegeltest;
 pub mod prop;
 pub mod quick;
 
-/// Runs a test, which says whether it passed, on a library's inputs until it fails and is shrunk.
+/// A function that runs a test on one library's inputs, and shrinks the first input that fails.
+///
+/// The test returns `true` if it passes.
 pub type Driver<T> = Box<dyn Fn(Plan, &dyn Fn(T) -> bool)>;
 
+/// The settings for one run of a [`Driver`].
 #[derive(Clone, Copy)]
 pub struct Plan {
     pub seed: u64,
-    /// `None` for the library's default.
+    /// The number of cases to try. `None` stands for the library's default.
     pub cases: Option<u32>,
 }
 
+/// The libraries, in the order of the tables' columns.
 pub const NAMES: &[&str] = &[
     "fitcheck",
     "proptest",
@@ -24,7 +28,7 @@ pub const NAMES: &[&str] = &[
     "hegeltest",
 ];
 
-/// A driver for each of [`NAMES`], from the function of this name in each library's module.
+/// An array with a [`Driver`] for each of [`NAMES`]. `drivers!(int)` calls the function `int` in each library's module.
 macro_rules! drivers {
     ($inputs:ident) => {
         [
@@ -38,7 +42,8 @@ macro_rules! drivers {
 }
 pub(crate) use drivers;
 
-/// Defines a library's function for each kind of input.
+/// Defines a library's drivers. The line `int: i32 = GENERATOR;` becomes `pub fn int() -> Driver<i32>`, which passes
+/// the generator to the function `drive` of the same module.
 macro_rules! inputs {
     ($($name:ident: $ty:ty = $generator:expr;)*) => {$(
         pub fn $name() -> super::Driver<$ty> {

@@ -1,4 +1,4 @@
-//! proptest.
+//! The benchmarks' inputs, as proptest's strategies.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -23,6 +23,7 @@ fn letters(count: usize) -> impl Strategy<Value = String> {
     vec(any::<char>(), count).prop_map(String::from_iter)
 }
 
+/// Heaps of at most `levels` levels, in which no value is below `least`.
 fn heap_from(least: i32, levels: u32) -> BoxedStrategy<Heap> {
     if levels == 0 {
         return Just(Heap(None)).boxed();

@@ -1,4 +1,7 @@
-//! quickcheck. Its generators come from types, so it meets only the challenges that types describe.
+//! The benchmarks' inputs for quickcheck.
+//!
+//! quickcheck generates a value from its type and one size. So each input here is given by a size, and quickcheck takes
+//! part only in the challenges whose inputs a type can describe.
 
 use quickcheck::{Arbitrary, Gen};
 
@@ -7,8 +10,10 @@ use super::{Account, Plan, Tree};
 const USUAL_SIZE: usize = 100;
 const USUAL_CASES: u32 = 100;
 
-/// quickcheck's own loop takes only function pointers, so this one stands in: it draws, and on a
-/// failure moves to the first smaller value that fails. It has less to do for each case than the real one.
+/// Stands in for quickcheck's own loop, which accepts only function pointers and not closures.
+///
+/// This loop draws values until one fails, and then keeps moving to the first smaller value that also fails. It does
+/// less work for each case than the real loop, which favours quickcheck.
 fn drive<T: Arbitrary>(plan: Plan, size: usize, test: &dyn Fn(T) -> bool) {
     let mut source = Gen::from_size_and_seed(size, plan.seed);
     let mut failing =
@@ -46,6 +51,7 @@ super::inputs! {
     list: Vec<i64> = USUAL_SIZE;
     list_and_target: (Vec<i64>, i64) = USUAL_SIZE;
     wide_pair: (u64, u64) = USUAL_SIZE;
+    // A length is drawn from below the size, so these sizes give mean lengths of 50 and 16.
     list_of_50: Vec<i32> = 101;
     text_of_16: String = 33;
     account: Account = 33;
