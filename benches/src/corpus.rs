@@ -1,4 +1,5 @@
-//! The published crates that the benchmarks run on. They are fetched from the registry, and not kept in this repository.
+//! The published crates that the benchmarks run on. They are fetched from the registry,
+//! and not kept in this repository.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,4 +1,5 @@
-//! Code that several benchmarks use. Each benchmark is a program in `src/bin`, and `docs/benchmarks.md` has the results.
+//! Code that several benchmarks use. Each benchmark is a program in `src/bin`,
+//! and `docs/benchmarks.md` has the results.
 
 pub mod corpus;
 pub mod report;

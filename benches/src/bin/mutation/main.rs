@@ -1,4 +1,5 @@
-//! Compares the speed of `cargo fitcheck` with its *peers*, cargo-gamma and cargo-mutants. All three must be on the path.
+//! Compares the speed of `cargo fitcheck` with its *peers*, cargo-gamma and cargo-mutants.
+//! All three must be on the path.
 
 mod tools;
 

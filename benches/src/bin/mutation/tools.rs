@@ -38,7 +38,8 @@ pub fn fitcheck(subject: Crate, root: &Path) -> Result<Run> {
     Ok(Run { scored: tested as f64, tested, seconds })
 }
 
-/// The *floor*: the seconds that an ideal tool would take. [`fitcheck`] must have run first, because this reads its report.
+/// The *floor*: the seconds that an ideal tool would take. [`fitcheck`] must have run first,
+/// because this reads its report.
 ///
 /// The floor is one `cargo test`, plus the least time that the mutants' tests could take when spread over all cores.
 pub fn floor(subject: Crate, root: &Path) -> Result<f64> {
@@ -49,7 +50,8 @@ pub fn floor(subject: Crate, root: &Path) -> Result<f64> {
 
 /// Runs cargo-gamma on a sample of the mutants.
 ///
-/// The estimate for the whole crate counts the tool's fixed cost once, and scales up the time that it spends on testing.
+/// The estimate for the whole crate counts the tool's fixed cost once,
+/// and scales up the time that it spends on testing.
 pub fn gamma(subject: Crate, root: &Path) -> Result<Run> {
     // cargo-gamma can build no mutant in edition 2015, which a manifest without an edition has.
     let manifest = fs::read_to_string(root.join("Cargo.toml"))?;
@@ -57,14 +59,16 @@ pub fn gamma(subject: Crate, root: &Path) -> Result<Run> {
         fs::write(root.join("Cargo.toml"), manifest.replacen("[package]", "[package]\nedition = \"2021\"", 1))?;
     }
     let run = |shards: u32, extra: &[&str]| {
-        // With cargo-gamma's defaults, each hang would take over 20 s, and a mutant could use all of the machine's memory.
+        // With cargo-gamma's defaults, each hang would take over 20 s,
+        // and a mutant could use all of the machine's memory.
         let mut command = Command::new("prlimit");
         command.args(["--data=2147483648", "cargo", "gamma", "run", "--minimum-test-timeout=0.25", "--no-relaunch"]);
         command.args([format!("--shard-count={shards}"), "--shard-index=0".to_owned()]).args(extra);
         timed(command.current_dir(root).env_remove("CARGO_TARGET_DIR").env("RUST_BACKTRACE", "0"), &[0])
     };
     // cargo-gamma keeps dependencies in a folder of its own, and only a run can fill it. This run matches no test, and
-    // may fail for that reason. The crate's own incremental cache is then removed, so that the timed run builds it anew.
+    // may fail for that reason. The crate's own incremental cache is then removed,
+    // so that the timed run builds it anew.
     let _ = run(40, &["--", "--exact", "::"]);
     let caches = glob::glob(&format!("{}/target/cargo-gamma/cache/*/target/*/incremental", root.display()))?;
     for cache in caches.collect::<Vec<_>>() {

@@ -29,7 +29,8 @@ pub fn report(seeds: u64) {
     row("`i32::MIN`", seeds, drivers!(int), |x| x == i32::MIN);
 }
 
-/// Prints for each library the percentage of seeds that find the trigger: with its default number of cases, and with 256.
+/// Prints for each library the percentage of seeds that find the trigger: with its default number of cases,
+/// and with 256.
 fn row<T>(name: &str, seeds: u64, drivers: [Driver<T>; NAMES.len()], is_trigger: fn(T) -> bool) {
     let percent = |drive: &Driver<T>, cases| {
         let is_found = |&seed: &u64| {

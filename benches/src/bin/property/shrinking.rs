@@ -1,7 +1,7 @@
 //! Measures shrinking on the challenges that fitcheck's own tests use.
 //!
-//! For each challenge it prints how often a failure is found, how often the failure shrinks to the minimal input, and how
-//! many runs of the property the shrinking takes.
+//! For each challenge it prints how often a failure is found, how often the failure shrinks to the minimal input, and
+//! how many runs of the property the shrinking takes.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

@@ -163,7 +163,8 @@ impl BuildArea<'_> {
         if outcome.end != ProcessEnd::Exited(0) && !outcome.stdout.contains("test result: FAILED") {
             built.broken.push(BrokenDoctest { name: RUSTDOC.to_owned(), output: outcome.stderr });
         }
-        // A record without a name is from a `should_panic` doctest. Those records and names are paired in order of time.
+        // A record without a name is from a `should_panic` doctest.
+        // Those records and names are paired in order of time.
         let mut should_panic_names = should_panic.into_iter();
         for (record, call) in read_records::<Call>(&self.records, kind::DOCTESTS)? {
             let shown_name = names_by_record.remove(&record);

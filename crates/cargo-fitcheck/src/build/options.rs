@@ -132,8 +132,8 @@ impl TestOptions {
 
     /// Whether the user names a doctest exactly, as in `-- --exact "src/lib.rs - f (line 3)"`.
     ///
-    /// Rustdoc cannot apply that filter, because it splits its arguments at spaces, and every doctest's name has spaces.
-    /// So rustdoc then gets no filter on names, and [`Self::may_select_doctest`] applies the filter afterwards.
+    /// Rustdoc cannot apply that filter, because it splits its arguments at spaces, and every doctest's name has
+    /// spaces. So rustdoc then gets no filter on names, and [`Self::may_select_doctest`] applies the filter afterwards.
     fn names_a_doctest_exactly(&self) -> bool {
         self.test_args.iter().any(|argument| argument == "--exact")
             && self.test_args.iter().any(|argument| argument.contains(" - "))

@@ -42,7 +42,8 @@ impl Redirection {
         for target in toolchain.runners.keys() {
             redirection.set_runner(target, &Shim::Runner.install(&records.join(target))?, &toolchain.config)?;
         }
-        // The user may have set cargo to deny warnings. A warning that a mutant causes must not make the mutant invalid.
+        // The user may have set cargo to deny warnings.
+        // A warning that a mutant causes must not make the mutant invalid.
         redirection.set(&["build", "warnings"], "warn".into());
         // A quiet rustdoc does not print the names of its tests.
         redirection.set(&["term", "quiet"], false.into());
@@ -51,14 +52,15 @@ impl Redirection {
 
     /// Chooses cargo's folders. `private_dir` is a target folder that only this build uses.
     ///
-    /// The build should reuse the dependencies that the user has compiled, but it must not overwrite the user's binaries
-    /// with mutated ones. The first of these that is possible is used:
+    /// The build should reuse the dependencies that the user has compiled, but it must not overwrite the user's
+    /// binaries with mutated ones. The first of these that is possible is used:
     ///
     /// 1. A private target folder, with `build.build-dir` pointing at the user's build folder.
     /// 2. The user's own folders, if the workspace has no binary or example.
     /// 3. Private folders, in which the dependencies are compiled again.
     ///
-    /// A workspace whose outputs have [fixed names](crate::project::Workspace::has_fixed_output_names) shares no folder.
+    /// A workspace whose outputs have [fixed names](crate::project::Workspace::has_fixed_output_names) shares no
+    /// folder.
     fn with_folders(builder: Builder, private_dir: Utf8PathBuf) -> Result<Self> {
         let Builder { workspace, toolchain, .. } = builder;
         let may_share = !workspace.has_fixed_output_names();

@@ -1,6 +1,7 @@
 //! Finds the build scripts that cargo would run again after an edit to the source.
 //!
-//! Each comes with a command that runs it outside cargo, so that the sandbox can see which files the script really reads.
+//! Each comes with a command that runs it outside cargo,
+//! so that the sandbox can see which files the script really reads.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -280,7 +280,8 @@ fn words_of(flag: &Arg, value: &Value, folder: &Utf8Path) -> Result<Vec<String>,
     }
 }
 
-/// Whether a key's value is a path. A relative path must start from the table's folder, and not from the current folder.
+/// Whether a key's value is a path. A relative path must start from the table's folder,
+/// and not from the current folder.
 fn is_path(key: &str, value: &str) -> bool {
     match key {
         "out" | "baseline" | "allow-write" => true,

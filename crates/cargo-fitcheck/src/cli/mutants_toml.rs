@@ -126,7 +126,8 @@ fn entries_of_arguments(list: Value, tool: TestTool) -> Result<Vec<(String, Valu
     Ok(entries)
 }
 
-/// Gives a flag of nextest its name in fitcheck: `--cargo-profile=ci` becomes `--profile=ci`. Other words stay the same.
+/// Gives a flag of nextest its name in fitcheck: `--cargo-profile=ci` becomes `--profile=ci`.
+/// Other words stay the same.
 fn rename_nextest_flag(word: String) -> String {
     let (name, value) = word.split_at(word.find('=').unwrap_or(word.len()));
     match RENAMED_NEXTEST_FLAGS.iter().find(|(nextest_name, _)| *nextest_name == name) {

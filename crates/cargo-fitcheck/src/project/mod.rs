@@ -84,7 +84,8 @@ impl Workspace {
         self.targets().any(is_shared_library) || cfg!(windows) && self.has_programs()
     }
 
-    /// Whether some member has a binary or an example. `cargo test` puts those under `target/debug`, by their own names.
+    /// Whether some member has a binary or an example. `cargo test` puts those under `target/debug`,
+    /// by their own names.
     pub fn has_programs(&self) -> bool {
         self.targets().any(|target| target.is_bin() || target.is_example())
     }

@@ -147,7 +147,8 @@ impl Scan<'_> {
         }
     }
 
-    /// Declares a file that `#[path]` or `include!` names. Rustc looks for that file's own modules in the file's folder.
+    /// Declares a file that `#[path]` or `include!` names.
+    /// Rustc looks for that file's own modules in the file's folder.
     fn declare_path(&mut self, path: Utf8PathBuf, context: &ModuleContext) {
         let path = normalise(&path);
         let context = ModuleContext { module_dir: parent(&path).to_owned(), ..context.clone() };

@@ -28,7 +28,8 @@ impl ToolFolder {
 
     /// Like [`Self::at`], but faster for a file, because a file cannot hold a tag.
     ///
-    /// A file named `.git` still counts as [`Self::Git`]. A submodule or a linked worktree has one in place of the folder.
+    /// A file named `.git` still counts as [`Self::Git`].
+    /// A submodule or a linked worktree has one in place of the folder.
     pub(super) fn of_entry(path: &Path, metadata: &Metadata) -> Option<Self> {
         if metadata.is_dir() || path.ends_with(".git") { Self::at(path) } else { None }
     }

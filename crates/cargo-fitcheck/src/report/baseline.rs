@@ -53,7 +53,8 @@ fn was_missed(mutant: &Mutant) -> bool {
 
 struct MutantWithContext<'a> {
     mutant: &'a Mutant,
-    /// The mutant's file. It is `None` if the other report has no file of that name, so that a renamed file still matches.
+    /// The mutant's file. It is `None` if the other report has no file of that name,
+    /// so that a renamed file still matches.
     file: Option<&'a Utf8Path>,
     /// The code around the mutant: first a narrow piece, and then a wide one.
     contexts: [String; 2],

@@ -24,7 +24,8 @@ pub fn merge(mut reports: Vec<(&Utf8Path, Report)>) -> Result<Report, UsageError
     check_shards(&shards)?;
 
     let mut reports: Vec<Report> = reports.into_iter().map(|(_, report)| report).collect();
-    // The merged report keeps the test ids of the first report. An empty shard has run no test, so it must not be first.
+    // The merged report keeps the test ids of the first report. An empty shard has run no test,
+    // so it must not be first.
     reports.sort_by_key(|report| report.test_files.is_empty());
     let is_audit = reports.iter().any(|report| report.fitcheck.audit.is_some());
     let mut merged = reports.into_iter().reduce(absorb).ok_or(UsageError("there is no report to merge".to_owned()))?;

@@ -6,7 +6,8 @@ use super::Flavour;
 
 /// The flag that strips debug information from a program.
 ///
-/// There is none on Apple's systems. Their linker leaves that information out anyway, and stripping can spoil a proc macro.
+/// There is none on Apple's systems. Their linker leaves that information out anyway,
+/// and stripping can spoil a proc macro.
 pub const STRIP: Option<&str> = if cfg!(target_vendor = "apple") { None } else { Some("-Cstrip=debuginfo") };
 
 pub struct RustcFlags(pub Vec<String>);
@@ -59,8 +60,8 @@ impl RustcFlags {
         {
             self.0.drain(at..at + 2);
         }
-        // No lint may stop a build. But a plain build keeps its warnings: a mutant may make the evaluation of a constant
-        // endless, and only a lint shows that.
+        // No lint may stop a build. But a plain build keeps its warnings: a mutant may make the evaluation of a
+        // constant endless, and only a lint shows that.
         let cap = if flavour == Flavour::Plain { "--cap-lints=warn" } else { "--cap-lints=allow" };
         self.0.push(cap.to_owned());
     }

@@ -1,7 +1,8 @@
 //! The shims: small programs that cargo and rustdoc start in place of their usual tools.
 //!
-//! Each shim is a link to the `cargo-fitcheck` executable, which tells from the link's name what to do. A shim reads its
-//! [`Settings`] from a file, and writes what it learns to *records*: JSON files that fitcheck reads after the build.
+//! Each shim is a link to the `cargo-fitcheck` executable, which tells from the link's name what to do. A shim reads
+//! its [`Settings`] from a file, and writes what it learns to *records*:
+//! JSON files that fitcheck reads after the build.
 
 mod capture;
 mod flags;
@@ -67,7 +68,8 @@ impl Shim {
 
     /// Creates the shim in `dir`, and returns its path.
     ///
-    /// For a shim that records tests, `dir` must be named after the tests' target: the shim learns its target from that.
+    /// For a shim that records tests, `dir` must be named after the tests' target:
+    /// the shim learns its target from that.
     pub fn install(self, dir: &Utf8Path) -> Result<Utf8PathBuf> {
         let path = dir.join(self.name()).with_extension(EXE_EXTENSION);
         fs::create_dir_all(dir)?;
@@ -156,10 +158,11 @@ impl Settings {
 
     /// Whether a build script started this shim, directly or not.
     ///
-    /// Cargo tells a script which tools to use, so a script that runs the compiler or a build of its own starts the shims.
-    /// That work is not part of fitcheck's build, and must go to the real tools unchanged.
+    /// Cargo tells a script which tools to use, so a script that runs the compiler or a build of its own starts the
+    /// shims. That work is not part of fitcheck's build, and must go to the real tools unchanged.
     fn is_under_build_script(&self) -> bool {
-        // Cargo sets these only for scripts. All three are required, since a script may pass one or two on to its crate.
+        // Cargo sets these only for scripts. All three are required,
+        // since a script may pass one or two on to its crate.
         const GIVEN_TO_SCRIPTS: [&str; 3] = ["CARGO_CFG_TARGET_ARCH", "CARGO_ENCODED_RUSTFLAGS", "NUM_JOBS"];
         GIVEN_TO_SCRIPTS.iter().all(|name| std::env::var_os(name).is_some())
             && !GIVEN_TO_SCRIPTS.iter().all(|&name| self.inherited.contains_key(name))

@@ -31,8 +31,8 @@ pub struct Unit {
 
 /// The name of a package's *stamp*: a variable whose change makes cargo build that package again.
 ///
-/// The shim adds the variable to each of the package's dependency files. That works whether cargo compares files by their
-/// times or by their checksums.
+/// The shim adds the variable to each of the package's dependency files. That works whether cargo compares files by
+/// their times or by their checksums.
 pub fn stamp_variable(package: &str) -> String {
     format!("FITCHECK_STAMP_{}", package.replace('-', "_"))
 }

@@ -128,7 +128,8 @@ impl Nextest {
         Ok(!due.is_empty())
     }
 
-    /// Whether any setup script has run. If so, no verdict can be reused, because fitcheck does not see what a script reads.
+    /// Whether any setup script has run. If so, no verdict can be reused,
+    /// because fitcheck does not see what a script reads.
     pub fn has_run_scripts(&self) -> bool {
         self.scripts.iter().any(SetupScript::has_run)
     }

@@ -82,7 +82,8 @@ impl WorkspaceCopy {
         }
     }
 
-    /// Turns a path in or around the copy into the user's path that it stands for. Any other path is returned unchanged.
+    /// Turns a path in or around the copy into the user's path that it stands for.
+    /// Any other path is returned unchanged.
     pub fn original_of(&self, path: &Path) -> PathBuf {
         if let Contents::Copies { target } = &self.contents
             && let Ok(relative) = path.strip_prefix(target)

@@ -39,7 +39,8 @@ pub struct SyncPass<'a> {
     copied: &'a mut CopiedFiles,
     /// The user's own links, as `(target, to)`. They are made after all files, because Windows needs a target to exist.
     pending_links: Vec<(PathBuf, PathBuf)>,
-    /// The folders, as `(from, to)`, inner ones first. Their modes are set last, because a mode may forbid adding a link.
+    /// The folders, as `(from, to)`, inner ones first. Their modes are set last,
+    /// because a mode may forbid adding a link.
     pending_modes: Vec<(PathBuf, PathBuf)>,
     has_changed: bool,
 }
@@ -233,7 +234,8 @@ impl<'a> SyncPass<'a> {
     }
 }
 
-/// Turns "not allowed" and "not found" into `None`. The copy can do without such a file: tests could not read it either.
+/// Turns "not allowed" and "not found" into `None`. The copy can do without such a file:
+/// tests could not read it either.
 fn if_accessible<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => Ok(None),

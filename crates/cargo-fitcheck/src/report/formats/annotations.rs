@@ -1,4 +1,5 @@
-//! Annotations for GitHub Actions. Each is a *workflow command* in the log, which puts a note on a line of a pull request.
+//! Annotations for GitHub Actions. Each is a *workflow command* in the log,
+//! which puts a note on a line of a pull request.
 //!
 //! They are printed and not written to a file, so they are not among the choices of `--format`.
 

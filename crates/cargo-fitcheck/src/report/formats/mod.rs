@@ -3,7 +3,7 @@
 //! To add a format:
 //!
 //! 1. Write a file here that defines `pub const FORMAT: Format`. `gitlab.rs` is a short example to copy.
-//! 2. Declare the module below, and add its `FORMAT` to [`FORMATS`]. The flag, its help and the writing of the file follow.
+//! 2. Declare the module below, and add its `FORMAT` to [`FORMATS`]. That is all that `--format` and `--help` need.
 //! 3. Add a row to the table in `docs/reports.md`.
 //! 4. In `tests/readers/formats.test.js`, add the name to `formats`, and a test that reads the file back.
 //!
