@@ -1,15 +1,18 @@
-//! A mutant's name as cargo-mutants would write it, so that patterns for that tool match here too.
+//! Names a mutant as cargo-mutants would, so that patterns written for that tool match here too.
 
 use super::{Mutant, Operator, Scope, ScopeKind};
 use crate::sources::SourceFile;
 use crate::syntax::{Code, Lines, Span};
 
-/// Such as `src/lib.rs:3:7: replace + with - in add`. A mutant that only we make is named in the same manner.
+/// A name such as `src/lib.rs:3:7: replace + with - in add`. A mutant that cargo-mutants does not make is named in the
+/// same manner.
 pub fn cargo_mutants_name(file: &SourceFile, lines: &Lines, scope: &Scope, mutant: &Mutant) -> String {
-    let (code, function) = (&file.code, &scope.written_name);
+    let code = &file.code;
+    let function = &scope.written_name;
     // Any splices before the last only add brackets.
     let edit = &mutant.splices[mutant.splices.len() - 1];
-    let (old, new) = (code.one_line(edit.span, []), edit.text.trim());
+    let old = code.one_line(edit.span, []);
+    let new = edit.text.trim();
     let change = match (mutant.operator, &scope.kind) {
         (Operator::Body | Operator::BodyPanic, ScopeKind::Function(details)) => {
             let signature = format!("{function} {}", code.one_line(details.result, []));
@@ -20,7 +23,8 @@ pub fn cargo_mutants_name(file: &SourceFile, lines: &Lines, scope: &Scope, mutan
             format!("delete match arm {} in {function}", old.split("=>").next().unwrap_or(&old).trim())
         }
         (Operator::DeleteField, _) => {
-            let (field, owner) = (code.word(code.index_at(edit.span.start)), struct_name(code, edit.span));
+            let field = code.word(code.index_at(edit.span.start));
+            let owner = struct_name(code, edit.span);
             format!("delete field {field} from struct {owner} expression in {function}")
         }
         _ if new.is_empty() => format!("delete {old} in {function}"),
@@ -30,7 +34,7 @@ pub fn cargo_mutants_name(file: &SourceFile, lines: &Lines, scope: &Scope, mutan
     format!("{}:{}:{}: {change}", file.path, lines.line(start), lines.column(start))
 }
 
-/// The name before the braces that hold a field.
+/// The name of the struct in the expression that holds `field`.
 fn struct_name(code: &Code, field: Span) -> &str {
     let first = code.index_at(field.start);
     (0..first).rev().find(|&open| code.skip(open) > first).map_or("", |open| code.word_before(open, 1))

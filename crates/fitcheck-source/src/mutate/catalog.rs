@@ -1,4 +1,4 @@
-//! What this stage hands on: the mutants, and the places in the code that weaving needs to know.
+//! The catalog: all the mutants, and the places in the code that weaving needs to know.
 
 use std::fmt;
 use std::ops::Index;
@@ -7,18 +7,21 @@ use super::{Noise, Operator};
 use crate::sources::{FileId, Unreadable};
 use crate::syntax::{Span, Splice, apply};
 
+/// All that was found in a workspace's source. Each list has an index type, such as [`MutantIndex`].
 #[derive(Debug, Default)]
 pub struct Catalog {
-    /// In order of file and position.
+    /// The mutants, sorted by file and then by position. [`Self::mutants_in`] relies on that order.
     pub mutants: Vec<Mutant>,
+    /// The scopes. Each is directly followed by the scopes inside it.
     pub scopes: Vec<Scope>,
     pub regions: Vec<Region>,
-    /// Outer ones before inner ones.
+    /// The blocks, with outer ones before inner ones.
     pub blocks: Vec<Block>,
     pub left_out: Vec<LeftOut>,
     pub unreadable: Vec<Unreadable>,
 }
 
+/// Defines the index type for one list of the catalog, and a method that gives each item with its index.
 macro_rules! catalog_index {
     ($id:ident, $item:ty, $field:ident, $all:ident) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -45,16 +48,28 @@ catalog_index!(ScopeIndex, Scope, scopes, each_scope);
 catalog_index!(RegionIndex, Region, regions, each_region);
 catalog_index!(BlockIndex, Block, blocks, each_block);
 
+impl Catalog {
+    /// The mutants of one file, in the order of their positions.
+    pub fn mutants_in(&self, file: FileId) -> impl Iterator<Item = (MutantIndex, &Mutant)> {
+        let first = self.mutants.partition_point(|mutant| mutant.file < file);
+        let end = self.mutants.partition_point(|mutant| mutant.file <= file);
+        (first..end).map(|index| (MutantIndex(index), &self.mutants[index]))
+    }
+}
+
+/// One small edit to the source, which the tests should notice.
 #[derive(Debug)]
 pub struct Mutant {
-    /// Stays the same when the file is edited elsewhere, and never passes to another mutant.
+    /// The name by which users and reports know the mutant. It stays the same when the file is edited elsewhere, and
+    /// never passes to another mutant.
     pub id: String,
-    /// The id that version 0.1.0 gave it, which users' skip comments and scripts may still hold.
+    /// The id that version 0.1.0 gave this mutant. Users' skip comments and scripts may still hold it.
     pub former_id: String,
     pub file: FileId,
     pub operator: Operator,
+    /// The edit in words, such as "`+` replaced by `-`".
     pub description: String,
-    /// The edit, in order. It keeps the number of lines.
+    /// The edit, as splices in the order of their positions. It keeps the file's number of lines.
     pub splices: Vec<Splice>,
     pub scope: ScopeIndex,
     pub region: RegionIndex,
@@ -62,12 +77,13 @@ pub struct Mutant {
     pub switch: Result<Switch, Unswitchable>,
     /// Why no switch narrower than a copy of the whole function will do, if that is so.
     pub whole_function_cause: Option<WholeFunctionCause>,
-    /// The nearest point before the edit where reaching it can always be recorded.
+    /// The nearest point before the edit at which a statement can record that the edit is about to be reached.
     pub lead: Option<Lead>,
-    /// The edit removes code that type inference may need, which a switch would keep.
+    /// The edit removes code that type inference may need. A switch would keep that code, and so hide the error.
     pub may_break_inference: bool,
+    /// The kind of noise that the edited code is, if any. Noise is not tested by default.
     pub noise: Option<Noise>,
-    /// Why the user's comment or attribute leaves it out.
+    /// The reason to leave the mutant untested, if a comment or an attribute of the user's says so.
     pub skipped: Option<String>,
 }
 
@@ -76,11 +92,12 @@ impl Mutant {
         self.id == id || self.former_id == id
     }
 
+    /// The original text that the edit changes.
     pub fn span(&self) -> Span {
         self.splices[0].span.to(self.splices[self.splices.len() - 1].span)
     }
 
-    /// What stands in place of [`Self::span`].
+    /// The text that stands in place of [`Self::span`] after the edit. `text` is the text of the mutant's file.
     pub fn replacement(&self, text: &str) -> String {
         apply(text, self.span(), &self.splices)
     }
@@ -90,15 +107,15 @@ impl Mutant {
     }
 }
 
-/// The smallest piece of code that can be swapped for a mutated copy at run time.
+/// The piece of code that is swapped for a mutated copy at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Switch {
     Expression(Span),
     Statement(Span),
     Arm(Arm),
-    /// The whole body of the function.
+    /// The whole body of the function is copied.
     Function,
-    /// Every use of the constant or static.
+    /// The constant or static becomes a function, and each use of it a call.
     Constant,
 }
 
@@ -157,21 +174,24 @@ pub enum CopyObstacle {
     NoFunction,
 }
 
+/// An arm of a `match`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Arm {
-    /// With its attributes and its comma.
+    /// The whole arm, with its attributes and its comma.
     pub span: Span,
+    /// The offset after the arm's pattern, where a guard can be inserted.
     pub pattern_end: usize,
     pub guard: Option<Span>,
-    /// A later arm takes whatever this one lets through, so this one may gain a guard.
+    /// A later arm takes any value that this one lets through, so this arm may gain a guard.
     pub has_fallback: bool,
 }
 
+/// A place at which a statement can be made to run before some code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Lead {
-    /// The offset at which a statement can be inserted.
+    /// The statement can be inserted at this offset.
     Before(usize),
-    /// An expression that can be put in a block.
+    /// This expression can be put in a block, after the statement.
     Around(Span),
 }
 
@@ -179,22 +199,24 @@ pub enum Lead {
 #[derive(Debug)]
 pub struct Scope {
     pub file: FileId,
-    /// As reports show it: `Parser::next`.
+    /// The name as reports show it, such as `Parser::next`.
     pub name: String,
-    /// As cargo-mutants shows it: `<impl Iterator for Parser<'_>>::next`.
+    /// The name as cargo-mutants shows it, such as `<impl Iterator for Parser<'_>>::next`.
     pub written_name: String,
     pub span: Span,
     pub kind: ScopeKind,
-    /// It is inside `macro_rules!`, and may be expanded in other crates.
+    /// The scope is inside a `macro_rules!`, and so may be expanded in other crates.
     pub in_macro_rules: bool,
-    /// The starts of its body, its loops and its closures, where steps are counted.
+    /// The places at which steps are counted: the starts of its body, of its loops and of its closures.
     pub steps: Vec<(Lead, Step)>,
 }
 
+/// A kind of event that the probe counts. A mutant that takes far more steps than the original is taken to hang.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// A call of a function.
     Call,
-    /// A turn of a `while` or a `loop`. Nothing says that those ever end.
+    /// A turn of a `while` or a `loop`, which may never end.
     Open,
     /// A turn of a `for` loop, or a call of a closure.
     Iterated,
@@ -203,14 +225,16 @@ pub enum Step {
 }
 
 impl Step {
+    /// The number of variants.
     pub const KINDS: usize = 4;
 }
 
 #[derive(Debug)]
 pub enum ScopeKind {
     Function(Function),
+    /// A `const` or a `static`.
     Constant(Constant),
-    /// Run-time code outside any function: a closure in a static, or a macro's expression.
+    /// Run-time code outside any ordinary function, such as a closure in a static or the body of a macro.
     Fragment,
 }
 
@@ -226,12 +250,13 @@ impl ScopeKind {
 
 #[derive(Debug)]
 pub struct Function {
+    /// The function's own name.
     pub ident: String,
-    /// The type or the trait that it belongs to.
+    /// The name of the type or the trait that it belongs to.
     pub owner: Option<String>,
-    /// Between the braces, after any inner attributes.
+    /// The text between the braces, after any inner attributes.
     pub body: Span,
-    /// From its `->`. It is empty if there is none.
+    /// The `->` and the result's type. The span is empty if the function has none.
     pub result: Span,
     pub const_keyword: Option<Span>,
     /// Why two copies of the body cannot stand side by side, if they cannot.
@@ -241,23 +266,27 @@ pub struct Function {
 #[derive(Debug)]
 pub struct Constant {
     pub ident: Span,
-    /// The type or the trait that it belongs to.
+    /// The name of the type or the trait that it belongs to.
     pub owner: Option<String>,
     pub ty: Span,
     pub value: Span,
-    /// `None` where no function could stand in for it: in a trait, say, or `static mut`.
+    /// What is needed to write a function in place of the constant. It is `None` if no function could stand in, as for
+    /// a trait's constant or a `static mut`.
     pub item: Option<ConstantItem>,
 }
 
+/// The parts of a constant's declaration that a function in its place must know.
 #[derive(Debug)]
 pub struct ConstantItem {
     pub cfgs: Vec<Span>,
     pub visibility: Span,
     pub is_static: bool,
+    /// The constant's type is known to be `Copy`.
     pub is_copy: bool,
 }
 
-/// Code that runs to its end once it starts, but for the blocks inside it, and for panics.
+/// A stretch of code that runs to its end once it starts, apart from the blocks inside it and from panics. Blocks are
+/// the unit of coverage.
 #[derive(Debug)]
 pub struct Block {
     pub scope: ScopeIndex,
@@ -266,19 +295,21 @@ pub struct Block {
     pub span: Span,
 }
 
-/// Code that is compiled, or not, as one.
+/// A stretch of code that is either compiled as a whole or not at all. A `#[cfg]` starts a new region.
 #[derive(Debug)]
 pub struct Region {
     pub scope: ScopeIndex,
     pub marker: Marker,
-    /// The `#[cfg]` attributes between the marker and the code, and some that stand for conditions with `cfg!`.
+    /// The `#[cfg]` attributes that the marker needs, to be compiled exactly when the region is. Some of them stand for
+    /// a condition such as `if cfg!(unix)`.
     pub cfgs: Vec<String>,
 }
 
-/// Where the compiler can be made to tell that it saw a region.
+/// The place for a region's marker, which makes the compiler tell whether it compiled the region.
 #[derive(Clone, Copy, Debug)]
 pub enum Marker {
     Statement(Lead),
+    /// The marker is an item, which is inserted at this offset.
     Item(usize),
 }
 
@@ -292,6 +323,8 @@ pub struct LeftOut {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LeftOutCause {
+    /// The code is in a macro, and is not plain Rust.
     UnparsedMacro,
+    /// The code is a long table of constants, of which only a few entries are mutated.
     LargeTable,
 }

@@ -105,7 +105,7 @@ impl Locals {
         names.iter().filter_map(reliance).max()
     }
 
-    pub fn is_deferred(&self, name: &syn::Ident) -> bool {
+    pub fn is_declared_without_value(&self, name: &syn::Ident) -> bool {
         self.deferred.iter().any(|deferred| name == deferred)
     }
 

@@ -1,7 +1,13 @@
-//! Source text to mutants. No I/O.
+//! Finds the mutants in source text. [`find`] is the way in, and a [`Catalog`] is the result.
 //!
-//! `walk` visits the code and knows the surroundings; `operators` propose edits and know nothing
-//! of them; `placement` decides how each edit can be switched on at run time.
+//! | Modules | Job |
+//! |---|---|
+//! | `walk` | Visits the code, knows the context of each piece, and records the mutants |
+//! | `operators`, `plain`, `names` | Propose the edits. **To add an operator, start in `operators/mod.rs`** |
+//! | `placement`, `locals` | Help to choose a switch that behaves as the plain edit does |
+//! | `types` | Guesses what types can do, so that few edits fail to compile |
+//! | `macros`, `salvage`, `cfgs` | Find the Rust inside macros, and the `cfg` conditions under which code can run |
+//! | `ids`, `aliases`, `skips` | Name the mutants, and apply the user's skip comments |
 
 mod aliases;
 mod catalog;
@@ -32,17 +38,11 @@ pub use types::{is_float, is_integer};
 use crate::sources::{Role, Sources, Unreadable};
 use crate::syntax::parse;
 
-/// Finds every mutant. Needs [`crate::syntax::with_deep_stack`].
+/// Finds every mutant. Call it inside [`crate::syntax::with_deep_stack`].
+///
+/// Fails if a skip comment or a skip attribute is malformed. A file that does not parse is only listed as unreadable.
 pub fn find(sources: &Sources) -> Result<Catalog> {
-    let mut types = types::Types::default();
-    sources.iter().for_each(|(_, file)| types.learn_results(&file.code));
-    let given_owners = sources.iter().flat_map(|(_, file)| placement::macros_given_owners(&file.code, &types));
-    types.macros_given_owners = given_owners.map(str::to_owned).collect();
-    for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
-        if let Ok(parsed) = parse(&file.code, file.edition) {
-            types.learn(id, &file.code, &parsed.file);
-        }
-    }
+    let types = types::Types::of(sources);
     let mut catalog = Catalog { unreadable: sources.unreadable.clone(), ..Catalog::default() };
     for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
         match parse(&file.code, file.edition) {

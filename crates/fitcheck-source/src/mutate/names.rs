@@ -1,9 +1,12 @@
-//! The names of the operators and of the noise filters, as users type and read them.
+//! The operators and the kinds of noise, with the names that users type and read.
 
 use std::fmt;
 
 use clap::ValueEnum;
 
+/// A kind of edit. Users know a variant by its name in kebab case, such as `drop-not`.
+///
+/// `docs/mutants.md` says what each operator does. The variants of one family must stand together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, ValueEnum)]
 pub enum Operator {
     Integer,
@@ -39,6 +42,7 @@ pub enum Operator {
 }
 
 impl Operator {
+    /// The name of the group that the operator belongs to. Users can select a whole family by that name.
     pub fn family(self) -> &'static str {
         use Operator::*;
         match self {
@@ -50,12 +54,13 @@ impl Operator {
         }
     }
 
-    /// The operator of this name, or all of the family of this name.
+    /// The operator of this name, or all the operators of the family of this name. The error lists the valid names.
     pub fn named(name: &str) -> Result<Vec<Self>, String> {
         let all = Self::value_variants();
-        let found: Vec<Self> = all.iter().copied().filter(|it| it.family() == name || it.to_string() == name).collect();
+        let found: Vec<Self> =
+            all.iter().copied().filter(|operator| operator.family() == name || operator.to_string() == name).collect();
         if found.is_empty() {
-            let mut families: Vec<&str> = all.iter().map(|it| it.family()).collect();
+            let mut families: Vec<&str> = all.iter().map(|operator| operator.family()).collect();
             families.dedup();
             let names: Vec<_> = all.iter().map(Self::to_string).collect();
             return Err(format!(
@@ -67,12 +72,16 @@ impl Operator {
         Ok(found)
     }
 
-    /// Whether its expression keeps its type, and has the original's value for some operands.
+    /// Whether the mutated expression keeps its type, and has the original's value for some operands. For example, `a -
+    /// 0` equals `a + 0`.
+    ///
+    /// The values of such an expression are watched, to tell whether a survivor ever changed one.
     pub fn may_keep_value(self) -> bool {
         use Operator::*;
         matches!(self, Boundary | AndOr | Condition | Guard | Arithmetic | Bitwise | Shift | DropMinus | SwapMethod)
     }
 
+    /// Whether the mutated expression differs from the original each time that it is evaluated.
     pub fn always_changes_value(self) -> bool {
         use Operator::*;
         matches!(self, Integer | Float | Bool | Char | String | Negation | DropNot | RangeBound)
@@ -83,7 +92,7 @@ impl Operator {
     }
 }
 
-/// Kinds of code that tests are not expected to pin down.
+/// A kind of code that tests are not expected to check. The comments on the variants are the command's help text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Noise {
     /// `debug!`, `info!`, `dbg!` and their like

@@ -1,14 +1,16 @@
-//! Chooses the expression to switch, so that the woven copy means what the plain edit means.
+//! Chooses the expression to put a switch around, so that the woven copy means what the plain edit means.
+//!
+//! The edited expression itself is often too small. For example, all the arms of a switch must have one type, and
+//! dropping `.rev()` changes a type.
 
 use std::collections::HashSet;
 
 use syn::Expr;
 
 use super::operators::{Effect, binds};
-use super::types::Types;
-use crate::syntax::{Code, Kind, Span};
+use crate::syntax::Span;
 
-/// Methods whose result has the same type whichever adaptors come before them.
+/// Methods whose result has the same type whichever adaptors come before them, as `count` in `a.rev().count()`.
 const CONSUMERS: [&str; 36] = [
     "all",
     "any",
@@ -48,40 +50,7 @@ const CONSUMERS: [&str; 36] = [
     "extend",
 ];
 
-/// The standard library's calls whose results have no destructor of their own.
-const PLAIN_RESULTS: [&str; 29] = [
-    "Some",
-    "abs",
-    "as_bytes",
-    "as_deref",
-    "as_mut",
-    "as_mut_ptr",
-    "as_ptr",
-    "as_ref",
-    "as_secs",
-    "as_slice",
-    "as_str",
-    "bytes",
-    "chars",
-    "contains",
-    "count",
-    "ends_with",
-    "enumerate",
-    "filter",
-    "first",
-    "iter",
-    "last",
-    "len",
-    "map",
-    "max",
-    "min",
-    "pow",
-    "rev",
-    "starts_with",
-    "zip",
-];
-
-/// Methods that take any kind of range.
+/// Methods that take any kind of range, so that `a..b` may become `a..=b`.
 const RANGE_TAKERS: [&str; 16] = [
     "chain",
     "copy_within",
@@ -101,6 +70,7 @@ const RANGE_TAKERS: [&str; 16] = [
     "zip",
 ];
 
+/// The kinds of expression that matter when a switch is placed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Shape {
     Binary,
@@ -110,40 +80,42 @@ enum Shape {
     Other,
 }
 
-/// The expressions around the one being visited, outermost first.
+/// The expressions around the one that is being visited, and what is known of their places.
 #[derive(Default)]
-pub struct Surroundings {
+pub struct Enclosing {
+    /// The expression that is being visited and those around it, outermost first.
     stack: Vec<(Span, Shape)>,
-    /// Expressions whose type cannot change with an edit inside them.
-    sealed: HashSet<Span>,
-    /// Expressions at whose end their temporaries are dropped in any case.
+    /// The expressions whose type cannot change with an edit inside them.
+    fixed_type: HashSet<Span>,
+    /// The expressions whose temporaries are dropped at their end, with or without a switch.
     temporary_scopes: HashSet<Span>,
-    /// Places that take any kind of range.
-    counting: HashSet<Span>,
+    /// The ranges that stand where any kind of range would do.
+    any_range: HashSet<Span>,
 }
 
-impl Surroundings {
+impl Enclosing {
+    /// Starts the visit of an expression. [`Self::leave`] must end it.
     pub fn enter(&mut self, expr: &Expr, span: Span) {
         let slices = |expr: &Expr| matches!(expr, Expr::Index(index) if matches!(*index.index, Expr::Range(_)));
-        let sealed = match expr {
+        let has_fixed_type = match expr {
             Expr::ForLoop(_) | Expr::While(_) => true,
             Expr::Reference(reference) => slices(&reference.expr),
             Expr::MethodCall(call) => CONSUMERS.iter().any(|name| call.method == name),
             _ => false,
         };
-        if sealed {
-            self.seal(span);
+        if has_fixed_type {
+            self.fix_type(span);
         }
-        let counted = match expr {
+        let range_places = match expr {
             Expr::ForLoop(repeat) => vec![&*repeat.expr],
             Expr::Index(index) => vec![&*index.index],
             Expr::MethodCall(call) if RANGE_TAKERS.iter().any(|name| call.method == name) => call.args.iter().collect(),
             Expr::MethodCall(call) => vec![&*call.receiver],
-            Expr::Paren(inner) if self.is_counting(span) => vec![&*inner.expr],
+            Expr::Paren(inner) if self.takes_any_range(span) => vec![&*inner.expr],
             _ => Vec::new(),
         };
-        self.counting
-            .extend(counted.into_iter().filter(|it| matches!(it, Expr::Range(_) | Expr::Paren(_))).map(Span::of));
+        let ranges = range_places.into_iter().filter(|inner| matches!(inner, Expr::Range(_) | Expr::Paren(_)));
+        self.any_range.extend(ranges.map(Span::of));
         if let Expr::Binary(lazy @ syn::ExprBinary { op: syn::BinOp::And(_) | syn::BinOp::Or(_), .. }) = expr
             && !binds(expr)
         {
@@ -163,38 +135,42 @@ impl Surroundings {
         self.stack.pop();
     }
 
-    pub fn seal(&mut self, span: Span) {
-        self.sealed.insert(span);
+    /// Notes that the place of the expression at `span` decides its type.
+    pub fn fix_type(&mut self, span: Span) {
+        self.fixed_type.insert(span);
     }
 
-    pub fn is_sealed(&self, span: Span) -> bool {
-        self.sealed.contains(&span)
+    pub fn has_fixed_type(&self, span: Span) -> bool {
+        self.fixed_type.contains(&span)
     }
 
+    /// Notes that the temporaries of the expression at `span` are dropped at its end.
     pub fn end_temporaries_at(&mut self, span: Span) {
         self.temporary_scopes.insert(span);
     }
 
-    /// A switch drops its temporaries at its own end. Where one may be a guard, the switch must
-    /// reach as far as the temporary would have lived.
+    /// The smallest expression around `span`, or `span` itself, whose temporaries are dropped at its end.
+    ///
+    /// A switch drops its temporaries at its own end. If one may be a lock's guard, the switch must therefore reach as
+    /// far as that temporary would have lived.
     pub fn covering_temporaries(&self, span: Span) -> Option<Span> {
         let outward = self.stack.iter().rev().map(|&(outer, _)| outer).filter(|outer| outer.contains(span));
         std::iter::once(span).chain(outward).find(|outer| self.temporary_scopes.contains(outer))
     }
 
-    pub fn is_counting(&self, span: Span) -> bool {
-        self.counting.contains(&span)
+    pub fn takes_any_range(&self, span: Span) -> bool {
+        self.any_range.contains(&span)
     }
 
-    /// The expression to switch for an edit to the innermost one.
+    /// The expression to switch for an edit to the one that is being visited. Returns `None` if no expression will do.
     pub fn anchor(&self, effect: Effect) -> Option<Span> {
         let mut outward = self.stack.iter().rev().copied();
         let (innermost, _) = outward.next()?;
         match effect {
-            Effect::Regroups => {
-                Some(outward.take_while(|&(_, shape)| shape == Shape::Binary).last().map_or(innermost, |it| it.0))
-            }
-            Effect::Retypes => outward.map(|(span, _)| span).find(|span| self.sealed.contains(span)),
+            Effect::Regroups => Some(
+                outward.take_while(|&(_, shape)| shape == Shape::Binary).last().map_or(innermost, |(span, _)| span),
+            ),
+            Effect::Retypes => outward.map(|(span, _)| span).find(|span| self.fixed_type.contains(span)),
             Effect::Literal => {
                 // `-128i8` is one literal to the compiler, and `1e40 as f64` takes its type from the cast.
                 let mut anchor = innermost;
@@ -213,34 +189,7 @@ impl Surroundings {
     }
 }
 
-/// Whether the result of some call in `span` may be used by reference, and have a destructor.
-pub fn may_borrow_temporary(code: &Code, types: &Types, span: Span) -> bool {
-    let borrows_operands = code.indexes(span).any(|at| matches!(code.word(at), "*" | "&" | "=" | "<" | ">" | "!"));
-    code.indexes(span).any(|at| {
-        may_call_for_owner(code, types, at) && (borrows_operands || matches!(code.word(code.skip(at)), "." | "[" | "?"))
-    })
-}
-
-/// The names of the macros whose arguments, somewhere in `code`, may make a value with a destructor.
-pub fn macros_given_owners<'a>(code: &'a Code, types: &Types) -> impl Iterator<Item = &'a str> {
-    let has_owner = |open: usize| (open + 1..code.skip(open)).any(|at| may_call_for_owner(code, types, at));
-    let invocations = code.indexes(code.whole()).filter(move |&open| code.opens_macro(open) && has_owner(open));
-    invocations.map(|open| code.word_before(open, 2))
-}
-
-/// Whether the bracket at `at` belongs to a call whose result may have a destructor.
-fn may_call_for_owner(code: &Code, types: &Types, at: usize) -> bool {
-    let callee = code.word_before(at, 1);
-    let is_call = matches!(code.word(at), "(" | "{")
-        && (code.kind(at - 1) == Some(Kind::Ident) || matches!(callee, ">" | "!" | ")"));
-    let is_plain = || {
-        PLAIN_RESULTS.contains(&callee)
-            || ["is_", "trim", "wrapping_", "checked_", "saturating_"].iter().any(|it| callee.starts_with(it))
-    };
-    is_call && (!is_plain() || types.may_return_owner(callee))
-}
-
-/// Whether `&expr` may be promoted to `'static`, which a switch inside it would prevent.
+/// Whether the compiler may give `&expr` the lifetime `'static`. A switch inside the expression would prevent that.
 pub fn is_constant(expr: &Expr) -> bool {
     match expr {
         Expr::Lit(_) => true,

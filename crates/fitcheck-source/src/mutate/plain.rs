@@ -1,4 +1,6 @@
-//! Plain values of a type, written so that they compile wherever the type is written.
+//! Writes plain values of a type, such as `0` or `None`, for the operator that replaces a function's body.
+//!
+//! Each value is written so that it compiles wherever the type can be written.
 
 use std::collections::HashMap;
 
@@ -6,25 +8,26 @@ use super::types::{Implemented, Ty, Types, is_float, is_integer};
 use crate::sources::FileId;
 
 const DEFAULT: &str = "Default::default()";
-/// Aliases may be circular in code that does not compile.
+/// How deeply types are followed. Aliases may be circular in code that does not compile.
 const MAX_DEPTH: usize = 8;
 
-/// The surroundings of one function's signature.
-pub struct Plain<'a> {
+/// What is known about one function, to write values of its result type.
+pub struct PlainValues<'a> {
     pub types: &'a Types,
     pub file: FileId,
-    /// What `Self` and `Self::Name` stand for.
+    /// The types that `Self` and `Self::Name` stand for.
     pub own_types: &'a HashMap<String, Ty>,
     pub type_parameters: &'a [String],
-    /// Some bound in scope names `Default`.
+    /// Some bound of the function or of its `impl` names `Default`.
     pub default_bounds: bool,
+    /// The function is a `const fn`, so a value must not need a call.
     pub is_const: bool,
-    /// In `Default::default` itself, the default value would only recurse.
+    /// The function is called `default`. There, `Default::default()` would only call itself.
     pub defines_default: bool,
 }
 
-impl Plain<'_> {
-    /// At most two, the plainest first.
+impl PlainValues<'_> {
+    /// At most two values of the type, with the plainest first.
     pub fn values(&self, ty: &Ty) -> Vec<String> {
         let mut values = self.at_depth(ty, 0);
         values.retain(|value| {
@@ -71,6 +74,8 @@ impl Plain<'_> {
         }
     }
 
+    /// The values of a named type such as `Option<u8>`. The workspace's own types go before those of the standard
+    /// library.
     fn named(&self, path: &str, name: &str, args: &[Ty], depth: usize) -> Vec<String> {
         let inner = |index: usize| args.get(index).map_or_else(Vec::new, |arg| self.at_depth(arg, depth + 1));
         let wrapped =
@@ -82,7 +87,7 @@ impl Plain<'_> {
         match (name, definitions.as_slice()) {
             (_, [definition]) if definition.alias_of.is_some() && args.len() <= definition.parameters.len() => {
                 let target = definition.alias_of.iter().map(|ty| substitute(ty, &definition.parameters, args));
-                // A path inside the alias may not resolve here.
+                // A path that is written inside the alias may not resolve in this function's module.
                 target
                     .flat_map(|ty| self.at_depth(&ty, depth + 1))
                     .filter(|value| !value.replace(DEFAULT, "").contains("::"))
@@ -141,6 +146,7 @@ fn owned(values: &[&str]) -> Vec<String> {
     values.iter().map(|&value| value.to_owned()).collect()
 }
 
+/// Replaces an alias's type `parameters` in `ty` by the `given` arguments.
 fn substitute(ty: &Ty, parameters: &[String], given: &[Ty]) -> Ty {
     let each = |types: &[Ty]| types.iter().map(|ty| substitute(ty, parameters, given)).collect();
     match ty {

@@ -1,4 +1,7 @@
-//! What the source alone tells about types, so that we propose few edits that do not compile.
+//! Guesses from the source alone what types and functions can do.
+//!
+//! Most guesses only serve to propose few edits that do not compile, and the compiler corrects a wrong one. The guesses
+//! about destructors are not checked: see [`PLAIN_RESULTS`].
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,14 +9,54 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, GenericArgument, Generics, PathArguments, Type, TypeParamBound};
 
 use super::macros::{self, Contents, Position};
-use crate::sources::FileId;
-use crate::syntax::{Code, Span};
+use crate::sources::{FileId, Role, Sources};
+use crate::syntax::{Code, Kind, Span, parse};
 
-/// A type as it is written.
+/// Functions and methods of the standard library whose results have no destructor of their own.
+///
+/// Any call with one of these names is taken for such a one, unless the workspace defines a function of that name
+/// which returns something else. If a dependency's `iter` returns a guard, a switch may drop that guard too soon.
+const PLAIN_RESULTS: [&str; 29] = [
+    "Some",
+    "abs",
+    "as_bytes",
+    "as_deref",
+    "as_mut",
+    "as_mut_ptr",
+    "as_ptr",
+    "as_ref",
+    "as_secs",
+    "as_slice",
+    "as_str",
+    "bytes",
+    "chars",
+    "contains",
+    "count",
+    "ends_with",
+    "enumerate",
+    "filter",
+    "first",
+    "iter",
+    "last",
+    "len",
+    "map",
+    "max",
+    "min",
+    "pow",
+    "rev",
+    "starts_with",
+    "zip",
+];
+/// The starts of the names of more such functions.
+const PLAIN_RESULT_PREFIXES: [&str; 5] = ["is_", "trim", "wrapping_", "checked_", "saturating_"];
+
+/// A type as it is written, reduced to what the operators need.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ty {
     Named {
+        /// The path as it is written, without the type arguments.
         path: String,
+        /// The last segment of the path.
         name: String,
         args: Vec<Ty>,
     },
@@ -30,7 +73,7 @@ pub enum Ty {
     Pointer {
         mutable: bool,
     },
-    /// `impl Trait`, with the name of its first trait.
+    /// An `impl Trait`, with the name of its first trait.
     Opaque(String),
     Never,
     Unknown,
@@ -73,6 +116,7 @@ impl Ty {
     }
 }
 
+/// The last segment of a path, such as `new` in `Vec::new`.
 pub fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
@@ -85,40 +129,58 @@ pub fn is_float(name: &str) -> bool {
     matches!(name, "f32" | "f64")
 }
 
+/// What is known of a struct, an enum or a type alias of the workspace.
 #[derive(Debug, Default)]
 pub struct Definition {
+    /// The names of its type parameters.
     pub parameters: Vec<String>,
+    /// The variants of an enum that have no fields and exist in every build.
     pub unit_variants: Vec<String>,
     pub alias_of: Option<Ty>,
 }
 
+/// When a type implements a trait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Implemented {
-    /// Only where its type parameters meet some bounds.
+    /// The type has the trait only if its type parameters meet some bounds.
     WithBounds,
     Always,
 }
 
-/// Types are known by their bare names. Where a name is defined twice, the file that asks decides.
+/// What is known of the workspace's types, functions and macros, each by its bare name.
+///
+/// An *owner* here is a value that may have a destructor, such as a lock's guard.
 #[derive(Debug, Default)]
 pub struct Types {
     definitions: HashMap<String, Vec<(FileId, Definition)>>,
-    /// By trait and type; `&T` is a type of its own.
+    /// The implementations of `Default` and `Copy`, by the names of the trait and the type. `&T` is a type of its own.
     impls: HashMap<(String, String), Vec<(FileId, Implemented)>>,
+    /// The names of the functions that return `!`.
     diverging_functions: HashSet<String>,
-    /// The names of the workspace's functions whose results may have a destructor.
+    /// The names of the functions that may return an owner.
     owning_functions: HashSet<String>,
-    /// The names of the macros whose arguments may make a value with a destructor.
-    pub macros_given_owners: HashSet<String>,
+    /// The names of the `macro_rules!` whose arguments may make an owner.
+    macros_given_owners: HashSet<String>,
 }
 
 impl Types {
-    pub fn learn(&mut self, file: FileId, code: &Code, syntax: &syn::File) {
-        Learner { types: self, file, code }.visit_file(syntax);
+    /// Reads all the files of a workspace. Call it inside [`crate::syntax::with_deep_stack`].
+    pub fn of(sources: &Sources) -> Self {
+        let mut types = Self::default();
+        for (_, file) in sources.iter() {
+            types.learn_results(&file.code);
+        }
+        types.learn_macro_arguments(sources);
+        for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
+            if let Ok(parsed) = parse(&file.code, file.edition) {
+                Learner { types: &mut types, file: id, code: &file.code }.visit_file(&parsed.file);
+            }
+        }
+        types
     }
 
-    /// Goes by tokens, and so also sees into macros and into packages that are not mutated.
-    pub fn learn_results(&mut self, code: &Code) {
+    /// Finds the functions of a file that may return an owner. This reads tokens, and so also sees into macros.
+    fn learn_results(&mut self, code: &Code) {
         for (at, _) in code.idents(code.whole()).filter(|&(_, word)| word == "fn") {
             let end = code.next_of(at, &["{", ";", "where"]);
             let Some(arrow) = (at..end).rfind(|&at| code.word(at) == ">" && code.word_before(at, 1) == "-") else {
@@ -138,16 +200,62 @@ impl Types {
         }
     }
 
-    pub fn may_return_owner(&self, function: &str) -> bool {
-        self.owning_functions.contains(function)
+    /// Finds the workspace's `macro_rules!` whose arguments, in some call, may make an owner.
+    /// [`Self::learn_results`] must have seen every file first.
+    fn learn_macro_arguments(&mut self, sources: &Sources) {
+        let files = || sources.iter().map(|(_, file)| &file.code);
+        let mut undecided = HashSet::new();
+        for code in files() {
+            let definitions = code.idents(code.whole()).filter(|&(_, word)| word == "macro_rules");
+            undecided.extend(definitions.map(|(at, _)| code.word(at + 2)));
+        }
+        for code in files() {
+            for open in code.indexes(code.whole()).filter(|&open| code.opens_macro(open)) {
+                let name = code.word_before(open, 2);
+                if undecided.contains(name) && (open + 1..code.skip(open)).any(|at| self.may_call_for_owner(code, at)) {
+                    undecided.remove(name);
+                    self.macros_given_owners.insert(name.to_owned());
+                }
+            }
+        }
     }
 
+    /// Whether the variables of the `macro_rules!` with this name may stand for code that makes an owner.
+    pub fn is_given_owners(&self, macro_name: &str) -> bool {
+        self.macros_given_owners.contains(macro_name)
+    }
+
+    /// Whether some call in `span` may make an owner that is then used by reference, as in `lock().len()`.
+    /// Such a temporary lives to the end of its statement.
+    pub fn may_borrow_temporary(&self, code: &Code, span: Span) -> bool {
+        let borrows_operands = code.indexes(span).any(|at| matches!(code.word(at), "*" | "&" | "=" | "<" | ">" | "!"));
+        code.indexes(span).any(|at| {
+            self.may_call_for_owner(code, at)
+                && (borrows_operands || matches!(code.word(code.skip(at)), "." | "[" | "?"))
+        })
+    }
+
+    /// Whether the token is the bracket of a call, a macro or a struct literal whose result may be an owner.
+    fn may_call_for_owner(&self, code: &Code, at: usize) -> bool {
+        let callee = code.word_before(at, 1);
+        let is_call = matches!(code.word(at), "(" | "{")
+            && (code.kind(at - 1) == Some(Kind::Ident) || matches!(callee, ">" | "!" | ")"));
+        let is_plain =
+            || PLAIN_RESULTS.contains(&callee) || PLAIN_RESULT_PREFIXES.iter().any(|prefix| callee.starts_with(prefix));
+        is_call && (!is_plain() || self.owning_functions.contains(callee))
+    }
+
+    /// The definitions that `name` may mean in the file `from`. If that file defines the name itself, only its own
+    /// count.
     pub fn definitions(&self, name: &str, from: FileId) -> Vec<&Definition> {
         let all = self.definitions.get(name).map_or(&[][..], Vec::as_slice);
         let local = all.iter().any(|&(file, _)| file == from);
         all.iter().filter(|&&(file, _)| !local || file == from).map(|(_, definition)| definition).collect()
     }
 
+    /// Whether the type that `name` means in the file `from` implements a trait.
+    ///
+    /// If several types have that name, an `impl` in another file counts only if there are enough for all of them.
     pub fn implements(&self, name: &str, trait_name: &str, from: FileId) -> Option<Implemented> {
         let impls = self.impls.get(&(trait_name.to_owned(), name.to_owned()))?;
         let defined = self.definitions.get(name.trim_start_matches('&')).map_or(0, Vec::len);
@@ -155,6 +263,7 @@ impl Types {
         relevant.map(|&(_, implemented)| implemented).min()
     }
 
+    /// Whether a type, as written in the file `from`, is known to be `Copy`.
     pub fn is_copy(&self, ty: &Ty, from: FileId) -> bool {
         match ty {
             Ty::Named { name, args, .. } => {
@@ -172,6 +281,7 @@ impl Types {
         }
     }
 
+    /// Whether a function of this name never returns.
     pub fn diverges(&self, function: &str) -> bool {
         matches!(
             function,
@@ -180,6 +290,7 @@ impl Types {
     }
 }
 
+/// Adds the definitions of one file to the [`Types`].
 struct Learner<'a> {
     types: &'a mut Types,
     file: FileId,
@@ -233,8 +344,8 @@ impl Visit<'_> for Learner<'_> {
             ty => ty.name().map(str::to_owned),
         };
         if let (Some((path, _)), Some(name)) = (&item.trait_, name) {
-            let bounded =
-                item.generics.where_clause.is_some() || item.generics.type_params().any(|it| !it.bounds.is_empty());
+            let bounded = item.generics.where_clause.is_some()
+                || item.generics.type_params().any(|parameter| !parameter.bounds.is_empty());
             self.implement(&last_name(path), name, if bounded { Implemented::WithBounds } else { Implemented::Always });
         }
         visit::visit_item_impl(self, item);
@@ -248,7 +359,9 @@ impl Visit<'_> for Learner<'_> {
 
     fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
         if let Contents::Statements(statements) = macros::code(macros::tokens(&item.mac), Position::Item) {
-            statements.iter().for_each(|statement| self.visit_stmt(statement));
+            for statement in &statements {
+                self.visit_stmt(statement);
+            }
         }
     }
 }

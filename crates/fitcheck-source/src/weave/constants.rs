@@ -1,34 +1,40 @@
-//! Makes a constant switchable by turning it into a function of the same name.
+//! Makes a constant switchable, by turning it into a function of the same name.
 //!
-//! The value and each mutated value stay constants, under hidden names, so they are still evaluated
-//! at compile time. `LIMIT` becomes `LIMIT()[0]` wherever it is used: that is a place, as a static
-//! is, and it can be written without knowing where the path before the name starts.
+//! The original value and each mutated value stay constants, under hidden names, so the compiler still evaluates them.
+//! The function only chooses among them.
+//!
+//! Each use of `LIMIT` becomes `LIMIT()[0]`, where the function returns a reference to an array of one value. That
+//! expression is a place in memory, as a static is. `*LIMIT()` would be one too, but the `*` would have to go before
+//! the whole path, whose start is not known.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 
+use super::Blame;
 use super::compile_time::{Mention, Uses};
 use super::decision::Decision;
-use super::edits::{self, Common, Edit, Layer, Text};
+use super::edits::{self, BlamedText, Edit, Layer, SharedEdits};
 use super::glue::Probe;
-use super::{Blame, Site};
+use super::sites::switch_site;
 use crate::mutate::{Catalog, Constant, ConstantItem, MutantIndex, ScopeIndex, ScopeKind, is_integer};
 use crate::syntax::{Code, Span, Splice};
 
-pub struct Constants<'a> {
+/// Makes the edits that concern constants in one file.
+pub struct ConstantWeaver<'a> {
     pub catalog: &'a Catalog,
     pub uses: &'a Uses<'a>,
     pub decision: &'a Decision<'a>,
     pub code: &'a Code,
-    /// Those of the file.
+    /// The scopes of the file.
     pub scopes: &'a [ScopeIndex],
 }
 
-fn hidden(name: &str, variant: Option<MutantIndex>) -> String {
+/// The name of the constant that holds the value under the mutant `variant`, or the original value for `None`.
+fn hidden_name(name: &str, variant: Option<MutantIndex>) -> String {
     format!("__fitcheck{}_{name}", variant.map(|mutant| mutant.0.to_string()).unwrap_or_default())
 }
 
-impl<'a> Constants<'a> {
+impl<'a> ConstantWeaver<'a> {
+    /// The file's constants that become functions.
     fn converted(&self) -> impl Iterator<Item = (ScopeIndex, &'a Constant, &'a ConstantItem)> {
         self.scopes.iter().filter_map(|&scope| match &self.catalog[scope].kind {
             ScopeKind::Constant(constant) if self.decision.variants.contains_key(&self.code.text()[constant.ident]) => {
@@ -38,7 +44,8 @@ impl<'a> Constants<'a> {
         })
     }
 
-    /// Whether the function hands out a place. One that is not `Copy` must give a fresh value instead.
+    /// Whether the constant's function returns a reference, so that its uses are places. If a constant is not `Copy`,
+    /// its function must return a fresh value instead.
     fn is_place(&self, name: Mention) -> bool {
         let item = |scope: ScopeIndex| {
             if let ScopeKind::Constant(constant) = &self.catalog[scope].kind { constant.item.as_ref() } else { None }
@@ -46,11 +53,12 @@ impl<'a> Constants<'a> {
         self.uses.meanings(name).filter_map(item).all(|item| item.is_static || item.is_copy)
     }
 
+    /// Whether a mention means a constant that becomes a function.
     fn is_converted(&self, mention: Mention) -> bool {
         self.decision.variants.contains_key(mention.name) && self.uses.meanings(mention).next().is_some()
     }
 
-    /// Rewrites imports, and uses at run time.
+    /// The edits that turn each use at run time into a call, and that make each import bring in the hidden names too.
     pub fn uses(&self) -> Vec<Edit> {
         let code = self.code;
         if self.decision.variants.is_empty() {
@@ -66,14 +74,20 @@ impl<'a> Constants<'a> {
             }
             let Some(variants) = self.decision.variants.get(name) else { continue };
             let mention = Mention::at(code, at);
+            // A field, a declaration, a module, a macro or a macro's variable may have the same name.
             let is_other_name =
                 matches!(code.word(at + 1), ":" | "!") && code.word(at + 2) != "=" || code.word_before(at, 1) == "$";
             if is_other_name || at_compile_time.contains(&at) || !self.is_converted(mention) {
                 continue;
             }
             let text = if at < import_end {
-                let hidden: Vec<String> =
-                    variants.iter().copied().map(Some).chain([None]).map(|variant| hidden(name, variant)).collect();
+                let hidden: Vec<String> = variants
+                    .iter()
+                    .copied()
+                    .map(Some)
+                    .chain([None])
+                    .map(|variant| hidden_name(name, variant))
+                    .collect();
                 format!("{{{name},{}}}", hidden.join(","))
             } else {
                 format!("{name}(){}", if self.is_place(mention) { "[0]" } else { "" })
@@ -83,54 +97,78 @@ impl<'a> Constants<'a> {
         edits
     }
 
-    /// Hides each converted constant, and puts its variants and its function after it.
-    pub fn definitions(&self, common: &Common) -> Vec<Edit> {
+    /// The edits that give each converted constant its hidden name, and add its variants and its function after it.
+    pub fn definitions(&self, shared: &SharedEdits) -> Vec<Edit> {
         let mut edits = Vec::new();
         for (scope, constant, item) in self.converted() {
             let name = &self.code.text()[constant.ident];
-            let semicolon = self.catalog[scope].span.end;
-            let mut own = self.renames(scope, None);
-            own.push(Edit::replace(constant.ident, hidden(name, None)));
-            own.push(Edit::replace(Span::new(semicolon - 1, semicolon), self.additions(scope, constant, item, common)));
-            edits.extend(own);
+            let end = self.catalog[scope].span.end;
+            let semicolon = Span::new(end - 1, end);
+            edits.extend(self.renames(scope, None));
+            edits.push(Edit::replace(constant.ident, hidden_name(name, None)));
+            edits.push(Edit::replace(semicolon, self.additions(scope, constant, item, shared)));
         }
         edits
     }
 
-    /// Has the compiler evaluate, beside a constant that must stay one, the value that `mutant` gives it.
-    /// That saves a build if the value is invalid or unchanged. It compiles only if `is_same` is right.
-    pub fn comparison(&self, mutant: MutantIndex, is_same: bool) -> Option<Edit> {
-        let (code, index) = (self.code, self.catalog[mutant].scope);
+    /// A check that compiles only if `mutant` changes the value of its constant. See [`Self::comparison`].
+    pub fn check_other_value(&self, mutant: MutantIndex) -> Option<Edit> {
+        self.comparison(mutant, "==")
+    }
+
+    /// A check that compiles only if `mutant` keeps the value of its constant. See [`Self::comparison`].
+    pub fn check_same_value(&self, mutant: MutantIndex) -> Option<Edit> {
+        self.comparison(mutant, "!=")
+    }
+
+    /// Makes the compiler evaluate the value that `mutant` gives to a constant which must stay `const`.
+    /// If that value is invalid or unchanged, the mutant needs no build of its own.
+    ///
+    /// The check fails to compile, with an index out of bounds, if `mutated FORBIDDEN original` holds for the
+    /// operator `forbidden`. Returns `None` if the mutant is not in a constant that can be compared.
+    fn comparison(&self, mutant: MutantIndex, forbidden: &str) -> Option<Edit> {
+        let code = self.code;
+        let index = self.catalog[mutant].scope;
         let scope = &self.catalog[index];
         let ScopeKind::Constant(constant @ Constant { owner: None, item: Some(item), .. }) = &scope.kind else {
             return None;
         };
-        let (name, ty) = (&code.text()[constant.ident], &code.text()[constant.ty]);
+        let name = &code.text()[constant.ident];
+        let ty = &code.text()[constant.ty];
         let is_comparable = is_integer(ty) || matches!(ty, "bool" | "char");
         if !is_comparable || self.decision.variants.contains_key(name) || self.uses.may_hang(index) {
             return None;
         }
         let cfgs: String = item.cfgs.iter().map(|&span| code.one_line(span, [])).collect();
-        let (variant, value) =
-            (hidden(name, Some(mutant)), code.one_line(constant.value, &self.catalog[mutant].splices));
-        let mut text = Text::default();
+        let variant = hidden_name(name, Some(mutant));
+        let value = code.one_line(constant.value, &self.catalog[mutant].splices);
+        let mut text = BlamedText::default();
         text.push_blamed(&format!("{cfgs}const {variant}:{ty}={value};"), Blame::Mutant(mutant));
-        let is_wrong = format!("{variant}{}{name}", if is_same { "!=" } else { "==" });
+        let is_wrong = format!("{variant}{forbidden}{name}");
         text.push_blamed(&format!("{cfgs}const _:()=[()][({is_wrong})as usize];"), Blame::Comparison(mutant));
         Some(Edit::insert(scope.span.end, Layer::Copies, text))
     }
 
-    /// Points the constants in one constant's value at their hidden selves.
+    /// The edits that make one constant's value refer to other constants by their hidden names, under the mutant
+    /// `variant`.
     fn renames(&self, scope: ScopeIndex, variant: Option<MutantIndex>) -> Vec<Edit> {
         let converted = self.uses.evaluated_in(scope).iter().filter(|&&(_, mention)| self.is_converted(mention));
         let rename = |&(at, Mention { name, .. }): &(usize, Mention)| {
             let variant = variant.filter(|mutant| self.decision.variants[name].contains(mutant));
-            Edit::replace(self.code.span(at), hidden(name, variant)).blaming(Blame::Constant(name.to_owned()))
+            Edit::replace(self.code.span(at), hidden_name(name, variant)).blaming(Blame::Constant(name.to_owned()))
         };
         converted.map(rename).collect()
     }
 
-    fn additions(&self, scope: ScopeIndex, constant: &Constant, item: &ConstantItem, common: &Common) -> Text {
+    /// The text that replaces a converted constant's `;`: one constant for each mutant that changes its value, and then
+    /// the function that chooses among them.
+    fn additions(
+        &self,
+        scope: ScopeIndex,
+        constant: &Constant,
+        item: &ConstantItem,
+        shared: &SharedEdits,
+    ) -> BlamedText {
         let code = self.code;
         let name = &code.text()[constant.ident];
         let probe = Probe::seen_from(&self.catalog[scope]);
@@ -138,11 +176,12 @@ impl<'a> Constants<'a> {
             item.cfgs.iter().chain([&item.visibility]).map(|&span| code.one_line(span, []) + " ").collect();
         let is_place = self.is_place(Mention::of(name, constant.owner.as_deref()));
         let read = |variant| {
-            let path = format!("{}{}", if constant.owner.is_some() { "Self::" } else { "" }, hidden(name, variant));
+            let path =
+                format!("{}{}", if constant.owner.is_some() { "Self::" } else { "" }, hidden_name(name, variant));
             if is_place { probe.place(&format!("&{path}")) } else { path }
         };
         let keyword = if item.is_static { "static" } else { "const" };
-        let mut text = Text::from(";");
+        let mut text = BlamedText::from(";");
         let mut choices = String::new();
         for &mutant in &self.decision.variants[name] {
             let mut changes = self.renames(scope, Some(mutant));
@@ -153,13 +192,13 @@ impl<'a> Constants<'a> {
                 });
                 changes.extend(own);
             }
-            let value = common.copy(code, constant.value, &changes);
+            let value = shared.copy(code, constant.value, &changes);
             let ty = code.one_line(constant.ty, []);
             text.push_blamed(
-                &format!("{head}{keyword} {}:{ty}={value};", hidden(name, Some(mutant))),
+                &format!("{head}{keyword} {}:{ty}={value};", hidden_name(name, Some(mutant))),
                 Blame::Mutant(mutant),
             );
-            let _ = write!(choices, "if {}!=0{{return {};}}", probe.choice(Site(mutant.0)), read(Some(mutant)));
+            choices += &format!("if {}!=0{{return {};}}", probe.choice(switch_site(mutant)), read(Some(mutant)));
         }
         let ty = self.with_static_lifetimes(constant.ty);
         let result = if is_place { format!("&'static[{ty};1]") } else { ty };
@@ -170,7 +209,8 @@ impl<'a> Constants<'a> {
         text
     }
 
-    /// A constant's type may leave out `'static`, but a function's result may not.
+    /// The constant's type, with `'static` written out. A constant's type may leave that out, but a function's result
+    /// may not.
     fn with_static_lifetimes(&self, ty: Span) -> String {
         let code = self.code;
         let lifetime = |at: usize| match (code.word(at), code.word(at + 1)) {

@@ -1,19 +1,25 @@
-//! The places in a file where a name cannot be turned into a call: those that the compiler
-//! evaluates, patterns, and types.
+//! Finds the *fixed places* of a file, where the name of a constant cannot be turned into a call.
+//!
+//! Those are patterns, types, and the code that the compiler evaluates.
 
 use crate::mutate::only_evaluates;
 use crate::syntax::{Code, Kind, Span};
 
-/// `is_ours` says whether a `const` or `static` keyword starts an item that we may rewrite.
-pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
+/// The fixed places of a file. They may overlap.
+///
+/// `is_rewritable` says whether the `const` or `static` at a token starts an item that weaving may turn into a
+/// function. The value of such an item is not a fixed place.
+pub fn fixed_places(code: &Code, is_rewritable: impl Fn(usize) -> bool) -> Vec<Span> {
     let until = |at: usize, end: usize| code.span(at).to(code.span(end));
     let braced = |start: usize| until(start, code.skip(code.next_of(start, &["{", ";"])) - 1);
     let mut places = Vec::new();
     for (at, token) in code.tokens().iter().enumerate() {
-        let (before, next) = (code.word_before(at, 1), code.word(at + 1));
+        let before = code.word_before(at, 1);
+        let next = code.word(at + 1);
         match (token.kind, code.word(at)) {
             (Kind::Ident, "const" | "static")
-                if is_ours(at) || matches!(before, "*" | "'" | "raw") || next == "ref" => {}
+                if is_rewritable(at) || matches!(before, "*" | "'" | "raw") || next == "ref" => {}
+            // A const generic parameter.
             (Kind::Ident, "const") if matches!(before, "<" | ",") => places.push(code.span(at + 1)),
             (Kind::Ident, "const") if matches!(next, "{" | "fn" | "unsafe" | "extern") => places.push(braced(at)),
             (Kind::Ident, "const" | "static") => places.push(until(at, code.statement_end(at))),
@@ -24,6 +30,7 @@ pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
                 places.push(until(comma, code.next_of(comma, &["if"])));
             }
             (Kind::Ident, _) if names_a_type(code, at) => places.push(token.span),
+            // The length in `[value; length]`.
             (Kind::Open(close), "[") => places.push(until(code.statement_end(at + 1), close)),
             (Kind::Open(_), "{") => places.extend(arm_patterns(code, at + 1)),
             _ => {}
@@ -32,7 +39,8 @@ pub fn fixed_places(code: &Code, is_ours: impl Fn(usize) -> bool) -> Vec<Span> {
     places
 }
 
-/// The arguments of the macros in `span` that may show them as text, as `assert!` does when it has no message.
+/// The arguments of each macro in `span` that may show its arguments as text. For example, `assert!` does so when it
+/// has no message.
 pub fn quoting_macros(code: &Code, span: Span) -> Vec<Span> {
     let is_call = |&open: &usize| {
         let is_named = code.kind(open.wrapping_sub(2)) == Some(Kind::Ident);
@@ -45,9 +53,10 @@ pub fn quoting_macros(code: &Code, span: Span) -> Vec<Span> {
         !only_evaluates(code.word_before(open, 2), if has_second { 2 } else { 1 })
     };
     let calls = code.indexes(span).filter(is_call).filter(may_quote);
-    calls.map(|open| code.span(open).to(code.span(code.skip(open) - 1))).collect()
+    calls.map(|open| code.group_span(open)).collect()
 }
 
+/// The `=` or `;` that ends the pattern of a `let`. The `=` of a `..=` does not end it.
 fn pattern_end(code: &Code, start: usize) -> usize {
     let end = code.next_of(start, &["=", ";"]);
     if code.word(end) == "=" && code.word_before(end, 1) == "." && end + 1 < code.tokens().len() {
@@ -56,8 +65,11 @@ fn pattern_end(code: &Code, start: usize) -> usize {
     end
 }
 
+/// The patterns of the arms in a pair of braces, without their guards. `first` is the token after the opening brace.
 fn arm_patterns(code: &Code, first: usize) -> Vec<Span> {
-    let (mut patterns, mut start, mut at) = (Vec::new(), first, first);
+    let mut patterns = Vec::new();
+    let mut start = first;
+    let mut at = first;
     while !matches!(code.kind(at), None | Some(Kind::Close)) {
         let mut next = code.skip(at);
         if code.word(at) == "=" && code.word(at + 1) == ">" {
@@ -72,9 +84,10 @@ fn arm_patterns(code: &Code, first: usize) -> Vec<Span> {
     patterns
 }
 
-/// A type, or a generic argument, may have a constant's name.
+/// Whether the name at a token declares a type or is a generic argument. Either may have the name of a constant.
 fn names_a_type(code: &Code, at: usize) -> bool {
-    let (before, next) = (code.word_before(at, 1), code.word(at + 1));
+    let before = code.word_before(at, 1);
+    let next = code.word(at + 1);
     let is_in_generics = matches!(before, "<" | ",") && matches!(next, ">" | ":") && code.word(at + 2) != "=";
     let is_capitalised = code.word(at).starts_with(char::is_uppercase);
     is_capitalised && (is_in_generics || matches!(before, "struct" | "type" | "trait"))

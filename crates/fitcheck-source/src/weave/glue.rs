@@ -1,17 +1,21 @@
-//! The Rust text that calls the probe.
+//! The pieces of Rust text with which woven code calls the probe. The probe itself is in `fitcheck-runtime`.
 
 use super::Site;
-use crate::mutate::{BlockIndex, Catalog, MutantIndex, RegionIndex, Scope, Step};
+use crate::mutate::{RegionIndex, Scope, Step};
+use crate::sources::Root;
 
+/// The name under which woven code knows the probe.
 pub const PROBE_CRATE: &str = "__fitcheck";
-/// With a region's index after it, the name that shows up in rustc's dependency file.
+/// The start of a marker's name. The rest is the index of its region. A marker reads the environment variable of that
+/// name at compile time, so the name shows up in rustc's dependency file if the region is compiled.
 pub const MARKER_PREFIX: &str = "FITCHECK_REGION_";
 
+/// How many different numbers the steps of one kind can have.
 const STEP_NUMBERS: usize = 1 << 12;
-/// Chooses the copy that has no edit. See [`super::Trigger::control`].
-pub const CONTROL_CHOICE: u32 = u32::MAX;
 
-/// The path to the probe. A leading `::` fails on edition 2015, and a bare name without the prelude.
+/// The path by which woven code names the probe.
+///
+/// The path starts at `crate`, because a leading `::` fails on edition 2015, and a bare name fails without the prelude.
 #[derive(Clone, Copy)]
 pub struct Probe(&'static str);
 
@@ -24,62 +28,46 @@ impl Probe {
         if scope.in_macro_rules { Self::INSIDE_MACROS } else { Self::OUTSIDE_MACROS }
     }
 
-    /// An expression: the choice of mutant at `site`, or 0.
+    /// An expression that gives the choice of mutant at `site`, or 0 for the original.
     pub fn choice(self, Site(site): Site) -> String {
         format!("(if unsafe{{{0}::ARMED[{site}]}}{{{0}::visit({site})}}else{{0}})", self.0)
     }
 
-    /// A statement that only records reaching `site`.
+    /// A statement that only records that `site` was reached.
     pub fn mark(self, Site(site): Site) -> String {
         format!("if unsafe{{{0}::ARMED[{site}]}}{{{0}::visit({site});}}", self.0)
     }
 
-    /// Ends a `match` on a value, which it hands on after the probe has seen it.
+    /// The braces and the one arm of a `match` on a value. The arm shows the value to the probe, and then returns it.
     pub fn watch(self, Site(site): Site) -> String {
         format!("{{__value=>{{if unsafe{{{0}::ARMED[{site}]}}{{{0}::watch({site},&__value)}}__value}}}}", self.0)
     }
 
-    /// `number` need only differ from those of most other steps.
+    /// A statement that counts one step, by which a hang is noticed. `number` need only differ from the numbers of most
+    /// other steps.
     pub fn step(self, step: Step, number: usize) -> String {
         format!("{}::step({});", self.0, number % STEP_NUMBERS * Step::KINDS + step as usize)
     }
 
+    /// A statement that does nothing at run time, but tells whether a region was compiled. See [`MARKER_PREFIX`].
     pub fn marker(self, RegionIndex(region): RegionIndex) -> String {
         format!("let _={}::compiled!(\"{MARKER_PREFIX}{region}\");", self.0)
     }
 
-    /// An item that calls the functions before `main`, if the board asks for that.
+    /// An item that calls the functions before `main`, if the command asks for that through the shared memory.
     pub fn evaluation(self, functions: &[String]) -> String {
         format!("{}::evaluate!{{{}}}", self.0, functions.join(" "))
     }
 
-    /// Turns a reference into one to an array of one.
+    /// An expression that turns a reference to a value into a reference to an array of that one value.
     pub fn place(self, reference: &str) -> String {
         format!("{}::place({reference})", self.0)
     }
 }
 
-// Sites are numbered by mutants, so that a change to one file's plan leaves other files as they were.
-// Each mutant has its own number for a switch, and a second site. Then come the state's and the blocks'.
-
-pub fn second_site(catalog: &Catalog, mutant: MutantIndex) -> Site {
-    Site(catalog.mutants.len() + mutant.0)
-}
-
-pub fn state_site(catalog: &Catalog) -> Site {
-    Site(2 * catalog.mutants.len())
-}
-
-pub fn block_site(catalog: &Catalog, block: BlockIndex) -> Site {
-    Site(state_site(catalog).0 + 1 + block.0)
-}
-
-/// Never 0, which stands for the original.
-pub fn choice_of(mutant: MutantIndex) -> u32 {
-    mutant.0 as u32 + 1
-}
-
-/// Appended to a crate's root. It is public for the sake of exported macros.
-pub fn extern_crate(may_export: bool) -> String {
-    format!("\n#[doc(hidden)] {}extern crate {PROBE_CRATE};\n", if may_export { "pub " } else { "" })
+/// The declaration of the probe, which is appended to a crate's root file.
+///
+/// It is public so that exported macros can use it from other crates. A proc-macro crate may export only its macros.
+pub fn extern_crate(root: Root) -> String {
+    format!("\n#[doc(hidden)] {}extern crate {PROBE_CRATE};\n", if root.proc_macro { "" } else { "pub " })
 }

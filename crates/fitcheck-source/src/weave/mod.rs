@@ -1,9 +1,21 @@
-//! Source text and mutants to one switchable source. No I/O.
+//! Puts all the mutants into one copy of the source, each behind a switch that is set at run time.
 //!
-//! A [`Plan`] says how each mutant gets into the program. It starts optimistic. Whatever the
-//! compiler then rejects is traced back to its cause, and the plan falls back there to something
-//! slower that is closer to the plain edit: from an expression, to a copy of the function, to a
-//! build of its own.
+//! In the woven source, `a + b` becomes something like `match choice { 0 => a + b, _ => a - b }`. One build then
+//! serves all mutants. The choice comes from the *probe*, a small crate that is linked into each woven program.
+//!
+//! A [`Plan`] says how each mutant gets into a program, and [`Plan::weave`] writes the source. The first plan is
+//! optimistic. If the compiler rejects the source, [`Plan::repair`] traces each error to its cause. There the plan
+//! falls back to something slower that is closer to the plain edit: from a switch around an expression, to a copy of
+//! the whole function, to a build of the mutant's own.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `plan`, `reasons` | Each mutant's route, and why it has that route |
+//! | `repair`, `pieces` | Falling back after a compiler error, or after a failure without one |
+//! | `weaver`, `switches`, `constants`, `test_constants` | The edits that a plan calls for |
+//! | `edits`, `glue`, `sites` | Nested edits, the text that calls the probe, and the numbers of the sites |
+//! | `compile_time`, `fixed_places`, `decision` | Which constants and `const fn`s can become ordinary functions |
+//! | `state`, `private`, `includes` | Which code uses shared state, private values, or the text of Rust files |
 
 mod compile_time;
 mod constants;
@@ -17,107 +29,122 @@ mod plan;
 mod private;
 mod reasons;
 mod repair;
+mod sites;
 mod state;
 mod switches;
 mod test_constants;
+mod weaver;
 
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use glue::{MARKER_PREFIX, PROBE_CRATE, block_site};
+pub use glue::{MARKER_PREFIX, PROBE_CRATE};
 pub use pieces::{Piece, fewest};
 pub use plan::{Plan, Route};
 pub use private::PrivateInputs;
 pub use reasons::{ConstCause, KeptConst, OwnBuildReason};
 pub use repair::{CompileError, ErrorSpan};
+pub use sites::{Site, block_site};
 
 use crate::mutate::{MutantIndex, ScopeIndex};
 use crate::sources::FileId;
 use crate::syntax::Span;
 
-/// A place in the woven program that can be armed, and whose reaching is recorded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Default)]
-pub struct Site(pub usize);
-
 /// How to switch one mutant on.
 #[derive(Clone, Copy, Debug)]
 pub struct Trigger {
+    /// The site of the mutant's switch.
     pub site: Site,
+    /// The number that makes the switch run this mutant.
     pub choice: u32,
-    /// Reached whenever the edited code is.
+    /// A site that is reached whenever the edited code is.
     pub reach: Site,
-    /// Digests the values of the switched expression.
+    /// A site that digests the values of the switched expression, if the plan watches them.
     pub watch: Option<Site>,
-    /// Its copy puts calls on another line than they were on.
+    /// The mutated copy, which is written on one line, has calls that stand on other lines in the original.
     moves_calls: bool,
 }
 
 impl Trigger {
-    /// Switches to a copy that is like the mutant's, but has no edit. It is there if lines could matter.
+    /// A trigger for a copy that is laid out like the mutant's, but has no edit.
+    ///
+    /// A test that fails with this copy depends on line numbers, and has not noticed the edit.
+    /// Returns `None` if the mutant's copy moves no call to another line.
     pub fn control(self) -> Option<Self> {
-        self.moves_calls.then_some(Self { choice: glue::CONTROL_CHOICE, ..self })
+        self.moves_calls.then_some(Self { choice: sites::CONTROL_CHOICE, ..self })
     }
 }
 
+/// Code that fitcheck adds to the user's crate, such as a function that calls a private one.
+#[derive(Clone, Debug)]
+pub struct InjectedItem {
+    pub file: FileId,
+    /// The text that the item replaces. It is empty for an insertion.
+    pub span: Span,
+    /// The code. Unless it goes at the end of the file, it must be one line, so that other lines keep their numbers.
+    pub text: String,
+}
+
+/// The woven source, and what is needed to run the programs that are built from it.
+#[derive(Default)]
+pub struct Woven {
+    /// The files that differ from the originals. Each of the user's tokens keeps its line number.
+    pub files: BTreeMap<FileId, WovenFile>,
+    /// The files in which a doctest's constants became functions. Rustdoc must read these in place of the originals.
+    /// Nothing outside their doctests is changed.
+    pub documented: BTreeMap<FileId, String>,
+    /// The trigger of each mutant that has a switch.
+    pub triggers: HashMap<MutantIndex, Trigger>,
+    /// The site that code reaches if it uses shared state, which can outlive a test.
+    pub state_site: Site,
+    /// Some code may use shared state.
+    pub has_state: bool,
+    /// Some code that may use shared state does not reach [`Self::state_site`]. So any test may leave state behind.
+    pub hides_state: bool,
+    pub site_count: usize,
+    /// Some tests' constants are evaluated at run time. A mutant that makes one panic would not have compiled.
+    pub defers_constants: bool,
+}
+
 impl Woven {
-    /// The place among the guests of the one in which an error stands.
+    /// The index of the injected item in which an error stands, among those given to [`Plan::hosting`].
     pub fn injected_item_with(&self, error: &CompileError) -> Option<usize> {
-        error.spans.iter().find_map(|at| {
-            self.files.get(&at.file)?.labels.iter().find_map(|(span, blame)| match blame {
-                Blame::InjectedItem(guest) if span.contains(at.span) => Some(*guest),
+        error.spans.iter().find_map(|place| {
+            self.labels(place.file).iter().find_map(|(span, blame)| match blame {
+                Blame::InjectedItem(index) if span.contains(place.span) => Some(*index),
                 _ => None,
             })
         })
     }
-}
 
-/// Items of our own, to be compiled among the user's.
-#[derive(Clone, Debug)]
-pub struct InjectedItem {
-    pub file: FileId,
-    /// What the text takes the place of. Before the file's end, the text must keep to one line for lines to keep their numbers.
-    pub span: Span,
-    pub text: String,
-}
-
-#[derive(Default)]
-pub struct Woven {
-    /// Only those that differ from the original. Every token is still on its own line.
-    pub files: BTreeMap<FileId, WovenFile>,
-    /// The files whose doctests are to be read in place of the originals'. Nothing else in them is changed.
-    pub documented: BTreeMap<FileId, String>,
-    pub triggers: HashMap<MutantIndex, Trigger>,
-    /// Reached by code that uses state which outlives a test.
-    pub state_site: Site,
-    /// Some code may use such state.
-    pub has_state: bool,
-    /// Some code that may use such state has no mark, so any test may leave some behind.
-    pub hides_state: bool,
-    pub site_count: usize,
-    /// Some tests' constants are evaluated at run time, where a mutant may panic that would not have compiled.
-    pub defers_constants: bool,
+    fn labels(&self, file: FileId) -> &[(Span, Blame)] {
+        self.files.get(&file).map_or(&[], |file| &file.labels)
+    }
 }
 
 pub struct WovenFile {
     pub text: String,
+    /// Stretches of the text, each with what is to blame for an error there. The stretches may nest.
     labels: Vec<(Span, Blame)>,
 }
 
-/// Why a stretch of woven text is there.
+/// Why a stretch of woven text is there, and so what is to blame if the compiler rejects it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Blame {
-    /// It is the mutated copy.
+    /// The copy of some code that holds this mutant's edit.
     Mutant(MutantIndex),
-    /// It compares the value that the mutant gives its constant with the original.
+    /// The check that compares a constant's original value with its value under this mutant.
     Comparison(MutantIndex),
-    /// It makes the constant of this name switchable.
+    /// The text that turns the constant of this name into a function, or a use of the constant into a call.
     Constant(String),
-    /// It is a test whose constants, of this number among the plan's, are evaluated at run time.
+    /// A test whose constants were turned into functions. The number is an index into `Uses::in_tests`.
     TestConstants(usize),
-    /// It holds the switch between these mutants, or checks that they would compile.
+    /// The switch between these mutants, or the check that they would compile.
     Group(Vec<MutantIndex>),
+    /// A whole scope, with all that is woven into it.
     Scope(ScopeIndex),
+    /// The injected item with this index.
     InjectedItem(usize),
 }

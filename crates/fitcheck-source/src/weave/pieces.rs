@@ -1,30 +1,35 @@
-//! Leaves pieces of the code unwoven, and finds the fewest that must be, where weaving makes a build or a test fail.
+//! Leaves pieces of the code unwoven, for when weaving makes a build or a test fail and no error says where.
+//!
+//! [`fewest`] then searches for the fewest pieces that must stay unwoven.
+
+use std::collections::HashSet;
 
 use super::plan::Weaving;
 use super::{OwnBuildReason, Plan, block_site};
 use crate::mutate::{Function, Scope, ScopeIndex, ScopeKind};
 
-/// The least that can be woven or not by itself.
+/// The smallest part of the code that can be left unwoven by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece {
     Scope(ScopeIndex),
-    /// What is woven outside all scopes: the marks and the constants in tests.
+    /// All that is woven into test code: the marks of shared state, and the constants that became functions.
     TestCode,
 }
 
 impl Plan<'_> {
-    /// All that still have something woven into them.
+    /// The pieces that still have something woven into them.
     pub fn pieces(&self) -> Vec<Piece> {
         let scopes = self.catalog.each_scope().filter(|(index, _)| self.weaving[index.0] != Weaving::Nothing);
         scopes.map(|(index, _)| Piece::Scope(index)).chain(self.weaves_tests.then_some(Piece::TestCode)).collect()
     }
 
-    /// Something failed while it was woven, which also shows that it is compiled.
+    /// Whether a scope is left wholly unwoven. That happens only after a failure, which shows that the scope is
+    /// compiled.
     pub fn is_unwoven(&self, scope: ScopeIndex) -> bool {
         self.weaving[scope.0] == Weaving::Nothing
     }
 
-    /// The mutants in those pieces then need builds of their own.
+    /// A plan that leaves these pieces unwoven too. Their mutants then need builds of their own.
     pub fn without(&self, pieces: &[Piece]) -> Self {
         let mut plan = self.clone();
         for piece in pieces {
@@ -44,27 +49,30 @@ impl Plan<'_> {
         plan
     }
 
-    /// The pieces that most likely cause a failure: those with a site that `was_reached`, and those whose
-    /// weaving acts without being run.
+    /// The pieces that most likely cause a failure. `was_reached` says whether the failing test reached a site.
+    ///
+    /// A piece is a suspect if it was reached, or if weaving can change it without its being run. The second holds for
+    /// constants, `const fn`s, macros and test code.
     pub fn suspects(&self, was_reached: impl Fn(usize) -> bool) -> Vec<Piece> {
         let blocks = self.catalog.each_block().filter(|&(index, _)| was_reached(block_site(self.catalog, index).0));
-        let reached: std::collections::HashSet<ScopeIndex> = blocks.map(|(_, block)| block.scope).collect();
-        let acts_unrun = |scope: &Scope| {
+        let reached: HashSet<ScopeIndex> = blocks.map(|(_, block)| block.scope).collect();
+        let matters_without_running = |scope: &Scope| {
             let is_plain_function = matches!(scope.kind, ScopeKind::Function(Function { const_keyword: None, .. }));
             scope.in_macro_rules || !is_plain_function
         };
         let is_suspect = |piece: &Piece| match *piece {
-            Piece::Scope(scope) => reached.contains(&scope) || acts_unrun(&self.catalog[scope]),
+            Piece::Scope(scope) => reached.contains(&scope) || matters_without_running(&self.catalog[scope]),
             Piece::TestCode => true,
         };
         self.pieces().into_iter().filter(is_suspect).collect()
     }
 }
 
-/// Finds a small set for which `suffices` holds, given that it holds for all items and not for none.
+/// Finds a small set of items for which `suffices` holds. It must hold for all the items together, and not for the
+/// empty set.
 ///
-/// It tries to do without `others`, and then without ever smaller groups. Once `most_tries` are used up, the
-/// result still suffices, but may be larger than it need be.
+/// The search first tries to do without `others`, and then without ever smaller groups. If it runs out of `most_tries`,
+/// the result still suffices, but may be larger than it need be.
 pub fn fewest<T: Clone, E>(
     suspects: Vec<T>,
     others: Vec<T>,
@@ -98,7 +106,7 @@ mod tests {
 
     use super::*;
 
-    /// The set that is found among 100 items, of which the first 10 are suspects, and the number of tries.
+    /// Searches 100 items, of which the first 10 are suspects. Returns the set that is found, and the number of tries.
     fn search(causes: &BTreeSet<u8>, most_tries: usize) -> (BTreeSet<u8>, usize) {
         let mut tries = 0;
         let suffices = |items: &[u8]| {

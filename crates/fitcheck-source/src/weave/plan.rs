@@ -1,82 +1,95 @@
-//! How each mutant gets into a program, and the woven source that follows from it.
+//! The plan says how each mutant gets into a program, and keeps the reason for each slow route.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::compile_time::Uses;
-use super::constants::Constants;
 use super::decision::{Decision, RuledOut};
-use super::edits::{Common, Edit, Layer, render};
-use super::glue::{Probe, block_site, extern_crate, state_site};
-use super::private::{PrivateInputs, Taint};
+use super::private::{PrivateInputs, PrivateNames};
 use super::state::SharedState;
-use super::switches::Switches;
 use super::test_constants::TestConstants;
-use super::{Blame, InjectedItem, OwnBuildReason, Woven, includes};
-use crate::mutate::{
-    BlockIndex, Catalog, Function, Marker, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch,
-    Unswitchable,
-};
+use super::{InjectedItem, OwnBuildReason, includes};
+use crate::mutate::{BlockIndex, Catalog, Mutant, MutantIndex, RegionIndex, ScopeIndex, Switch, Unswitchable};
 use crate::sources::{FileId, Sources};
-use crate::syntax::Span;
 
+/// How one mutant gets into a program, or why it needs none.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// It is not to be tested.
+    /// The mutant is not to be tested.
     Unused,
+    /// The mutant is in the woven build, behind this switch.
     Switched(Switch),
+    /// The mutant needs a build of its own, in which its edit is made for real.
     OwnBuild(OwnBuildReason),
-    /// The edit does not compile, with the compiler's words.
+    /// The edit does not compile. The text is the compiler's message.
     Invalid(String),
-    /// It leaves the value of its constant as it was.
+    /// The edit leaves the value of its constant as it was.
     SameValue,
 }
 
 /// How much is still woven into a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Weaving {
+    /// The scope has its markers, and may have switches, step counts and marks.
     Full,
+    /// The scope has only the markers that tell whether it is compiled.
     MarkersOnly,
     Nothing,
 }
 
+/// The route of each mutant, and all else that decides the woven source.
+///
+/// A plan only ever falls back to slower routes. So a loop that builds and repairs always ends.
 #[derive(Clone)]
 pub struct Plan<'a> {
+    // Facts about the source.
     pub(super) sources: &'a Sources,
     pub(super) catalog: &'a Catalog,
     pub(super) uses: Uses<'a>,
-    state: SharedState<'a>,
-    /// In a plan that hosts guests, the names that lead to a private value. Code that uses one is marked as state is.
-    taint: Taint<'a>,
+    /// The files whose text some code includes as data, where no switch can reach.
+    pub(super) quoted_files: HashSet<FileId>,
+    /// The names whose use is marked with the state site.
+    pub(super) state: SharedState<'a>,
+    /// The names that lead to a private value. Their use is marked with the state site too.
+    /// Only a plan from [`Self::hosting`] has any.
+    pub(super) private_names: PrivateNames<'a>,
+
+    // What the caller asks for.
+    /// What a build has shown to be private. [`Self::hosting`] reads this.
     pub private_inputs: PrivateInputs,
-    /// A plan that hosts guests is to mark private values alone, and no state.
+    /// If this is set, a plan from [`Self::hosting`] marks only the use of private values, and no other state.
     pub hosts_laws: bool,
-    pub(super) decision: Decision<'a>,
+    /// If this is set, switched expressions pass their values to the probe. The values help to explain a survivor.
+    pub watches_values: bool,
+    pub(super) injected_items: Vec<InjectedItem>,
+
+    // What repairs change.
+    /// The route of each mutant, by its index.
     pub(super) routes: Vec<Route>,
+    /// How much is woven into each scope, by its index. Change it only with [`Self::weave_less`].
     pub(super) weaving: Vec<Weaving>,
     /// Why each scope whose weaving is less than [`Weaving::Full`] came to that.
     unwoven_reasons: HashMap<ScopeIndex, OwnBuildReason>,
+    /// Whether anything is woven into test code, which is outside all scopes.
+    pub(super) weaves_tests: bool,
     /// The names of the constants and `const fn`s that the compiler has shown it needs, each with its message.
     pub(super) kept_const: HashMap<String, String>,
     /// The tests whose own constants stay `const`, as indexes into [`Uses::in_tests`].
     pub(super) tests_kept_const: HashSet<usize>,
     /// The mutants whose narrow switch the compiler rejected, each with its message.
     pub(super) widened: HashMap<MutantIndex, String>,
-    /// See [`Self::take_fallbacks`].
-    pub(super) fallbacks: Vec<String>,
-    /// Whether anything is woven outside the scopes.
-    pub(super) weaves_tests: bool,
-    /// Mutants that left their constant's value as it was in at least one of the crates that compile it.
+    /// The mutants that left their constant's value as it was, in at least one of the crates that compile it.
     pub(super) compared: HashSet<MutantIndex>,
-    /// Their text is data to some code, where no switch can reach.
-    quoted_files: HashSet<FileId>,
-    /// Expressions tell the probe their values, from which survivors are diagnosed.
-    pub watches_values: bool,
-    guests: Vec<InjectedItem>,
-    /// By their places among the guests, with the compiler's words.
+    /// The injected items that do not compile, by their index, each with the compiler's message.
     pub rejected_items: BTreeMap<usize, String>,
+    /// The sentences for [`Self::take_fallbacks`].
+    pub(super) fallbacks: Vec<String>,
+
+    /// What follows from all the above for constants and `const fn`s. [`Self::settle`] keeps it up to date.
+    pub(super) decision: Decision<'a>,
 }
 
 impl<'a> Plan<'a> {
+    /// The most optimistic plan for the `wanted` mutants.
     pub fn new(sources: &'a Sources, catalog: &'a Catalog, wanted: impl Fn(MutantIndex) -> bool) -> Self {
         let quoted_files = includes::quoted_files(sources);
         let route = |(index, mutant): (MutantIndex, &Mutant)| match mutant.switch {
@@ -94,7 +107,7 @@ impl<'a> Plan<'a> {
             catalog,
             uses: Uses::new(sources, catalog),
             state: SharedState::of(sources),
-            taint: Taint::default(),
+            private_names: PrivateNames::default(),
             private_inputs: PrivateInputs::default(),
             hosts_laws: false,
             decision: Decision::default(),
@@ -109,7 +122,7 @@ impl<'a> Plan<'a> {
             compared: HashSet::new(),
             quoted_files,
             watches_values: false,
-            guests: Vec::new(),
+            injected_items: Vec::new(),
             rejected_items: BTreeMap::new(),
         };
         for (index, scope) in catalog.each_scope() {
@@ -121,24 +134,31 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    /// A plan for a further build, with only the `kept` mutants, and with guests. Its state is all that no test should pin.
-    pub fn hosting(&self, kept: impl Fn(MutantIndex) -> bool, guests: Vec<InjectedItem>) -> Self {
+    /// A plan for a further build, which has only the `kept` mutants, and has `injected_items` added to the source.
+    ///
+    /// In that plan, the state site also marks uses of the clock, of randomness, of the environment and of private
+    /// values, so that no test that fitcheck writes asserts on them.
+    pub fn hosting(&self, kept: impl Fn(MutantIndex) -> bool, injected_items: Vec<InjectedItem>) -> Self {
         let route = |(index, route): (usize, &Route)| match route {
             Route::Switched(_) if kept(MutantIndex(index)) => route.clone(),
             _ => Route::Unused,
         };
-        let routes = self.routes.iter().enumerate().map(route).collect();
-        let state = if self.hosts_laws { SharedState::default() } else { self.state.unpinnable(self.sources) };
-        let taint = Taint::of(self.sources, &self.private_inputs);
-        let mut plan =
-            Self { routes, guests, state, taint, watches_values: false, fallbacks: Vec::new(), ..self.clone() };
+        let mut plan = Self {
+            routes: self.routes.iter().enumerate().map(route).collect(),
+            injected_items,
+            state: if self.hosts_laws { SharedState::default() } else { self.state.unrepeatable(self.sources) },
+            private_names: PrivateNames::of(self.sources, &self.private_inputs),
+            watches_values: false,
+            fallbacks: Vec::new(),
+            ..self.clone()
+        };
         plan.settle();
         plan
     }
 
-    /// Whether the trace shows if this block ran.
+    /// Whether a test's trace shows if this block ran.
     pub fn is_traced(&self, block: BlockIndex) -> bool {
-        self.runs_woven(self.catalog[block].scope)
+        self.can_hold_switches(self.catalog[block].scope)
     }
 
     pub fn route(&self, mutant: MutantIndex) -> &Route {
@@ -170,10 +190,12 @@ impl<'a> Plan<'a> {
         std::mem::take(&mut self.fallbacks)
     }
 
-    /// The regions of which the compiler will tell whether it saw them. Each holds a mutant or a block.
+    /// The regions that get a marker, from which the compiler tells whether it compiled them. Only a region that holds
+    /// a mutant or a block gets one.
     pub fn marked_regions(&self) -> impl Iterator<Item = RegionIndex> {
         let blocks = self.catalog.blocks.iter().map(|block| block.region);
-        let used: HashSet<RegionIndex> = self.catalog.mutants.iter().map(|it| it.region).chain(blocks).collect();
+        let used: HashSet<RegionIndex> =
+            self.catalog.mutants.iter().map(|mutant| mutant.region).chain(blocks).collect();
         let marked = self.catalog.each_region().filter(|(_, region)| self.weaving[region.scope.0] != Weaving::Nothing);
         marked.map(|(index, _)| index).filter(move |index| used.contains(index))
     }
@@ -209,6 +231,7 @@ impl<'a> Plan<'a> {
         self.unwoven_reasons.get(&scope).cloned().or_else(stays_const)
     }
 
+    /// The mutants that are switched on at run time, each with its switch.
     pub(super) fn switched(&self) -> impl Iterator<Item = (MutantIndex, Switch)> {
         self.routes.iter().enumerate().filter_map(|(index, route)| match route {
             Route::Switched(switch) => Some((MutantIndex(index), *switch)),
@@ -216,164 +239,13 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// The tests whose constants are evaluated at run time, each with its index in [`Uses::in_tests`].
     pub(super) fn deferred(&self) -> impl Iterator<Item = (usize, &TestConstants)> {
         self.decision.deferred.iter().map(|&index| (index, &self.uses.in_tests[index].0))
     }
 
-    fn runs_woven(&self, scope: ScopeIndex) -> bool {
+    /// Whether the code of a scope may call the probe. It may not if the scope is unwoven, or stays `const`.
+    pub(super) fn can_hold_switches(&self, scope: ScopeIndex) -> bool {
         self.weaving[scope.0] == Weaving::Full && !self.decision.stays_const.contains_key(&scope)
-    }
-
-    pub fn weave(&self) -> Woven {
-        let mut scopes: HashMap<FileId, Vec<ScopeIndex>> = HashMap::new();
-        self.catalog.each_scope().for_each(|(index, scope)| scopes.entry(scope.file).or_default().push(index));
-        let mut switched: HashMap<ScopeIndex, Vec<(MutantIndex, Switch)>> = HashMap::new();
-        self.switched().for_each(|(mutant, switch)| {
-            switched.entry(self.catalog[mutant].scope).or_default().push((mutant, switch))
-        });
-        let mut markers = self.markers();
-        let needs_probe = !self.pieces().is_empty() || !self.guests.is_empty();
-
-        let state_site = state_site(self.catalog);
-        let site_count = block_site(self.catalog, BlockIndex(self.catalog.blocks.len())).0;
-        let defers_constants = self.deferred().any(|(_, test)| !test.is_doctest);
-        let mut woven = Woven {
-            files: BTreeMap::new(),
-            documented: BTreeMap::new(),
-            triggers: HashMap::new(),
-            state_site,
-            has_state: self.sources.iter().any(|(_, file)| self.state.is_touched_in(&file.code, file.code.whole())),
-            hides_state: self.hides_state(),
-            site_count,
-            defers_constants,
-        };
-        for (id, file) in self.sources.iter() {
-            let scopes = scopes.remove(&id).unwrap_or_default();
-            let common = self.common_edits(id, &scopes);
-            let mut edits = markers.remove(&id).unwrap_or_default();
-            for &index in &scopes {
-                let scope = &self.catalog[index];
-                edits.push(Edit::wrap(scope.span, Layer::Scope, "", "").blaming(Blame::Scope(index)));
-                let mut switches = Switches {
-                    catalog: self.catalog,
-                    code: &file.code,
-                    common: &common,
-                    scope,
-                    watches_values: self.watches_values,
-                    edits: &mut edits,
-                    triggers: &mut woven.triggers,
-                };
-                switches.weave(&switched.remove(&index).unwrap_or_default());
-            }
-            edits.extend(common.into_edits());
-            let (doctests, tests): (Vec<_>, Vec<_>) =
-                self.deferred().filter(|(_, test)| test.file == id).partition(|(_, test)| test.is_doctest);
-            if !doctests.is_empty() {
-                let edits: Vec<Edit> = doctests.iter().flat_map(|(_, test)| test.edits()).collect();
-                woven.documented.insert(id, render(file.code.text(), &edits).text);
-            }
-            for (index, test) in tests {
-                edits.retain(|edit| !test.replaces(edit.span));
-                edits.push(Edit::wrap(test.span, Layer::Scope, "", "").blaming(Blame::TestConstants(index)));
-                edits.extend(test.edits());
-            }
-            if !file.runs_at_build_time && self.weaves_tests {
-                let is_woven =
-                    |at: usize| scopes.iter().any(|&scope| self.catalog[scope].span.contains(Span::empty(at)));
-                let starts = self.state.bodies_that_touch(&file.code).into_iter().filter(|&at| !is_woven(at));
-                edits.extend(starts.map(|at| Edit::insert(at, Layer::Step, Probe::OUTSIDE_MACROS.mark(state_site))));
-            }
-            if let Some(root) = file.root.filter(|_| needs_probe && !includes::includes_root(self.sources, file)) {
-                edits.push(Edit::insert(file.code.text().len(), Layer::Token, extern_crate(!root.proc_macro)));
-            }
-            if !edits.is_empty() {
-                woven.files.insert(id, render(file.code.text(), &edits));
-            }
-        }
-        woven
-    }
-
-    fn hides_state(&self) -> bool {
-        let is_hidden = |(index, scope): (ScopeIndex, &Scope)| {
-            let file = &self.sources[scope.file];
-            self.weaving[index.0] != Weaving::Full
-                && !file.runs_at_build_time
-                && self.state.is_touched_in(&file.code, scope.span)
-        };
-        !self.weaves_tests || self.catalog.each_scope().any(is_hidden)
-    }
-
-    fn common_edits(&self, file: FileId, scopes: &[ScopeIndex]) -> Common {
-        let constants = Constants {
-            catalog: self.catalog,
-            uses: &self.uses,
-            decision: &self.decision,
-            code: &self.sources[file].code,
-            scopes,
-        };
-        let mut edits = constants.uses();
-        for scope in scopes.iter().filter(|&&scope| self.runs_woven(scope)).map(|&scope| &self.catalog[scope]) {
-            match scope.kind {
-                ScopeKind::Constant(_) => continue,
-                ScopeKind::Function(Function { const_keyword: Some(keyword), .. }) => {
-                    edits.push(Edit::replace(keyword, ""))
-                }
-                _ => {}
-            }
-            let probe = Probe::seen_from(scope);
-            let code = &self.sources[file].code;
-            let is_marked = self.state.is_touched_in(code, scope.span) || self.taint.is_used_in(code, scope.span);
-            let mark = if is_marked { probe.mark(state_site(self.catalog)) } else { String::new() };
-            // The number does not change with edits elsewhere.
-            let first =
-                scope.name.bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) >> 1;
-            for (number, &(at, step)) in (first..).zip(&scope.steps) {
-                edits.push(Edit::lead(at, Layer::Step, &(probe.step(step, number) + &mark)));
-            }
-        }
-        // The mutants are in the order of their files.
-        let [first, end] = [file.0, file.0 + 1].map(|id| self.catalog.mutants.partition_point(|it| it.file.0 < id));
-        for (index, mutant) in (first..end).map(MutantIndex).map(|index| (index, &self.catalog[index])) {
-            let is_same = *self.route(index) == Route::SameValue;
-            let is_open = matches!(self.route(index), Route::OwnBuild(_)) && !self.compared.contains(&index);
-            if is_same || is_open && self.weaving[mutant.scope.0] == Weaving::Full && !self.quoted_files.contains(&file)
-            {
-                edits.extend(constants.comparison(index, is_same));
-            }
-        }
-        edits.extend(includes::of_originals(self.sources, file));
-        let common = Common::new(edits);
-        let definitions = constants.definitions(&common);
-        Common::new([common.into_edits(), definitions].concat())
-    }
-
-    /// Markers for the regions that hold mutants or blocks, and the blocks' probes. Guests go in with them.
-    fn markers(&self) -> HashMap<FileId, Vec<Edit>> {
-        let mut markers: HashMap<FileId, Vec<Edit>> = HashMap::new();
-        for index in self.marked_regions() {
-            let (region, scope) = (&self.catalog[index], &self.catalog[self.catalog[index].scope]);
-            let cfgs = region.cfgs.concat();
-            markers.entry(scope.file).or_default().push(match region.marker {
-                Marker::Statement(lead) => {
-                    Edit::lead(lead, Layer::Marker, &(cfgs + &Probe::seen_from(scope).marker(index)))
-                }
-                Marker::Item(at) => {
-                    let text = format!("{cfgs}const _:()={{{}}};", Probe::OUTSIDE_MACROS.marker(index));
-                    Edit::insert(at, Layer::Marker, text).blaming(Blame::Scope(region.scope))
-                }
-            });
-        }
-        for (index, block) in self.catalog.each_block().filter(|&(index, _)| self.is_traced(index)) {
-            let scope = &self.catalog[block.scope];
-            let mark = Probe::seen_from(scope).mark(block_site(self.catalog, index));
-            markers.entry(scope.file).or_default().push(Edit::lead(block.lead, Layer::Lead, &mark));
-        }
-        for (index, guest) in self.guests.iter().enumerate().filter(|(it, _)| !self.rejected_items.contains_key(it)) {
-            // The file may end in a comment.
-            let gap = if guest.span.start == self.sources[guest.file].code.text().len() { "\n" } else { "" };
-            let edit = Edit::replace(guest.span, format!("{gap}{}", guest.text));
-            markers.entry(guest.file).or_default().push(edit.blaming(Blame::InjectedItem(index)));
-        }
-        markers
     }
 }

@@ -1,31 +1,34 @@
-//! Finds the code that can yield a private value: one that was compiled in from the environment, from a build script,
-//! or from a file that git ignores. No test that fitcheck writes may pin what such code returns, in any form.
+//! Finds the code that can yield a *private value*, which may be a secret.
 //!
-//! This goes by names. Naming too much costs only witnesses.
+//! A value is private if it was compiled in from the environment, from a build script, or from a file that git ignores.
+//! No test that fitcheck writes may assert on what such code returns, in any form.
+//!
+//! Uses are found by name. Finding too many costs only some witnesses.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::sources::Sources;
 use crate::syntax::{Code, Kind, Span};
 
-/// What the build has shown to be private.
+/// The inputs of a build that are private.
 #[derive(Clone, Default)]
 pub struct PrivateInputs {
-    /// Of the files that it read, without their folders.
+    /// The names of the private files that the build read, without their folders.
     pub file_names: BTreeSet<String>,
-    /// Of the items that private Rust files define.
+    /// The names of the items that private Rust files define.
     pub item_names: BTreeSet<String>,
 }
 
 /// An item that may hold or return a value.
-struct Item<'a> {
+struct NamedItem<'a> {
     name: &'a str,
     span: Span,
     is_function: bool,
 }
 
 impl PrivateInputs {
-    /// Takes in the constants, statics and macros of a private Rust file, and its functions that could return a value of their own.
+    /// Adds the items of a private Rust file: its constants, statics and macros, and each function that holds a literal
+    /// or names a constant.
     pub fn add_items(&mut self, code: &Code) {
         let has_value = |span: Span| {
             let is_constant = |word: &str| {
@@ -38,55 +41,61 @@ impl PrivateInputs {
     }
 }
 
+/// The names of the items that lead to a private value.
 #[derive(Clone, Default)]
-pub struct Taint<'a> {
-    /// Without it, nothing is tainted.
+pub struct PrivateNames<'a> {
+    /// If this is `None`, nothing counts as private, not even `env!`.
     inputs: Option<PrivateInputs>,
     names: HashSet<&'a str>,
 }
 
-impl<'a> Taint<'a> {
+impl<'a> PrivateNames<'a> {
+    /// Follows the private inputs through all the items that use them, directly or not.
     pub fn of(sources: &'a Sources, inputs: &PrivateInputs) -> Self {
-        let mut rest: Vec<(&Code, Item)> =
+        let mut rest: Vec<(&Code, NamedItem)> =
             sources.iter().flat_map(|(_, file)| items(&file.code).map(|item| (&file.code, item))).collect();
-        // A function in the crate that is searched is marked where it runs. One in another crate is known only by its name.
+        // A function of the searched crate is marked where it runs, but one of another crate is known only by its name.
+        // That name is followed only if it is rare, and is defined only once.
         let mut definitions: HashMap<&str, usize> = HashMap::new();
-        rest.iter().for_each(|(_, item)| *definitions.entry(item.name).or_default() += 1);
+        for (_, item) in &rest {
+            *definitions.entry(item.name).or_default() += 1;
+        }
         rest.retain(|(_, item)| !item.is_function || definitions[item.name] == 1 && !is_common(item.name));
-        let mut taint = Self { inputs: Some(inputs.clone()), names: HashSet::new() };
+        let mut private = Self { inputs: Some(inputs.clone()), names: HashSet::new() };
         loop {
-            let tainted: Vec<_> = rest.extract_if(.., |(code, item)| taint.is_used_in(code, item.span)).collect();
-            if tainted.is_empty() {
-                return taint;
+            let users: Vec<_> = rest.extract_if(.., |(code, item)| private.are_used_in(code, item.span)).collect();
+            if users.is_empty() {
+                return private;
             }
-            taint.names.extend(tainted.into_iter().map(|(_, item)| item.name));
+            private.names.extend(users.into_iter().map(|(_, item)| item.name));
         }
     }
 
-    pub fn is_used_in(&self, code: &Code, span: Span) -> bool {
+    /// Whether the code in `span` may yield a private value.
+    pub fn are_used_in(&self, code: &Code, span: Span) -> bool {
         let Some(inputs) = &self.inputs else { return false };
-        let is_tainted = |name: &str| self.names.contains(name) || inputs.item_names.contains(name);
+        let is_private = |name: &str| self.names.contains(name) || inputs.item_names.contains(name);
         let is_source = |at: usize| match (code.kind(at), code.word(at)) {
-            // Cargo's own variables only repeat the manifest.
+            // The `CARGO_PKG_` variables only repeat the manifest, so they are not private.
             (_, "env" | "option_env") => code.word(at + 1) == "!" && !code.word(at + 3).starts_with("\"CARGO_PKG_"),
             (Some(Kind::Literal), text) => text
                 .trim_end_matches(['"', '#'])
                 .rsplit(['/', '"'])
                 .next()
-                .is_some_and(|it| inputs.file_names.contains(it)),
-            (_, name) => is_tainted(name),
+                .is_some_and(|file_name| inputs.file_names.contains(file_name)),
+            (_, name) => is_private(name),
         };
-        code.indexes(span).any(is_source) || code.captured_names(span).any(is_tainted)
+        code.indexes(span).any(is_source) || code.captured_names(span).any(is_private)
     }
 }
 
-/// Far too much is called so for the name to say anything.
+/// Whether so many functions have this name that the name says nothing about which one is called.
 fn is_common(function: &str) -> bool {
     matches!(function, "new" | "default" | "from" | "fmt" | "clone" | "get" | "len" | "next" | "as_str" | "main")
 }
 
-/// Also imports under another name.
-fn items(code: &Code) -> impl Iterator<Item = Item<'_>> {
+/// The constants, statics, functions and macros of a file, and its imports under another name.
+fn items(code: &Code) -> impl Iterator<Item = NamedItem<'_>> {
     code.idents(code.whole()).filter_map(|(at, keyword)| {
         let name = at + 1 + usize::from(matches!(code.word(at + 1), "!" | "mut" | "ref"));
         let (start, end) = match keyword {
@@ -102,7 +111,7 @@ fn items(code: &Code) -> impl Iterator<Item = Item<'_>> {
             }
             _ => return None,
         };
-        Some(Item {
+        Some(NamedItem {
             name: code.word(name),
             span: code.span(start).to(code.span(end.max(start))),
             is_function: keyword == "fn",
@@ -129,6 +138,9 @@ mod tests {
         let mut inputs = PrivateInputs { file_names: [".api_key".to_owned()].into(), ..PrivateInputs::default() };
         inputs.add_items(&Code::new("pub const SALT: u32 = 7; fn plain(a: u8) -> u8 { a }".to_owned()).unwrap());
         let sources = Sources::of_text(text);
-        assert_eq!(Taint::of(&sources, &inputs).names, ["TOKEN", "KEY", "OTHER", "salt", "header", "length"].into());
+        assert_eq!(
+            PrivateNames::of(&sources, &inputs).names,
+            ["TOKEN", "KEY", "OTHER", "salt", "header", "length"].into()
+        );
     }
 }

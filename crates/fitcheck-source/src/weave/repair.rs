@@ -55,7 +55,7 @@ struct Remedies<'e> {
     /// The tests whose own constants must stay `const`, as indexes into [`super::compile_time::Uses::in_tests`].
     keep_tests_const: Causes<'e, usize>,
     invalid: Causes<'e, MutantIndex>,
-    /// The mutants whose comparison with the original constant failed. See [`super::constants::Constants::comparison`].
+    /// The mutants whose comparison with the original constant failed. See [`super::constants::ConstantWeaver::comparison`].
     failed_comparisons: Causes<'e, MutantIndex>,
     widen: Causes<'e, MutantIndex>,
     /// The scopes with an error that is at none of their switches.
@@ -280,10 +280,6 @@ impl Plan<'_> {
 }
 
 impl Woven {
-    fn labels(&self, file: FileId) -> &[(Span, Blame)] {
-        self.files.get(&file).map_or(&[], |file| &file.labels)
-    }
-
     /// What is to blame for an error, and the place of the error that shows it.
     ///
     /// Each place blames the smallest labelled stretch around it. Among the places, the most specific kind of blame

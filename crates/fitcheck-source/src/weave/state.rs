@@ -1,13 +1,14 @@
-//! Finds the code through which one test can affect another in the same process.
+//! Finds the code that uses *shared state*, through which one test can affect another in the same process.
 //!
-//! This goes by names. Naming too much costs only time.
+//! Shared state is a static that can change, or a setting of the whole process. Its uses are found by name. Finding too
+//! many costs only time. State inside a dependency is not seen, except for the calls in [`PROCESS_WIDE`].
 
 use std::collections::HashSet;
 
 use crate::sources::Sources;
 use crate::syntax::{Code, Kind, Span};
 
-/// These change what all of a process shares, in the standard library or in a common crate.
+/// Functions of the standard library and of common crates that change a setting of the whole process.
 const PROCESS_WIDE: [&str; 12] = [
     "set_var",
     "remove_var",
@@ -22,7 +23,7 @@ const PROCESS_WIDE: [&str; 12] = [
     "set_override",
     "install_default",
 ];
-/// These differ from one run, thread or machine to the next.
+/// Names that give values which differ from one run, thread or machine to the next.
 const VOLATILE: [&str; 17] = [
     "env",
     "option_env",
@@ -42,34 +43,35 @@ const VOLATILE: [&str; 17] = [
     "from_entropy",
     "available_parallelism",
 ];
-/// Parts of the names of types that change behind a shared reference.
+/// Parts of the names of types that can change behind a shared reference.
 const CHANGEABLE: [&str; 7] = ["Mutex", "RwLock", "Atomic", "Once", "UnsafeCell", "DashMap", "ArcSwap"];
-/// These hide no such type.
+/// Types that are known to hide no changeable type, other than in their type arguments.
 const TRANSPARENT: [&str; 12] = [
     "Lazy", "LazyLock", "Regex", "String", "Vec", "HashMap", "HashSet", "BTreeMap", "BTreeSet", "Option", "Cell",
     "RefCell",
 ];
 
+/// The names whose use counts as a use of shared state.
 #[derive(Clone, Default)]
 pub struct SharedState<'a>(HashSet<&'a str>);
 
 impl<'a> SharedState<'a> {
+    /// The statics of the workspace that may change, and the names in [`PROCESS_WIDE`].
     pub fn of(sources: &'a Sources) -> Self {
         let files = || sources.iter().map(|(_, file)| &file.code);
         let is_changeable = |name: &str| CHANGEABLE.iter().any(|part| name.contains(part));
+        // If the workspace names a changeable type anywhere, then any type that we do not know may hold one.
         let may_hide = files().any(|code| code.idents(code.whole()).any(|(_, name)| is_changeable(name)));
+        let is_opaque = |word: &str| word.starts_with(char::is_uppercase) && !TRANSPARENT.contains(&word);
         let mut names = HashSet::from(PROCESS_WIDE);
         for code in files() {
-            for (at, _) in
-                code.idents(code.whole()).filter(|&(at, word)| word == "static" && code.word_before(at, 1) != "'")
-            {
+            let is_keyword = |&(at, word): &(usize, &str)| word == "static" && code.word_before(at, 1) != "'";
+            for (at, _) in code.idents(code.whole()).filter(is_keyword) {
                 let name = if matches!(code.word(at + 1), "mut" | "ref") { at + 2 } else { at + 1 };
                 let is_table = matches!(code.word(name + 2), "&" | "[");
-                let is_opaque = |word: &str| word.starts_with(char::is_uppercase) && !TRANSPARENT.contains(&word);
                 let mut ty = (name + 2..code.statement_end(at)).map(|at| code.word(at)).take_while(|&word| word != "=");
-                if code.word(at + 1) == "mut"
-                    || ty.any(|word| is_changeable(word) || may_hide && !is_table && is_opaque(word))
-                {
+                let may_change = |word: &str| is_changeable(word) || may_hide && !is_table && is_opaque(word);
+                if code.word(at + 1) == "mut" || ty.any(may_change) {
                     names.insert(code.word(name));
                 }
             }
@@ -77,27 +79,30 @@ impl<'a> SharedState<'a> {
         Self(names)
     }
 
-    /// What no test should pin: state, but for caches that are filled once, and also the clock, randomness and the environment.
-    pub fn unpinnable(&self, sources: &'a Sources) -> Self {
+    /// The names whose values a test must not assert on, because another run may give other values.
+    ///
+    /// Those are the shared state, except for caches that are filled once; the clock, randomness and the environment;
+    /// and the constants and statics that are computed from any of these.
+    pub fn unrepeatable(&self, sources: &'a Sources) -> Self {
         let files = || sources.iter().map(|(_, file)| &file.code);
         let mut names: HashSet<&str> = HashSet::from(VOLATILE);
         for code in files() {
-            let is_change = |at: usize| code.word(at + 1) != ":" && code.word(at + 2) != "get_or_init";
-            names.extend(
-                code.idents(code.whole())
-                    .filter(|&(at, name)| self.0.contains(name) && is_change(at))
-                    .map(|(_, name)| name),
-            );
+            for (at, name) in code.idents(code.whole()) {
+                let is_declaration = code.word(at + 1) == ":";
+                if self.0.contains(name) && !is_declaration && code.word(at + 2) != "get_or_init" {
+                    names.insert(name);
+                }
+            }
         }
         loop {
             let known = names.len();
             for code in files() {
-                let constants = code
-                    .idents(code.whole())
-                    .filter(|&(at, word)| matches!(word, "const" | "static") && code.word(at + 2) == ":");
-                let tainted = constants
-                    .filter(|&(at, _)| (at + 2..code.statement_end(at)).any(|at| names.contains(code.word(at))));
-                names.extend(tainted.map(|(at, _)| code.word(at + 1)).collect::<Vec<_>>());
+                for (at, word) in code.idents(code.whole()) {
+                    let is_constant = matches!(word, "const" | "static") && code.word(at + 2) == ":";
+                    if is_constant && (at + 2..code.statement_end(at)).any(|at| names.contains(code.word(at))) {
+                        names.insert(code.word(at + 1));
+                    }
+                }
             }
             if names.len() == known {
                 return Self(names);
@@ -105,18 +110,17 @@ impl<'a> SharedState<'a> {
         }
     }
 
-    /// Where the bodies start of the functions that touch state. It goes by tokens, and so also sees test code.
+    /// The offsets at which the bodies start of the functions that use shared state. This reads tokens, and so also
+    /// sees test code. It passes over `const fn`s and macros, where no mark can stand.
     pub fn bodies_that_touch(&self, code: &Code) -> Vec<usize> {
-        let (mut starts, mut at) = (Vec::new(), 0);
+        let mut starts = Vec::new();
+        let mut at = 0;
         while at < code.tokens().len() {
             let is_const = (1..=4).any(|distance| code.word_before(at, distance) == "const");
             if code.word(at) == "fn" && code.kind(at + 1) == Some(Kind::Ident) && !is_const {
                 let open = code.next_of(at, &["{", ";"]);
-                let body = code.span(open).to(code.span(code.skip(open) - 1));
-                if code.word(open) == "{"
-                    && (code.word(open + 1), code.word(open + 2)) != ("#", "!")
-                    && self.is_touched_in(code, body)
-                {
+                let has_inner_attribute = code.word(open + 1) == "#" && code.word(open + 2) == "!";
+                if code.word(open) == "{" && !has_inner_attribute && self.is_touched_in(code, code.group_span(open)) {
                     starts.push(code.span(open).end);
                 }
             }
@@ -125,8 +129,9 @@ impl<'a> SharedState<'a> {
         starts
     }
 
+    /// Whether the code in `span` uses one of the names, directly or in a format string.
     pub fn is_touched_in(&self, code: &Code, span: Span) -> bool {
-        // As plain names, these are often variables.
+        // These words are often just variables, so they count only in forms such as `env::var` or `now()`.
         let is_meant = |at: usize, name: &str| match name {
             "env" => code.word(at + 1) == "!" || code.word(at + 2) == ":" && code.word(at + 1) == ":",
             "process" => code.word(at + 3) == "id",

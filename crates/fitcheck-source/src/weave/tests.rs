@@ -1,8 +1,8 @@
-//! Text in, woven text out. Whether that text behaves is tested with a compiler, in `tests/`.
+//! Tests that go from text to woven text. The tests of `cargo-fitcheck` check with a compiler how that text behaves.
 
 use super::*;
 use crate::mutate::{self, Mutant, Operator};
-use crate::sources::Sources;
+use crate::sources::{Root, Sources};
 
 /// Code with a mutant in every kind of place. The file is a link to a fixture of `cargo-fitcheck`, which compiles it.
 const PLACES: &str = include_str!("../../tests/places.rs.txt");
@@ -36,7 +36,10 @@ fn only_what_the_compiler_evaluates_needs_its_own_build() {
     assert!(needs_own_build("const fn g() -> T { 3 } enum E { A = g() }"));
 }
 
-/// The woven text, with the probe's calls made short, and then the mutants that are not simply switched.
+/// The woven text, and then a line for each mutant that is not simply switched.
+///
+/// The calls of the probe are shortened: `«1»` is the choice at site 1, `‹1›` records reaching site 1, `§1` is the
+/// marker of region 1, and `¶` counts a step.
 fn listing(plan: &Plan) -> Vec<String> {
     let woven = plan.weave();
     let mut text = woven
@@ -52,20 +55,19 @@ fn listing(plan: &Plan) -> Vec<String> {
                 .replace(&probe.mark(site), &format!("‹{}›", site.0));
             text = text.replace(&probe.watch(site), &format!("«watch {}»", site.0));
         }
-        text = plan
-            .catalog
-            .each_region()
-            .fold(text, |text, (region, _)| text.replace(&probe.marker(region), &format!("§{}", region.0)));
+        for (region, _) in plan.catalog.each_region() {
+            text = text.replace(&probe.marker(region), &format!("§{}", region.0));
+        }
     }
     let step = regex::Regex::new(r"\$?crate::__fitcheck::step\(\d+\);").unwrap();
-    let text = step.replace_all(&text, "¶").replace(&glue::CONTROL_CHOICE.to_string(), "CONTROL");
+    let text = step.replace_all(&text, "¶").replace(&sites::CONTROL_CHOICE.to_string(), "CONTROL");
     let route = |(index, mutant): (MutantIndex, &Mutant)| match (plan.route(index), woven.triggers.get(&index)) {
         (_, Some(Trigger { site, choice, reach, watch, .. })) => (site != reach || watch.is_some())
             .then(|| format!("{}: choice {choice} at {site:?}, reach {reach:?}, watch {watch:?}", mutant.description)),
         (Route::OwnBuild(reason), None) => Some(format!("{}: own build, because {reason}", mutant.description)),
         (route, None) => Some(format!("{}: {route:?}", mutant.description)),
     };
-    let text = text.replace(&glue::extern_crate(true), "\n");
+    let text = text.replace(&glue::extern_crate(Root { proc_macro: false }), "\n");
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with("// ")).map(str::to_owned);
     lines
         .chain(plan.catalog.each_mutant().filter_map(route))
@@ -73,7 +75,10 @@ fn listing(plan: &Plan) -> Vec<String> {
         .collect()
 }
 
-/// A line `// error CODE: MESSAGE @ TEXT` reports an error at the last such text in the woven source. Others name a step.
+/// Weaves a case after the steps that its comments name. Lists each fallback, and then the result.
+///
+/// The comment `// error CODE: MESSAGE @ TEXT` reports an error at the last occurrence of that text in the woven
+/// source. The other steps are the comments that are matched below.
 fn woven_after_repairs(text: &str) -> Vec<String> {
     let sources = Sources::of_text(text);
     let catalog = mutate::find(&sources).unwrap();
@@ -100,8 +105,8 @@ fn woven_after_repairs(text: &str) -> Vec<String> {
             (_, Some(errors)) => {
                 let woven = plan.weave();
                 let error = |error: &str| {
-                    let (code, (message, needle)) =
-                        error.split_once(": ").and_then(|(code, rest)| Some((code, rest.split_once(" @ ")?))).unwrap();
+                    let (code, rest) = error.split_once(": ").unwrap();
+                    let (message, needle) = rest.split_once(" @ ").unwrap();
                     let start = woven.files[&FileId(0)].text.rfind(needle).unwrap();
                     let spans = vec![ErrorSpan {
                         file: FileId(0),
@@ -133,13 +138,13 @@ fn each_error_is_traced_to_its_cause() {
 }
 
 #[test]
-fn a_further_build_holds_only_the_kept_mutants_and_the_guests_that_compile() {
+fn a_further_build_holds_only_the_kept_mutants_and_the_injected_items_that_compile() {
     let text = "fn f() -> T { (7, 9, Instant::now()) } // end";
     let sources = Sources::of_text(text);
     let catalog = mutate::find(&sources).unwrap();
-    let guest = |at: usize, text: &str| InjectedItem { file: FileId(0), span: Span::empty(at), text: text.to_owned() };
-    let guests = vec![guest(0, "struct First;"), guest(text.len(), "struct Last;")];
-    let mut plan = Plan::new(&sources, &catalog, |_| true).hosting(|mutant| mutant.0 == 1, guests);
+    let item = |at: usize, text: &str| InjectedItem { file: FileId(0), span: Span::empty(at), text: text.to_owned() };
+    let items = vec![item(0, "struct First;"), item(text.len(), "struct Last;")];
+    let mut plan = Plan::new(&sources, &catalog, |_| true).hosting(|mutant| mutant.0 == 1, items);
     let body = "fn f() -> T {§0¶‹4›‹5› (7, (match «1»{0=>(9),_=>(10)}), Instant::now()) } // end";
     assert_eq!(listing(&plan), [&format!("struct First;{body}"), "struct Last;", "`7` replaced by `8`: Unused"]);
 

@@ -1,12 +1,12 @@
-//! Arithmetic, bit, shift and compound-assignment operators.
+//! The `math` family: arithmetic, bitwise operators, shifts and compound assignments.
 
 use syn::{BinOp, Expr, Lit, UnOp};
 
-use super::{Candidate, Effect, Place, drop_prefix, swap};
+use super::{Candidate, Effect, Subject, drop_prefix, swap};
 use crate::mutate::{Operator, macros};
 
-pub fn propose(place: &Place) -> Vec<Candidate> {
-    match place.expr {
+pub fn propose(subject: &Subject) -> Vec<Candidate> {
+    match subject.expr {
         Expr::Binary(binary) if !is_text(&binary.left) && !is_text(&binary.right) => {
             let (operator, new) = match binary.op {
                 BinOp::Add(_) => (Operator::Arithmetic, "-"),
@@ -28,14 +28,16 @@ pub fn propose(place: &Place) -> Vec<Candidate> {
                 _ => return Vec::new(),
             };
             let effect = if operator == Operator::Bitwise { Effect::Regroups } else { Effect::Local };
-            vec![swap(operator, place.code, binary, new).with(effect)]
+            vec![swap(operator, subject.code, binary, new).with(effect)]
         }
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => vec![drop_prefix(Operator::DropMinus, place, unary)],
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
+            vec![drop_prefix(Operator::DropMinus, subject, unary)]
+        }
         _ => Vec::new(),
     }
 }
 
-/// Strings can be added, but not subtracted.
+/// Whether an operand looks like a string. Strings can be added but not subtracted, so their `+` is left alone.
 fn is_text(operand: &Expr) -> bool {
     match operand {
         Expr::Lit(literal) => matches!(literal.lit, Lit::Str(_)),

@@ -1,12 +1,13 @@
-//! Slips that are particular to Rust's standard library.
+//! The `idioms` family: mistakes that are typical of code which uses Rust's standard library.
 
 use syn::{Expr, ExprMethodCall, RangeLimits};
 
-use super::{Candidate, Effect, Place, excerpt};
+use super::{Candidate, Effect, Subject, excerpt};
 use crate::mutate::Operator;
 use crate::syntax::{Code, Span, Splice};
 
-/// Each with the most arguments that the standard library's method takes.
+/// Pairs of methods that are swapped for each other. The number is the most arguments that the standard library's
+/// methods take. A call with more arguments is some other method.
 const OPPOSITES: [(&str, &str, usize); 9] = [
     ("min", "max", 1),
     ("min_by", "max_by", 1),
@@ -19,10 +20,10 @@ const OPPOSITES: [(&str, &str, usize); 9] = [
     ("starts_with", "ends_with", 1),
 ];
 
-/// Each with its number of arguments.
+/// Methods whose call is dropped, each with its number of arguments.
 const DROPPABLE: [(&str, usize); 5] = [("rev", 0), ("filter", 1), ("trim", 0), ("trim_start", 0), ("trim_end", 0)];
 
-/// Methods that give an iterator, which has a `last` but no `first`.
+/// Methods that give an iterator. An iterator has a `last` but no `first`, so those two are not swapped there.
 const ITERATORS: [&str; 20] = [
     "iter",
     "iter_mut",
@@ -46,14 +47,14 @@ const ITERATORS: [&str; 20] = [
     "components",
 ];
 
-pub fn propose(place: &Place) -> Vec<Candidate> {
-    let candidate = match place.expr {
-        Expr::MethodCall(call) => opposite_method(place.code, call).or_else(|| drop_method(place, call)),
-        Expr::Call(call) if call.args.len() == 2 => opposite_function(place.code, &call.func),
-        Expr::Range(range) if range.end.is_some() && place.counts => {
+pub fn propose(subject: &Subject) -> Vec<Candidate> {
+    let candidate = match subject.expr {
+        Expr::MethodCall(call) => opposite_method(subject.code, call).or_else(|| drop_method(subject, call)),
+        Expr::Call(call) if call.args.len() == 2 => opposite_function(subject.code, &call.func),
+        Expr::Range(range) if range.end.is_some() && subject.takes_any_range => {
             let other = if matches!(range.limits, RangeLimits::Closed(_)) { ".." } else { "..=" };
             Some(
-                Candidate::replace(Operator::RangeEnd, place.code, Span::of(&range.limits), other)
+                Candidate::replace(Operator::RangeEnd, subject.code, Span::of(&range.limits), other)
                     .with(Effect::Retypes),
             )
         }
@@ -81,11 +82,12 @@ fn opposite_method(code: &Code, call: &ExprMethodCall) -> Option<Candidate> {
         .then(|| Candidate::replace(Operator::SwapMethod, code, call.method.span().into(), other))
 }
 
+/// Swaps `min(a, b)` and `max(a, b)`.
 fn opposite_function(code: &Code, function: &Expr) -> Option<Candidate> {
     let Expr::Path(function) = function else { return None };
     let name = &function.path.segments.last()?.ident;
     let other = opposite(name, 0).filter(|other| matches!(*other, "min" | "max"))?;
-    // A bare `min` was imported, and `max` may not be.
+    // A bare `min` has been imported, but `max` may not have been. `Ord::max` needs no import.
     let imported = |(at, word)| {
         word == other
             && (code.qualifier(at) == Some("cmp") && code.word(at + 1) == ";" || matches!(code.word(at + 1), "," | "}"))
@@ -95,10 +97,10 @@ fn opposite_function(code: &Code, function: &Expr) -> Option<Candidate> {
     Some(Candidate::replace(Operator::SwapMethod, code, name.span().into(), &text))
 }
 
-fn drop_method(place: &Place, call: &ExprMethodCall) -> Option<Candidate> {
+fn drop_method(subject: &Subject, call: &ExprMethodCall) -> Option<Candidate> {
     DROPPABLE.iter().find(|&&(name, arguments)| call.method == name && call.args.len() == arguments)?;
-    let span = Span::from(call.dot_token.span).to(place.span);
-    let description = format!("`{}` dropped", excerpt(place.code, span));
+    let span = Span::from(call.dot_token.span).to(subject.span);
+    let description = format!("`{}` dropped", excerpt(subject.code, span));
     let candidate = Candidate::new(Operator::DropMethod, description, vec![Splice::delete(span)]).removing(span);
-    Some(candidate.with(if place.sealed { Effect::Local } else { Effect::Retypes }))
+    Some(candidate.with(if subject.has_fixed_type { Effect::Local } else { Effect::Retypes }))
 }

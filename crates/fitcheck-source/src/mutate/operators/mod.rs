@@ -1,4 +1,21 @@
-//! The operators: each looks at one piece of syntax and proposes edits to it.
+//! The operators. Each looks at one piece of syntax and proposes edits to it, as [`Candidate`]s.
+//!
+//! An operator only says what the edit is. The walker finds the syntax, and chooses a switch for the edit.
+//!
+//! # Adding an operator
+//!
+//! 1. Add a variant to [`Operator`] in `mutate/names.rs`, beside the others of its family, and add it to
+//!    [`Operator::family`]. Add it to [`Operator::may_keep_value`] or [`Operator::always_changes_value`] if either holds.
+//! 2. Propose the edit in the file of its family. For an edit to an expression, add an arm to that file's `propose`.
+//!    Build the candidate with [`Candidate::replace`], [`Candidate::delete`] or [`swap`]. If the edit can change more
+//!    than the expression's value, give it an [`Effect`] with [`Candidate::with`]. If it removes code, say so with
+//!    [`Candidate::removing`]. An edit to a whole statement is proposed from `mutate/walk/statements.rs`.
+//! 3. Add a row to `every_operator_makes_its_edits` in `mutate/tests.rs`, in the order of the variants.
+//! 4. Add its edge cases to `tests/cases/operators.txt`, and run `UPDATE_EXPECT=1 cargo test -p fitcheck-source`.
+//!    That writes the results under each case. Check them in the diff.
+//! 5. Add code that it mutates to `crates/cargo-fitcheck/tests/fixtures/operators.rs`. The command's tests compare
+//!    the verdicts on that file with those of plain `cargo test`.
+//! 6. Add a row to the table in `docs/mutants.md`.
 
 pub mod arithmetic;
 pub mod idioms;
@@ -11,41 +28,65 @@ use syn::{BinOp, Expr, ExprBinary};
 use super::Operator;
 use crate::syntax::{Code, Span, Splice};
 
-/// The operators that look at any expression.
-pub const ON_EXPRESSIONS: [fn(&Place) -> Vec<Candidate>; 4] =
+/// The functions that the walker calls for every expression.
+pub const ON_EXPRESSIONS: [fn(&Subject) -> Vec<Candidate>; 4] =
     [values::propose, logic::propose, arithmetic::propose, idioms::propose];
 
-/// An expression, and the little that operators know of its place.
-pub struct Place<'a> {
+/// An expression to propose edits for, and the little that an operator needs to know about its context.
+pub struct Subject<'a> {
     pub code: &'a Code,
     pub expr: &'a Expr,
+    /// The span of the expression, without its attributes.
     pub span: Span,
-    /// It is one side of a comparison whose boundary mutant already acts as this side plus one.
-    pub prefers_lower: bool,
-    /// Its type is fixed by its place.
-    pub sealed: bool,
-    /// If it is a range, it is used in a way that takes any kind of range.
-    pub counts: bool,
+    /// The way in which to move the expression, if it is a literal.
+    ///
+    /// It is `Down` where another mutant already acts as moving it up. For example, `a <= 5` for `a < 5` is `a < 6`.
+    pub direction: Direction,
+    /// The expression's place decides its type, so an edit cannot change that type.
+    pub has_fixed_type: bool,
+    /// The expression is a range that stands where any kind of range would do, as in a `for` loop or an index.
+    pub takes_any_range: bool,
 }
 
-/// How far the consequences of an edit reach beyond the edited expression.
+/// The way in which a literal moves to its neighbour.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Up,
+    Down,
+}
+
+impl Direction {
+    fn reversed(self) -> Self {
+        if self == Self::Up { Self::Down } else { Self::Up }
+    }
+
+    fn step(self) -> i8 {
+        if self == Self::Up { 1 } else { -1 }
+    }
+}
+
+/// How far an edit's consequences reach beyond the edited expression. The switch must cover all of that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// Only the expression's own value changes.
     Local,
-    /// A sign or a cast around it takes part in its meaning.
+    /// A sign or a cast around the expression takes part in its meaning, as in `-128i8`.
     Literal,
-    /// The new operator binds differently, so its neighbours may group anew.
+    /// The new operator has another precedence, so its neighbours may group differently, as with `&&` for `||`.
     Regroups,
-    /// The expression gets another type.
+    /// The expression gets another type, as when `.rev()` is dropped.
     Retypes,
 }
 
+/// An edit that an operator proposes. The walker makes a [`super::Mutant`] of it.
 pub struct Candidate {
     pub operator: Operator,
+    /// The edit in words. It is part of the mutant's id, so changing an operator's wording changes ids.
     pub description: String,
+    /// The edit, as at least one splice, in the order of their positions.
     pub splices: Vec<Splice>,
     pub effect: Effect,
-    /// Code that no longer exists after the edit.
+    /// The code that no longer exists after the edit. Type inference or a closure's captures may have relied on it.
     pub removed: Option<Span>,
 }
 
@@ -55,10 +96,12 @@ impl Candidate {
         self.removed.filter(|_| !matches!(self.operator, Operator::Condition | Operator::Guard))
     }
 
+    /// An edit with a description of its own, whose effect is [`Effect::Local`].
     pub fn new(operator: Operator, description: String, splices: Vec<Splice>) -> Self {
         Self { operator, description, splices, effect: Effect::Local, removed: None }
     }
 
+    /// An edit that puts `text` in place of `span`.
     pub fn replace(operator: Operator, code: &Code, span: Span, text: &str) -> Self {
         let description = format!("`{}` replaced by `{}`", excerpt(code, span), shorten(text));
         Self::new(operator, description, vec![Splice::replace(span, text)])
@@ -72,12 +115,13 @@ impl Candidate {
         Self { effect, ..self }
     }
 
+    /// Says that the code in `span` no longer exists after the edit.
     pub fn removing(self, span: Span) -> Self {
         Self { removed: Some(span), ..self }
     }
 }
 
-/// Swaps a binary operator for another.
+/// An edit that replaces the operator of a binary expression by `new`.
 fn swap(operator: Operator, code: &Code, binary: &ExprBinary, new: &str) -> Candidate {
     let span = Span::of(&binary.op);
     let mut candidate = Candidate::replace(operator, code, span, new);
@@ -100,15 +144,17 @@ fn ends_in_cast(expr: &Expr) -> bool {
     }
 }
 
-/// Deletes a prefix operator.
-fn drop_prefix(operator: Operator, place: &Place, unary: &syn::ExprUnary) -> Candidate {
+/// An edit that deletes the `!` or the `-` before an expression.
+fn drop_prefix(operator: Operator, subject: &Subject, unary: &syn::ExprUnary) -> Candidate {
     let sign = Span::of(&unary.op);
-    let description = format!("`{}` dropped from `{}`", &place.code.text()[sign], excerpt(place.code, place.span));
+    let description =
+        format!("`{}` dropped from `{}`", &subject.code.text()[sign], excerpt(subject.code, subject.span));
     // `return!done` must not become `returndone`.
-    let gap = if place.code.text()[..sign.start].ends_with(char::is_alphanumeric) { " " } else { "" };
+    let gap = if subject.code.text()[..sign.start].ends_with(char::is_alphanumeric) { " " } else { "" };
     Candidate::new(operator, description, vec![Splice::replace(sign, gap)]).with(Effect::Literal)
 }
 
+/// Whether the operator is a compound assignment, such as `+=`.
 pub fn is_assignment(op: &BinOp) -> bool {
     use BinOp::*;
     matches!(
@@ -136,13 +182,13 @@ pub fn binds(condition: &Expr) -> bool {
 
 const EXCERPT_CHARS: usize = 48;
 
-/// A piece of code, on one short line.
+/// The start of a piece of code, on one short line, for a description.
 pub fn excerpt(code: &Code, span: Span) -> String {
     let tokens = code.indexes(span);
     let enough = tokens.start + EXCERPT_CHARS;
     let end = if enough < tokens.end { code.span(enough).end } else { span.end };
     let shown = Span::new(span.start, end);
-    // A chain of calls often has each dot on a new line.
+    // A chain of calls often has each dot on a new line. Those line breaks must not become spaces.
     let dots = code.indexes(shown).skip(1).filter(|&at| code.word(at) == ".");
     let gaps: Vec<Splice> =
         dots.map(|at| Splice::delete(Span::new(code.span(at - 1).end, code.span(at).start))).collect();

@@ -1,4 +1,4 @@
-//! Deleted statements, arms and fields, `break` and `continue`, and replaced bodies.
+//! The `statements` family: deleted statements, arms and fields, swapped `break` and `continue`, and replaced bodies.
 
 use syn::Expr;
 use syn::visit::{self, Visit};
@@ -10,9 +10,13 @@ use crate::mutate::types::{Types, last_name};
 use crate::mutate::{Noise, Operator, macros};
 use crate::syntax::{Code, Span, Splice};
 
-/// The operator that deletes `expr`, if it is done for its effect and the code compiles without it.
+/// The operator that deletes the statement `expr`. Returns `None` unless the statement is there for its effect, and the
+/// code is likely to compile without it.
 pub fn deletion(expr: &Expr, locals: &Locals, types: &Types) -> Option<Operator> {
-    let initialises = |target: &Expr| matches!(target, Expr::Path(path) if path.path.get_ident().is_some_and(|name| locals.is_deferred(name)));
+    let initialises = |target: &Expr| {
+        let Expr::Path(variable) = target else { return false };
+        variable.path.get_ident().is_some_and(|name| locals.is_declared_without_value(name))
+    };
     match expr {
         Expr::Assign(assign) => {
             let first_value = match &*assign.left {
@@ -33,13 +37,14 @@ pub fn deletion(expr: &Expr, locals: &Locals, types: &Types) -> Option<Operator>
     }
 }
 
-/// Other macros may declare names or leave the function.
+/// The operator that deletes a macro's call. Only macros that print, log or check are deleted, and `try!`. Any other
+/// may declare names or leave the function.
 pub fn macro_deletion(mac: &syn::Macro) -> Option<Operator> {
     let name = macros::name(mac);
     (macros::prints(&name) || macros::noise(&name).is_some() || name == "try").then_some(Operator::DeleteCall)
 }
 
-/// The noise that a call and its arguments are.
+/// The kind of noise that a call and its arguments are, if any.
 pub fn noise_of_call(expr: &Expr) -> Option<Noise> {
     match callee(expr)?.as_str() {
         "with_capacity" | "reserve" | "reserve_exact" | "shrink_to" | "shrink_to_fit" => Some(Noise::Capacity),
@@ -47,6 +52,7 @@ pub fn noise_of_call(expr: &Expr) -> Option<Noise> {
     }
 }
 
+/// The last name of the function or method that `expr` calls.
 fn callee(expr: &Expr) -> Option<String> {
     match expr {
         Expr::Call(call) => match &*call.func {
@@ -67,15 +73,15 @@ pub fn delete_arm(code: &Code, pattern: Span, arm: Span) -> Candidate {
     .removing(arm)
 }
 
-/// Lets each field of `Point { x: 1, ..base }` come from the base instead.
+/// The edits that delete each field of `Point { x: 1, ..base }`, so that its value comes from the base.
 pub fn delete_fields(code: &Code, value: &syn::ExprStruct) -> Vec<Candidate> {
-    // Nothing can be moved out of `*self`.
+    // A base such as `*self` is passed over, because no field can be moved out of it.
     let has_base = value.rest.as_ref().is_some_and(|base| !matches!(**base, Expr::Unary(_)));
     let fields = value.fields.pairs().filter(|field| has_base && field.value().attrs.is_empty());
     fields.map(|field| Candidate::delete(Operator::DeleteField, code, Span::of(&field))).collect()
 }
 
-/// `may_break` says whether the loop that it names can be left without a value.
+/// Swaps `break` and `continue`. `may_break` says whether the loop in question can be left without a value.
 pub fn swap_jump(code: &Code, expr: &Expr, may_break: bool) -> Option<Candidate> {
     let (keyword, other) = match expr {
         Expr::Break(jump) if jump.expr.is_none() => (jump.break_token.span, "continue"),
@@ -85,7 +91,8 @@ pub fn swap_jump(code: &Code, expr: &Expr, may_break: bool) -> Option<Candidate>
     Some(Candidate::replace(Operator::BreakContinue, code, keyword.into(), other))
 }
 
-/// Otherwise it gives a value, or never ends, and a bare `break` would not fit its type.
+/// Whether some `break` without a value leaves the loop. If none does, the loop gives a value or never ends, and a new
+/// bare `break` would not fit its type.
 pub fn is_left_without_value(repeat: &syn::ExprLoop) -> bool {
     struct Breaks<'a> {
         label: Option<&'a syn::Lifetime>,
@@ -103,7 +110,7 @@ pub fn is_left_without_value(repeat: &syn::ExprLoop) -> bool {
             self.depth -= nests;
         }
 
-        /// A `select!` is often all that a loop holds.
+        /// Looks into the arms of a `select!`, which is often all that a loop holds.
         fn visit_macro(&mut self, mac: &syn::Macro) {
             if !macros::selects(&macros::name(mac)) {
                 return;

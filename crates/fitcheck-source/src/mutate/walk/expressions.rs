@@ -1,20 +1,22 @@
-//! Statements, expressions and patterns.
+//! Visits expressions and patterns.
 
 use syn::visit::{self, Visit};
-use syn::{Block, Expr, Pat, Stmt};
+use syn::{Block, Expr, Pat};
 
-use super::{Closure, Walker};
-use crate::mutate::operators::{Candidate, ON_EXPRESSIONS, Place, binds, idioms, logic, statements, values};
+use super::invocations::MacroUse;
+use super::{Closure, Expected, Loop, Walker};
+use crate::mutate::operators::values::Coverage;
+use crate::mutate::operators::{Candidate, Direction, ON_EXPRESSIONS, Subject, binds, logic, statements, values};
 use crate::mutate::placement::is_constant;
-use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Step, Switch, cfgs, macros};
+use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Step, Switch, cfgs};
 use crate::syntax::Span;
 
-/// Of a constant table with more entries, only the first, the middle and the last are mutated.
+/// In a table with more constant entries than this, only the first, the middle and the last are mutated.
 const LARGE_TABLE: usize = 8;
-/// In tokens, from a call's bracket to the body of a closure among its arguments.
+/// How many tokens are searched, back from a closure's body, for the call that the closure is passed to.
 const LONGEST_CALL_HEAD: usize = 64;
 
-/// Hands the children of an expression back to the walker. Types and patterns hold no run-time code.
+/// Hands the parts of an expression back to the walker. It passes over types and patterns, which hold no run-time code.
 struct Children<'w, 'a>(&'w mut Walker<'a>);
 
 impl Visit<'_> for Children<'_, '_> {
@@ -27,7 +29,7 @@ impl Visit<'_> for Children<'_, '_> {
     }
 
     fn visit_block(&mut self, block: &Block) {
-        self.0.block(block, false, false);
+        self.0.block(block, Expected::AnyType);
     }
 
     fn visit_attribute(&mut self, _: &syn::Attribute) {}
@@ -36,210 +38,95 @@ impl Visit<'_> for Children<'_, '_> {
     fn visit_type(&mut self, _: &syn::Type) {}
 }
 
+impl Loop {
+    /// A loop with this label, which a `break` without a value can leave.
+    fn new(label: &Option<syn::Label>) -> Self {
+        Self { label: label.as_ref().map(|label| label.name.clone()), may_break: true }
+    }
+}
+
 impl Walker<'_> {
-    /// `sealed`: the block's type is fixed by its place. `is_unit`: it gives no value.
-    pub(super) fn block(&mut self, block: &Block, sealed: bool, is_unit: bool) {
-        self.start_block(self.start_of(block), Span::of(block));
-        self.statements(&block.stmts, sealed, is_unit);
+    /// Visits an expression whose place says nothing about its type.
+    pub(super) fn expr(&mut self, expr: &Expr) {
+        self.visit(expr, Direction::Up, |_, _| {});
     }
 
-    pub(super) fn statements(&mut self, statements: &[Stmt], sealed: bool, is_unit: bool) {
-        let (mut may_have_left, place) = (false, self.here.place);
-        for (index, statement) in statements.iter().enumerate() {
-            if let Stmt::Item(item) = statement {
-                self.item(item);
-                continue;
-            }
-            if let Some(needed) = index.checked_sub(1).and_then(|it| cfgs::needed_after(self.code, &statements[it])) {
-                self.narrow_region(vec![format!("#[cfg({needed})]")]);
-            }
-            let span = Span::of(statement);
-            let is_tail = index + 1 == statements.len() && !self.code.text()[span].ends_with(';');
-            if let Some(last) = statements.last().filter(|_| may_have_left) {
-                self.start_block(Lead::Before(span.start), span.to(Span::of(last)));
-            }
-            may_have_left =
-                self.code.indexes(span).any(|at| matches!(self.code.word(at), "return" | "?" | "break" | "continue"));
-            let outer = self.here.lead;
-            if self.here.atom.is_none() {
-                self.here.lead = Some(Lead::Before(span.start));
-            }
-            self.node(span, |walker, _| match statement {
-                Stmt::Local(local) => walker.local(local, span),
-                Stmt::Expr(expr, _) => {
-                    // A macro whose whole body is one assignment may be used as an expression.
-                    let ends_block =
-                        || walker.is_assignment(expr) && !matches!(walker.scope_kind(), Some(ScopeKind::Fragment));
-                    if !is_tail || is_unit || ends_block() {
-                        walker.delete_statement(expr, span, is_tail);
-                    }
-                    if !is_tail || !walker.is_in_bare_block(span) {
-                        walker.surroundings.end_temporaries_at(walker.bare_span(expr));
-                    }
-                    walker.expr_in_place(expr, sealed || is_unit || !is_tail);
-                }
-                Stmt::Macro(call) => {
-                    if let Some(operator) = statements::macro_deletion(&call.mac).filter(|_| !is_tail) {
-                        let deleted = Candidate::delete(operator, walker.code, span);
-                        walker.record_noise(macros::noise(&macros::name(&call.mac)), deleted, Switch::Statement(span));
-                    }
-                    walker.surroundings.end_temporaries_at(Span::of(&call.mac));
-                    walker.expression_macro(Span::of(&call.mac), &call.mac, !is_tail);
-                }
-                Stmt::Item(_) => {}
-            });
-            self.here.lead = outer;
-        }
-        self.here.place = place;
-    }
-
-    /// The temporaries of the last expression outlive a macro's body, and before edition 2024 also a bare block.
-    fn is_in_bare_block(&self, tail: Span) -> bool {
-        self.here.bare_block.is_some_and(|block| self.code.index_at(tail.end) + 1 == self.code.index_at(block.end))
-    }
-
-    fn local(&mut self, local: &syn::Local, span: Span) {
-        let Some(init) = &local.init else { return };
-        if let Pat::Wild(_) = local.pat {
-            self.delete_statement(&init.expr, span, true);
-        }
-        self.surroundings.end_temporaries_at(self.bare_span(&init.expr));
-        // In `let a: &T = &temporary();` a switch would cut the temporary's life short.
-        let annotated = matches!(&local.pat, Pat::Type(typed) if !self.code.mentions(Span::of(&typed.ty), "_"));
-        self.expr_in_place(&init.expr, annotated && !matches!(*init.expr, Expr::Reference(_)));
-        if let Some((_, otherwise)) = &init.diverge {
-            self.pattern(&local.pat, true, Switch::Function);
-            self.expr(otherwise);
-        }
-    }
-
-    fn delete_statement(&mut self, expr: &Expr, span: Span, gives_value: bool) {
-        let Some(operator) = statements::deletion(expr, &self.here.locals, self.types) else { return };
-        let deleted = Candidate::delete(operator, self.code, span);
-        self.record_noise(statements::noise_of_call(expr), deleted, Switch::Statement(span));
-        if let (Expr::Try(attempt), false) = (expr, gives_value) {
-            let mut swallowed = idioms::swallow_error(self.code, attempt, self.bare_span(expr));
-            // In a closure, the `?` may be all that gives the result its type.
-            swallowed.removed = self.here.closure.map(|_| span);
-            self.record_noise(self.here.in_fmt.then_some(Noise::FmtError), swallowed, Switch::Statement(span));
-        }
-    }
-
-    fn is_assignment(&self, expr: &Expr) -> bool {
-        statements::deletion(expr, &self.here.locals, self.types) == Some(Operator::DeleteAssignment)
-    }
-
-    fn record_noise(&mut self, noise: Option<Noise>, candidate: Candidate, switch: Switch) {
-        self.with(|here| here.noise = here.noise.or(noise), |walker| walker.record(candidate, switch));
-    }
-
-    fn expr_in_place(&mut self, expr: &Expr, sealed: bool) {
-        if sealed {
-            self.surroundings.seal(self.bare_span(expr));
+    /// Visits an expression whose place says this much about its type.
+    pub(super) fn expr_as(&mut self, expr: &Expr, expected: Expected) {
+        if expected != Expected::AnyType {
+            self.enclosing.fix_type(self.bare_span(expr));
         }
         self.expr(expr);
     }
 
-    pub(super) fn expr(&mut self, expr: &Expr) {
-        self.visit(expr, false, |_, _| {});
-    }
-
-    /// Visits an expression. `also` records edits to it that only its parent can think of.
-    fn visit(&mut self, expr: &Expr, prefers_lower: bool, also: impl FnOnce(&mut Self, Span)) {
+    /// Asks each operator for its edits to an expression, and then visits the expression's parts.
+    ///
+    /// `direction` is the way in which to move a literal. `also` is called first, with the expression's span.
+    /// It records the edits that depend on the expression's parent, such as forcing a condition to `true`.
+    fn visit(&mut self, expr: &Expr, direction: Direction, also: impl FnOnce(&mut Self, Span)) {
         let span = self.bare_span(expr);
-        self.surroundings.enter(expr, span);
+        self.enclosing.enter(expr, span);
         also(self, span);
-        let (sealed, counts) = (self.surroundings.is_sealed(span), self.surroundings.is_counting(span));
-        let place = Place { code: self.code, expr, span, prefers_lower, sealed, counts };
+        let has_fixed_type = self.enclosing.has_fixed_type(span);
+        let takes_any_range = self.enclosing.takes_any_range(span);
+        let subject = Subject { code: self.code, expr, span, direction, has_fixed_type, takes_any_range };
         for operator in ON_EXPRESSIONS {
-            self.propose(operator(&place));
+            self.propose(operator(&subject));
         }
-        self.children(expr, span, sealed);
-        self.surroundings.leave();
+        self.children(expr, span, Expected::fixed_if(has_fixed_type));
+        self.enclosing.leave();
     }
 
-    fn children(&mut self, expr: &Expr, span: Span, sealed: bool) {
+    /// Visits the parts of an expression.
+    fn children(&mut self, expr: &Expr, span: Span, expected: Expected) {
         match expr {
             Expr::Array(array) => self.table(span, array.elems.iter().collect()),
             Expr::Repeat(repeat) => self.expr(&repeat.expr),
-            Expr::Binary(binary) => {
-                let needed_for_right = match binary.op {
-                    syn::BinOp::And(_) => cfgs::needed_for(self.code, &binary.left, true),
-                    syn::BinOp::Or(_) => cfgs::needed_for(self.code, &binary.left, false),
-                    _ => None,
-                };
-                for (side, needed) in [(&*binary.left, None), (&*binary.right, needed_for_right)] {
-                    let lower = logic::lowered_side(binary).is_some_and(|lowered| std::ptr::eq(lowered, side));
-                    self.only_if(needed, |walker| walker.visit(side, lower, |_, _| {}));
-                }
-            }
-            Expr::Range(range) => {
-                let counts = self.surroundings.is_counting(span) || values::has_numeric_bound(range);
-                for (bound, is_end) in [(&range.start, false), (&range.end, true)] {
-                    let Some(bound) = bound else { continue };
-                    // `..=` in place of `..` already moves the end up.
-                    let lower = is_end && matches!(range.limits, syn::RangeLimits::HalfOpen(_));
-                    self.visit(bound, lower, |walker, span| {
-                        walker.propose(
-                            values::range_bound(walker.code, bound, span, is_end)
-                                .filter(|_| counts && (lower || !is_end)),
-                        );
-                    });
-                }
-            }
-            Expr::If(branch) => {
-                self.condition(&branch.cond, Operator::Condition, &[true, false]);
-                let [for_then, for_else] = [true, false].map(|it| cfgs::needed_for(self.code, &branch.cond, it));
-                self.only_if(for_then, |walker| {
-                    walker.block(&branch.then_branch, sealed, branch.else_branch.is_none())
-                });
-                if let Some((_, otherwise)) = &branch.else_branch {
-                    self.only_if(for_else, |walker| walker.expr_in_place(otherwise, sealed));
-                }
-            }
+            Expr::Binary(binary) => self.operands(binary),
+            Expr::Range(range) => self.bounds(range, span),
+            Expr::If(branch) => self.branches(branch, expected),
             Expr::Let(binding) => {
-                self.pattern(&binding.pat, true, Switch::Function);
+                self.pattern(&binding.pat, Coverage::MayShrink, Switch::Function);
                 self.expr(&binding.expr);
             }
             Expr::Match(choice) => {
                 self.expr(&choice.expr);
-                self.arms(&choice.arms, sealed);
+                self.arms(&choice.arms, expected);
             }
             Expr::While(repeat) => {
                 self.condition(&repeat.cond, Operator::Condition, &[false]);
-                self.loop_body(&repeat.body, &repeat.label, true, Step::Open);
+                self.loop_body(&repeat.body, Loop::new(&repeat.label), Step::Open);
             }
             Expr::ForLoop(repeat) => {
                 self.expr(&repeat.expr);
-                self.loop_body(&repeat.body, &repeat.label, true, Step::Iterated);
+                self.loop_body(&repeat.body, Loop::new(&repeat.label), Step::Iterated);
             }
             Expr::Loop(repeat) => {
-                self.loop_body(&repeat.body, &repeat.label, statements::is_left_without_value(repeat), Step::Open);
+                let this = Loop { may_break: statements::is_left_without_value(repeat), ..Loop::new(&repeat.label) };
+                self.loop_body(&repeat.body, this, Step::Open);
             }
             Expr::Break(syn::ExprBreak { expr: None, label, .. }) | Expr::Continue(syn::ExprContinue { label, .. }) => {
-                let is_named =
-                    |own: &Option<syn::Label>| label.is_none() || own.as_ref().map(|own| &own.name) == label.as_ref();
-                if let Some(&(_, may_break)) = self.here.loops.iter().rfind(|(own, _)| is_named(own)) {
-                    self.propose(statements::swap_jump(self.code, expr, may_break));
+                if let Some(target) = self.here.loops.iter().rfind(|outer| label.is_none() || outer.label == *label) {
+                    self.propose(statements::swap_jump(self.code, expr, target.may_break));
                 }
             }
             Expr::Return(syn::ExprReturn { expr: Some(value), .. }) => {
-                self.expr_in_place(value, self.here.closure.is_none() && !self.here.infers_result);
+                self.expr_as(value, Expected::fixed_if(self.here.closure.is_none() && !self.here.infers_result));
             }
             Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
-                self.with(|here| here.bare_block = Some(span), |walker| walker.block(block, sealed, false));
+                self.with(|here| here.bare_block = Some(span), |walker| walker.block(block, expected));
             }
-            Expr::Closure(closure) => self.deferred(Closure { span, is_move: closure.capture.is_some() }, |walker| {
+            Expr::Closure(closure) => self.closure(Closure { span, is_move: closure.capture.is_some() }, |walker| {
                 walker.closure_body(&closure.body)
             }),
-            Expr::Async(future) => self.deferred(Closure { span, is_move: future.capture.is_some() }, |walker| {
-                walker.block(&future.block, false, false)
+            Expr::Async(future) => self.closure(Closure { span, is_move: future.capture.is_some() }, |walker| {
+                walker.block(&future.block, Expected::AnyType)
             }),
             Expr::Const(_) => self.atom(span, expr),
             Expr::Reference(reference) if reference.mutability.is_none() && is_constant(&reference.expr) => {
                 self.atom(span, expr)
             }
-            Expr::Macro(call) => self.expression_macro(span, &call.mac, false),
+            Expr::Macro(call) => self.expression_macro(span, &call.mac, MacroUse::Expression),
             Expr::Struct(value) => {
                 self.propose(statements::delete_fields(self.code, value));
                 visit::visit_expr(&mut Children(self), expr);
@@ -260,30 +147,88 @@ impl Walker<'_> {
         }
     }
 
+    fn operands(&mut self, binary: &syn::ExprBinary) {
+        // In `cfg!(unix) && a`, only some builds ever evaluate `a`.
+        let needed_for_right = match binary.op {
+            syn::BinOp::And(_) => cfgs::needed_for(self.code, &binary.left, true),
+            syn::BinOp::Or(_) => cfgs::needed_for(self.code, &binary.left, false),
+            _ => None,
+        };
+        for (side, needed) in [(&*binary.left, None), (&*binary.right, needed_for_right)] {
+            let is_lowered = logic::lowered_side(binary).is_some_and(|lowered| std::ptr::eq(lowered, side));
+            let direction = if is_lowered { Direction::Down } else { Direction::Up };
+            self.only_if(needed, |walker| walker.visit(side, direction, |_, _| {}));
+        }
+    }
+
+    /// Visits the bounds of a range, and moves them inwards if they are numbers.
+    fn bounds(&mut self, range: &syn::ExprRange, span: Span) {
+        let is_numeric = self.enclosing.takes_any_range(span) || values::has_numeric_bound(range);
+        let visit_and_move = |walker: &mut Self, bound: &Expr, direction: Direction| {
+            walker.visit(bound, direction, |walker, span| {
+                if is_numeric {
+                    walker.propose(values::range_bound(walker.code, bound, span, direction));
+                }
+            });
+        };
+        if let Some(start) = &range.start {
+            visit_and_move(self, start, Direction::Up);
+        }
+        // Swapping `..` and `..=` already moves an open end up, and a closed end down.
+        match (&range.end, range.limits) {
+            (Some(end), syn::RangeLimits::HalfOpen(_)) => visit_and_move(self, end, Direction::Down),
+            (Some(end), syn::RangeLimits::Closed(_)) => self.expr(end),
+            (None, _) => {}
+        }
+    }
+
+    fn branches(&mut self, branch: &syn::ExprIf, expected: Expected) {
+        self.condition(&branch.cond, Operator::Condition, &[true, false]);
+        let [for_then, for_else] = [true, false].map(|outcome| cfgs::needed_for(self.code, &branch.cond, outcome));
+        let then_expected = if branch.else_branch.is_none() { Expected::Unit } else { expected };
+        self.only_if(for_then, |walker| walker.block(&branch.then_branch, then_expected));
+        if let Some((_, otherwise)) = &branch.else_branch {
+            self.only_if(for_else, |walker| walker.expr_as(otherwise, expected));
+        }
+    }
+
+    /// Visits the arguments of a call, which are noise of this kind if one is given.
     fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Expr>, noise: Option<Noise>) {
         self.with(
             |here| here.noise = here.noise.or(noise),
-            |walker| arguments.into_iter().for_each(|argument| walker.element(argument)),
+            |walker| {
+                for argument in arguments {
+                    walker.element(argument);
+                }
+            },
         );
     }
 
-    /// An argument or an entry of an array, which may stand behind a `cfg`.
+    /// Visits an argument or an entry of an array, which may have a `#[cfg]` of its own.
     fn element(&mut self, expr: &Expr) {
         self.node(Span::of(expr), |walker, _| walker.expr(expr));
     }
 
+    /// Visits the entries of an array or of a `vec!`.
     pub(super) fn table(&mut self, span: Span, mut entries: Vec<&Expr>) {
         if entries.len() > LARGE_TABLE && entries.iter().all(|entry| is_constant(entry)) {
             entries = vec![entries[0], entries[entries.len() / 2], entries[entries.len() - 1]];
             self.leave_out(span, LeftOutCause::LargeTable);
         }
-        entries.into_iter().for_each(|entry| self.element(entry));
+        for entry in entries {
+            self.element(entry);
+        }
     }
 
+    /// Visits the parts of an expression that must be copied whole, with nothing woven into it.
     fn atom(&mut self, span: Span, expr: &Expr) {
         self.with(|here| here.atom = here.atom.or(Some(span)), |walker| visit::visit_expr(&mut Children(walker), expr));
     }
 
+    /// Visits a condition or a guard, and forces it to each of `outcomes`.
+    ///
+    /// A chain with a `let` cannot be replaced as a whole, because it binds variables. Its other parts are forced to
+    /// `true`.
     pub(super) fn condition(&mut self, condition: &Expr, operator: Operator, outcomes: &[bool]) {
         match condition {
             Expr::Binary(chain) if binds(condition) => {
@@ -291,26 +236,23 @@ impl Walker<'_> {
                 self.condition(&chain.right, operator, &[true]);
             }
             Expr::Let(_) => self.expr(condition),
-            _ => self.visit(condition, false, |walker, span| {
-                walker.surroundings.seal(span);
-                walker.surroundings.end_temporaries_at(span);
+            _ => self.visit(condition, Direction::Up, |walker, span| {
+                walker.enclosing.fix_type(span);
+                walker.enclosing.end_temporaries_at(span);
                 walker.propose(logic::force(operator, walker.code, condition, span, outcomes));
             }),
         }
     }
 
-    fn loop_body(&mut self, body: &Block, label: &Option<syn::Label>, may_break: bool, step: Step) {
+    fn loop_body(&mut self, body: &Block, this: Loop, step: Step) {
         self.count_steps(self.start_of(body), step);
-        let loops = self.here.loops.iter().cloned().chain([(label.clone(), may_break)]).collect();
-        self.with(|here| here.loops = loops, |walker| walker.block(body, true, true));
+        let loops = self.here.loops.iter().cloned().chain([this]).collect();
+        self.with(|here| here.loops = loops, |walker| walker.block(body, Expected::Unit));
     }
 
-    fn start_of(&self, block: &Block) -> Lead {
-        self.start_after(block.brace_token.span.open().into())
-    }
-
-    /// Visits a closure or an async block. Inside a constant, it is run-time code all the same.
-    pub(super) fn deferred(&mut self, closure: Closure, visit: impl FnOnce(&mut Self)) {
+    /// Visits a closure or an async block. Its code runs at run time even inside a constant, so there it gets a scope
+    /// of its own.
+    pub(super) fn closure(&mut self, closure: Closure, visit: impl FnOnce(&mut Self)) {
         let inside = |walker: &mut Self| walker.with(|here| here.closure = Some(closure), visit);
         match self.scope_kind() {
             Some(ScopeKind::Constant(_)) => self.scope("", closure.span, ScopeKind::Fragment, None, inside),
@@ -323,11 +265,11 @@ impl Walker<'_> {
             Expr::Block(block) => self.start_of(&block.block),
             other => Lead::Around(Span::of(other)),
         };
-        // A macro variable may stand for any run of tokens.
+        // A macro's variable may stand for any run of tokens, so it cannot safely be wrapped.
         if !matches!(start, Lead::Around(span) if self.code.text()[span].starts_with('$')) {
             self.count_steps(start, if self.makes_an_iterator(Span::of(body)) { Step::Source } else { Step::Iterated });
         }
-        self.led_body(body, false);
+        self.arm_or_closure_body(body, Expected::AnyType);
     }
 
     /// Whether a closure's body stands in a call such as `iter::from_fn(…)`.
@@ -342,13 +284,13 @@ impl Walker<'_> {
         })
     }
 
-    /// The body of a closure or of an arm, which need not be a block.
-    pub(super) fn led_body(&mut self, body: &Expr, sealed: bool) {
+    /// Visits the body of an arm or of a closure, which need not be a block.
+    pub(super) fn arm_or_closure_body(&mut self, body: &Expr, expected: Expected) {
         let span = self.bare_span(body);
         if !matches!(body, Expr::Block(_)) {
             self.start_block(Lead::Around(span), span);
         }
-        self.surroundings.end_temporaries_at(span);
+        self.enclosing.end_temporaries_at(span);
         self.with(
             |here| here.lead = if here.atom.is_none() { Some(Lead::Around(span)) } else { here.lead },
             |walker| {
@@ -357,12 +299,12 @@ impl Walker<'_> {
                     deleted.splices[0].text.push_str("()");
                     walker.record(deleted, Switch::Expression(span));
                 }
-                walker.expr_in_place(body, sealed);
+                walker.expr_as(body, expected);
             },
         );
     }
 
-    fn arms(&mut self, arms: &[syn::Arm], sealed: bool) {
+    fn arms(&mut self, arms: &[syn::Arm], expected: Expected) {
         let takes_all = |arm: &syn::Arm| {
             arm.attrs.is_empty()
                 && match &arm.pat {
@@ -392,10 +334,10 @@ impl Walker<'_> {
                     }
                     None => {}
                 }
-                walker.pattern(pattern, has_fallback, switch);
+                walker.pattern(pattern, if has_fallback { Coverage::MayShrink } else { Coverage::MayOnlyGrow }, switch);
                 let body = walker.catalog.blocks.len();
-                walker.led_body(&arm.body, sealed);
-                // A pattern that never matched has not run.
+                walker.arm_or_closure_body(&arm.body, expected);
+                // The block includes the arm's pattern, so that a pattern which never matched counts as not covered.
                 if let Some(block) = walker.catalog.blocks.get_mut(body).filter(|_| guard.is_none()) {
                     block.span.start = span.start;
                 }
@@ -403,7 +345,8 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn pattern(&mut self, pattern: &Pat, may_shrink: bool, switch: Switch) {
+    /// Moves the bounds of each range in a pattern. Each of those mutants gets `switch`.
+    pub(super) fn pattern(&mut self, pattern: &Pat, coverage: Coverage, switch: Switch) {
         struct Ranges<'p>(Vec<&'p syn::PatRange>);
         impl<'p> Visit<'p> for Ranges<'p> {
             fn visit_expr_range(&mut self, range: &'p syn::PatRange) {
@@ -413,9 +356,9 @@ impl Walker<'_> {
         let mut ranges = Ranges(Vec::new());
         ranges.visit_pat(pattern);
         for range in ranges.0 {
-            values::pattern_bounds(self.code, range, may_shrink)
-                .into_iter()
-                .for_each(|candidate| self.record(candidate, switch));
+            for candidate in values::pattern_bounds(self.code, range, coverage) {
+                self.record(candidate, switch);
+            }
         }
     }
 }

@@ -1,38 +1,42 @@
-//! Items: functions, constants, and what holds them.
+//! Visits items: functions, constants, and the modules, `impl` blocks and traits that hold them.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use syn::{Expr, FnArg, Generics, ImplItem, Item, ReturnType, Signature, TraitItem, Type};
 
-use super::Walker;
+use super::{Expected, Walker};
 use crate::mutate::locals::Locals;
-use crate::mutate::macros::Position;
+use crate::mutate::macros::{self, Position};
 use crate::mutate::operators::{statements, values};
-use crate::mutate::plain::Plain;
+use crate::mutate::plain::PlainValues;
 use crate::mutate::types::{Ty, last_name};
 use crate::mutate::{Constant, ConstantItem, CopyObstacle, Function, Lead, Marker, Operator, ScopeKind, Step, Switch};
 use crate::syntax::{Attributes, Span};
 
-/// Attributes that tie a static to its name.
+/// The attributes that tie a static to its name or its address, so that no function can take its place.
 const LINKAGE: [&str; 5] = ["no_mangle", "export_name", "link_section", "used", "global_allocator"];
 
-/// The `impl` or trait that a function is in.
+/// The `impl` block or the trait that holds a function or a constant.
 #[derive(Default)]
-pub struct Owner {
+pub struct Parent {
+    /// The name of the type or of the trait.
     name: Option<String>,
-    /// What `Self` and `Self::Name` stand for.
+    /// The types that `Self` and `Self::Name` stand for.
     own_types: HashMap<String, Ty>,
     type_parameters: Vec<String>,
+    /// Some bound names `Default`.
     default_bounds: bool,
+    /// This is a trait, or an `impl` of a trait.
     is_trait: bool,
 }
 
+/// The parts that a `const`, a `static` and an associated constant have in common.
 struct ConstantSyntax<'a> {
     ident: &'a syn::Ident,
     ty: &'a Type,
     value: &'a Expr,
-    /// `None` where no function could take its place.
+    /// The visibility for a function that takes the constant's place. It is `None` if no function could.
     visibility: Option<&'a syn::Visibility>,
     is_static: bool,
 }
@@ -54,7 +58,7 @@ impl Walker<'_> {
         let span = Span::of(item);
         self.node(span, |walker, attributes| {
             walker.with(
-                |here| here.owner = Rc::default(),
+                |here| here.parent = Rc::default(),
                 |walker| match item {
                     Item::Fn(item) => walker.function(span, &item.sig, &item.block),
                     Item::Const(syn::ItemConst { ident, ty, expr: value, vis, .. }) => {
@@ -69,9 +73,11 @@ impl Walker<'_> {
                             &ConstantSyntax { ident, ty, value, visibility, is_static: true },
                         );
                     }
-                    Item::Impl(block) => {
-                        walker.implementation(block, |walker| block.items.iter().for_each(|it| walker.impl_item(it)))
-                    }
+                    Item::Impl(block) => walker.implementation(block, |walker| {
+                        for member in &block.items {
+                            walker.impl_item(member);
+                        }
+                    }),
                     Item::Trait(item) => walker.trait_definition(item),
                     Item::Mod(item) => walker.module(item),
                     Item::Macro(item) if item.ident.is_some() => walker.macro_definition(span, attributes, item),
@@ -88,10 +94,15 @@ impl Walker<'_> {
         if !inner.test_only {
             self.skips.note_attributes(Span::of(module), &inner);
             let name = module.ident.to_string();
-            self.owned_by([&name, &name], Owner::default(), |walker| items.iter().for_each(|item| walker.item(item)));
+            self.inside([&name, &name], Parent::default(), |walker| {
+                for item in items {
+                    walker.item(item);
+                }
+            });
         }
     }
 
+    /// Enters an `impl` block, and calls `visit_members` there.
     pub(super) fn implementation(&mut self, block: &syn::ItemImpl, visit_members: impl FnOnce(&mut Self)) {
         let self_ty = Ty::of(&block.self_ty, self.code);
         let name = self_ty.name().map_or_else(|| self.code.one_line(Span::of(&block.self_ty), []), str::to_owned);
@@ -109,13 +120,9 @@ impl Walker<'_> {
             _ => None,
         });
         let own_types = associated.chain([("Self".to_owned(), self_ty)]).collect();
-        let owner = Owner {
-            name: Some(name),
-            own_types,
-            is_trait: block.trait_.is_some(),
-            ..self.generic_owner(&block.generics)
-        };
-        self.owned_by([&shown, &written], owner, visit_members);
+        let parent =
+            Parent { name: Some(name), own_types, is_trait: block.trait_.is_some(), ..self.generics(&block.generics) };
+        self.inside([&shown, &written], parent, visit_members);
     }
 
     pub(super) fn impl_item(&mut self, item: &ImplItem) {
@@ -123,7 +130,7 @@ impl Walker<'_> {
         self.node(span, |walker, attributes| match item {
             ImplItem::Fn(item) => walker.function(span, &item.sig, &item.block),
             ImplItem::Const(syn::ImplItemConst { ident, ty, expr: value, vis, .. }) => {
-                let visibility = (!walker.here.owner.is_trait).then_some(vis);
+                let visibility = (!walker.here.parent.is_trait).then_some(vis);
                 walker.constant(span, attributes, &ConstantSyntax { ident, ty, value, visibility, is_static: false });
             }
             ImplItem::Macro(item) => walker.item_macro(&item.mac, Position::Impl),
@@ -132,14 +139,11 @@ impl Walker<'_> {
     }
 
     fn trait_definition(&mut self, definition: &syn::ItemTrait) {
-        let mut owner = Owner {
-            name: Some(definition.ident.to_string()),
-            is_trait: true,
-            ..self.generic_owner(&definition.generics)
-        };
-        owner.type_parameters.push("Self".to_owned());
+        let mut parent =
+            Parent { name: Some(definition.ident.to_string()), is_trait: true, ..self.generics(&definition.generics) };
+        parent.type_parameters.push("Self".to_owned());
         let name = definition.ident.to_string();
-        self.owned_by([&name, &name], owner, |walker| {
+        self.inside([&name, &name], parent, |walker| {
             for item in &definition.items {
                 let span = Span::of(item);
                 walker.node(span, |walker, attributes| match item {
@@ -160,21 +164,23 @@ impl Walker<'_> {
         });
     }
 
-    fn generic_owner(&self, generics: &Generics) -> Owner {
+    /// A parent of which only the generic parameters are known.
+    fn generics(&self, generics: &Generics) -> Parent {
         let bounds = [Span::of(generics), Span::of(&generics.where_clause)];
-        Owner {
+        Parent {
             type_parameters: generics.type_params().map(|parameter| parameter.ident.to_string()).collect(),
             default_bounds: bounds.iter().any(|&span| self.code.mentions(span, "Default")),
-            ..Owner::default()
+            ..Parent::default()
         }
     }
 
-    /// The names are the owner's in our reports, and in those of cargo-mutants.
-    fn owned_by(&mut self, [shown, written]: [&str; 2], owner: Owner, visit: impl FnOnce(&mut Self)) {
+    /// Calls `visit` inside a module, an `impl` block or a trait. `shown` is its name in reports, and `written` its
+    /// name for cargo-mutants.
+    fn inside(&mut self, [shown, written]: [&str; 2], parent: Parent, visit: impl FnOnce(&mut Self)) {
         let change = |here: &mut super::Context| {
             here.prefix = format!("{}{shown}::", here.prefix).into();
             here.written_prefix = format!("{}{written}::", here.written_prefix).into();
-            here.owner = Rc::new(owner);
+            here.parent = Rc::new(parent);
         };
         self.with(change, visit);
     }
@@ -188,7 +194,7 @@ impl Walker<'_> {
         let holds_impl = block.stmts.iter().any(|statement| matches!(statement, syn::Stmt::Item(Item::Impl(_))));
         let function = Function {
             ident: ident.clone(),
-            owner: self.here.owner.name.clone(),
+            owner: self.here.parent.name.clone(),
             body,
             result: Span::of(&signature.output),
             const_keyword: signature.constness.map(|keyword| keyword.span.into()),
@@ -221,24 +227,28 @@ impl Walker<'_> {
                 );
                 walker.start_block(start, Span::from(signature.fn_token.span).to(span));
                 let first = walker.catalog.mutants.len();
-                walker.statements(&block.stmts, !infers_result, false);
+                walker.statements(&block.stmts, Expected::fixed_if(!infers_result));
                 walker.replace_body(signature, block, first);
             },
         );
     }
 
+    /// Whether a parameter may have a destructor.
     fn may_need_drop(&self, input: &FnArg) -> bool {
-        let own = self.here.owner.own_types.get("Self");
+        let own = self.here.parent.own_types.get("Self");
         let ty = match input {
             FnArg::Receiver(receiver) if matches!(receiver.kind, syn::ReceiverKind::Reference(..)) => return false,
             FnArg::Receiver(_) => own.cloned(),
-            FnArg::Typed(typed) => Some(Ty::of(&typed.ty, self.code))
-                .and_then(|ty| if ty.name() == Some("Self") { own.cloned() } else { Some(ty) }),
+            FnArg::Typed(typed) => {
+                let ty = Ty::of(&typed.ty, self.code);
+                if ty.name() == Some("Self") { own.cloned() } else { Some(ty) }
+            }
         };
         ty.is_none_or(|ty| !matches!(ty, Ty::Reference { .. }) && !self.types.is_copy(&ty, self.file))
     }
 
-    /// The mutants from `first` on are those inside the body.
+    /// Records the mutants that replace a function's whole body.
+    /// The catalog's mutants from the index `first` on are those inside the body.
     fn replace_body(&mut self, signature: &Signature, block: &syn::Block, first: usize) {
         let (Some(head), Some(tail)) = (block.stmts.first(), block.stmts.last()) else { return };
         let span = Span::of(head).to(Span::of(tail));
@@ -246,55 +256,56 @@ impl Walker<'_> {
             ReturnType::Default => Ty::Tuple(Vec::new()),
             ReturnType::Type(_, ty) => Ty::of(ty, self.code),
         };
-        let (owner, own) = (Rc::clone(&self.here.owner), self.generic_owner(&signature.generics));
-        let plain = Plain {
-            types: self.types,
-            file: self.file,
-            own_types: &owner.own_types,
-            type_parameters: &[&owner.type_parameters[..], &own.type_parameters].concat(),
-            default_bounds: owner.default_bounds || own.default_bounds,
-            is_const: signature.constness.is_some(),
-            defines_default: signature.ident == "default",
-        };
         let inside = &self.catalog.mutants[first..];
         let has_others = inside.iter().any(|mutant| mutant.noise.is_none());
-        // Another mutant may already be this one: `true` for `false`, or the only statement deleted.
-        let whole: Vec<String> = inside
-            .iter()
-            .filter(|mutant| mutant.span() == span)
-            .map(|mutant| mutant.replacement(self.code.text()))
-            .collect();
-        let is_new = |value: &String| {
-            let plainly = if value == "()" { "" } else { value };
-            self.code.text()[span] != **value && !whole.iter().any(|other| other.trim() == plainly)
-        };
-        let mut values = plain.values(&ty);
+        let receiver = signature.receiver();
+        let borrows_self = receiver.is_some_and(|receiver| matches!(receiver.kind, syn::ReceiverKind::Reference(..)));
+
+        let mut values = self.plain_values(signature, &ty);
         if !has_others && matches!(&ty, Ty::Opaque(name) if name.ends_with("Iterator")) {
             values.push("core::iter::empty()".to_owned());
         }
-        let receiver = signature.receiver().map(|receiver| matches!(receiver.kind, syn::ReceiverKind::Reference(..)));
-        let (borrows_self, takes_self) = (receiver == Some(true), receiver == Some(false));
-        let deletes_assignment = inside.iter().any(|mutant| mutant.operator == Operator::DeleteAssignment);
-        // A builder that ignores its argument.
-        if values.is_empty()
-            && takes_self
-            && !deletes_assignment
-            && (ty.name() == Some("Self") || owner.own_types.get("Self") == Some(&ty))
+        // A builder's method can ignore its argument by returning `self`. Deleting an assignment does the same.
+        let returns_self = ty.name() == Some("Self") || self.here.parent.own_types.get("Self") == Some(&ty);
+        let is_builder = receiver.is_some() && !borrows_self && returns_self;
+        if values.is_empty() && is_builder && !inside.iter().any(|mutant| mutant.operator == Operator::DeleteAssignment)
         {
             values.push("self".to_owned());
         }
-        values.retain(is_new);
-        let diverges = ty == Ty::Never
-            || ["panic", "unreachable", "todo", "unimplemented"]
-                .contains(&self.code.word(self.code.index_at(span.start)));
-        // In a constructor that constants call, a panic is a compile error.
-        let may_be_evaluated = plain.is_const && !borrows_self;
+        // Another mutant may already make the same edit: `true` for `false`, or the only statement deleted.
+        let of_whole_body = inside.iter().filter(|mutant| mutant.span() == span);
+        let existing: Vec<String> = of_whole_body.map(|mutant| mutant.replacement(self.code.text())).collect();
+        values.retain(|value| {
+            let plainly = if value == "()" { "" } else { value };
+            self.code.text()[span] != **value && !existing.iter().any(|other| other.trim() == plainly)
+        });
+
+        let first_word = self.code.word(self.code.index_at(span.start));
+        let diverges = ty == Ty::Never || macros::panics(first_word);
+        // Constants may call a `const fn` that builds a value, and there a panic is a compile error.
+        let may_be_evaluated = signature.constness.is_some() && !borrows_self;
         if values.is_empty() && !has_others && !diverges && !self.here.infers_result && !may_be_evaluated {
             self.record(statements::replace_body(Operator::BodyPanic, span, "panic!()"), Switch::Function);
         }
         for value in values {
             self.record(statements::replace_body(Operator::Body, span, &value), Switch::Function);
         }
+    }
+
+    /// Plain values of the type `ty`, which the function with this signature returns.
+    fn plain_values(&self, signature: &Signature, ty: &Ty) -> Vec<String> {
+        let parent = &self.here.parent;
+        let own = self.generics(&signature.generics);
+        let plain = PlainValues {
+            types: self.types,
+            file: self.file,
+            own_types: &parent.own_types,
+            type_parameters: &[&parent.type_parameters[..], &own.type_parameters].concat(),
+            default_bounds: parent.default_bounds || own.default_bounds,
+            is_const: signature.constness.is_some(),
+            defines_default: signature.ident == "default",
+        };
+        plain.values(ty)
     }
 
     fn constant(&mut self, span: Span, attributes: &Attributes, syntax: &ConstantSyntax) {
@@ -317,14 +328,14 @@ impl Walker<'_> {
             is_static: syntax.is_static,
             is_copy: self
                 .types
-                .is_copy(self.here.owner.own_types.get(ty.name().unwrap_or_default()).unwrap_or(&ty), self.file),
+                .is_copy(self.here.parent.own_types.get(ty.name().unwrap_or_default()).unwrap_or(&ty), self.file),
         });
         let kind = if self.here.lazy_statics {
             ScopeKind::Fragment
         } else {
             ScopeKind::Constant(Constant {
                 ident,
-                owner: self.here.owner.name.clone(),
+                owner: self.here.parent.name.clone(),
                 ty: Span::of(syntax.ty),
                 value,
                 item,
@@ -332,8 +343,8 @@ impl Walker<'_> {
         };
         self.scope(name, span, kind, Some((Marker::Statement(Lead::Around(value)), Vec::new())), |walker| {
             let first = walker.catalog.mutants.len();
-            walker.surroundings.seal(value);
-            walker.surroundings.end_temporaries_at(value);
+            walker.enclosing.fix_type(value);
+            walker.enclosing.end_temporaries_at(value);
             walker.expr(syntax.value);
             if walker.catalog.mutants.len() == first
                 && let Some(candidate) = values::constant(code, &ty, syntax.value, value)

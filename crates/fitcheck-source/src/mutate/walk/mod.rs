@@ -1,8 +1,13 @@
-//! Visits one file's code, outside its tests, and records what the operators propose.
+//! Visits one file's code outside its tests, and records each edit that the operators propose as a mutant.
+//!
+//! The methods of [`Walker`] are spread over the modules here, by the kind of syntax that they visit. `record` turns a
+//! proposed edit into a mutant, and chooses its switch.
 
 mod expressions;
 mod invocations;
 mod items;
+mod record;
+mod statements;
 mod tokens;
 
 use std::rc::Rc;
@@ -10,18 +15,17 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::ids;
-use super::locals::{Locals, Reliance};
-use super::operators::{Candidate, Effect};
-use super::placement::Surroundings;
+use super::locals::Locals;
+use super::placement::Enclosing;
 use super::skips::Skips;
 use super::types::Types;
 use super::{
-    Arm, Block, Catalog, Lead, LeftOut, LeftOutCause, Marker, Mutant, Noise, Operator, Region, RegionIndex, Scope,
-    ScopeIndex, ScopeKind, Step, Switch, Unswitchable, WholeFunctionCause,
+    Block, Catalog, Lead, LeftOut, LeftOutCause, Marker, Noise, Region, RegionIndex, Scope, ScopeIndex, ScopeKind, Step,
 };
 use crate::sources::{FileId, SourceFile};
 use crate::syntax::{Attributes, Code, Parsed, Span};
 
+/// Adds the mutants, scopes, regions and blocks of one file to the catalog.
 pub fn file(id: FileId, file: &SourceFile, parsed: &Parsed, types: &Types, catalog: &mut Catalog) -> Result<()> {
     let first = catalog.mutants.len();
     let mut skips = Skips::new(&file.code);
@@ -33,10 +37,12 @@ pub fn file(id: FileId, file: &SourceFile, parsed: &Parsed, types: &Types, catal
         types,
         catalog,
         skips: &mut skips,
-        surroundings: Surroundings::default(),
+        enclosing: Enclosing::default(),
         here: Context { noise: is_generated(&file.code).then_some(Noise::Generated), ..Context::default() },
     };
-    parsed.file.items.iter().for_each(|item| walker.item(item));
+    for item in &parsed.file.items {
+        walker.item(item);
+    }
     let Catalog { mutants, scopes, .. } = catalog;
     mutants[first..].sort_by_key(|mutant| (mutant.span().start, !mutant.operator.replaces_body()));
     ids::assign(&mut mutants[first..], scopes, file);
@@ -56,43 +62,50 @@ struct Walker<'a> {
     types: &'a Types,
     catalog: &'a mut Catalog,
     skips: &'a mut Skips,
-    surroundings: Surroundings,
+    enclosing: Enclosing,
     here: Context,
 }
 
-/// What holds for a stretch of code and all inside it.
+/// What holds for the code that is being visited. [`Walker::with`] changes it for a part of the code.
 #[derive(Clone, Default)]
 struct Context {
-    /// The enclosing inline modules, types and functions, each followed by `::`.
+    /// The names of the enclosing inline modules, types and functions, each followed by `::`.
     prefix: Rc<str>,
-    /// The same, as cargo-mutants writes it.
+    /// The same names, as cargo-mutants writes them.
     written_prefix: Rc<str>,
-    owner: Rc<items::Owner>,
-    place: Option<(ScopeIndex, RegionIndex)>,
+    /// The enclosing `impl` or trait.
+    parent: Rc<items::Parent>,
+    /// The scope and the region of the code. It is `None` between items, where no mutant can stand.
+    location: Option<(ScopeIndex, RegionIndex)>,
     locals: Rc<Locals>,
+    /// The nearest earlier point at which a statement can be inserted.
     lead: Option<Lead>,
-    /// An expression that must be copied whole, with nothing woven into it.
+    /// An enclosing expression that must be copied whole, with nothing woven into it. An example is a macro's call,
+    /// where the macro may quote its arguments.
     atom: Option<Span>,
-    /// In a macro that may leave variables in its block, and so cannot be put in a block of its own.
+    /// The code is in a macro that may leave variables in its block. Such a macro cannot be put in a block of its own.
     in_binding_macro: bool,
     noise: Option<Noise>,
+    /// The innermost closure or async block.
     closure: Option<Closure>,
-    /// In `thread_local!` or `lazy_static!`, whose statics get their values at run time.
+    /// The code is in `thread_local!` or `lazy_static!`, whose statics get their values at run time.
     lazy_statics: bool,
     in_macro_rules: bool,
-    /// In a `macro_rules!` whose variables may stand for code that makes a value with a destructor.
+    /// The code is in a `macro_rules!` whose variables may stand for code that makes a value with a destructor.
     variables_make_owners: bool,
-    /// The result is an `impl Trait`, so its type comes from the body.
+    /// The function returns an `impl Trait`, so the type of its result comes from its body.
     infers_result: bool,
-    /// The parameters of a `const fn` that may have a destructor, which it could not run.
+    /// The parameters of a `const fn` that may have a destructor. A `const fn` cannot run one, so it must pass each of
+    /// these on.
     undroppable: Rc<[Span]>,
     /// The parameters that have no destructor.
     plain_parameters: Rc<[Span]>,
     /// The innermost block that is an expression by itself, or the body of a macro's rule.
     bare_block: Option<Span>,
+    /// The function takes a `Formatter`.
     in_fmt: bool,
-    /// The enclosing loops: each with any label, and whether it can be left without a value.
-    loops: Rc<[(Option<syn::Label>, bool)]>,
+    /// The enclosing loops, outermost first.
+    loops: Rc<[Loop]>,
 }
 
 /// A closure or an async block.
@@ -102,8 +115,33 @@ struct Closure {
     is_move: bool,
 }
 
+/// A loop around the code that is being visited.
+#[derive(Clone)]
+struct Loop {
+    label: Option<syn::Lifetime>,
+    /// A `break` without a value would compile in this loop.
+    may_break: bool,
+}
+
+/// What the place of an expression or a block says about its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Expected {
+    /// The type comes from the expression, so an edit may change it.
+    AnyType,
+    /// The place decides the type, or does not use the value.
+    FixedType,
+    /// The type is `()`, so a block's last expression can be deleted like any statement.
+    Unit,
+}
+
+impl Expected {
+    fn fixed_if(is_fixed: bool) -> Self {
+        if is_fixed { Self::FixedType } else { Self::AnyType }
+    }
+}
+
 impl Walker<'_> {
-    /// Visits with a changed context.
+    /// Calls `visit` with a context that `change` has changed, and then restores the context.
     fn with(&mut self, change: impl FnOnce(&mut Context), visit: impl FnOnce(&mut Self)) {
         let outer = self.here.clone();
         change(&mut self.here);
@@ -111,43 +149,47 @@ impl Walker<'_> {
         self.here = outer;
     }
 
-    /// Visits something that can carry attributes, unless they make it test code.
+    /// Calls `visit` for an item, a statement or any other node that can have attributes, unless they make it test
+    /// code.
     fn node(&mut self, span: Span, visit: impl FnOnce(&mut Self, &Attributes)) {
         let attributes = Attributes::outer(self.code, self.code.index_at(span.start));
         if attributes.test_only {
             return;
         }
         self.skips.note_node(self.code, span, &attributes);
-        let outer = self.here.place;
+        let outer = self.here.location;
         self.narrow_region(self.cfgs_of(&attributes));
         visit(self, &attributes);
-        self.here.place = outer;
+        self.here.location = outer;
     }
 
-    /// Visits code that can run only in a build for which the `cfg` predicate holds, if there is one.
+    /// Calls `visit` for code that can run only in a build in which the `cfg` predicate holds. `None` means any build.
     fn only_if(&mut self, predicate: Option<String>, visit: impl FnOnce(&mut Self)) {
-        let outer = self.here.place;
+        let outer = self.here.location;
         self.narrow_region(predicate.iter().map(|predicate| format!("#[cfg({predicate})]")).collect());
         visit(self);
-        self.here.place = outer;
+        self.here.location = outer;
     }
 
     fn cfgs_of(&self, attributes: &Attributes) -> Vec<String> {
         attributes.cfgs.iter().map(|&span| self.code.one_line(span, [])).collect()
     }
 
-    /// What is visited from now on is behind these attributes too.
+    /// Starts a new region, for code that is also behind the attributes `cfgs`. The caller must restore the location.
     fn narrow_region(&mut self, mut cfgs: Vec<String>) {
-        // A macro's variable would mean nothing where the region's marker stands.
+        // A `cfg` with a macro's variable is left out, because the variable would mean nothing where the marker stands.
         cfgs.retain(|cfg| !cfg.contains('$'));
-        if let Some((scope, region)) = self.here.place.filter(|_| !cfgs.is_empty()) {
-            let enclosing = &self.catalog[region];
-            let cfgs = [enclosing.cfgs.clone(), cfgs].concat();
-            self.here.place = Some((scope, self.add_region(Region { cfgs, ..*enclosing })));
+        if let Some((scope, region)) = self.here.location.filter(|_| !cfgs.is_empty()) {
+            let outer = &self.catalog[region];
+            let cfgs = [outer.cfgs.clone(), cfgs].concat();
+            self.here.location = Some((scope, self.add_region(Region { cfgs, ..*outer })));
         }
     }
 
-    /// Visits the inside of a new scope. Without a marker, it is compiled whenever its surroundings are.
+    /// Starts a new scope, and calls `visit` for its inside.
+    ///
+    /// `marker` is the place of the scope's marker, with the `#[cfg]` attributes that the marker needs. Without a
+    /// marker, the scope shares the region of the code around it.
     fn scope(
         &mut self,
         name: &str,
@@ -157,22 +199,22 @@ impl Walker<'_> {
         visit: impl FnOnce(&mut Self),
     ) {
         let scope = ScopeIndex(self.catalog.scopes.len());
-        let region = match (marker, self.here.place) {
+        let region = match (marker, self.here.location) {
             (Some((marker, cfgs)), _) => self.add_region(Region { scope, marker, cfgs }),
             (None, Some((_, region))) => region,
             (None, None) => return,
         };
         let [name, written_name] = [&self.here.prefix, &self.here.written_prefix]
             .map(|prefix| format!("{prefix}{name}").trim_end_matches(':').to_owned());
-        let Context { owner, noise, in_macro_rules, variables_make_owners, .. } = self.here.clone();
+        let Context { parent, noise, in_macro_rules, variables_make_owners, .. } = self.here.clone();
         let inner = Context {
             prefix: format!("{name}::").into(),
             written_prefix: format!("{written_name}::").into(),
-            owner,
+            parent,
             noise,
             in_macro_rules,
             variables_make_owners,
-            place: Some((scope, region)),
+            location: Some((scope, region)),
             locals: if matches!(kind, ScopeKind::Fragment) {
                 Rc::new(Locals::of_fragment(self.code, span))
             } else {
@@ -189,14 +231,9 @@ impl Walker<'_> {
             in_macro_rules,
             steps: Vec::new(),
         });
-        let surroundings = std::mem::take(&mut self.surroundings);
+        let enclosing = std::mem::take(&mut self.enclosing);
         self.with(|here| *here = inner, visit);
-        self.surroundings = surroundings;
-    }
-
-    fn may_borrow_temporary(&self, span: Span) -> bool {
-        self.here.variables_make_owners && self.code.text()[span].contains('$')
-            || super::placement::may_borrow_temporary(self.code, self.types, span)
+        self.enclosing = enclosing;
     }
 
     fn add_region(&mut self, region: Region) -> RegionIndex {
@@ -205,20 +242,22 @@ impl Walker<'_> {
     }
 
     fn scope_kind(&self) -> Option<&ScopeKind> {
-        self.here.place.map(|(scope, _)| &self.catalog[scope].kind)
+        self.here.location.map(|(scope, _)| &self.catalog[scope].kind)
     }
 
+    /// Notes a place at which the woven code is to count a step.
     fn count_steps(&mut self, at: Lead, step: Step) {
-        if let (Some((scope, _)), None) = (self.here.place, self.here.atom) {
+        if let (Some((scope, _)), None) = (self.here.location, self.here.atom) {
             self.catalog.scopes[scope.0].steps.push((at, step));
         }
     }
 
+    /// Adds a block to the catalog, if a mark can be woven in at `lead`.
     fn start_block(&mut self, lead: Lead, span: Span) {
         let is_run_time = self.here.atom.is_none() && !matches!(self.scope_kind(), Some(ScopeKind::Constant(_)));
-        // A macro variable may stand for any run of tokens.
+        // A macro's variable may stand for any run of tokens, so it cannot safely be wrapped.
         let is_whole = !self.code.text()[span].starts_with('$') && !self.parsed.cuts_repetition(span);
-        if let Some((scope, region)) = self.here.place.filter(|_| is_run_time && is_whole) {
+        if let Some((scope, region)) = self.here.location.filter(|_| is_run_time && is_whole) {
             self.catalog.blocks.push(Block { scope, region, lead, span });
         }
     }
@@ -227,141 +266,10 @@ impl Walker<'_> {
         self.catalog.left_out.push(LeftOut { file: self.file, span, cause });
     }
 
-    /// A node's span without its attributes.
+    /// The span of a node, without its attributes.
     fn bare_span(&self, node: &impl syn::spanned::Spanned) -> Span {
         let span = Span::of(node);
         let first = Attributes::outer(self.code, self.code.index_at(span.start)).end;
         Span::new(self.code.span(first).start.min(span.end), span.end)
-    }
-
-    /// Records an edit to the expression being visited.
-    fn propose(&mut self, candidates: impl IntoIterator<Item = Candidate>) {
-        for candidate in candidates {
-            let anchor = self.surroundings.anchor(candidate.effect);
-            self.record(candidate, anchor.map_or(Switch::Function, Switch::Expression));
-        }
-    }
-
-    fn record(&mut self, mut candidate: Candidate, wanted: Switch) {
-        let Some((scope, region)) = self.here.place else { return };
-        let edited = candidate.splices[0].span.to(candidate.splices[candidate.splices.len() - 1].span);
-        if self.parsed.cuts_repetition(edited) {
-            return;
-        }
-        for splice in &mut candidate.splices {
-            let line_breaks = self.code.text()[splice.span].split_inclusive('\n').filter(|line| line.ends_with('\n'));
-            splice.text.extend(line_breaks.map(|line| if line.ends_with("\r\n") { "\r\n" } else { "\n" }));
-        }
-        // `..end` gives `end` its type, but `..end - 1` does not.
-        let is_wrapped = candidate.operator == Operator::RangeBound;
-        let untyped = candidate.removed.or(self.surroundings.anchor(Effect::Local).filter(|_| is_wrapped));
-        let reliance = untyped.and_then(|span| self.here.locals.reliance_on(self.code, span));
-        let gives_type = matches!(wanted, Switch::Arm(_))
-            && self.surroundings.anchor(candidate.effect).is_some_and(|it| !self.surroundings.is_sealed(it));
-        let narrow = self.narrow_switch(&candidate, wanted, reliance);
-        let switch = self.switch_in_scope(&candidate, &self.catalog[scope].kind, narrow);
-        self.catalog.mutants.push(Mutant {
-            id: String::new(),
-            former_id: String::new(),
-            file: self.file,
-            operator: candidate.operator,
-            scope,
-            region,
-            switch,
-            whole_function_cause: narrow.err(),
-            lead: self.here.lead,
-            may_break_inference: reliance.is_some() || gives_type && candidate.removed.is_some(),
-            noise: self.here.noise,
-            skipped: None,
-            description: candidate.description,
-            splices: candidate.splices,
-        });
-    }
-
-    /// Widens `wanted` until it behaves as the plain edit does. Fails if only a copy of the whole function would.
-    fn narrow_switch(
-        &self,
-        candidate: &Candidate,
-        wanted: Switch,
-        reliance: Option<Reliance>,
-    ) -> Result<Switch, WholeFunctionCause> {
-        if wanted == Switch::Function {
-            return Err(match candidate.operator {
-                operator if operator.replaces_body() => WholeFunctionCause::ReplacesBody,
-                Operator::PatternBound => WholeFunctionCause::InLetPattern,
-                _ => WholeFunctionCause::ChangesType,
-            });
-        }
-        if self.here.in_binding_macro {
-            return Err(WholeFunctionCause::InBindingMacro);
-        }
-        let mut switch = match (self.here.atom, wanted) {
-            (None, _) => wanted,
-            (Some(atom), Switch::Expression(span)) if span.contains(atom) => wanted,
-            (Some(atom), _) => Switch::Expression(atom),
-        };
-        if let Switch::Expression(span) = switch
-            && self.may_borrow_temporary(span)
-        {
-            let covering = self.surroundings.covering_temporaries(span);
-            switch = Switch::Expression(covering.ok_or(WholeFunctionCause::DropsTemporary)?);
-        }
-        if let Switch::Expression(span) | Switch::Statement(span) | Switch::Arm(Arm { span, .. }) = switch
-            && self.parsed.cuts_repetition(span)
-        {
-            return Err(WholeFunctionCause::CutsRepetition);
-        }
-        if candidate.removed.is_some_and(|span| self.may_change_captures(span, candidate.deleted().is_some())) {
-            return Err(WholeFunctionCause::ChangesCaptures);
-        }
-        if reliance == Some(Reliance::Likely) {
-            return Err(WholeFunctionCause::ChangesInference);
-        }
-        Ok(switch)
-    }
-
-    /// The switch that an edit gets in a scope of this kind. `narrow` is the result of [`Self::narrow_switch`].
-    fn switch_in_scope(
-        &self,
-        candidate: &Candidate,
-        kind: &ScopeKind,
-        narrow: Result<Switch, WholeFunctionCause>,
-    ) -> Result<Switch, Unswitchable> {
-        if matches!(kind, ScopeKind::Constant(_)) {
-            return Ok(Switch::Constant);
-        }
-        let may_keep_parameter = || {
-            candidate.operator.replaces_body()
-                || candidate.deleted().is_some_and(|span| self.may_move_undroppable(span))
-        };
-        if !self.here.undroppable.is_empty() && may_keep_parameter() {
-            return Err(Unswitchable::MayDropInConstFn);
-        }
-        match (narrow, kind.copy_obstacle()) {
-            (Ok(switch), _) => Ok(switch),
-            (Err(_), None) => Ok(Switch::Function),
-            (Err(cause), Some(obstacle)) => Err(Unswitchable::CannotCopyFunction(obstacle, cause)),
-        }
-    }
-
-    /// With a switch, a closure would still capture, and so still drop, what only the deleted code used.
-    fn may_change_captures(&self, removed: Span, may_move: bool) -> bool {
-        let (code, Some(Closure { span, is_move })) = (self.code, self.here.closure) else { return false };
-        let harmless = [Span::new(span.start, removed.start), Span::new(removed.end, span.end)];
-        let harmless = || harmless.iter().chain(&*self.here.plain_parameters);
-        let is_variable = |&(at, name): &(usize, &str)| {
-            let is_member = code.word_before(at, 1) == "." && code.word_before(at, 2) != ".";
-            !is_member && !name.starts_with(char::is_uppercase) && !matches!(code.word(at + 1), ":" | "!")
-        };
-        let is_only_use = |(_, name): (usize, &str)| !harmless().any(|&span| code.mentions(span, name));
-        if is_move { code.idents(removed).filter(is_variable).any(is_only_use) } else { may_move }
-    }
-
-    /// Anything but a write to a field may be what takes a parameter off the function's hands.
-    fn may_move_undroppable(&self, deleted: Span) -> bool {
-        let code = self.code;
-        let is_written = |at: usize| code.word(at + 1) == "." && code.word(at + 3) == "=";
-        code.idents(deleted)
-            .any(|(at, name)| !is_written(at) && self.here.undroppable.iter().any(|&it| code.mentions(it, name)))
     }
 }

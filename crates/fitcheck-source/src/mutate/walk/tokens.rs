@@ -1,23 +1,23 @@
-//! The tokens inside a macro, as far as they are plain Rust.
+//! Visits the tokens inside a macro, as far as they are plain Rust.
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use syn::Stmt;
 
-use super::Walker;
+use super::{Expected, Walker};
 use crate::mutate::cfgs::Branches;
 use crate::mutate::macros::{Contents, Position};
 use crate::mutate::salvage::{self, Chunk};
-use crate::mutate::{Lead, LeftOutCause, Marker, Operator, ScopeKind};
+use crate::mutate::{Lead, LeftOutCause, Marker, Operator, ScopeKind, Step};
 use crate::syntax::{Attributes, Kind, Span};
 
-/// What is looked for among the tokens.
+/// What to look for among a macro's tokens.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
-    /// Only items and the bodies of functions, since nothing says how the macro runs anything else.
+    /// Only items and the bodies of functions are visited, because nothing says how the macro runs any other code.
     Items(Position),
-    /// Statements and expressions too.
+    /// Statements and expressions are visited too.
     Code,
-    /// The arms of a `select!`, whose heads hold futures and conditions.
+    /// The tokens are the arms of a `select!`, whose heads hold futures and conditions.
     Select,
 }
 
@@ -36,24 +36,32 @@ impl Walker<'_> {
 
     fn plain(&mut self, contents: Contents, span: Span, reading: Reading) {
         match (contents, reading) {
-            (Contents::Methods(methods), _) => methods.iter().for_each(|method| self.impl_item(method)),
-            (Contents::Statements(statements), Reading::Items(_)) => {
-                statements.iter().for_each(|it| self.item_among(it))
+            (Contents::Methods(methods), _) => {
+                for method in &methods {
+                    self.impl_item(method);
+                }
             }
-            (Contents::Statements(statements), _) => self.statements(&statements, false, false),
+            (Contents::Statements(statements), Reading::Items(_)) => self.items_among(&statements),
+            (Contents::Statements(statements), _) => self.statements(&statements, Expected::AnyType),
             (Contents::Unparsed, _) => self.unparsed(span),
         }
     }
 
-    fn item_among(&mut self, statement: &Stmt) {
-        match statement {
-            Stmt::Item(item) => self.item(item),
-            Stmt::Macro(call) => self.node(Span::of(call), |walker, _| walker.item_macro(&call.mac, Position::Item)),
-            Stmt::Expr(syn::Expr::Block(inner), _) => inner.block.stmts.iter().for_each(|it| self.item_among(it)),
-            other => self.unparsed(Span::of(other)),
+    /// Visits the items among the statements, and leaves out the rest.
+    fn items_among(&mut self, statements: &[Stmt]) {
+        for statement in statements {
+            match statement {
+                Stmt::Item(item) => self.item(item),
+                Stmt::Macro(call) => {
+                    self.node(Span::of(call), |walker, _| walker.item_macro(&call.mac, Position::Item))
+                }
+                Stmt::Expr(syn::Expr::Block(inner), _) => self.items_among(&inner.block.stmts),
+                other => self.unparsed(Span::of(other)),
+            }
         }
     }
 
+    /// Visits a pair of brackets, and the tokens before them that are not plain Rust.
     fn braced(&mut self, head: &[TokenTree], body: &Group, reading: Reading) {
         let head_span = salvage::span_of(head);
         let span = head_span.map_or(body.span().into(), |head| head.to(body.span().into()));
@@ -64,29 +72,32 @@ impl Walker<'_> {
             } else if let Some(block) = salvage::implementation(head) {
                 walker.implementation(&block, |walker| walker.tokens(body.stream(), Reading::Items(Position::Impl)));
             } else {
-                head_span.into_iter().for_each(|head| walker.unparsed(head));
+                walker.unparsed_head(head);
                 walker.tokens(body.stream(), if reading == Reading::Select { Reading::Code } else { reading });
             }
         });
     }
 
-    /// Whatever the macro makes of the signature, the braces are the body of a function.
+    /// Visits a function whose signature is not plain Rust. Whatever the macro makes of that, the braces hold the
+    /// function's body.
     fn function_with_any_head(&mut self, name: Span, span: Span, body: &Group) {
-        let (code, start) = (self.code, self.start_after(body.span_open().into()));
+        let code = self.code;
+        let start = self.start_after(body.span_open().into());
         let marker = Some((Marker::Statement(start), Vec::new()));
         self.scope(&code.text()[name], span, ScopeKind::Fragment, marker, |walker| {
-            walker.count_steps(start, crate::mutate::Step::Call);
+            walker.count_steps(start, Step::Call);
             walker.start_block(start, body.span().into());
             walker.tokens(body.stream(), Reading::Code);
         });
     }
 
-    /// Where the first statement after an opening brace goes.
+    /// Where a statement can be inserted after an opening brace, and after any inner attributes.
     pub(super) fn start_after(&self, brace: Span) -> Lead {
         let first = Attributes::inner(self.code, self.code.index_at(brace.end)).end;
         Lead::Before(self.code.span(first - 1).end)
     }
 
+    /// Visits `head => body`.
     fn macro_arm(&mut self, head: &[TokenTree], body: &[TokenTree], reading: Reading) {
         let Some(body_span) = salvage::span_of(body) else { return };
         let head_span = salvage::span_of(head);
@@ -94,13 +105,15 @@ impl Walker<'_> {
             match salvage::select_head(head) {
                 (Some(future), condition) if reading == Reading::Select => {
                     walker.expr(&future);
-                    condition.iter().for_each(|it| walker.condition(it, Operator::Guard, &[true, false]));
+                    if let Some(condition) = &condition {
+                        walker.condition(condition, Operator::Guard, &[true, false]);
+                    }
                 }
-                _ => head_span.into_iter().for_each(|head| walker.unparsed(head)),
+                _ => walker.unparsed_head(head),
             }
             let reading = if reading == Reading::Select { Reading::Code } else { reading };
             match salvage::expression(body).filter(|_| reading == Reading::Code) {
-                Some(handler) => walker.led_body(&handler, false),
+                Some(handler) => walker.arm_or_closure_body(&handler, Expected::AnyType),
                 None => walker.arm_tokens(body, reading),
             }
         });
@@ -113,7 +126,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Each arm's head is a `cfg` predicate, or `_`.
+    /// Visits the arms of a `cfg_select!`. The head of each is a `cfg` predicate, or `_`.
     pub(super) fn cfg_select(&mut self, tokens: TokenStream, reading: Reading) {
         let mut branches = Branches::default();
         for chunk in salvage::chunks(tokens, Position::Item) {
@@ -122,6 +135,12 @@ impl Walker<'_> {
                 let needed = branches.next(predicate.filter(|text| text != "_"));
                 self.only_if(Some(needed), |walker| walker.arm_tokens(&body, reading));
             }
+        }
+    }
+
+    fn unparsed_head(&mut self, head: &[TokenTree]) {
+        if let Some(span) = salvage::span_of(head) {
+            self.unparsed(span);
         }
     }
 
