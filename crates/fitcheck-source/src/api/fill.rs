@@ -1,4 +1,6 @@
-//! Simple types to stand for generic parameters. A wrong guess only fails to compile.
+//! Chooses simple types to stand for generic parameters, so that a generic function can be called.
+//!
+//! A wrong guess does no harm: the call then fails to compile, and is left out.
 
 use std::collections::HashMap;
 
@@ -6,42 +8,48 @@ use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{GenericArgument, GenericParam, Generics, PathArguments, Type, TypeParamBound, WherePredicate};
 
-/// It has nearly every trait, and its literals need no suffix.
+/// The type for a parameter whose bounds say nothing more. It has nearly every trait, and its literals need no suffix.
 const PLAIN: &str = "i32";
+/// The value for a const generic parameter.
 const LENGTH: &str = "3";
+/// A path to the standard library that also works in a `no_std` crate.
 pub const STD: &str = "crate::__fitcheck_caller::std";
-/// One parameter's type may mention another, even in a circle.
+/// How deeply parameters are replaced. The type for one parameter may mention another, even in a circle.
 const MAX_DEPTH: usize = 4;
 
-/// Gives a type that has the crate's own trait of this name.
+/// A function that takes the name of one of the crate's own traits, and gives a type that implements it.
 pub type Implementor<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+/// A choice of type for each generic parameter of one function.
 pub struct Fill<'a> {
     types: HashMap<String, String>,
     implementor: Implementor<'a>,
 }
 
 impl<'a> Fill<'a> {
+    /// Chooses types for all the parameters of these generics, such as those of an `impl` and of its method.
     pub fn of(all: &[&Generics], implementor: Implementor<'a>) -> Self {
         let mut fill = Self { types: HashMap::new(), implementor };
-        let predicates = || all.iter().flat_map(|it| &it.where_clause).flat_map(|clause| &clause.predicates);
+        let predicates =
+            || all.iter().flat_map(|generics| &generics.where_clause).flat_map(|clause| &clause.predicates);
         for parameter in all.iter().flat_map(|generics| &generics.params) {
             let (name, ty) = match parameter {
                 GenericParam::Lifetime(_) => continue,
                 GenericParam::Const(parameter) => (&parameter.ident, LENGTH.to_owned()),
                 GenericParam::Type(parameter) => {
-                    let is_it =
-                        |ty: &Type| matches!(referent(ty), Type::Path(it) if it.path.is_ident(&parameter.ident));
+                    let is_parameter =
+                        |ty: &Type| matches!(referent(ty), Type::Path(named) if named.path.is_ident(&parameter.ident));
                     let clauses = predicates().filter_map(|predicate| match predicate {
-                        WherePredicate::Type(clause) if is_it(&clause.bounded_ty) => Some(&clause.bounds),
+                        WherePredicate::Type(clause) if is_parameter(&clause.bounded_ty) => Some(&clause.bounds),
                         _ => None,
                     });
                     let default = parameter.default.as_ref().map(|(_, ty)| text(ty));
-                    // An `impl` repeats no default, and by custom this one names a hasher.
+                    // An `impl` does not repeat its type's defaults. By custom, an unbounded `S` among several
+                    // parameters is a hasher.
                     let hasher = (parameter.ident == "S").then(|| format!("{STD}::hash::RandomState"));
                     let bounds: Vec<_> = parameter.bounds.iter().chain(clauses.flatten()).collect();
                     let hasher = hasher.filter(|_| bounds.is_empty() && all[0].type_params().count() > 1);
-                    (&parameter.ident, fill.meeting(bounds).or(default).or(hasher).unwrap_or(PLAIN.to_owned()))
+                    (&parameter.ident, fill.type_for_bounds(bounds).or(default).or(hasher).unwrap_or(PLAIN.to_owned()))
                 }
             };
             fill.types.insert(name.to_string(), ty);
@@ -54,7 +62,8 @@ impl<'a> Fill<'a> {
         self
     }
 
-    fn meeting<'b>(&self, bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Option<String> {
+    /// A type that meets the first of the bounds for which one is known.
+    fn type_for_bounds<'b>(&self, bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Option<String> {
         bounds.into_iter().find_map(|bound| {
             let TypeParamBound::Trait(bound) = bound else { return None };
             let last = bound.path.segments.last()?;
@@ -89,28 +98,32 @@ impl<'a> Fill<'a> {
         })
     }
 
-    /// With a type in place of any `impl Trait`.
+    /// The type as text, with a concrete type in place of an `impl Trait`.
     fn written(&self, ty: &Type) -> String {
         match ty {
-            Type::ImplTrait(opaque) => self.meeting(&opaque.bounds).unwrap_or(PLAIN.to_owned()),
+            Type::ImplTrait(opaque) => self.type_for_bounds(&opaque.bounds).unwrap_or(PLAIN.to_owned()),
             Type::Reference(to) => format!("&{} {}", text(&to.mutability), self.written(&to.elem)),
             other => text(other),
         }
     }
 
-    /// `None` if the compiler can tell it from the function alone.
+    /// The concrete type of a function's parameter. Returns `None` if the compiler can tell it from the function alone.
     pub fn parameter(&self, ty: &Type) -> Option<String> {
-        let is_open = |word: &str| word == "impl" || word != "Self" && self.types.contains_key(word);
-        text(ty).split(|c: char| !c.is_alphanumeric() && c != '_').any(is_open).then(|| self.apply(&self.written(ty)))
+        let is_generic = |word: &str| word == "impl" || word != "Self" && self.types.contains_key(word);
+        text(ty)
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(is_generic)
+            .then(|| self.apply(&self.written(ty)))
     }
 
-    /// Fills in the parameters, and leaves each lifetime to the compiler.
+    /// Replaces each generic parameter in `code` by its type, and each lifetime by `'_`.
     pub fn apply(&self, code: &str) -> String {
         self.substitute(code.parse().unwrap_or_default(), 0).to_string()
     }
 
     fn substitute(&self, tokens: TokenStream, depth: usize) -> TokenStream {
-        let (mut filled, mut previous) = (TokenStream::new(), String::new());
+        let mut filled = TokenStream::new();
+        let mut previous = String::new();
         for token in tokens {
             let word = if matches!(token, TokenTree::Group(_)) { String::new() } else { token.to_string() };
             filled.extend(match (&token, self.types.get(&word).filter(|_| depth < MAX_DEPTH)) {
@@ -132,10 +145,12 @@ fn is_text(ty: &str) -> bool {
     ["str", "String", "Path", "PathBuf", "OsStr"].contains(&name.trim()) || ty.ends_with("str >")
 }
 
+/// The type behind a reference, or else the type itself.
 pub fn referent(ty: &Type) -> &Type {
     if let Type::Reference(reference) = ty { &reference.elem } else { ty }
 }
 
+/// The tokens of a node as text, with spaces between them.
 pub fn text(node: &impl ToTokens) -> String {
     node.to_token_stream().to_string()
 }

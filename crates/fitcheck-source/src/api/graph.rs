@@ -1,4 +1,4 @@
-//! Which items may use which. It goes by names alone, and so sees too much rather than too little.
+//! A graph of which items may use which. It goes by names alone, and so finds too many uses rather than too few.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
@@ -14,6 +14,7 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// Adds the items of one file.
     pub fn learn(&mut self, code: &Code) {
         for (at, keyword) in code.idents(code.whole()) {
             let name = at + 1 + usize::from(matches!(code.word(at + 1), "!" | "mut" | "ref"));
@@ -25,10 +26,10 @@ impl Graph {
                 "as" => name + 1,
                 _ => continue,
             };
-            self.items.extend(
-                (keyword != "as" || !is_integer(code.word(name)) && code.word(name) != "char")
-                    .then(|| code.word(name).to_owned()),
-            );
+            let is_cast = keyword == "as" && (is_integer(code.word(name)) || code.word(name) == "char");
+            if !is_cast {
+                self.items.insert(code.word(name).to_owned());
+            }
             let start = if keyword == "as" { at.saturating_sub(1) } else { name + 1 };
             for used in (start..end).filter(|&at| code.kind(at) == Some(Kind::Ident)) {
                 self.users.entry(code.word(used).to_owned()).or_default().insert(code.word(name).to_owned());
@@ -37,12 +38,12 @@ impl Graph {
         }
     }
 
-    /// Whatever uses the type may call the method.
+    /// Notes that any code which uses the type `owner` may call `method` without naming it, as with `drop` or `fmt`.
     pub(super) fn note_implicit(&mut self, method: String, owner: Option<String>) {
         self.users.entry(method).or_default().extend(owner);
     }
 
-    /// All that may lead to one of `names`, each with the number of steps.
+    /// The items that may lead to one of `names`, each with the fewest steps that it needs. The `names` need none.
     pub fn leading_to<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> HashMap<&'a str, usize> {
         let mut pending: VecDeque<(&str, usize)> = names.into_iter().map(|name| (name, 0)).collect();
         let mut distances = HashMap::new();
@@ -64,13 +65,16 @@ impl Graph {
         self.has_statics
     }
 
-    /// `names`, and all that they may lead to.
+    /// The items among `names`, and all the items that those may lead to.
     pub fn used_by(&self, names: impl IntoIterator<Item = String>) -> HashSet<String> {
         let mut uses: HashMap<&str, Vec<&str>> = HashMap::new();
-        self.users
-            .iter()
-            .for_each(|(used, users)| users.iter().for_each(|user| uses.entry(user).or_default().push(used)));
-        let (mut pending, mut found): (Vec<String>, _) = (names.into_iter().collect(), HashSet::new());
+        for (used, users) in &self.users {
+            for user in users {
+                uses.entry(user).or_default().push(used);
+            }
+        }
+        let mut pending: Vec<String> = names.into_iter().collect();
+        let mut found = HashSet::new();
         while let Some(name) = pending.pop() {
             if self.is_item(&name) && found.insert(name.clone()) {
                 pending.extend(uses.get(name.as_str()).into_iter().flatten().map(|&used| used.to_owned()));

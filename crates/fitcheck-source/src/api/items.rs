@@ -10,6 +10,10 @@ use super::{Access, Names, Path, Place, Space};
 use crate::sources::FileId;
 use crate::syntax::{Attributes, Code, Kind, Span};
 
+/// The items of one crate, outside its test code.
+///
+/// They hold syntax from files that were parsed earlier. The spans in that syntax are no longer valid, and must not be
+/// read.
 #[derive(Default)]
 pub struct Items {
     pub names: Names,
@@ -17,16 +21,17 @@ pub struct Items {
     pub functions: Vec<FunctionItem>,
     pub impls: Vec<Rc<ImplHead>>,
     pub main: Vec<(FileId, Span)>,
-    /// By their last names.
+    /// The last names of the types and functions that are deprecated.
     pub deprecated: HashSet<String>,
 }
 
+/// A struct or an enum.
 pub struct TypeItem {
     pub place: Place,
     pub path: Path,
     pub generics: Generics,
     pub derives: Vec<String>,
-    /// A struct has one, without a name.
+    /// The variants of an enum. A struct has one variant, without a name.
     pub variants: Vec<Variant>,
 }
 
@@ -34,7 +39,7 @@ pub struct Variant {
     pub name: Option<String>,
     pub cfgs: String,
     pub fields: syn::Fields,
-    /// Other crates cannot build it, or it differs between builds.
+    /// The variant cannot be built reliably: other crates may not build it, or its fields differ between builds.
     pub is_open: bool,
 }
 
@@ -43,19 +48,21 @@ pub struct FunctionItem {
     pub span: Span,
     pub access: Access,
     pub signature: Signature,
-    pub owner: Owner,
+    pub container: Container,
     pub documents_panic: bool,
-    /// It asks its formatter for a width or the like.
+    /// The function may ask a formatter for an option, such as the width.
     pub reads_format_options: bool,
 }
 
-pub enum Owner {
+/// What holds a function.
+pub enum Container {
     None,
     Impl(Rc<ImplHead>),
-    /// It is the default body in this trait.
+    /// The function is a default method of this trait.
     Trait(Path),
 }
 
+/// An `impl` block, without its functions.
 pub struct ImplHead {
     pub place: Place,
     pub generics: Generics,
@@ -72,7 +79,7 @@ pub fn access(visibility: &Visibility) -> Access {
     }
 }
 
-/// What stands before an item.
+/// The attributes and doc comments before an item, and the place for items that refer to it.
 struct Preamble<'a> {
     code: &'a Code,
     span: Span,
@@ -80,7 +87,7 @@ struct Preamble<'a> {
 }
 
 impl<'a> Preamble<'a> {
-    /// `None` for test code.
+    /// Returns `None` if the item is test code.
     fn of(code: &'a Code, item: Span, outer: &Place) -> Option<Self> {
         let attributes = Attributes::outer(code, code.index_at(item.start));
         let cfgs = attributes.cfgs.iter().fold(outer.cfgs.clone(), |all, &cfg| all + &code.one_line(cfg, []));
@@ -88,7 +95,7 @@ impl<'a> Preamble<'a> {
         (!attributes.test_only).then(|| Self { code, span, place: Place { cfgs, ..outer.clone() } })
     }
 
-    /// What is hidden from the docs is not for callers.
+    /// From where the item is meant to be used. An item with `#[doc(hidden)]` is not meant for other crates.
     fn access(&self, visibility: &Visibility) -> Access {
         access(visibility).min(if self.code.mentions(self.span, "hidden") { Access::Crate } else { Access::Public })
     }
@@ -109,9 +116,11 @@ impl Items {
     }
 
     fn item(&mut self, item: &Item, preamble: &Preamble) {
-        let (code, place) = (preamble.code, &preamble.place);
-        if let Item::Struct(syn::ItemStruct { ident, .. }) | Item::Enum(syn::ItemEnum { ident, .. }) = item {
-            self.deprecated.extend(code.mentions(Span::of(item), "deprecated").then(|| ident.to_string()));
+        let Preamble { code, place, .. } = preamble;
+        if let Item::Struct(syn::ItemStruct { ident, .. }) | Item::Enum(syn::ItemEnum { ident, .. }) = item
+            && code.mentions(Span::of(item), "deprecated")
+        {
+            self.deprecated.insert(ident.to_string());
         }
         let mut declare = |ident: &syn::Ident, space, visibility| {
             let path = joined(&place.module, &ident.to_string());
@@ -124,7 +133,7 @@ impl Items {
             }
             Item::Fn(item) => {
                 declare(&item.sig.ident, Space::Values, &item.vis);
-                self.function(preamble, &item.sig, &item.block, preamble.access(&item.vis), Owner::None);
+                self.function(preamble, &item.sig, &item.block, preamble.access(&item.vis), Container::None);
             }
             Item::Mod(item) => {
                 let module = declare(&item.ident, Space::Types, &item.vis);
@@ -145,19 +154,21 @@ impl Items {
                 let variant = |variant: &syn::Variant| {
                     let own = Preamble::of(code, Span::of(variant), place)?;
                     let is_open = ["non_exhaustive", "hidden"].iter().any(|word| code.mentions(own.span, word));
-                    let (name, fields) = (Some(variant.ident.to_string()), variant.fields.clone());
-                    Some(Variant { name, cfgs: own.place.cfgs, fields, is_open })
+                    let name = Some(variant.ident.to_string());
+                    Some(Variant { name, cfgs: own.place.cfgs, fields: variant.fields.clone(), is_open })
                 };
                 self.define(preamble, path, &item.generics, item.variants.iter().filter_map(variant).collect());
             }
-            Item::Type(item) => drop(declare(&item.ident, Space::Types, &item.vis)),
+            Item::Type(item) => {
+                declare(&item.ident, Space::Types, &item.vis);
+            }
             Item::Trait(item) => {
                 let path = declare(&item.ident, Space::Types, &item.vis);
                 for member in &item.items {
                     if let TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = member
                         && let Some(own) = Preamble::of(code, Span::of(member), place)
                     {
-                        self.function(&own, sig, body, Access::Public, Owner::Trait(path.clone()));
+                        self.function(&own, sig, body, Access::Public, Container::Trait(path.clone()));
                     }
                 }
             }
@@ -198,7 +209,7 @@ impl Items {
                 && let Some(own) = Preamble::of(preamble.code, Span::of(member), &preamble.place)
             {
                 let access = if head.of_trait.is_some() { Access::Public } else { own.access(&function.vis) };
-                self.function(&own, &function.sig, &function.block, access, Owner::Impl(Rc::clone(&head)));
+                self.function(&own, &function.sig, &function.block, access, Container::Impl(Rc::clone(&head)));
             }
         }
         self.impls.push(head);
@@ -210,10 +221,11 @@ impl Items {
         signature: &Signature,
         body: &syn::Block,
         access: Access,
-        owner: Owner,
+        container: Container,
     ) {
-        self.deprecated
-            .extend(preamble.code.mentions(preamble.span, "deprecated").then(|| signature.ident.to_string()));
+        if preamble.code.mentions(preamble.span, "deprecated") {
+            self.deprecated.insert(signature.ident.to_string());
+        }
         let span = Span::from(signature.ident.span()).to(body.brace_token.span.close().into());
         let options = ["width", "precision", "alternate", "pad", "align", "fill"];
         self.functions.push(FunctionItem {
@@ -221,19 +233,23 @@ impl Items {
             span,
             access,
             signature: signature.clone(),
-            owner,
+            container,
             documents_panic: preamble.documents_panic(),
             reads_format_options: preamble.code.idents(span).any(|(_, word)| options.contains(&word)),
         });
     }
 
+    /// Records the imports of a `use` tree. `target` is the path that stands before the tree.
     fn imports(&mut self, tree: &UseTree, mut target: Vec<String>, access: Access, module: &Path) {
         let name = match tree {
             UseTree::Path(step) => {
                 return self.imports(&step.tree, joined(&target, &step.ident.to_string()), access, module);
             }
             UseTree::Group(group) => {
-                return group.items.iter().for_each(|tree| self.imports(tree, target.clone(), access, module));
+                for tree in &group.items {
+                    self.imports(tree, target.clone(), access, module);
+                }
+                return;
             }
             UseTree::Glob(_) => None,
             UseTree::Name(last) if last.ident == "self" => target.last().cloned(),

@@ -1,6 +1,7 @@
-//! What one crate offers a caller: its functions, its constructors, and the paths to them. No I/O.
+//! Lists what one crate offers to a caller: its functions, its constructors, and the paths that name them.
 //!
-//! It knows types only as they are written. The compiler says later what they are.
+//! The search for witnesses calls these *operations* with generated arguments. This module knows types only as they are
+//! written. The compiler says later what they really are.
 
 mod fill;
 mod graph;
@@ -19,39 +20,43 @@ use crate::sources::{FileId, Sources};
 use crate::syntax::{Span, parse};
 use crate::weave::InjectedItem;
 
+/// All that can be called in one crate.
 pub struct Api {
     pub names: Names,
     pub graph: Graph,
     pub operations: Vec<Operation>,
     pub functions: Vec<Function>,
-    /// They let the crate's own types be arguments.
+    /// An item for each of the crate's own types, which lets a value of that type be an argument.
     pub makers: Vec<InjectedItem>,
-    /// The name of a binary's `main`.
+    /// Where the name of each `fn main` of a binary stands.
     pub main: Vec<(FileId, Span)>,
+    /// The crate's root does not mention `no_std`.
     pub has_std: bool,
 }
 
-/// Where items can be added to a module.
+/// A place at which items can be added to a module.
 #[derive(Clone, Debug)]
 pub struct Place {
     pub file: FileId,
+    /// The offset of the module's end.
     pub at: usize,
     pub module: Path,
-    /// The `#[cfg]` attributes of the item that it is for.
+    /// The `#[cfg]` attributes that an added item needs: those of the user's item that it refers to.
     pub cfgs: String,
 }
 
-/// A function or a method that is not inside another.
+/// A function or a method that is not inside another function.
 pub struct Function {
     pub name: String,
     pub place: Place,
-    /// From its name to its end.
+    /// The text from the function's name to its end.
     pub span: Span,
-    /// The head of an inherent `impl` that a copy could stand in, and what `Self::Name` then stands for.
+    /// For a method, what a copy of it needs: the head of an inherent `impl` to stand in, and each associated type with
+    /// the type that it stands for.
     pub surroundings: Option<(String, Vec<(String, String)>)>,
-    /// It is safe, is not `async`, and has no type parameters.
+    /// The function is safe, is not `async`, and has no type parameters.
     pub is_plain: bool,
-    /// Why it is no operation.
+    /// Why the function cannot be called as an operation, if it cannot.
     pub obstacle: Option<&'static str>,
 }
 
@@ -59,18 +64,20 @@ pub struct Function {
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub name: String,
-    /// The type that it belongs to, by its last name.
+    /// The last name of the type that the operation belongs to.
     pub owner: Option<String>,
-    /// The trait that it is from, by its last name.
+    /// The last name of the trait that the operation comes from.
     pub from_trait: Option<String>,
     pub place: Place,
-    /// An index into [`Api::functions`].
+    /// The function that has the operation's body, as an index into [`Api::functions`]. A constructor, a field and a
+    /// derived method have none.
     pub function: Option<usize>,
     pub parameters: Vec<Parameter>,
-    /// An expression that calls it from its own module, with the arguments `a0`, `a1`…
+    /// An expression that calls the operation from its own module, with the arguments `a0`, `a1` and so on.
     pub call: String,
     pub form: Form,
     pub access: Access,
+    /// The function's doc comment mentions a panic.
     pub documents_panic: bool,
     pub is_deprecated: bool,
 }
@@ -78,29 +85,26 @@ pub struct Operation {
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
-    /// Only where the compiler could not infer it. A literal there must then show its type.
+    /// The parameter's type, if the compiler could not infer it from the function alone. A literal that is passed there
+    /// must then show its type.
     pub ty: Option<String>,
 }
 
-/// How a person writes the call.
+/// How a person would write a call of the operation.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
+    /// `name(a, b)`.
     Function(Path),
-    /// `via` is a trait of the crate's that must be in scope.
-    Associated {
-        owner: Path,
-        via: Option<Path>,
-    },
-    Method {
-        via: Option<Path>,
-    },
-    Build {
-        owner: Path,
-        variant: Option<String>,
-        fields: Fields,
-    },
+    /// `Owner::name(a, b)`. `via` is a trait of this crate that must be in scope.
+    Associated { owner: Path, via: Option<Path> },
+    /// `a.name(b)`. `via` is a trait of this crate that must be in scope.
+    Method { via: Option<Path> },
+    /// A struct or a variant, written out with its fields.
+    Build { owner: Path, variant: Option<String>, fields: Fields },
+    /// `a.name`.
     Field,
-    /// `{0}` is an argument, `{r0}` the same as a receiver, and `{T}` the type that results.
+    /// Any other expression. In the text, `{0}` is the first argument, `{r0}` is that argument written as a receiver,
+    /// and `{T}` is the type of the result.
     Template(String),
 }
 
@@ -111,7 +115,7 @@ pub enum Fields {
     Named,
 }
 
-/// Who may call it.
+/// From where an operation can be called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     Module,
@@ -120,9 +124,11 @@ pub enum Access {
 }
 
 impl Api {
-    /// `subject` is an index into the sources' crates. Needs [`crate::syntax::with_deep_stack`].
+    /// Reads the crate whose index in [`Sources::crates`] is `subject`. Call it inside
+    /// [`crate::syntax::with_deep_stack`].
     pub fn of(sources: &Sources, subject: usize) -> Self {
-        let (mut items, mut graph) = (items::Items::default(), Graph::default());
+        let mut items = items::Items::default();
+        let mut graph = Graph::default();
         let mut has_std = true;
         for (id, file) in sources.iter() {
             let Some((_, module)) = file.home.as_ref().filter(|(home, _)| *home == subject) else { continue };
@@ -133,14 +139,19 @@ impl Api {
                 items.collect(&file.code, &parsed.file.items, &place);
             }
         }
-        items.names.settle(sources.crates[subject].is_binary);
+        items.names.export();
+        if sources.crates[subject].is_binary {
+            items.names.export_all_public();
+        }
         let (functions, operations) = operations::of(&items);
-        items.implicit_methods().for_each(|(method, owner)| graph.note_implicit(method, owner));
+        for (method, owner) in items.implicit_methods() {
+            graph.note_implicit(method, owner);
+        }
         let makers = items.types.iter().map(operations::maker).collect();
         Self { names: items.names, graph, operations, functions, makers, main: items.main, has_std }
     }
 
-    /// The index of the function that holds this code.
+    /// The index in [`Self::functions`] of the function in which `span` ends.
     pub fn function_at(&self, file: FileId, span: Span) -> Option<usize> {
         self.functions
             .iter()
@@ -149,6 +160,7 @@ impl Api {
 }
 
 impl Place {
+    /// An item with this text, to be added at this place.
     pub fn inject(&self, text: &str) -> InjectedItem {
         InjectedItem { file: self.file, span: Span::empty(self.at), text: format!("{} {text}", self.cfgs) }
     }

@@ -1,26 +1,32 @@
-//! Items to operations.
+//! Turns a crate's items into the operations that can be called.
 
 use syn::{FnArg, Pat, ReturnType, Safety, Type};
 
 use super::fill::{Fill, referent, text};
-use super::items::{FunctionItem, ImplHead, Items, Owner, TypeItem, Variant, access};
+use super::items::{Container, FunctionItem, ImplHead, Items, TypeItem, Variant, access};
 use super::names::joined;
-use super::traits::{self, Usage};
+use super::traits::{self, TraitUse};
 use super::{Access, Fields, Form, Function, Operation, Parameter, Path, Place, Space, Viewpoint};
 use crate::weave::InjectedItem;
 
 const MOST_PARAMETERS: usize = 12;
-/// A trait's default methods are called on this many of its types.
+/// The most types on which a trait's default methods are called.
 const IMPLEMENTORS: usize = 2;
 
+/// The crate's functions, and the operations that come from its functions and types.
 pub fn of(items: &Items) -> (Vec<Function>, Vec<Operation>) {
     let mut operations: Vec<Operation> = items.types.iter().flat_map(|item| items.of_type(item)).collect();
     let mut functions = Vec::new();
     for (index, item) in items.functions.iter().enumerate() {
-        let own = obstacle(item).map_or_else(|| Ok(items.of_function(item, index)), Err);
-        let own = own.and_then(|own| if own.is_empty() { Err("no type is known to have it") } else { Ok(own) });
-        functions.push(function(item, own.as_ref().err().copied()));
-        operations.extend(own.unwrap_or_default());
+        let mut obstacle = obstacle(item);
+        if obstacle.is_none() {
+            let own = items.of_function(item, index);
+            if own.is_empty() {
+                obstacle = Some("no type is known to have it");
+            }
+            operations.extend(own);
+        }
+        functions.push(function(item, obstacle));
     }
     for operation in &mut operations {
         operation.is_deprecated =
@@ -29,15 +35,19 @@ pub fn of(items: &Items) -> (Vec<Function>, Vec<Operation>) {
     (functions, operations)
 }
 
+/// The `impl` that lets a value of this type be an argument of a call.
 pub fn maker(item: &TypeItem) -> InjectedItem {
     let (parameters, arguments, clause) = item.generics.split_for_impl();
-    let [parameters, arguments, bounds] = [text(&parameters), text(&arguments), text(&clause.map(|it| &it.predicates))];
+    let parameters = text(&parameters);
+    let arguments = text(&arguments);
+    let bounds = text(&clause.map(|clause| &clause.predicates));
     let name = &item.path[item.path.len() - 1];
     item.place.inject(&format!(
         "impl{parameters} crate::__fitcheck_caller::Make for {name}{arguments} where Self: 'static, {bounds} {{}}"
     ))
 }
 
+/// Why a function cannot be called with generated arguments, if it cannot.
 fn obstacle(item: &FunctionItem) -> Option<&'static str> {
     let signature = &item.signature;
     let takes_closure = text(signature).split(' ').any(|word| ["Fn", "FnMut", "FnOnce"].contains(&word));
@@ -55,10 +65,10 @@ fn obstacle(item: &FunctionItem) -> Option<&'static str> {
 fn function(item: &FunctionItem, obstacle: Option<&'static str>) -> Function {
     let signature = &item.signature;
     let is_generic = |generics: &syn::Generics| generics.params.len() > generics.lifetimes().count();
-    let (surroundings, is_in_generic) = match &item.owner {
-        Owner::None => (None, false),
-        Owner::Trait(_) => (None, true),
-        Owner::Impl(head) => {
+    let (surroundings, is_in_generic) = match &item.container {
+        Container::None => (None, false),
+        Container::Trait(_) => (None, true),
+        Container::Impl(head) => {
             let types = head.associated_types.iter().map(|(name, ty)| (name.clone(), text(ty))).collect();
             let header = format!("impl{} {}", text(&head.generics), text(&head.self_type));
             (Some((header, types)), is_generic(&head.generics) || !matches!(head.self_type, Type::Path(_)))
@@ -67,105 +77,128 @@ fn function(item: &FunctionItem, obstacle: Option<&'static str>) -> Function {
     let is_plain = !is_in_generic
         && !is_generic(&signature.generics)
         && !text(signature).split(' ').any(|word| ["impl", "async", "unsafe"].contains(&word));
-    let (name, place) = (signature.ident.to_string(), item.place.clone());
-    Function { name, place, span: item.span, surroundings, is_plain, obstacle }
+    Function {
+        name: signature.ident.to_string(),
+        place: item.place.clone(),
+        span: item.span,
+        surroundings,
+        is_plain,
+        obstacle,
+    }
 }
 
 fn segments(path: &syn::Path) -> Vec<String> {
     path.segments.iter().map(|segment| segment.ident.to_string()).collect()
 }
 
+/// The text `a0, a1, …` for this many arguments.
 fn arguments(count: usize) -> String {
     (0..count).map(|index| format!("a{index}")).collect::<Vec<_>>().join(", ")
 }
 
 impl Operation {
     fn new(name: &str, place: &Place, call: String, form: Form, access: Access) -> Self {
-        let (owner, from_trait, function, parameters, documents_panic, is_deprecated) = Default::default();
-        let (name, place) = (name.to_owned(), place.clone());
         Self {
-            name,
-            owner,
-            from_trait,
-            place,
-            function,
-            parameters,
+            name: name.to_owned(),
+            owner: None,
+            from_trait: None,
+            place: place.clone(),
+            function: None,
+            parameters: Vec::new(),
             call,
             form,
             access,
-            documents_panic,
-            is_deprecated,
+            documents_panic: false,
+            is_deprecated: false,
         }
     }
 
-    fn of_usage(usage: Usage, self_type: &str, base: &Self) -> Self {
+    fn of_trait_use(trait_use: TraitUse, self_type: &str, base: &Self) -> Self {
         let parameter = |name: &&str| Parameter { name: (*name).to_owned(), ty: Some(format!("&{self_type}")) };
-        let parameters = ["self", "other"][..usage.parameters].iter().map(parameter).collect();
-        Self { name: usage.method.to_owned(), parameters, call: usage.call, form: usage.form, ..base.clone() }
+        let parameters = ["self", "other"][..trait_use.parameters].iter().map(parameter).collect();
+        Self {
+            name: trait_use.method.to_owned(),
+            parameters,
+            call: trait_use.call,
+            form: trait_use.form,
+            ..base.clone()
+        }
     }
 }
 
 impl Items {
-    /// The methods of other crates' traits, each with the crate's type that has it.
+    /// The crate's methods that implement another crate's trait, each with the name of the type that has the method.
+    /// Code can call those without naming them.
     pub fn implicit_methods(&self) -> impl Iterator<Item = (String, Option<String>)> {
-        self.functions.iter().filter_map(|function| match &function.owner {
-            Owner::Impl(head) if head.of_trait.is_some() && self.own_trait(head).is_none() => {
+        self.functions.iter().filter_map(|function| match &function.container {
+            Container::Impl(head) if head.of_trait.is_some() && self.own_trait(head).is_none() => {
                 Some((function.signature.ident.to_string(), self.own_type(head).and_then(|mut path| path.pop())))
             }
             _ => None,
         })
     }
 
+    /// The type of an `impl`, if this crate defines it.
     fn own_type(&self, head: &ImplHead) -> Option<Path> {
         let Type::Path(ty) = referent(&head.self_type) else { return None };
         self.names.resolve(&head.place.module, &segments(&ty.path), Space::Types)
     }
 
+    /// The trait of an `impl`, if this crate defines it.
     fn own_trait(&self, head: &ImplHead) -> Option<Path> {
         self.names.resolve(&head.place.module, &segments(head.of_trait.as_ref()?), Space::Types)
     }
 
-    /// A type without parameters that has the crate's trait of this name, as `module` would write it.
+    /// A type without parameters that implements the crate's trait `name`, as `module` would write that type.
     fn implementor(&self, name: &str, module: &[String]) -> Option<String> {
-        let is_it = |head: &ImplHead| {
+        let is_suitable = |head: &ImplHead| {
             head.generics.type_params().count() == 0
-                && self.own_trait(head).is_some_and(|it| it.last().is_some_and(|last| last == name))
+                && self.own_trait(head).is_some_and(|path| path.last().is_some_and(|last| last == name))
         };
-        self.impls.iter().filter(|head| is_it(head)).find_map(|head| match self.own_type(head) {
+        self.impls.iter().filter(|head| is_suitable(head)).find_map(|head| match self.own_type(head) {
             Some(path) => self.names.path_to(&path, Space::Types, Viewpoint::Module(module)),
             None => Some(text(&head.self_type)),
         })
     }
 
+    /// From where a type or a trait can be named. One from another crate can be named from anywhere.
     fn access_of(&self, item: Option<&Path>) -> Access {
         item.and_then(|item| self.names.access(item, Space::Types)).unwrap_or(Access::Public)
     }
 
+    /// The operations that call a function. `index` is its index in [`super::Api::functions`].
     fn of_function(&self, item: &FunctionItem, index: usize) -> Vec<Operation> {
-        let mut operations = match &item.owner {
-            Owner::None => {
+        let mut operations = match &item.container {
+            Container::None => {
                 let name = item.signature.ident.to_string();
-                let (path, module) = (joined(&item.place.module, &name), &item.place.module);
+                let module = &item.place.module;
+                let path = joined(module, &name);
                 let access = self.names.access(&path, Space::Values).unwrap_or(Access::Module);
                 let implementor = |name: &str| self.implementor(name, module);
                 let parameters = parameters(item, &Fill::of(&[&item.signature.generics], &implementor));
                 let call = format!("self::{name}({})", arguments(parameters.len()));
                 vec![Operation { parameters, ..Operation::new(&name, &item.place, call, Form::Function(path), access) }]
             }
-            Owner::Impl(head) => self.of_method(item, head, &item.place),
-            Owner::Trait(path) => {
+            Container::Impl(head) => self.of_method(item, head, &item.place),
+            Container::Trait(path) => {
                 let heads = self.impls.iter().filter(|head| self.own_trait(head).as_ref() == Some(path));
                 let place =
                     |head: &ImplHead| Place { cfgs: head.place.cfgs.clone() + &item.place.cfgs, ..head.place.clone() };
                 heads.take(IMPLEMENTORS).flat_map(|head| self.of_method(item, head, &place(head))).collect()
             }
         };
-        operations.iter_mut().for_each(|it| (it.function, it.documents_panic) = (Some(index), item.documents_panic));
+        for operation in &mut operations {
+            operation.function = Some(index);
+            operation.documents_panic = item.documents_panic;
+        }
         operations
     }
 
+    /// The operations that call a method on the type of the `impl` with this head.
     fn of_method(&self, item: &FunctionItem, head: &ImplHead, place: &Place) -> Vec<Operation> {
-        let (name, owner, via) = (item.signature.ident.to_string(), self.own_type(head), self.own_trait(head));
+        let name = item.signature.ident.to_string();
+        let owner = self.own_type(head);
+        let via = self.own_trait(head);
         let implementor = |name: &str| self.implementor(name, &place.module);
         let fill = Fill::of(&[&head.generics, &item.signature.generics], &implementor);
         let self_type = fill.apply(&text(&head.self_type));
@@ -178,16 +211,20 @@ impl Items {
         let mut access = item.access.min(self.access_of(owner.as_ref())).min(self.access_of(via.as_ref()));
         let foreign = from_trait.as_deref().filter(|_| via.is_none());
         let standard = foreign.and_then(|foreign| traits::form(foreign, &name));
-        let usages =
-            foreign.filter(|_| standard.is_none()).map(|it| traits::usages(it, &self_type, item.reads_format_options));
-        let usages = usages.unwrap_or_default();
-        if foreign.is_some() && standard.is_none() && usages.is_empty() {
-            // Only its own module is known to have the trait in scope.
+        let format_options: &[&str] = if item.reads_format_options { &traits::FORMAT_OPTIONS } else { &[] };
+        let trait_uses = match (foreign, &standard) {
+            (Some(foreign), None) => traits::uses(foreign, &self_type, format_options),
+            _ => Vec::new(),
+        };
+        if foreign.is_some() && standard.is_none() && trait_uses.is_empty() {
+            // The trait is from another crate, and only the module of the `impl` is known to have it in scope.
             access = Access::Module;
         }
-        // Several `impl`s of one trait may differ in a parameter's type alone.
+        // Several `impl`s of one trait may differ only in a parameter's type, so a literal must show its type.
         if let Some(Form::Template(_)) = standard {
-            parameters.iter_mut().for_each(|parameter| _ = parameter.ty.get_or_insert("_".to_owned()));
+            for parameter in &mut parameters {
+                parameter.ty.get_or_insert("_".to_owned());
+            }
         }
         let form = match (standard, item.signature.receiver(), &owner) {
             (Some(form), ..) => form,
@@ -197,13 +234,15 @@ impl Items {
         };
         let owner = owner.and_then(|mut path| path.pop());
         let base = Operation { owner, from_trait, parameters, ..Operation::new(&name, place, call, form, access) };
-        if usages.is_empty() {
+        if trait_uses.is_empty() {
             vec![base]
         } else {
-            usages.into_iter().map(|it| Operation::of_usage(it, &self_type, &base)).collect()
+            trait_uses.into_iter().map(|trait_use| Operation::of_trait_use(trait_use, &self_type, &base)).collect()
         }
     }
 
+    /// The operations that a struct or an enum has without any function: its derived traits, its constructors, and the
+    /// reading of its fields.
     fn of_type(&self, item: &TypeItem) -> Vec<Operation> {
         let name = &item.path[item.path.len() - 1];
         let implementor = |name: &str| self.implementor(name, &item.place.module);
@@ -217,12 +256,17 @@ impl Items {
         let mut operations = Vec::new();
         for derived in &item.derives {
             let base = Operation { from_trait: Some(derived.clone()), ..base.clone() };
-            let usages = traits::usages(derived, &self_type, false).into_iter().filter(|usage| usage.method != "fmt");
-            operations.extend(usages.map(|usage| Operation::of_usage(usage, &self_type, &base)));
+            let trait_uses =
+                traits::uses(derived, &self_type, &[]).into_iter().filter(|trait_use| trait_use.method != "fmt");
+            operations.extend(trait_uses.map(|trait_use| Operation::of_trait_use(trait_use, &self_type, &base)));
         }
-        // Without methods, a private struct is plain data. With them, it may have rules that only they keep.
+        // A private struct without methods is plain data, and may be built from any fields. A struct with methods may
+        // have invariants that only those methods keep.
         let is_plain_data = access < Access::Public
-            && !self.impls.iter().any(|it| it.of_trait.is_none() && self.own_type(it).as_ref() == Some(&item.path));
+            && !self
+                .impls
+                .iter()
+                .any(|head| head.of_trait.is_none() && self.own_type(head).as_ref() == Some(&item.path));
         for variant in &item.variants {
             let field_access =
                 |field: &syn::Field| if variant.name.is_some() { access } else { self::access(&field.vis).min(access) };
@@ -243,7 +287,8 @@ impl Items {
     }
 }
 
-/// Not `Fields::members`, which looks at spans. They are void once the next file has been parsed.
+/// The names of a variant's fields, or their numbers. This cannot use `Fields::members`, which reads spans that are no
+/// longer valid.
 fn members(variant: &Variant) -> impl Iterator<Item = String> {
     variant
         .fields
@@ -254,8 +299,9 @@ fn members(variant: &Variant) -> impl Iterator<Item = String> {
 
 fn constructor(item: &TypeItem, variant: &Variant, self_type: &str, base: &Operation) -> Operation {
     let parameters: Vec<_> = members(variant).map(|name| Parameter { name, ty: None }).collect();
-    let values: Vec<_> = parameters.iter().enumerate().map(|(index, it)| format!("{}: a{index}", it.name)).collect();
-    let path = variant.name.iter().fold(self_type.to_owned(), |path, name| format!("{path}::{name}"));
+    let values: Vec<_> =
+        parameters.iter().enumerate().map(|(index, field)| format!("{}: a{index}", field.name)).collect();
+    let path = variant.name.as_ref().map_or(self_type.to_owned(), |name| format!("{self_type}::{name}"));
     let fields = match variant.fields {
         syn::Fields::Named(_) => Fields::Named,
         syn::Fields::Unnamed(_) => Fields::Tuple,

@@ -1,33 +1,35 @@
-//! Text in, operations out.
+//! Tests that go from text to operations.
 
 use super::*;
 
-/// A line for each operation, and for each function that is none or that is plain.
+/// A line for each operation, for each function that cannot be an operation, and for each plain function.
 fn listing(text: &str) -> Vec<String> {
     let api = Api::of(&Sources::of_text(text), 0);
-    let operation = |it: &Operation| {
-        let parameter = |it: &Parameter| it.ty.iter().fold(it.name.clone(), |name, ty| format!("{name}: {ty}"));
-        let parameters: Vec<String> = it.parameters.iter().map(parameter).collect();
-        let name: Vec<&str> = it.owner.iter().chain(&it.from_trait).chain([&it.name]).map(String::as_str).collect();
+    let operation = |operation: &Operation| {
+        let parameter =
+            |Parameter { name, ty }: &Parameter| ty.as_ref().map_or(name.clone(), |ty| format!("{name}: {ty}"));
+        let parameters: Vec<String> = operation.parameters.iter().map(parameter).collect();
+        let name: Vec<&str> =
+            operation.owner.iter().chain(&operation.from_trait).chain([&operation.name]).map(String::as_str).collect();
         let flags = [
-            (it.documents_panic, "; documents a panic"),
-            (it.is_deprecated, "; deprecated"),
-            (it.function.is_none(), "; no body"),
+            (operation.documents_panic, "; documents a panic"),
+            (operation.is_deprecated, "; deprecated"),
+            (operation.function.is_none(), "; no body"),
         ];
         let flags: String = flags.into_iter().filter_map(|(is_set, words)| is_set.then_some(words)).collect();
         format!(
             "{:?} {}{}({}) = {}; {:?}{flags}",
-            it.access,
-            it.place.cfgs,
+            operation.access,
+            operation.place.cfgs,
             name.join("/"),
             parameters.join(", "),
-            it.call,
-            it.form
+            operation.call,
+            operation.form
         )
     };
-    let function = |it: &Function| match it.obstacle {
-        Some(obstacle) => Some(format!("{}: {obstacle}", it.name)),
-        None => it.is_plain.then(|| format!("{} is plain, in {:?}", it.name, it.surroundings)),
+    let function = |function: &Function| match function.obstacle {
+        Some(obstacle) => Some(format!("{}: {obstacle}", function.name)),
+        None => function.is_plain.then(|| format!("{} is plain, in {:?}", function.name, function.surroundings)),
     };
     let main = api.main.iter().map(|&(_, span)| format!("starts at `{}`", &text[span]));
     let lines = api.operations.iter().map(operation).chain(api.functions.iter().filter_map(function)).chain(main);
@@ -94,7 +96,7 @@ fn in_a_binary_what_is_pub_is_public() {
     let mut sources = Sources::of_text("mod m { pub fn a() {} pub(crate) fn b() {} }");
     sources.crates[0].is_binary = true;
     let api = Api::of(&sources, 0);
-    assert!(api.operations.iter().map(|it| it.access).eq([Access::Public, Access::Crate]));
+    assert!(api.operations.iter().map(|operation| operation.access).eq([Access::Public, Access::Crate]));
     let path = ["m", "a"].map(String::from).into();
     assert_eq!(api.names.path_to(&path, Space::Values, Viewpoint::Outside("it")).unwrap(), "it::m::a");
 }

@@ -1,9 +1,9 @@
-//! How the methods of the standard traits are written in a test.
+//! Says how a test would call the methods of the standard library's traits.
 
 use super::Form;
 use super::fill::STD;
 
-/// Their methods can be called without an import.
+/// The traits whose methods can be called without an import.
 const PRELUDE: [&str; 12] = [
     "AsMut",
     "AsRef",
@@ -30,9 +30,11 @@ const OPERATORS: [(&str, &str); 10] = [
     ("Shl", "<<"),
     ("Shr", ">>"),
 ];
-/// For a `Display` that minds them.
-const FORMAT_OPTIONS: [&str; 6] = [":>12", ":*^24", ":<40", ":8", ":.1", ":#"];
+/// The options to try on a `Display` that reads its formatter's options.
+pub const FORMAT_OPTIONS: [&str; 6] = [":>12", ":*^24", ":<40", ":8", ":.1", ":#"];
 
+/// How a call of a standard trait's method is written, such as `a + b` for `Add::add`. Returns `None` if the trait is
+/// not known.
 pub fn form(of_trait: &str, method: &str) -> Option<Form> {
     let operator = |suffix: &str| OPERATORS.iter().find(|(name, _)| of_trait.strip_prefix(name) == Some(suffix));
     let template = match (of_trait, method) {
@@ -56,18 +58,20 @@ pub fn form(of_trait: &str, method: &str) -> Option<Form> {
     Some(Form::Template(template.to_owned()))
 }
 
-/// A use of a trait whose method cannot simply be called, or whose `impl` is derived.
-pub struct Usage {
+/// One way to exercise a trait whose method cannot simply be called, such as `Display`, or whose `impl` is derived.
+pub struct TraitUse {
     pub method: &'static str,
-    /// Each is a reference to the type.
+    /// The number of parameters. Each is a reference to the type.
     pub parameters: usize,
     pub call: String,
     pub form: Form,
 }
 
-pub fn usages(of_trait: &str, self_type: &str, minds_options: bool) -> Vec<Usage> {
-    let usage = |method, parameters, call: String, form: Option<Form>| {
-        Some(Usage { method, parameters, call, form: form.or_else(|| self::form(of_trait, method))? })
+/// The ways to exercise a trait on `self_type`. A `Display` is tried without options, and with each of
+/// `format_options`.
+pub fn uses(of_trait: &str, self_type: &str, format_options: &[&str]) -> Vec<TraitUse> {
+    let trait_use = |method, parameters, call: String, form: Option<Form>| {
+        Some(TraitUse { method, parameters, call, form: form.or_else(|| self::form(of_trait, method))? })
     };
     let formatted = |options: &str| {
         let template = if options.is_empty() {
@@ -75,29 +79,29 @@ pub fn usages(of_trait: &str, self_type: &str, minds_options: bool) -> Vec<Usage
         } else {
             format!("$format!(\"{{{options}}}\", {{r0}})")
         };
-        usage("fmt", 1, format!("{STD}::format!(\"{{{options}}}\", a0)"), Some(Form::Template(template)))
+        trait_use("fmt", 1, format!("{STD}::format!(\"{{{options}}}\", a0)"), Some(Form::Template(template)))
     };
-    let usages = match of_trait {
-        "Display" => {
-            [""].iter().chain(FORMAT_OPTIONS.iter().filter(|_| minds_options)).map(|it| formatted(it)).collect()
-        }
+    let uses = match of_trait {
+        "Display" => [""].iter().chain(format_options).map(|options| formatted(options)).collect(),
         "Debug" => vec![formatted(":?")],
         "LowerHex" => vec![formatted(":x")],
         "UpperHex" => vec![formatted(":X")],
         "Binary" => vec![formatted(":b")],
-        "Default" => vec![usage("default", 0, format!("<{self_type} as {STD}::default::Default>::default()"), None)],
-        "Clone" => vec![usage("clone", 1, format!("{STD}::clone::Clone::clone(a0)"), None)],
-        "PartialEq" => vec![usage("eq", 2, "a0 == a1".to_owned(), None)],
-        "PartialOrd" => vec![usage("partial_cmp", 2, format!("{STD}::cmp::PartialOrd::partial_cmp(a0, a1)"), None)],
-        "Ord" => vec![usage("cmp", 2, format!("{STD}::cmp::Ord::cmp(a0, a1)"), None)],
-        // A hash itself may change with any release of Rust.
+        "Default" => {
+            vec![trait_use("default", 0, format!("<{self_type} as {STD}::default::Default>::default()"), None)]
+        }
+        "Clone" => vec![trait_use("clone", 1, format!("{STD}::clone::Clone::clone(a0)"), None)],
+        "PartialEq" => vec![trait_use("eq", 2, "a0 == a1".to_owned(), None)],
+        "PartialOrd" => vec![trait_use("partial_cmp", 2, format!("{STD}::cmp::PartialOrd::partial_cmp(a0, a1)"), None)],
+        "Ord" => vec![trait_use("cmp", 2, format!("{STD}::cmp::Ord::cmp(a0, a1)"), None)],
+        // The use asks only whether two hashes are equal, because a hash itself may change with any release of Rust.
         "Hash" => {
             let code = "{ let state = $std::hash::RandomState::new(); $std::hash::BuildHasher::hash_one(&state, {0}) \
                         == $std::hash::BuildHasher::hash_one(&state, {1}) }";
             let call = code.replace("$std", STD).replace("{0}", "a0").replace("{1}", "a1");
-            vec![usage("hash", 2, call, Some(Form::Template(code.to_owned())))]
+            vec![trait_use("hash", 2, call, Some(Form::Template(code.to_owned())))]
         }
         _ => Vec::new(),
     };
-    usages.into_iter().flatten().collect()
+    uses.into_iter().flatten().collect()
 }

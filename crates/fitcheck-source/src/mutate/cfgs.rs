@@ -1,4 +1,6 @@
-//! The `cfg` predicates under which code can run at all, where no attribute says so.
+//! Works out the `cfg` predicate under which some code can run, where no attribute says so.
+//!
+//! For example, the body of `if cfg!(windows) { … }` is compiled everywhere, but on Linux no test can reach it.
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use syn::{BinOp, Block, Expr, Stmt, UnOp};
@@ -7,7 +9,8 @@ use super::macros;
 use super::salvage::braces;
 use crate::syntax::{Code, Span};
 
-/// What must hold for a condition with `cfg!` in it to have this outcome. `None` if any build may see it.
+/// The predicate that must hold for a condition with `cfg!` in it to have this outcome. Returns `None` if the outcome
+/// is possible in any build.
 pub fn needed_for(code: &Code, condition: &Expr, outcome: bool) -> Option<String> {
     match condition {
         Expr::Macro(call) if macros::name(&call.mac) == "cfg" => {
@@ -29,7 +32,7 @@ pub fn needed_for(code: &Code, condition: &Expr, outcome: bool) -> Option<String
     }
 }
 
-/// What must hold for the code after a statement to run, as after `if cfg!(windows) { return; }`.
+/// The predicate that must hold for the code after a statement such as `if cfg!(windows) { return; }` to run.
 pub fn needed_after(code: &Code, statement: &Stmt) -> Option<String> {
     let leaves = |block: &Block| {
         matches!(block.stmts.last(), Some(Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _)))
@@ -42,14 +45,14 @@ pub fn needed_after(code: &Code, statement: &Stmt) -> Option<String> {
     }
 }
 
-/// Of several branches, the first whose predicate holds is compiled.
+/// The branches of a `cfg_if!` or a `cfg_select!`. Only the first branch whose predicate holds is compiled.
 #[derive(Default)]
 pub struct Branches {
     earlier: Vec<String>,
 }
 
 impl Branches {
-    /// What must hold for the next branch to be compiled. An `else` has no predicate.
+    /// The predicate that must hold for the next branch to be compiled, given the branch's own. An `else` has none.
     pub fn next(&mut self, predicate: Option<String>) -> String {
         let own = predicate.unwrap_or("all()".to_owned());
         let needed = format!("all(not(any({})),{own})", self.earlier.join(","));
@@ -58,15 +61,17 @@ impl Branches {
     }
 }
 
-/// The branches of a `cfg_if!`, each with what must hold for it.
+/// The branches of a `cfg_if!`, each with the predicate that must hold for it to be compiled.
 pub fn cfg_if_branches(code: &Code, tokens: TokenStream) -> Vec<(String, Group)> {
-    let (mut found, mut branches, mut predicate) = (Vec::new(), Branches::default(), None);
+    let mut found = Vec::new();
+    let mut branches = Branches::default();
+    let mut predicate = None;
     for tree in tokens {
         if let Some(body) = braces(&tree) {
             found.push((branches.next(predicate.take()), body.clone()));
         } else if let TokenTree::Group(attribute) = tree {
             let arguments = attribute.stream().into_iter().last();
-            predicate = arguments.map(|it| format!("all({})", inside(code, it.span().into())));
+            predicate = arguments.map(|brackets| format!("all({})", inside(code, brackets.span().into())));
         }
     }
     found

@@ -1,4 +1,7 @@
-//! A mutant's id digests what the mutant is and the code around it, never its position.
+//! Gives each mutant an id, which is a digest of what the mutant is and of the code around it.
+//!
+//! The mutant's position is no part of its id, so edits elsewhere leave the id as it is. Users keep ids in reports and
+//! in skip comments, so the way to compute them must not change.
 
 use std::collections::HashMap;
 
@@ -7,36 +10,42 @@ use crate::sources::SourceFile;
 use crate::syntax::{Code, Kind, Span};
 
 pub const ID_LENGTH: usize = 10;
-/// On each side of the edit, and of the edit itself.
+/// The most tokens that an id takes in from the edit itself, and from each side of it.
 const MOST_TOKENS: usize = 24;
 
 /// Finds the code around the edits in one file.
 pub struct Surrounding<'a> {
     code: &'a Code,
-    /// For each token, whether it stands directly between braces. There a comma ends an arm or a field.
+    /// For each token, whether its innermost brackets are braces. There, a comma ends an arm or a field.
     is_in_braces: Vec<bool>,
 }
 
 impl<'a> Surrounding<'a> {
     pub fn new(code: &'a Code) -> Self {
-        let (mut open, mut is_in_braces) = (Vec::new(), Vec::new());
+        let mut open = Vec::new();
+        let mut is_in_braces = Vec::new();
         for (at, token) in code.tokens().iter().enumerate() {
             is_in_braces.push(open.last() == Some(&"{"));
             match token.kind {
                 Kind::Open(_) => open.push(code.word(at)),
-                Kind::Close => drop(open.pop()),
+                Kind::Close => {
+                    open.pop();
+                }
                 _ => {}
             }
         }
         Self { code, is_in_braces }
     }
 
-    /// Two texts for the edit of `span`. The first is its own statement, condition, arm or field, which tells most mutants
-    /// apart. The second reaches into the neighbours, for where that is written twice. Formatting changes neither.
+    /// Two texts that describe where the edit of `span` stands. Formatting changes neither of them.
+    ///
+    /// The first is the statement, condition, arm or field that holds the edit, which tells most mutants apart. The
+    /// second reaches into the neighbouring code, for the case that the same statement is written twice.
     pub fn of(&self, span: Span, replaces_body: bool) -> [String; 2] {
         let code = self.code;
         let edited = code.indexes(span);
-        let (before, after) = (|| (0..edited.start).rev(), || edited.end..code.tokens().len());
+        let before = || (0..edited.start).rev();
+        let after = || edited.end..code.tokens().len();
         if replaces_body {
             return [String::new(), self.text(before())];
         }
@@ -51,43 +60,49 @@ impl<'a> Surrounding<'a> {
         ]
     }
 
-    /// Rustfmt adds and removes commas.
+    /// The words of the first few tokens. Commas are left out, because rustfmt adds and removes them.
     fn text(&self, tokens: impl Iterator<Item = usize>) -> String {
         let kept = tokens.filter(|&at| self.code.word(at) != "," && self.code.kind(at) != Some(Kind::DocComment));
-        // A literal may span lines, whose ends differ between checkouts.
+        // A literal may span lines, and line breaks differ between checkouts.
         kept.take(MOST_TOKENS).map(|at| self.code.word(at)).collect::<Vec<_>>().join(" ").replace('\r', "")
     }
 }
 
-/// What mutants have in common that only their surroundings tell apart.
+/// The file, function, operator and description of a mutant. Only their surroundings tell mutants of one kind apart.
 pub fn kind(mutant: &Mutant, scopes: &[Scope], file: &SourceFile) -> String {
     format!("{}\0{}\0{}\0{}", file.path, scopes[mutant.scope.0].name, mutant.operator, mutant.description)
 }
 
-/// Each id takes in just enough to be the only one of its kind. Mutants that are alike even in their neighbours take in
-/// their whole function, so that any edit there gives them new ids and cannot hand one's id to another.
+/// Gives ids to all the mutants of one file, which must be in the order of their positions.
+///
+/// An id takes in just enough of the surrounding code to differ from the others of its kind. If two mutants are alike
+/// even in their neighbours, their ids take in their whole function. Any edit there then gives both new ids, and
+/// cannot hand the id of one to the other.
 pub fn assign(mutants: &mut [Mutant], scopes: &[Scope], file: &SourceFile) {
-    let (code, surrounding) = (&file.code, Surrounding::new(&file.code));
+    let code = &file.code;
+    let surrounding = Surrounding::new(code);
     let kinds: Vec<String> = mutants.iter().map(|mutant| kind(mutant, scopes, file)).collect();
     let texts: Vec<[String; 2]> =
-        mutants.iter().map(|it| surrounding.of(it.span(), it.operator.replaces_body())).collect();
+        mutants.iter().map(|mutant| surrounding.of(mutant.span(), mutant.operator.replaces_body())).collect();
+    // How many mutants have each kind with the first text, and each kind with both texts.
     let mut counts: HashMap<(&str, &[String]), usize> = HashMap::new();
     for (kind, texts) in kinds.iter().zip(&texts) {
-        (1..=texts.len()).for_each(|reach| *counts.entry((kind, &texts[..reach])).or_default() += 1);
+        for used in [&texts[..1], texts] {
+            *counts.entry((kind, used)).or_default() += 1;
+        }
     }
-    let (mut earlier_of_kind, mut functions) = (HashMap::<&str, usize>::new(), HashMap::new());
+    let mut earlier_of_kind: HashMap<&str, usize> = HashMap::new();
+    let mut scope_digests = HashMap::new();
     for ((mutant, kind), texts) in mutants.iter_mut().zip(&kinds).zip(&texts) {
         let earlier = earlier_of_kind.entry(kind).or_default();
-        let distinct =
-            (1..=texts.len()).map(|reach| &texts[..reach]).find(|texts| counts[&(kind.as_str(), *texts)] == 1);
-        let distinction = distinct.map_or_else(
-            || {
-                let whole =
-                    || digest(&code.indexes(scopes[mutant.scope.0].span).map(|at| code.word(at)).collect::<String>());
-                format!("{}\0{earlier}", functions.entry(mutant.scope).or_insert_with(whole))
-            },
-            |texts| texts.join("\0"),
-        );
+        let distinction = match [&texts[..1], texts].into_iter().find(|&used| counts[&(kind.as_str(), used)] == 1) {
+            Some(used) => used.join("\0"),
+            None => {
+                let words = || code.indexes(scopes[mutant.scope.0].span).map(|at| code.word(at)).collect::<String>();
+                let whole = scope_digests.entry(mutant.scope).or_insert_with(|| digest(&words()));
+                format!("{whole}\0{earlier}")
+            }
+        };
         mutant.id = digest(&format!("{kind}\0\0{distinction}"));
         mutant.former_id = digest(&format!("{kind}\0{earlier}"));
         *earlier += 1;
@@ -106,13 +121,14 @@ mod tests {
     use crate::sources::Sources;
     use crate::syntax::Lines;
 
-    /// For each id of a mutant on a boundary, the mark at the end of its line.
+    /// Each id of a `boundary` mutant, with the comment at the end of the mutant's line.
     fn marks(lines: &[&str]) -> BTreeMap<String, String> {
         let text = format!("fn f(a: u8, n: u8) {{\n{}\n}}", lines.join("\n"));
-        let (catalog, numbers) = (find(&Sources::of_text(&text)).unwrap(), Lines::new(&text));
-        let boundaries = catalog.mutants.iter().filter(|it| it.operator == Operator::Boundary);
+        let catalog = find(&Sources::of_text(&text)).unwrap();
+        let numbers = Lines::new(&text);
+        let boundaries = catalog.mutants.iter().filter(|mutant| mutant.operator == Operator::Boundary);
         let mark = |start| lines[numbers.line(start) - 2].rsplit("// ").next().unwrap().to_owned();
-        boundaries.map(|it| (it.id.clone(), mark(it.span().start))).collect()
+        boundaries.map(|mutant| (mutant.id.clone(), mark(mutant.span().start))).collect()
     }
 
     #[test]

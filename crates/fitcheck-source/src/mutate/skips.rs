@@ -9,9 +9,11 @@ use crate::error::{UsageError, bail_usage};
 use crate::sources::SourceFile;
 use crate::syntax::{Attributes, Code, Lines, SkipComment, Span, skip_comments};
 
+/// The requests to skip mutants in one file. The walker fills in what each request covers.
 pub struct Skips {
-    /// Each comment, with the item, statement, arm or field that follows it.
+    /// Each skip comment. A comment on a line of its own also has the item, statement, arm or field that follows it.
     comments: Vec<(SkipComment, Option<Span>)>,
+    /// The code that has `#[mutants::skip]`.
     attributed: Vec<Span>,
     /// Each pattern of `#[mutants::exclude_re]`, with the code that it covers.
     excluded: Vec<(Span, String)>,
@@ -23,7 +25,7 @@ impl Skips {
         Self { comments, attributed: Vec::new(), excluded: Vec::new() }
     }
 
-    /// To be called for outer nodes before inner ones.
+    /// Notes a node that a comment or an attribute may cover. Call this for outer nodes before inner ones.
     pub fn note_node(&mut self, code: &Code, span: Span, attributes: &Attributes) {
         let first = code.index_at(span.start);
         for (comment, node) in &mut self.comments {
@@ -35,13 +37,26 @@ impl Skips {
     }
 
     pub fn note_attributes(&mut self, span: Span, attributes: &Attributes) {
-        self.attributed.extend(attributes.skip.then_some(span));
+        if attributes.skip {
+            self.attributed.push(span);
+        }
         self.excluded.extend(attributes.excluded.iter().map(|pattern| (span, pattern.clone())));
     }
 
+    /// Marks each skipped mutant with the reason. Fails if a comment or a pattern is malformed.
     pub fn apply(&self, file: &SourceFile, scopes: &[Scope], mutants: &mut [Mutant]) -> Result<()> {
-        let code = &file.code;
-        let lines = Lines::new(code.text());
+        let lines = Lines::new(file.code.text());
+        self.apply_attributes(file, &lines, scopes, mutants)?;
+        self.apply_comments(file, &lines, scopes, mutants)
+    }
+
+    fn apply_attributes(
+        &self,
+        file: &SourceFile,
+        lines: &Lines,
+        scopes: &[Scope],
+        mutants: &mut [Mutant],
+    ) -> Result<()> {
         for mutant in mutants.iter_mut() {
             if file.skipped {
                 mutant.skipped = Some("its module is marked to be skipped".to_owned());
@@ -49,30 +64,34 @@ impl Skips {
                 mutant.skipped = Some("#[mutants::skip]".to_owned());
             }
         }
-        let for_file = file.excluded.iter().map(|pattern| (code.whole(), pattern));
+        let for_file = file.excluded.iter().map(|pattern| (file.code.whole(), pattern));
         for (span, pattern) in for_file.chain(self.excluded.iter().map(|(span, pattern)| (*span, pattern))) {
             let place = format!("{}:{}", file.path, lines.line(span.start));
             let regex =
                 Regex::new(pattern).map_err(|error| UsageError(format!("{place}: #[mutants::exclude_re]: {error}")))?;
             for mutant in mutants.iter_mut().filter(|mutant| span.contains(mutant.span())) {
-                if regex.is_match(&cargo_mutants_name(file, &lines, &scopes[mutant.scope.0], mutant)) {
+                if regex.is_match(&cargo_mutants_name(file, lines, &scopes[mutant.scope.0], mutant)) {
                     mutant.skipped = Some("#[mutants::exclude_re]".to_owned());
                 }
             }
         }
+        Ok(())
+    }
+
+    fn apply_comments(&self, file: &SourceFile, lines: &Lines, scopes: &[Scope], mutants: &mut [Mutant]) -> Result<()> {
         for (comment, node) in &self.comments {
-            let (operators, ids) = selection(file, comment, &lines)?;
-            let line = lines.widen(comment.precedes.map_or(comment.span, |token| code.span(token)));
+            let (operators, ids) = selection(file, comment, lines)?;
+            let line = lines.widen(comment.precedes.map_or(comment.span, |token| file.code.span(token)));
             let is_covered = |mutant: &Mutant| {
                 let span = mutant.span();
-                // A body starts on the line of its first statement, but is not that statement.
+                // A replaced body starts on the line of its first statement. A comment there means only that statement.
                 let on_line =
                     line.contains(if mutant.operator.replaces_body() { span } else { Span::empty(span.start) });
                 node.map_or(on_line, |node| node.contains(span))
             };
-            let is_free = |mutant: &Mutant| is_covered(mutant) && !ids.iter().any(|id| mutant.has_id(id));
+            let is_unnamed = |mutant: &Mutant| is_covered(mutant) && !ids.iter().any(|id| mutant.has_id(id));
             let identified: Vec<usize> =
-                ids.iter().filter_map(|id| identify(id, file, scopes, mutants, is_covered, is_free)).collect();
+                ids.iter().filter_map(|id| identify(id, file, scopes, mutants, is_covered, is_unnamed)).collect();
             for (index, mutant) in mutants.iter_mut().enumerate() {
                 let named = operators.contains(&mutant.operator) || operators.is_empty() && ids.is_empty();
                 if identified.contains(&index) || named && is_covered(mutant) {
@@ -88,29 +107,35 @@ impl Skips {
     }
 }
 
-/// An id of version 0.1.0 only counts the mutants of its kind in a function, so new code above can take it. Where the
-/// comment does not cover the mutant that has the id now, but covers just one of that kind which it does not name, that one is meant.
-/// `is_free` says whether it covers a mutant without naming it.
+/// The index of the mutant that a skip comment means by `id`.
+///
+/// An id of version 0.1.0 only counts the mutants of one kind in a function, so new code above can take that id over.
+/// Suppose that the comment does not cover the mutant which has the id now. If the comment covers exactly one other
+/// mutant of that kind without naming it, then that mutant is meant.
+///
+/// `is_covered` says whether the comment covers a mutant. `is_unnamed` says whether it covers a mutant without naming
+/// it.
 fn identify(
     id: &str,
     file: &SourceFile,
     scopes: &[Scope],
     mutants: &[Mutant],
     is_covered: impl Fn(&Mutant) -> bool,
-    is_free: impl Fn(&Mutant) -> bool,
+    is_unnamed: impl Fn(&Mutant) -> bool,
 ) -> Option<usize> {
     let found = mutants.iter().position(|mutant| mutant.has_id(id))?;
     if mutants[found].id == id || is_covered(&mutants[found]) {
         return Some(found);
     }
     let kind = ids::kind(&mutants[found], scopes, file);
-    let is_candidate = |&at: &usize| is_free(&mutants[at]) && ids::kind(&mutants[at], scopes, file) == kind;
+    let is_candidate = |&at: &usize| is_unnamed(&mutants[at]) && ids::kind(&mutants[at], scopes, file) == kind;
     match (0..mutants.len()).filter(is_candidate).collect::<Vec<_>>()[..] {
         [only] => Some(only),
         _ => Some(found),
     }
 }
 
+/// The operators and the ids that a comment names. Fails if the comment is malformed.
 fn selection<'c>(
     file: &SourceFile,
     comment: &'c SkipComment,
