@@ -1,4 +1,4 @@
-//! A token that can be read says the same when it is written again.
+//! Checks that a replay token which can be decoded gives the same choices after it is encoded and decoded again.
 
 #![no_main]
 

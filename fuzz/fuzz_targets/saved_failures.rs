@@ -1,4 +1,4 @@
-//! Whatever a file of saved failures holds, adding to it loses none of them.
+//! Checks that adding to a file of saved failures loses none of its entries, whatever bytes the file holds.
 
 #![no_main]
 #![allow(dead_code, reason = "only reading and writing are used")]
