@@ -87,7 +87,7 @@ struct Preamble<'a> {
 }
 
 impl<'a> Preamble<'a> {
-    /// Returns `None` if the item is test code.
+    /// Reads what stands before `item`. Returns `None` if the item is test code.
     fn of(code: &'a Code, item: Span, outer: &Place) -> Option<Self> {
         let attributes = Attributes::outer(code, code.index_at(item.start));
         let cfgs = attributes.cfgs.iter().fold(outer.cfgs.clone(), |all, &cfg| all + &code.one_line(cfg, []));

@@ -106,7 +106,7 @@ impl Edit {
 
     /// Whether the edit lies inside `span`. Text that is inserted at the very edge of a span is outside it.
     fn is_inside(&self, span: Span) -> bool {
-        if self.span.len() == 0 {
+        if self.span.is_empty() {
             span.start < self.span.start && self.span.end < span.end
         } else {
             span.contains(self.span)
@@ -120,7 +120,7 @@ pub fn of_mutant(mutant: &Mutant) -> Vec<Edit> {
     match mutant.splices.as_slice() {
         // Two insertions, such as a pair of brackets, must wrap the code between them. They then stay inside any other
         // edit that ends at the same place.
-        [open, close, rest @ ..] if open.span.len() + close.span.len() == 0 => {
+        [open, close, rest @ ..] if open.span.is_empty() && close.span.is_empty() => {
             let pair = Edit::wrap(open.span.to(close.span), Layer::Expression, &open.text, &close.text);
             rest.iter().map(replace).chain([pair]).collect()
         }

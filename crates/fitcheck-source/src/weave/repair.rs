@@ -55,7 +55,7 @@ struct Remedies<'e> {
     /// The tests whose own constants must stay `const`, as indexes into [`super::compile_time::Uses::in_tests`].
     keep_tests_const: Causes<'e, usize>,
     invalid: Causes<'e, MutantIndex>,
-    /// The mutants whose comparison with the original constant failed. See [`super::constants::ConstantWeaver::comparison`].
+    /// The mutants for which the comparison with the original constant did not compile.
     failed_comparisons: Causes<'e, MutantIndex>,
     widen: Causes<'e, MutantIndex>,
     /// The scopes with an error that is at none of their switches.

@@ -5,7 +5,8 @@
 //! # Adding an operator
 //!
 //! 1. Add a variant to [`Operator`] in `mutate/names.rs`, beside the others of its family, and add it to
-//!    [`Operator::family`]. Add it to [`Operator::may_keep_value`] or [`Operator::always_changes_value`] if either holds.
+//!    [`Operator::family`]. If [`Operator::may_keep_value`] or [`Operator::always_changes_value`] holds for it,
+//!    add it there too.
 //! 2. Propose the edit in the file of its family. For an edit to an expression, add an arm to that file's `propose`.
 //!    Build the candidate with [`Candidate::replace`], [`Candidate::delete`] or [`swap`]. If the edit can change more
 //!    than the expression's value, give it an [`Effect`] with [`Candidate::with`]. If it removes code, say so with

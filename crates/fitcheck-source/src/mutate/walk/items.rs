@@ -164,7 +164,7 @@ impl Walker<'_> {
         });
     }
 
-    /// A parent of which only the generic parameters are known.
+    /// A [`Parent`] that has only these generic parameters, and no name.
     fn generics(&self, generics: &Generics) -> Parent {
         let bounds = [Span::of(generics), Span::of(&generics.where_clause)];
         Parent {

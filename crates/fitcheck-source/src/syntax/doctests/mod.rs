@@ -3,7 +3,7 @@
 //! A doctest is a code block in an item's documentation. It may be fenced by backticks or by tildes, or indented.
 //! A fenced block is a doctest unless the words after its opening fence name another language.
 //!
-//! [`markdown`] turns comments and attributes into lines of Markdown. This module finds the code blocks in those lines.
+//! `markdown.rs` turns comments and attributes into lines of Markdown. This file finds the code blocks in those lines.
 
 mod markdown;
 
