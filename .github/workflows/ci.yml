@@ -16,14 +16,15 @@ jobs:
       - run: rustup update stable && rustup default stable
       - run: .ci/run
 
+  # The command reads some output of cargo and rustc that is not stable. Beta shows a change before users meet it.
   beta:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install beta --profile minimal --component rustfmt
-      - run: cargo +beta test --locked -p cargo-fitcheck
+      - run: cargo +beta test --locked -p cargo-fitcheck -p 'fitcheck-*'
 
-  # The command is built with the oldest Rust that can build it, and tests projects with the oldest that it supports.
+  # Building the command needs Rust 1.91. The library, and the projects that the command tests, need only Rust 1.89.
   oldest-rust:
     runs-on: ubuntu-latest
     env:
@@ -31,8 +32,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.89 1.91 --profile minimal --component rustfmt
-      - run: cargo +1.89 check --locked -p fitcheck
-      - run: cargo +1.91 test --locked -p cargo-fitcheck
+      - run: cargo +1.89 check --locked -p fitcheck -p fitcheck-probe -p fitcheck-caller
+      - run: cargo +1.91 test --locked -p cargo-fitcheck -p 'fitcheck-*'
 
   library:
     strategy:
