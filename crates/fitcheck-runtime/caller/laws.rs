@@ -2,7 +2,7 @@
 //!
 //! The four modules below are the library's own files, which the library lists in `LAW_FILES`. So a law that holds here
 //! is the very law that gets printed. The command writes those files next to this file. In fitcheck's workspace, they
-//! are read from the library's folder. They may import only `std`, each other, and what [`shims`] provides.
+//! are read from the library's folder. They may import only `std`, each other, and what the module `shims` provides.
 
 #[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/laws/algebra.rs")]
 #[cfg_attr(not(feature = "in-workspace"), path = "algebra.rs")]

@@ -1,4 +1,5 @@
-//! The caller: a library that turns a copy of the tested crate into a program that calls the crate's functions on request.
+//! The caller: a library that turns a copy of the tested crate into a program that calls the crate's functions on
+//! request.
 //!
 //! The command injects an `operation!` for each function that it wants to call, and a `main` that runs [`serve()`].
 //! The caller only decodes arguments, makes the call and prints the result. The command decides what to call. It learns

@@ -32,7 +32,8 @@ pub const FIRST_ARGUMENT: usize = 3;
 
 /// The first letter of an answer when the call returned. The printed value follows.
 pub const RETURNED: char = 'r';
-/// The first letter of an answer when the call panicked. The file, the line and the message follow, on lines of their own.
+/// The first letter of an answer when the call panicked. The file, the line and the message follow, on lines of their
+/// own.
 pub const PANICKED: char = 'p';
 /// The answer when an argument could not be made, or a result lacked the part that was picked.
 pub const UNFIT: char = 'u';

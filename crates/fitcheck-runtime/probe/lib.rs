@@ -113,8 +113,9 @@ fn set_all_armed(is_armed: bool) {
     unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), SITES) }
 }
 
-/// Calls the functions before `main`, if the shared memory asks for that. Each function stands for a constant in a test.
-/// If one panics, the process ends, which shows that the real constant would not compile under this mutant.
+/// Calls the functions before `main`, if the shared memory asks for that. Each function stands for a constant in a
+/// test. If one panics, the process ends. That tells the command that the real constant might not compile under this
+/// mutant.
 #[macro_export]
 macro_rules! evaluate {
     ($($function:ident)*) => {

@@ -36,7 +36,8 @@ static mut REQUEST: [u8; LONGEST_REQUEST] = [0; LONGEST_REQUEST];
 ///
 /// `count` and `arguments` must be the program's own, and the program must have only one thread.
 pub unsafe fn serve(count: c_int, arguments: *mut *mut c_char) {
-    // SAFETY: the supervisor sends no request longer than `REQUEST`, and no more arguments than the server started with.
+    // SAFETY: the supervisor sends no request longer than `REQUEST`, and no more arguments than the server started
+    // with.
     unsafe {
         // The command searches the program's file for the argument's text, so the text must not be optimised away.
         if count < 2 || CStr::from_ptr(*arguments.add(1)) != core::hint::black_box(SERVER_ARGUMENT) {

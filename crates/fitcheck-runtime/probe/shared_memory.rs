@@ -1,4 +1,5 @@
-//! The layout of the shared memory: a file that the command and all processes of a test map. Both sides compile this file.
+//! The layout of the shared memory: a file that the command and all processes of a test map. Both sides compile this
+//! file.
 //!
 //! The memory has three parts, in this order:
 //!

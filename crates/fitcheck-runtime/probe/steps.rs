@@ -66,7 +66,8 @@ extern "C" fn overrun(place: u32) {
 fn copy_frame(header: &Header, frame: &Frame, height: u64) {
     frame.fuel.store(header.fuel.load(Relaxed), Relaxed);
     for (index, word) in frame.words.iter().enumerate() {
-        // SAFETY: this is the thread's own stack, and `FRAME_WORDS` stays within it. The words are used only as numbers.
+        // SAFETY: this is the thread's own stack, and `FRAME_WORDS` stays within it. The words are used only as
+        // numbers.
         word.store(unsafe { ((height & !7) as *const u64).add(index).read_volatile() }, Relaxed);
     }
 }

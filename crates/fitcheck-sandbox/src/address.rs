@@ -23,8 +23,8 @@ pub enum Address {
 }
 
 impl Address {
-    /// An IP address in its one canonical form. For example, `::ffff:10.0.0.1` becomes `10.0.0.1`. And `0.0.0.0` becomes
-    /// `127.0.0.1`, since contacting that address reaches this machine.
+    /// An IP address in its one canonical form. For example, `::ffff:10.0.0.1` becomes `10.0.0.1`. And `0.0.0.0`
+    /// becomes `127.0.0.1`, since contacting that address reaches this machine.
     pub fn ip(ip: IpAddr, port: u16) -> Self {
         let ip = match ip.to_canonical() {
             IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),

@@ -108,7 +108,8 @@ impl<T: Cancellable + 'static> Registered<T> {
         Self(entry)
     }
 
-    /// Fails if work is cancelled, or if this value was ever stopped. Before it fails, it waits for the processes to end.
+    /// Fails if work is cancelled, or if this value was ever stopped. Before it fails, it waits for the processes to
+    /// end.
     pub fn check(&self) -> Result<(), Cancelled> {
         if !is_cancelled() && !self.0.was_cancelled.load(Ordering::SeqCst) {
             return Ok(());

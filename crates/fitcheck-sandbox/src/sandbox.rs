@@ -55,8 +55,8 @@ impl Sandbox {
         self_test::run(confinement, &self.new_folder()?)
     }
 
-    /// A confinement that allows only a new private folder, and what the user has permitted. It watches what is `wanted`,
-    /// or nothing if this system cannot watch.
+    /// A confinement that allows only a new private folder, and what the user has permitted. It watches what is
+    /// `wanted`, or nothing if this system cannot watch.
     pub fn confinement(&self, wanted: Watching) -> Result<Confinement> {
         Ok(Confinement {
             private: self.new_folder()?,

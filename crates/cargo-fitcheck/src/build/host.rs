@@ -187,8 +187,8 @@ impl<'a> Host<'a> {
                 }
             }
         }
-        // The dropped `opt-level` set the default for debug assertions. This flag restores that default. It comes first,
-        // so that the profile's own flag overrides it.
+        // The dropped `opt-level` set the default for debug assertions. This flag restores that default. It comes
+        // first, so that the profile's own flag overrides it.
         args.insert(0, format!("-Cdebug-assertions={}", if is_optimised { "off" } else { "on" }));
         args.extend(product.flags().iter().map(|&flag| flag.to_owned()));
         args.push("--error-format=json".to_owned());

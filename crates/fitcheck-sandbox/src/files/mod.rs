@@ -49,7 +49,8 @@ pub fn portable(path: &Utf8Path) -> Utf8PathBuf {
     path.as_str().replace(std::path::MAIN_SEPARATOR, "/").into()
 }
 
-/// Removes a file, or a folder with all its contents, whatever permissions a test left on them. A missing path is no error.
+/// Removes a file, or a folder with all its contents, whatever permissions a test left on them. A missing path is no
+/// error.
 pub fn remove_all(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(metadata) if metadata.is_dir() => {

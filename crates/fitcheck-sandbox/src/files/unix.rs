@@ -28,7 +28,8 @@ impl Stamp {
 
 /// The real paths of the temporary folders in which a test can write files and start programs, with the best first.
 ///
-/// The order is the user's `TMPDIR`, the `usual` folder, `/tmp` and `/var/tmp`, except that short paths come before long paths.
+/// The order is the user's `TMPDIR`, the `usual` folder, `/tmp` and `/var/tmp`, except that short paths come before
+/// long paths.
 pub fn temporary_folders(usual: &str) -> Vec<Utf8PathBuf> {
     let chosen = std::env::var("TMPDIR").unwrap_or_default();
     let allows_programs = |disk: StatVfs| !cfg!(target_os = "linux") || disk.f_flag.bits() & NO_PROGRAMS == 0;

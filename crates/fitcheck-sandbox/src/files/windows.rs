@@ -1,6 +1,7 @@
 //! Links, modes and stamps on Windows.
 //!
-//! Creating a symbolic link needs a privilege there. So a link to a folder is a junction, and a link to a file is a copy.
+//! Creating a symbolic link needs a privilege there. So a link to a folder is a junction, and a link to a file is a
+//! copy.
 
 use std::fs::{self, Metadata};
 use std::io;

@@ -29,7 +29,8 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// Starts a supervisor. Without a confinement, it only holds jobs to their limits and kills what they leave running.
+    /// Starts a supervisor. Without a confinement, it only holds jobs to their limits and kills what they leave
+    /// running.
     pub fn start(confinement: Option<&Confinement>) -> Result<Self> {
         cancel::check()?;
         let (ours, theirs) = UnixStream::pair()?;

@@ -1,4 +1,5 @@
-//! The supervisor's fork servers. A fork server is a test program that waits before `main`, and forks itself for each job.
+//! The supervisor's fork servers. A fork server is a test program that waits before `main`, and forks itself for each
+//! job.
 //!
 //! [`fitcheck_runtime::forks`] describes the messages.
 

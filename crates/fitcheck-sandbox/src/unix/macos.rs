@@ -1,4 +1,5 @@
-//! The sandbox on macOS. Seatbelt, the system's own sandbox, enforces the rules. Libproc shows what a process group uses.
+//! The sandbox on macOS. Seatbelt, the system's own sandbox, enforces the rules. Libproc shows what a process group
+//! uses.
 
 #![allow(unsafe_code, reason = "system calls that no safe wrapper offers")]
 
@@ -44,8 +45,9 @@ fn quoted(path: &Path) -> String {
 
 /// The rules for connections. Where two rules match, the later rule wins.
 ///
-/// Seatbelt cannot tell who owns a port. So each port that is in use when the supervisor starts counts as someone else's.
-/// Seatbelt also knows only two hosts: `localhost` and `*`. So allowing a port on one host allows it on every host.
+/// Seatbelt cannot tell who owns a port. So each port that is in use when the supervisor starts counts as someone
+/// else's. Seatbelt also knows only two hosts: `localhost` and `*`. So allowing a port on one host allows it on every
+/// host.
 fn network_rules(confinement: &Confinement, own_folders: &str) -> String {
     let mut rules = format!(
         r#"(deny network-outbound)(allow network-outbound (remote ip "localhost:*")(remote ip "*:53")(literal "/private/var/run/mDNSResponder"){own_folders})"#

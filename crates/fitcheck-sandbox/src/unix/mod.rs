@@ -1,8 +1,8 @@
 //! The sandbox on Unix.
 //!
-//! A supervisor is a second process of this same program. It confines itself once, and its jobs inherit the confinement.
-//! If the command is killed, the supervisor lives on for long enough to clean up. [`client`] is the command's side, and
-//! [`supervisor`] is the supervisor's side.
+//! A supervisor is a second process of this same program. It confines itself once, and its jobs inherit the
+//! confinement. If the command is killed, the supervisor lives on for long enough to clean up. [`client`] is the
+//! command's side, and [`supervisor`] is the supervisor's side.
 
 mod channel;
 mod client;

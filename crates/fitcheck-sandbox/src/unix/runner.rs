@@ -100,7 +100,8 @@ impl Runner {
         };
         let wall = started.elapsed();
         let FirstProcess { pid, fork_server, mut stdout, mut stderr } = first;
-        // The filter drops a server that may have orphans. That kills the server, and its orphans become the supervisor's.
+        // The filter drops a server that may have orphans. That kills the server, and its orphans become the
+        // supervisor's.
         match fork_server.filter(|_| exit.left_no_process) {
             Some(server) => self.fork_servers.put_back(server),
             None => self.kill_the_rest(pid),

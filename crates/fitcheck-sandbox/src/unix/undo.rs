@@ -88,8 +88,9 @@ impl Backup {
     fn restore_contents(&self) -> io::Result<()> {
         let Self { path, metadata, contents } = self;
         let now = path.symlink_metadata().ok();
-        // The job's write may have failed, for example on another user's file. Restoring that file would fail too, so an
-        // unchanged file is left alone. Its contents are compared as well, since a stamp is too coarse to show every change.
+        // The job's write may have failed, for example on another user's file. Restoring that file would fail too, so
+        // an unchanged file is left alone. Its contents are compared as well, since a stamp is too coarse to show every
+        // change.
         let is_untouched = now.as_ref().is_some_and(|now| Stamp::of(now) == Stamp::of(metadata));
         if !now.is_some_and(|now| now.file_type() == metadata.file_type()) {
             remove_all(path)?;

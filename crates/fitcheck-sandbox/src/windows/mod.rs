@@ -1,7 +1,7 @@
 //! The sandbox on Windows.
 //!
-//! A supervisor needs no process of its own here. A Windows *job object* holds a job's processes, measures them, and kills
-//! them if the command is killed. A restricted token refuses their writes. No system call is watched.
+//! A supervisor needs no process of its own here. A Windows *job object* holds a job's processes, measures them, and
+//! kills them if the command is killed. A restricted token refuses their writes. No system call is watched.
 
 #![allow(unsafe_code, reason = "system calls that no safe wrapper offers")]
 

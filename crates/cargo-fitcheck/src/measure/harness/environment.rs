@@ -45,7 +45,8 @@ pub struct Environment {
 impl Environment {
     pub fn new(workspace: &Workspace, layout: &Layout) -> Self {
         let mut fixed = BTreeMap::from(FIXED.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        // With this variable, the fitcheck library uses a fixed seed, and can map a path in the copy to the original source.
+        // With this variable, the fitcheck library uses a fixed seed, and can map a path in the copy to the original
+        // source.
         fixed.insert("FITCHECK_MUTATING".to_owned(), layout.tree.base().to_string());
         // If the project has moved its target folder, a test that starts cargo must still build inside the copy.
         let usual = workspace.root().join("target");
@@ -61,10 +62,11 @@ impl Environment {
         Self { fixed, defaults }
     }
 
-    /// Adds fitcheck's variables to the invocation `plain`. The program's threads get `stack_factor` times their usual stack.
+    /// Adds fitcheck's variables to the invocation `plain`. The program's threads get `stack_factor` times their usual
+    /// stack.
     ///
-    /// With `is_faithful`, the program keeps the user's own settings for backtraces and stacks. That is slower, and is only
-    /// for a suite that fails otherwise.
+    /// With `is_faithful`, the program keeps the user's own settings for backtraces and stacks. That is slower, and is
+    /// only for a suite that fails otherwise.
     pub fn invocation(&self, plain: &Invocation, stack_factor: u64, is_faithful: bool) -> Invocation {
         let from_cargo = &plain.env;
         let given = |name: &str| from_cargo.get(name).cloned().or_else(|| std::env::var(name).ok());
@@ -78,8 +80,8 @@ impl Environment {
         if !is_faithful {
             unset.extend(BACKTRACES.iter().filter(|&&name| !from_cargo.contains_key(name)));
         }
-        // The stack's size is set even when it is the usual size, because one fork server can serve only those runs that
-        // set the same variables.
+        // The stack's size is set even when it is the usual size, because one fork server can serve only those runs
+        // that set the same variables.
         if !is_faithful || stack_factor > 1 {
             let stack = given(STACK).and_then(|bytes| bytes.parse().ok()).unwrap_or(DEFAULT_STACK_BYTES);
             invocation.env.insert(STACK.to_owned(), stack.saturating_mul(stack_factor).to_string());

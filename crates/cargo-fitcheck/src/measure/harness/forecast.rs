@@ -1,7 +1,7 @@
 //! Guesses whether a long-running loop is heading for an end, from three copies of its stack frame.
 //!
-//! A loop that ends usually has a variable that moves steadily towards zero, or towards a fixed bound. A wrong guess costs
-//! only time: the guess gives the test a longer run, and decides no verdict.
+//! A loop that ends usually has a variable that moves steadily towards zero, or towards a fixed bound. A wrong guess
+//! costs only time: the guess gives the test a longer run, and decides no verdict.
 
 use std::ops::Range;
 
@@ -50,7 +50,8 @@ pub fn steps_to_go(copies: &[StackCopy; 3]) -> Option<u64> {
     [long_integers, short_integers, floats].iter().filter_map(|variables| longest_approach(variables, times)).max()
 }
 
-/// The most steps that a steady variable needs to reach a bound. The bounds are zero, and the variables that do not change.
+/// The most steps that a steady variable needs to reach a bound. The bounds are zero, and the variables that do not
+/// change.
 fn longest_approach(variables: &[History], [start, middle, end]: [f64; 3]) -> Option<u64> {
     let mut bounds = vec![0.0];
     for &[first, second, last] in variables {

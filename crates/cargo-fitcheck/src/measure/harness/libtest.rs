@@ -20,8 +20,8 @@ pub fn exact_arguments(user_arguments: &[String], names: &[&str]) -> Vec<String>
     ignored.chain(["--exact"]).chain(names.iter().copied()).map(str::to_owned).collect()
 }
 
-/// The tests in the output of `--list`. Returns `None` if the output lacks the count that libtest prints at the end, such as
-/// `3 tests, 0 benchmarks`.
+/// The tests in the output of `--list`. Returns `None` if the output lacks the count that libtest prints at the end,
+/// such as `3 tests, 0 benchmarks`.
 pub fn complete_list(output: &str) -> Option<Vec<String>> {
     let is_count = |line: &str| line.starts_with(|c: char| c.is_ascii_digit()) && line.contains(" benchmark");
     output.lines().any(is_count).then(|| listed_tests(output))

@@ -1,7 +1,7 @@
 //! The command's side of the shared memory, a file that every process of a test maps.
 //!
-//! Before a run, the command writes there which mutant to switch on. After the run, it reads which sites were reached and
-//! how many steps were taken. [`fitcheck_runtime::shared_memory`] defines the layout.
+//! Before a run, the command writes there which mutant to switch on. After the run, it reads which sites were reached
+//! and how many steps were taken. [`fitcheck_runtime::shared_memory`] defines the layout.
 
 #![allow(unsafe_code, reason = "memory that is shared with the probe")]
 
@@ -57,7 +57,7 @@ impl Digest {
     }
 }
 
-/// The shared memory of one worker, which runs one test process at a time.
+/// One mapped file. It serves one run at a time, so each worker and each call process has its own.
 pub struct SharedMemory {
     map: MmapRaw,
     site_count: usize,
@@ -172,7 +172,8 @@ impl SharedMemory {
         // A rare step shows that some outer loop or recursion is making progress.
         let rarest = (0..STEP_KINDS).filter_map(|kind| self.rarest_count(kind)).min();
         let is_simple = rarest.is_some_and(|count| count >= SAMPLED_STEPS as u32 / LONGEST_TURN);
-        // A loop over an iterator ends, unless the iterator's items come from the woven code, which a mutant can change.
+        // A loop over an iterator ends, unless the iterator's items come from the woven code, which a mutant can
+        // change.
         let has_built_in_end = self.outermost_loop_iterates() && self.height(Step::Source) == 0;
         is_simple && !has_built_in_end
     }
@@ -196,8 +197,8 @@ impl SharedMemory {
     ///
     /// The guess comes from how the loop's variables moved. `None` means that no end is in sight.
     pub fn forecast(&self) -> Option<u64> {
-        // If calls were sampled further out than the loop, the loop's function is being called again and again. That loop
-        // has ended each time, so it is not what keeps the program running.
+        // If calls were sampled further out than the loop, the loop's function is being called again and again. That
+        // loop has ended each time, so it is not what keeps the program running.
         if self.height(Step::Open) <= self.height(Step::Source).max(self.height(Step::Call)) {
             return None;
         }
@@ -244,7 +245,8 @@ impl SharedMemory {
         memchr::memchr_iter(1, flags).collect()
     }
 
-    /// The digest of the values at a watched site. `None` if there were too many values, or their type cannot be digested.
+    /// The digest of the values at a watched site. `None` if there were too many values, or their type cannot be
+    /// digested.
     pub fn digest(&self, Site(site): Site) -> Option<Digest> {
         let Values { digest, count } = &self.values()[site];
         Some(Digest { hash: digest.load(Relaxed), count: count.load(Relaxed) })

@@ -91,7 +91,8 @@ impl Filter {
             load(offset_of!(seccomp_data, nr)),
         ];
         for (number, rule) in &self.rules {
-            // Each path through a rule finishes the program. So a later rule still finds the call's number in the register.
+            // Each path through a rule finishes the program. So a later rule still finds the call's number in the
+            // register.
             let body = rule.assemble();
             program.push(skip_unless(Comparison::Equals(*number as u32), body.len()));
             program.extend(body);

@@ -7,7 +7,8 @@ use super::process_tree::numbered_entries;
 use crate::Entropy;
 use crate::system::policy::{Draws, JobRecord};
 
-/// The most bytes that one request gets. The kernel, too, may give fewer bytes than were asked for, so programs ask again.
+/// The most bytes that one request gets. The kernel, too, may give fewer bytes than were asked for, so programs ask
+/// again.
 const MOST_BYTES: u64 = 1 << 25;
 
 /// Fills the buffer of a paused `getrandom`, and returns the number of bytes. `None` leaves the call to the kernel.

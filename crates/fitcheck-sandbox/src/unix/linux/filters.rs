@@ -1,4 +1,5 @@
-//! The two seccomp filters of a supervisor. One is for a supervisor that watches, and one for a supervisor that does not.
+//! The two seccomp filters of a supervisor. One is for a supervisor that watches, and one for a supervisor that does
+//! not.
 
 #![allow(unsafe_code, reason = "seccomp returns a raw descriptor")]
 

@@ -30,7 +30,8 @@ fn enter(kind: libc::c_int) -> io::Result<()> {
     if unshare(kind).is_ok() {
         return Ok(());
     }
-    // With this setting, Ubuntu lets a process enter a user namespace, but do nothing in it. There would be no way back.
+    // With this setting, Ubuntu lets a process enter a user namespace, but do nothing in it. There would be no way
+    // back.
     let restriction = fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
     if restriction.is_ok_and(|value| value.trim() == "1") {
         return Err(io::ErrorKind::PermissionDenied.into());
@@ -43,13 +44,14 @@ fn enter(kind: libc::c_int) -> io::Result<()> {
     fs::write("/proc/self/gid_map", format!("{group} {group} 1"))
 }
 
-/// Makes every path read-only except for `writable`, for this process and all that it starts. No other process sees the change.
+/// Makes every path read-only except for `writable`, for this process and all that it starts. No other process sees the
+/// change.
 pub fn make_read_only_except(writable: &[PathBuf]) -> io::Result<()> {
     enter(libc::CLONE_NEWNS)?;
     mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
     let is_writable = |path: &Path| writable.iter().any(|folder| path.starts_with(folder));
-    // Each writable path becomes a mount of its own, and stays writable when the mount around it becomes read-only. A path
-    // inside another writable folder is skipped, because a file cannot be moved from one mount to another.
+    // Each writable path becomes a mount of its own, and stays writable when the mount around it becomes read-only. A
+    // path inside another writable folder is skipped, because a file cannot be moved from one mount to another.
     for path in writable.iter().filter(|path| path.exists() && !path.parent().is_some_and(is_writable)) {
         mount_bind_recursive(path, path)?;
     }

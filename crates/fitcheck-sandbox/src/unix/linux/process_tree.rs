@@ -10,7 +10,8 @@ use crate::meter::Sample;
 
 /// All processes that descend from the supervisor. Apart from fork servers, they belong to the current job.
 pub struct ProcessTree {
-    /// The processes that are known not to descend from the supervisor. Skipping them makes a scan cheap on a busy machine.
+    /// The processes that are known not to descend from the supervisor. Skipping them makes a scan cheap on a busy
+    /// machine.
     strangers: HashSet<i32>,
 }
 
@@ -62,7 +63,8 @@ impl ProcessTree {
         Ok(Self { strangers: HashSet::new() })
     }
 
-    /// Scans `/proc` for the supervisor's descendants. The fork servers are left out: their CPU time is that of earlier jobs.
+    /// Scans `/proc` for the supervisor's descendants. The fork servers are left out: their CPU time is that of earlier
+    /// jobs.
     fn members(&mut self, fork_servers: &[Pid]) -> HashMap<i32, Stat> {
         let all: HashSet<i32> = numbered_entries("/proc").collect();
         self.strangers.retain(|pid| all.contains(pid));
@@ -75,7 +77,8 @@ impl ProcessTree {
             parents = children.iter().map(|&(pid, _)| pid).collect();
             members.extend(children);
         }
-        // If a process's parent ended during the scan, the process may be a descendant after all. The next scan decides.
+        // If a process's parent ended during the scan, the process may be a descendant after all. The next scan
+        // decides.
         let has_known_parent = |stat: &Stat| {
             stat.parent == 0 || unknown.contains_key(&stat.parent) || self.strangers.contains(&stat.parent)
         };

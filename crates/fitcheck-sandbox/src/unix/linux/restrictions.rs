@@ -26,15 +26,16 @@ impl Restrictions {
         let is_watched = confinement.watching != Watching::Nothing;
         let needs_mounts = !is_watched || !has_good_landlock();
         let has_read_only_mounts = needs_mounts && namespaces::make_read_only_except(&confinement.writable()).is_ok();
-        // Without watching, an allowed address cannot be told from any other. So if the user has allowed any server, the
-        // whole network stays open.
+        // Without watching, an allowed address cannot be told from any other. So if the user has allowed any server,
+        // the whole network stays open.
         if !is_watched && confinement.servers.is_empty() {
             let _ = namespaces::leave_only_loopback();
         }
         Self { has_read_only_mounts }
     }
 
-    /// Keeps this thread, and all that it starts, from writing outside the confinement and from signalling other processes.
+    /// Keeps this thread, and all that it starts, from writing outside the confinement and from signalling other
+    /// processes.
     pub fn apply(self, confinement: &Confinement) -> Result<()> {
         let has_more_than_landlock = self.has_read_only_mounts || confinement.watching != Watching::Nothing;
         if !has_more_than_landlock {
@@ -59,7 +60,8 @@ impl Restrictions {
 
 /// Whether the kernel has Landlock in its second version or later.
 ///
-/// The first version, in Linux 5.13 to 5.18, refuses every move of a file between folders. It is used only as a last resort.
+/// The first version, in Linux 5.13 to 5.18, refuses every move of a file between folders. It is used only as a last
+/// resort.
 fn has_good_landlock() -> bool {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::Refer).is_ok()
 }

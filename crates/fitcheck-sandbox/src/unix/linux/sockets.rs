@@ -11,8 +11,8 @@ use super::syscalls::SocketCall;
 use crate::Address;
 use crate::system::policy::{Attempt, Peer, is_served};
 
-/// The programs that may contact any server. They fetch packages and toolchains, or cache compiled code, and no mutant's
-/// code runs in them.
+/// The programs that may contact any server. They fetch packages and toolchains, or cache compiled code, and no
+/// mutant's code runs in them.
 const BUILD_TOOLS: [&str; 3] = ["cargo", "rustup", "sccache"];
 /// The programs that cargo may start for a fetch. They may contact any server if a build tool started them.
 const FETCH_HELPERS: [&str; 4] = ["git", "git-remote-http", "git-remote-https", "ssh"];
@@ -175,7 +175,8 @@ impl PausedCall {
             local.port() == address.port() && (local.ip().is_unspecified() || local.ip().to_canonical() == address.ip())
         };
         for table in tables {
-            // A TCP table lists the listening sockets first. Thousands of closed connections may follow, and are not read.
+            // A TCP table lists the listening sockets first. Thousands of closed connections may follow, and are not
+            // read.
             let rows = self.table(table);
             let rows =
                 rows.take_while(|row| row.len() > INODE && (protocol != Protocol::Tcp || row[STATE] == LISTENING));
@@ -225,8 +226,8 @@ fn is_this_machine(address: SocketAddr) -> bool {
 
 /// Whether another machine might receive a datagram that is sent to `address`.
 ///
-/// Nothing shows whether a datagram arrives. So the answer is yes, unless there is no route to the address, or the address
-/// is reserved for documentation.
+/// Nothing shows whether a datagram arrives. So the answer is yes, unless there is no route to the address, or the
+/// address is reserved for documentation.
 fn may_get_datagrams(address: SocketAddr) -> bool {
     let is_example = match address.ip() {
         IpAddr::V4(ip) => ip.is_documentation(),

@@ -1,7 +1,8 @@
-//! Receives the system calls that the kernel has paused, and answers each with the policy's ruling. See seccomp_unotify(2).
+//! Receives the system calls that the kernel has paused, and answers each with the policy's ruling. See
+//! seccomp_unotify(2).
 //!
-//! A hostile program could change a path after the supervisor has read it. But mutants are careless, not hostile. And the
-//! kernel's own [restrictions](super::restrictions) still apply to a call that the policy allows.
+//! A hostile program could change a path after the supervisor has read it. But mutants are careless, not hostile. And
+//! the kernel's own [restrictions](super::restrictions) still apply to a call that the policy allows.
 
 #![allow(unsafe_code, reason = "seccomp's notifications have no safe wrapper")]
 

@@ -1,7 +1,7 @@
 //! The rules for sockets.
 //!
-//! A job may contact the servers that it started, the servers that the user allowed, and the services that look up names.
-//! It may also try an address at which nothing answers.
+//! A job may contact the servers that it started, the servers that the user allowed, and the services that look up
+//! names. It may also try an address at which nothing answers.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -42,8 +42,8 @@ pub enum Peer {
 
 /// Whether some process serves the Unix socket at this path.
 ///
-/// The test is to connect a datagram socket, which sends nothing to the server. A stream server rejects that with "wrong
-/// protocol", whereas a file that nobody serves gives "connection refused".
+/// The test is to connect a datagram socket, which sends nothing to the server. A stream server rejects that with
+/// "wrong protocol", whereas a file that nobody serves gives "connection refused".
 pub fn is_served(socket: &Path) -> bool {
     if !socket.metadata().is_ok_and(|file| file.file_type().is_socket()) {
         return false;
@@ -137,8 +137,8 @@ impl Policy {
 
     /// Whether an attempt on this address is no sign that the job is looking for someone else's server.
     ///
-    /// The C library connects to port 0 in order to sort a host's addresses. And a high port on this machine is probably
-    /// one that the system chose for the job, and that the job has closed since.
+    /// The C library connects to port 0 in order to sort a host's addresses. And a high port on this machine is
+    /// probably one that the system chose for the job, and that the job has closed since.
     fn is_incidental(&self, address: std::net::SocketAddr) -> bool {
         let may_have_been_own = address.ip().is_loopback() && self.job.sockets.has_chosen_port;
         address.port() == 0 || address.port() >= FIRST_EPHEMERAL_PORT && may_have_been_own

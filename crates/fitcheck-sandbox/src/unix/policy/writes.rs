@@ -60,7 +60,8 @@ impl Policy {
         is_under(path, &self.temporary) && !is_protected
     }
 
-    /// Backs up an existing temporary file that the job is about to change. Returns whether the job may change the file.
+    /// Backs up an existing temporary file that the job is about to change. Returns whether the job may change the
+    /// file.
     fn prepare_to_change_temporary(&mut self, path: &Path) -> bool {
         let rights = &self.job.rights;
         if rights.precedent.as_ref().is_some_and(|precedent| !precedent.temporaries.contains(path)) {
