@@ -14,8 +14,8 @@
 //! 3. Add a row to `every_operator_makes_its_edits` in `mutate/tests.rs`, in the order of the variants.
 //! 4. Add its edge cases to `tests/cases/operators.txt`, and run `UPDATE_EXPECT=1 cargo test -p fitcheck-source`.
 //!    That writes the results under each case. Check them in the diff.
-//! 5. Add code that it mutates to `crates/cargo-fitcheck/tests/fixtures/operators.rs`. The command's tests compare
-//!    the verdicts on that file with those of plain `cargo test`.
+//! 5. Add code that it mutates to `crates/cargo-fitcheck/tests/fixtures/operators.rs`, and raise the count of operators
+//!    in the test `every_operator_agrees_with_cargo`. That test compares the verdicts with those of plain `cargo test`.
 //! 6. Add a row to the table in `docs/mutants.md`.
 
 pub mod arithmetic;
