@@ -1,20 +1,20 @@
-//! Sets of tests that kill as much as all do.
+//! Finds small sets of tests that kill as many mutants as the whole suite does.
 
-use fixedbitset::FixedBitSet;
+use crate::hitting::{HittingSetSearch, SearchLimits};
+use crate::{GreedyCover, Listing, Matrix, set_of};
 
-use crate::hitting::Search;
-use crate::{Listing, Matrix, set_of};
-
-/// About half a second's work.
+/// The work that the exhaustive search may do. It takes about half a second.
 const BUDGET: u64 = 50_000_000;
-/// The best are chosen from no more than this many.
+/// The exhaustive search stops once it has found this many sets.
 const MOST_FOUND: usize = 10_000;
 
 impl Matrix {
-    /// The sets that kill as much as all tests do, and of which no test can go. The smallest come first.
-    /// Where there are too many, these are the smallest that were found.
+    /// Up to `most` minimal sets of tests, with the smallest first.
+    ///
+    /// A set is minimal if it kills every mutant that the whole suite kills, and would not do so without any one of
+    /// its tests. If there are too many sets to find them all, the result holds the smallest that were found.
     pub fn minimal_sets(&self, most: usize) -> Listing<Vec<usize>> {
-        let (mut sets, is_complete) = self.some_minimal_sets(&vec![1.0; self.columns.len()]);
+        let Listing { items: mut sets, is_complete } = self.some_minimal_sets(&vec![1.0; self.columns.len()]);
         sets.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
         sets.dedup();
         let is_complete = is_complete && sets.len() <= most;
@@ -22,49 +22,67 @@ impl Matrix {
         Listing { items: sets, is_complete }
     }
 
-    /// A minimal set of low total cost: the lowest, if there are few enough sets to compare them all.
+    /// A minimal set of tests with a low total cost. It is the cheapest if there are few enough sets to compare them all.
     ///
     /// # Panics
     ///
-    /// If there is not a cost for each test.
+    /// Panics if `costs` does not have a cost for each test.
     pub fn cheap_set(&self, costs: &[f64]) -> Vec<usize> {
         let total = |set: &[usize]| set.iter().map(|&test| costs[test]).sum::<f64>();
-        self.some_minimal_sets(costs).0.into_iter().min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or_default()
+        let sets = self.some_minimal_sets(costs).items;
+        sets.into_iter().min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or_default()
     }
 
-    fn some_minimal_sets(&self, costs: &[f64]) -> (Vec<Vec<usize>>, bool) {
+    /// All the minimal sets, or else the sets that were found within the budget and one that was chosen greedily.
+    fn some_minimal_sets(&self, costs: &[f64]) -> Listing<Vec<usize>> {
         let [rows, tests] = [self.rows.len(), self.columns.len()].map(|count| set_of(count, 0..count));
         let mut budget = BUDGET;
-        let mut sets = Search::run(self, &rows, tests, (usize::MAX, MOST_FOUND), &mut budget);
+        let limits = SearchLimits { largest_set: usize::MAX, most_sets: MOST_FOUND };
+        let mut sets = HittingSetSearch::run(self, &rows, tests, limits, &mut budget);
         let is_complete = budget > 0 && sets.len() < MOST_FOUND;
-        sets.extend((!is_complete).then(|| self.greedy_set(costs, rows)));
-        (sets, is_complete)
+        if !is_complete {
+            sets.push(self.greedy_set(costs));
+        }
+        Listing { items: sets, is_complete }
     }
 
-    /// Takes the tests that nothing can replace, then the best value each time, and drops what became needless.
-    fn greedy_set(&self, costs: &[f64], mut unhit: FixedBitSet) -> Vec<usize> {
-        let mut gains: Vec<usize> = self.columns.iter().map(|column| column.count_ones(..)).collect();
-        let mut needed = (0..gains.len()).filter(|&test| self.kills_alone(test) > 0);
-        let (mut chosen, mut hits) = (Vec::new(), vec![0u32; self.rows.len()]);
-        while !unhit.is_clear() {
-            let value = |test: usize| gains[test] as f64 / costs[test].max(f64::MIN_POSITIVE);
-            let best = || (0..gains.len()).rev().max_by(|&a, &b| value(a).total_cmp(&value(b)));
-            let Some(test) = needed.next().or_else(best) else { break };
-            for row in self.columns[test].intersection(&unhit) {
-                self.rows[row].killers.ones().for_each(|killer| gains[killer] -= 1);
-            }
-            self.columns[test].ones().for_each(|row| hits[row] += 1);
-            unhit.difference_with(&self.columns[test]);
-            chosen.push(test);
+    /// One minimal set, found quickly.
+    ///
+    /// The tests that are the only killer of some mutant are taken first. After them, each step takes the test that
+    /// adds the most rows for its cost.
+    fn greedy_set(&self, costs: &[f64]) -> Vec<usize> {
+        let is_replaceable: Vec<bool> = (0..self.columns.len()).map(|test| self.kills_alone(test) == 0).collect();
+        let cost = |test: usize, gain: usize| {
+            let value = gain as f64 / costs[test].max(f64::MIN_POSITIVE);
+            (is_replaceable[test], -value)
+        };
+        let mut cover = GreedyCover::new(self.columns.iter().map(|column| column.ones()));
+        let mut chosen = Vec::new();
+        while let Some(test) = cover.take_cheapest(cost) {
+            chosen.push(test.index);
+        }
+        self.without_needless_tests(chosen, costs)
+    }
+
+    /// Drops each test whose kills are all made by other chosen tests. The costliest tests are considered first.
+    fn without_needless_tests(&self, mut chosen: Vec<usize>, costs: &[f64]) -> Vec<usize> {
+        let mut killers_of_row = vec![0u32; self.rows.len()];
+        for row in chosen.iter().flat_map(|&test| self.columns[test].ones()) {
+            killers_of_row[row] += 1;
         }
         chosen.sort_by(|&a, &b| costs[b].total_cmp(&costs[a]));
-        chosen.retain(|&test| {
-            let is_needed = self.columns[test].ones().any(|row| hits[row] == 1);
-            self.columns[test].ones().filter(|_| !is_needed).for_each(|row| hits[row] -= 1);
-            is_needed
-        });
-        chosen.sort_unstable();
-        chosen
+        let mut needed = Vec::new();
+        for test in chosen {
+            if self.columns[test].ones().any(|row| killers_of_row[row] == 1) {
+                needed.push(test);
+            } else {
+                for row in self.columns[test].ones() {
+                    killers_of_row[row] -= 1;
+                }
+            }
+        }
+        needed.sort_unstable();
+        needed
     }
 }
 
@@ -79,8 +97,7 @@ mod tests {
     fn the_greedy_set_is_a_minimal_one() {
         let property = |killers: Vec<Vec<usize>>| {
             let matrix = Matrix::new(8, killers);
-            let greedy = matrix
-                .greedy_set(&[3.0, 1.0, 4.0, 1.0, 5.0, 0.0, 2.0, 6.0], set_of(matrix.rows.len(), 0..matrix.rows.len()));
+            let greedy = matrix.greedy_set(&[3.0, 1.0, 4.0, 1.0, 5.0, 0.0, 2.0, 6.0]);
             matrix.minimal_sets(usize::MAX).items.contains(&greedy)
         };
         Runner::new().seed(1).cases(500).run(vec(vec(range(0..8), ..5), ..15), property).unwrap();
@@ -90,7 +107,7 @@ mod tests {
     fn the_greedy_set_takes_what_is_needed_and_then_what_is_cheap_for_its_kills() {
         let greedy = |costs: &[f64], killers: &[&[usize]]| {
             let matrix = Matrix::new(costs.len(), killers.iter().map(|row| row.iter().copied()));
-            matrix.greedy_set(costs, set_of(matrix.rows.len(), 0..matrix.rows.len()))
+            matrix.greedy_set(costs)
         };
         assert_eq!(greedy(&[1.0, 1.0], &[&[0, 1]]), [0]);
         assert_eq!(greedy(&[2.0, 1.0], &[&[0, 1]]), [1]);
@@ -98,7 +115,7 @@ mod tests {
         assert_eq!(greedy(&[1.0, 1.0, 2.5], &[&[0, 2], &[1, 2]]), [0, 1]);
         // Test 2 looks best until test 3, which nothing replaces, has taken half of its kills.
         assert_eq!(greedy(&[1.0, 1.0, 1.5, 9.0], &[&[3], &[2, 3], &[1, 2]]), [1, 3]);
-        // Of two that make each other needless, the dearer goes.
+        // If either of two tests makes the other needless, the costlier test is dropped.
         let rows: [&[usize]; 5] = [&[0, 1], &[0, 2], &[1, 3], &[2, 4], &[3, 5]];
         assert_eq!(greedy(&[1.0, 1.5, 9.0, 9.0, 99.0, 99.0], &rows), [0, 2, 3]);
     }

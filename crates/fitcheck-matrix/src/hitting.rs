@@ -1,61 +1,72 @@
-//! Minimal hitting sets, by Murakami and Uno's MMCS: the search only ever holds a set in which each
-//! test is the sole killer of something, so it never walks the subsets.
+//! Lists minimal hitting sets, by Murakami and Uno's MMCS algorithm.
+//!
+//! A set of tests *hits* a row if one of the tests kills the row's mutants. The search only ever extends a set in
+//! which each test is the only one to hit some row, so it does not have to try every subset of the tests.
 
 use fixedbitset::FixedBitSet;
 
 use crate::Matrix;
 
-/// How many of the unhit rows are compared, to branch on the one with the fewest tests.
+/// The search looks at this many rows that are not hit yet, and branches on the row with the fewest candidate tests.
 const ROWS_COMPARED: usize = 16;
 
-pub struct Search<'a> {
+#[derive(Clone, Copy)]
+pub struct SearchLimits {
+    /// The most tests that one set may have.
+    pub largest_set: usize,
+    /// The search stops once it has found this many sets.
+    pub most_sets: usize,
+}
+
+pub struct HittingSetSearch<'a> {
     matrix: &'a Matrix,
+    /// The rows that must be hit.
     wanted: &'a FixedBitSet,
-    largest: usize,
-    /// In rows touched. It is shared between searches.
+    limits: SearchLimits,
+    /// The work that is left, counted in rows touched. Several searches can share one budget.
     budget: &'a mut u64,
     chosen: Vec<usize>,
     unhit: FixedBitSet,
-    /// For each row, how many chosen tests are in it, and their sum: the test itself, if there is one.
+    /// For each row, the number of chosen tests that hit it, and the sum of their indexes.
+    /// When the number is 1, the sum is the index of that one test.
     hits: Vec<(u32, usize)>,
-    /// For each test, the rows in which it is the only chosen one.
+    /// For each chosen test, the number of rows that no other chosen test hits.
     sole_hits: Vec<u32>,
     found: Vec<Vec<usize>>,
-    most_found: usize,
 }
 
-impl Search<'_> {
-    /// Up to `most` minimal sets of up to `largest` of the `candidates` that hit all `wanted` rows.
-    /// There may be more if that many are returned, or if the budget is left at 0.
+impl HittingSetSearch<'_> {
+    /// Finds minimal subsets of the tests in `candidates` that hit all the `wanted` rows.
+    ///
+    /// The list may be incomplete if it has `limits.most_sets` sets, or if the budget is left at 0.
     pub fn run(
         matrix: &Matrix,
         wanted: &FixedBitSet,
         mut candidates: FixedBitSet,
-        (largest, most_found): (usize, usize),
+        limits: SearchLimits,
         budget: &mut u64,
     ) -> Vec<Vec<usize>> {
-        let (hits, sole_hits) = (vec![(0, 0); matrix.rows.len()], vec![0; matrix.columns.len()]);
-        let (chosen, found) = Default::default();
-        let mut search = Search {
+        let mut search = HittingSetSearch {
             matrix,
             wanted,
-            largest,
+            limits,
             budget,
-            chosen,
+            chosen: Vec::new(),
             unhit: wanted.clone(),
-            hits,
-            sole_hits,
-            found,
-            most_found,
+            hits: vec![(0, 0); matrix.rows.len()],
+            sole_hits: vec![0; matrix.columns.len()],
+            found: Vec::new(),
         };
         search.explore(&mut candidates);
         search.found
     }
 
-    /// It keeps its own stack, since a set may hold thousands of tests.
+    /// Searches depth first. The stack is explicit, because a set may hold thousands of tests.
     fn explore(&mut self, candidates: &mut FixedBitSet) {
         let mut levels = vec![self.branches(candidates)];
-        while let Some(branches) = levels.last_mut().filter(|_| *self.budget > 0 && self.found.len() < self.most_found)
+        while *self.budget > 0
+            && self.found.len() < self.limits.most_sets
+            && let Some(branches) = levels.last_mut()
         {
             match branches.pop() {
                 Some(test) if self.add(test) => levels.push(self.branches(candidates)),
@@ -68,32 +79,36 @@ impl Search<'_> {
         }
     }
 
-    /// The tests to try next, last first. Each returns to the candidates once it has been tried.
+    /// The tests to try next, to be taken from the end of the list. If every row is hit, records the set instead.
+    ///
+    /// The tests are removed from the `candidates`. Each returns there once it has been tried.
     fn branches(&mut self, candidates: &mut FixedBitSet) -> Vec<usize> {
-        let mut rows = self.unhit.ones().map(|row| &self.matrix.rows[row].killers).peekable();
-        if rows.peek().is_none() {
-            self.found.push(self.chosen.clone());
-            self.found.last_mut().into_iter().for_each(|set| set.sort_unstable());
-        }
-        let mut tests = match self.largest - self.chosen.len() {
-            0 => return Vec::new(),
-            _ => match rows.by_ref().take(ROWS_COMPARED).min_by_key(|killers| killers.intersection_count(candidates)) {
-                Some(killers) => killers.intersection(candidates).collect::<Vec<_>>(),
-                None => return Vec::new(),
-            },
+        let rows = self.unhit.ones().map(|row| &self.matrix.rows[row].killers).take(ROWS_COMPARED);
+        let Some(killers) = rows.min_by_key(|killers| killers.intersection_count(candidates)) else {
+            let mut set = self.chosen.clone();
+            set.sort_unstable();
+            self.found.push(set);
+            return Vec::new();
         };
+        if self.chosen.len() == self.limits.largest_set {
+            return Vec::new();
+        }
+        let mut tests: Vec<usize> = killers.intersection(candidates).collect();
         *self.budget = self.budget.saturating_sub((ROWS_COMPARED + tests.len()) as u64);
-        // The last test has to hit all that is left.
-        if self.chosen.len() + 1 == self.largest {
+        // If there is room for only one more test, that test must hit all the remaining rows.
+        if self.chosen.len() + 1 == self.limits.largest_set {
             tests.retain(|&test| self.unhit.is_subset(&self.matrix.columns[test]));
         }
-        tests.iter().for_each(|&test| candidates.remove(test));
+        for &test in &tests {
+            candidates.remove(test);
+        }
         tests
     }
 
-    /// Whether every chosen test is still needed.
+    /// Adds a test to the chosen set, and returns whether every chosen test is still needed.
     fn add(&mut self, test: usize) -> bool {
-        let (mut is_minimal, mut work) = (true, 1 + self.hits.len() as u64 / 64);
+        let mut is_minimal = true;
+        let mut work = 1 + self.hits.len() as u64 / 64;
         for row in self.matrix.columns[test].intersection(self.wanted) {
             let (count, sum) = self.hits[row];
             if count == 0 {
@@ -103,7 +118,8 @@ impl Search<'_> {
                 self.sole_hits[sum] -= 1;
                 is_minimal &= self.sole_hits[sum] > 0;
             }
-            (self.hits[row], work) = ((count + 1, sum + test), work + 1);
+            self.hits[row] = (count + 1, sum + test);
+            work += 1;
         }
         *self.budget = self.budget.saturating_sub(work);
         self.chosen.push(test);
@@ -132,11 +148,13 @@ mod tests {
     use crate::set_of;
 
     /// How many sets are found among 70 rows of 12 tests, and the work that it takes.
-    fn search(limits: (usize, usize), budget: u64) -> (usize, u64) {
+    fn search((largest_set, most_sets): (usize, usize), budget: u64) -> (usize, u64) {
         let row = |seed: usize| (0..12).filter(move |test| (seed as u64 * 2_654_435_761) >> (8 + test) & 1 == 1);
         let matrix = Matrix::new(12, (1..=70).map(row));
-        let (rows, mut left) = (set_of(matrix.rows.len(), 0..matrix.rows.len()), budget);
-        (Search::run(&matrix, &rows, set_of(12, 0..12), limits, &mut left).len(), budget - left)
+        let rows = set_of(matrix.rows.len(), 0..matrix.rows.len());
+        let limits = SearchLimits { largest_set, most_sets };
+        let mut left = budget;
+        (HittingSetSearch::run(&matrix, &rows, set_of(12, 0..12), limits, &mut left).len(), budget - left)
     }
 
     #[test]

@@ -1,46 +1,49 @@
-//! Which tests follow from which.
+//! Finds the tests that add nothing to other tests, because the others kill all the same mutants.
 
 use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
 
-use crate::hitting::Search;
+use crate::hitting::{HittingSetSearch, SearchLimits};
 use crate::{Listing, Matrix, set_of};
 
-/// About half a second's work, for implications with several premises.
+/// The work that the search for implications with several premises may do. It takes about half a second.
 const BUDGET: u64 = 50_000_000;
 const MOST_PREMISE_SETS: usize = 5_000;
 
-/// Every mutant that passes all the premises passes all the conclusions.
+/// A rule about tests: every mutant that passes all the premises passes all the conclusions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Implication {
-    /// None of them can go. Of equivalent tests, only the first is named.
+    /// The tests that imply the conclusions. Each is needed. If several tests are equivalent, only the first is named.
     pub premises: Vec<usize>,
-    /// Those that do not follow from the implications before this one.
+    /// The implied tests, without any that already follow from the implications that are listed earlier.
     pub conclusions: Vec<usize>,
-    /// How many mutants bear it out: those that fail a conclusion, and so a premise.
+    /// The number of mutants that support the rule. Each fails a conclusion, and therefore also a premise.
     pub mutants: usize,
 }
 
 impl Matrix {
-    /// The implications with up to `most_premises` that do not follow from simpler ones. One is simpler
-    /// if it has fewer premises, or as many that kill less.
+    /// The implications that have up to `most_premises` premises and do not follow from simpler implications.
+    ///
+    /// An implication is simpler than another if it has fewer premises, or as many premises that kill fewer mutants.
     pub fn implications(&self, most_premises: usize) -> Listing<Implication> {
         let tests: Vec<usize> = self.classes().into_iter().map(|class| class[0]).collect();
-        let (mut implied, mut is_complete) = (self.single_premises(&tests), true);
-        implied.retain(|_, _| most_premises > 0);
+        let mut implied = if most_premises > 0 { self.single_premises(&tests) } else { BTreeMap::new() };
+        let mut is_complete = true;
         let mut budget = BUDGET;
-        for size in 2..=most_premises.min(tests.len().saturating_sub(1)) {
-            // What one test alone kills, no others can.
+        'search: for size in 2..=most_premises.min(tests.len().saturating_sub(1)) {
+            // A test that is the only killer of some mutant cannot follow from other tests.
             for &conclusion in tests.iter().filter(|&&test| self.kills_alone(test) == 0) {
-                if is_complete {
-                    let room = MOST_PREMISE_SETS.saturating_sub(implied.len());
-                    let others = set_of(self.columns.len(), tests.iter().copied().filter(|&test| test != conclusion));
-                    let sets = Search::run(self, &self.columns[conclusion], others, (size, room), &mut budget);
-                    is_complete = sets.len() < room && budget > 0;
-                    sets.into_iter()
-                        .filter(|set| set.len() == size)
-                        .for_each(|set| implied.entry(set).or_default().push(conclusion));
+                let limits =
+                    SearchLimits { largest_set: size, most_sets: MOST_PREMISE_SETS.saturating_sub(implied.len()) };
+                let others = set_of(self.columns.len(), tests.iter().copied().filter(|&test| test != conclusion));
+                let sets = HittingSetSearch::run(self, &self.columns[conclusion], others, limits, &mut budget);
+                is_complete = sets.len() < limits.most_sets && budget > 0;
+                for set in sets.into_iter().filter(|set| set.len() == size) {
+                    implied.entry(set).or_default().push(conclusion);
+                }
+                if !is_complete {
+                    break 'search;
                 }
             }
         }
@@ -57,21 +60,25 @@ impl Matrix {
         Listing { items, is_complete }
     }
 
-    /// These need no budget: a test's subsumers are those that are in all of its rows.
+    /// The conclusions that follow from each single test.
+    ///
+    /// This needs no search: one test implies another if it is a killer in every row of the other.
     fn single_premises(&self, tests: &[usize]) -> BTreeMap<Vec<usize>, Vec<usize>> {
         let mut implied: BTreeMap<Vec<usize>, Vec<usize>> = BTreeMap::new();
         let all = set_of(self.columns.len(), tests.iter().copied());
         for &conclusion in tests {
             let mut premises = all.clone();
-            self.columns[conclusion].ones().for_each(|row| premises.intersect_with(&self.rows[row].killers));
-            premises
-                .ones()
-                .filter(|&test| test != conclusion)
-                .for_each(|test| implied.entry(vec![test]).or_default().push(conclusion));
+            for row in self.columns[conclusion].ones() {
+                premises.intersect_with(&self.rows[row].killers);
+            }
+            for test in premises.ones().filter(|&test| test != conclusion) {
+                implied.entry(vec![test]).or_default().push(conclusion);
+            }
         }
         implied
     }
 
+    /// The premises, and every test that follows from them by a chain of the implications.
     fn closure(&self, premises: &[usize], implications: &[Implication]) -> FixedBitSet {
         let mut known = set_of(self.columns.len(), premises.iter().copied());
         let mut unused: Vec<&Implication> = implications.iter().collect();
@@ -79,7 +86,9 @@ impl Matrix {
             let before = unused.len();
             unused.retain(|implication| {
                 let applies = implication.premises.iter().all(|&test| known.contains(test));
-                implication.conclusions.iter().filter(|_| applies).for_each(|&test| known.insert(test));
+                if applies {
+                    known.extend(implication.conclusions.iter().copied());
+                }
                 !applies
             });
             if unused.len() == before {

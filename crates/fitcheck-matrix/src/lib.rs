@@ -1,4 +1,6 @@
-//! A kill matrix, and what follows from it. Tests and mutants are known by their indexes.
+//! Answers questions about a kill matrix, which records the tests that kill each mutant.
+//!
+//! Tests and mutants are known by their indexes.
 //!
 //! ```
 //! // Test 0 kills the first two mutants, test 1 the second, and nothing kills the third.
@@ -11,45 +13,49 @@
 #![warn(missing_docs)]
 
 mod cover;
+mod greedy;
 mod hitting;
 mod implications;
 
 use std::collections::HashMap;
 
 use fixedbitset::FixedBitSet;
+pub use greedy::{ChosenSet, GreedyCover};
 pub use implications::Implication;
 
-/// Which tests kill which mutants.
+/// A record of which tests kill which mutants.
 pub struct Matrix {
-    /// One for each distinct set of killers, those with the fewest first.
+    /// Mutants with the same killers share a row. The rows with the fewest killers come first.
     rows: Vec<Row>,
-    /// For each test, the rows that it is in.
+    /// For each test, the rows whose mutants the test kills.
     columns: Vec<FixedBitSet>,
     survivors: Vec<usize>,
 }
 
 struct Row {
     killers: FixedBitSet,
+    /// How many mutants have exactly these killers.
     mutants: usize,
 }
 
-/// The results of a search that has a budget.
+/// The results of a search that stops after a fixed amount of work.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listing<T> {
-    /// The best first.
+    /// The results that were found, with the best first.
     pub items: Vec<T>,
-    /// There are no others.
+    /// Whether `items` holds every result that exists.
     pub is_complete: bool,
 }
 
 impl Matrix {
-    /// From each mutant's killers.
+    /// Builds the matrix from the number of tests and, for each mutant, the tests that kill it.
     ///
     /// # Panics
     ///
-    /// If a killer is not below `tests`.
+    /// Panics if a killer's index is `tests` or more.
     pub fn new(tests: usize, killers: impl IntoIterator<Item: IntoIterator<Item = usize>>) -> Self {
-        let (mut counts, mut survivors) = (HashMap::<FixedBitSet, usize>::new(), Vec::new());
+        let mut counts = HashMap::<FixedBitSet, usize>::new();
+        let mut survivors = Vec::new();
         for (mutant, killers) in killers.into_iter().enumerate() {
             let row = set_of(tests, killers);
             if row.is_clear() {
@@ -62,7 +68,9 @@ impl Matrix {
         rows.sort_by_cached_key(|row| (row.killers.count_ones(..), row.killers.clone()));
         let mut columns = vec![FixedBitSet::with_capacity(rows.len()); tests];
         for (index, row) in rows.iter().enumerate() {
-            row.killers.ones().for_each(|test| columns[test].insert(index));
+            for test in row.killers.ones() {
+                columns[test].insert(index);
+            }
         }
         Self { rows, columns, survivors }
     }
@@ -82,8 +90,9 @@ impl Matrix {
         self.rows_of(tests).ones().map(|row| self.rows[row].mutants).sum()
     }
 
-    /// How many mutants this test kills, and no other does.
+    /// The number of mutants that this test kills and no other test does.
     pub fn kills_alone(&self, test: usize) -> usize {
+        // A row with a single killer sorts before the test's other rows.
         let first = self.columns[test].minimum().map(|row| &self.rows[row]);
         first.filter(|row| row.killers.count_ones(..) == 1).map_or(0, |row| row.mutants)
     }
@@ -93,23 +102,27 @@ impl Matrix {
         (0..self.columns.len()).filter(|&test| self.columns[test].is_clear()).collect()
     }
 
-    /// Groups of tests that kill the very same mutants. Idle tests are in none.
+    /// Groups of tests that kill exactly the same mutants. A test that kills nothing is in no group.
     pub fn equivalences(&self) -> Vec<Vec<usize>> {
         self.classes().into_iter().filter(|class| class.len() > 1).collect()
     }
 
-    /// Whether `premises` together kill all that `conclusion` does: a mutant that passes them passes it.
+    /// Whether the tests in `premises` together kill every mutant that the test `conclusion` kills.
+    ///
+    /// If they do, a mutant that passes all the premises also passes the conclusion.
     pub fn implies(&self, premises: &[usize], conclusion: usize) -> bool {
         self.columns[conclusion].is_subset(&self.rows_of(premises))
     }
 
     fn rows_of(&self, tests: &[usize]) -> FixedBitSet {
         let mut rows = FixedBitSet::with_capacity(self.rows.len());
-        tests.iter().for_each(|&test| rows.union_with(&self.columns[test]));
+        for &test in tests {
+            rows.union_with(&self.columns[test]);
+        }
         rows
     }
 
-    /// The tests that kill something, grouped by what they kill, in order.
+    /// The tests that kill something, grouped by what they kill. The groups are sorted by their first test.
     fn classes(&self) -> Vec<Vec<usize>> {
         let mut classes: HashMap<&FixedBitSet, Vec<usize>> = HashMap::new();
         for (test, column) in self.columns.iter().enumerate().filter(|(_, column)| !column.is_clear()) {
@@ -123,6 +136,8 @@ impl Matrix {
 
 fn set_of(length: usize, members: impl IntoIterator<Item = usize>) -> FixedBitSet {
     let mut set = FixedBitSet::with_capacity(length);
-    members.into_iter().for_each(|member| set.insert(member));
+    for member in members {
+        set.insert(member);
+    }
     set
 }

@@ -1,4 +1,4 @@
-//! Each answer, against one worked out from every subset of the tests.
+//! Compares the matrix's answers with answers that are worked out by trying every subset of the tests.
 
 use std::collections::BTreeSet;
 
@@ -62,8 +62,8 @@ fn the_listed_implications_give_all_true_ones_and_none_twice(#[from(matrices())]
         let mut known: BTreeSet<usize> = start.iter().copied().chain(matrix.idle()).collect();
         for _ in 0..2 * TESTS {
             let equal = matrix.equivalences().into_iter().filter(|group| group.iter().any(|test| known.contains(test)));
-            let follows = implications.iter().filter(|it| it.premises.iter().all(|test| known.contains(test)));
-            let gained: Vec<usize> = equal.chain(follows.map(|it| it.conclusions.clone())).flatten().collect();
+            let follows = implications.iter().filter(|rule| rule.premises.iter().all(|test| known.contains(test)));
+            let gained: Vec<usize> = equal.chain(follows.map(|rule| rule.conclusions.clone())).flatten().collect();
             known.extend(gained);
         }
         known
@@ -104,9 +104,12 @@ fn fewer_premises_give_the_start_of_the_list(
 ) {
     let matrix = Matrix::new(TESTS, killers);
     let all = matrix.implications(usize::MAX).items;
-    assert!(all.is_sorted_by_key(|it| (it.premises.len(), matrix.kills(&it.premises))));
-    assert!(all.iter().all(|it| !it.conclusions.is_empty()));
-    assert_eq!(matrix.implications(most).items, Vec::from_iter(all.into_iter().filter(|it| it.premises.len() <= most)));
+    assert!(all.is_sorted_by_key(|rule| (rule.premises.len(), matrix.kills(&rule.premises))));
+    assert!(all.iter().all(|rule| !rule.conclusions.is_empty()));
+    assert_eq!(
+        matrix.implications(most).items,
+        Vec::from_iter(all.into_iter().filter(|rule| rule.premises.len() <= most))
+    );
 }
 
 #[test]
@@ -116,5 +119,8 @@ fn too_many_implications_are_cut_short_and_said_to_be() {
         let groups = (0..2).map(|group| Vec::from_iter((1..=width).map(|at| group * width + at).chain([0])));
         Matrix::new(2 * width + 1, groups.chain((1..=2 * width).map(|test| vec![test]))).implications(2)
     };
-    assert_eq!([listing(9), listing(71)].map(|it| (it.is_complete, it.items.len())), [(true, 81), (false, 5000)]);
+    assert_eq!(
+        [listing(9), listing(71)].map(|found| (found.is_complete, found.items.len())),
+        [(true, 81), (false, 5000)]
+    );
 }
