@@ -22,7 +22,8 @@ impl Matrix {
         Listing { items: sets, is_complete }
     }
 
-    /// A minimal set of tests with a low total cost. It is the cheapest if there are few enough sets to compare them all.
+    /// A minimal set of tests with a low total cost. It is the cheapest if there are few enough sets to compare them
+    /// all.
     ///
     /// # Panics
     ///

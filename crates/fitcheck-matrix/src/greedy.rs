@@ -50,7 +50,8 @@ impl GreedyCover {
         cover
     }
 
-    /// Takes the set with the lowest `cost(index, gain)`, where `gain` is the number of elements that the set would add.
+    /// Takes the set with the lowest `cost(index, gain)`, where `gain` is the number of elements that the set would
+    /// add.
     ///
     /// Of two sets with the same cost, the earlier one is taken. Returns `None` once no set would add an element.
     pub fn take_cheapest<Cost: PartialOrd>(&mut self, cost: impl Fn(usize, usize) -> Cost) -> Option<ChosenSet> {

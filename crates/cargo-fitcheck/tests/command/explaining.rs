@@ -1,14 +1,16 @@
-//! Diagnoses, witnesses and proofs.
+//! Tests for how undetected mutants are explained: by diagnoses, witnesses and proofs.
 
 use std::fs;
 
 use crate::project::{ADULT, Mutant, Output, Project, manifest, precious_folder};
 use crate::tutorial::example;
 
+/// The first mutant in the function whose description contains this text.
 fn of<'a>(mutants: &'a [Mutant], function: &str, description: &str) -> &'a Mutant {
-    let is_it =
-        |it: &&Mutant| it.field("function").ends_with(function) && it.field("description").contains(description);
-    mutants.iter().find(is_it).unwrap_or_else(|| panic!("no `{description}` in {function}"))
+    let is_wanted = |mutant: &&Mutant| {
+        mutant.field("function").ends_with(function) && mutant.field("description").contains(description)
+    };
+    mutants.iter().find(is_wanted).unwrap_or_else(|| panic!("no `{description}` in {function}"))
 }
 
 fn witness(mutant: &Mutant) -> &str {
@@ -24,7 +26,9 @@ fn apply_patch(project: &Project) {
 #[test]
 fn the_patch_takes_the_shop_to_a_full_score() {
     let project = example("shop");
-    project.explain("").iter().filter(|it| it.status() == "Survived").for_each(|it| _ = witness(it));
+    for survivor in project.explain("").iter().filter(|mutant| mutant.status() == "Survived") {
+        assert!(witness(survivor).starts_with("#[test]"));
+    }
     apply_patch(&project);
     project.fitcheck("patch").expect(2, "has changed since the report");
     project.fitcheck("--min-score 100").expect(0, "100.0%");
@@ -54,7 +58,7 @@ fn witnesses_read_well_pass_on_the_original_and_kill_their_mutants() {
 
     apply_patch(&project);
     for after in project.judge("") {
-        let before = mutants.iter().find(|it| it.field("id") == after.field("id")).unwrap();
+        let before = mutants.iter().find(|mutant| mutant.field("id") == after.field("id")).unwrap();
         assert!(before.json["witness"].is_null() || after.status() == "Killed", "{}", before.json);
     }
 }
@@ -126,6 +130,31 @@ fn only_a_proof_takes_a_mutant_out_of_the_score() {
 }
 
 #[test]
+fn a_proof_by_all_inputs_outlasts_a_stall() {
+    // The allocator stands in for a busy machine: it holds up one call for longer than the search would wait.
+    let source = "
+        use std::alloc::{GlobalAlloc, Layout, System};
+        use std::sync::atomic::{AtomicU32, Ordering};
+        static ALLOCATIONS: AtomicU32 = AtomicU32::new(0);
+        struct Stalling;
+        #[global_allocator] static ALLOCATOR: Stalling = Stalling;
+        unsafe impl GlobalAlloc for Stalling {
+            unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+                if ALLOCATIONS.fetch_add(1, Ordering::Relaxed) == 600 {
+                    std::thread::sleep(std::time::Duration::from_millis(300));
+                }
+                unsafe { System.alloc(layout) }
+            }
+            unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) { unsafe { System.dealloc(pointer, layout) } }
+        }
+        pub fn square_is_large(a: u8) -> bool { a.wrapping_mul(a) > 2 }
+        #[test] fn t() { square_is_large(1); }";
+    let mutants = Project::library(format!("{source}\n{ADULT}")).explain("--operator boundary");
+    let reason = of(&mutants, "square_is_large", "`>=`").field("statusReason");
+    assert_eq!(reason, "equivalent: the same result on all 256 inputs");
+}
+
+#[test]
 fn no_proof_rests_on_recursion_on_hidden_state_or_on_one_side_of_a_cfg() {
     let source = "
         use std::sync::atomic::{AtomicBool, Ordering};
@@ -143,7 +172,7 @@ fn no_proof_rests_on_recursion_on_hidden_state_or_on_one_side_of_a_cfg() {
 }
 
 #[test]
-fn no_witness_pins_a_static_the_clock_or_a_variable_of_the_build() {
+fn no_witness_relies_on_a_static_the_clock_or_a_variable_of_the_build() {
     let source = "#![deny(warnings)]
         use std::sync::{OnceLock, atomic::{AtomicU32, Ordering}};
         static NEXT: AtomicU32 = AtomicU32::new(5);
@@ -157,7 +186,9 @@ fn no_witness_pins_a_static_the_clock_or_a_variable_of_the_build() {
     let project = Project::library(source);
     let mutants = project.explain("--operator arithmetic");
     for function in ["next_id", "length", "day"] {
-        assert!(of(&mutants, function, "`+`").json["noWitness"]["reason"].as_str().unwrap().contains("should not pin"));
+        assert!(
+            of(&mutants, function, "`+`").json["noWitness"]["reason"].as_str().unwrap().contains("should not rely on")
+        );
     }
     assert!(witness(of(&mutants, "cached", "`+`")).contains("assert_eq!(cached(), 8)"));
     apply_patch(&project);

@@ -1,4 +1,4 @@
-//! `cargo fitcheck suggest`.
+//! Tests for `cargo fitcheck suggest`.
 
 use crate::project::{ADULT, Output, Project, manifest, precious_folder};
 use crate::tutorial::repository;
@@ -45,7 +45,8 @@ fn suggest(project: &Project) -> Output {
 #[test]
 fn the_file_compiles_passes_and_keeps_its_promise() {
     let library = format!("[dev-dependencies]\nfitcheck.path = {:?}", repository().join("crates/fitcheck"));
-    // The first edition and `no_std` ask the most of the file, and of the search.
+    // Edition 2015 and `no_std` are the hardest case for the paths and imports in the file, and in the search's own
+    // code.
     let project = Project::library(format!("#![no_std]\n{SORT}{STACK}"))
         .with("Cargo.toml", manifest("subject", &library).replace("2024", "2015"));
     let Output { stdout, stderr, .. } = suggest(&project);
@@ -97,6 +98,23 @@ fn every_mutator_shapes_the_values_and_the_crate_may_have_any_name() {
         .expect(0, "before + u64::from(amount)")
         .expect(0, "`decode` undoes `encode`, but not here");
     assert!(!output.stdout.contains("leaves_balance_zero"));
+}
+
+#[test]
+fn a_type_that_contains_itself_gets_a_finite_generator() {
+    let source = "#[derive(Clone, Debug, PartialEq)] pub enum Tree { Leaf(u8), Branch(Option<(u8, Vec<Tree>)>) }
+        pub fn mirror(tree: Tree) -> Tree {
+            match tree {
+                Tree::Leaf(n) => Tree::Leaf(n ^ 5),
+                Tree::Branch(Some((n, trees))) => Tree::Branch(Some((n ^ 3, trees.into_iter().rev().map(mirror).collect()))),
+                empty => empty,
+            }
+        }";
+    let library = format!("[dev-dependencies]\nfitcheck.path = {:?}", repository().join("crates/fitcheck"));
+    let project = Project::library(source).with("Cargo.toml", manifest("subject", &library));
+    let file = suggest(&project).expect(0, "subject::Tree::Branch(").stdout;
+    let project = project.with("tests/suggested.rs", file);
+    Output::of(&mut project.command("cargo", "test --test suggested")).expect(0, "test result: ok");
 }
 
 #[test]

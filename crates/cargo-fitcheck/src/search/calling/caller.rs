@@ -1,201 +1,274 @@
-//! Our side of a program that serves calls. It is started again whenever a call ends it.
+//! Sends requests to a call program, and reads its answers. The process is started again whenever a call ends it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use fitcheck_sandbox::cancel::is_cancelled;
 use fitcheck_sandbox::{CallProcess, Invocation, Isolation, NoAnswer};
 use fitcheck_source::weave::Trigger;
 
-use super::{Program, Subject, wire};
+use super::{CallProgram, Pick, Subject, term, wire};
 use crate::measure::harness::{Arming, MEMORY_VARIABLE, SharedMemory};
 use crate::measure::secrets::Secrets;
 
 const MIB: u32 = 1 << 20;
-const SEARCH_STEPS: u64 = 50_000;
-/// More than makes a timeout of any call that the search lets through.
-const CHECK_STEPS: u64 = 20_000_000;
-const SEARCH_TIME: Duration = Duration::from_millis(100);
-const CHECK_TIME: Duration = Duration::from_secs(2);
-/// For what ends by itself, however busy the machine is.
+/// The time limit for work that is known to end. No load on the machine should use it up.
 const AMPLE_TIME: Duration = Duration::from_secs(120);
 
+/// How a call ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
-    /// As `Debug` shows it, or empty if it has none.
+    /// The call returned. The text is the value's `Debug` output, or empty if its type is not `Debug`.
     Returned(String),
     Panicked {
         file: String,
         line: usize,
         message: String,
     },
-    /// The part that was picked is not there.
-    Unfit,
+    /// A part that the term picks is not there. For example, the term picks the value in `Ok`, and the call gave `Err`.
+    MissingPart,
+    /// The value's `Debug` output is too long to send.
     TooLong,
-    /// It passed the limit on steps.
+    /// The call passed the limit on steps.
     Endless,
+    /// The process gave no answer.
     Silent(NoAnswer),
-    /// It shows a secret, or comes from code that may know one.
+    /// The answer contains a secret, or comes from code that may know one.
     Private,
 }
 
-/// How much a call may take.
+/// What one call may use.
+#[derive(Clone, Copy)]
+pub struct CallLimits {
+    steps: u64,
+    time: Duration,
+    stack_bytes: u32,
+    memory_bytes: u32,
+    environment: Environment,
+    /// Whether a call that passes the limit on steps must also be seen to spin before it counts as endless.
+    confirms_hangs: bool,
+}
+
+impl CallLimits {
+    /// Tight limits, so that a search loses little time on a bad input. The call sees no secret in the environment.
+    pub const SEARCH: Self = Self {
+        steps: 50_000,
+        time: Duration::from_millis(100),
+        stack_bytes: 2 * MIB,
+        memory_bytes: 256 * MIB,
+        environment: Environment::Empty,
+        confirms_hangs: false,
+    };
+
+    /// Limits for checking what a search found. The call sees the environment that a test would see.
+    ///
+    /// They are so wide that a call which passes one is not merely slow or deeply recursive. The limit on steps is
+    /// above the point at which a test made from any call within [`Self::SEARCH`] would count as a timeout.
+    pub const CHECK: Self = Self {
+        steps: 20_000_000,
+        time: Duration::from_secs(2),
+        stack_bytes: 256 * MIB,
+        memory_bytes: 2048 * MIB,
+        environment: Environment::Inherited,
+        confirms_hangs: true,
+    };
+}
+
+/// Whether a call process sees the user's environment variables.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Care {
-    /// Little, and it sees no secret in the environment.
-    Search,
-    /// So much more that a call which passes a limit here is not merely slow or deep. It sees what a test would.
-    Check,
+pub enum Environment {
+    Empty,
+    Inherited,
 }
 
-pub struct Caller {
-    invocation: Invocation,
-    is_confined: bool,
-    care: Care,
-    board: SharedMemory,
-    state_site: usize,
-    secrets: Arc<Secrets>,
-    /// The program's marks of state are all for private values.
-    marks_only_private: bool,
-    /// Its next process sees the user's variables.
-    inherits_environment: bool,
-    cell: Option<CallProcess>,
-    /// The operations, as the program lists them.
-    pub listing: String,
+/// A call of the original code, with a record of what it reached.
+pub struct TracedCall {
+    pub answer: Answer,
+    /// The sites that the call reached, in ascending order.
+    pub sites: Vec<usize>,
+    pub steps: u64,
+    /// The call used a static, the environment or the clock, so its answer may be different another time.
+    pub is_unsteady: bool,
 }
 
-impl AsMut<Self> for Caller {
-    fn as_mut(&mut self) -> &mut Self {
-        self
+impl TracedCall {
+    pub fn reaches(&self, mutant: Trigger) -> bool {
+        self.sites.binary_search(&mutant.reach.0).is_ok()
     }
 }
 
+/// One process of a call program.
+pub struct Caller {
+    invocation: Invocation,
+    is_confined: bool,
+    limits: CallLimits,
+    shared_memory: SharedMemory,
+    state_site: usize,
+    secrets: Arc<Secrets>,
+    /// In a program with laws, the state site marks only code that uses private values.
+    state_means_private: bool,
+    /// `None` once the process has ended. The next call starts a new one.
+    process: Option<CallProcess>,
+    /// The core that [`Self::share_core`] uses, and the thread that it last moved there.
+    core: usize,
+    thread_on_core: Option<ThreadId>,
+    /// The operations, as the program lists them: one on each line, starting with its id.
+    pub listing: String,
+}
+
 impl Caller {
-    pub fn start(subject: &Subject, program: &Program, care: Care) -> Result<Self> {
-        static BOARDS: AtomicUsize = AtomicUsize::new(0);
-        let path = subject.scratch.join(format!("calls-{}", BOARDS.fetch_add(1, Ordering::Relaxed)));
-        let board = SharedMemory::create(path.as_ref(), &program.woven)?;
-        let mut invocation = program.invocation.clone();
-        invocation.env.retain(|name, _| care == Care::Check || name.ends_with("LIBRARY_PATH"));
+    /// Starts `count` callers, each of which has a core of its own for [`Self::share_core`].
+    pub fn start_many(subject: &Subject, program: &CallProgram, limits: CallLimits, count: usize) -> Result<Vec<Self>> {
+        (0..count).map(|core| Ok(Self { core, ..Self::start(subject, program, limits)? })).collect()
+    }
+
+    pub fn start(subject: &Subject, program: &CallProgram, limits: CallLimits) -> Result<Self> {
+        static NEXT_FILE_NUMBER: AtomicUsize = AtomicUsize::new(0);
+        let path = subject.scratch.join(format!("calls-{}", NEXT_FILE_NUMBER.fetch_add(1, Ordering::Relaxed)));
+        let shared_memory = SharedMemory::create(path.as_ref(), &program.woven)?;
+        let mut invocation = subject.invocation(program);
+        if limits.environment == Environment::Empty {
+            invocation.env.retain(|name, _| name.ends_with("LIBRARY_PATH"));
+        }
         invocation.env.insert(MEMORY_VARIABLE.to_string_lossy().into_owned(), path.into());
         let mut caller = Self {
             invocation,
             is_confined: subject.is_confined,
-            care,
-            board,
+            limits,
+            shared_memory,
             state_site: program.woven.state_site.0,
             secrets: Arc::clone(subject.secrets),
-            marks_only_private: subject.plan.hosts_laws,
-            inherits_environment: care == Care::Check,
-            cell: None,
+            state_means_private: subject.plan.hosts_laws,
+            process: None,
+            core: 0,
+            thread_on_core: None,
             listing: String::new(),
         };
-        caller.cell = Some(caller.open()?);
+        caller.process = Some(caller.start_process()?);
         Ok(caller)
     }
 
-    fn open(&mut self) -> Result<CallProcess> {
-        let (stack, memory) = if self.care == Care::Check { (256 * MIB, 2048 * MIB) } else { (2 * MIB, 256 * MIB) };
-        let isolation = Isolation { inherits_environment: self.inherits_environment, memory_bytes: memory.into() };
-        self.board.arm(Arming::Off, u64::MAX);
-        let mut cell = CallProcess::start(&self.invocation, isolation).context("could not start it")?;
-        let filter = if self.is_confined { cell.filter(wire::CHANNEL_FD) } else { Vec::new() };
-        let listing = cell.ask(&[&stack.to_le_bytes()[..], &filter].concat(), AMPLE_TIME);
+    fn start_process(&mut self) -> Result<CallProcess> {
+        let isolation = Isolation {
+            inherits_environment: self.limits.environment == Environment::Inherited,
+            memory_bytes: self.limits.memory_bytes.into(),
+        };
+        self.shared_memory.arm(Arming::Off, u64::MAX);
+        let mut process = CallProcess::start(&self.invocation, isolation).context("could not start it")?;
+        let filter = if self.is_confined { process.filter(wire::CHANNEL_FD) } else { Vec::new() };
+        let listing = process.ask(&[&self.limits.stack_bytes.to_le_bytes()[..], &filter].concat(), AMPLE_TIME);
         self.listing = listing.map_err(|_| anyhow!("it ends before it takes any call"))?;
-        Ok(cell)
+        Ok(process)
     }
 
-    /// The next call gets a new process.
-    pub fn forget(&mut self) {
-        self.cell = None;
+    /// Ends the process, so that the next call gets a new one.
+    pub fn restart(&mut self) {
+        self.process = None;
     }
 
-    /// The next call gets a new process, with or without the user's variables.
-    pub fn start_afresh(&mut self, inherits_environment: bool) {
-        self.inherits_environment = inherits_environment;
-        self.forget();
+    /// Ends the process. All later processes get this environment.
+    pub fn restart_with(&mut self, environment: Environment) {
+        self.limits.environment = environment;
+        self.restart();
     }
 
-    /// Keeps this thread, which must be there for nothing else, on one core with the program. They take
-    /// turns, and waking another core costs more than most calls.
-    pub fn share_core(&mut self, index: usize) {
-        fitcheck_sandbox::stay_on_core(index);
-        self.forget();
+    /// Keeps the current thread and the call process on one core. Call this only on a pool's thread, since it lasts.
+    ///
+    /// The two take turns, and waking another core costs more than most calls.
+    pub fn share_core(&mut self) {
+        let current = thread::current().id();
+        if self.thread_on_core != Some(current) {
+            self.thread_on_core = Some(current);
+            fitcheck_sandbox::stay_on_core(self.core);
+            // A new process inherits the thread's core.
+            self.restart();
+        }
+    }
+
+    /// For a program whose operations take no arguments: the id of each operation, with the request that calls it.
+    pub fn requests_by_id(&self) -> Vec<(usize, Vec<u8>)> {
+        let ids = self.listing.lines().filter_map(|line| line.split('\t').next()?.parse().ok());
+        ids.enumerate().map(|(position, id)| (id, term::request(position, Pick::Whole, &[]))).collect()
     }
 
     pub fn ask(&mut self, request: &[u8], arming: Arming) -> Answer {
-        self.ask_within(
-            request,
-            arming,
-            if self.care == Care::Check { CHECK_STEPS } else { SEARCH_STEPS },
-            self.patience(),
-        )
+        self.ask_within(request, arming, self.limits)
     }
 
-    /// For a call that only its steps can keep from ending. The answer does not depend on the machine's load.
+    /// Runs the request on the original code, and records what it reaches.
+    pub fn trace(&mut self, request: &[u8]) -> TracedCall {
+        let answer = self.ask(request, Arming::Trace);
+        let sites = self.shared_memory.reached_sites();
+        let is_unsteady = sites.binary_search(&self.state_site).is_ok() || self.shared_memory.read_date();
+        TracedCall { answer, sites, steps: self.steps(), is_unsteady }
+    }
+
+    /// Runs a request that cannot block, with a limit on its steps alone. The machine's load cannot change the answer.
     pub fn ask_patiently(&mut self, request: &[u8], arming: Arming) -> Answer {
-        self.ask_within(request, arming, SEARCH_STEPS, AMPLE_TIME)
+        self.ask_within(request, arming, CallLimits { time: AMPLE_TIME, ..self.limits })
     }
 
-    fn patience(&self) -> Duration {
-        if self.care == Care::Check { CHECK_TIME } else { SEARCH_TIME }
+    /// Runs the request under a mutant. The limit follows from `original_steps`, so an endless mutant is soon given up.
+    pub fn ask_mutant(&mut self, request: &[u8], trigger: Trigger, original_steps: u64) -> Answer {
+        let limits = CallLimits { steps: 10 * original_steps + 5000, confirms_hangs: false, ..self.limits };
+        self.ask_within(request, Arming::Mutant(trigger), limits)
     }
 
-    /// Under a mutant, given the `steps` that the original takes. An endless one is then soon given up.
-    pub fn ask_mutant(&mut self, request: &[u8], trigger: Trigger, steps: u64) -> Answer {
-        self.ask_within(request, Arming::Mutant(trigger), 10 * steps + 5000, self.patience())
-    }
-
-    fn ask_within(&mut self, request: &[u8], arming: Arming, step_limit: u64, patience: Duration) -> Answer {
-        let Some(mut cell) = self.cell.take().or_else(|| self.open().ok()) else {
+    /// Once the run is cancelled, every call fails at once. That ends each loop that makes a bounded number of calls.
+    fn ask_within(&mut self, request: &[u8], arming: Arming, limits: CallLimits) -> Answer {
+        if is_cancelled() {
             return Answer::Silent(NoAnswer::Ended);
-        };
-        self.board.arm(arming, step_limit);
-        if step_limit == CHECK_STEPS {
-            self.board.sample_overrun();
         }
-        let answer = match cell.ask(request, patience) {
-            Ok(answer) => answer,
-            // It may end after all, so no test can be said to hang on it.
-            Err(_) if self.board.passed_step_limit() && step_limit == CHECK_STEPS && self.may_have_ended() => {
-                return Answer::Silent(NoAnswer::TooSlow);
+        let mut process = match self.process.take().map_or_else(|| self.start_process(), Ok) {
+            Ok(process) => process,
+            Err(error) => {
+                log::debug!("A call is skipped, because the call program could not be started again: {error:#}.");
+                return Answer::Silent(NoAnswer::Ended);
             }
-            Err(_) if self.board.passed_step_limit() => return Answer::Endless,
-            Err(silence) => return Answer::Silent(silence),
         };
-        self.cell = Some(cell);
-        if self.secrets.are_in(&answer) || self.marks_only_private && self.board.used_state() {
+        self.shared_memory.arm(arming, limits.steps);
+        if limits.confirms_hangs {
+            self.shared_memory.sample_overrun();
+        }
+        let reply = match process.ask(request, limits.time) {
+            Ok(reply) => reply,
+            Err(no_answer) if !self.shared_memory.passed_step_limit() => return Answer::Silent(no_answer),
+            // The call might end if it had more steps, so a test that makes it cannot be said to hang.
+            Err(_) if limits.confirms_hangs && self.was_making_progress() => return Answer::Silent(NoAnswer::TooSlow),
+            Err(_) => return Answer::Endless,
+        };
+        self.process = Some(process);
+        if self.secrets.are_in(&reply) || self.state_means_private && self.shared_memory.used_state() {
             return Answer::Private;
         }
-        let mut rest = answer.chars();
-        match rest.next() {
-            Some(wire::RETURNED) => Answer::Returned(rest.as_str().to_owned()),
-            Some(wire::PANICKED) => {
-                let mut parts = rest.as_str().splitn(3, '\n').map(str::to_owned);
-                let [file, line, message] = [(); 3].map(|()| parts.next().unwrap_or_default());
-                Answer::Panicked { file, line: line.parse().unwrap_or_default(), message }
-            }
-            Some(wire::TOO_LONG) => Answer::TooLong,
-            _ => Answer::Unfit,
-        }
+        parse_reply(&reply)
     }
 
-    fn may_have_ended(&self) -> bool {
-        !self.board.was_spinning() || self.board.forecast().is_some()
+    fn was_making_progress(&self) -> bool {
+        !self.shared_memory.was_spinning() || self.shared_memory.forecast().is_some()
     }
 
-    /// The sites that the last traced call reached.
-    pub fn reached(&self) -> Vec<usize> {
-        self.board.reached_sites()
-    }
-
-    /// Whether a traced call that reached these sites used a static, the environment or the clock.
-    pub fn is_unsteady(&self, reached: &[usize]) -> bool {
-        reached.binary_search(&self.state_site).is_ok() || self.board.read_date()
-    }
-
+    /// The number of steps that the last call took.
     pub fn steps(&self) -> u64 {
-        self.board.steps()
+        self.shared_memory.steps()
+    }
+}
+
+fn parse_reply(reply: &str) -> Answer {
+    let mut rest = reply.chars();
+    match rest.next() {
+        Some(wire::RETURNED) => Answer::Returned(rest.as_str().to_owned()),
+        Some(wire::PANICKED) => {
+            let mut fields = rest.as_str().splitn(3, '\n');
+            let file = fields.next().unwrap_or_default().to_owned();
+            let line = fields.next().and_then(|line| line.parse().ok()).unwrap_or_default();
+            let message = fields.next().unwrap_or_default().to_owned();
+            Answer::Panicked { file, line, message }
+        }
+        Some(wire::TOO_LONG) => Answer::TooLong,
+        _ => Answer::MissingPart,
     }
 }

@@ -1,4 +1,6 @@
-//! The literals in a stretch of source. Tests hold valid inputs, and code holds its own boundaries.
+//! Collects the literals in source code, as material for inputs.
+//!
+//! The literals in tests are often valid inputs, and the literals in a function are often its boundaries.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +8,7 @@ use fitcheck_source::syntax::{Code, Kind, Span};
 use syn::Lit;
 
 const LONGEST_TEXT: usize = 160;
-/// Of one file: the rest of a large table says nothing new.
+/// The most literals that are taken from one stretch of source. The rest of a large table would add little.
 const MOST_TOKENS: usize = 4000;
 
 #[derive(Default)]
@@ -18,6 +20,7 @@ pub struct Literals {
 }
 
 impl Literals {
+    /// The distinct literals in the stretches of source, and the quoted texts in their doc comments.
     pub fn of<'a>(stretches: impl IntoIterator<Item = (&'a Code, Span)>) -> Self {
         let mut words = BTreeSet::new();
         for (code, span) in stretches {
@@ -44,6 +47,7 @@ impl Literals {
                 _ => {}
             }
         }
+        // Each parse leaves a copy of its text in a table of this thread. This frees the copies.
         proc_macro2::extra::invalidate_current_thread_spans();
         literals
     }

@@ -1,127 +1,235 @@
-//! Builds a program that serves calls.
+//! Builds the call program: the crate, with injected items that let fitcheck call its functions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use fitcheck_sandbox::Invocation;
-use fitcheck_source::api::{Api, Operation};
+use fitcheck_source::api::Api;
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::sources::{Crate, Sources};
 use fitcheck_source::syntax::Span;
 use fitcheck_source::weave::{InjectedItem, Plan, Woven};
 
-use super::{Answer, Literals};
+use super::{Answer, CallableIndex, LawId, Literals};
 use crate::build::{CALLER_CRATE, Host, Product};
 use crate::measure::secrets::Secrets;
 
-/// One crate, and all that it takes to build it again.
+/// The starts of the messages of the panics that Rust raises by itself, such as for an overflow or a bad index.
+const ACCIDENTAL_PANICS: [&str; 5] = ["attempt to ", "index out of", "called `", "range ", "byte index"];
+const PANICKING_MACROS: [&str; 4] = ["panic!", "assert!", "assert_eq!", "assert_ne!"];
+
+/// The crate whose functions are called, with everything that is needed to compile it again.
 pub struct Subject<'a> {
     pub sources: &'a Sources,
     pub target: &'a Crate,
     pub api: &'a Api,
     pub plan: &'a Plan<'a>,
     pub host: Host<'a>,
-    /// For the boards.
+    /// The folder for the files of shared memory.
     pub scratch: &'a Utf8Path,
     pub secrets: &'a Arc<Secrets>,
+    /// Whether the calls are kept from using files, sockets and other programs.
     pub is_confined: bool,
 }
 
-pub struct Program {
-    pub invocation: Invocation,
-    pub woven: Woven,
-    /// The guests that do not compile, by their places among those given, with the compiler's words.
-    pub rejected: BTreeMap<usize, String>,
+/// An item to add to the crate's source for one build.
+#[derive(Clone)]
+pub struct Injection {
+    pub role: ItemRole,
+    pub item: InjectedItem,
 }
 
-impl Program {
-    /// The item that registers an operation with the caller.
-    pub fn registering_item(operation: &Operation, id: usize) -> InjectedItem {
-        let names: Vec<String> = (0..operation.parameters.len()).map(|index| format!("a{index}")).collect();
-        let typed = names
-            .iter()
-            .zip(&operation.parameters)
-            .map(|(name, it)| format!("{name}: {}", it.ty.as_deref().unwrap_or("_")));
-        let closure = format!("|{}| {}", typed.collect::<Vec<_>>().join(", "), operation.call);
-        operation.place.inject(&Program::registration(id, &names.join(" "), &closure))
-    }
+/// The purpose of an injected item. A build reports the items that did not compile by their roles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ItemRole {
+    /// Registers the operation with this index in the API.
+    Operation(usize),
+    /// Lets one of the crate's own types be an argument. The number is an index into the API's makers.
+    ArgumentType(usize),
+    /// Registers the witness test with this number.
+    WitnessTest(usize),
+    Law(LawId),
+    /// Compiles only if the value that this operation returns borrows nothing from its arguments.
+    OwnershipCheck(CallableIndex),
+    /// Copies of the function with this index in the API, for a proof.
+    FunctionCopies(usize),
+    /// A side effect at the start of the function with this index in the API, for a proof.
+    EntryMark(usize),
+    /// Code that the other items need, such as `main`.
+    Support,
+}
 
-    pub fn registration(id: usize, arguments: &str, closure: &str) -> String {
-        format!("crate::{CALLER_CRATE}::operation!({id}, ({arguments}), {closure});")
-    }
+/// Whether a build has overflow checks and debug assertions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RuntimeChecks {
+    /// Both are on, whatever the project's profile says.
+    All,
+    AsInProfile,
+}
+
+/// The crate, compiled with the injected items.
+pub struct CallProgram {
+    /// The file that the compiler wrote.
+    pub path: Utf8PathBuf,
+    pub woven: Woven,
+    /// The items that were left out because they do not compile, each with the compiler's error.
+    pub rejected: BTreeMap<ItemRole, String>,
+}
+
+pub enum BuildOutcome {
+    Built(CallProgram),
+    /// The build fails even without the items that the compiler blamed. The text is the compiler's error.
+    Failed(String),
+}
+
+/// The code that raised a panic.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PanicOrigin {
+    /// The crate's own source, or a library that it calls.
+    Crate,
+    /// An item that was appended to the crate's root file, such as a law whose assertion failed.
+    AppendedItem,
+}
+
+/// The item that registers a closure with the call program. `parameters` are the closure's, separated by spaces.
+pub fn registration(id: usize, parameters: &str, closure: &str) -> String {
+    format!("crate::{CALLER_CRATE}::operation!({id}, ({parameters}), {closure});")
 }
 
 impl Subject<'_> {
-    /// The inner error is the compiler's word, where no guest is to blame.
+    /// The items that make these operations callable. Each operation is given by its index in the API.
+    pub fn operation_items(&self, operations: impl IntoIterator<Item = usize>) -> Vec<Injection> {
+        let register = |index: usize| {
+            let operation = &self.api.operations[index];
+            let names: Vec<String> = (0..operation.parameters.len()).map(|position| format!("a{position}")).collect();
+            let types = operation.parameters.iter().map(|parameter| parameter.ty.as_deref().unwrap_or("_"));
+            let parameters: Vec<String> = names.iter().zip(types).map(|(name, ty)| format!("{name}: {ty}")).collect();
+            let closure = format!("|{}| {}", parameters.join(", "), operation.call);
+            let item = operation.place.inject(&registration(index, &names.join(" "), &closure));
+            Injection { role: ItemRole::Operation(index), item }
+        };
+        let makers = self.api.makers.iter().cloned().enumerate();
+        let argument_types = makers.map(|(index, item)| Injection { role: ItemRole::ArgumentType(index), item });
+        operations.into_iter().map(register).chain(argument_types).collect()
+    }
+
+    /// An item at the end of the crate's root file. `None` if that file is not among the sources.
+    ///
+    /// The item starts on a new line, after all the lines of the user's source. [`Self::panic_origin`] relies on that.
+    pub fn append_to_root(&self, role: ItemRole, text: &str) -> Option<Injection> {
+        let file = self.sources.find(&self.target.root)?;
+        let span = Span::empty(self.sources[file].code.text().len());
+        Some(Injection { role, item: InjectedItem { file, span, text: format!("\n{text}") } })
+    }
+
+    /// Where the panic in an answer came from. `None` if the answer is not a panic.
+    pub fn panic_origin(&self, answer: &Answer) -> Option<PanicOrigin> {
+        let Answer::Panicked { file, line, .. } = answer else { return None };
+        let root = self.sources.find(&self.target.root).filter(|_| *file == self.target.root);
+        // Weaving keeps every line of the source at its number, so a later line belongs to an appended item.
+        let is_appended = root.is_some_and(|root| *line > self.sources[root].code.text().lines().count());
+        Some(if is_appended { PanicOrigin::AppendedItem } else { PanicOrigin::Crate })
+    }
+
+    /// Builds a call program in which each of the `mutants` can be switched on.
     pub fn build(
         &self,
-        guests: Vec<InjectedItem>,
-        kept: impl Fn(MutantIndex) -> bool,
-        all_checks: bool,
-    ) -> Result<Result<Program, String>> {
-        self.build_by(self.plan.hosting(kept, self.with_server(guests)), all_checks)
+        items: Vec<Injection>,
+        mutants: &BTreeSet<MutantIndex>,
+        checks: RuntimeChecks,
+    ) -> Result<BuildOutcome> {
+        let plan = |items| self.plan.hosting(|mutant| mutants.contains(&mutant), items);
+        self.compile(self.with_main(items), plan, Product::Caller, checks)
     }
 
-    /// The same, of the source as the user wrote it.
-    pub fn build_plain(&self, guests: Vec<InjectedItem>) -> Result<Result<Program, String>> {
-        self.build_by(self.plain_plan(self.with_server(guests)), false)
+    /// Builds a call program from the source as the user wrote it, with no mutants and no probes.
+    pub fn build_plain(&self, items: Vec<Injection>) -> Result<BuildOutcome> {
+        self.compile(self.with_main(items), |items| self.plain_plan(items), Product::Caller, RuntimeChecks::AsInProfile)
     }
 
-    /// It weaves nothing but the guests.
-    pub fn plain_plan(&self, guests: Vec<InjectedItem>) -> Plan<'_> {
-        let plan = self.plan.hosting(|_| false, guests);
+    /// Compiles the source as the user wrote it, with the items, to optimised LLVM IR instead of a program.
+    pub fn build_optimised_code(&self, items: Vec<Injection>, checks: RuntimeChecks) -> Result<BuildOutcome> {
+        self.compile(items, |items| self.plain_plan(items), Product::OptimisedCode, checks)
+    }
+
+    /// A plan that adds the items to the source, and changes nothing else.
+    pub fn plain_plan(&self, items: Vec<InjectedItem>) -> Plan<'_> {
+        let plan = self.plan.hosting(|_| false, items);
         plan.without(&plan.pieces())
     }
 
-    fn with_server(&self, mut guests: Vec<InjectedItem>) -> Vec<InjectedItem> {
-        guests.extend(self.api.main.iter().map(|&(file, span)| InjectedItem {
-            file,
-            span,
-            text: "__fitcheck_main".to_owned(),
-        }));
-        guests.extend(self.at_root(&format!("extern crate {CALLER_CRATE}; fn main() {{ {CALLER_CRATE}::serve() }}")));
-        guests
+    /// Adds the `main` that serves calls. A binary's own `main` is renamed to make room.
+    fn with_main(&self, mut items: Vec<Injection>) -> Vec<Injection> {
+        for &(file, span) in &self.api.main {
+            let item = InjectedItem { file, span, text: "__fitcheck_main".to_owned() };
+            items.push(Injection { role: ItemRole::Support, item });
+        }
+        let main = format!("extern crate {CALLER_CRATE}; fn main() {{ {CALLER_CRATE}::serve() }}");
+        items.extend(self.append_to_root(ItemRole::Support, &main));
+        items
     }
 
-    fn build_by(&self, mut plan: Plan, all_checks: bool) -> Result<Result<Program, String>> {
-        let built = self.host.build(self.sources, &mut plan, Product::Caller, all_checks)?;
-        Ok(built.map(|(path, woven)| Program {
-            invocation: self.host.invocation(path),
-            woven,
-            rejected: plan.rejected_items,
-        }))
+    fn compile<'p>(
+        &self,
+        items: Vec<Injection>,
+        make_plan: impl FnOnce(Vec<InjectedItem>) -> Plan<'p>,
+        product: Product,
+        checks: RuntimeChecks,
+    ) -> Result<BuildOutcome> {
+        let (roles, items): (Vec<ItemRole>, Vec<InjectedItem>) =
+            items.into_iter().map(|injection| (injection.role, injection.item)).unzip();
+        let mut plan = make_plan(items);
+        let (path, woven) = match self.host.build(self.sources, &mut plan, product, checks == RuntimeChecks::All)? {
+            Ok(built) => built,
+            Err(error) => return Ok(BuildOutcome::Failed(error)),
+        };
+        let mut rejected = BTreeMap::new();
+        for (position, error) in plan.rejected_items {
+            let role = roles[position];
+            log::debug!("{} is left out, because it does not compile: {error}", self.describe(role));
+            rejected.insert(role, error);
+        }
+        Ok(BuildOutcome::Built(CallProgram { path, woven, rejected }))
     }
 
-    /// Those of the crate's package, with its tests and examples.
+    /// The subject of a sentence about an injected item.
+    fn describe(&self, role: ItemRole) -> String {
+        match role {
+            ItemRole::Operation(index) => format!("The search's call `{}`", self.api.operations[index].call),
+            ItemRole::ArgumentType(_) => "An item that lets the search pass one of the crate's types".to_owned(),
+            ItemRole::WitnessTest(number) => format!("Witness test {number}"),
+            ItemRole::Law(LawId(number)) => format!("Law {number}"),
+            ItemRole::OwnershipCheck(_) => "A generator for one of the crate's types".to_owned(),
+            ItemRole::FunctionCopies(index) | ItemRole::EntryMark(index) => {
+                format!("The code for proofs about `{}`", self.api.functions[index].name)
+            }
+            ItemRole::Support => "A supporting item for the search".to_owned(),
+        }
+    }
+
+    /// How to start a call program, in the folder and with the environment that the crate's tests have.
+    pub(super) fn invocation(&self, program: &CallProgram) -> Invocation {
+        self.host.invocation(program.path.clone())
+    }
+
+    /// The literals of the crate's package, including its tests and examples.
     pub fn literals(&self) -> Literals {
         let files =
             self.sources.iter().filter(|(_, file)| file.path.starts_with(&self.target.package_dir) && !file.is_private);
         Literals::of(files.map(|(_, file)| (&file.code, file.code.whole())))
     }
 
-    /// Whether a test may pin what the original did: it returned, or it panicked on purpose.
-    pub fn is_fit(&self, answer: &Answer) -> bool {
+    /// Whether a test may assert this answer of the original code: the call returned, or it panicked on purpose.
+    pub fn may_assert(&self, answer: &Answer) -> bool {
         let Answer::Panicked { file, line, message } = answer else { return matches!(answer, Answer::Returned(_)) };
+        // The line alone does not decide. In `assert!(a + b > 0)`, the sum may have overflowed.
+        if ACCIDENTAL_PANICS.iter().any(|start| message.starts_with(start)) {
+            return false;
+        }
         let source = self.sources.find(file.as_str().into()).map(|file| self.sources[file].code.text());
         let line = source.and_then(|text| text.lines().nth(line.saturating_sub(1))).unwrap_or_default();
-        let mut macros = line.split(|c: char| !c.is_alphanumeric() && !"_!".contains(c));
-        // An operand of the assertion may have failed by itself.
-        let is_accident = ["attempt to ", "index out of", "called `", "range ", "byte index"]
-            .iter()
-            .any(|it| message.starts_with(it));
-        !is_accident && macros.any(|name| ["panic!", "assert!", "assert_eq!", "assert_ne!"].contains(&name))
-    }
-
-    /// Whether it is a panic in a guest at the crate's root, such as a law's own assertion.
-    pub fn is_guest(&self, answer: &Answer) -> bool {
-        let lines = self.sources.find(&self.target.root).map(|root| self.sources[root].code.text().lines().count());
-        matches!(answer, Answer::Panicked { file, line, .. } if *file == self.target.root && Some(*line) > lines)
-    }
-
-    pub fn at_root(&self, text: &str) -> Option<InjectedItem> {
-        let file = self.sources.find(&self.target.root)?;
-        Some(InjectedItem { file, span: Span::empty(self.sources[file].code.text().len()), text: text.to_owned() })
+        line.split(|c: char| !c.is_alphanumeric() && !"_!".contains(c)).any(|word| PANICKING_MACROS.contains(&word))
     }
 }

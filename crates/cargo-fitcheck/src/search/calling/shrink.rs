@@ -1,79 +1,124 @@
-//! Simplifies a term for as long as it keeps some quality.
+//! Simplifies an input for as long as it keeps some quality, such as telling a mutant from the original.
 
-use super::{Head, Menu, Shape, Term};
+use fitcheck_sandbox::cancel::is_cancelled;
+
+use super::term::{node_mut, size_of_all};
+use super::{CallInput, CallTable, Head, Shape, Term, nodes_of};
+
+/// Simplifies a list of arguments. `keeps_quality` is asked at most `attempts` times.
+pub fn shrink_arguments(
+    table: &CallTable,
+    arguments: Vec<Term>,
+    attempts: usize,
+    keeps_quality: impl FnMut(&[Term]) -> bool,
+) -> Vec<Term> {
+    Shrinker { table, best: arguments, is_one_call: false, keeps_quality, attempts_left: attempts }.run()
+}
+
+/// Simplifies a call. The result is a call too: the same one with simpler arguments, or one from inside the arguments.
+pub fn shrink_call(
+    table: &CallTable,
+    call: Term,
+    attempts: usize,
+    mut keeps_quality: impl FnMut(&Term) -> bool,
+) -> Term {
+    let keeps_quality = |terms: &[Term]| keeps_quality(&terms[0]);
+    Shrinker { table, best: vec![call], is_one_call: true, keeps_quality, attempts_left: attempts }.run().remove(0)
+}
 
 struct Shrinker<'a, F> {
-    menu: &'a Menu<'a>,
-    best: Term,
-    holds: F,
+    table: &'a CallTable<'a>,
+    /// The simplest terms so far that have the quality.
+    best: Vec<Term>,
+    /// `best` is a single call, which must stay a call.
+    is_one_call: bool,
+    keeps_quality: F,
     attempts_left: usize,
 }
 
-/// The root stays a call.
-pub fn shrink(menu: &Menu, term: Term, attempts: usize, holds: impl FnMut(&Term) -> bool) -> Term {
-    let mut shrinker = Shrinker { menu, best: term, holds, attempts_left: attempts };
-    loop {
-        let before = shrinker.best.clone();
-        let calls = before.nodes().into_iter().skip(1).filter(|node| node.call().is_some());
-        calls.rev().any(|call| shrinker.accepts(0, call.clone()));
-        // Parts go first, since each that is left costs many attempts.
-        for pass in [Shrinker::remove_parts, Shrinker::simplify_leaf] {
-            let mut index = 1;
-            while shrinker.attempts_left > 0
-                && let Some(&node) = shrinker.best.nodes().get(index)
-            {
-                let node = node.clone();
-                pass(&mut shrinker, index, node);
-                index += 1;
+impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
+    fn run(mut self) -> Vec<Term> {
+        loop {
+            let size_before = size_of_all(&self.best);
+            if self.is_one_call {
+                self.try_inner_calls();
+            }
+            // Parts are removed first, because each part that remains costs many attempts to simplify.
+            self.for_each_node(Self::remove_parts);
+            self.for_each_node(Self::simplify_literal);
+            if size_of_all(&self.best) >= size_before || self.attempts_left == 0 {
+                return self.best;
             }
         }
-        if shrinker.best.size() >= before.size() || shrinker.attempts_left == 0 {
-            return shrinker.best;
+    }
+
+    fn for_each_node(&mut self, simplify: fn(&mut Self, usize, Term)) {
+        let mut position = usize::from(self.is_one_call);
+        while self.attempts_left > 0
+            && !is_cancelled()
+            && let Some(&node) = nodes_of(&self.best).get(position)
+        {
+            let node = node.clone();
+            simplify(self, position, node);
+            position += 1;
         }
     }
-}
 
-impl<F: FnMut(&Term) -> bool> Shrinker<'_, F> {
-    fn accepts(&mut self, index: usize, node: Term) -> bool {
-        let mut term = self.best.clone();
-        if self.attempts_left == 0 || std::mem::replace(term.node_mut(index), node) == *term.node_mut(index) {
+    /// Puts `node` at this position among the nodes of `best`, if the quality is kept. Returns whether it did.
+    fn try_replacing(&mut self, position: usize, node: Term) -> bool {
+        if self.attempts_left == 0 || *node_mut(&mut self.best, position) == node {
             return false;
         }
         self.attempts_left -= 1;
-        (self.holds)(&term).then(|| self.best = term).is_some()
+        let mut candidate = self.best.clone();
+        *node_mut(&mut candidate, position) = node;
+        let is_kept = (self.keeps_quality)(&candidate);
+        if is_kept {
+            self.best = candidate;
+        }
+        is_kept
     }
 
-    fn remove_parts(&mut self, index: usize, node: Term) {
-        let twins = node.nodes().into_iter().skip(1).filter(|inner| inner.ty == node.ty).rev().cloned();
-        let mut smaller =
-            self.menu.simplest(node.ty).into_iter().chain(twins).filter(|other| other.size() < node.size());
-        if smaller.any(|other| self.accepts(index, other)) {
-            return;
+    /// Tries each call inside the arguments in place of the whole call, the innermost first.
+    fn try_inner_calls(&mut self) {
+        let arguments = self.best[0].parts.clone();
+        for inner in nodes_of(&arguments).into_iter().rev() {
+            if inner.call().is_some() && self.try_replacing(0, inner.clone()) {
+                return;
+            }
         }
-        match (&node.head, &self.menu.types[node.ty].shape) {
+    }
+
+    /// Replaces the node by a smaller term of its type, or else removes letters or items from it.
+    fn remove_parts(&mut self, position: usize, node: Term) {
+        let inner_of_same_type = nodes_of(&node.parts).into_iter().filter(|inner| inner.ty == node.ty).rev().cloned();
+        for other in self.table.simplest(node.ty).into_iter().chain(inner_of_same_type) {
+            if other.size() < node.size() && self.try_replacing(position, other) {
+                return;
+            }
+        }
+        let ty = node.ty;
+        match (&node.head, &self.table.types[ty].shape) {
             (Head::Text(text), _) => {
-                self.remove_runs(index, text.chars().collect(), |chars| {
-                    Term::leaf(node.ty, Head::Text(chars.iter().collect()))
+                self.remove_runs(position, text.chars().collect(), |chars| {
+                    Term::leaf(ty, Head::Text(chars.iter().collect()))
                 });
             }
             (Head::List, Shape::List { length: None, .. }) => {
-                self.remove_runs(index, node.parts, |parts| Term {
-                    ty: node.ty,
-                    head: Head::List,
-                    parts: parts.to_vec(),
-                });
+                self.remove_runs(position, node.parts, |parts| Term { ty, head: Head::List, parts: parts.to_vec() });
             }
             _ => {}
         }
     }
 
-    fn remove_runs<T: Clone>(&mut self, index: usize, mut items: Vec<T>, make: impl Fn(&[T]) -> Term) {
+    /// Tries to remove each half of the items, then each quarter, and so on down to single items.
+    fn remove_runs<T: Clone>(&mut self, position: usize, mut items: Vec<T>, make_node: impl Fn(&[T]) -> Term) {
         let mut length = items.len() / 2;
         while length > 0 {
             let mut start = 0;
             while start < items.len() {
                 let rest = [&items[..start], &items[items.len().min(start + length)..]].concat();
-                if self.accepts(index, make(&rest)) {
+                if self.try_replacing(position, make_node(&rest)) {
                     items = rest;
                 } else {
                     start += length;
@@ -83,47 +128,65 @@ impl<F: FnMut(&Term) -> bool> Shrinker<'_, F> {
         }
     }
 
-    fn simplify_leaf(&mut self, index: usize, node: Term) {
-        let mut accepts = |head| self.accepts(index, Term::leaf(node.ty, head));
+    fn simplify_literal(&mut self, position: usize, node: Term) {
+        let mut try_literal = |head| self.try_replacing(position, Term::leaf(node.ty, head));
         match node.head {
-            Head::Integer(0 | 1) => {}
-            Head::Integer(number) if accepts(Head::Integer(1)) || number == -1 => {}
-            Head::Integer(number) => {
-                // A boundary often sits on its very value, and then there is nothing to search.
-                let (mut rejected, mut accepted) = (0, number);
-                let is_loose = [2, 10, number / 2, number - number.signum()].into_iter().any(|other| {
-                    other.abs() < number.saturating_abs()
-                        && accepts(Head::Integer(other)).then(|| accepted = other).is_some()
-                });
-                while is_loose && accepted.abs_diff(rejected) > 1 {
-                    let middle = accepted.midpoint(rejected);
-                    *(if accepts(Head::Integer(middle)) { &mut accepted } else { &mut rejected }) = middle;
+            Head::Integer(number) => simplify_integer(number, |other| try_literal(Head::Integer(other))),
+            Head::Float(number) if number != 0.0 => {
+                for other in [1.0, 2.0, 0.5, 10.0, number.trunc(), (number * 10.0).round() / 10.0] {
+                    if other == number || try_literal(Head::Float(other)) {
+                        break;
+                    }
                 }
             }
-            Head::Float(number) => {
-                let plainer = [1.0, 2.0, 0.5, 10.0, number.trunc(), (number * 10.0).round() / 10.0];
-                _ = plainer
-                    .into_iter()
-                    .take_while(|&other| other != number && number != 0.0)
-                    .any(|other| accepts(Head::Float(other)));
-            }
-            Head::Char(letter) => _ = plainer(letter).any(|other| accepts(Head::Char(other))),
-            Head::Text(mut text) => {
-                // Equal letters often have to stay equal, and different ones different.
-                let mut letters: Vec<char> = text.chars().collect();
-                letters.sort_unstable();
-                letters.dedup();
-                for letter in letters {
-                    let mut others = plainer(letter).map(|other| text.replace(letter, other.encode_utf8(&mut [0; 4])));
-                    text = others.find(|other| accepts(Head::Text(other.clone()))).unwrap_or(text.clone());
+            Head::Char(letter) => {
+                for other in simpler_letters(letter) {
+                    if try_literal(Head::Char(other)) {
+                        break;
+                    }
                 }
             }
+            Head::Text(text) => simplify_text(text, |other| try_literal(Head::Text(other.to_owned()))),
             _ => {}
         }
     }
 }
 
-fn plainer(letter: char) -> impl Iterator<Item = char> {
+fn simplify_integer(number: i128, mut try_number: impl FnMut(i128) -> bool) {
+    if matches!(number, 0 | 1) || try_number(1) || number == -1 {
+        return;
+    }
+    // A boundary often needs its exact value. If none of these works, a binary search would be wasted.
+    let mut probes = [2, 10, number / 2, number - number.signum()].into_iter();
+    let Some(mut accepted) = probes.find(|&other| other.abs() < number.saturating_abs() && try_number(other)) else {
+        return;
+    };
+    let mut rejected = 0;
+    while accepted.abs_diff(rejected) > 1 {
+        let middle = accepted.midpoint(rejected);
+        if try_number(middle) {
+            accepted = middle;
+        } else {
+            rejected = middle;
+        }
+    }
+}
+
+/// Replaces all occurrences of a letter together, because equal letters often have to stay equal.
+fn simplify_text(mut text: String, mut try_text: impl FnMut(&str) -> bool) {
+    let mut letters: Vec<char> = text.chars().collect();
+    letters.sort_unstable();
+    letters.dedup();
+    for letter in letters {
+        let mut candidates = simpler_letters(letter).map(|other| text.replace(letter, other.encode_utf8(&mut [0; 4])));
+        if let Some(simpler) = candidates.find(|candidate| try_text(candidate)) {
+            text = simpler;
+        }
+    }
+}
+
+/// The letters to try in place of this one, the simplest first.
+fn simpler_letters(letter: char) -> impl Iterator<Item = char> {
     let others = match letter {
         '0'..='9' => "01",
         _ if letter.is_ascii_punctuation() || letter == ' ' => "a",

@@ -1,16 +1,20 @@
-//! Makes up texts, and varies them. Most functions that take one want some format, so most come from the source.
+//! Makes up texts, and varies them.
+//!
+//! Most functions that take a text expect some format, so most texts are built from the literals in the source.
 
-use super::Generator;
+use super::TermGenerator;
 
+/// Characters that code often treats specially. The most useful ones are listed twice.
 const AWKWARD: &str = "  \n\n\r\t\0-_.,:/+*\"\\09AZazé\u{ff}\u{100}ßΣ中😀\u{ad}\u{a0}\u{200b}\u{301}\x1b\x7f";
 const ALPHABETS: [&str; 5] = ["ab", "abcd", "ab  \n", "aB1_ -", "0123456789."];
+/// The most times that a change repeats a piece of text.
 const LONGEST_RUN: i128 = 300;
 
-impl Generator<'_> {
+impl TermGenerator<'_> {
     pub(super) fn char(&mut self) -> char {
         let code = match self.rng.u8(..20) {
             0..6 => self
-                .literal(|it| &it.chars)
+                .literal(|literals| &literals.chars)
                 .map(|letter| u32::from(letter).saturating_add_signed(self.rng.i32(-3..=3) / 3)),
             6..11 => self.rng.choice(AWKWARD.chars().collect::<Vec<_>>()).map(u32::from),
             11..13 => Some(self.rng.u32(0x20..0x7f)),
@@ -25,7 +29,7 @@ impl Generator<'_> {
     pub(super) fn text(&mut self) -> String {
         let length = if self.chance(80) { self.rng.usize(..7) } else { self.rng.usize(..40) };
         match self.rng.u8(..20) {
-            0..10 if !self.literals.texts.is_empty() => self.literal(|it| &it.texts).unwrap_or_default(),
+            0..10 if !self.literals.texts.is_empty() => self.literal(|literals| &literals.texts).unwrap_or_default(),
             0..13 => (0..self.rng.usize(1..5)).map(|_| self.fragment()).collect(),
             13..17 => {
                 let alphabet = ALPHABETS[self.rng.usize(..ALPHABETS.len())].as_bytes();
@@ -36,8 +40,9 @@ impl Generator<'_> {
         }
     }
 
+    /// A short piece of text: all or part of a literal, a number, or one character.
     fn fragment(&mut self) -> String {
-        let whole: Vec<char> = self.literal(|it| &it.texts).unwrap_or_default().chars().collect();
+        let whole: Vec<char> = self.literal(|literals| &literals.texts).unwrap_or_default().chars().collect();
         match self.rng.u8(..10) {
             0..3 if !whole.is_empty() && whole.len() < 12 => whole.into_iter().collect(),
             0..5 if !whole.is_empty() => whole[self.stretch(whole.len())].iter().collect(),
@@ -51,13 +56,14 @@ impl Generator<'_> {
         self.integer(0, most).to_string()
     }
 
-    /// Mostly a short one.
+    /// A random range of positions in a sequence of this length. Most ranges are short.
     pub(super) fn stretch(&mut self, length: usize) -> std::ops::Range<usize> {
         let start = self.rng.usize(..=length.saturating_sub(1));
         let longest = if self.chance(60) { 2 } else { length.max(1) };
         start..length.min(start + self.rng.usize(1..=longest))
     }
 
+    /// The text with one random stretch removed, replaced, reversed or repeated, or with something inserted.
     pub(super) fn vary_text(&mut self, text: &str) -> String {
         let mut chars: Vec<char> = text.chars().collect();
         let stretch = self.stretch(chars.len());
@@ -82,7 +88,9 @@ impl Generator<'_> {
         chars.into_iter().collect()
     }
 
-    /// Puts another number in place of one, often of the same width, as dates need.
+    /// Chooses a number in the text, and returns its range with a replacement.
+    ///
+    /// The replacement often has as many digits, which formats such as dates require.
     fn vary_number(&mut self, chars: &[char]) -> Option<(std::ops::Range<usize>, String)> {
         let is_digit = |at: usize| chars.get(at).is_some_and(char::is_ascii_digit);
         let starts: Vec<usize> = (0..chars.len()).filter(|&at| is_digit(at) && !is_digit(at.wrapping_sub(1))).collect();

@@ -1,24 +1,27 @@
-//! Types, from the compiler's names for them: what their values are made of, and how they are written.
-//!
-//! In a template, `{0}` is a part, and `$` marks what a `no_std` crate must reach by its whole path.
+//! Reads the compiler's names for types, and works out what the values of each type are made of.
 
 use std::collections::HashMap;
 use std::ops::Index;
 
 use fitcheck_source::api::Path;
-use fitcheck_source::mutate::{is_float, is_integer};
+
+use super::std_types::{Construction, StdType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TypeId(pub usize);
+pub struct TypeId(pub(super) usize);
 
 #[derive(Debug)]
 pub struct Type {
-    /// Its last name. References, slices, arrays and tuples are `&`, `&mut`, `[]`, `[;N]` and `()`.
+    /// The last segment of the type's path. It is for messages and source code: use `std` to tell types apart.
     pub name: String,
+    /// `None` for the crate's own types, and for types that the search does not know.
+    pub std: Option<StdType>,
+    /// The generic arguments without lifetimes, the fields of a tuple, or the type that a reference points to.
     pub arguments: Vec<TypeId>,
     pub shape: Shape,
 }
 
+/// What the values of a type are made of. [`super::std_types`] explains the templates.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {
     Integer {
@@ -28,20 +31,57 @@ pub enum Shape {
     },
     Float,
     Char,
-    Text(&'static str),
+    Text {
+        template: &'static str,
+    },
+    /// A collection. Only an array has a `length`.
     List {
         element: TypeId,
         length: Option<usize>,
         template: &'static str,
     },
-    /// Each with its template and its fields.
-    Variants(Vec<(&'static str, Vec<TypeId>)>),
-    /// Sent as what it points to.
-    Pointer(TypeId, &'static str),
+    /// An enum such as `Option`. A tuple, a range or a `Duration` is treated as an enum with one variant.
+    Variants(Vec<Variant>),
+    /// A reference or a wrapper such as `Box`. A request holds only the value inside.
+    Pointer {
+        to: TypeId,
+        template: &'static str,
+    },
+    /// One of the crate's own types. Its values come from calls.
     Own(Path),
+    /// A type of which no value can be made, such as a closure or another crate's type.
     Foreign,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    /// The name that `Debug` prints before the fields. It is empty for a tuple, and `None` if `Debug` prints another
+    /// form.
+    pub debug_name: Option<&'static str>,
+    pub template: &'static str,
+    pub fields: Vec<TypeId>,
+}
+
+impl Type {
+    pub fn is(&self, ty: StdType) -> bool {
+        self.std == Some(ty)
+    }
+
+    /// Whether this is a std type that passes the test, as in `ty.is_std(StdType::is_reference)`.
+    pub fn is_std(&self, test: fn(StdType) -> bool) -> bool {
+        self.std.is_some_and(test)
+    }
+
+    pub fn is_unit(&self) -> bool {
+        self.is(StdType::Tuple) && self.arguments.is_empty()
+    }
+
+    pub fn is_own(&self) -> bool {
+        matches!(self.shape, Shape::Own(_))
+    }
+}
+
+/// Every type that the call program has named.
 pub struct Types {
     crate_name: String,
     all: Vec<Type>,
@@ -56,9 +96,7 @@ impl Index<TypeId> for Types {
     }
 }
 
-/// Not types of Rust's, but ranges of them: the nanoseconds of a duration, and the seconds of a time.
-const NANOSECONDS: &str = "u30";
-const SECONDS: &str = "u40";
+/// The template for a tuple of each length.
 const TUPLES: [&str; 5] = ["()", "({0},)", "({0}, {1})", "({0}, {1}, {2})", "({0}, {1}, {2}, {3})"];
 
 impl Types {
@@ -66,138 +104,158 @@ impl Types {
         Self { crate_name: crate_name.to_owned(), all: Vec::new(), ids: HashMap::new() }
     }
 
-    /// The type that a value is sent as.
+    /// The type without any pointers around it: `u8` for `&Box<u8>`. A request holds a value of that type.
     pub fn pointee(&self, ty: TypeId) -> TypeId {
-        if let Shape::Pointer(to, _) = self[ty].shape { self.pointee(to) } else { ty }
+        if let Shape::Pointer { to, .. } = self[ty].shape { self.pointee(to) } else { ty }
     }
 
-    pub fn is_unit(&self, ty: TypeId) -> bool {
-        self[ty].name == "()" && self[ty].arguments.is_empty()
-    }
-
-    pub fn is_own(&self, ty: TypeId) -> bool {
-        matches!(self[ty].shape, Shape::Own(_))
-    }
-
+    /// The type that `std::any::type_name` describes by this text.
     pub fn read(&mut self, text: &str) -> TypeId {
         if let Some(&id) = self.ids.get(text) {
             return id;
         }
-        let (path, parts) = split(text);
-        let arguments: Vec<TypeId> = parts.iter().map(|part| self.read(part)).collect();
-        let segments: Vec<&str> = path.split("::").collect();
-        let name = segments[segments.len() - 1];
-        let shape = match segments[..] {
-            [first, ref rest @ ..] if first == self.crate_name && !rest.is_empty() && !path.contains('{') => {
-                Shape::Own(rest.iter().map(|&name| name.to_owned()).collect())
+        let written = WrittenType::parse(text);
+        let arguments: Vec<TypeId> = written.arguments.iter().map(|argument| self.read(argument)).collect();
+        let std = StdType::from_path(written.path);
+        let shape = match (std, written.path.split_once("::")) {
+            (Some(std), _) => self.shape_of(std, &arguments, &written),
+            // A closure's path has `{{closure}}` in it.
+            (None, Some((root, rest))) if root == self.crate_name && !rest.contains('{') => {
+                Shape::Own(rest.split("::").map(str::to_owned).collect())
             }
-            [_] | ["std" | "core" | "alloc", ..] => self.standard(&path, name, &arguments, &parts),
-            _ => Shape::Foreign,
+            (None, _) => Shape::Foreign,
         };
-        self.all.push(Type { name: name.to_owned(), arguments, shape });
-        *self.ids.entry(text.to_owned()).or_insert(TypeId(self.all.len() - 1))
+        let name = written.path.rsplit("::").next().unwrap_or_default().to_owned();
+        let id = TypeId(self.all.len());
+        self.all.push(Type { name, std, arguments, shape });
+        self.ids.insert(text.to_owned(), id);
+        id
     }
 
-    fn standard(&mut self, path: &str, name: &str, arguments: &[TypeId], parts: &[&str]) -> Shape {
-        let list = |element, template| Shape::List { element, length: None, template };
-        let only = |template, fields: &[TypeId]| Shape::Variants(vec![(template, fields.to_vec())]);
-        let inner = arguments.first().map(|&first| (self[first].name.clone(), self[first].arguments.first().copied()));
-        match (name, arguments, inner.as_ref().map(|(name, element)| (name.as_str(), *element))) {
-            (NANOSECONDS, ..) => Shape::Integer { min: 0, max: 999_999_999, template: "{0}" },
-            _ if is_integer(name) || name == SECONDS => {
-                let bits: u32 = name[1..].parse().unwrap_or(usize::BITS);
-                let max = i128::MAX >> (127 - (bits - u32::from(name.starts_with('i'))).min(127));
-                Shape::Integer { min: if name.starts_with('i') { -max - 1 } else { 0 }, max, template: "{0}" }
+    fn shape_of(&mut self, ty: StdType, arguments: &[TypeId], written: &WrittenType) -> Shape {
+        if let &[inner] = arguments
+            && let Some(shape) = self.pointer_to_unsized(ty, inner)
+        {
+            return shape;
+        }
+        match (ty.row().construction, arguments) {
+            (Construction::Integer(min, max), _) => Shape::Integer { min, max, template: "{0}" },
+            (Construction::Text(template), _) => Shape::Text { template },
+            (Construction::List(template), &[element]) => Shape::List { element, length: None, template },
+            (Construction::Map(template), [_, _]) => {
+                let element = self.read(&format!("({})", written.arguments.join(", ")));
+                Shape::List { element, length: None, template }
             }
-            _ if is_float(name) => Shape::Float,
-            ("NonZero", &[of], _) => match self[of].shape {
-                Shape::Integer { max, .. } => {
-                    Shape::Integer { min: 1, max, template: "$std::num::NonZero::new({0}).unwrap()" }
+            (Construction::Pointer(template), &[to]) => Shape::Pointer { to, template },
+            _ => self.special_shape(ty, arguments, written.array_length),
+        }
+    }
+
+    /// The shape of a type such as `&str` or `Box<[u8]>`. Its pointer cannot be left out, so it counts as a text or a
+    /// list.
+    fn pointer_to_unsized(&self, pointer: StdType, inner: TypeId) -> Option<Shape> {
+        let text = |template| Some(Shape::Text { template });
+        let list = |template| Some(Shape::List { element: self[inner].arguments[0], length: None, template });
+        match (pointer, self[inner].std?) {
+            (StdType::Ref, StdType::Str) => text("{0}"),
+            (StdType::Ref, StdType::Path) => text("$std::path::Path::new({0})"),
+            (StdType::Box | StdType::Cow, StdType::Str) => text("{0}.into()"),
+            (StdType::Ref, StdType::Slice) => list("&{0}"),
+            (StdType::RefMut, StdType::Slice) => list("&mut {0}"),
+            (StdType::Box, StdType::Slice) => list("$Box::from({0})"),
+            _ => None,
+        }
+    }
+
+    fn special_shape(&mut self, ty: StdType, arguments: &[TypeId], array_length: Option<usize>) -> Shape {
+        let named =
+            |name, template, fields: &[TypeId]| Variant { debug_name: Some(name), template, fields: fields.to_vec() };
+        let unnamed = |template, fields: &[TypeId]| Variant { debug_name: None, template, fields: fields.to_vec() };
+        let variants = match (ty, arguments) {
+            (StdType::F32 | StdType::F64, _) => return Shape::Float,
+            (StdType::Char, _) => return Shape::Char,
+            (StdType::Array, &[element]) => return Shape::List { element, length: array_length, template: "{0}" },
+            (StdType::NonZero, &[integer]) => {
+                let Shape::Integer { max, .. } = self[integer].shape else { return Shape::Foreign };
+                return Shape::Integer { min: 1, max, template: "$std::num::NonZero::new({0}).unwrap()" };
+            }
+            (StdType::Bool, _) => vec![unnamed("false", &[]), unnamed("true", &[])],
+            (StdType::Ordering, _) => vec![
+                named("Less", "$std::cmp::Ordering::Less", &[]),
+                named("Equal", "$std::cmp::Ordering::Equal", &[]),
+                named("Greater", "$std::cmp::Ordering::Greater", &[]),
+            ],
+            (StdType::Option, &[some]) => vec![named("None", "None", &[]), named("Some", "Some({0})", &[some])],
+            (StdType::Result, &[ok, error]) => vec![named("Ok", "Ok({0})", &[ok]), named("Err", "Err({0})", &[error])],
+            (StdType::Tuple, _) if arguments.len() < TUPLES.len() => {
+                vec![named("", TUPLES[arguments.len()], arguments)]
+            }
+            (StdType::Range, &[bound]) => vec![unnamed("{0}..{1}", &[bound, bound])],
+            (StdType::RangeInclusive, &[bound]) => vec![unnamed("{0}..={1}", &[bound, bound])],
+            (StdType::RandomState, _) => vec![unnamed("$std::hash::RandomState::new()", &[])],
+            (StdType::Duration, _) => {
+                let fields = [StdType::U64, StdType::Nanoseconds].map(|field| self.read(field.name()));
+                vec![unnamed("$std::time::Duration::new({0}, {1})", &fields)]
+            }
+            (StdType::SystemTime, _) => {
+                let fields = [StdType::EpochSeconds, StdType::Nanoseconds].map(|field| self.read(field.name()));
+                vec![named("SystemTime", "$std::time::UNIX_EPOCH + $std::time::Duration::new({0}, {1})", &fields)]
+            }
+            (StdType::Ipv4Addr, _) => {
+                vec![unnamed("$std::net::Ipv4Addr::new({0}, {1}, {2}, {3})", &[self.read(StdType::U8.name()); 4])]
+            }
+            _ => return Shape::Foreign,
+        };
+        Shape::Variants(variants)
+    }
+}
+
+/// The compiler's text for a type, split at its outermost level.
+struct WrittenType<'a> {
+    /// A reference, a slice, an array or a tuple has no path, and gets its name in the table of std types instead.
+    path: &'a str,
+    arguments: Vec<&'a str>,
+    array_length: Option<usize>,
+}
+
+impl<'a> WrittenType<'a> {
+    fn parse(text: &'a str) -> Self {
+        let built_in = |ty: StdType, arguments| Self { path: ty.name(), arguments, array_length: None };
+        let between = |open: char, close: char| text.strip_prefix(open)?.strip_suffix(close);
+        if let Some(target) = text.strip_prefix("&mut ") {
+            built_in(StdType::RefMut, vec![target])
+        } else if let Some(target) = text.strip_prefix('&') {
+            built_in(StdType::Ref, vec![target])
+        } else if let Some(inside) = between('[', ']') {
+            match inside.rsplit_once("; ").map(|(element, length)| (element, length.parse())) {
+                Some((element, Ok(length))) => {
+                    Self { array_length: Some(length), ..built_in(StdType::Array, vec![element]) }
                 }
-                _ => Shape::Foreign,
-            },
-            ("char", ..) => Shape::Char,
-            ("bool", ..) => Shape::Variants(vec![("false", vec![]), ("true", vec![])]),
-            ("Ordering", ..) if path.contains("cmp") => {
-                let all = ["$std::cmp::Ordering::Less", "$std::cmp::Ordering::Equal", "$std::cmp::Ordering::Greater"];
-                Shape::Variants(all.map(|template| (template, vec![])).into())
+                _ => built_in(StdType::Slice, vec![inside]),
             }
-            ("Option", &[some], _) => Shape::Variants(vec![("None", vec![]), ("Some({0})", vec![some])]),
-            ("Result", &[ok, error], _) => Shape::Variants(vec![("Ok({0})", vec![ok]), ("Err({0})", vec![error])]),
-            ("()", ..) if arguments.len() < TUPLES.len() => only(TUPLES[arguments.len()], arguments),
-            ("Range", &[of], _) => only("{0}..{1}", &[of, of]),
-            ("RangeInclusive", &[of], _) => only("{0}..={1}", &[of, of]),
-            ("RandomState", ..) => only("$std::hash::RandomState::new()", &[]),
-            ("Duration", ..) => {
-                only("$std::time::Duration::new({0}, {1})", &[self.read("u64"), self.read(NANOSECONDS)])
-            }
-            ("SystemTime", ..) => only(
-                "$std::time::UNIX_EPOCH + $std::time::Duration::new({0}, {1})",
-                &[self.read(SECONDS), self.read(NANOSECONDS)],
-            ),
-            ("String", ..) => Shape::Text("$String::from({0})"),
-            ("PathBuf", ..) => Shape::Text("$std::path::PathBuf::from({0})"),
-            ("Chars", ..) => Shape::Text("{0}.chars()"),
-            ("&", _, Some(("str", _))) => Shape::Text("{0}"),
-            ("&", _, Some(("Path", _))) => Shape::Text("$std::path::Path::new({0})"),
-            ("Box" | "Cow", _, Some(("str", _))) => Shape::Text("{0}.into()"),
-            ("&", _, Some(("[]", Some(element)))) => list(element, "&{0}"),
-            ("&mut", _, Some(("[]", Some(element)))) => list(element, "&mut {0}"),
-            ("Box", _, Some(("[]", Some(element)))) => list(element, "$Box::from({0})"),
-            ("&", &[to], _) => Shape::Pointer(to, "&{0}"),
-            ("&mut", &[to], _) => Shape::Pointer(to, "&mut {0}"),
-            ("Box", &[to], _) => Shape::Pointer(to, "$Box::new({0})"),
-            ("Rc", &[to], _) => Shape::Pointer(to, "$std::rc::Rc::new({0})"),
-            ("Arc", &[to], _) => Shape::Pointer(to, "$std::sync::Arc::new({0})"),
-            ("Cell", &[to], _) => Shape::Pointer(to, "$std::cell::Cell::new({0})"),
-            ("RefCell", &[to], _) => Shape::Pointer(to, "$std::cell::RefCell::new({0})"),
-            ("Mutex", &[to], _) => Shape::Pointer(to, "$std::sync::Mutex::new({0})"),
-            ("Ipv4Addr", ..) => only("$std::net::Ipv4Addr::new({0}, {1}, {2}, {3})", &[self.read("u8"); 4]),
-            ("Vec", &[of], _) => list(of, "$vec!{0}"),
-            ("IntoIter", &[of], _) if path.contains("::vec::") => list(of, "$vec!{0}.into_iter()"),
-            ("VecDeque", &[of], _) => list(of, "$std::collections::VecDeque::from({0})"),
-            ("BinaryHeap", &[of], _) => list(of, "$std::collections::BinaryHeap::from({0})"),
-            ("BTreeSet", &[of], _) => list(of, "$std::collections::BTreeSet::from({0})"),
-            ("HashSet", &[of], _) => list(of, "$std::collections::HashSet::from({0})"),
-            ("BTreeMap", [_, _], _) => {
-                list(self.read(&format!("({})", parts.join(", "))), "$std::collections::BTreeMap::from({0})")
-            }
-            ("HashMap", [_, _], _) => {
-                list(self.read(&format!("({})", parts.join(", "))), "$std::collections::HashMap::from({0})")
-            }
-            (_, &[element], _) => match name.strip_prefix("[;").and_then(|rest| rest.strip_suffix(']')?.parse().ok()) {
-                Some(length) => Shape::List { element, length: Some(length), template: "{0}" },
-                None => Shape::Foreign,
-            },
-            _ => Shape::Foreign,
+        } else if let Some(inside) = between('(', ')') {
+            built_in(StdType::Tuple, split_arguments(inside))
+        } else if let Some((path, inside)) = text.strip_suffix('>').and_then(|rest| rest.split_once('<'))
+            && !path.contains(' ')
+        {
+            Self { path, arguments: split_arguments(inside), array_length: None }
+        } else {
+            Self { path: text, arguments: Vec::new(), array_length: None }
         }
     }
 }
 
-/// A type's path, and its arguments but for lifetimes.
-fn split(text: &str) -> (String, Vec<&str>) {
-    let within = |open: char, close: char| text.strip_prefix(open)?.strip_suffix(close);
-    if let Some((sign, to)) = ["&mut ", "&"].into_iter().find_map(|sign| Some((sign, text.strip_prefix(sign)?))) {
-        (sign.trim_end().to_owned(), vec![to])
-    } else if let Some(inside) = within('[', ']') {
-        match inside.rsplit_once("; ").filter(|(_, length)| length.parse::<usize>().is_ok()) {
-            Some((element, length)) => (format!("[;{length}]"), vec![element]),
-            None => ("[]".to_owned(), vec![inside]),
-        }
-    } else if let Some(inside) = within('(', ')') {
-        ("()".to_owned(), list(inside))
-    } else {
-        match text.strip_suffix('>').and_then(|rest| rest.split_once('<')).filter(|(path, _)| !path.contains(' ')) {
-            Some((path, inside)) => (path.to_owned(), list(inside)),
-            None => (text.to_owned(), Vec::new()),
-        }
-    }
-}
-
-fn list(text: &str) -> Vec<&str> {
-    let (mut depth, mut previous) = (0, ' ');
+/// Splits a list of types at the commas outside any brackets, and leaves out lifetimes.
+fn split_arguments(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let mut previous = ' ';
     let parts = text.split(|c: char| {
-        depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c) && previous != '-');
+        match c {
+            '<' | '(' | '[' => depth += 1,
+            // The `>` of `->` closes nothing.
+            '>' | ')' | ']' if previous != '-' => depth -= 1,
+            _ => {}
+        }
         previous = c;
         c == ',' && depth == 0
     });
@@ -210,20 +268,38 @@ mod tests {
 
     #[test]
     fn the_compilers_names_are_read() {
-        let mut types = Types::new("it");
-        let [byte, own] = ["u8", "it::a::Word<'_>"].map(|name| types.read(name));
+        let mut types = Types::new("shop");
+        let [byte, own] = ["u8", "shop::a::Word<'_>"].map(|name| types.read(name));
         let mut shape = |name| {
             let id = types.read(name);
             types[id].shape.clone()
         };
         assert_eq!(shape("i8"), Shape::Integer { min: -128, max: 127, template: "{0}" });
         assert_eq!(shape("u128"), Shape::Integer { min: 0, max: i128::MAX, template: "{0}" });
-        assert_eq!(shape("it::a::Word<'_>"), Shape::Own(vec!["a".into(), "Word".into()]));
-        assert_eq!(shape("&mut it::a::Word<'_>"), Shape::Pointer(own, "&mut {0}"));
+        assert_eq!(shape("shop::a::Word<'_>"), Shape::Own(vec!["a".into(), "Word".into()]));
+        assert_eq!(shape("&mut shop::a::Word<'_>"), Shape::Pointer { to: own, template: "&mut {0}" });
         assert_eq!(shape("[u8; 4]"), Shape::List { element: byte, length: Some(4), template: "{0}" });
-        assert_eq!(shape("(u8, it::a::Word<'_>)"), Shape::Variants(vec![("({0}, {1})", vec![byte, own])]));
-        for foreign in ["fn(u8) -> u8", "other::Vec<u8>", "it::f::{{closure}}", "dyn core::ops::Fn(u8) -> u8"] {
+        assert_eq!(shape("&[u8]"), Shape::List { element: byte, length: None, template: "&{0}" });
+        let pair = Variant { debug_name: Some(""), template: "({0}, {1})", fields: vec![byte, own] };
+        assert_eq!(shape("(u8, shop::a::Word<'_>)"), Shape::Variants(vec![pair]));
+        for foreign in ["fn(u8) -> u8", "other::Vec<u8>", "shop::f::{{closure}}", "dyn core::ops::Fn(u8) -> u8"] {
             assert_eq!(shape(foreign), Shape::Foreign, "{foreign}");
+        }
+    }
+
+    #[test]
+    fn a_type_that_only_shares_its_name_with_a_std_type_is_not_that_type() {
+        let mut types = Types::new("shop");
+        let mut std_type = |name| {
+            let id = types.read(name);
+            types[id].std
+        };
+        assert_eq!(std_type("core::time::Duration"), Some(StdType::Duration));
+        assert_eq!(std_type("alloc::vec::into_iter::IntoIter<u8>"), Some(StdType::VecIntoIter));
+        for namesake in
+            ["shop::Duration", "chrono::Duration", "core::sync::atomic::Ordering", "core::option::IntoIter<u8>"]
+        {
+            assert_eq!(std_type(namesake), None, "{namesake}");
         }
     }
 }

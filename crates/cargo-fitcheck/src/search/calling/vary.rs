@@ -1,46 +1,58 @@
-//! Small changes to a term that has led somewhere.
+//! Makes small random changes to terms.
 
-use super::{EntryIndex, Generator, Head, Pick, Shape, Term};
+use super::term::node_mut;
+use super::{CallableIndex, Head, Pick, Shape, Term, TermGenerator, nodes_of};
 
+/// How deeply calls may nest in a value that is made up for a change.
 const DEPTH: usize = 2;
 
-impl Generator<'_> {
-    pub fn vary(&mut self, term: &Term) -> Term {
-        let mut term = term.clone();
+impl TermGenerator<'_> {
+    /// The call with a few changes to its arguments. Sometimes the new term also shows another effect of the call.
+    pub fn vary_call(&mut self, call: &Term) -> Term {
+        let mut varied = call.clone();
         if self.chance(15) {
-            let calls: Vec<&Term> = term.nodes().into_iter().filter(|node| node.call().is_some()).take(3).collect();
-            let inner = calls[self.rng.usize(..calls.len())];
-            term = inner.call().map_or(term.clone(), |(entry, _)| self.observe(entry, inner.parts.clone()));
+            let outer_calls: Vec<&Term> =
+                call.nodes().into_iter().filter(|node| node.call().is_some()).take(3).collect();
+            if let Some(chosen) = self.rng.choice(outer_calls)
+                && let Some((callable, _)) = chosen.call()
+            {
+                varied = self.observe(callable, chosen.parts.clone());
+            }
         }
         for _ in 0..[1, 1, 1, 2, 2, 3, 5][self.rng.usize(..7)] {
-            self.vary_within(&mut term, 1);
+            self.vary_one_node(&mut varied.parts);
         }
-        term
+        varied
     }
 
-    /// Changes one node, from the one of index `first` on.
-    pub fn vary_within(&mut self, term: &mut Term, first: usize) {
-        let nodes = term.nodes();
-        if nodes.len() <= first {
+    /// Changes one random node anywhere in the terms.
+    pub(super) fn vary_one_node(&mut self, terms: &mut [Term]) {
+        let nodes = nodes_of(terms);
+        if nodes.is_empty() {
             return;
         }
-        // Most of what matters is in the leaves.
-        let [a, b] = [(); 2].map(|()| self.rng.usize(first..nodes.len()));
-        let index = if nodes[a].parts.is_empty() { a } else { b };
-        let twins: Vec<&Term> =
-            nodes[first..].iter().copied().filter(|it| it.ty == nodes[index].ty && *it != nodes[index]).collect();
-        let changed = match self.rng.u8(..20) {
-            0 | 1 => self.value(nodes[index].ty, DEPTH),
-            2 if !twins.is_empty() => self.rng.choice(twins).cloned(),
-            _ => self.changed(nodes[index].clone()),
+        // Leaves matter most, so they get two chances to be chosen.
+        let (first, second) = (self.rng.usize(..nodes.len()), self.rng.usize(..nodes.len()));
+        let position = if nodes[first].parts.is_empty() { first } else { second };
+        let node = nodes[position];
+        let others_of_same_type: Vec<&Term> =
+            nodes.iter().copied().filter(|&other| other.ty == node.ty && other != node).collect();
+        let replacement = match self.rng.u8(..20) {
+            0 | 1 => self.value(node.ty, DEPTH),
+            2 if !others_of_same_type.is_empty() => self.rng.choice(others_of_same_type).cloned(),
+            _ => self.changed(node.clone()),
         };
-        changed.into_iter().for_each(|changed| *term.node_mut(index) = changed);
+        if let Some(replacement) = replacement {
+            *node_mut(terms, position) = replacement;
+        }
     }
 
+    /// The node with one small change.
     fn changed(&mut self, mut node: Term) -> Option<Term> {
-        match (&mut node.head, &self.menu.types[node.ty].shape) {
+        match (&mut node.head, &self.table.types[node.ty].shape) {
             (Head::Integer(number), &Shape::Integer { min, max, .. }) => {
-                let (other, sign) = (self.integer(0, max), if self.chance(50) { 1 } else { -1 });
+                let other = self.integer(0, max);
+                let sign = if self.chance(50) { 1 } else { -1 };
                 let changed = match self.rng.u8(..10) {
                     0..3 => number.saturating_add(sign),
                     3 | 4 => number.saturating_add(sign * other),
@@ -60,29 +72,36 @@ impl Generator<'_> {
                 let stretch = self.stretch(node.parts.len());
                 match self.rng.u8(..if length.is_some() { 1 } else { 5 }) {
                     0 => node.parts[stretch].reverse(),
-                    1 => drop(node.parts.drain(stretch)),
+                    1 => {
+                        node.parts.drain(stretch);
+                    }
                     2 => node.parts.extend_from_within(stretch),
                     _ => node.parts.insert(stretch.end, self.value(element, DEPTH)?),
                 }
             }
-            (Head::Call(..), _) if self.chance(70) => return self.transform(&node),
+            (Head::Call(..), _) if self.chance(70) => return self.add_or_remove_call(&node),
             _ => return self.value(node.ty, DEPTH),
         }
         Some(node)
     }
 
-    /// One more method call on a value, or one fewer.
-    fn transform(&mut self, value: &Term) -> Option<Term> {
-        let menu = self.menu;
-        if let Some(inner) = value.parts.iter().find(|part| part.ty == value.ty).filter(|_| self.chance(25)) {
+    /// Adds a call that takes the value and gives another of its type, or removes the outermost call of that kind.
+    fn add_or_remove_call(&mut self, value: &Term) -> Option<Term> {
+        let table = self.table;
+        if let Some(inner) = value.parts.iter().find(|part| part.ty == value.ty)
+            && self.chance(25)
+        {
             return Some(inner.clone());
         }
-        let step = |&(entry, pick): &(EntryIndex, Pick)| {
-            let at = menu[entry].parameters.iter().position(|kind| menu.types.pointee(kind.ty) == value.ty)?;
-            self.allows(&menu[entry]).then_some((entry, pick, at))
+        let step = |&(callable, pick): &(CallableIndex, Pick)| {
+            let position = table[callable]
+                .parameters
+                .iter()
+                .position(|parameter| table.types.pointee(parameter.ty) == value.ty)?;
+            self.may_call(&table[callable]).then_some((callable, pick, position))
         };
-        let steps: Vec<_> = menu.producers(value.ty).iter().filter_map(step).collect();
-        let Some((entry, pick, at)) = self.rng.choice(steps) else { return self.value(value.ty, DEPTH) };
-        Some(menu.call(entry, pick, self.arguments(entry, Some((at, value)), DEPTH)?))
+        let steps: Vec<_> = table.producers(value.ty).iter().filter_map(step).collect();
+        let Some((callable, pick, position)) = self.rng.choice(steps) else { return self.value(value.ty, DEPTH) };
+        Some(table.call(callable, pick, self.arguments(callable, Some((position, value)), DEPTH)?))
     }
 }

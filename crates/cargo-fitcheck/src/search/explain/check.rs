@@ -1,249 +1,335 @@
-//! No test is shown until it has failed on the mutant, has been compiled where it will stand with the project's own
-//! lints, and has passed on the plain source in several fresh processes.
+//! Checks drafts before they are shown as witnesses.
+//!
+//! A draft becomes a witness only if its test passes three checks:
+//!
+//! 1. In a woven build, it passes many times on the original, and fails on the mutant.
+//! 2. It compiles in the mutant's file, under the project's own lints.
+//! 3. It passes on the source as the user wrote it, in several fresh processes.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use fitcheck_sandbox::NoAnswer;
+use fitcheck_sandbox::cancel::is_cancelled;
 use fitcheck_source::mutate::{Catalog, MutantIndex};
 use fitcheck_source::sources::FileId;
-use fitcheck_source::syntax::Span;
+use fitcheck_source::syntax::{Span, free_name};
 use fitcheck_source::weave::{InjectedItem, Trigger};
 
 use super::witness::Draft;
-use super::{Explanation, Explanations, Witness, unexplained};
+use super::{Explanation, Explanations, Witness, side_by_side, unexplained};
 use crate::measure::harness::Arming;
-use crate::pool::each_on_a_thread;
-use crate::search::calling::{Answer, Caller, Care, Program, Subject, Term};
+use crate::pool::in_parallel;
+use crate::search::calling::{
+    Answer, BuildOutcome, CallLimits, CallProgram, Caller, Environment, Injection, ItemRole, RuntimeChecks, Subject,
+    registration,
+};
 
-/// A test runs on the original this often, as far as [`REPEATED_STEPS`] allow. That shows a result which is
-/// different once in a hundred times, such as one that depends on the order of a hash map.
-const MOST_PASSES: u64 = 400;
-const LEAST_PASSES: u64 = 4;
-const REPEATED_STEPS: u64 = 200_000;
-/// Every other one has the user's variables.
+/// A test is repeated on the original up to this many times. That exposes a result which is different once in a hundred
+/// runs, such as one that depends on the order of a hash map.
+const MOST_REPEATS: u64 = 400;
+const LEAST_REPEATS: u64 = 4;
+/// A test with many steps is repeated less often, so that all its repeats take about this many steps.
+const STEPS_FOR_REPEATS: u64 = 200_000;
+/// Half of the fresh processes have the user's environment variables, and half have none.
 const FRESH_PROCESSES: usize = 6;
-/// The errors of one round can hide those of the next.
+/// The tests are compiled up to this many times, because the errors of one round can hide further errors.
 const LINT_ROUNDS: usize = 3;
-/// Each test is also tried on this many other mutants, so that few tests can stand for all.
-const MOST_OTHERS: usize = 48;
+/// Each test is also run under up to this many other mutants, so that a patch needs only a few tests to kill them all.
+const MOST_OTHER_MUTANTS: usize = 48;
 
+/// A test that is being checked. It stands for all the drafts in one file that have the same body.
 #[derive(Clone)]
-struct Test<'a> {
+struct CandidateTest<'a> {
     file: FileId,
+    /// The name of the test function, which no other function in the file has.
     name: String,
-    /// All have the same body.
     drafts: Vec<&'a Draft>,
-    /// The project denies these lints, and the test needs leave to break them.
-    lints: BTreeSet<String>,
-    /// The mutants on which it has been seen to fail.
+    /// The lints for the test's `#[allow]`: the project denies them, and the test breaks them.
+    allowed_lints: BTreeSet<String>,
+    /// The mutants under which the test has failed.
     kills: Vec<MutantIndex>,
 }
 
-impl Test<'_> {
+#[derive(PartialEq, Eq)]
+enum TestResult {
+    Passed,
+    Failed,
+    /// The call was cut short for a reason that would not apply under `cargo test`.
+    Unknown,
+}
+
+impl CandidateTest<'_> {
     fn function(&self) -> String {
         format!("fn {}() {{\n{}}}\n", self.name, self.drafts[0].body)
     }
 
-    fn text(&self) -> String {
-        let attribute =
-            self.drafts[0].expected_panic.as_ref().map(|text| format!("#[should_panic(expected = {text:?})]\n"));
-        let lints: Vec<&str> = self.lints.iter().map(String::as_str).collect();
-        let leave = if lints.is_empty() { String::new() } else { format!("#[allow({})]\n", lints.join(", ")) };
-        format!("#[test]\n{}{leave}{}", attribute.unwrap_or_default(), self.function())
+    /// The function with its attributes, as the user will see it.
+    fn source(&self) -> String {
+        let mut source = "#[test]\n".to_owned();
+        if let Some(message) = &self.drafts[0].expected_panic {
+            source += &format!("#[should_panic(expected = {message:?})]\n");
+        }
+        if !self.allowed_lints.is_empty() {
+            let lints: Vec<&str> = self.allowed_lints.iter().map(String::as_str).collect();
+            source += &format!("#[allow({})]\n", lints.join(", "));
+        }
+        source + &self.function()
     }
 
-    fn inject(&self, subject: &Subject, text: String) -> InjectedItem {
+    fn at_end_of_file(&self, subject: &Subject, text: String) -> InjectedItem {
         InjectedItem { file: self.file, span: Span::empty(subject.sources[self.file].code.text().len()), text }
     }
 
-    /// `None` if the answer shows neither.
-    fn passes(&self, answer: &Answer) -> Option<bool> {
+    fn is_written_for(&self, mutant: MutantIndex) -> bool {
+        self.drafts.iter().any(|draft| draft.mutant == mutant)
+    }
+
+    /// What the test harness would report if the test function ended in this way.
+    fn result(&self, answer: &Answer) -> TestResult {
         match (answer, &self.drafts[0].expected_panic) {
-            (Answer::Returned(_), expected) => Some(expected.is_none()),
-            (Answer::Panicked { message, .. }, expected) => {
-                Some(expected.as_ref().is_some_and(|text| message.contains(text)))
+            (Answer::Returned(_), None) => TestResult::Passed,
+            (Answer::Panicked { message, .. }, Some(expected)) if message.contains(expected) => TestResult::Passed,
+            (Answer::Returned(_) | Answer::Panicked { .. } | Answer::Endless | Answer::Silent(NoAnswer::Fault), _) => {
+                TestResult::Failed
             }
-            (Answer::Endless | Answer::Silent(NoAnswer::Fault), _) => Some(false),
-            _ => None,
+            _ => TestResult::Unknown,
         }
+    }
+
+    fn log_dropped(&self, reason: &str) {
+        log::debug!("The witness test `{}` is dropped, because {reason}.", self.name);
     }
 }
 
-fn distinct<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft]) -> Vec<Test<'a>> {
-    let mut alike: BTreeMap<_, Vec<&Draft>> = BTreeMap::new();
-    for draft in drafts {
-        alike.entry((catalog[draft.mutant].file, &draft.body, &draft.expected_panic)).or_default().push(draft);
-    }
-    let mut taken = HashSet::new();
-    let test = |((file, ..), drafts): ((FileId, _, _), Vec<&'a Draft>)| {
-        let (wish, code) = (&drafts[0].name, &subject.sources[file].code);
-        let is_free =
-            |name: &String| !code.text().contains(&format!("fn {name}(")) && taken.insert((file, name.clone()));
-        let lints = drafts[0].uses_deprecated.then(|| "deprecated".to_owned()).into_iter().collect();
-        Test {
-            file,
-            name: fitcheck_source::syntax::free_name(wish, "_case_", is_free),
-            drafts,
-            lints,
-            kills: Vec::new(),
-        }
-    };
-    alike.into_iter().map(test).collect()
-}
-
-pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: Vec<Draft>, jobs: usize) -> Result<Explanations> {
-    let mutants: Vec<MutantIndex> = drafts.iter().map(|draft| draft.mutant).collect();
+/// An explanation for each draft's mutant: a witness if the draft passes the checks.
+pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: &[Draft], jobs: usize) -> Result<Explanations> {
+    let mutants: BTreeSet<MutantIndex> = drafts.iter().map(|draft| draft.mutant).collect();
     let mut explanations = unexplained(&mutants, "a difference was found, but does not hold up as a test");
-    let mut tests = distinct(subject, catalog, &drafts);
-    tests.retain(|test| !subject.secrets.are_in(&test.text()));
-    let tests = keep_killing(subject, tests, &mutants, jobs)?;
-    let (linted, steady) = std::thread::scope(|scope| {
-        let steady = scope.spawn(|| steady_on_plain_source(subject, &tests));
-        (lint(subject, tests.clone()), steady.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
+    let mut tests = distinct_tests(subject, catalog, drafts);
+    tests.retain(|test| !subject.secrets.are_in(&test.source()));
+    let tests = keep_killing_tests(subject, tests, &mutants, jobs)?;
+    let (compiling, steady) =
+        side_by_side(|| keep_compiling_tests(subject, tests.clone()), || steady_on_plain_source(subject, &tests));
     let steady = steady?;
-    for test in linted?.iter().filter(|test| steady.contains(&(test.file, &test.name))) {
+    for test in compiling?.iter().filter(|test| steady.contains(&(test.file, &test.name))) {
         for draft in test.drafts.iter().filter(|draft| test.kills.contains(&draft.mutant)) {
-            let (name, effect, kills) = (test.name.clone(), draft.effect.clone(), test.kills.clone());
-            explanations.insert(draft.mutant, Explanation::Witness(Witness { name, test: test.text(), effect, kills }));
+            let witness = Witness {
+                name: test.name.clone(),
+                test: test.source(),
+                effect: draft.effect.clone(),
+                kills: test.kills.clone(),
+            };
+            explanations.insert(draft.mutant, Explanation::Witness(witness));
         }
     }
     Ok(explanations)
 }
 
-/// Each test as an operation whose id is the test's place.
-fn as_operations(subject: &Subject, tests: &[Test]) -> Vec<InjectedItem> {
-    let guest = |(id, test): (usize, &Test)| {
-        test.inject(subject, test.function() + &Program::registration(id, "", &format!("|| {}()", test.name)))
+/// Merges the drafts that are the same test, and gives each test a name that is free in its file.
+fn distinct_tests<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft]) -> Vec<CandidateTest<'a>> {
+    let mut groups: BTreeMap<_, Vec<&Draft>> = BTreeMap::new();
+    for draft in drafts {
+        groups.entry((catalog[draft.mutant].file, &draft.body, &draft.expected_panic)).or_default().push(draft);
+    }
+    let mut taken = HashSet::new();
+    let mut tests = Vec::new();
+    for ((file, ..), drafts) in groups {
+        let source = subject.sources[file].code.text();
+        let is_free =
+            |name: &String| !source.contains(&format!("fn {name}(")) && !taken.contains(&(file, name.clone()));
+        let name = free_name(&drafts[0].name, "_case_", is_free);
+        taken.insert((file, name.clone()));
+        let mut allowed_lints = BTreeSet::new();
+        if drafts[0].uses_deprecated {
+            allowed_lints.insert("deprecated".to_owned());
+        }
+        tests.push(CandidateTest { file, name, drafts, allowed_lints, kills: Vec::new() });
+    }
+    tests
+}
+
+/// The items that register each test as an operation. A test's id is its position in `tests`.
+fn as_operations(subject: &Subject, tests: &[CandidateTest]) -> Vec<Injection> {
+    let register = |(id, test): (usize, &CandidateTest)| {
+        let text = test.function() + &registration(id, "", &format!("|| {}()", test.name));
+        Injection { role: ItemRole::WitnessTest(id), item: test.at_end_of_file(subject, text) }
     };
-    tests.iter().enumerate().map(guest).collect()
+    tests.iter().enumerate().map(register).collect()
 }
 
-/// The place of each test that has compiled, with the request that runs it.
-fn requests(caller: &Caller) -> Vec<(usize, Vec<u8>)> {
-    let ids = caller.listing.lines().filter_map(|line| line.split('\t').next()?.parse().ok());
-    ids.enumerate().map(|(place, id)| (id, Term::request_for(place))).collect()
+/// The program with `count` callers for it. Logs the reason if there are none.
+fn start_callers(subject: &Subject, outcome: BuildOutcome, count: usize) -> Option<(CallProgram, Vec<Caller>)> {
+    let error = match outcome {
+        BuildOutcome::Built(program) => match Caller::start_many(subject, &program, CallLimits::CHECK, count) {
+            Ok(callers) => return Some((program, callers)),
+            Err(error) => format!("{error:#}"),
+        },
+        BuildOutcome::Failed(error) => error,
+    };
+    log::debug!(
+        "The witnesses for `{}` are dropped, because the program that checks them fails: {error}",
+        subject.target.name
+    );
+    None
 }
 
-/// The tests that pass on the woven original, and fail on a mutant that they were written for.
-fn keep_killing<'a>(
+/// Keeps the tests that pass on the woven original, and fail on a mutant that they were written for.
+fn keep_killing_tests<'a>(
     subject: &Subject,
-    mut tests: Vec<Test<'a>>,
-    mutants: &[MutantIndex],
+    mut tests: Vec<CandidateTest<'a>>,
+    mutants: &BTreeSet<MutantIndex>,
     jobs: usize,
-) -> Result<Vec<Test<'a>>> {
+) -> Result<Vec<CandidateTest<'a>>> {
     if tests.is_empty() {
         return Ok(tests);
     }
-    let built = subject.build(as_operations(subject, &tests), |mutant| mutants.contains(&mutant), false)?;
-    let Ok(program) = built else { return Ok(Vec::new()) };
+    let outcome = subject.build(as_operations(subject, &tests), mutants, RuntimeChecks::AsInProfile)?;
+    let Some((program, mut callers)) = start_callers(subject, outcome, jobs.min(tests.len())) else {
+        return Ok(Vec::new());
+    };
     let triggers: Vec<_> =
         mutants.iter().filter_map(|mutant| Some((*mutant, *program.woven.triggers.get(mutant)?))).collect();
-    let jobs = jobs.min(tests.len());
-    let checked = each_on_a_thread(0..jobs, |job| {
-        let Ok(caller) = Caller::start(subject, &program, Care::Check) else { return Vec::new() };
-        let share = requests(&caller).into_iter().skip(job).step_by(jobs);
-        let mut checker = Checker { caller, triggers: &triggers, has_statics: subject.api.graph.has_statics() };
-        share.map(|(id, request)| (id, checker.kills(&tests[id], &request))).collect()
-    });
-    checked.into_iter().flatten().for_each(|(id, kills)| tests[id].kills = kills);
-    tests.retain(|test| test.drafts.iter().any(|draft| test.kills.contains(&draft.mutant)));
+    let has_statics = subject.api.graph.has_statics();
+    let requests = callers[0].requests_by_id();
+    let checked = in_parallel(&mut callers, requests, |caller, (id, request)| {
+        Ok((id, KillCheck { caller, test: &tests[id], request: &request, has_statics }.kills(&triggers)))
+    })?;
+    for (id, kills) in checked {
+        tests[id].kills = kills;
+    }
+    tests.retain(|test| test.kills.iter().any(|&mutant| test.is_written_for(mutant)));
     Ok(tests)
 }
 
-/// The files and names of the tests that pass with nothing woven, in each of several processes.
-fn steady_on_plain_source<'t>(subject: &Subject, tests: &'t [Test]) -> Result<HashSet<(FileId, &'t String)>> {
+/// The file and the name of each test that passes with nothing woven, in every one of several fresh processes.
+fn steady_on_plain_source<'t>(subject: &Subject, tests: &'t [CandidateTest]) -> Result<HashSet<(FileId, &'t String)>> {
     if tests.is_empty() {
         return Ok(HashSet::new());
     }
-    let built = subject.build_plain(as_operations(subject, tests))?;
-    let Some(mut caller) = built.ok().and_then(|program| Caller::start(subject, &program, Care::Check).ok()) else {
-        return Ok(HashSet::new());
-    };
-    let mut steady = requests(&caller);
-    for round in 0..FRESH_PROCESSES {
-        caller.start_afresh(round % 2 == 0);
-        steady.retain(|(id, request)| tests[*id].passes(&caller.ask(request, Arming::Off)) == Some(true));
-        // No test may rest on one that ran before it.
+    let outcome = subject.build_plain(as_operations(subject, tests))?;
+    let Some((_, mut callers)) = start_callers(subject, outcome, 1) else { return Ok(HashSet::new()) };
+    let caller = &mut callers[0];
+    let mut steady = caller.requests_by_id();
+    for environment in [Environment::Inherited, Environment::Empty].into_iter().cycle().take(FRESH_PROCESSES) {
+        caller.restart_with(environment);
+        steady.retain(|(id, request)| {
+            let has_passed = tests[*id].result(&caller.ask(request, Arming::Off)) == TestResult::Passed;
+            if !has_passed {
+                tests[*id].log_dropped("it does not pass on the plain source in a fresh process");
+            }
+            has_passed
+        });
+        // The order changes, so that no test can depend on a test that ran before it.
         steady.reverse();
     }
     Ok(steady.into_iter().map(|(id, _)| (tests[id].file, &tests[id].name)).collect())
 }
 
-/// Gives each test leave to break the lints that the project denies. A test that still has errors is dropped.
-fn lint<'a>(subject: &Subject, mut tests: Vec<Test<'a>>) -> Result<Vec<Test<'a>>> {
+/// Adds an `#[allow]` to each test for the denied lints that it breaks. Drops each test that has any other error.
+fn keep_compiling_tests<'a>(subject: &Subject, mut tests: Vec<CandidateTest<'a>>) -> Result<Vec<CandidateTest<'a>>> {
     for round in 1..=LINT_ROUNDS {
-        if tests.is_empty() {
+        if tests.is_empty() || is_cancelled() {
             break;
         }
-        let woven = subject.plain_plan(tests.iter().map(|test| test.inject(subject, test.text())).collect()).weave();
+        let woven =
+            subject.plain_plan(tests.iter().map(|test| test.at_end_of_file(subject, test.source())).collect()).weave();
         let errors = subject.host.errors_in_tests(subject.sources, &woven)?;
-        let faults: BTreeSet<(usize, Option<&str>)> =
-            errors.iter().filter_map(|it| Some((woven.injected_item_with(it)?, it.lint()))).collect();
+        // A test may break one lint in several places, which counts as one fault.
+        let faults: BTreeMap<(usize, Option<&str>), &str> = errors
+            .iter()
+            .filter_map(|error| Some(((woven.injected_item_with(error)?, error.lint()), error.message.as_str())))
+            .collect();
         if faults.is_empty() {
             break;
         }
         let mut hopeless = BTreeSet::new();
-        for (at, lint) in faults {
-            if round == LINT_ROUNDS || !lint.is_some_and(|lint| tests[at].lints.insert(lint.to_owned())) {
-                hopeless.insert(at);
+        for ((position, lint), message) in faults {
+            let test = &mut tests[position];
+            match lint {
+                Some(lint) if round < LINT_ROUNDS && !test.allowed_lints.contains(lint) => {
+                    test.allowed_lints.insert(lint.to_owned());
+                }
+                _ => {
+                    test.log_dropped(&format!("it does not compile in its file: {message}"));
+                    hopeless.insert(position);
+                }
             }
         }
-        tests = tests.into_iter().enumerate().filter(|(at, _)| !hopeless.contains(at)).map(|(_, test)| test).collect();
+        for position in hopeless.into_iter().rev() {
+            tests.remove(position);
+        }
     }
     Ok(tests)
 }
 
-struct Checker<'a> {
-    caller: Caller,
-    triggers: &'a [(MutantIndex, Trigger)],
+/// Runs one test in the woven build, to find the mutants that it kills.
+struct KillCheck<'a> {
+    caller: &'a mut Caller,
+    test: &'a CandidateTest<'a>,
+    request: &'a [u8],
+    /// The crate has statics, so a call may leave something behind in the process.
     has_statics: bool,
 }
 
-impl Checker<'_> {
-    fn passes(&mut self, test: &Test, request: &[u8], arming: Arming) -> Option<bool> {
-        // A test must not rest on what an earlier call left behind.
-        if self.has_statics {
-            self.caller.forget();
+impl KillCheck<'_> {
+    /// The mutants under which the test fails. The list is empty unless the test passes reliably on the original.
+    fn kills(mut self, mutants: &[(MutantIndex, Trigger)]) -> Vec<MutantIndex> {
+        let test = self.test;
+        self.discard_statics();
+        let original = self.caller.trace(self.request);
+        let repeats = (STEPS_FOR_REPEATS / original.steps.max(1)).clamp(LEAST_REPEATS, MOST_REPEATS);
+        let is_reliable = test.result(&original.answer) == TestResult::Passed
+            && !original.is_unsteady
+            && (0..repeats).all(|_| test.result(&self.caller.ask(self.request, Arming::Off)) == TestResult::Passed);
+        if !is_reliable {
+            test.log_dropped("it does not pass reliably on the original code");
+            return Vec::new();
         }
-        test.passes(&self.caller.ask(request, arming))
-    }
 
-    fn kills(&mut self, test: &Test, request: &[u8]) -> Vec<MutantIndex> {
-        if self.passes(test, request, Arming::Trace) != Some(true) {
-            return Vec::new();
+        let reached = mutants.iter().copied().filter(|&(_, trigger)| original.reaches(trigger));
+        let (own, mut others): (Vec<_>, Vec<_>) = reached.partition(|&(mutant, _)| test.is_written_for(mutant));
+        let mut kills = Vec::new();
+        for (mutant, trigger) in own {
+            if self.run_under(trigger) == TestResult::Failed && self.passes_control(trigger) {
+                kills.push(mutant);
+            }
         }
-        let (sites, steps) = (self.caller.reached(), self.caller.steps());
-        let passes = (REPEATED_STEPS / steps.max(1)).clamp(LEAST_PASSES, MOST_PASSES);
-        if self.caller.is_unsteady(&sites)
-            || (0..passes).any(|_| test.passes(&self.caller.ask(request, Arming::Off)) != Some(true))
-        {
-            return Vec::new();
+        if kills.is_empty() {
+            test.log_dropped("it does not fail on the mutant that it was written for");
+            return kills;
         }
-        let reached = self.triggers.iter().filter(|(_, trigger)| sites.binary_search(&trigger.reach.0).is_ok());
-        let (own, mut others): (Vec<_>, Vec<_>) =
-            reached.partition(|(mutant, _)| test.drafts.iter().any(|it| it.mutant == *mutant));
-        let own = own.into_iter().filter(|(_, trigger)| {
-            self.passes(test, request, Arming::Mutant(*trigger)) == Some(false)
-                && self.passes_control(test, request, *trigger)
-        });
-        let mut kills: Vec<MutantIndex> = own.map(|(mutant, _)| mutant).collect();
+        // With statics, each further mutant would need a new process, which costs too much.
+        if self.has_statics {
+            return kills;
+        }
         others.sort_by_key(|(other, _)| other.0.abs_diff(test.drafts[0].mutant.0));
-        for (other, trigger) in others.into_iter().take(if self.has_statics { 0 } else { MOST_OTHERS }) {
-            let answer = self.caller.ask_mutant(request, trigger, steps);
-            if answer != Answer::Endless
-                && test.passes(&answer) == Some(false)
-                && self.passes_control(test, request, trigger)
-            {
+        for (other, trigger) in others.into_iter().take(MOST_OTHER_MUTANTS) {
+            // The limit on steps is low here, so passing it does not show that the test would hang.
+            let answer = self.caller.ask_mutant(self.request, trigger, original.steps);
+            if answer != Answer::Endless && test.result(&answer) == TestResult::Failed && self.passes_control(trigger) {
                 kills.push(other);
             }
         }
         kills
     }
 
-    /// The failure must come from the edit, and not from the line on which its copy stands.
-    fn passes_control(&mut self, test: &Test, request: &[u8], trigger: Trigger) -> bool {
-        trigger.control().is_none_or(|control| self.passes(test, request, Arming::Mutant(control)) == Some(true))
+    /// Makes sure that the next call does not see what an earlier call left in a static.
+    fn discard_statics(&mut self) {
+        if self.has_statics {
+            self.caller.restart();
+        }
+    }
+
+    fn run_under(&mut self, trigger: Trigger) -> TestResult {
+        self.discard_statics();
+        self.test.result(&self.caller.ask(self.request, Arming::Mutant(trigger)))
+    }
+
+    /// Whether the test passes on the unedited copy of the function, if the mutant is switched on as a copy.
+    ///
+    /// A copy stands on other lines than the original. The test must fail because of the edit, and not because of that.
+    fn passes_control(&mut self, trigger: Trigger) -> bool {
+        trigger.control().is_none_or(|control| self.run_under(control) == TestResult::Passed)
     }
 }

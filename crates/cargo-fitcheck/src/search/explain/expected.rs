@@ -1,141 +1,192 @@
-//! The assertion that pins a value, given the value's `Debug` text.
+//! Writes the assertion for a witness.
+//!
+//! The call program reports a value only as its `Debug` text. For std types, and for types that derive `Debug`, that
+//! text is nearly Rust. So it is parsed back into a term, and the term is written as the expected value.
 
 use fitcheck_source::api::Form;
 use quote::ToTokens;
-use syn::{Expr, Lit};
+use syn::{Expr, Lit, UnOp};
 
-use super::witness::{assertion, holds};
-use crate::search::calling::{Answer, Head, Menu, Pick, Shape, Speller, Term, TypeId, receiver};
+use crate::search::calling::{
+    Answer, CallTable, Head, Pick, RustWriter, Shape, StdType, Term, TypeContext, TypeId, receiver,
+};
 
-pub fn equal(left: &str, right: &str) -> String {
-    assertion("assert_eq", &[left, right])
-}
+/// A longer assertion is split over several lines. The limit counts the indentation of the test's body.
+const LONGEST_LINE: usize = 100;
+const INDENTATION: usize = 4;
 
-/// Raw, if that reads better.
-pub fn quoted(text: &str) -> String {
-    let is_safe = !text.contains("\"#") && text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
-    if is_safe && text.contains(['"', '\\']) { format!("r#\"{text}\"#") } else { format!("{text:?}") }
-}
-
-/// `None` if the value can only be compared as text. `call` is the term as it was written.
-pub fn check(
-    menu: &Menu,
-    speller: &mut Speller,
+/// An assertion about the value itself. `None` if the value can only be compared as text.
+///
+/// `call` is the term as source code, and `debug_text` is the value that the original gives.
+pub fn assert_value(
+    table: &CallTable,
+    writer: &mut RustWriter,
     term: &Term,
     call: &str,
-    shown: &str,
+    debug_text: &str,
     mutated: &Answer,
 ) -> Option<String> {
-    let ty = &menu.types[term.ty];
-    let keeps_variant = |variant: &str| matches!(mutated, Answer::Returned(text) if text.starts_with(variant));
-    match (ty.name.as_str(), shown) {
-        ("bool", "true") => return Some(assertion("assert", &[call])),
-        ("bool", _) => return Some(assertion("assert", &[&format!("!{}", receiver(call))])),
-        ("f32" | "f64", "NaN") => return Some(holds(call, "is_nan")),
-        ("Option", "None") => return Some(holds(call, "is_none")),
+    let std = table.types[term.ty].std;
+    match (std, debug_text) {
+        (Some(StdType::Bool), "true") => return Some(assert_true(call)),
+        (Some(StdType::Bool), _) => return Some(assert_true(&format!("!{}", receiver(call)))),
+        (Some(StdType::F32 | StdType::F64), "NaN") => return Some(assert_method(call, "is_nan")),
+        (Some(StdType::Option), "None") => return Some(assert_method(call, "is_none")),
         _ => {}
     }
-    let has_eq = menu.kind(term)?.has_eq;
-    let value = syn::parse_str(shown).ok().and_then(|expr| read(menu, &expr, term.ty)).filter(|_| has_eq);
-    match value.and_then(|value| literal(menu, speller, &value, term.ty)) {
-        Some(empty) if empty == "[]" => Some(holds(call, "is_empty")),
-        Some(value) => Some(equal(call, &value)),
-        None if ty.name == "Result" && shown.starts_with("Err") && !keeps_variant("Err") => Some(holds(call, "is_err")),
-        None if ty.name == "Result" && shown.starts_with("Ok") && !keeps_variant("Ok") => Some(holds(call, "is_ok")),
-        None if ty.name == "Option" && !keeps_variant("Some") => Some(holds(call, "is_some")),
-        None => None,
+    if table.facts_of(term)?.has_eq
+        && let Ok(expression) = syn::parse_str(debug_text)
+        && let Some(value) = read_value(table, &expression, term.ty)
+        && let Some(expected) = write_value(table, writer, &value, term.ty)
+    {
+        return Some(if expected == "[]" { assert_method(call, "is_empty") } else { assert_equal(call, &expected) });
+    }
+    // The value cannot be written, but asserting its variant is enough if the mutant gives another variant.
+    let (variant, method) = match std? {
+        StdType::Result if debug_text.starts_with("Err") => ("Err", "is_err"),
+        StdType::Result => ("Ok", "is_ok"),
+        StdType::Option => ("Some", "is_some"),
+        _ => return None,
+    };
+    let mutant_keeps_variant = matches!(mutated, Answer::Returned(text) if text.starts_with(variant));
+    (!mutant_keeps_variant).then(|| assert_method(call, method))
+}
+
+/// An assertion that compares the value's `Debug` text.
+pub fn assert_debug_text(writer: &mut RustWriter, call: &str, debug_text: &str) -> String {
+    assert_equal(&writer.fill("$format!(\"{:?}\", {0})", &[call.to_owned()]), &string_literal(debug_text))
+}
+
+fn assert_true(condition: &str) -> String {
+    format!("assert!({condition});")
+}
+
+fn assert_method(call: &str, method: &str) -> String {
+    assert_true(&format!("{}.{method}()", receiver(call)))
+}
+
+fn assert_equal(left: &str, right: &str) -> String {
+    let line = format!("assert_eq!({left}, {right});");
+    if INDENTATION + line.len() <= LONGEST_LINE { line } else { format!("assert_eq!(\n    {left},\n    {right}\n);") }
+}
+
+/// The text as a string literal. It is a raw string if that saves escapes.
+fn string_literal(text: &str) -> String {
+    let may_be_raw = !text.contains("\"#") && text.chars().all(|c| c == ' ' || c.is_ascii_graphic());
+    if may_be_raw && text.contains(['"', '\\']) { format!("r#\"{text}\"#") } else { format!("{text:?}") }
+}
+
+/// The expected value as source code.
+///
+/// `==` can compare a `String` with `"a"`, and a `Vec<String>` with `["a"]`. These short forms are used where they
+/// work.
+fn write_value(table: &CallTable, writer: &mut RustWriter, value: &Term, id: TypeId) -> Option<String> {
+    let ty = &table.types[id];
+    match (&value.head, &ty.shape) {
+        (Head::Text(text), Shape::Text { .. }) if ty.is_std(StdType::equals_string_literal) => {
+            Some(format!("{text:?}"))
+        }
+        (Head::List, &Shape::List { element, .. }) if ty.is_std(StdType::equals_array_literal) => {
+            let write_item = |item: &Term| match item.head {
+                Head::Text(_) => write_value(table, writer, item, element),
+                _ => writer.term(item, element, TypeContext::Known),
+            };
+            Some(format!("[{}]", value.parts.iter().map(write_item).collect::<Option<Vec<_>>>()?.join(", ")))
+        }
+        _ => writer.term(value, id, TypeContext::Known),
     }
 }
 
-/// At the top, and in a list there, text equals a plain literal whatever its type, and so does a list.
-fn literal(menu: &Menu, speller: &mut Speller, value: &Term, ty: TypeId) -> Option<String> {
-    let is_text = |ty: TypeId| ["String", "Cow", "&"].contains(&menu.types[ty].name.as_str());
-    match (&value.head, &menu.types[ty].shape) {
-        (Head::Text(text), Shape::Text(_)) if is_text(ty) => Some(format!("{text:?}")),
-        (Head::List, &Shape::List { element, .. }) if !menu.types[ty].name.starts_with(['B', 'H', 'I']) => {
-            let mut item = |part: &Term| match part.head {
-                Head::Text(_) => literal(menu, speller, part, element),
-                _ => speller.term(part, element, false),
-            };
-            Some(format!("[{}]", value.parts.iter().map(&mut item).collect::<Option<Vec<_>>>()?.join(", ")))
+/// The term for a value of the type, given the value's `Debug` text parsed as an expression.
+fn read_value(table: &CallTable, expression: &Expr, id: TypeId) -> Option<Term> {
+    let id = table.types.pointee(id);
+    let (head, parts) = match (&table.types[id].shape, expression) {
+        (_, Expr::Lit(literal)) => return read_literal(table, &literal.lit, id),
+        (_, Expr::Unary(negation)) if matches!(negation.op, UnOp::Neg(_)) => {
+            match read_value(table, &negation.expr, id)?.head {
+                Head::Integer(number) => (Head::Integer(-number), Vec::new()),
+                Head::Float(number) => (Head::Float(-number), Vec::new()),
+                _ => return None,
+            }
         }
-        _ => speller.term(value, ty, false),
-    }
-}
-
-/// `Debug` writes the standard types, and those that derive it, much as Rust does.
-fn read(menu: &Menu, expr: &Expr, ty: TypeId) -> Option<Term> {
-    let ty = menu.types.pointee(ty);
-    let (sign, unsigned) = if let Expr::Unary(negated) = expr { (-1, &*negated.expr) } else { (1, expr) };
-    let lit = if let Expr::Lit(literal) = unsigned { Some(&literal.lit) } else { None };
-    let last = |path: &syn::Path| path.segments.last().map(|segment| segment.ident.to_string());
-    let (name, fields): (Option<String>, Vec<&Expr>) = match expr {
-        Expr::Path(path) => (last(&path.path), Vec::new()),
-        Expr::Call(call) => {
-            (if let Expr::Path(path) = &*call.func { last(&path.path) } else { None }, call.args.iter().collect())
+        (&Shape::List { element, .. }, Expr::Array(array)) => {
+            // Literals for slices of different lengths would have different types.
+            let element_type = &table.types[element];
+            if matches!(element_type.shape, Shape::List { .. }) && element_type.is_std(StdType::is_reference) {
+                return None;
+            }
+            (Head::List, array.elems.iter().map(|item| read_value(table, item, element)).collect::<Option<_>>()?)
         }
-        Expr::Struct(value) if value.dot2_token.is_none() => {
-            (last(&value.path), value.fields.iter().map(|it| &it.expr).collect())
+        (Shape::Variants(variants), _) => {
+            let (name, fields) = name_and_fields(expression)?;
+            let index = variants.iter().position(|variant| variant.debug_name == Some(&name))?;
+            (Head::Variant(index), read_fields(table, &fields, &variants[index].fields)?)
         }
-        Expr::Tuple(tuple) => (Some(String::new()), tuple.elems.iter().collect()),
-        _ => (None, Vec::new()),
-    };
-    let all = |types: Vec<TypeId>| {
-        let parts = fields.iter().zip(&types).map(|(field, &ty)| read(menu, field, ty));
-        parts.collect::<Option<Vec<_>>>().filter(|_| types.len() == fields.len())
-    };
-    let (head, parts) = match (&menu.types[ty].shape, lit, expr) {
-        (Shape::Integer { .. }, Some(Lit::Int(number)), _) => {
-            (Head::Integer(sign * number.base10_parse::<i128>().ok()?), Vec::new())
-        }
-        (Shape::Float, Some(Lit::Float(number)), _) => {
-            (Head::Float(sign as f64 * number.base10_parse::<f64>().ok()?), Vec::new())
-        }
-        (Shape::Char, Some(Lit::Char(letter)), _) => (Head::Char(letter.value()), Vec::new()),
-        (Shape::Text(_), Some(Lit::Str(text)), _) => (Head::Text(text.value()), Vec::new()),
-        (Shape::Variants(_), Some(Lit::Bool(value)), _) => (Head::Variant(value.value.into()), Vec::new()),
-        (&Shape::List { element, .. }, _, Expr::Array(array)) => {
-            // Slices of different lengths have no literal of one type.
-            let is_nested_slice =
-                matches!(menu.types[element].shape, Shape::List { template, .. } if template.starts_with('&'));
-            let array = Some(array).filter(|_| !is_nested_slice)?;
-            (Head::List, array.elems.iter().map(|item| read(menu, item, element)).collect::<Option<_>>()?)
-        }
-        (Shape::Variants(variants), Some(lit @ (Lit::Int(_) | Lit::Float(_))), _) => {
-            (Head::Variant(0), duration(lit, &variants[0].1)?)
-        }
-        (Shape::Variants(variants), ..) if name.as_deref() == Some("SystemTime") => {
-            (Head::Variant(0), all(variants[0].1.clone())?)
-        }
-        (Shape::Variants(variants), ..) => {
-            let is_it = |template: &str| {
-                template.split('(').next().and_then(|path| path.rsplit("::").next()) == name.as_deref()
-            };
-            let index = variants.iter().position(|(template, _)| is_it(template))?;
-            (Head::Variant(index), all(variants[index].1.clone())?)
-        }
-        (Shape::Own(_), ..) => {
-            let is_it = |&&(entry, pick): &&(_, Pick)| match &menu[entry].operation.form {
+        (Shape::Own(_), _) => {
+            let (name, fields) = name_and_fields(expression)?;
+            let builds_value = |&&(producer, pick): &&(_, Pick)| match &table[producer].operation.form {
                 Form::Build { owner, variant, .. } => {
-                    pick == Pick::Whole && variant.as_ref().or(owner.last()) == name.as_ref()
+                    pick == Pick::Whole && variant.as_ref().or(owner.last()) == Some(&name)
                 }
                 _ => false,
             };
-            let &(entry, pick) = menu.producers(ty).iter().find(is_it)?;
-            (Head::Call(entry, pick), all(menu[entry].parameters.iter().map(|kind| kind.ty).collect())?)
+            let &(producer, pick) = table.producers(id).iter().find(builds_value)?;
+            (Head::Call(producer, pick), read_fields(table, &fields, &table[producer].parameter_types())?)
         }
         _ => return None,
     };
-    Some(Term { ty, head, parts })
+    Some(Term { ty: id, head, parts })
 }
 
-/// The seconds and the nanoseconds of one such as `1.5ms`.
-fn duration(lit: &Lit, fields: &[TypeId]) -> Option<Vec<Term>> {
-    let text = lit.to_token_stream().to_string();
-    let digits = text.strip_suffix(lit.suffix())?;
+/// The name and the fields of a struct, a variant or a tuple. A tuple's name is empty.
+fn name_and_fields(expression: &Expr) -> Option<(String, Vec<&Expr>)> {
+    let last_segment = |path: &syn::Path| path.segments.last().map(|segment| segment.ident.to_string());
+    match expression {
+        Expr::Path(unit) => Some((last_segment(&unit.path)?, Vec::new())),
+        Expr::Call(call) => {
+            let Expr::Path(function) = &*call.func else { return None };
+            Some((last_segment(&function.path)?, call.args.iter().collect()))
+        }
+        // With `..`, the text hides some fields.
+        Expr::Struct(value) if value.dot2_token.is_none() => {
+            Some((last_segment(&value.path)?, value.fields.iter().map(|field| &field.expr).collect()))
+        }
+        Expr::Tuple(tuple) => Some((String::new(), tuple.elems.iter().collect())),
+        _ => None,
+    }
+}
+
+fn read_fields(table: &CallTable, fields: &[&Expr], types: &[TypeId]) -> Option<Vec<Term>> {
+    if fields.len() != types.len() {
+        return None;
+    }
+    fields.iter().zip(types).map(|(field, &ty)| read_value(table, field, ty)).collect()
+}
+
+fn read_literal(table: &CallTable, literal: &Lit, id: TypeId) -> Option<Term> {
+    let ty = &table.types[id];
+    let head = match (&ty.shape, literal) {
+        (Shape::Integer { .. }, Lit::Int(number)) => Head::Integer(number.base10_parse().ok()?),
+        (Shape::Float, Lit::Float(number)) => Head::Float(number.base10_parse().ok()?),
+        (Shape::Char, Lit::Char(letter)) => Head::Char(letter.value()),
+        (Shape::Text { .. }, Lit::Str(text)) => Head::Text(text.value()),
+        (_, Lit::Bool(value)) if ty.is(StdType::Bool) => Head::Variant(value.value.into()),
+        (Shape::Variants(variants), _) if ty.is(StdType::Duration) => {
+            let fields = variants[0].fields.iter().zip(seconds_and_nanoseconds(literal)?);
+            let parts = fields.map(|(&ty, number)| Term::leaf(ty, Head::Integer(number))).collect();
+            return Some(Term { ty: id, head: Head::Variant(0), parts });
+        }
+        _ => return None,
+    };
+    Some(Term::leaf(id, head))
+}
+
+/// Reads a `Duration`'s `Debug` text, such as `1.5ms`.
+fn seconds_and_nanoseconds(literal: &Lit) -> Option<[i128; 2]> {
+    let text = literal.to_token_stream().to_string();
+    let digits = text.strip_suffix(literal.suffix())?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let places = 3 * ["ns", "µs", "ms", "s"].iter().position(|&unit| unit == lit.suffix())?;
+    let places = 3 * ["ns", "µs", "ms", "s"].iter().position(|&unit| unit == literal.suffix())?;
     let nanoseconds: i128 = format!("{whole}{fraction:0<places$}").parse().ok()?;
-    let parts = [nanoseconds / 1_000_000_000, nanoseconds % 1_000_000_000];
-    Some(fields.iter().zip(parts).map(|(&ty, part)| Term::leaf(ty, Head::Integer(part))).collect())
+    Some([nanoseconds / 1_000_000_000, nanoseconds % 1_000_000_000])
 }

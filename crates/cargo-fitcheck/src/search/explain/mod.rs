@@ -1,10 +1,17 @@
-//! Undetected mutants to explanations: a witness with a test to paste, or a proof of equivalence.
+//! Explains undetected mutants: with a witness, which is a test to paste, or with a proof that the mutant is
+//! equivalent.
 //!
-//! Witnesses depend on the time that they are given. Proofs do not, since they change the score.
+//! For each crate, [`search`] looks for an input on which a mutant and the original differ, [`witness`] writes that
+//! input as a draft of a test, and [`check`] compiles and runs the draft. [`proofs`] then tries the mutants that have
+//! no draft.
+//!
+//! Which witnesses are found depends on the time that the search gets. Proofs have no time budget, because they change
+//! the score.
 
-mod aim;
 mod check;
 mod expected;
+mod hints;
+mod naming;
 mod proofs;
 mod search;
 mod witness;
@@ -15,40 +22,50 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use camino::Utf8Path;
+use fitcheck_sandbox::cancel;
 use fitcheck_source::api::Api;
 use fitcheck_source::mutate::{Catalog, MutantIndex, Operator};
 use fitcheck_source::sources::Sources;
 use fitcheck_source::syntax::with_deep_stack;
 use fitcheck_source::weave::Plan;
-use search::{Search, Target};
+use hints::HintTable;
+use search::WitnessTarget;
 use serde::{Deserialize, Serialize};
 use witness::Draft;
 
 use crate::build::WovenBuild;
 use crate::measure::secrets::Secrets;
-use crate::pool::each_on_a_thread;
-use crate::search::calling::{Caller, Care, Menu, Program, Subject};
+use crate::pool::{Pool, in_parallel};
+use crate::search::calling::{
+    BuildOutcome, CallLimits, CallProgram, CallTable, Caller, RuntimeChecks, Subject, TermGenerator,
+};
 
-/// Even where the builds have used up the time.
-const LEAST_SEARCH: Duration = Duration::from_millis(400);
-/// The builds and checks after a search take about this many times as long as the one before it.
+/// The search gets this much time even if the builds have used up the budget.
+const LEAST_SEARCH_TIME: Duration = Duration::from_millis(400);
+/// A crate gets this much of the budget, if that much is left. A smaller share would be used up by the builds.
+const LEAST_TIME_PER_CRATE: Duration = Duration::from_secs(3);
+/// The builds and checks after the search take about this many times as long as the build before the search.
 const LATER_BUILDS: f64 = 2.0;
+
+const NEEDS_OWN_BUILD: &str = "it needs a build of its own";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Explanation {
     Witness(Witness),
-    /// With the proof.
+    /// The mutant changes nothing. The text names the proof.
     Equivalent(String),
-    /// Why there is no witness, and on how many inputs it did what the original does.
+    /// The reason why there is no witness, and the number of inputs on which the mutant behaved like the original.
     Unexplained(String, u64),
 }
 
+/// A test that passes on the original code and fails on the mutant.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Witness {
+    /// The name of the test function.
     pub name: String,
-    /// To be appended to the mutant's file.
+    /// The test's source, to be appended to the mutant's file.
     pub test: String,
-    /// What the original and the mutant do.
+    /// A sentence that says what the original does, and what the mutant does.
     pub effect: String,
     /// All the undetected mutants that the test is known to kill.
     pub kills: Vec<MutantIndex>,
@@ -59,14 +76,17 @@ pub type Explanations = BTreeMap<MutantIndex, Explanation>;
 /// How the tests miss an undetected mutant.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Miss {
+    /// Tests reach the mutant, and pass.
     Survived,
+    /// No test reaches the mutant.
     Uncovered,
 }
 
+/// The time for finding witnesses.
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub time: Duration,
-    /// The user chose it, so a search that has stopped finding things goes on.
+    /// Whether the user chose the time. If so, the search goes on even when it has stopped making progress.
     pub is_chosen: bool,
 }
 
@@ -75,40 +95,68 @@ pub struct Explainer<'a> {
     pub catalog: &'a Catalog,
     pub plan: &'a Plan<'a>,
     pub build: &'a WovenBuild<'a>,
+    /// The folder for the files of shared memory.
     pub scratch: &'a Utf8Path,
     pub secrets: &'a Arc<Secrets>,
     pub jobs: usize,
-    /// `None` where no calls may be made.
+    /// Whether calls are confined. `None` if the system cannot confine them and the user has not allowed unconfined
+    /// calls.
     pub is_confined: Option<bool>,
+}
+
+/// What the search found for the mutants of one crate. Each mutant has a draft or an explanation.
+#[derive(Default)]
+struct SearchResults {
+    drafts: Vec<Draft>,
+    explanations: Explanations,
+}
+
+impl SearchResults {
+    fn none(mutants: &BTreeSet<MutantIndex>, reason: &str) -> Self {
+        log::debug!("There is no search for witnesses for {}: {reason}.", crate::text::count(mutants.len(), "mutant"));
+        Self { drafts: Vec::new(), explanations: unexplained(mutants, reason) }
+    }
 }
 
 fn unexplained<'a>(mutants: impl IntoIterator<Item = &'a MutantIndex>, reason: &str) -> Explanations {
     mutants.into_iter().map(|&mutant| (mutant, Explanation::Unexplained(reason.to_owned(), 0))).collect()
 }
 
+/// Runs `there` on a pool's thread while `here` runs on this thread.
+fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
+    fn call<B>(_worker: &mut (), task: impl FnOnce() -> B) -> B {
+        task()
+    }
+    Pool::scope(&mut [()], call, |pool| {
+        pool.start(0, there);
+        let first = here();
+        let (_, second) = pool.wait().expect("a task was started");
+        (first, second)
+    })
+}
+
 impl Explainer<'_> {
+    /// Explains the mutants, one crate after another. Fails soon after the run is cancelled.
     pub fn explain(&self, undetected: &BTreeMap<MutantIndex, Miss>, budget: Budget) -> Result<Explanations> {
-        let mut crates: BTreeMap<usize, Vec<MutantIndex>> = BTreeMap::new();
-        for &mutant in undetected.keys() {
-            let home = self.sources[self.catalog[mutant].file].home.as_ref();
-            home.into_iter().for_each(|(subject, _)| crates.entry(*subject).or_default().push(mutant));
+        let mut by_crate: BTreeMap<usize, BTreeMap<MutantIndex, Miss>> = BTreeMap::new();
+        for (&mutant, &miss) in undetected {
+            if let Some((crate_index, _)) = self.sources[self.catalog[mutant].file].home {
+                by_crate.entry(crate_index).or_default().insert(mutant, miss);
+            }
         }
-        let (end, mut left) = (Instant::now() + budget.time, crates.values().map(Vec::len).sum::<usize>());
+        let deadline = Instant::now() + budget.time;
+        let mut mutants_left: usize = by_crate.values().map(BTreeMap::len).sum();
         let mut explanations = Explanations::new();
-        for (subject, mutants) in crates {
-            let time = end.saturating_duration_since(Instant::now());
-            // A share too small for the builds would be wasted.
-            let time = time.mul_f64(mutants.len() as f64 / left as f64).max(time.min(Duration::from_secs(3)));
-            left -= mutants.len();
-            // No test has tried what is uncovered, and nearly all of that differs.
-            let may_be_equivalent = |mutant: &MutantIndex| {
-                undetected[mutant] == Miss::Survived || self.catalog[*mutant].operator == Operator::Boundary
-            };
-            let doubtful = mutants.iter().copied().filter(may_be_equivalent).collect();
-            explanations
-                .extend(with_deep_stack(|| self.of_crate(subject, &mutants, doubtful, Budget { time, ..budget }))??);
+        for (crate_index, mutants) in by_crate {
+            let time_left = deadline.saturating_duration_since(Instant::now());
+            let share = time_left.mul_f64(mutants.len() as f64 / mutants_left as f64);
+            let budget = Budget { time: share.max(time_left.min(LEAST_TIME_PER_CRATE)), ..budget };
+            mutants_left -= mutants.len();
+            explanations.extend(with_deep_stack(|| self.explain_crate(crate_index, &mutants, budget))??);
+            // Calls fail once the run is cancelled, so the explanations would be wrong.
+            cancel::check()?;
         }
-        // A reason may quote the compiler.
+        // A reason may quote the compiler, and the compiler may quote a secret.
         for explanation in explanations.values_mut() {
             if let Explanation::Unexplained(reason, _) = explanation {
                 *reason = self.secrets.redact(reason);
@@ -117,121 +165,149 @@ impl Explainer<'_> {
         Ok(explanations)
     }
 
-    fn of_crate(
+    fn explain_crate(
         &self,
-        index: usize,
-        mutants: &[MutantIndex],
-        mut doubtful: BTreeSet<MutantIndex>,
+        crate_index: usize,
+        mutants: &BTreeMap<MutantIndex, Miss>,
         budget: Budget,
     ) -> Result<Explanations> {
-        let (target, api) = (&self.sources.crates[index], Api::of(self.sources, index));
-        let subject = |prefers_tests| {
+        let target = &self.sources.crates[crate_index];
+        let api = Api::of(self.sources, crate_index);
+        let subject = |host| {
             let Self { sources, plan, scratch, secrets, .. } = *self;
-            let (host, is_confined) = (self.build.host(target, prefers_tests)?, self.is_confined != Some(false));
-            Some(Subject { sources, target, api: &api, plan, host, scratch, secrets, is_confined })
+            Subject {
+                sources,
+                target,
+                api: &api,
+                plan,
+                host,
+                scratch,
+                secrets,
+                is_confined: self.is_confined != Some(false),
+            }
         };
-        let (Some(tested), Some(product)) = (subject(true), subject(false)) else {
-            return Ok(unexplained(mutants, "its crate is not part of this build"));
+        // The crate as it is compiled for its unit tests, and as it is compiled for its users.
+        let as_tested = self.build.host(target, true).map(subject);
+        let as_shipped = self.build.host(target, false).map(subject);
+        let (Some(as_tested), Some(as_shipped)) = (as_tested, as_shipped) else {
+            return Ok(unexplained(mutants.keys(), "its crate is not part of this build"));
         };
-        let (switched, others): (Vec<_>, Vec<_>) =
-            mutants.iter().partition(|it| self.build.woven.triggers.contains_key(it));
-        let mut explanations = unexplained(&others, "it needs a build of its own");
-        let mut drafts = Vec::new();
-        match self.is_confined {
-            _ if switched.is_empty() => {}
-            None => explanations
-                .extend(unexplained(&switched, "this system cannot confine the search; see --explain-unconfined")),
-            _ if !target.has_unit_tests => explanations.extend(unexplained(&switched, "its crate has `test = false`")),
-            _ => drafts = self.search(&tested, &switched, budget, &mut explanations)?,
+
+        let (switched, with_own_build): (BTreeSet<_>, BTreeSet<_>) =
+            mutants.keys().copied().partition(|mutant| self.build.woven.triggers.contains_key(mutant));
+        let SearchResults { drafts, mut explanations } = self.search(&as_tested, &switched, budget)?;
+        explanations.extend(unexplained(&with_own_build, NEEDS_OWN_BUILD));
+
+        // Nearly all uncovered mutants do change something, so of those only a moved boundary is worth a proof.
+        let may_be_equivalent = |mutant: &MutantIndex| {
+            let is_proved = matches!(explanations.get(mutant), Some(Explanation::Equivalent(_)));
+            !is_proved && (mutants[mutant] == Miss::Survived || self.catalog[*mutant].operator == Operator::Boundary)
+        };
+        let mut to_prove: BTreeSet<MutantIndex> = mutants.keys().copied().filter(may_be_equivalent).collect();
+        for draft in &drafts {
+            to_prove.remove(&draft.mutant);
         }
-        doubtful.retain(|mutant| !matches!(explanations.get(mutant), Some(Explanation::Equivalent(_))));
-        drafts.iter().for_each(|draft: &Draft| _ = doubtful.remove(&draft.mutant));
-        let (witnesses, proofs) = std::thread::scope(|scope| {
-            let proofs = scope.spawn(|| proofs::by_optimised_code([&product, &tested], self.catalog, &doubtful));
-            let witnesses = check::witnesses(&tested, self.catalog, drafts, self.jobs);
-            (witnesses, proofs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
+        let (witnesses, proofs) = side_by_side(
+            || check::witnesses(&as_tested, self.catalog, &drafts, self.jobs),
+            || proofs::by_optimised_code(&as_shipped, &as_tested, self.catalog, &to_prove),
+        );
         explanations.extend(witnesses?);
         explanations.extend(proofs?);
         Ok(explanations)
     }
 
-    /// Gives a draft for each mutant that it can, and explains the others.
-    fn search(
+    /// Calls the crate's functions, as far as the system, the crate and the budget allow.
+    fn search(&self, subject: &Subject, mutants: &BTreeSet<MutantIndex>, budget: Budget) -> Result<SearchResults> {
+        if mutants.is_empty() {
+            return Ok(SearchResults::default());
+        }
+        if self.is_confined.is_none() {
+            return Ok(SearchResults::none(mutants, "this system cannot confine the search; see --explain-unconfined"));
+        }
+        if !subject.target.has_unit_tests {
+            return Ok(SearchResults::none(mutants, "its crate has `test = false`"));
+        }
+        if !budget.time.is_zero() {
+            return self.build_and_search(subject, mutants, budget);
+        }
+        // The proof by all inputs needs calls too, and must not depend on the budget.
+        let mut results = SearchResults::none(mutants, "the time for the search ran out");
+        let has_few_inputs = |mutant: &MutantIndex| proofs::has_few_inputs(subject, self.catalog, *mutant);
+        let provable: BTreeSet<MutantIndex> = mutants.iter().copied().filter(has_few_inputs).collect();
+        if !provable.is_empty() {
+            let found = self.build_and_search(subject, &provable, budget)?;
+            results.explanations.extend(found.explanations);
+            results.drafts = found.drafts;
+        }
+        Ok(results)
+    }
+
+    fn build_and_search(
         &self,
         subject: &Subject,
-        mutants: &[MutantIndex],
+        mutants: &BTreeSet<MutantIndex>,
         budget: Budget,
-        explanations: &mut Explanations,
-    ) -> Result<Vec<Draft>> {
+    ) -> Result<SearchResults> {
         let started = Instant::now();
-        let mutants = match budget.time {
-            Duration::ZERO => {
-                explanations.extend(unexplained(mutants, "the time for the search ran out"));
-                &mutants
-                    .iter()
-                    .copied()
-                    .filter(|&it| proofs::has_few_inputs(subject, self.catalog, it))
-                    .collect::<Vec<_>>()
-            }
-            _ => mutants,
+        let failure = |cause| Ok(SearchResults::none(mutants, &format!("the program for the search fails: {cause}")));
+        let items = subject.operation_items(hints::operations_for(subject.api, self.catalog, mutants));
+        let program = match subject.build(items, mutants, RuntimeChecks::All)? {
+            BuildOutcome::Built(program) => program,
+            BuildOutcome::Failed(error) => return failure(error),
         };
-        if mutants.is_empty() {
-            return Ok(Vec::new());
+        match Caller::start_many(subject, &program, CallLimits::SEARCH, self.jobs.min(mutants.len())) {
+            Ok(mut callers) => self.search_in(subject, &program, &mut callers, mutants, budget, started),
+            Err(error) => failure(format!("{error:#}")),
         }
-        let chosen = aim::operations_for(subject.api, self.catalog, mutants);
-        let guests = chosen
-            .iter()
-            .map(|&id| Program::registering_item(&subject.api.operations[id], id))
-            .chain(subject.api.makers.iter().cloned());
-        let built = subject.build(guests.collect(), |mutant| mutants.binary_search(&mutant).is_ok(), true)?;
-        let started_all = built.and_then(|program| {
-            let callers = (0..self.jobs.min(mutants.len())).map(|_| Caller::start(subject, &program, Care::Search));
-            Ok((callers.collect::<Result<Vec<_>>>().map_err(|error| format!("{error:#}"))?, program))
-        });
-        let (mut callers, program) = match started_all {
-            Ok(ready) => ready,
-            Err(cause) => {
-                explanations.extend(unexplained(mutants, &format!("the program for the search fails: {cause}")));
-                return Ok(Vec::new());
-            }
-        };
-        let menu = Menu::read(subject.api, &subject.target.name, &callers[0].listing);
-        let rejected =
-            program.rejected.iter().filter_map(|(&guest, error)| Some((*chosen.get(guest)?, error.as_str()))).collect();
-        let aims = aim::Aims::new(subject, self.catalog, &menu, mutants, rejected);
+    }
+
+    /// Proves what trying all inputs can prove, and looks for witnesses for the other mutants.
+    ///
+    /// The budget counts from `started`, which is before the program was built.
+    fn search_in(
+        &self,
+        subject: &Subject,
+        program: &CallProgram,
+        callers: &mut [Caller],
+        mutants: &BTreeSet<MutantIndex>,
+        budget: Budget,
+        started: Instant,
+    ) -> Result<SearchResults> {
+        let table = CallTable::read(subject.api, &subject.target.name, &callers[0].listing);
+        let hints = HintTable::new(subject, self.catalog, &table, mutants, program);
+        let mut results = SearchResults::default();
         let mut targets = Vec::new();
         for &mutant in mutants {
             let Some(&trigger) = program.woven.triggers.get(&mutant) else {
-                explanations.extend(unexplained([&mutant], "it needs a build of its own"));
+                results.explanations.extend(unexplained([&mutant], NEEDS_OWN_BUILD));
                 continue;
             };
-            match proofs::by_all_inputs(subject, self.catalog, &menu, &mut callers[0], mutant, trigger) {
-                Some(proof) => drop(explanations.insert(mutant, proof)),
-                None => targets.push(Target::new(
-                    mutant,
-                    trigger,
-                    aims.of(self.catalog[mutant].scope),
-                    &aims.lines[&mutant],
-                )),
+            if let Some(proof) = proofs::by_all_inputs(subject, self.catalog, &table, &mut callers[0], mutant, trigger)
+            {
+                results.explanations.insert(mutant, proof);
+            } else {
+                let of_scope = &hints.by_scope[&self.catalog[mutant].scope];
+                targets.push(WitnessTarget::new(mutant, trigger, of_scope, &hints.line_literals[&mutant]));
             }
         }
-        let time = budget.time.saturating_sub(started.elapsed().mul_f64(1.0 + LATER_BUILDS)).max(LEAST_SEARCH);
-        // Neighbours stay together, since the same inputs reach them.
-        let shares = targets.len().div_ceil(callers.len()).max(1);
-        let searches = targets.chunks_mut(shares).zip(&mut callers).enumerate();
-        each_on_a_thread(searches, |(seed, (targets, caller))| {
-            caller.share_core(seed);
-            Search::new(subject, &menu, &aims.literals, caller, targets, seed as u64).run(Budget { time, ..budget });
-        });
-        let mut drafts = Vec::new();
+
+        let time = budget.time.saturating_sub(started.elapsed().mul_f64(1.0 + LATER_BUILDS)).max(LEAST_SEARCH_TIME);
+        // Each caller gets one run of neighbouring mutants, because the same inputs reach neighbours.
+        let per_caller = targets.len().div_ceil(callers.len()).max(1);
+        in_parallel(callers, targets.chunks_mut(per_caller).zip(0..), |caller, (targets, seed)| {
+            caller.share_core();
+            let generator = TermGenerator::new(&table, &hints.package_literals, seed);
+            search::find_drafts(subject, generator, caller, targets, Budget { time, ..budget });
+            Ok(())
+        })?;
         for target in targets {
-            let mutant = target.mutant;
-            match target.outcome() {
-                Ok(draft) => drafts.push(draft),
-                Err(explanation) => drop(explanations.insert(mutant, explanation)),
+            match target.draft {
+                Some(draft) => results.drafts.push(draft),
+                None => {
+                    results.explanations.insert(target.mutant, target.why_no_witness());
+                }
             }
         }
-        Ok(drafts)
+        Ok(results)
     }
 }

@@ -1,257 +1,305 @@
-//! Looks for terms on which a mutant and the original differ.
+//! The goal of the search for witnesses: terms on which a mutant and the original differ.
 //!
-//! Each term runs on the original first, traced. Only the mutants that it reaches are then tried, and
-//! a term that reaches something new is kept and varied.
+//! The search takes the mutants that have no draft in turn, and makes a term that is meant to reach each. The term runs
+//! on the original first. It then runs only under the mutants that it has reached.
 
-use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use fitcheck_sandbox::NoAnswer;
-use fitcheck_source::api::{Access, Operation};
+use fitcheck_source::api::Access;
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::weave::Trigger;
 
-use super::aim::Aim;
-use super::witness::{Contrast, Draft};
+use super::hints::SearchHints;
+use super::witness::{Comparison, Draft};
 use super::{Budget, Explanation};
-use crate::measure::harness::Arming;
-use crate::search::calling::{Answer, Caller, EntryIndex, Generator, Literals, Menu, Subject, Term};
+use crate::search::calling::{
+    Answer, Behaviour, CallInput, CallTable, CallableIndex, Caller, Corpus, Explorer, Goal, InputRun, Literals,
+    MutantsBySite, NextInput, Novelty, Observation, ResultClass, Subject, Term, TermGenerator, is_visible_from,
+};
+use crate::text::count;
 
 /// Private functions are called only after this share of the time.
 const PUBLIC_SHARE: f64 = 0.65;
-/// A search is over when it has found nothing new in this many calls, and this many for each open mutant.
-const STALE_CALLS: u64 = 3000;
-const STALE_CALLS_PER_MUTANT: u64 = 1500;
-/// A mutant meets every term that reaches it until it has met this many.
+/// The search has stalled after this many calls without progress, plus the second number for each mutant without a
+/// draft.
+const STALLED_CALLS: u64 = 3000;
+const STALLED_CALLS_PER_MUTANT: u64 = 1500;
+/// A mutant is run on every term that reaches it until it has been run this often.
 const EAGER_TRIES: u64 = 40;
-const POOL_SIZE: usize = 48;
+/// After that, a term that does nothing new runs under only this many of the mutants that it reaches.
+const MUTANTS_PER_ORDINARY_TERM: usize = 3;
 const LARGEST_TERM: usize = 1500;
-/// An operation that has wasted this much of the time, or asked this often for what is forbidden, is given up.
+/// An operation is given up once its unanswered calls have been charged this much time.
 const MOST_WASTE: Duration = Duration::from_millis(300);
-const FORBIDDEN_WASTE: Duration = Duration::from_millis(30);
+/// The charge for a call that tried to use files, sockets or programs. Other calls are charged a quarter of their time.
+const WASTE_OF_FORBIDDEN_CALL: Duration = Duration::from_millis(30);
 
 const NEEDS_SYSTEM: &str = "it uses files, sockets or programs, which the search may not";
-const UNSTEADY: &str = "it uses a static, the environment, the clock or a private value, which a test should not pin";
-const UNPINNABLE: &str = "it differs, but not in a way that a test can pin";
+const UNSTEADY: &str =
+    "it uses a static, the environment, the clock or a private value, which a test should not rely on";
+const NOT_ASSERTABLE: &str = "it differs, but not in a way that a test can assert";
 
-pub struct Target<'a> {
+/// A mutant that needs a witness, and what the search has learned about it.
+pub struct WitnessTarget<'a> {
     pub mutant: MutantIndex,
-    pub trigger: Trigger,
-    pub aim: &'a Aim,
-    /// Those of its own line.
-    literals: &'a Literals,
-    /// Terms on which it was run.
+    pub draft: Option<Draft>,
+    trigger: Trigger,
+    hints: &'a SearchHints,
+    /// The literals on the mutant's own line.
+    line_literals: &'a Literals,
+    /// The number of terms that have run under the mutant.
     tries: u64,
-    /// Why some input that reached it gave no test.
+    /// The reason why some term that reached the mutant could not become a test.
     hindrance: Option<&'static str>,
+    /// Whether the mutant and the original have differed on any term.
     has_differed: bool,
-    draft: Option<Draft>,
 }
 
-impl<'a> Target<'a> {
-    pub fn new(mutant: MutantIndex, trigger: Trigger, aim: &'a Aim, literals: &'a Literals) -> Self {
-        Self { mutant, trigger, aim, literals, tries: 0, hindrance: None, has_differed: false, draft: None }
+impl<'a> WitnessTarget<'a> {
+    pub fn new(mutant: MutantIndex, trigger: Trigger, hints: &'a SearchHints, line_literals: &'a Literals) -> Self {
+        Self { mutant, draft: None, trigger, hints, line_literals, tries: 0, hindrance: None, has_differed: false }
     }
 
-    pub fn outcome(self) -> Result<Draft, Explanation> {
-        let (tries, hindrance) = if self.has_differed { (0, Some(UNPINNABLE)) } else { (self.tries, self.hindrance) };
-        let reason = match (tries, &self.aim.obstacle) {
-            (0, _) if hindrance.is_some() => hindrance.unwrap_or_default().to_owned(),
-            (0, Some(obstacle)) => format!("no input reaches it, and its function cannot be called: {obstacle}"),
-            (0, None) if self.aim.roots.is_empty() => "no function that can be called leads to it".to_owned(),
-            (0, None) => "no input on which the original returns reaches it".to_owned(),
-            (1, _) => "no difference on the 1 input that reached it".to_owned(),
-            (tries, _) => format!("no difference in {tries} inputs"),
+    /// The explanation for a mutant that has no draft.
+    pub fn why_no_witness(&self) -> Explanation {
+        if self.has_differed {
+            return Explanation::Unexplained(NOT_ASSERTABLE.to_owned(), 0);
+        }
+        let reason = match (self.tries, self.hindrance, &self.hints.obstacle) {
+            (0, Some(hindrance), _) => hindrance.to_owned(),
+            (0, None, Some(obstacle)) => format!("no input reaches it, and its function cannot be called: {obstacle}"),
+            (0, None, None) if self.hints.roots.is_empty() => "no function that can be called leads to it".to_owned(),
+            (0, None, None) => "no input on which the original returns reaches it".to_owned(),
+            (1, ..) => "no difference on the 1 input that reached it".to_owned(),
+            (tries, ..) => format!("no difference in {tries} inputs"),
         };
-        self.draft.ok_or(Explanation::Unexplained(reason, tries))
+        Explanation::Unexplained(reason, self.tries)
     }
 
-    fn may_call(&self) -> impl Fn(&Operation) -> bool + use<'a> {
-        let module = &self.aim.module;
-        move |operation| operation.access > Access::Module || module.starts_with(&operation.place.module)
+    /// The sites that show that a term came near: the mutant's own site, and then the entry of its function.
+    fn nearby_sites(&self) -> impl Iterator<Item = usize> + use<> {
+        [Some(self.trigger.reach), self.hints.entry_site].into_iter().flatten().map(|site| site.0)
     }
 }
 
-pub struct Search<'a, 't> {
+/// The operations that terms may call. A witness that uses only the public API is better, so that phase comes first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    PublicOnly,
+    PrivateToo,
+}
+
+struct WitnessGoal<'a, 't> {
     subject: &'a Subject<'a>,
-    generator: Generator<'a>,
-    caller: &'a mut Caller,
-    targets: &'a mut [Target<'t>],
-    /// The targets that each site may set off.
-    by_site: HashMap<usize, Vec<usize>>,
-    /// For each site that is a target's or its function's, some terms that reach it.
-    pools: HashMap<usize, Vec<Rc<Term>>>,
-    /// Each reached something new.
-    corpus: Vec<Rc<Term>>,
-    seen_sites: Vec<bool>,
-    /// By the root: how it ended, and the magnitude of its steps.
-    seen_behaviours: HashSet<(EntryIndex, u8, u32)>,
-    waste: HashMap<EntryIndex, Duration>,
-    calls_since_news: u64,
+    targets: &'t mut [WitnessTarget<'a>],
+    targets_by_site: MutantsBySite,
+    phase: Phase,
+    /// The end of the current phase.
+    deadline: Instant,
+    stops_when_stalled: bool,
+    /// The targets whose turn is still to come in this round, the last first.
+    waiting: Vec<usize>,
+    /// The target that the current term was made for.
+    focus: usize,
+    /// For each operation, the time that its unanswered calls have been charged.
+    waste: HashMap<CallableIndex, Duration>,
 }
 
-impl<'a, 't: 'a> Search<'a, 't> {
-    pub fn new(
-        subject: &'a Subject,
-        menu: &'a Menu,
-        literals: &'a Literals,
-        caller: &'a mut Caller,
-        targets: &'a mut [Target<'t>],
-        seed: u64,
-    ) -> Self {
-        let mut by_site: HashMap<usize, Vec<usize>> = HashMap::new();
-        targets
-            .iter()
-            .enumerate()
-            .for_each(|(index, target)| by_site.entry(target.trigger.reach.0).or_default().push(index));
-        let sites = targets.iter().flat_map(|target| target.aim.entrance.into_iter().chain([target.trigger.reach]));
-        let pools = sites.map(|site| (site.0, Vec::new())).collect();
-        let (generator, (corpus, seen_sites, seen_behaviours, waste)) =
-            (Generator::new(menu, literals, seed), Default::default());
-        Self {
-            subject,
-            generator,
-            caller,
-            targets,
-            by_site,
-            pools,
-            corpus,
-            seen_sites,
-            seen_behaviours,
-            waste,
-            calls_since_news: 0,
-        }
+/// Gives a draft to as many of the targets as the budget allows.
+pub fn find_drafts<'a>(
+    subject: &'a Subject<'a>,
+    generator: TermGenerator<'a>,
+    caller: &mut Caller,
+    targets: &mut [WitnessTarget<'a>],
+    budget: Budget,
+) {
+    let started = Instant::now();
+    let mut corpus = Corpus::new(0);
+    for site in targets.iter().flat_map(WitnessTarget::nearby_sites) {
+        corpus.watch(site);
     }
+    let mut explorer = Explorer::new(generator, caller, &mut corpus);
+    let mut goal = WitnessGoal {
+        subject,
+        targets_by_site: MutantsBySite::new(targets.iter().map(|target| target.trigger)),
+        targets,
+        phase: Phase::PublicOnly,
+        deadline: started + budget.time.mul_f64(PUBLIC_SHARE),
+        stops_when_stalled: !budget.is_chosen,
+        waiting: Vec::new(),
+        focus: 0,
+        waste: HashMap::new(),
+    };
+    explorer.explore(&mut goal);
 
-    pub fn run(&mut self, budget: Budget) {
-        let (started, menu) = (Instant::now(), self.generator.menu);
-        for (share, is_public) in [(PUBLIC_SHARE, true), (1.0, false)] {
-            self.calls_since_news = 0;
-            let has_root = |target: &Target| {
-                target.aim.roots.iter().any(|&it| !is_public || menu[it].operation.access == Access::Public)
-            };
-            loop {
-                let open = (0..self.targets.len())
-                    .filter(|&at| self.targets[at].draft.is_none() && has_root(&self.targets[at]));
-                let open: Vec<usize> = open.collect();
-                let is_stale = self.calls_since_news > STALE_CALLS + STALE_CALLS_PER_MUTANT * open.len() as u64;
-                let has_time = || started.elapsed() < budget.time.mul_f64(share);
-                if open.is_empty() || is_stale && !budget.is_chosen || !has_time() {
-                    break;
-                }
-                for index in open.into_iter().take_while(|_| has_time()) {
-                    self.calls_since_news += 1;
-                    if let Some(term) = self.next_term(index, is_public) {
-                        self.try_term(Rc::new(term), index);
-                    }
-                }
+    goal.phase = Phase::PrivateToo;
+    goal.deadline = started + budget.time;
+    goal.waiting.clear();
+    explorer.explore(&mut goal);
+
+    let open = goal.open_targets(explorer.generator.table).len();
+    if open > 0 {
+        let cause = if Instant::now() < goal.deadline { "it had stopped making progress" } else { "its time ran out" };
+        let (time, open) = (started.elapsed(), count(open, "mutant"));
+        log::debug!("A search for witnesses ended after {time:.1?} with {open} still open, because {cause}.");
+    }
+}
+
+impl<'a> Goal<'a> for WitnessGoal<'a, '_> {
+    type Input = Term;
+
+    fn next_input(&mut self, explorer: &mut Explorer<'a, '_, Term>) -> NextInput<Term> {
+        if Instant::now() >= self.deadline {
+            return NextInput::Stop;
+        }
+        if self.waiting.is_empty() {
+            self.waiting = self.open_targets(explorer.generator.table);
+            self.waiting.reverse();
+            let patience = STALLED_CALLS + STALLED_CALLS_PER_MUTANT * self.waiting.len() as u64;
+            if self.stops_when_stalled && explorer.attempts_since_progress > patience {
+                return NextInput::Stop;
             }
         }
+        let Some(focus) = self.waiting.pop() else { return NextInput::Stop };
+        self.focus = focus;
+        if self.targets[focus].draft.is_some() {
+            return NextInput::Skip;
+        }
+        self.term_for_focus(explorer).filter(|term| self.is_affordable(term)).into()
     }
 
-    fn next_term(&mut self, index: usize, is_public: bool) -> Option<Term> {
-        let (target, generator) = (&self.targets[index], &mut self.generator);
-        generator.nearby = if generator.chance(50) { target.literals } else { &target.aim.literals };
-        generator.may_call = if is_public { Box::new(|_| false) } else { Box::new(target.may_call()) };
-        let pools =
-            [Some(target.trigger.reach), target.aim.entrance].into_iter().flatten().map(|site| &self.pools[&site.0]);
-        let nearest = pools.chain([&self.corpus]).find(|pool| !pool.is_empty() && generator.chance(85));
-        let term = match nearest.filter(|_| generator.chance(if is_public { 80 } else { 60 })) {
-            Some(pool) => {
-                let known = generator.rng.choice(pool)?;
-                generator.vary(known)
-            }
-            None => {
-                let roots: Vec<_> =
-                    target.aim.roots.iter().filter(|&&it| generator.allows(&generator.menu[it])).collect();
-                let most = generator.rng.usize(..roots.len().max(1));
-                let root = **roots.get(generator.rng.usize(..=most))?;
-                generator.observed_call(root)?
-            }
+    fn observe(&mut self, explorer: &mut Explorer<'a, '_, Term>, run: &InputRun<Term>) -> Option<Observation> {
+        let (root, _) = run.input.call()?;
+        let answer = &run.call.answer;
+        let is_forbidden = *answer == Answer::Silent(NoAnswer::Forbidden);
+        if let Answer::Silent(_) = answer {
+            self.charge(
+                explorer.generator.table,
+                root,
+                if is_forbidden { WASTE_OF_FORBIDDEN_CALL } else { run.duration / 4 },
+            );
+        }
+        if is_forbidden || *answer == Answer::Private || run.call.is_unsteady {
+            self.note_hindrance(run, if is_forbidden { NEEDS_SYSTEM } else { UNSTEADY });
+            return None;
+        }
+        if !self.subject.may_assert(answer) {
+            return None;
+        }
+        let result = match answer {
+            Answer::Returned(text) if text.starts_with("Err") || text == "None" => ResultClass::ErrOrNone,
+            Answer::Returned(_) => ResultClass::Value,
+            _ => ResultClass::Panic,
         };
-        let is_given_up = term
-            .nodes()
-            .iter()
-            .filter_map(|node| node.call())
-            .any(|(entry, _)| self.waste.get(&entry) >= Some(&MOST_WASTE));
-        Some(term).filter(|term| target.draft.is_none() && !is_given_up && term.size() <= LARGEST_TERM)
+        let behaviour = Behaviour { callable: root, result, steps_magnitude: (run.call.steps + 1).ilog2() };
+        Some(Observation { is_refused: false, behaviour: Some(behaviour) })
     }
 
-    fn try_term(&mut self, term: Rc<Term>, favourite: usize) {
-        let (request, started) = (term.request(), Instant::now());
-        let original = self.caller.ask(&request, Arming::Trace);
-        let (sites, steps) = (self.caller.reached(), self.caller.steps());
-        let mut reached: Vec<usize> =
-            sites.iter().filter_map(|site| self.by_site.get(site)).flatten().copied().collect();
-        reached.retain(|&at| self.targets[at].draft.is_none());
-        let is_forbidden = original == Answer::Silent(NoAnswer::Forbidden);
-        let hindrance = is_forbidden
-            .then_some(NEEDS_SYSTEM)
-            .or((original == Answer::Private || self.caller.is_unsteady(&sites)).then_some(UNSTEADY));
-        let has_entered = self.targets[favourite].aim.entrance.is_some_and(|it| sites.contains(&it.0));
-        for at in reached.iter().copied().chain(has_entered.then_some(favourite)) {
-            self.targets[at].hindrance = hindrance.or(self.targets[at].hindrance);
+    fn follow_up(&mut self, explorer: &mut Explorer<'a, '_, Term>, run: &InputRun<Term>, novelty: Novelty) {
+        if novelty.is_new() {
+            explorer.generator.remember_arguments(&run.input);
         }
-        if let Answer::Silent(_) = original {
-            let waste = if is_forbidden { FORBIDDEN_WASTE } else { started.elapsed() / 4 };
-            term.call().into_iter().for_each(|(root, _)| *self.waste.entry(root).or_default() += waste);
+        let table = explorer.generator.table;
+        let mut reached: Vec<usize> = self.targets_by_site.reached_by(&run.call).collect();
+        reached.retain(|&index| self.targets[index].draft.is_none());
+        reached.sort_by_key(|&index| (index != self.focus, self.targets[index].tries));
+        for (rank, index) in reached.into_iter().enumerate() {
+            let target = &self.targets[index];
+            let is_due = novelty.is_new() || rank < MUTANTS_PER_ORDINARY_TERM || target.tries < EAGER_TRIES;
+            // The witness will stand in the mutant's module, so it can use only what is visible there.
+            let is_writable =
+                || table.operations(&run.input).all(|operation| is_visible_from(operation, &target.hints.module));
+            if is_due && target.draft.is_none() && is_writable() {
+                self.try_on_mutant(explorer, run, index);
+            }
         }
-        if hindrance.is_some() || !self.subject.is_fit(&original) {
+    }
+}
+
+impl<'a> WitnessGoal<'a, '_> {
+    /// The targets that have no draft, and that some operation of this phase may lead to.
+    fn open_targets(&self, table: &CallTable) -> Vec<usize> {
+        let is_allowed =
+            |&root: &CallableIndex| self.phase == Phase::PrivateToo || table[root].operation.access == Access::Public;
+        let is_open = |target: &WitnessTarget| target.draft.is_none() && target.hints.roots.iter().any(is_allowed);
+        (0..self.targets.len()).filter(|&index| is_open(&self.targets[index])).collect()
+    }
+
+    /// A variation of a known term that came near the target, or else a new call of an operation that may lead there.
+    fn term_for_focus(&self, explorer: &mut Explorer<'a, '_, Term>) -> Option<Term> {
+        let target = &self.targets[self.focus];
+        let Explorer { generator, corpus, .. } = explorer;
+        generator.nearby_literals = if generator.chance(50) { target.line_literals } else { &target.hints.literals };
+        generator.calling_module = (self.phase == Phase::PrivateToo).then_some(&target.hints.module);
+
+        let mut nearest_first = target.nearby_sites().map(|site| corpus.inputs_reaching(site)).chain([corpus.inputs()]);
+        let percent_varied = if self.phase == Phase::PublicOnly { 80 } else { 60 };
+        if let Some(known) = nearest_first.find(|known| !known.is_empty() && generator.chance(85))
+            && generator.chance(percent_varied)
+        {
+            let term = generator.rng.choice(known)?;
+            return Some(generator.vary_call(term));
+        }
+        let roots: Vec<CallableIndex> =
+            target.hints.roots.iter().copied().filter(|&root| generator.may_call(&generator.table[root])).collect();
+        // Drawing twice favours the first roots, which are the nearest.
+        let last = generator.rng.usize(..roots.len().max(1));
+        let root = *roots.get(generator.rng.usize(..=last))?;
+        generator.observed_call(root)
+    }
+
+    /// Whether the term is small enough, and calls no operation that has been given up.
+    fn is_affordable(&self, term: &Term) -> bool {
+        let is_given_up = |(callable, _)| self.waste.get(&callable).is_some_and(|&waste| waste >= MOST_WASTE);
+        term.size() <= LARGEST_TERM && !term.nodes().into_iter().filter_map(Term::call).any(is_given_up)
+    }
+
+    fn charge(&mut self, table: &CallTable, callable: CallableIndex, time: Duration) {
+        let waste = self.waste.entry(callable).or_default();
+        if *waste < MOST_WASTE && *waste + time >= MOST_WASTE {
+            log::debug!(
+                "The search for witnesses stops calling `{}`, because too many calls of it crashed, were too slow, or \
+                 tried to use files, sockets or programs.",
+                table[callable].operation.name
+            );
+        }
+        *waste += time;
+    }
+
+    /// Records the hindrance for each target that the run reached, and for the focus if the run entered its function.
+    fn note_hindrance(&mut self, run: &InputRun<Term>, hindrance: &'static str) {
+        for index in self.targets_by_site.reached_by(&run.call) {
+            self.targets[index].hindrance = Some(hindrance);
+        }
+        let focus = &mut self.targets[self.focus];
+        if focus.hints.entry_site.is_some_and(|site| run.call.sites.contains(&site.0)) {
+            focus.hindrance = Some(hindrance);
+        }
+    }
+
+    /// Runs the term under the target's mutant, and writes a draft if that makes a difference.
+    fn try_on_mutant(&mut self, explorer: &mut Explorer<'a, '_, Term>, run: &InputRun<Term>, index: usize) {
+        let target = &mut self.targets[index];
+        target.tries += 1;
+        explorer.attempts_since_progress += 1;
+        let table = explorer.generator.table;
+        let mut comparison =
+            Comparison { subject: self.subject, table, caller: explorer.caller, trigger: target.trigger };
+        if comparison.differing_answer(&run.request, &run.call.answer, run.call.steps).is_none() {
             return;
         }
-        let is_new = self.remember(&term, &original, &sites, steps);
-        reached.sort_by_key(|&at| (at != favourite, self.targets[at].tries));
-        for (rank, index) in reached.into_iter().enumerate() {
-            let target = &mut self.targets[index];
-            let is_due = is_new || rank < 3 || target.tries < EAGER_TRIES;
-            if !is_due || target.draft.is_some() || !self.generator.menu.operations(&term).all(target.may_call()) {
-                continue;
-            }
-            (target.tries, self.calls_since_news) = (target.tries + 1, self.calls_since_news + 1);
-            let mut contrast = Contrast {
-                subject: self.subject,
-                menu: self.generator.menu,
-                caller: self.caller,
-                trigger: target.trigger,
-            };
-            let differs = contrast.differs_from(&request, &original, steps).is_some();
-            target.has_differed |= differs;
-            if differs && let Some((draft, smallest)) = contrast.draft(&term, target.mutant, target.aim) {
-                (target.draft, self.calls_since_news) = (Some(draft), 0);
-                // Its neighbours often fall to the same, and are then spared most of their shrinking.
-                self.seen_behaviours.retain(|&(root, ..)| smallest.call().is_none_or(|(other, _)| root != other));
-                self.try_term(Rc::new(smallest), index);
-            }
+        target.has_differed = true;
+        let Some((draft, shrunk)) = comparison.draft(&run.input, target.mutant, target.hints) else { return };
+        target.draft = Some(draft);
+        explorer.attempts_since_progress = 0;
+        // The shrunk term often exposes neighbouring mutants too, which saves most of their shrinking. It must count as
+        // new, so that it runs under all the mutants that it reaches.
+        if let Some((root, _)) = shrunk.call() {
+            explorer.corpus.forget_behaviours_of(root);
         }
-    }
-
-    /// Says whether the term did something new.
-    fn remember(&mut self, term: &Rc<Term>, answer: &Answer, sites: &[usize], steps: u64) -> bool {
-        self.seen_sites.resize(self.seen_sites.len().max(sites.last().map_or(0, |last| last + 1)), false);
-        let new_sites = sites.iter().filter(|&&site| !std::mem::replace(&mut self.seen_sites[site], true)).count();
-        let ending =
-            if let Answer::Returned(text) = answer { u8::from(text.starts_with("Err") || text == "None") } else { 2 };
-        let is_new =
-            term.call().is_some_and(|(root, _)| self.seen_behaviours.insert((root, ending, (steps + 1).ilog2())))
-                || new_sites > 0;
-        if new_sites > 0 {
-            self.calls_since_news = 0;
-        }
-        if is_new {
-            self.generator.learn(term);
-            self.corpus.push(Rc::clone(term));
-        }
-        let is_kept = is_new || self.generator.chance(10);
-        for site in sites {
-            let Some(pool) = self.pools.get_mut(site).filter(|pool| is_kept || pool.len() < 4) else { continue };
-            pool.push(Rc::clone(term));
-            if pool.len() > POOL_SIZE {
-                // Of two, the larger goes: terms would otherwise only grow, and grow slow.
-                let [a, b] = [(); 2].map(|()| self.generator.rng.usize(..pool.len()));
-                pool.swap_remove(if pool[a].size() > pool[b].size() { a } else { b });
-            }
-        }
-        is_new
+        self.focus = index;
+        explorer.run(self, shrunk);
     }
 }

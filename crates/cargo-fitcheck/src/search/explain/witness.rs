@@ -1,199 +1,241 @@
-//! From a term on which a mutant differs to the text of a small test.
+//! Turns a term on which a mutant and the original differ into the draft of a small test.
 
-use cargo_metadata::Edition;
 use fitcheck_sandbox::NoAnswer;
-use fitcheck_source::api::{Form, Viewpoint};
+use fitcheck_source::api::{Access, Form};
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::weave::Trigger;
 
-use super::aim::Aim;
-use super::expected;
+use super::hints::SearchHints;
+use super::{expected, naming};
 use crate::measure::harness::Arming;
-use crate::search::calling::{Answer, Caller, Head, Menu, Pick, Speller, Subject, Term, receiver, shrink, snake_case};
+use crate::search::calling::{
+    Answer, CallInput, CallTable, Caller, Pick, RustWriter, Subject, Term, TypeContext, shrink_call,
+};
 
 const SHRINK_ATTEMPTS: usize = 150;
-/// Each of these ends the process.
-const DEAR_SHRINK_ATTEMPTS: usize = 12;
-/// Two items of a hash set come in the same order this often once in 32 times, and the check runs it again.
+/// Shrinking may hang or crash the mutant this often. Such calls are costly, because each ends the process.
+const COSTLY_SHRINK_ATTEMPTS: usize = 12;
+/// The original must give the same answer this many more times. Two items of a hash set pass that by chance once in
+/// 32 times, and [`super::check`] repeats the test far more often.
 const REPEATS: usize = 5;
+/// A result with a longer `Debug` text would make a test that nobody reads.
 const LONGEST_RESULT: usize = 600;
-const LONGEST_LINE: usize = 100;
-const LONGEST_NAME: usize = 24;
+/// The most methods that are tried as another way to look at one value.
+const MOST_GETTERS: usize = 8;
+/// A call or a value is cut off after this many characters in the sentence about a witness.
 const SHOWN_CHARS: usize = 72;
 
 /// A test that is not yet known to compile.
 pub struct Draft {
     pub mutant: MutantIndex,
-    /// What it would like to be called.
+    /// The preferred name for the test. It gets a number if it is taken.
     pub name: String,
+    /// The message for `#[should_panic]`, if the original panics on purpose.
     pub expected_panic: Option<String>,
     pub uses_deprecated: bool,
     pub body: String,
+    /// A sentence that says what the original does, and what the mutant does.
     pub effect: String,
+    /// The test compares the value's `Debug` text, which reads worse than comparing the value.
+    compares_debug_text: bool,
 }
 
-/// The original beside one mutant.
-pub struct Contrast<'a> {
+/// A term with the different answers that the original and the mutant give to it.
+struct Difference {
+    term: Term,
+    original: Answer,
+    mutated: Answer,
+}
+
+impl Difference {
+    /// Whether the mutant hangs or crashes, so that each call of it needs a new process.
+    fn is_costly(&self) -> bool {
+        matches!(self.mutated, Answer::Endless | Answer::Silent(_))
+    }
+}
+
+/// Runs terms on the original and on one mutant.
+pub struct Comparison<'a> {
     pub subject: &'a Subject<'a>,
-    pub menu: &'a Menu<'a>,
+    pub table: &'a CallTable<'a>,
     pub caller: &'a mut Caller,
     pub trigger: Trigger,
 }
 
-impl Contrast<'_> {
-    /// The mutant's answer, if a test could tell it from the original's.
-    pub fn differs_from(&mut self, request: &[u8], original: &Answer, steps: u64) -> Option<Answer> {
-        let mutated = self.caller.ask_mutant(request, self.trigger, steps);
-        let differs = match (original, &mutated) {
-            (Answer::Returned(text), _) if text.len() > LONGEST_RESULT => false,
-            // They are equal as floats.
-            (Answer::Returned(a), Answer::Returned(b)) => a != b && without_signed_zeros(a) != without_signed_zeros(b),
-            (_, Answer::Private) => false,
-            (Answer::Returned(_), Answer::Silent(silence)) => *silence == NoAnswer::Fault,
-            (Answer::Returned(_), _) | (Answer::Panicked { .. }, Answer::Returned(_)) => true,
-            (Answer::Panicked { message, .. }, Answer::Panicked { message: other, .. }) => {
-                !other.contains(message.lines().next().unwrap_or_default())
-            }
-            _ => false,
-        };
-        differs.then_some(mutated)
+impl Comparison<'_> {
+    /// The mutant's answer to a request, if a test could tell it from the original's answer.
+    pub fn differing_answer(&mut self, request: &[u8], original: &Answer, original_steps: u64) -> Option<Answer> {
+        let mutated = self.caller.ask_mutant(request, self.trigger, original_steps);
+        can_tell_apart(original, &mutated).then_some(mutated)
     }
 
-    fn answers(&mut self, term: &Term) -> Option<[Answer; 2]> {
+    fn difference(&mut self, term: &Term) -> Option<Difference> {
         let request = term.request();
-        let original = Some(self.caller.ask(&request, Arming::Off)).filter(|answer| self.subject.is_fit(answer))?;
-        let mutated = self.differs_from(&request, &original, self.caller.steps())?;
-        Some([original, mutated])
+        let original = self.caller.ask(&request, Arming::Off);
+        if !self.subject.may_assert(&original) {
+            return None;
+        }
+        let mutated = self.differing_answer(&request, &original, self.caller.steps())?;
+        Some(Difference { term: term.clone(), original, mutated })
     }
 
-    /// With the term that it tests.
-    pub fn draft(&mut self, term: &Term, mutant: MutantIndex, aim: &Aim) -> Option<(Draft, Term)> {
-        let is_dear = |answer: &Answer| matches!(answer, Answer::Endless | Answer::Silent(_));
-        let was_dear = is_dear(&self.answers(term)?[1]);
-        let attempts = if was_dear { DEAR_SHRINK_ATTEMPTS } else { SHRINK_ATTEMPTS };
-        let (menu, mut failures) = (self.menu, 0);
-        let smallest = shrink(menu, term.clone(), attempts, |term| {
-            let mutated = (failures < DEAR_SHRINK_ATTEMPTS).then(|| self.answers(term)).flatten();
-            failures += usize::from(mutated.as_ref().is_some_and(|[_, it]| is_dear(it) && !was_dear));
-            mutated.is_some_and(|[_, it]| was_dear || !is_dear(&it))
-        });
-        let mut drafts = Vec::new();
-        for view in self.views(&smallest) {
-            let Some(answers) = self.answers(&view) else { continue };
-            let Some((draft, is_plain)) = self.write(&view, &answers, mutant, aim) else { continue };
-            drafts.insert(if is_plain { 0 } else { drafts.len() }, (draft, view, answers));
-            if is_plain {
+    /// Shrinks the term and writes it as a test. Returns the draft, and the term that the draft tests.
+    pub fn draft(&mut self, term: &Term, mutant: MutantIndex, hints: &SearchHints) -> Option<(Draft, Term)> {
+        let shrunk = self.shrink(term)?;
+        let mut best: Option<(Draft, Difference)> = None;
+        for view in views(self.table, &shrunk) {
+            let Some(difference) = self.difference(&view) else { continue };
+            let Some(draft) = self.write(&difference, mutant, hints) else { continue };
+            if !draft.compares_debug_text {
+                best = Some((draft, difference));
                 break;
             }
+            best.get_or_insert((draft, difference));
         }
-        let (draft, view, [original, mutated]) = drafts.into_iter().next()?;
-        let repeats = if is_dear(&mutated) { 0 } else { REPEATS };
-        (0..repeats).all(|_| self.answers(&view).is_some_and(|[again, _]| again == original)).then_some((draft, view))
+        let (draft, difference) = best?;
+        let repeats = if difference.is_costly() { 0 } else { REPEATS };
+        let is_steady = (0..repeats)
+            .all(|_| self.difference(&difference.term).is_some_and(|again| again.original == difference.original));
+        is_steady.then_some((draft, difference.term))
     }
 
-    /// The term, and then other ways to look at its value, which may read better than its `Debug` text.
-    fn views(&self, term: &Term) -> Vec<Term> {
-        let (menu, mut views) = (self.menu, vec![term.clone()]);
-        if let Some((entry, Pick::Whole)) = term.call() {
-            let parts = [Pick::First, Pick::Second].into_iter().filter(|&pick| menu[entry].kind(pick).is_some());
-            views.extend(parts.map(|pick| menu.call(entry, pick, term.parts.clone())));
-        }
-        for value in views.clone() {
-            let lookers =
-                menu.consumers(value.ty).iter().map(|&(entry, _)| entry).filter(|&it| menu[it].parameters.len() == 1);
-            let mut lookers: Vec<_> =
-                lookers.filter(|&it| menu[it].operation.access == fitcheck_source::api::Access::Public).collect();
-            lookers.retain(|&it| !matches!(&menu[it].operation.form, Form::Template(text) if text.contains("format!")));
-            lookers.sort_by_key(|&it| menu[it].operation.from_trait.as_deref() != Some("Display"));
-            views.extend(lookers.into_iter().take(8).map(|entry| menu.call(entry, Pick::Whole, vec![value.clone()])));
-        }
-        views
+    /// A simpler term that still shows a difference. A wrong result is never traded for a hang or a crash.
+    fn shrink(&mut self, term: &Term) -> Option<Term> {
+        let starts_costly = self.difference(term)?.is_costly();
+        let attempts = if starts_costly { COSTLY_SHRINK_ATTEMPTS } else { SHRINK_ATTEMPTS };
+        let mut costly_attempts = 0;
+        Some(shrink_call(self.table, term.clone(), attempts, |candidate| {
+            if costly_attempts >= COSTLY_SHRINK_ATTEMPTS {
+                return false;
+            }
+            let Some(difference) = self.difference(candidate) else { return false };
+            if difference.is_costly() && !starts_costly {
+                costly_attempts += 1;
+                return false;
+            }
+            true
+        }))
     }
 
-    /// Also says whether it does without `Debug` text.
-    fn write(
-        &self,
-        term: &Term,
-        [original, mutated]: &[Answer; 2],
-        mutant: MutantIndex,
-        aim: &Aim,
-    ) -> Option<(Draft, bool)> {
-        let (menu, kind) = (self.menu, self.menu.kind(term)?);
-        let mut speller =
-            Speller::new(menu, Viewpoint::Module(&aim.module), self.subject.target.edition == Edition::E2015);
-        let call = speller.term(term, term.ty, false)?;
-        let (mut is_plain, mut expected_panic) = (true, None);
-        let is_unit = menu.types.is_unit(term.ty);
-        let last = match original {
-            Answer::Returned(text) if kind.has_debug && !is_unit => {
-                let check = expected::check(menu, &mut speller, term, &call, text, mutated);
-                is_plain = check.is_some();
-                check.unwrap_or_else(|| {
-                    expected::equal(
-                        &speller.fill("$format!(\"{:?}\", {0})", std::slice::from_ref(&call)),
-                        &expected::quoted(text),
-                    )
-                })
+    /// The test for a difference. `None` if the term uses an item that the mutant's module cannot name.
+    fn write(&self, difference: &Difference, mutant: MutantIndex, hints: &SearchHints) -> Option<Draft> {
+        let Difference { term, original, mutated } = difference;
+        let table = self.table;
+        let mut writer = RustWriter::in_module(table, &hints.module, self.subject.target.edition);
+        let call = writer.term(term, term.ty, TypeContext::Known)?;
+        let is_unit = table.types[term.ty].is_unit();
+        let mut compares_debug_text = false;
+        let last_statement = match original {
+            Answer::Returned(text) if table.facts_of(term)?.has_debug && !is_unit => {
+                let by_value = expected::assert_value(table, &mut writer, term, &call, text, mutated);
+                compares_debug_text = by_value.is_none();
+                by_value.unwrap_or_else(|| expected::assert_debug_text(&mut writer, &call, text))
             }
-            _ => {
-                if let Answer::Panicked { message, .. } = original {
-                    expected_panic = Some(message.lines().next().unwrap_or_default().to_owned());
-                }
-                format!("{}{call};", if is_unit { "" } else { "let _ = " })
-            }
+            _ if is_unit => format!("{call};"),
+            _ => format!("let _ = {call};"),
         };
-        let imports = speller.imports();
-        let lines = imports.iter().chain(&speller.statements).chain([&last]).flat_map(|statement| statement.lines());
-        let body = lines.map(|line| format!("    {line}\n")).collect();
-        let is_read = term.call().is_some_and(|(entry, pick)| {
-            menu[entry].operation.form == Form::Field || matches!(pick, Pick::Argument(_))
-        });
-        let (before, verb) = (
-            speller.statements.last().filter(|it| !it.starts_with("let ") || it.starts_with("let _")),
-            if is_read { "is" } else { "returns" },
-        );
-        let before = before
-            .map(|it| format!("after {}, ", shortened(it.trim_start_matches("let _ = ").trim_end_matches(';'))))
-            .unwrap_or_default();
-        let effect = format!(
-            "{before}{} {}; {}",
-            shortened(&call),
-            deed(original, verb),
-            match (mutated, is_read) {
-                (Answer::Returned(_), true) => format!("with the mutant it {}", deed(mutated, verb)),
-                _ => format!("the mutant {}", deed(mutated, verb)),
-            }
-        );
-        Some((
-            Draft {
-                mutant,
-                name: name(menu, term, aim),
-                expected_panic,
-                uses_deprecated: menu.operations(term).any(|it| it.is_deprecated),
-                body,
-                effect,
+        let statements = [writer.imports(), writer.statements.clone(), vec![last_statement]].concat();
+        let lines = statements.iter().flat_map(|statement| statement.lines());
+        Some(Draft {
+            mutant,
+            name: naming::test_name(table, term, hints.function),
+            expected_panic: match original {
+                Answer::Panicked { message, .. } => Some(first_line(message).to_owned()),
+                _ => None,
             },
-            is_plain,
-        ))
+            uses_deprecated: table.operations(term).any(|operation| operation.is_deprecated),
+            body: lines.map(|line| format!("    {line}\n")).collect(),
+            effect: describe_effect(table, difference, &call, writer.statements.last()),
+            compares_debug_text,
+        })
     }
 }
 
+/// Whether a test that asserts the original's answer would fail on the mutant's answer.
+fn can_tell_apart(original: &Answer, mutated: &Answer) -> bool {
+    match (original, mutated) {
+        (Answer::Returned(text), _) if text.len() > LONGEST_RESULT => false,
+        // `0.0` and `-0.0` are printed differently, but `==` finds them equal.
+        (Answer::Returned(a), Answer::Returned(b)) => a != b && without_signed_zeros(a) != without_signed_zeros(b),
+        (_, Answer::Private) => false,
+        (Answer::Returned(_), Answer::Silent(no_answer)) => *no_answer == NoAnswer::Fault,
+        (Answer::Returned(_), _) | (Answer::Panicked { .. }, Answer::Returned(_)) => true,
+        // `#[should_panic]` accepts any message that contains the expected text.
+        (Answer::Panicked { message, .. }, Answer::Panicked { message: other, .. }) => {
+            !other.contains(first_line(message))
+        }
+        _ => false,
+    }
+}
+
+/// The text with each `-0.0` replaced by `0.0`. A number that only starts that way, such as `-0.05`, keeps its sign.
 fn without_signed_zeros(text: &str) -> String {
     let mut pieces = text.split("-0.0");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |all, rest| {
-        all + if rest.starts_with(|c: char| c.is_ascii_digit()) { "-0.0" } else { "0.0" } + rest
-    })
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for after in pieces {
+        result += if after.starts_with(|c: char| c.is_ascii_digit()) { "-0.0" } else { "0.0" };
+        result += after;
+    }
+    result
 }
 
-fn deed(answer: &Answer, verb: &str) -> String {
+/// The term, and then other ways to look at its value: the value inside it, or the result of a getter.
+///
+/// One of these may give a test that does not have to compare `Debug` text.
+fn views(table: &CallTable, term: &Term) -> Vec<Term> {
+    let mut views = vec![term.clone()];
+    if let Some((callable, Pick::Whole)) = term.call() {
+        let picks = [Pick::Inner, Pick::Error].into_iter().filter(|&pick| table[callable].picked(pick).is_some());
+        views.extend(picks.map(|pick| table.call(callable, pick, term.parts.clone())));
+    }
+    for value in views.clone() {
+        let mut getters: Vec<_> = table.consumers(value.ty).iter().map(|&(consumer, _)| consumer).collect();
+        getters.retain(|&getter| {
+            let operation = table[getter].operation;
+            let is_formatting = matches!(&operation.form, Form::Template(text) if text.contains("format!"));
+            table[getter].parameters.len() == 1 && operation.access == Access::Public && !is_formatting
+        });
+        // `to_string` usually reads best.
+        getters.sort_by_key(|&getter| table[getter].operation.from_trait.as_deref() != Some("Display"));
+        views.extend(
+            getters.into_iter().take(MOST_GETTERS).map(|getter| table.call(getter, Pick::Whole, vec![value.clone()])),
+        );
+    }
+    views
+}
+
+/// A sentence such as "is_adult(18) returns true; the mutant returns false".
+///
+/// `call` is the term as source code, and `last_statement` is the statement that runs just before it.
+fn describe_effect(table: &CallTable, difference: &Difference, call: &str, last_statement: Option<&String>) -> String {
+    let Difference { term, original, mutated } = difference;
+    // The term reads a field or a variable, and calls nothing.
+    let is_read = term.call().is_some_and(|(callable, pick)| {
+        table[callable].operation.form == Form::Field || matches!(pick, Pick::Argument(_))
+    });
+    let verb = if is_read { "is" } else { "returns" };
+    let is_call = |statement: &&String| !statement.starts_with("let ") || statement.starts_with("let _");
+    let opening = match last_statement.filter(is_call) {
+        Some(statement) => {
+            format!("after {}, ", shortened(statement.trim_start_matches("let _ = ").trim_end_matches(';')))
+        }
+        None => String::new(),
+    };
+    let mutant = if is_read && matches!(mutated, Answer::Returned(_)) { "with the mutant it" } else { "the mutant" };
+    format!(
+        "{opening}{} {}; {mutant} {}",
+        shortened(call),
+        describe_answer(original, verb),
+        describe_answer(mutated, verb)
+    )
+}
+
+fn describe_answer(answer: &Answer, verb: &str) -> String {
     match answer {
         Answer::Returned(text) if text.is_empty() || text == "()" => "returns".to_owned(),
         Answer::Returned(text) => format!("{verb} {}", shortened(text)),
-        Answer::Panicked { message, .. } => {
-            format!("panics with {:?}", shortened(message.lines().next().unwrap_or_default()))
-        }
-        Answer::Unfit => "fails to unwrap".to_owned(),
+        Answer::Panicked { message, .. } => format!("panics with {:?}", shortened(first_line(message))),
+        Answer::MissingPart => "fails to unwrap".to_owned(),
         Answer::TooLong => format!("{verb} far more"),
         Answer::Endless => "does not end".to_owned(),
         Answer::Silent(_) => "crashes".to_owned(),
@@ -201,58 +243,12 @@ fn deed(answer: &Answer, verb: &str) -> String {
     }
 }
 
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
+
 fn shortened(text: &str) -> String {
     text.char_indices().nth(SHOWN_CHARS).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-/// After the call that is nearest to the mutant, and its arguments: `is_adult_at_18`.
-fn name(menu: &Menu, term: &Term, aim: &Aim) -> String {
-    let calls: Vec<_> =
-        term.nodes().into_iter().filter_map(|node| Some((node, menu[node.call()?.0].operation))).collect();
-    let rank = |operation: &fitcheck_source::api::Operation| match operation.function {
-        Some(_) if operation.function == aim.function => 0,
-        Some(_) => 1,
-        None => 2,
-    };
-    let Some(&(call, operation)) = calls.iter().min_by_key(|(_, operation)| rank(operation)) else {
-        return String::new();
-    };
-    let verb = match (operation.name.as_str(), &operation.from_trait) {
-        ("fmt", Some(of_trait)) => snake_case(of_trait),
-        ("from_str", _) => "parse".to_owned(),
-        (name, _) => snake_case(name.trim_start_matches("r#")),
-    };
-    let owner = operation.owner.as_deref().map(snake_case).filter(|owner| *owner != verb);
-    let plain = call.parts.iter().skip(usize::from(call.parts.len() > 1 && operation.parameters[0].name == "self"));
-    let leaves: Vec<&Head> = plain.flat_map(Term::nodes).map(|node| &node.head).collect();
-    let word = |head: &&Head| match head {
-        Head::Integer(number) => number.to_string().replace('-', "minus_"),
-        Head::Char(letter) => letter.to_string(),
-        Head::Text(text) if text.is_empty() => "empty".to_owned(),
-        Head::Text(text) => text.clone(),
-        _ => String::new(),
-    };
-    let words = leaves.iter().map(word).collect::<Vec<_>>().join("_").to_lowercase();
-    let words =
-        words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
-    let link = if leaves.iter().all(|head| matches!(head, Head::Integer(_))) { "at" } else { "of" };
-    let ending =
-        if words.is_empty() || words.len() > LONGEST_NAME { "example".to_owned() } else { format!("{link}_{words}") };
-    format!("{}{verb}_{ending}", owner.map(|owner| owner + "_").unwrap_or_default())
-}
-
-/// A macro's call, on one line if it fits.
-pub fn assertion(name: &str, arguments: &[&str]) -> String {
-    let line = format!("{name}!({});", arguments.join(", "));
-    if line.len() + 4 <= LONGEST_LINE || arguments.len() == 1 {
-        line
-    } else {
-        format!("{name}!(\n    {}\n);", arguments.join(",\n    "))
-    }
-}
-
-pub fn holds(call: &str, method: &str) -> String {
-    assertion("assert", &[&format!("{}.{method}()", receiver(call))])
 }
 
 #[cfg(test)]
@@ -260,7 +256,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_zero_loses_its_sign() {
-        assert_eq!(without_signed_zeros("(-0.0, -0.05, [-0.0])"), "(0.0, -0.05, [0.0])");
+    fn the_sign_of_a_float_is_a_difference_unless_the_float_is_zero() {
+        let differ =
+            |a: &str, b: &str| can_tell_apart(&Answer::Returned(a.to_owned()), &Answer::Returned(b.to_owned()));
+        assert!(!differ("(-0.0, [-0.0])", "(0.0, [0.0])"));
+        assert!(differ("-0.05", "0.05"));
+        assert!(differ("(-0.0, -0.001)", "(0.0, 0.001)"));
     }
 }

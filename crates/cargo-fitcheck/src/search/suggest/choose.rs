@@ -1,34 +1,70 @@
-//! A small set of laws that kills all that they do together.
+//! Chooses a few laws that kill as many mutants as all the laws do together.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+
+use fitcheck_matrix::GreedyCover;
 
 use super::law::Rank;
 
-/// Gives places in `laws`, each with what it kills that none before it does.
-pub fn choose(laws: &[(Rank, BTreeSet<usize>)]) -> Vec<(usize, BTreeSet<usize>)> {
-    let tier = |rank: Rank| match rank {
-        Rank::Named => Rank::Defining,
-        Rank::Guess => Rank::Telling,
-        rank => rank,
-    };
-    let (mut chosen, mut killed) = (Vec::new(), BTreeSet::new());
-    loop {
-        let useful = (0..laws.len()).filter(|&at| !laws[at].1.is_subset(&killed));
-        let cost =
-            |&at: &usize| (tier(laws[at].0), std::cmp::Reverse(laws[at].1.difference(&killed).count()), laws[at].0);
-        let Some(best) = useful.min_by_key(cost) else { break };
-        killed.extend(&laws[best].1);
-        chosen.push(best);
+/// A law that holds.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    /// The law's position among the trials.
+    pub position: usize,
+    pub rank: Rank,
+    pub kills: BTreeSet<usize>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct ChosenLaw {
+    /// The law's position among the trials.
+    pub position: usize,
+    /// The targets that this law kills, and that no law before it kills.
+    pub new_kills: BTreeSet<usize>,
+}
+
+/// Chooses the laws of the best [`tier`] first. Within a tier, the law that adds the most kills is next.
+pub fn choose(candidates: &[Candidate]) -> Vec<ChosenLaw> {
+    let mut cover = GreedyCover::new(candidates.iter().map(|law| law.kills.iter().copied()));
+    let cost = |index: usize, gain: usize| (tier(candidates[index].rank), Reverse(gain), candidates[index].rank);
+    let mut chosen: Vec<&Candidate> = Vec::new();
+    while let Some(law) = cover.take_cheapest(cost) {
+        chosen.push(&candidates[law.index]);
     }
-    // Later laws may together do all that an earlier one does. One that defines the code stays even so.
-    for at in chosen.clone().into_iter().rev().filter(|&at| laws[at].0 > Rank::Defining) {
-        let others = || chosen.iter().filter(|&&other| other != at && laws[other].0 != Rank::NeverPanics);
-        if laws[at].1.iter().all(|mutant| others().any(|&other| laws[other].1.contains(mutant))) {
-            chosen.retain(|&other| other != at);
+    drop_needless(&mut chosen);
+
+    let mut killed = BTreeSet::new();
+    let mut credited = Vec::new();
+    for law in chosen {
+        credited.push(ChosenLaw { position: law.position, new_kills: &law.kills - &killed });
+        killed.extend(&law.kills);
+    }
+    credited
+}
+
+/// Groups the ranks. Between two ranks of one tier, the number of kills matters more than the rank.
+fn tier(rank: Rank) -> u8 {
+    match rank {
+        Rank::Named | Rank::Defining => 0,
+        Rank::Likely | Rank::Guess => 1,
+        Rank::NeverPanics => 2,
+    }
+}
+
+/// Drops each law whose kills are all made by other chosen laws, not counting the "never panics" laws.
+///
+/// A law of the best tier stays even then, because it says what the code is for.
+fn drop_needless(chosen: &mut Vec<&Candidate>) {
+    for index in (0..chosen.len()).rev() {
+        let law = chosen[index];
+        let can_replace = |other: &&&Candidate| other.position != law.position && other.rank != Rank::NeverPanics;
+        let is_killed_by_other =
+            |target: &usize| chosen.iter().filter(can_replace).any(|other| other.kills.contains(target));
+        if law.rank > Rank::Defining && law.kills.iter().all(is_killed_by_other) {
+            chosen.remove(index);
         }
     }
-    killed.clear();
-    chosen.into_iter().map(|at| (at, laws[at].1.iter().copied().filter(|&it| killed.insert(it)).collect())).collect()
 }
 
 #[cfg(test)]
@@ -37,17 +73,24 @@ mod tests {
 
     use super::*;
 
+    fn candidates(laws: impl IntoIterator<Item = (Rank, BTreeSet<usize>)>) -> Vec<Candidate> {
+        laws.into_iter().enumerate().map(|(position, (rank, kills))| Candidate { position, rank, kills }).collect()
+    }
+
     #[test]
     fn each_chosen_law_adds_something_and_nothing_is_lost() {
-        let ranks = generate::choice([Rank::Defining, Rank::Telling, Rank::Guess, Rank::NeverPanics]);
+        let ranks = generate::choice([Rank::Defining, Rank::Likely, Rank::Guess, Rank::NeverPanics]);
         let laws = generate::vec((ranks, generate::btree_set(generate::range(0..12usize), ..6)), ..9);
         let outcome = Runner::new().seed(1).run(laws, |laws| {
+            let laws = candidates(laws);
             let chosen = choose(&laws);
-            let mut credited: Vec<usize> = chosen.iter().flat_map(|(_, new)| new.iter().copied()).collect();
+            let mut credited: Vec<usize> = chosen.iter().flat_map(|law| law.new_kills.iter().copied()).collect();
             credited.sort_unstable();
-            let all: BTreeSet<usize> = laws.iter().flat_map(|(_, kills)| kills.iter().copied()).collect();
+            let all: BTreeSet<usize> = laws.iter().flat_map(|law| law.kills.iter().copied()).collect();
             credited.into_iter().eq(all)
-                && chosen.iter().all(|(at, new)| !new.is_empty() && new.is_subset(&laws[*at].1))
+                && chosen
+                    .iter()
+                    .all(|law| !law.new_kills.is_empty() && law.new_kills.is_subset(&laws[law.position].kills))
         });
         outcome.unwrap();
     }
@@ -55,6 +98,8 @@ mod tests {
     #[test]
     fn a_defining_law_comes_first_and_never_panicking_last() {
         let laws = [(Rank::NeverPanics, [1, 2, 3].into()), (Rank::Guess, [1, 2].into()), (Rank::Defining, [1].into())];
-        assert_eq!(choose(&laws), [(2, [1].into()), (1, [2].into()), (0, [3].into())]);
+        let expected =
+            [(2, 1), (1, 2), (0, 3)].map(|(position, target)| ChosenLaw { position, new_kills: [target].into() });
+        assert_eq!(choose(&candidates(laws)), expected);
     }
 }

@@ -1,278 +1,266 @@
-//! The values that a property's arguments get. They are drawn here as the generators that
-//! [`super::generators`] writes will draw them.
+//! Decides which types a law's arguments can have, and builds a [`Recipe`] for each.
+//!
+//! The recipes for std types follow from the types. For the crate's own types, constructors and mutators are tried out.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::sync::Arc;
 
-use fitcheck::{Source, any, generate};
+use fitcheck::{Source, generate};
 use fitcheck_source::api::Form;
 
-use super::functions::{Argument, Function, Sort, Value};
-use super::samples::{Samples, is_plain};
+use super::functions::{Argument, LawFunction, OwnedType, TypeClass};
+use super::recipe::{Constructor, InputRange, Makers, Method, Mutator, Recipe};
+use super::samples::Samples;
 use crate::measure::harness::Arming;
-use crate::search::calling::{Answer, Caller, EntryIndex, Head, Menu, Pick, Shape, Term, TypeId};
+use crate::search::calling::{Answer, CallInput, CallTable, Caller, Shape, StdType, Term, TypeId};
 
-pub const LONGEST_LIST: usize = 12;
-pub const MOST_STEPS: usize = 6;
-pub const MODEST: i128 = 1000;
-pub const MODEST_SECONDS: u64 = 1_000_000_000;
-/// The end of the year 9999, as in the library.
-const LAST_SECOND: u64 = 253_402_300_800;
-const MOST_CONSTRUCTORS: usize = 4;
-/// The longest tuple of generators.
-const MOST_MAKERS: usize = 12;
+/// The most constructors of one type, not counting struct literals and enum variants.
+const MOST_CONSTRUCTOR_FUNCTIONS: usize = 4;
+/// The most constructors in all. `generate::one_of` takes no longer tuple.
+const MOST_CONSTRUCTORS: usize = 12;
 const MOST_MUTATORS: usize = 3;
+/// A maker is tried on this many inputs. It must never panic, and must accept a tenth of them.
 const MAKER_TRIES: usize = 200;
-const DEEPEST_TYPE: usize = 4;
+/// The types are gone through this many times, because one type's constructor may need another type.
+const ROUNDS: usize = 4;
 
-/// A law that fails on the full width may yet hold on the modest one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Width {
-    /// Small numbers, ASCII text, and values that a parser gave.
-    Modest,
-    Full,
-}
-
-pub struct Makers<'a> {
-    pub bases: Vec<&'a Function<'a>>,
-    /// Each is then applied a few times, with modest arguments.
-    pub steps: Vec<&'a Function<'a>>,
-}
-
+/// All that is needed to build recipes.
 pub struct Domain<'a> {
-    pub menu: &'a Menu<'a>,
-    pub samples: Samples,
-    pub makers: BTreeMap<(TypeId, Width), Makers<'a>>,
-}
-
-pub fn bounds(min: i128, max: i128, width: Width) -> (i128, i128) {
-    let most = if max < MODEST { MODEST / 10 } else { MODEST };
-    if width == Width::Full { (min, max) } else { (min.max(-most), most) }
+    pub table: &'a CallTable<'a>,
+    samples: Samples,
+    /// The makers for the crate's own types. A type can be generated if it has makers on the plain range.
+    makers: BTreeMap<(TypeId, InputRange), Arc<Makers<'a>>>,
+    /// The keys of `makers` in the order in which they were added. Each entry uses only earlier entries.
+    order: Vec<(TypeId, InputRange)>,
 }
 
 impl<'a> Domain<'a> {
-    /// Finds makers for the crate's types, the simplest types first. Each must never panic, and seldom refuse.
-    pub fn new(menu: &'a Menu, samples: Samples, functions: &'a [Function], caller: &mut Caller) -> Self {
-        let mut domain = Self { menu, samples, makers: BTreeMap::new() };
-        let makes = |f: &&Function| {
-            let kind = menu[f.entry].kind(f.pick()).filter(|kind| kind.has_debug && kind.ty == f.output.ty);
-            f.output.sort == Sort::Own && kind.is_some() && !f.changes_first && f.operation.form != Form::Field
-        };
-        let mut candidates: BTreeMap<TypeId, Vec<&Function>> = BTreeMap::new();
-        functions.iter().filter(makes).for_each(|f| candidates.entry(f.output.ty).or_default().push(f));
-        let mut candidates: Vec<_> = candidates.into_iter().collect();
-        candidates.sort_by_key(|(ty, all)| (all.iter().map(|f| menu[f.entry].depth).max(), *ty));
-        for _ in 0..DEEPEST_TYPE {
-            for (ty, all) in &candidates {
-                // Once only, so that its makers rest on earlier types alone.
-                if !domain.makers.contains_key(&(*ty, Width::Modest))
-                    && domain.add_makers(*ty, Width::Modest, all, functions, caller)
-                {
-                    domain.add_makers(*ty, Width::Full, all, functions, caller);
+    /// Finds makers for the crate's own types, the simplest types first.
+    pub fn new(table: &'a CallTable, samples: Samples, functions: &'a [LawFunction], caller: &mut Caller) -> Self {
+        let mut by_type: BTreeMap<TypeId, Vec<&LawFunction>> = BTreeMap::new();
+        for function in functions.iter().filter(|function| is_constructor(table, function)) {
+            by_type.entry(function.output.id).or_default().push(function);
+        }
+        let mut by_type: Vec<_> = by_type.into_iter().collect();
+        by_type.sort_by_key(|(ty, candidates)| {
+            (candidates.iter().map(|function| table[function.callable].depth).max(), *ty)
+        });
+
+        let mut domain = Self { table, samples, makers: BTreeMap::new(), order: Vec::new() };
+        for _ in 0..ROUNDS {
+            for (ty, candidates) in &by_type {
+                if !domain.makers.contains_key(&(*ty, InputRange::Plain)) {
+                    domain.add_type(*ty, candidates, functions, caller);
                 }
             }
         }
         domain
     }
 
-    /// Says whether there are any.
-    fn add_makers(
+    /// Adds makers for the type on the plain range if it can, and then on the full range if it can.
+    fn add_type(
         &mut self,
         ty: TypeId,
-        width: Width,
-        all: &[&'a Function],
-        functions: &'a [Function],
+        candidates: &[&'a LawFunction],
+        functions: &'a [LawFunction],
         caller: &mut Caller,
-    ) -> bool {
-        let is_parser = |f: &Function| f.inputs.first().is_some_and(|input| input.value.parsed_as.is_some());
-        let is_literal = |f: &Function| matches!(f.operation.form, Form::Build { .. });
-        let is_new = |f: &&Function| f.inputs.iter().all(|it| it.value.ty != ty && self.can_draw(&it.value));
-        let is_sound = |f: &&Function| self.is_sound(caller, |source| self.made_by(f, width, source));
-        let mut bases: Vec<&Function> = all.iter().copied().filter(is_new).filter(is_sound).collect();
-        bases.sort_by_key(|f| (!is_parser(f), is_literal(f), f.inputs.is_empty()));
-        let (parsers, constructors) =
-            (bases.iter().filter(|f| is_parser(f)).count(), bases.iter().filter(|f| !is_literal(f)).count());
-        bases.drain(constructors.min(MOST_CONSTRUCTORS)..constructors);
-        bases.drain(parsers.min(1)..parsers.min(MOST_CONSTRUCTORS));
-        bases.truncate(if width == Width::Modest && parsers > 0 { 1 } else { MOST_MAKERS });
-        if bases.is_empty() {
-            return false;
+    ) {
+        let constructors = self.sound_constructors(ty, InputRange::Plain, candidates, caller);
+        if constructors.is_empty() {
+            return;
         }
-        let grows = |f: &&Function| f.changes_first && f.inputs.len() > 1 && f.inputs[0].value.ty == ty;
-        let is_new = |f: &&Function| f.inputs[1..].iter().all(|it| it.value.ty != ty && self.can_draw(&it.value));
-        let mutators: Vec<_> = functions.iter().filter(grows).filter(is_new).collect();
-        let mut is_sound_with = |this: &mut Self, steps: &[&'a Function]| {
-            this.makers.insert((ty, width), Makers { bases: bases.clone(), steps: steps.to_vec() });
-            steps.is_empty() || this.is_sound(caller, |source| this.draw(ty, None, width, source))
-        };
-        // The full width must reach all that the modest one does, or a law could hold there by default.
-        if let Some(steps) = self.makers.get(&(ty, Width::Modest)).map(|modest| modest.steps.clone()) {
-            return is_sound_with(self, &steps) || self.makers.remove(&(ty, width)).is_none();
+        let mutators = self.sound_mutators(ty, &constructors, functions, caller);
+        self.insert(ty, InputRange::Plain, self.combine(constructors, &mutators, InputRange::Plain));
+
+        // The full range needs the same mutators. Otherwise it would miss values of the plain range, and a law could
+        // hold on it just for that reason.
+        let constructors = self.sound_constructors(ty, InputRange::Full, candidates, caller);
+        let makers = self.combine(constructors, &mutators, InputRange::Full);
+        if !makers.constructors.is_empty()
+            && (mutators.is_empty() || is_sound(caller, |source| makers.draw(self.table, source)))
+        {
+            self.insert(ty, InputRange::Full, makers);
         }
-        let mut steps = Vec::new();
-        for mutator in mutators {
-            if steps.len() < MOST_MUTATORS && is_sound_with(self, &[&steps[..], &[mutator]].concat()) {
-                steps.push(mutator);
-            }
-        }
-        self.makers.insert((ty, width), Makers { bases, steps });
-        true
     }
 
-    fn is_sound(&self, caller: &mut Caller, draw: impl Fn(&mut Source) -> Option<Term>) -> bool {
-        let terms = fitcheck::samples(generate::from_fn(draw)).take(MAKER_TRIES);
-        let mut accepted = terms.map(|term| match caller.ask(&term?.request(), Arming::Off) {
-            Answer::Returned(_) => Some(1),
-            answer => (answer == Answer::Unfit).then_some(0),
+    fn insert(&mut self, ty: TypeId, range: InputRange, makers: Makers<'a>) {
+        self.makers.insert((ty, range), Arc::new(makers));
+        self.order.push((ty, range));
+    }
+
+    /// A few constructors that work: at most one parser, then other functions, then struct literals and variants.
+    fn sound_constructors(
+        &self,
+        ty: TypeId,
+        range: InputRange,
+        candidates: &[&'a LawFunction],
+        caller: &mut Caller,
+    ) -> Vec<Constructor<'a>> {
+        let is_parser = |constructor: &Constructor| constructor.function.is_parser();
+        let is_literal = |constructor: &Constructor| matches!(constructor.function.operation.form, Form::Build { .. });
+        let from_other_types =
+            candidates.iter().filter(|function| function.inputs.iter().all(|input| input.ty.id != ty));
+        let mut sound: Vec<Constructor> =
+            from_other_types.filter_map(|function| self.constructor(function, range)).collect();
+        sound.retain(|constructor| is_sound(caller, |source| constructor.draw(self.table, source)));
+        sound.sort_by_key(|constructor| {
+            (!is_parser(constructor), is_literal(constructor), constructor.arguments.is_empty())
         });
-        accepted.try_fold(0, |sum, one| Some(sum + one?)).is_some_and(|count: usize| count >= MAKER_TRIES / 10)
+
+        let parsers = sound.iter().filter(|constructor| is_parser(constructor)).count();
+        let functions = sound.iter().filter(|constructor| !is_literal(constructor)).count();
+        sound.drain(functions.min(MOST_CONSTRUCTOR_FUNCTIONS)..functions);
+        sound.drain(parsers.min(1)..parsers.min(MOST_CONSTRUCTOR_FUNCTIONS));
+        sound.truncate(if range == InputRange::Plain && parsers > 0 { 1 } else { MOST_CONSTRUCTORS });
+        sound
     }
 
-    /// Drops these makers, and all that need them.
-    pub fn remove(&mut self, entries: &[EntryIndex]) {
-        for _ in 0..=DEEPEST_TYPE {
-            let is_usable =
-                |f: &&Function| !entries.contains(&f.entry) && f.inputs.iter().all(|it| self.can_draw(&it.value));
-            let narrowed = |(&key, Makers { bases, steps }): (_, &Makers<'a>)| {
-                (
-                    key,
-                    Makers {
-                        bases: bases.iter().copied().filter(is_usable).collect(),
-                        steps: steps.iter().copied().filter(is_usable).collect(),
-                    },
-                )
-            };
-            self.makers = self.makers.iter().map(narrowed).filter(|(_, makers)| !makers.bases.is_empty()).collect();
-        }
-    }
-
-    /// Those for the modest width stand in where the full one has none.
-    pub fn makers(&self, ty: TypeId, width: Width) -> Option<(&Makers<'a>, Width)> {
-        [width, Width::Modest].into_iter().find_map(|width| Some((self.makers.get(&(ty, width))?, width)))
-    }
-
-    pub fn can_draw(&self, value: &Value) -> bool {
-        value.sort == Sort::Text || self.can_draw_type(value.ty, value.sort == Sort::List)
-    }
-
-    fn can_draw_type(&self, ty: TypeId, may_borrow: bool) -> bool {
-        let ty_name = self.menu.types[ty].name.as_str();
-        match &self.menu.types[ty].shape {
-            Shape::Integer { template, .. } => *template == "{0}",
-            Shape::Float | Shape::Char => true,
-            Shape::Text(_) => ty_name == "String",
-            &Shape::List { element, .. } => {
-                (may_borrow || !["&", "&mut", "IntoIter"].contains(&ty_name)) && self.can_draw_type(element, false)
-            }
-            Shape::Variants(all) if ["Option", "()"].contains(&ty_name) => all.last().is_some_and(|(_, fields)| {
-                !fields.is_empty() && fields.iter().all(|&it| self.can_draw_type(it, false))
-            }),
-            Shape::Variants(_) => ["bool", "Ordering", "Duration", "SystemTime"].contains(&ty_name),
-            _ => self.makers.contains_key(&(ty, Width::Modest)),
-        }
-    }
-
-    /// From one source, since the library repeats numbers within a case.
-    pub fn sample(&self, arguments: &[Argument], width: Width, seed: u64) -> Option<Vec<Term>> {
-        let all = |source: &mut Source| {
-            arguments.iter().map(|it| self.draw(it.value.ty, it.value.parsed_as, width, source)).collect()
-        };
-        fitcheck::samples(generate::from_fn(all)).seed(seed).size([3, 12, 100][seed as usize % 3]).one()
-    }
-
-    fn draw(&self, ty: TypeId, parsed_as: Option<TypeId>, width: Width, source: &mut Source) -> Option<Term> {
-        let (name, is_full) = (self.menu.types[ty].name.as_str(), width == Width::Full);
-        let (head, parts) = match &self.menu.types[ty].shape {
-            &Shape::Integer { min, max, .. } => {
-                let (min, max) = bounds(min, max, width);
-                (Head::Integer(source.draw(generate::range(min..=max))), Vec::new())
-            }
-            Shape::Float if is_full && name == "f32" => (Head::Float(source.draw(any::<f32>()).into()), Vec::new()),
-            Shape::Float if is_full => (Head::Float(source.draw(any())), Vec::new()),
-            Shape::Float => (Head::Float(source.draw(generate::range(-MODEST as f64..=MODEST as f64))), Vec::new()),
-            Shape::Char if is_full => (Head::Char(source.draw(any())), Vec::new()),
-            Shape::Char => (Head::Char(source.draw(generate::range(' '..='~'))), Vec::new()),
-            Shape::Text(_) => {
-                let near = generate::near(&self.samples[&parsed_as]);
-                let text = if is_full {
-                    source.draw(generate::weighted(((3, near), (1, generate::string(..=LONGEST_LIST)))))
-                } else {
-                    source.draw(near)
-                };
-                (Head::Text(text), Vec::new())
-            }
-            &Shape::List { element, length, .. } => {
-                let item = generate::from_fn(|source: &mut Source| self.draw(element, None, width, source));
-                let items = source.draw(generate::vec(item, length.map_or(0..=LONGEST_LIST, |it| it..=it)));
-                (Head::List, items.into_iter().collect::<Option<_>>()?)
-            }
-            Shape::Variants(all) if ["Duration", "SystemTime"].contains(&name) => {
-                let time = source.draw(generate::range(..=longest(name, width)));
-                let parts = [time.as_secs().into(), time.subsec_nanos().into()].into_iter().zip(&all[0].1);
-                (Head::Variant(0), parts.map(|(number, &ty)| Term::leaf(ty, Head::Integer(number))).collect())
-            }
-            Shape::Variants(all) => {
-                let index = source.draw(generate::choice(0..all.len()));
-                (
-                    Head::Variant(index),
-                    all[index].1.iter().map(|&it| self.draw(it, None, width, source)).collect::<Option<_>>()?,
-                )
-            }
-            _ => {
-                let (Makers { bases, steps }, width) = self.makers(ty, width)?;
-                let base = source.draw(generate::choice(bases));
-                let mut value = self.made_by(base, width, source)?;
-                let counts: Vec<usize> = steps.iter().map(|_| source.draw(generate::range(0..=MOST_STEPS))).collect();
-                for step in steps.iter().zip(counts).flat_map(|(step, count)| std::iter::repeat_n(step, count)) {
-                    let rest = step.inputs[1..].iter().map(|it| self.draw(it.value.ty, None, Width::Modest, source));
-                    value = self.menu.call(
-                        step.entry,
-                        Pick::Argument(0),
-                        [Some(value)].into_iter().chain(rest).collect::<Option<_>>()?,
-                    );
+    /// The first few mutators of the type that work together on what the constructors give.
+    fn sound_mutators(
+        &self,
+        ty: TypeId,
+        constructors: &[Constructor<'a>],
+        functions: &'a [LawFunction],
+        caller: &mut Caller,
+    ) -> Vec<&'a LawFunction<'a>> {
+        let mut chosen = Vec::new();
+        for function in functions.iter().filter(|function| function.changes_first && function.inputs.len() > 1) {
+            let takes_other_types =
+                function.inputs[1..].iter().all(|input| input.ty.id != ty && self.can_generate(&input.ty));
+            if chosen.len() < MOST_MUTATORS && function.inputs[0].ty.id == ty && takes_other_types {
+                chosen.push(function);
+                let makers = self.combine(constructors.to_vec(), &chosen, InputRange::Plain);
+                if !is_sound(caller, |source| makers.draw(self.table, source)) {
+                    chosen.pop();
                 }
-                return Some(value);
             }
-        };
-        Some(Term { ty, head, parts })
-    }
-
-    fn made_by(&self, maker: &Function, width: Width, source: &mut Source) -> Option<Term> {
-        let arguments = maker.inputs.iter().map(|it| self.draw(it.value.ty, it.value.parsed_as, width, source));
-        Some(self.menu.call(maker.entry, maker.pick(), arguments.collect::<Option<_>>()?))
-    }
-
-    /// It errs towards yes: lengths are not looked at, and any plain text is near some sample.
-    pub fn contains(&self, term: &Term, width: Width) -> bool {
-        let ty = &self.menu.types[term.ty];
-        let all_parts = |width| term.parts.iter().all(|part| self.contains(part, width));
-        match (&term.head, &ty.shape) {
-            (&Head::Call(entry, pick), _) => {
-                self.makers(term.ty, width).is_some_and(|(Makers { bases, steps }, width)| {
-                    let is_step = steps.iter().any(|it| it.entry == entry) && pick == Pick::Argument(0);
-                    (is_step || bases.iter().any(|it| (it.entry, it.pick()) == (entry, pick))) && all_parts(width)
-                })
-            }
-            _ if ["Duration", "SystemTime"].contains(&ty.name.as_str()) => {
-                matches!(term.parts[0].head, Head::Integer(seconds) if seconds <= longest(&ty.name, width).as_secs().into())
-            }
-            _ if width == Width::Full => all_parts(width),
-            (Head::Integer(number), &Shape::Integer { min, max, .. }) => {
-                let (min, max) = bounds(min, max, width);
-                (min..=max).contains(number)
-            }
-            (Head::Float(number), _) => number.abs() <= MODEST as f64,
-            (Head::Char(letter), _) => (' '..='~').contains(letter),
-            (Head::Text(text), _) => is_plain(text),
-            _ => all_parts(width),
         }
+        chosen
+    }
+
+    /// `None` if one of the function's inputs cannot be generated.
+    fn constructor(&self, function: &'a LawFunction, range: InputRange) -> Option<Constructor<'a>> {
+        Some(Constructor { function, arguments: self.recipes(&function.inputs, range)? })
+    }
+
+    /// Leaves out each mutator with an input that cannot be generated.
+    fn combine(
+        &self,
+        constructors: Vec<Constructor<'a>>,
+        mutators: &[&'a LawFunction],
+        range: InputRange,
+    ) -> Makers<'a> {
+        let mutator = |&function: &&'a LawFunction<'a>| {
+            Some(Mutator {
+                function,
+                arguments: self.recipes(&function.inputs[1..], InputRange::Plain)?,
+                tolerated_arguments: self.recipes(&function.inputs[1..], range)?,
+            })
+        };
+        Makers { constructors, mutators: mutators.iter().filter_map(mutator).collect() }
+    }
+
+    /// Removes the constructors that `is_unwanted` selects, and every maker that cannot do without them.
+    pub fn remove_makers(&mut self, is_unwanted: impl Fn(&LawFunction) -> bool) {
+        let old = std::mem::take(&mut self.makers);
+        for (ty, range) in std::mem::take(&mut self.order) {
+            let Makers { constructors, mutators } = &*old[&(ty, range)];
+            let wanted =
+                constructors.iter().map(|constructor| constructor.function).filter(|function| !is_unwanted(function));
+            let constructors: Vec<_> = wanted.filter_map(|function| self.constructor(function, range)).collect();
+            let mutators: Vec<_> = mutators.iter().map(|mutator| mutator.function).collect();
+            if !constructors.is_empty() {
+                self.insert(ty, range, self.combine(constructors, &mutators, range));
+            }
+        }
+    }
+
+    /// The constructors of all the crate's types. One that serves both ranges comes twice.
+    pub fn constructors(&self) -> impl Iterator<Item = &'a LawFunction<'a>> {
+        self.makers.values().flat_map(|makers| &makers.constructors).map(|constructor| constructor.function)
+    }
+
+    /// The crate's own types that can be generated.
+    pub fn own_types(&self) -> impl Iterator<Item = TypeId> {
+        self.makers.keys().filter(|(_, range)| *range == InputRange::Plain).map(|&(ty, _)| ty)
+    }
+
+    pub fn can_generate(&self, ty: &OwnedType) -> bool {
+        self.recipe(ty, InputRange::Plain).is_some()
+    }
+
+    /// A recipe for each argument. `None` if one of them cannot be generated.
+    pub fn recipes(&self, arguments: &[Argument], range: InputRange) -> Option<Vec<Recipe<'a>>> {
+        arguments.iter().map(|argument| self.recipe(&argument.ty, range)).collect()
+    }
+
+    /// A law holds any text as a `String` and any slice as a `Vec`, so at this outermost level a type may borrow.
+    fn recipe(&self, ty: &OwnedType, range: InputRange) -> Option<Recipe<'a>> {
+        let method = match (ty.class, &self.table.types[ty.id].shape) {
+            (TypeClass::Text, _) => Method::Text(Arc::clone(self.samples.get(&ty.parsed_as)?)),
+            (TypeClass::List, &Shape::List { element, length, .. }) => self.list(element, length, range)?,
+            _ => return self.owning_recipe(ty.id, range),
+        };
+        Some(Recipe { ty: ty.id, range, method })
+    }
+
+    fn list(&self, element: TypeId, length: Option<usize>, range: InputRange) -> Option<Method<'a>> {
+        Some(Method::List { element: Box::new(self.owning_recipe(element, range)?), length })
+    }
+
+    /// The recipe for a type that is generated exactly as it is, and so must own its data.
+    fn owning_recipe(&self, id: TypeId, range: InputRange) -> Option<Recipe<'a>> {
+        let ty = &self.table.types[id];
+        let method = match (&ty.shape, ty.std) {
+            (&Shape::Integer { min, max, .. }, Some(std)) if std.is_integer() => Method::integer(min, max, range),
+            (Shape::Float, _) => Method::Float,
+            (Shape::Char, _) => Method::Char,
+            (Shape::Text { .. }, Some(StdType::String)) => Method::Text(Arc::clone(self.samples.get(&None)?)),
+            (_, Some(StdType::Ref | StdType::RefMut | StdType::VecIntoIter)) => return None,
+            (&Shape::List { element, length, .. }, _) => self.list(element, length, range)?,
+            (Shape::Variants(variants), Some(StdType::Bool | StdType::Ordering)) => {
+                Method::UnitVariant { count: variants.len() }
+            }
+            (Shape::Variants(variants), Some(std @ (StdType::Duration | StdType::SystemTime))) => {
+                Method::time(std, variants[0].fields[..].try_into().ok()?, range)
+            }
+            (Shape::Variants(_), Some(StdType::Option)) => {
+                Method::Option(Box::new(self.owning_recipe(ty.arguments[0], range)?))
+            }
+            (Shape::Variants(_), Some(StdType::Tuple)) if !ty.is_unit() => Method::Tuple(
+                ty.arguments.iter().map(|&field| self.owning_recipe(field, range)).collect::<Option<_>>()?,
+            ),
+            (Shape::Own(_), _) => {
+                // The plain range stands in for the full one if no constructor works on the full one.
+                let plain = self.makers.get(&(id, InputRange::Plain))?;
+                let widest = self.makers.get(&(id, InputRange::Full)).unwrap_or(plain);
+                let makers = if range == InputRange::Plain { plain } else { widest };
+                Method::Own { makers: Arc::clone(makers), widest: Arc::clone(widest) }
+            }
+            _ => return None,
+        };
+        Some(Recipe { ty: id, range, method })
     }
 }
 
-fn longest(type_name: &str, width: Width) -> Duration {
-    match (type_name, width) {
-        ("SystemTime", _) => Duration::from_secs(LAST_SECOND) - Duration::from_nanos(1),
-        (_, Width::Full) => Duration::MAX,
-        _ => Duration::from_secs(MODEST_SECONDS),
+/// Whether the function returns a value of one of the crate's own types. A property's inputs must be `Debug`.
+fn is_constructor(table: &CallTable, function: &LawFunction) -> bool {
+    let result = table[function.callable].picked(function.pick());
+    function.output.class == TypeClass::Own
+        && result.is_some_and(|result| result.has_debug && result.ty == function.output.id)
+        && !function.changes_first
+        && function.operation.form != Form::Field
+}
+
+/// Whether the calls that `draw` gives never panic, and often enough give a value instead of `None` or `Err`.
+fn is_sound(caller: &mut Caller, draw: impl Fn(&mut Source) -> Term) -> bool {
+    let mut accepted = 0;
+    for term in fitcheck::samples(generate::from_fn(draw)).take(MAKER_TRIES) {
+        match caller.ask(&term.request(), Arming::Off) {
+            Answer::Returned(_) => accepted += 1,
+            Answer::MissingPart => {}
+            _ => return false,
+        }
     }
+    accepted >= MAKER_TRIES / 10
 }

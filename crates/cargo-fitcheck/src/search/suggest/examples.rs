@@ -1,94 +1,123 @@
-//! Pins each promised kill with an example, so that no promise rests on chance.
+//! Finds an `#[example]` for each kill that a property promises, so that no promise depends on the random cases.
 
 use std::collections::BTreeSet;
 
-use fitcheck_source::api::Viewpoint;
+use fitcheck_matrix::GreedyCover;
 
 use super::file::crate_path;
-use super::functions::{Argument, Sort};
-use super::trial::{Bench, Trial, fails};
+use super::functions::{Argument, TypeClass};
+use super::runner::{LawRunner, fails};
+use super::trial::LawTrial;
 use crate::measure::harness::Arming;
-use crate::search::calling::{Answer, Head, Menu, Shape, Speller, Term, shrink};
+use crate::search::calling::{
+    CallInput, CallTable, Head, LawCase, RustWriter, Shape, Term, TypeContext, shrink_arguments,
+};
 
-/// Calls to spend on making one example smaller.
+/// The number of calls for shrinking one example. Each attempt takes a call for each mutant that the example must kill.
 const SHRINK_CALLS: usize = 1500;
+const MOST_SHRINK_ATTEMPTS: usize = 120;
 
-#[derive(Default)]
-pub struct Pinned {
-    /// Each is an attribute's list of arguments.
-    pub examples: Vec<String>,
-    pub imports: BTreeSet<String>,
+/// A chosen law with its examples.
+pub struct Property<'a> {
+    pub trial: &'a LawTrial<'a>,
+    pub examples: Vec<WrittenCase>,
+    /// The targets that the examples are confirmed to kill.
     pub kills: BTreeSet<usize>,
 }
 
-/// As an example writes each argument, and the imports that this needs.
-pub fn spell(menu: &Menu, crate_name: &str, arguments: &[Argument], case: &Term) -> Option<(Vec<String>, Vec<String>)> {
-    let mut speller = Speller::new(menu, Viewpoint::Outside(crate_name), false);
-    let mut one = |(argument, term): (&Argument, &Term)| {
-        let value = match (&term.head, &menu.types[term.ty].shape) {
-            (Head::Text(text), _) => format!("{text:?}"),
-            (Head::List, &Shape::List { element, .. }) if argument.value.sort == Sort::List => {
-                let items = term.parts.iter().map(|item| speller.term(item, element, false));
-                format!("vec![{}]", items.collect::<Option<Vec<_>>>()?.join(", "))
-            }
-            _ => speller.term(term, term.ty, false)?,
-        };
-        let statements = std::mem::take(&mut speller.statements).join(" ");
-        Some(if statements.is_empty() { value } else { format!("{{ {statements} {value} }}") })
-    };
-    Some((arguments.iter().zip(&case.parts).map(&mut one).collect::<Option<_>>()?, speller.imports()))
+/// A case as source code.
+pub struct WrittenCase {
+    /// An expression for each argument.
+    pub values: Vec<String>,
+    pub imports: Vec<String>,
 }
 
-impl Bench<'_> {
-    /// Each kill is confirmed by the checker, in a new process.
-    pub fn pin(&mut self, trial: &Trial, mut open: BTreeSet<usize>) -> Pinned {
-        let (menu, mut pinned) = (self.domain.menu, Pinned::default());
-        let mut cases: Vec<&Term> = Vec::new();
-        open.iter()
-            .map(|target| &trial.kills[target])
-            .for_each(|case| cases.extend((!cases.contains(&case)).then_some(case)));
-        cases.sort_by_key(|case| case.size());
-        let mut cases: Vec<(&Term, BTreeSet<usize>)> =
-            cases.into_iter().map(|case| (case, self.killed_by(case, &open))).collect();
-        while let Some(best) = (0..cases.len()).rev().max_by_key(|&at| cases[at].1.intersection(&open).count()) {
-            let (case, kills) = cases.remove(best);
-            let kills = &kills & &open;
-            if kills.is_empty() {
-                break;
-            }
-            let attempts = (SHRINK_CALLS / kills.len()).min(120);
-            let case =
-                shrink(menu, case.clone(), attempts, |it| it.head == case.head && self.killed_by(it, &kills) == kills);
-            let mut fails_under = |arming| {
-                self.checker.forget();
-                fails(&self.checker.ask(&case.request(), arming))
+impl WrittenCase {
+    /// `None` if the case uses an item that another crate cannot name.
+    pub fn new(table: &CallTable, crate_name: &str, arguments: &[Argument], case: &LawCase) -> Option<Self> {
+        let mut writer = RustWriter::outside(table, crate_name);
+        let write = |(argument, term): (&Argument, &Term)| {
+            // A property takes a `String` or a `Vec`, even where the term has a borrowed type.
+            let value = match (&term.head, &table.types[term.ty].shape) {
+                (Head::Text(text), _) => format!("{text:?}"),
+                (Head::List, &Shape::List { element, .. }) if argument.ty.class == TypeClass::List => {
+                    let items = term.parts.iter().map(|item| writer.term(item, element, TypeContext::Known));
+                    format!("vec![{}]", items.collect::<Option<Vec<_>>>()?.join(", "))
+                }
+                _ => writer.term(term, term.ty, TypeContext::Known)?,
             };
-            let spelled = spell(menu, crate_path(self.subject.target), &trial.law.arguments, &case)
-                .filter(|_| !fails_under(Arming::Off));
-            let Some((values, imports)) = spelled else { continue };
-            let kills: BTreeSet<usize> =
-                kills.into_iter().filter(|&it| fails_under(Arming::Mutant(self.targets[it].trigger))).collect();
-            if !kills.is_empty() {
-                pinned.examples.push(values.join(", "));
-                pinned.imports.extend(imports);
-                open.retain(|target| !kills.contains(target));
-                pinned.kills.extend(kills);
+            let statements = std::mem::take(&mut writer.statements).join(" ");
+            Some(if statements.is_empty() { value } else { format!("{{ {statements} {value} }}") })
+        };
+        let values = arguments.iter().zip(&case.arguments).map(write).collect::<Option<_>>()?;
+        Some(Self { values, imports: writer.imports() })
+    }
+}
+
+impl LawRunner<'_> {
+    /// Finds a few small cases of the law that together kill the `targets`. A kill that cannot be confirmed is left
+    /// out.
+    pub fn find_examples<'a>(&mut self, trial: &'a LawTrial<'a>, targets: &BTreeSet<usize>) -> Property<'a> {
+        let mut cases: Vec<&LawCase> = Vec::new();
+        for case in targets.iter().map(|target| &trial.kills[target]) {
+            if !cases.contains(&case) {
+                cases.push(case);
             }
         }
-        pinned
+        // Of two cases that kill equally many, the cover takes the earlier one.
+        cases.sort_by_key(|case| case.size());
+        let mut cover = GreedyCover::new(cases.iter().map(|case| self.killed_by(case, targets)));
+
+        let mut property = Property { trial, examples: Vec::new(), kills: BTreeSet::new() };
+        while let Some(chosen) = cover.take_largest() {
+            let case = self.shrink_example(trial, cases[chosen.index], &chosen.added);
+            if let Some(example) = WrittenCase::new(
+                self.context.table,
+                crate_path(self.context.subject.target),
+                &trial.law.arguments,
+                &case,
+            ) {
+                let confirmed = self.confirmed_kills(&case, &chosen.added);
+                if !confirmed.is_empty() {
+                    property.examples.push(example);
+                    property.kills.extend(confirmed);
+                }
+            }
+            for &unconfirmed in chosen.added.difference(&property.kills) {
+                cover.uncover(unconfirmed);
+            }
+        }
+        if property.kills.len() < targets.len() {
+            let (name, kills, found) = (&trial.law.name, property.kills.len(), targets.len());
+            log::debug!(
+                "The law `{name}` promises only {kills} of its {found} kills, because no example confirms the others."
+            );
+        }
+        property
     }
 
-    pub(super) fn killed_by(&mut self, case: &Term, among: &BTreeSet<usize>) -> BTreeSet<usize> {
+    fn shrink_example(&mut self, trial: &LawTrial, case: &LawCase, kills: &BTreeSet<usize>) -> LawCase {
+        let attempts = (SHRINK_CALLS / kills.len()).min(MOST_SHRINK_ATTEMPTS);
+        let arguments = shrink_arguments(self.context.table, case.arguments.clone(), attempts, |arguments| {
+            self.killed_by(&trial.compiled.case(arguments.to_vec()), kills) == *kills
+        });
+        trial.compiled.case(arguments)
+    }
+
+    /// The `targets` that the case kills under a real test's limits. Each run is in a new process.
+    fn confirmed_kills(&mut self, case: &LawCase, targets: &BTreeSet<usize>) -> BTreeSet<usize> {
         let request = case.request();
-        let Answer::Returned(_) = self.caller.ask(&request, Arming::Trace) else { return BTreeSet::new() };
-        let (sites, steps) = (self.caller.reached(), self.caller.steps());
-        let reached = among
+        let mut fails_under = |arming| {
+            self.checker.restart();
+            fails(&self.checker.ask(&request, arming))
+        };
+        if fails_under(Arming::Off) {
+            return BTreeSet::new();
+        }
+        targets
             .iter()
-            .map(|&at| (at, self.targets[at].trigger))
-            .filter(|(_, it)| sites.binary_search(&it.reach.0).is_ok());
-        reached
-            .filter(|&(_, trigger)| fails(&self.caller.ask_mutant(&request, trigger, steps)))
-            .map(|(at, _)| at)
+            .copied()
+            .filter(|&target| fails_under(Arming::Mutant(self.context.targets[target].trigger)))
             .collect()
     }
 }

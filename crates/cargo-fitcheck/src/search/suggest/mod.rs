@@ -1,6 +1,12 @@
-//! Signatures and undetected mutants to new properties.
+//! Suggests properties that hold for a library and kill its undetected mutants.
 //!
-//! Each law is compiled into the crate as the very text that will be printed, and is run through a caller.
+//! 1. [`functions`] describes the public functions, [`samples`] finds texts that they accept, and [`domain`] finds ways
+//!    to make the crate's own types.
+//! 2. [`laws`] proposes laws from the functions' types alone.
+//! 3. Each law is compiled into the call program, as the same text that will be printed.
+//! 4. [`schedule`] shares the time among the laws, [`runner`] tests each on the original code and on the mutants, and
+//!    [`choose`] picks a few of those that hold.
+//! 5. [`examples`] finds an input for each promised kill, and [`mod@file`] writes the result.
 
 mod choose;
 mod domain;
@@ -8,40 +14,46 @@ mod examples;
 mod file;
 mod findings;
 mod functions;
-mod generators;
+mod helpers;
 mod law;
 mod laws;
+mod recipe;
+mod refute;
+mod runner;
 mod samples;
-mod search;
+mod schedule;
 mod trial;
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
+use choose::ChosenLaw;
 use domain::Domain;
-use examples::Pinned;
+use examples::Property;
 use file::crate_path;
 pub use findings::{Fate, NearMiss, Suggestion};
-use fitcheck_source::api::{Access, Viewpoint};
+use fitcheck_sandbox::cancel;
+use fitcheck_source::api::{Access, Api};
 use fitcheck_source::mutate::{Catalog, MutantIndex};
 use fitcheck_source::syntax::Lines;
-use fitcheck_source::weave::InjectedItem;
-use functions::{Function, Value};
-use generators::Generators;
 use law::{Law, Rank};
-use laws::Offer;
-use samples::{Explorer, Samples};
-use trial::{Bench, Target, Trial};
+use laws::Material;
+use runner::{LawContext, LawRunner};
+use trial::{CompiledLaw, LawTrial};
 
-use crate::search::calling::{Caller, Care, Generator, Literals, Menu, Program, Speller, Subject};
+use crate::pool::in_parallel;
+use crate::search::calling::{
+    BuildOutcome, CallLimits, CallProgram, CallTable, Caller, Injection, ItemRole, LawId, RuntimeChecks, Subject,
+};
+use crate::text::count;
 
-/// Each takes the compiler a few milliseconds.
+/// There is a limit because each operation takes the compiler a few milliseconds.
 const MOST_OPERATIONS: usize = 600;
 const MOST_LAWS_OF_A_KIND: usize = 150;
-/// Of the time, for finding samples of text, and for trying the laws. The rest is for their examples.
+/// The share of the time for finding samples of text.
 const SAMPLES_SHARE: f64 = 0.1;
+/// The share of the remaining time for testing the laws. The rest is for finding their examples.
 const TRIALS_SHARE: f64 = 0.85;
 
 pub struct Suggester<'a> {
@@ -49,203 +61,173 @@ pub struct Suggester<'a> {
     pub catalog: &'a Catalog,
     pub undetected: &'a BTreeSet<MutantIndex>,
     pub jobs: usize,
-    /// Builds do not count.
+    /// The time for the search. Builds do not count towards it.
     pub time: Duration,
-    /// Told of each stage.
+    /// Called at the start of each stage, with a verb and its object, such as "Reading" and "the public functions".
     pub announce: &'a dyn Fn(&str, &str),
 }
 
+/// For each function's name, the number of calls between that function and the nearest undetected mutant.
+struct Distances<'a>(HashMap<&'a str, usize>);
+
+impl Distances<'_> {
+    fn of(&self, function: &str) -> usize {
+        self.0.get(function).copied().unwrap_or(usize::MAX)
+    }
+}
+
 impl Suggester<'_> {
+    /// Runs the whole search. Fails soon after the run is cancelled.
     pub fn suggest(&self) -> Result<Suggestion> {
-        let (api, crate_name) = (self.subject.api, crate_path(self.subject.target));
-        let scopes =
-            self.undetected.iter().filter_map(|&it| self.catalog[self.catalog[it].scope].name.rsplit("::").next());
-        let distances = api.graph.leading_to(scopes);
-        let distance = |name: &String| distances.get(name.as_str()).copied().unwrap_or(usize::MAX);
-        let mut public: Vec<usize> =
-            (0..api.operations.len()).filter(|&id| api.operations[id].access == Access::Public).collect();
-        public.sort_by_key(|&id| api.operations[id].function.map(|_| distance(&api.operations[id].name)));
-        let operations: Vec<InjectedItem> = public
-            .iter()
-            .take(MOST_OPERATIONS)
-            .map(|&id| Program::registering_item(&api.operations[id], id))
-            .chain(api.makers.clone())
-            .collect();
+        let subject = self.subject;
+        let crate_name = crate_path(subject.target);
+        let scopes = self.undetected.iter().map(|&mutant| &self.catalog[self.catalog[mutant].scope]);
+        let distances =
+            Distances(subject.api.graph.leading_to(scopes.filter_map(|scope| scope.name.rsplit("::").next())));
         (self.announce)("Reading", "the public functions");
-        let first = self.build(operations.clone())?;
+        let mut items = subject.operation_items(public_operations(subject.api, &distances));
+        let without_laws = self.build(items.clone())?;
+        items.retain(|item| !without_laws.rejected.contains_key(&item.role));
 
         let started = Instant::now();
-        let mut callers = self.callers(&first, Care::Search)?;
-        let menu = Menu::read(api, &self.subject.target.name, &callers[0].listing);
-        let (functions, mut literals) = (functions::all(&menu, crate_name), self.subject.literals());
-        literals.texts.extend(samples::printed(&menu, &functions, &literals, &mut callers[0]));
-        let samples = self.samples(&menu, &functions, &literals, &mut callers);
-        let mut domain = Domain::new(&menu, samples, &functions, &mut callers[0]);
-        let offer = offer(&domain, &functions, crate_name);
-        let propose = |kind: &fn(&Offer) -> Vec<Law>| {
-            let mut laws = kind(&offer);
-            laws.sort_by_key(|law| (law.rank, law.subjects.iter().map(distance).min()));
-            laws.into_iter().take(MOST_LAWS_OF_A_KIND)
-        };
-        let mut laws: Vec<Law> = laws::KINDS.iter().flat_map(propose).collect();
-        laws.sort_by_key(|law| law.rank);
-        let (spent, summary) =
-            (started.elapsed(), Suggestion { functions: offer.functions.len(), ..Suggestion::default() });
+        let mut callers = Caller::start_many(subject, &without_laws, CallLimits::SEARCH, self.jobs)?;
+        let table = CallTable::read(subject.api, &subject.target.name, &callers[0].listing);
+        let functions = functions::all(&table, crate_name);
+        let mut literals = subject.literals();
+        literals.texts.extend(samples::printed_texts(&table, &functions, &literals, &mut callers[0]));
+        let samples = samples::find(&table, &functions, &literals, &mut callers, self.time.mul_f64(SAMPLES_SHARE))?;
+        let mut domain = Domain::new(&table, samples, &functions, &mut callers[0]);
+        let material = Material::new(&domain, &functions, crate_name);
+        let laws = propose(&material, &distances);
+        let preparation_time = started.elapsed();
+        // Calls fail once the run is cancelled, so whatever was learned from them would be wrong.
+        cancel::check()?;
         if laws.is_empty() {
-            return Ok(summary);
+            return Ok(Suggestion { functions: material.functions.len(), ..Suggestion::default() });
         }
 
-        (self.announce)("Trying", &format!("{}, if they compile", crate::text::count(laws.len(), "law")));
-        let mut guests: Vec<InjectedItem> = operations
-            .into_iter()
-            .enumerate()
-            .filter(|(at, _)| !first.rejected.contains_key(at))
-            .map(|(_, it)| it)
-            .collect();
-        let (program, compiled) = self.build_laws(&mut guests, &laws, &mut domain)?;
+        (self.announce)("Trying", &format!("{}, if they compile", count(laws.len(), "law")));
+        let program = self.build_with_laws(items, &laws, &domain)?;
+        // A generator must give values that own their data.
+        domain.remove_makers(|maker| program.rejected.contains_key(&ItemRole::OwnershipCheck(maker.callable)));
         let started = Instant::now();
-        let time = self.time.saturating_sub(spent).mul_f64(TRIALS_SHARE);
-        let found = self.try_laws(&program, &domain, &functions, &literals, compiled, time)?;
-        Ok(Suggestion { functions: summary.functions, search_time: spent + started.elapsed(), ..found })
+        let compiled: Vec<CompiledLaw> = with_ids(&laws)
+            .filter(|&(id, _)| !program.rejected.contains_key(&ItemRole::Law(id)))
+            .filter_map(|(id, law)| CompiledLaw::new(id, law, subject, &domain))
+            .collect();
+        let context = LawContext::new(subject, &table, &literals, &program);
+        let time = self.time.saturating_sub(preparation_time).mul_f64(TRIALS_SHARE);
+        let suggestion = self.try_laws(&context, &program, &compiled, time)?;
+        cancel::check()?;
+        Ok(Suggestion {
+            functions: material.functions.len(),
+            search_time: preparation_time + started.elapsed(),
+            ..suggestion
+        })
     }
 
-    fn build(&self, guests: Vec<InjectedItem>) -> Result<Program> {
-        let built = self.subject.build(guests, |mutant| self.undetected.contains(&mutant), false)?;
-        built.map_err(|cause| anyhow!("the program for the search does not build: {cause}"))
-    }
-
-    fn callers(&self, program: &Program, care: Care) -> Result<Vec<Caller>> {
-        (0..self.jobs).map(|_| Caller::start(self.subject, program, care)).collect()
-    }
-
-    fn samples(&self, menu: &Menu, functions: &[Function], literals: &Literals, callers: &mut [Caller]) -> Samples {
-        let groups = samples::groups(functions);
-        let time = self.time.mul_f64(SAMPLES_SHARE * self.jobs.min(groups.len()) as f64 / groups.len() as f64);
-        let mut samples: Samples = groups.keys().map(|&key| (key, Vec::new())).collect();
-        search::share(callers, samples.iter_mut(), |caller, (key, found)| {
-            *found = Explorer { generator: Generator::new(menu, literals, 1), literals, caller }.samples(
-                *key,
-                &groups[key],
-                time,
-            );
-        });
-        samples
-    }
-
-    /// Gives the laws that compile, with their ids. A type whose values borrow leaves the domain.
-    fn build_laws<'l>(
-        &self,
-        guests: &mut Vec<InjectedItem>,
-        laws: &'l [Law],
-        domain: &mut Domain,
-    ) -> Result<(Program, Vec<(usize, &'l Law)>)> {
-        let (crate_name, first_law) = (crate_path(self.subject.target), guests.len());
-        guests
-            .extend(laws.iter().enumerate().filter_map(|(id, law)| self.subject.at_root(&law.inject(id, crate_name))));
-        let makers: Vec<&Function> = domain.makers.values().flat_map(|makers| makers.bases.clone()).collect();
-        for (at, maker) in makers.iter().enumerate() {
-            let (imports, proof) = (maker.imports.iter().cloned().collect(), generators::proof_of_ownership(maker));
-            guests.extend(self.subject.at_root(&law::as_if_outside(
-                &format!("maker_{at}"),
-                crate_name,
-                &imports,
-                &proof,
-            )));
+    fn build(&self, items: Vec<Injection>) -> Result<CallProgram> {
+        match self.subject.build(items, self.undetected, RuntimeChecks::AsInProfile)? {
+            BuildOutcome::Built(program) => Ok(program),
+            BuildOutcome::Failed(error) => bail!("the program for the search does not build: {error}"),
         }
-        let program = self.build(std::mem::take(guests))?;
-        let rejected = program.rejected.keys().filter_map(|at| makers.get(at.checked_sub(first_law + laws.len())?));
-        domain.remove(&rejected.map(|maker| maker.entry).collect::<Vec<_>>());
-        let is_usable = |(id, law): &(usize, &Law)| {
-            !program.rejected.contains_key(&(first_law + id))
-                && law.arguments.iter().all(|it| domain.can_draw(&it.value))
-        };
-        let compiled = laws.iter().enumerate().filter(is_usable).collect();
-        Ok((program, compiled))
+    }
+
+    /// Builds the call program again, with the laws and with a check of each constructor's ownership.
+    ///
+    /// The `operations` must be those of the first program, so that the call table describes this program too.
+    fn build_with_laws(&self, operations: Vec<Injection>, laws: &[Law], domain: &Domain) -> Result<CallProgram> {
+        let crate_name = crate_path(self.subject.target);
+        let mut items = operations;
+        for (id, law) in with_ids(laws) {
+            items.extend(self.subject.append_to_root(ItemRole::Law(id), &law.as_module(id, crate_name)));
+        }
+        for (number, constructor) in domain.constructors().enumerate() {
+            let imports = constructor.imports.iter().cloned().collect();
+            let module =
+                law::as_if_outside(&format!("maker_{number}"), crate_name, &imports, &constructor.ownership_check());
+            items.extend(self.subject.append_to_root(ItemRole::OwnershipCheck(constructor.callable), &module));
+        }
+        self.build(items)
     }
 
     fn try_laws(
         &self,
-        program: &Program,
-        domain: &Domain,
-        functions: &[Function],
-        literals: &Literals,
-        laws: Vec<(usize, &Law)>,
+        context: &LawContext,
+        program: &CallProgram,
+        laws: &[CompiledLaw],
         time: Duration,
     ) -> Result<Suggestion> {
-        let subject = self.subject;
-        let target = |(&mutant, &trigger)| Target { mutant, trigger, is_killed: AtomicBool::new(false) };
-        let mut targets: Vec<Target> = program.woven.triggers.iter().map(target).collect();
-        targets.sort_by_key(|target| target.mutant);
-        let mut by_site: HashMap<usize, Vec<usize>> = HashMap::new();
-        targets.iter().enumerate().for_each(|(at, target)| by_site.entry(target.trigger.reach.0).or_default().push(at));
-        let bench = |(caller, checker)| Bench {
-            subject,
-            domain,
-            literals,
-            targets: &targets,
-            by_site: &by_site,
-            caller,
-            checker,
-        };
-        let mut benches: Vec<Bench> = self
-            .callers(program, Care::Search)?
-            .into_iter()
-            .zip(self.callers(program, Care::Check)?)
-            .map(bench)
-            .collect();
-        let own_literals = |law: &Law| {
-            let own = subject.api.functions.iter().filter(|function| law.subjects.contains(&function.name));
-            Literals::of(own.map(|function| (&subject.sources[function.place.file].code, function.span)))
-        };
-        let mut trials: Vec<Trial> = laws.into_iter().map(|(id, law)| Trial::new(id, law, own_literals(law))).collect();
-        let chosen = search::run(&mut benches, &mut trials, time);
+        let mut runners = LawRunner::start_many(context, program, self.jobs)?;
+        let mut trials: Vec<LawTrial> = laws.iter().map(LawTrial::new).collect();
+        let chosen = schedule::run(&mut runners, &mut trials, time)?;
+        let properties = with_examples(&mut runners, &trials, chosen)?;
 
-        let mut pinned: Vec<(&Trial, Pinned)> =
-            chosen.iter().map(|(at, _)| (&trials[*at], Pinned::default())).collect();
-
-        search::share(&mut benches, pinned.iter_mut().zip(&chosen), |bench, ((trial, pinned), (_, new))| {
-            *pinned = bench.pin(trial, new.clone());
-        });
-        let partners: Vec<_> = pinned
-            .iter()
-            .filter(|(_, it)| !it.kills.is_empty())
-            .filter_map(|(it, _)| it.law.partner.as_ref())
-            .collect();
-        pinned.retain(|(trial, pinned)| !pinned.kills.is_empty() || partners.contains(&&trial.law.name));
-        let describe = |at: usize| {
-            let mutant = &self.catalog[targets[at].mutant];
-            let file = &subject.sources[mutant.file];
-            format!("{}:{}: {}", file.path, Lines::new(file.code.text()).line(mutant.span().start), mutant.description)
-        };
-        let generators = Generators::new(domain, functions, crate_path(subject.target));
+        let mutant_of = |target: &usize| context.targets[*target].mutant;
+        let never_panics = properties.iter().filter(|property| property.trial.law.rank == Rank::NeverPanics);
         Ok(Suggestion {
-            file: if pinned.is_empty() {
-                String::new()
-            } else {
-                file::write(subject.target, generators, &pinned, describe)
-            },
-            properties: pinned.len(),
-            kills: pinned.iter().flat_map(|(_, it)| &it.kills).map(|&at| targets[at].mutant).collect(),
-            kills_by_panic: pinned
-                .iter()
-                .filter(|(it, _)| it.law.rank == Rank::NeverPanics)
-                .map(|(_, it)| it.kills.len())
-                .sum(),
-            reached: pinned.iter().flat_map(|(it, _)| it.tries.keys()).map(|&at| targets[at].mutant).collect(),
-            near_misses: findings::near_misses(subject, domain.menu, &trials),
+            file: file::write(self.subject.target, context.table, &properties, |target| {
+                self.describe(mutant_of(&target))
+            }),
+            properties: properties.len(),
+            kills: properties.iter().flat_map(|property| &property.kills).map(mutant_of).collect(),
+            kills_by_panic: never_panics.map(|property| property.kills.len()).sum(),
+            reached: properties.iter().flat_map(|property| property.trial.tries.keys()).map(mutant_of).collect(),
+            near_misses: findings::near_misses(self.subject, context.table, &trials),
             fates: findings::fates(&trials),
             ..Suggestion::default()
         })
     }
+
+    /// One line about a mutant, for a comment in the file.
+    fn describe(&self, mutant: MutantIndex) -> String {
+        let mutant = &self.catalog[mutant];
+        let file = &self.subject.sources[mutant.file];
+        format!("{}:{}: {}", file.path, Lines::new(file.code.text()).line(mutant.span().start), mutant.description)
+    }
 }
 
-fn offer<'a>(domain: &Domain<'a>, functions: &[Function<'a>], crate_name: &str) -> Offer<'a> {
-    let (menu, types) = (domain.menu, domain.makers.keys().map(|(ty, _)| *ty).collect::<BTreeSet<_>>());
-    let mut speller = Speller::new(menu, Viewpoint::Outside(crate_name), false);
-    let with_traits =
-        |ty| Some((Value::of(menu, &mut speller, ty)?, functions::traits(menu, ty).into_iter().collect()));
-    Offer {
-        functions: functions.iter().filter(|f| f.inputs.iter().all(|it| domain.can_draw(&it.value))).cloned().collect(),
-        types: types.into_iter().filter_map(with_traits).collect(),
+/// The public operations for the call program, as indexes into the API.
+///
+/// Operations without a body, such as struct literals, come first. The others follow by their distance from the
+/// mutants.
+fn public_operations(api: &Api, distances: &Distances) -> Vec<usize> {
+    let mut public: Vec<usize> =
+        (0..api.operations.len()).filter(|&index| api.operations[index].access == Access::Public).collect();
+    public.sort_by_key(|&index| api.operations[index].function.map(|_| distances.of(&api.operations[index].name)));
+    public.truncate(MOST_OPERATIONS);
+    public
+}
+
+/// The laws to try, the best rank first. If a kind has too many laws, those nearest to undetected mutants are kept.
+fn propose(material: &Material, distances: &Distances) -> Vec<Law> {
+    let mut all = Vec::new();
+    for laws_of_kind in laws::KINDS {
+        let mut laws = laws_of_kind(material);
+        laws.sort_by_key(|law| (law.rank, law.subjects.iter().map(|name| distances.of(name)).min()));
+        laws.truncate(MOST_LAWS_OF_A_KIND);
+        all.extend(laws);
     }
+    all.sort_by_key(|law| law.rank);
+    all
+}
+
+fn with_ids(laws: &[Law]) -> impl Iterator<Item = (LawId, &Law)> {
+    (0..).map(LawId).zip(laws)
+}
+
+/// Finds examples for the chosen laws. A law with no confirmed kill is dropped, unless it is the partner of another.
+fn with_examples<'a>(
+    runners: &mut [LawRunner],
+    trials: &'a [LawTrial<'a>],
+    chosen: Vec<ChosenLaw>,
+) -> Result<Vec<Property<'a>>> {
+    let mut properties = in_parallel(runners, chosen, |runner, chosen| {
+        runner.caller.share_core();
+        Ok(runner.find_examples(&trials[chosen.position], &chosen.new_kills))
+    })?;
+    let killers = properties.iter().filter(|property| !property.kills.is_empty());
+    let partners: Vec<&String> = killers.filter_map(|property| property.trial.law.partner.as_ref()).collect();
+    properties.retain(|property| !property.kills.is_empty() || partners.contains(&&property.trial.law.name));
+    Ok(properties)
 }

@@ -1,142 +1,244 @@
-//! Finds a few texts that between them run most of the code, for generators to stay near.
+//! Finds a few texts that together run most of the code. The generators for text then stay near these samples.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::functions::{Function, Sort};
+use anyhow::Result;
+use fitcheck_matrix::GreedyCover;
+
+use super::functions::{LawFunction, TypeClass};
 use crate::measure::harness::Arming;
-use crate::search::calling::{Answer, Caller, Generator, Head, Literals, Menu, Pick, Term, TypeId, shrink};
+use crate::pool::in_parallel;
+use crate::search::calling::{
+    Answer, CallInput, CallTable, Caller, Corpus, Explorer, Goal, Head, InputRun, Literals, NextInput, Novelty,
+    Observation, Pick, Term, TermGenerator, TypeId, nodes_of, shrink_arguments, snake_case,
+};
 
+/// The most calls for one group of functions. Up to half of them pass the literals of the source as they are.
 const MOST_CALLS: usize = 12_000;
-/// A search is over after so many calls that reach nothing new.
-const STALE_CALLS: usize = 3000;
-const MOST_ACCEPTED: usize = 10;
-const MOST_REFUSED: usize = 4;
+/// The search ends after this many calls that reach nothing new.
+const STALLED_CALLS: u64 = 3000;
+const MOST_ACCEPTED_SAMPLES: usize = 10;
+const MOST_REFUSED_SAMPLES: usize = 4;
 const LONGEST_SAMPLE: usize = 48;
-const USUAL: [&str; 2] = ["abc", "Hello, world 42"];
+const SHRINK_ATTEMPTS: usize = 80;
+/// Each function that prints text is called this many times.
+const CALLS_PER_PRINTER: usize = 20;
+const ORDINARY_TEXTS: [&str; 2] = ["abc", "Hello, world 42"];
 
-/// For each type that parsers give, and under `None` for all other functions.
-pub type Samples = BTreeMap<Option<TypeId>, Vec<String>>;
-
-struct Find {
-    term: Term,
-    sites: BTreeSet<usize>,
-    is_accepted: bool,
+/// The samples for one group of functions.
+pub struct TextSamples {
+    /// The name for their generator in the file, such as `version_text`.
+    pub name: String,
+    pub texts: Vec<String>,
 }
 
-fn texts(term: &Term) -> impl Iterator<Item = &String> {
-    term.nodes().into_iter().filter_map(|node| if let Head::Text(text) = &node.head { Some(text) } else { None })
-}
+/// The samples for the parsers of each type. The key `None` has the samples for all other text.
+pub type Samples = BTreeMap<Option<TypeId>, Arc<TextSamples>>;
 
+/// Whether the text has only printable ASCII characters, line breaks and tabs.
 pub fn is_plain(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii_graphic() || " \n\t".contains(c))
 }
 
-/// What the crate prints is often what it parses.
-pub fn printed(menu: &Menu, functions: &[Function], literals: &Literals, caller: &mut Caller) -> Vec<String> {
-    let mut generator = Generator::new(menu, literals, 0);
-    let printers = functions
-        .iter()
-        .filter(|f| f.output.sort == Sort::Text && f.inputs.iter().all(|it| it.value.sort != Sort::Text));
-    let mut print = |f: &Function| {
-        let term = menu.call(f.entry, f.pick(), generator.arguments(f.entry, None, 3)?);
-        let Answer::Returned(text) = caller.ask(&term.request(), Arming::Off) else { return None };
-        syn::parse_str::<syn::LitStr>(&text).ok().map(|text| text.value())
-    };
-    let texts: BTreeSet<String> = printers.flat_map(|f| [f; 20]).filter_map(&mut print).collect();
-    texts.into_iter().filter(|text| text.len() <= LONGEST_SAMPLE).collect()
+/// Texts that the crate's functions return for random arguments. What a crate prints is often what it can parse.
+pub fn printed_texts(
+    table: &CallTable,
+    functions: &[LawFunction],
+    literals: &Literals,
+    caller: &mut Caller,
+) -> BTreeSet<String> {
+    let mut generator = TermGenerator::new(table, literals, 0);
+    let mut texts = BTreeSet::new();
+    for printer in
+        functions.iter().filter(|function| function.output.class == TypeClass::Text && function.text_input().is_none())
+    {
+        for _ in 0..CALLS_PER_PRINTER {
+            let Some(arguments) = generator.arguments(printer.callable, None, 3) else { continue };
+            let request = table.call(printer.callable, printer.pick(), arguments).request();
+            if let Answer::Returned(debug_text) = caller.ask(&request, Arming::Off)
+                && let Ok(literal) = syn::parse_str::<syn::LitStr>(&debug_text)
+                && literal.value().len() <= LONGEST_SAMPLE
+            {
+                texts.insert(literal.value());
+            }
+        }
+    }
+    texts
 }
 
-/// The functions that take text, by the samples that they share.
-pub fn groups<'a>(functions: &'a [Function<'a>]) -> BTreeMap<Option<TypeId>, Vec<&'a Function<'a>>> {
+/// Finds samples for each group of functions that take text, in about `time` in all.
+pub fn find(
+    table: &CallTable,
+    functions: &[LawFunction],
+    literals: &Literals,
+    callers: &mut [Caller],
+    time: Duration,
+) -> Result<Samples> {
     let mut groups = BTreeMap::from([(None, Vec::new())]);
     for function in functions {
-        if let Some(input) = function.inputs.iter().find(|input| input.value.sort == Sort::Text) {
-            groups.entry(input.value.parsed_as).or_default().push(function);
+        if let Some(input) = function.text_input() {
+            groups.entry(input.ty.parsed_as).or_default().push(function);
         }
     }
-    groups
-}
-
-pub struct Explorer<'a> {
-    pub generator: Generator<'a>,
-    pub literals: &'a Literals,
-    pub caller: &'a mut Caller,
-}
-
-impl Explorer<'_> {
-    pub fn samples(&mut self, parsed_as: Option<TypeId>, functions: &[&Function], time: Duration) -> Vec<String> {
-        let finds = self.explore(functions, time);
-        let mut samples: Vec<String> = USUAL.iter().filter(|_| parsed_as.is_none()).map(|&it| it.to_owned()).collect();
-        for (is_accepted, most) in [(true, MOST_ACCEPTED), (false, MOST_REFUSED)] {
-            let mut seen = BTreeSet::new();
-            let goal = samples.len() + most;
-            while samples.len() < goal {
-                let fitting = finds.iter().rev().filter(|find| find.is_accepted == is_accepted);
-                let Some(best) = fitting.max_by_key(|find| find.sites.difference(&seen).count()) else { break };
-                if best.sites.is_subset(&seen) {
-                    break;
-                }
-                let new = &best.sites - &seen;
-                let is_written = texts(&best.term).all(|text| self.literals.texts.contains(text));
-                let term = shrink(self.generator.menu, best.term.clone(), if is_written { 0 } else { 80 }, |term| {
-                    let find = (term.head == best.term.head).then(|| self.run(term.clone())).flatten();
-                    find.is_some_and(|it| it.is_accepted == is_accepted && new.is_subset(&it.sites))
-                });
-                texts(&term).for_each(|text| samples.extend((!samples.contains(text)).then(|| text.clone())));
-                seen.extend(new);
+    let time_per_group = time.mul_f64(callers.len().min(groups.len()) as f64 / groups.len() as f64);
+    let samples = in_parallel(callers, groups, |caller, (parsed_as, functions)| {
+        caller.share_core();
+        let finds = explore(table, &functions, literals, caller, time_per_group);
+        let mut texts = if parsed_as.is_none() { ORDINARY_TEXTS.map(str::to_owned).into() } else { Vec::new() };
+        let (refused, accepted): (Vec<Find>, Vec<Find>) = finds.into_iter().partition(|find| find.is_refused);
+        add_covering_texts(table, literals, caller, &accepted, MOST_ACCEPTED_SAMPLES, &mut texts);
+        add_covering_texts(table, literals, caller, &refused, MOST_REFUSED_SAMPLES, &mut texts);
+        if texts.is_empty() {
+            texts = ORDINARY_TEXTS.map(str::to_owned).into();
+        }
+        let name = match functions.first().filter(|_| parsed_as.is_some()) {
+            Some(parser) => {
+                format!("{}_text", parser.operation.owner.as_deref().map_or(parser.name.clone(), snake_case))
             }
-        }
-        if samples.is_empty() { USUAL.map(str::to_owned).into() } else { samples }
-    }
-
-    fn explore(&mut self, functions: &[&Function], time: Duration) -> Vec<Find> {
-        let (menu, started) = (self.generator.menu, Instant::now());
-        let (mut finds, mut seen, mut last_news): (Vec<Find>, BTreeSet<_>, _) = Default::default();
-        let written = functions.iter().filter(|f| f.inputs.len() == 1).flat_map(|f| {
-            let call = |text: &String| {
-                menu.call(f.entry, Pick::Whole, vec![Term::leaf(f.inputs[0].value.ty, Head::Text(text.clone()))])
-            };
-            self.literals.texts.iter().map(call)
-        });
-        let mut written = written.take(MOST_CALLS / 2);
-        for call in (0..MOST_CALLS).take_while(|_| !functions.is_empty() && started.elapsed() < time) {
-            let generator = &mut self.generator;
-            let term = written.next().inspect(|_| last_news = call).or_else(|| {
-                match generator.rng.choice(&finds).filter(|_| generator.chance(80)) {
-                    Some(known) => {
-                        let mut term = known.term.clone();
-                        (0..generator.rng.usize(1..3)).for_each(|_| generator.vary_within(&mut term, 1));
-                        Some(term)
-                    }
-                    None => {
-                        let entry = generator.rng.choice(functions)?.entry;
-                        Some(menu.call(entry, Pick::Whole, generator.arguments(entry, None, 2)?))
-                    }
-                }
-            });
-            if let Some(find) = term.and_then(|term| self.run(term))
-                && find.sites.iter().filter(|&&site| seen.insert((site, find.is_accepted))).count() > 0
-            {
-                finds.push(find);
-                last_news = call;
-            } else if call > last_news + STALE_CALLS {
-                break;
-            }
-        }
-        finds
-    }
-
-    fn run(&mut self, term: Term) -> Option<Find> {
-        texts(&term).all(|text| text.len() <= LONGEST_SAMPLE && is_plain(text)).then_some(())?;
-        let (entry, _) = term.call()?;
-        let pick = self.generator.menu[entry].kind(Pick::First).map_or(Pick::Whole, |_| Pick::First);
-        let picked = self.generator.menu.call(entry, pick, term.parts.clone());
-        let is_accepted = match self.caller.ask(&picked.request(), Arming::Trace) {
-            Answer::Returned(_) => true,
-            Answer::Unfit => false,
-            _ => return None,
+            None => "text".to_owned(),
         };
-        Some(Find { term, sites: self.caller.reached().into_iter().collect(), is_accepted })
+        Ok((parsed_as, Arc::new(TextSamples { name, texts })))
+    })?;
+    Ok(samples.into_iter().collect())
+}
+
+/// A call that reached a new site.
+struct Find {
+    call: Arc<Term>,
+    sites: Vec<usize>,
+    /// The function returned `Err` or `None`.
+    is_refused: bool,
+}
+
+/// The goal of the search for samples: calls that reach new sites with short, plain texts.
+struct SampleGoal<'g, Seeds> {
+    functions: &'g [&'g LawFunction<'g>],
+    /// The calls to make before any random call.
+    seeds: Seeds,
+    calls_left: usize,
+    deadline: Instant,
+    finds: Vec<Find>,
+}
+
+fn explore(
+    table: &CallTable,
+    functions: &[&LawFunction],
+    literals: &Literals,
+    caller: &mut Caller,
+    time: Duration,
+) -> Vec<Find> {
+    let seeds = functions.iter().filter(|function| function.inputs.len() == 1).flat_map(|function| {
+        let argument = |text: &String| Term::leaf(function.inputs[0].ty.id, Head::Text(text.clone()));
+        literals.texts.iter().map(move |text| unwrapping_call(table, function, vec![argument(text)]))
+    });
+    let deadline = Instant::now() + time;
+    let mut goal = SampleGoal {
+        functions,
+        seeds: seeds.take(MOST_CALLS / 2),
+        calls_left: MOST_CALLS,
+        deadline,
+        finds: Vec::new(),
+    };
+    Explorer::new(TermGenerator::new(table, literals, 1), caller, &mut Corpus::new(0)).explore(&mut goal);
+    goal.finds
+}
+
+/// A call that picks the value inside any `Ok` or `Some`, so that a refusal shows as [`Answer::MissingPart`].
+fn unwrapping_call(table: &CallTable, function: &LawFunction, arguments: Vec<Term>) -> Term {
+    let pick = if table[function.callable].picked(Pick::Inner).is_some() { Pick::Inner } else { Pick::Whole };
+    table.call(function.callable, pick, arguments)
+}
+
+/// Whether the function refused its input. `None` if it did anything else than accept or refuse, such as panic.
+fn is_refusal(answer: &Answer) -> Option<bool> {
+    match answer {
+        Answer::Returned(_) => Some(false),
+        Answer::MissingPart => Some(true),
+        _ => None,
+    }
+}
+
+fn texts_in(arguments: &[Term]) -> impl Iterator<Item = &String> {
+    nodes_of(arguments).into_iter().filter_map(|node| if let Head::Text(text) = &node.head { Some(text) } else { None })
+}
+
+fn may_be_samples(arguments: &[Term]) -> bool {
+    texts_in(arguments).all(|text| text.len() <= LONGEST_SAMPLE && is_plain(text))
+}
+
+impl<'a, Seeds: Iterator<Item = Term>> Goal<'a> for SampleGoal<'_, Seeds> {
+    type Input = Term;
+
+    fn next_input(&mut self, explorer: &mut Explorer<'a, '_, Term>) -> NextInput<Term> {
+        let has_stalled = explorer.attempts_since_progress > STALLED_CALLS;
+        if self.calls_left == 0 || has_stalled || Instant::now() >= self.deadline {
+            return NextInput::Stop;
+        }
+        self.calls_left -= 1;
+        let call = if let Some(seed) = self.seeds.next() {
+            // Seeds that reach nothing new say nothing about the chances of the random calls.
+            explorer.attempts_since_progress = 0;
+            Some(seed)
+        } else if explorer.generator.chance(80)
+            && let Some(known) = explorer.known_input()
+        {
+            Some(explorer.varied(known, 1..3))
+        } else {
+            let generator = &mut explorer.generator;
+            let Some(function) = generator.rng.choice(self.functions) else { return NextInput::Stop };
+            generator
+                .arguments(function.callable, None, 2)
+                .map(|arguments| unwrapping_call(generator.table, function, arguments))
+        };
+        call.filter(|call| may_be_samples(&call.parts)).into()
+    }
+
+    fn observe(&mut self, _: &mut Explorer<'a, '_, Term>, run: &InputRun<Term>) -> Option<Observation> {
+        Some(Observation { is_refused: is_refusal(&run.call.answer)?, behaviour: None })
+    }
+
+    fn follow_up(&mut self, _: &mut Explorer<'a, '_, Term>, run: &InputRun<Term>, novelty: Novelty) {
+        if novelty.is_new() {
+            let is_refused = run.call.answer == Answer::MissingPart;
+            self.finds.push(Find { call: Arc::clone(&run.input), sites: run.call.sites.clone(), is_refused });
+        }
+    }
+}
+
+/// Adds about `most` texts to `samples`, from the finds that together reach the most sites.
+fn add_covering_texts(
+    table: &CallTable,
+    literals: &Literals,
+    caller: &mut Caller,
+    finds: &[Find],
+    most: usize,
+    samples: &mut Vec<String>,
+) {
+    let enough = samples.len() + most;
+    let mut cover = GreedyCover::new(finds.iter().map(|find| find.sites.iter().copied()));
+    while samples.len() < enough
+        && let Some(chosen) = cover.take_largest()
+    {
+        let find = &finds[chosen.index];
+        let mut arguments = find.call.parts.clone();
+        // A literal of the source already reads well, and is kept as it is.
+        if !texts_in(&arguments).all(|text| literals.texts.contains(text)) {
+            arguments = shrink_arguments(table, arguments, SHRINK_ATTEMPTS, |arguments| {
+                if !may_be_samples(arguments) {
+                    return false;
+                }
+                let call = Term { ty: find.call.ty, head: find.call.head.clone(), parts: arguments.to_vec() };
+                let traced = caller.trace(&call.request());
+                is_refusal(&traced.answer) == Some(find.is_refused)
+                    && chosen.added.iter().all(|site| traced.sites.contains(site))
+            });
+        }
+        for text in texts_in(&arguments) {
+            if !samples.contains(text) {
+                samples.push(text.clone());
+            }
+        }
     }
 }

@@ -1,4 +1,6 @@
-//! Proofs that a mutant changes nothing. Each may miss, but none may be wrong.
+//! Proofs that a mutant changes nothing.
+//!
+//! A proof takes a mutant out of the score. So a proof may miss an equivalent mutant, but must never be wrong.
 
 mod all_inputs;
 mod optimised;

@@ -1,33 +1,35 @@
-//! A number that stays within bounds.
+//! Laws that say that a function's result stays within bounds.
 
-use super::Offer;
-use crate::search::suggest::functions::Sort;
+use super::Material;
+use crate::search::calling::Shape;
+use crate::search::suggest::functions::TypeClass;
 use crate::search::suggest::law::{Law, Rank};
 
-pub fn laws(offer: &Offer) -> Vec<Law> {
+pub fn laws(material: &Material) -> Vec<Law> {
     let mut laws = Vec::new();
-    for f in offer.pure().filter(|f| f.output.is_number()) {
+    for f in material.pure().filter(|f| f.output.is_number()) {
         let law = |name: &str, claim: &str, test: &str| {
-            Law::of(Rank::Guess, f, name, claim)
-                .checks(format!("{}\nassert!({test}, \"{{}}\", result);", f.bind("result", &[])))
+            Law::about(Rank::Guess, f, name, claim)
+                .with_body(format!("{}\nassert!({test}, \"{{}}\", result);", f.bind("result", &[])))
         };
-        if f.output.sort == Sort::Float {
+        if f.output.class == TypeClass::Float {
             laws.push(law("is_a_share", "lies between 0 and 1", "(0.0..=1.0).contains(&result)"));
         }
-        if !f.output.name.starts_with('u') {
+        let is_unsigned = matches!(material.table.types[f.output.id].shape, Shape::Integer { min: 0, .. });
+        if !is_unsigned {
             laws.push(
-                law("is_never_negative", "is never negative", &format!("result >= {}", f.output.number(0)))
-                    .unless(f, "is_a_share"),
+                law("is_never_negative", "is never negative", &format!("result >= {}", f.output.literal(0)))
+                    .implied_by(f, "is_a_share"),
             );
         }
-        for name in f.inputs.iter().filter(|input| input.value == f.output).map(|input| &input.name) {
+        for name in f.inputs.iter().filter(|input| input.ty == f.output).map(|input| &input.name) {
             for (word, sign) in [("most", "<="), ("least", ">=")] {
                 let law = law(
                     &format!("is_at_{word}_{name}"),
                     &format!("is at {word} `{name}`"),
                     &format!("result {sign} {name}"),
                 );
-                laws.push(law.unless(f, "changes_nothing"));
+                laws.push(law.implied_by(f, "changes_nothing"));
             }
         }
     }

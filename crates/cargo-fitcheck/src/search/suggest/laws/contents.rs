@@ -1,86 +1,94 @@
-//! What a function keeps of a list or a text, and the order in which it leaves it.
+//! Laws about a function that returns a list or a text: how the result is ordered, and what it keeps of the input.
 
-use super::Offer;
-use crate::search::suggest::functions::{Function, Sort};
+use super::Material;
+use crate::search::suggest::functions::{LawFunction, TypeClass};
 use crate::search::suggest::law::{Law, Rank};
 
-pub fn laws(offer: &Offer) -> Vec<Law> {
-    let sequences = offer.pure().filter(|f| f.output.is_sequence());
-    sequences.flat_map(|f| [order(f), kept(f)].concat()).collect()
+pub fn laws(material: &Material) -> Vec<Law> {
+    let sequences = material.pure().filter(|f| f.output.is_sequence());
+    sequences.flat_map(|f| [about_order(f), about_length(f), about_elements(f)].concat()).collect()
 }
 
-fn order(f: &Function) -> Vec<Law> {
+fn about_order(f: &LawFunction) -> Vec<Law> {
+    if f.output.class != TypeClass::List {
+        return Vec::new();
+    }
     let law = |rank, name, claim, test: &str| {
         let body = format!("{}\nassert!(result.{test}, \"{{:?}}\", result);", f.bind("result", &[]));
         Law {
             partner: Some(format!("{}_keeps_the_same_elements", f.name)),
-            ..Law::of(rank, f, name, claim).checks(body)
+            ..Law::about(rank, f, name, claim).with_body(body)
         }
     };
-    let laws = [
+    vec![
         law(Rank::Defining, "is_ordered", "gives an ordered list", "is_sorted()"),
-        law(Rank::Telling, "is_descending", "gives a descending list", "is_sorted_by(|a, b| a >= b)"),
+        law(Rank::Likely, "is_descending", "gives a descending list", "is_sorted_by(|a, b| a >= b)"),
         law(
             Rank::Guess,
             "has_no_repeats",
             "never repeats an element at once",
             "windows(2).all(|pair| pair[0] != pair[1])",
         ),
-    ];
-    laws.into_iter().filter(|_| f.output.sort == Sort::List).collect()
+    ]
 }
 
-fn kept(f: &Function) -> Vec<Law> {
-    let (input, value, result) = (f.first(), &f.inputs[0].value, f.bind("result", &[]));
-    let preserves = |measure: &str| match f.is_repeatable() {
-        true => {
-            format!("laws::preserves({input}, {}, |{input}| {});", f.closure(&[input]), measure.replace('#', input))
-        }
-        false => format!("{result}\nassert_eq!({}, {});", measure.replace('#', "result"), measure.replace('#', input)),
+/// Statements that check that `measure` is the same for the input and the output. In `measure`, `#` stands for either.
+fn preserves(f: &LawFunction, measure: &str) -> String {
+    let input = f.first_input_name();
+    let of_input = measure.replace('#', input);
+    if f.returns_its_input_type() {
+        format!("laws::preserves({input}, {}, |{input}| {of_input});", f.closure(&[input]))
+    } else {
+        format!("{}\nassert_eq!({}, {of_input});", f.bind("result", &[]), measure.replace('#', "result"))
+    }
+}
+
+fn about_length(f: &LawFunction) -> Vec<Law> {
+    let input_type = &f.inputs[0].ty;
+    if !input_type.is_sequence() {
+        return Vec::new();
+    }
+    let result = f.bind("result", &[]);
+    let before = input_type.length_of(f.first_input_name());
+    let after = f.output.length_of("result");
+    let same_length = if f.output == *input_type {
+        preserves(f, &input_type.length_of("#"))
+    } else {
+        format!("{result}\nassert_eq!({after}, {before});")
     };
-    let mut laws = Vec::new();
-    if value.is_sequence() {
-        let (before, after) = (value.length_of(input), f.output.length_of("result"));
-        let compared = |sign| format!("{result}\nassert!({after} {sign} {before});");
-        let same = if f.output == *value {
-            preserves(&value.length_of("it").replacen("it", "#", 1))
-        } else {
-            format!("{result}\nassert_eq!({after}, {before});")
-        };
-        laws.push(
-            Law::of(Rank::Guess, f, "keeps_the_length", "keeps the length")
-                .checks(same)
-                .unless(f, "keeps_the_same_elements"),
-        );
-        for (name, claim, sign) in [
-            ("never_grows", "gives nothing longer than its input", "<="),
-            ("never_shrinks", "gives nothing shorter than its input", ">="),
-        ] {
-            laws.push(Law::of(Rank::Guess, f, name, claim).checks(compared(sign)).unless(f, "keeps_the_length"));
-        }
+    let bound = |name, claim, sign| {
+        let law =
+            Law::about(Rank::Guess, f, name, claim).with_body(format!("{result}\nassert!({after} {sign} {before});"));
+        law.implied_by(f, "keeps_the_length")
+    };
+    vec![
+        Law::about(Rank::Guess, f, "keeps_the_length", "keeps the length")
+            .with_body(same_length)
+            .implied_by(f, "keeps_the_same_elements"),
+        bound("never_grows", "gives nothing longer than its input", "<="),
+        bound("never_shrinks", "gives nothing shorter than its input", ">="),
+    ]
+}
+
+fn about_elements(f: &LawFunction) -> Vec<Law> {
+    if f.output != f.inputs[0].ty {
+        return Vec::new();
     }
-    if f.output == *value && value.sort == Sort::List {
-        let law = Law::of(Rank::Defining, f, "keeps_the_same_elements", "keeps the same elements");
-        let law = law.checks(preserves("{ let mut all = #.to_vec(); all.sort(); all }"));
-        laws.push(Law { partner: Some(format!("{}_is_ordered", f.name)), ..law });
-        let body = format!("{result}\nassert!(result.iter().all(|item| {input}.contains(item)));");
-        laws.push(
-            Law::of(Rank::Guess, f, "adds_nothing", "adds no element")
-                .checks(body)
-                .unless(f, "keeps_the_same_elements"),
-        );
-        let body = format!("{result}\nassert!({input}.iter().all(|item| result.contains(item)));");
-        laws.push(
-            Law::of(Rank::Guess, f, "loses_nothing", "loses no element")
-                .checks(body)
-                .unless(f, "keeps_the_same_elements"),
-        );
-    } else if f.output == *value {
+    if f.output.class == TypeClass::Text {
         let letters = "#.to_lowercase().matches(char::is_alphanumeric).collect::<String>()";
-        laws.push(
-            Law::of(Rank::Guess, f, "keeps_the_letters", "keeps the letters and digits, but for their case")
-                .checks(preserves(letters)),
-        );
+        let law = Law::about(Rank::Guess, f, "keeps_the_letters", "keeps the letters and digits, but for their case");
+        return vec![law.with_body(preserves(f, letters))];
     }
-    laws
+    let input = f.first_input_name();
+    let same_elements = Law::about(Rank::Defining, f, "keeps_the_same_elements", "keeps the same elements")
+        .with_body(preserves(f, "{ let mut all = #.to_vec(); all.sort(); all }"));
+    let subset = |name, claim, part: &str, whole: &str| {
+        let body = format!("{}\nassert!({part}.iter().all(|item| {whole}.contains(item)));", f.bind("result", &[]));
+        Law::about(Rank::Guess, f, name, claim).with_body(body).implied_by(f, "keeps_the_same_elements")
+    };
+    vec![
+        Law { partner: Some(format!("{}_is_ordered", f.name)), ..same_elements },
+        subset("adds_nothing", "adds no element", "result", input),
+        subset("loses_nothing", "loses no element", input, "result"),
+    ]
 }

@@ -1,11 +1,11 @@
-//! What the standard traits promise.
+//! Laws that the standard traits promise, such as the transitivity of `Ord` or the truth of `size_hint`.
 
-use super::Offer;
+use super::Material;
 use crate::search::calling::snake_case;
-use crate::search::suggest::functions::Failure;
+use crate::search::suggest::functions::{COLLECT, Fallibility};
 use crate::search::suggest::law::{Law, Rank};
 
-/// The trait, a name, a claim, the number of values, and the check.
+/// Each row has a trait, the law's name, its claim, the number of values that it takes, and its body.
 const CONTRACTS: [(&str, &str, &str, usize, &str); 7] = [
     ("Ord", "has_a_total_order", "keeps the contract of `Ord`", 3, "laws::ord(laws::Related([a, b, c]));"),
     ("PartialEq", "has_an_equivalence", "keeps the contract of `Eq`", 3, "laws::eq(laws::Related([a, b, c]));"),
@@ -32,30 +32,38 @@ assert_eq!(format!(\"{:1$}\", a, width), format!(\"{:1$}\", text, width));
 assert_eq!(format!(\"{:>1$}\", a, width), format!(\"{:>1$}\", text, width));
 assert_eq!(format!(\"{:*^1$}\", a, width), format!(\"{:*^1$}\", text, width));";
 
-pub fn laws(offer: &Offer) -> Vec<Law> {
+pub fn laws(material: &Material) -> Vec<Law> {
     let mut laws = Vec::new();
-    for (value, traits) in &offer.types {
-        let title = value.name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
-        for (of_trait, name, claim, count, body) in CONTRACTS.into_iter().filter(|(it, ..)| traits.contains(it)) {
+    for (ty, traits) in &material.types {
+        let title = ty.name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
+        for (of_trait, name, claim, count, body) in
+            CONTRACTS.into_iter().filter(|(of_trait, ..)| traits.contains(of_trait))
+        {
+            // The library has laws for what a trait's documentation requires. The other rows are only common habits.
             let rank = if body.starts_with("laws::") { Rank::Defining } else { Rank::Guess };
             let mut law = Law::new(rank, format!("{}_{name}", snake_case(title)), format!("`{title}` {claim}"));
-            law.implied_by
-                .extend((of_trait == "PartialEq").then(|| format!("{}_has_a_total_order", snake_case(title))));
+            if of_trait == "PartialEq" {
+                law.implied_by.push(format!("{}_has_a_total_order", snake_case(title)));
+            }
             law.subjects.push(title.to_owned());
             laws.push(
-                law.over(["a", "b", "c"][..count].iter().map(|name| value.named(name)).collect())
-                    .checks(body.to_owned()),
+                law.with_arguments(["a", "b", "c"][..count].iter().map(|name| ty.named(name)).collect())
+                    .with_body(body.to_owned()),
             );
         }
     }
-    for f in offer.pure() {
-        if let Some(iterator) = f.on(&[]).strip_suffix(".collect::<Vec<_>>()") {
-            let law = Law::of(Rank::Defining, f, "hints_its_size", "gives an iterator with a true `size_hint`");
-            laws.push(law.checks(format!("laws::size_hint({iterator});")));
-        } else if f.failure == Failure::Result {
-            let body =
-                format!("let Err(error) = {} else {{ return }};\nassert!(!error.to_string().is_empty());", f.on(&[]));
-            laws.push(Law::of(Rank::Guess, f, "explains_its_errors", "gives no error without a message").checks(body));
+    for f in material.pure() {
+        if let Some(iterator) = f.output_of(&[]).strip_suffix(COLLECT) {
+            let law = Law::about(Rank::Defining, f, "hints_its_size", "gives an iterator with a true `size_hint`");
+            laws.push(law.with_body(format!("laws::size_hint({iterator});")));
+        } else if f.fallibility == Fallibility::Result {
+            let body = format!(
+                "let Err(error) = {} else {{ return }};\nassert!(!error.to_string().is_empty());",
+                f.output_of(&[])
+            );
+            laws.push(
+                Law::about(Rank::Guess, f, "explains_its_errors", "gives no error without a message").with_body(body),
+            );
         }
     }
     laws

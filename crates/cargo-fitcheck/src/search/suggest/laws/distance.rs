@@ -1,48 +1,53 @@
-//! Functions that measure how alike two values are.
+//! Laws about a function that measures how alike two values are, such as an edit distance.
 
-use super::Offer;
-use crate::search::suggest::functions::{Failure, Function, Sort};
+use super::Material;
+use crate::search::calling::{CallTable, StdType};
+use crate::search::suggest::functions::{LawFunction, TypeClass};
 use crate::search::suggest::law::{Law, Rank};
 
-pub fn laws(offer: &Offer) -> Vec<Law> {
-    let measures = offer.pure().filter(|f| f.subject(2).is_some() && !f.changes_first);
-    measures.flat_map(|f| [of_equals(f), of_distances(f)].concat()).collect()
+pub fn laws(material: &Material) -> Vec<Law> {
+    let measures = material.pure().filter(|f| f.common_input_type(2).is_some() && !f.changes_first);
+    measures.flat_map(|f| [for_equal_values(material.table, f), for_distances(material.table, f)].concat()).collect()
 }
 
-fn of_equals(f: &Function) -> Vec<Law> {
-    let values = match f.output.sort {
-        Sort::Integer | Sort::Float => vec![("zero", f.output.number(0)), ("one", f.output.number(1))],
-        Sort::Bool => vec![("true", "true".to_owned()), ("false", "false".to_owned())],
-        _ if f.output.name.ends_with("Ordering") => vec![("equal", format!("{}::Equal", f.output.name))],
+/// Laws about the result for two equal values.
+fn for_equal_values(table: &CallTable, f: &LawFunction) -> Vec<Law> {
+    let values = match f.output.class {
+        TypeClass::Integer | TypeClass::Float => vec![("zero", f.output.literal(0)), ("one", f.output.literal(1))],
+        TypeClass::Bool => vec![("true", "true".to_owned()), ("false", "false".to_owned())],
+        _ if table.types[f.output.id].is(StdType::Ordering) => vec![("equal", format!("{}::Equal", f.output.name))],
         _ => Vec::new(),
     };
     let laws = |(name, value): (&str, String)| {
         let only = format!("is_{name}_only_for_equals");
-        let exact = Law::of(Rank::Guess, f, &only, &format!("is `{value}` for equal values, and only for those"));
-        let exact = exact.checks(format!("{}\nassert_eq!(result == {value}, a == b);", f.bind("result", &["a", "b"])));
+        let exact = Law::about(Rank::Guess, f, &only, &format!("is `{value}` for equal values, and only for those"));
+        let exact =
+            exact.with_body(format!("{}\nassert_eq!(result == {value}, a == b);", f.bind("result", &["a", "b"])));
         let twins =
-            Law::of(Rank::Guess, f, &format!("is_{name}_for_equals"), &format!("is `{value}` for equal values"));
-        let expected = if f.is_total() { value } else { format!("Some({value})") };
-        let ok = if f.failure == Failure::Result { ".ok()" } else { "" };
-        let twins = twins.checks(format!("assert_eq!({}{ok}, {expected});", f.on(&["a", "a"])));
-        [exact.over(f.arguments(2, &["a", "b"])), twins.over(f.arguments(2, &["a"]))]
+            Law::about(Rank::Guess, f, &format!("is_{name}_for_equals"), &format!("is `{value}` for equal values"));
+        let expected = if f.is_infallible() { value } else { format!("Some({value})") };
+        let ok = f.ok_suffix();
+        let twins = twins.with_body(format!("assert_eq!({}{ok}, {expected});", f.output_of(&["a", "a"])));
+        [exact.with_arguments(f.inputs_replacing(2, &["a", "b"])), twins.with_arguments(f.inputs_replacing(2, &["a"]))]
     };
     values.into_iter().flat_map(laws).collect()
 }
 
-fn of_distances(f: &Function) -> Vec<Law> {
-    let (value, result) = (&f.inputs[0].value, f.bind("result", &["a", "b"]));
+/// Laws that a distance between lists or texts often obeys.
+fn for_distances(table: &CallTable, f: &LawFunction) -> Vec<Law> {
+    let ty = &f.inputs[0].ty;
+    let result = f.bind("result", &["a", "b"]);
     let law = |name, claim, names: &[&str], body| {
-        Law::of(Rank::Guess, f, name, claim).over(f.arguments(2, names)).checks(body)
+        Law::about(Rank::Guess, f, name, claim).with_arguments(f.inputs_replacing(2, names)).with_body(body)
     };
     let mut laws = Vec::new();
-    if f.output.sort == Sort::Integer && !f.is_repeatable() {
+    if f.output.class == TypeClass::Integer && !f.returns_its_input_type() {
         let legs = format!("{}\n{}", f.bind("first", &["a", "c"]), f.bind("second", &["c", "b"]));
         let body = format!("{result}\n{legs}\nassert!(result <= first + second);");
         laws.push(law("takes_the_shortest_way", "obeys the triangle inequality", &["a", "b", "c"], body));
     }
-    if f.output.name == "usize" && value.is_sequence() {
-        let [a, b] = ["a", "b"].map(|name| value.length_of(name));
+    if table.types[f.output.id].is(StdType::Usize) && ty.is_sequence() {
+        let [a, b] = ["a", "b"].map(|name| ty.length_of(name));
         let body =
             format!("{result}\nlet (a, b) = ({a}, {b});\nassert!((a.abs_diff(b)..=a.max(b)).contains(&result));");
         laws.push(law(
@@ -52,9 +57,9 @@ fn of_distances(f: &Function) -> Vec<Law> {
             body,
         ));
     }
-    if f.output.is_number() && value.is_sequence() {
-        let (joined, reversed) = match value.sort {
-            Sort::Text => ("format!(\"{}{}\", c, #)", "#.chars().rev().collect::<String>()"),
+    if f.output.is_number() && ty.is_sequence() {
+        let (joined, reversed) = match ty.class {
+            TypeClass::Text => ("format!(\"{}{}\", c, #)", "#.chars().rev().collect::<String>()"),
             _ => ("[c.clone(), #].concat()", "#.into_iter().rev().collect::<Vec<_>>()"),
         };
         let again = |change: &str| {

@@ -1,6 +1,8 @@
-//! The kinds of law. Each is one file that proposes laws by types alone, and one line in the list below.
+//! The kinds of law. Each kind is one file that proposes laws from types alone, and one line in [`KINDS`].
 //!
-//! A proposal may be false, or may not compile: it is then dropped.
+//! A proposed law may be false, or may not even compile. It is then dropped, so a kind may propose generously.
+//!
+//! In these files, `f` and `g` are the functions that a law is about. In a code template, `#` stands for a value.
 
 mod agreement;
 mod algebra;
@@ -15,17 +17,23 @@ mod never_panics;
 mod repetition;
 mod round_trip;
 
-use super::functions::{Function, Value};
-use super::law::Law;
+use std::collections::BTreeSet;
 
-/// What laws can be about. Every function's inputs can be generated.
-pub struct Offer<'a> {
-    pub functions: Vec<Function<'a>>,
-    /// The crate's own types that can be generated, each with its traits.
-    pub types: Vec<(Value, Vec<&'a str>)>,
+use super::domain::Domain;
+use super::functions::{LawFunction, OwnedType, traits};
+use super::law::Law;
+use crate::search::calling::{CallTable, RustWriter};
+
+/// The functions and types that laws can be about.
+pub struct Material<'a> {
+    pub table: &'a CallTable<'a>,
+    /// The functions whose inputs can all be generated.
+    pub functions: Vec<LawFunction<'a>>,
+    /// The crate's own types that can be generated, each with the names of its traits.
+    pub types: Vec<(OwnedType, BTreeSet<&'a str>)>,
 }
 
-pub const KINDS: [fn(&Offer) -> Vec<Law>; 12] = [
+pub const KINDS: [fn(&Material) -> Vec<Law>; 12] = [
     round_trip::laws,
     contents::laws,
     contracts::laws,
@@ -40,25 +48,37 @@ pub const KINDS: [fn(&Offer) -> Vec<Law>; 12] = [
     never_panics::laws,
 ];
 
-impl<'a> Offer<'a> {
-    /// Those that take something, and whose output says all that they did.
-    fn pure(&self) -> impl Iterator<Item = &Function<'a>> + Clone {
+impl<'a> Material<'a> {
+    pub fn new(domain: &Domain<'a>, functions: &[LawFunction<'a>], crate_name: &str) -> Self {
+        let table = domain.table;
+        let mut writer = RustWriter::outside(table, crate_name);
+        let has_inputs = |function: &&LawFunction| function.inputs.iter().all(|input| domain.can_generate(&input.ty));
+        let with_traits = |ty| Some((OwnedType::of(table, &mut writer, ty)?, traits(table, ty)));
+        Self {
+            table,
+            functions: functions.iter().filter(has_inputs).cloned().collect(),
+            types: domain.own_types().filter_map(with_traits).collect(),
+        }
+    }
+
+    /// The functions that have an input, and whose output shows their whole effect.
+    fn pure(&self) -> impl Iterator<Item = &LawFunction<'a>> + Clone {
         self.functions.iter().filter(|function| function.is_pure() && !function.inputs.is_empty())
     }
 
-    /// Of two different functions, in both orders.
-    fn pairs(&self) -> impl Iterator<Item = (&Function<'a>, &Function<'a>)> {
-        self.pure().flat_map(|f| self.pure().filter(|g| g.entry != f.entry).map(move |g| (f, g)))
+    /// Each pair of two different [pure](Self::pure) functions, in both orders.
+    fn pairs(&self) -> impl Iterator<Item = (&LawFunction<'a>, &LawFunction<'a>)> {
+        self.pure().flat_map(|f| self.pure().filter(|g| g.callable != f.callable).map(move |g| (f, g)))
     }
 }
 
-impl Function<'_> {
-    /// Its output can be its first input again.
-    fn is_repeatable(&self) -> bool {
-        self.is_total() && self.output == self.inputs[0].value
+impl LawFunction<'_> {
+    /// Whether the function cannot fail, and its output can be passed to it again as its first input.
+    fn returns_its_input_type(&self) -> bool {
+        self.is_infallible() && self.output == self.inputs[0].ty
     }
 
-    fn first(&self) -> &str {
+    fn first_input_name(&self) -> &str {
         &self.inputs[0].name
     }
 }

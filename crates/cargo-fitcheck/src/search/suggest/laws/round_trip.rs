@@ -1,66 +1,86 @@
-//! One function undoes another.
+//! Laws that say that one function, `g`, undoes another, `f`.
 
-use super::Offer;
-use crate::search::suggest::functions::{Argument, Failure, Function, Sort};
+use super::Material;
+use crate::search::calling::{CallTable, StdType};
+use crate::search::suggest::functions::{Argument, Fallibility, LawFunction, TypeClass};
 use crate::search::suggest::law::{Law, Rank};
 
-pub fn laws(offer: &Offer) -> Vec<Law> {
-    let is_shared = |f: &Function, g: &Function| {
+pub fn laws(material: &Material) -> Vec<Law> {
+    // Any further inputs of `g`, such as a key, must also be inputs of `f`.
+    let shares_inputs = |f: &LawFunction, g: &LawFunction| {
         let is_known =
-            |input: &Argument| f.inputs[1..].iter().any(|it| it.name == input.name && it.value == input.value);
+            |input: &Argument| f.inputs[1..].iter().any(|other| other.name == input.name && other.ty == input.ty);
         g.inputs[1..].iter().all(is_known)
     };
-    let pairs = offer
+    let pairs = material
         .pairs()
-        .filter(|(f, g)| g.inputs[0].value == f.output && g.output == f.inputs[0].value && is_shared(f, g));
-    pairs.map(|(f, g)| law(f, g)).collect()
+        .filter(|(f, g)| g.inputs[0].ty == f.output && g.output == f.inputs[0].ty && shares_inputs(f, g));
+    pairs.map(|(f, g)| law(material.table, f, g)).collect()
 }
 
-fn short<'a>(f: &'a Function) -> &'a str {
-    if f.first().len() > 8 { "value" } else { f.first() }
+/// A name for the parameter of a closure that calls the function. A long name would make the line hard to read.
+fn short_name<'a>(f: &'a LawFunction) -> &'a str {
+    if f.first_input_name().len() > 8 { "value" } else { f.first_input_name() }
 }
 
-fn law(f: &Function, g: &Function) -> Law {
-    let (value, there) = (f.first(), f.closure(&[short(f)]));
-    let back = g.closure(&[short(g)]);
-    let body = match (f.failure, g.failure) {
+fn law(table: &CallTable, f: &LawFunction, g: &LawFunction) -> Law {
+    let name = format!("{}_and_{}_round_trip", f.name, g.verb());
+    let law = Law::new(rank(f, g), name, format!("{} undoes {}", g.title(), f.title()));
+    law.calling(f)
+        .calling(g)
+        .with_arguments(f.inputs.clone())
+        .with_body(body(table, f, g))
+        .implied_by(f, "changes_nothing")
+}
+
+fn body(table: &CallTable, f: &LawFunction, g: &LawFunction) -> String {
+    let value = f.first_input_name();
+    let there = f.closure(&[short_name(f)]);
+    let back = g.closure(&[short_name(g)]);
+    match (f.fallibility, g.fallibility) {
         _ if f.operation.name == "fmt" && g.operation.name == "from_str" => format!("laws::display_from_str({value});"),
-        (Failure::Never, Failure::Never)
-            if f.inputs[0].value.sort == Sort::Float && !f.changes_first && !g.changes_first =>
+        (Fallibility::Infallible, Fallibility::Infallible)
+            if f.inputs[0].ty.class == TypeClass::Float && !f.changes_first && !g.changes_first =>
         {
-            let error = if g.output.name == "f32" { "1e-3" } else { "1e-9" };
+            let error = if table.types[g.output.id].is(StdType::F32) { "1e-3" } else { "1e-9" };
             format!(
                 "let back = {};\nassert!((back - {value}).abs() <= {error} * {value}.abs().max(1.0), \"{{}}\", back);",
-                g.on(&[&f.on(&[])])
+                g.output_of(&[&f.output_of(&[])])
             )
         }
-        (Failure::Never, Failure::Never) => format!("laws::round_trip({value}, {there}, {back});"),
-        (Failure::Never, Failure::Result) => format!("laws::try_round_trip({value}, {there}, {back});"),
-        (Failure::Never, Failure::Option) => format!("laws::try_round_trip({value}, {there}, {back}.ok_or(\"none\"));"),
-        (Failure::Result, Failure::Never) => format!("laws::round_trip_back({value}, {there}, {back});"),
-        (Failure::Option, Failure::Never) => format!("laws::round_trip_back({value}, {there}.ok_or(()), {back});"),
-        (_, failure) => {
-            let ok = if failure == Failure::Result { ".ok()" } else { "" };
+        (Fallibility::Infallible, Fallibility::Infallible) => format!("laws::round_trip({value}, {there}, {back});"),
+        (Fallibility::Infallible, Fallibility::Result) => format!("laws::try_round_trip({value}, {there}, {back});"),
+        (Fallibility::Infallible, Fallibility::Option) => {
+            format!("laws::try_round_trip({value}, {there}, {back}.ok_or(\"none\"));")
+        }
+        (Fallibility::Result, Fallibility::Infallible) => format!("laws::round_trip_back({value}, {there}, {back});"),
+        (Fallibility::Option, Fallibility::Infallible) => {
+            format!("laws::round_trip_back({value}, {there}.ok_or(()), {back});")
+        }
+        _ => {
+            let ok = g.ok_suffix();
             format!("{}\nassert_eq!({}{ok}, Some({value}));", f.bind("converted", &[]), g.call(&["converted"], 1))
         }
-    };
-    // A parser may well accept more than one spelling, and between functions of one type it is rare.
-    let rank = match () {
-        () if is_named_as_inverse(f, g) => Rank::Named,
-        () if !f.is_total() || is_named_as_inverse(g, f) => Rank::Guess,
-        () if f.output != f.inputs[0].value => Rank::Defining,
-        () => Rank::Telling,
-    };
-    let law = Law::new(
-        rank,
-        format!("{}_and_{}_round_trip", f.name, g.verb()),
-        format!("{} undoes {}", g.title(), f.title()),
-    );
-    law.with(f).with(g).over(f.inputs.clone()).checks(body).unless(f, "changes_nothing")
+    }
 }
 
-/// `encode` and `decode`, `pack` and `unpack`, `serialize` and `deserialize`.
-fn is_named_as_inverse(f: &Function, g: &Function) -> bool {
+fn rank(f: &LawFunction, g: &LawFunction) -> Rank {
+    if is_named_as_inverse(f, g) {
+        Rank::Named
+    } else if !f.is_infallible() || is_named_as_inverse(g, f) {
+        // `f` is a parser or a decoder. It may well accept several spellings of a value, and only one can come back.
+        Rank::Guess
+    } else if f.output != f.inputs[0].ty {
+        Rank::Defining
+    } else {
+        // Two functions from a type to the same type are rarely meant as a pair.
+        Rank::Likely
+    }
+}
+
+/// Whether the names say that `g` undoes `f`: `encode` and `decode`, `pack` and `unpack`, `serialize` and
+/// `deserialize`.
+fn is_named_as_inverse(f: &LawFunction, g: &LawFunction) -> bool {
     let stem = g.verb().strip_prefix("de").or(g.verb().strip_prefix("un"));
     stem.is_some_and(|stem| [stem, &format!("en{stem}")].contains(&f.verb()))
 }

@@ -1,0 +1,145 @@
+//! Decides what it means when a law fails on the original code.
+//!
+//! The law may be simply false, or may hold on the plain range only. If it nearly holds, the failure may be a bug.
+
+use fitcheck_sandbox::NoAnswer;
+
+use super::law::Rank;
+use super::recipe::{InputRange, contain_each};
+use super::runner::{LawContext, LawExplorer, generated_case, meets_premises};
+use super::trial::{Counterexample, LawStatus, LawTrial};
+use crate::measure::harness::Arming;
+use crate::search::calling::{Answer, CallInput, Caller, Head, LawCase, PanicOrigin, Term, nodes_of, shrink_arguments};
+
+const SHRINK_ATTEMPTS: usize = 400;
+
+/// A law nearly holds if it fails at most `most_failures` times in `cases` further cases.
+struct Tolerance {
+    cases: usize,
+    most_failures: usize,
+}
+
+impl Tolerance {
+    fn of(rank: Rank) -> Self {
+        match rank {
+            // The names promise this law, so a failure is suspect however often it happens.
+            Rank::Named => Self { cases: 200, most_failures: 200 },
+            // A guess that fails even once more was simply wrong.
+            Rank::Guess => Self { cases: 5000, most_failures: 0 },
+            _ => Self { cases: 200, most_failures: 6 },
+        }
+    }
+}
+
+/// Updates the trial of a law that has just given `first_answer`, a failure, on this case.
+pub fn handle_failure(
+    context: &LawContext,
+    trial: &mut LawTrial,
+    explorer: &mut LawExplorer,
+    case: &LawCase,
+    first_answer: &Answer,
+) {
+    if !contain_each(trial.recipes(), &case.arguments) {
+        return;
+    }
+    // A mutant may have left the process in a bad state, so the case runs again in a new process.
+    let has_run_mutants = !trial.tries.is_empty();
+    if has_run_mutants {
+        explorer.caller.restart();
+    }
+    let answer = explorer.caller.ask(&case.request(), Arming::Off);
+    if matches!(answer, Answer::Returned(_)) {
+        // A panic that does not repeat would make a flaky test. One such panic is excused if a mutant may be to blame.
+        if matches!(first_answer, Answer::Panicked { .. }) {
+            if !has_run_mutants || trial.has_wavered {
+                trial.status = LawStatus::False;
+            }
+            trial.has_wavered = true;
+        }
+        return;
+    }
+    if trial.counterexample.is_none() && may_be_a_bug(context, trial, explorer, case, &answer) {
+        trial.counterexample = Some(shrink_failure(context, trial, explorer.caller, case, &answer));
+    }
+    if may_hold_on_plain_range(context, trial, case, &answer) {
+        trial.narrow_or(LawStatus::False);
+    } else {
+        trial.status = LawStatus::False;
+    }
+}
+
+/// Whether the law's own assertion failed, as opposed to the crate's code panicking.
+fn is_failed_assertion(context: &LawContext, answer: &Answer) -> bool {
+    context.subject.panic_origin(answer) == Some(PanicOrigin::AppendedItem)
+}
+
+/// Whether a law that has failed on this case is worth testing again on the plain range.
+fn may_hold_on_plain_range(context: &LawContext, trial: &LawTrial, case: &LawCase, answer: &Answer) -> bool {
+    let is_plain = |case: &LawCase| contain_each(trial.compiled.recipes(InputRange::Plain), &case.arguments);
+    if is_plain(case) || trial.counterexample.as_ref().is_some_and(|smallest| is_plain(&smallest.case)) {
+        return false;
+    }
+    // Many good laws are true only of ASCII text or of ordinary floats. But an assertion that is true only of small
+    // integers is usually true by chance, unless the law is of a high rank or nearly holds.
+    let is_text_or_float = |node: &&Term| match &node.head {
+        Head::Text(text) => !text.is_ascii(),
+        head => matches!(head, Head::Char(_) | Head::Float(_)),
+    };
+    trial.law.rank <= Rank::Defining
+        || trial.counterexample.is_some()
+        || !is_failed_assertion(context, answer)
+        || nodes_of(&case.arguments).iter().any(is_text_or_float)
+}
+
+/// Whether the failure is worth showing to the user: an undocumented panic, or a failure of a law that nearly holds.
+fn may_be_a_bug(
+    context: &LawContext,
+    trial: &LawTrial,
+    explorer: &mut LawExplorer,
+    case: &LawCase,
+    answer: &Answer,
+) -> bool {
+    if trial.law.rank == Rank::NeverPanics {
+        return matches!(answer, Answer::Panicked { .. } | Answer::Silent(NoAnswer::Fault));
+    }
+    let is_nan_or_infinite = |node: &&Term| matches!(node.head, Head::Float(number) if !number.is_finite());
+    if !is_failed_assertion(context, answer) || nodes_of(&case.arguments).iter().any(is_nan_or_infinite) {
+        return false;
+    }
+    let Tolerance { cases, most_failures } = Tolerance::of(trial.law.rank);
+    let mut failures = 0;
+    let mut passes = 0;
+    for _ in 0..cases {
+        let Some(case) = generated_case(trial, explorer) else { continue };
+        let answer = explorer.caller.ask(&case.request(), Arming::Off);
+        passes += usize::from(meets_premises(&answer));
+        failures += usize::from(is_failed_assertion(context, &answer));
+        if failures > most_failures {
+            return false;
+        }
+    }
+    // Cases that miss the premises do not count, so the failures must also be rare among the remaining cases.
+    passes > cases / 10 && failures * cases <= most_failures * (passes + failures)
+}
+
+/// The simplest case on the current range that fails in the same way. For a panic, that means at the same line.
+fn shrink_failure(
+    context: &LawContext,
+    trial: &LawTrial,
+    caller: &mut Caller,
+    case: &LawCase,
+    answer: &Answer,
+) -> Counterexample {
+    let is_same_failure = |other: &Answer| match (other, answer) {
+        (Answer::Panicked { file, line, .. }, Answer::Panicked { file: first_file, line: first_line, .. }) => {
+            file == first_file && line == first_line
+        }
+        _ => other == answer,
+    };
+    let arguments = shrink_arguments(context.table, case.arguments.clone(), SHRINK_ATTEMPTS, |arguments| {
+        contain_each(trial.recipes(), arguments)
+            && is_same_failure(&caller.ask(&trial.compiled.case(arguments.to_vec()).request(), Arming::Off))
+    });
+    let case = trial.compiled.case(arguments);
+    Counterexample { answer: caller.ask(&case.request(), Arming::Off), case }
+}
