@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -15,10 +16,11 @@ use fitcheck_source::sources::normalise;
 use super::editions::SensitiveDoctests;
 use super::redirect::Redirection;
 use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Unit, kind, read_records, stamp_variable};
-use super::{Binaries, Optimised, Program, ProgramKind, TestOptions, Toolchain};
+use super::{BuildOutput, Optimised, Program, ProgramKind, TestOptions, Toolchain};
 use crate::project::{CargoOptions, Contents, Layout, Workspace, WorkspaceCopy};
 
-/// Where rustc prints this, it would have given up, had we not capped its lints. A level that the user set prints another note.
+/// Rustc prints this when a constant runs for too long. It would normally give up there, but the shim has turned lints
+/// into warnings. If the user has set a level for this lint, rustc prints another note.
 const ENDLESS_CONSTANT: &str = "(long_running_const_eval)]` on by default";
 
 /// What every build of one run has in common.
@@ -29,7 +31,7 @@ pub struct Builder<'a> {
     pub toolchain: &'a Toolchain,
     pub cargo: &'a CargoOptions,
     pub tests: &'a TestOptions,
-    /// Private, because records hold the environment.
+    /// A folder for this run alone. It is private, because the shims' records hold the environment.
     pub scratch: &'a Utf8Path,
 }
 
@@ -38,7 +40,7 @@ pub(super) struct BuildArea<'a> {
     pub builder: Builder<'a>,
     pub source: WorkspaceCopy,
     pub flavour: Flavour,
-    /// Doctests are tried in edition 2024 first, for which rustdoc builds one program in place of one each.
+    /// Doctests are built as edition 2024, for which rustdoc makes one program of them all. That is much faster.
     pub merges_doctests: bool,
     /// The doctests that could tell the editions apart, and so keep their own.
     pub sensitive_doctests: SensitiveDoctests,
@@ -46,22 +48,29 @@ pub(super) struct BuildArea<'a> {
     /// The names of the doctests that are known not to build, and are left out.
     pub excused_doctests: BTreeSet<String>,
     pub optimised: Optimised,
-    /// Its programs do without the shortcuts that a test could notice. See [`Program::is_faithful`].
+    /// The programs take no shortcut that a test could notice. See [`Program::is_faithful`].
     pub is_faithful: bool,
     pub dependency_settings: BTreeSet<String>,
     pub limits: Limits,
     pub supervisor: Supervisor,
-    /// What its builds have taken so far.
+    /// The CPU time that the builds here have taken so far.
     pub cpu: Duration,
+    /// The files of the last build.
+    pub output: Arc<BuildOutput>,
     dir: Utf8PathBuf,
     pub records: Utf8PathBuf,
     redirection: Redirection,
 }
 
+pub(super) enum Compilation {
+    Compiled(Compiled),
+    Rejected(Box<Rejected>),
+}
+
 pub(super) struct Compiled {
+    /// The test programs, except the doctests.
     pub programs: Vec<Program>,
-    pub binaries: Binaries,
-    /// One for each package with doctests.
+    /// The call of rustdoc for each package that has doctests.
     pub rustdocs: Vec<Call>,
     pub artifacts: Vec<Artifact>,
     pub scripts: Vec<BuildScript>,
@@ -71,12 +80,12 @@ pub(super) struct Rejected {
     pub errors: Vec<Diagnostic>,
     /// The first file of each crate that has errors.
     pub failed_crates: BTreeSet<Utf8PathBuf>,
-    /// What was built all the same.
+    /// The crates that were built in spite of the errors.
     pub artifacts: Vec<Artifact>,
     pub outcome: Outcome,
 }
 
-/// What cargo printed as JSON.
+/// The messages that cargo printed as JSON.
 #[derive(Default)]
 pub(super) struct Messages {
     pub errors: Vec<Diagnostic>,
@@ -90,9 +99,9 @@ impl Messages {
         let mut messages = Self::default();
         for message in Message::parse_stream(output.as_bytes()) {
             match message? {
-                Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
-                    messages.failed_crates.insert(it.target.src_path);
-                    messages.errors.push(it.message);
+                Message::CompilerMessage(from_rustc) if from_rustc.message.level == DiagnosticLevel::Error => {
+                    messages.failed_crates.insert(from_rustc.target.src_path);
+                    messages.errors.push(from_rustc.message);
                 }
                 Message::CompilerArtifact(artifact) => messages.artifacts.push(artifact),
                 Message::BuildScriptExecuted(script) => messages.scripts.push(script),
@@ -109,7 +118,7 @@ impl Rejected {
         !self.outcome.stdout.contains("build-finished") && !self.outcome.stderr.contains("error: failed to")
     }
 
-    /// One line on the first error.
+    /// The first error, in one line.
     pub fn summary(&self) -> String {
         let from_cargo = || self.outcome.stderr.lines().find_map(|line| line.strip_prefix("error: "));
         self.errors.first().map(|error| error.message.as_str()).or_else(from_cargo).unwrap_or("cargo failed").to_owned()
@@ -138,6 +147,7 @@ impl<'a> BuildArea<'a> {
             limits: Limits::default(),
             supervisor,
             cpu: Duration::ZERO,
+            output: Arc::default(),
             dir,
             records,
             redirection,
@@ -148,7 +158,7 @@ impl<'a> BuildArea<'a> {
         &self.dir
     }
 
-    /// Runs a tool that will start shims.
+    /// Runs cargo or rustdoc, with the settings that the shims will read. `doctests` is the folder that keeps their programs.
     pub fn run(&mut self, mut invocation: Invocation, doctests: Option<Utf8PathBuf>) -> Result<Outcome> {
         let Builder { workspace, layout, toolchain, .. } = self.builder;
         let stop_at = (self.flavour == Flavour::Plain && doctests.is_none()).then(|| ENDLESS_CONSTANT.to_owned());
@@ -195,32 +205,34 @@ impl<'a> BuildArea<'a> {
         // The records of an earlier run's woven build are gone, and each run has a scratch folder of its own.
         let run = (self.flavour == Flavour::Woven).then_some(&self.records);
         let stamp = blake3::hash(format!("{:?}", (run, self.optimised.level(), self.is_faithful)).as_bytes());
-        let packages = workspace.members().iter().filter(|it| workspace.is_selected(it) || workspace.is_tested(it));
+        let packages =
+            workspace.members().iter().filter(|member| workspace.is_selected(member) || workspace.is_tested(member));
         packages.map(|package| (stamp_variable(&package.name), stamp.to_string())).collect()
     }
 
-    pub fn compile(&mut self) -> Result<Result<Compiled, Rejected>> {
-        [kind::TESTS, kind::RUSTDOCS].iter().try_for_each(|kind| remove_all(self.records.join(kind).as_ref()))?;
+    pub fn compile(&mut self) -> Result<Compilation> {
+        self.output.mark_replaced();
+        for kind in [kind::TESTS, kind::RUSTDOCS] {
+            remove_all(self.records.join(kind).as_ref())?;
+        }
         let extra = ["--message-format=json-diagnostic-short", "--color=never", "--no-fail-fast"];
         let mut invocation = self.builder.cargo_test(&extra)?;
-        // Of two values for one key the later counts, so ours follow the user's.
+        // If a key is set twice, the later value counts. So our settings follow the user's.
         invocation.args.extend(self.redirection.arguments.iter().chain(&self.dependency_settings).cloned());
         invocation.unset.clone_from(&self.redirection.unset);
         let outcome = self.run(invocation, None)?;
         self.cpu += outcome.usage.cpu;
         let Messages { errors, failed_crates, artifacts, scripts } = Messages::parse(&outcome.stdout)?;
         if outcome.end != ProcessEnd::Exited(0) {
-            return Ok(Err(Rejected { errors, failed_crates, artifacts, outcome }));
+            return Ok(Compilation::Rejected(Box::new(Rejected { errors, failed_crates, artifacts, outcome })));
         }
-        let binaries = Binaries::of(&artifacts, &self.redirection.target_dir, self.builder.layout.tree_target());
-        binaries.show()?;
+        self.output = Arc::new(BuildOutput::of(&artifacts, &self.redirection.target_dir));
         let units = read_records::<Unit>(&self.records, kind::UNITS)?;
         let calls = read_records::<Call>(&self.records, kind::TESTS)?.into_values();
         let programs = calls.map(|call| self.program(call, &artifacts, &units)).collect::<Result<_>>()?;
         let rustdocs = read_records(&self.records, kind::RUSTDOCS)?.into_values();
-        Ok(Ok(Compiled {
+        Ok(Compilation::Compiled(Compiled {
             programs,
-            binaries,
             artifacts,
             scripts,
             rustdocs: rustdocs.filter(|_| self.builder.tests.has_doctests()).collect(),
@@ -254,7 +266,8 @@ impl<'a> BuildArea<'a> {
 
     pub fn program_of(&self, call: Call, file: Utf8PathBuf, kind: ProgramKind) -> Program {
         let package = call.env.get("CARGO_PKG_NAME").cloned().or_else(|| std::env::var("CARGO_PKG_NAME").ok());
-        let runner = call.target.and_then(|it| self.builder.toolchain.runners.get(&it)).map_or(&[][..], Vec::as_slice);
+        let runner =
+            call.target.and_then(|target| self.builder.toolchain.runners.get(&target)).map_or(&[][..], Vec::as_slice);
         let mut words = runner.iter().cloned().chain(call.args);
         let program = words.next().unwrap_or_default();
         let invocation =
@@ -266,6 +279,7 @@ impl<'a> BuildArea<'a> {
             invocation,
             is_faithful: self.is_faithful,
             kept_tests: None,
+            output: self.output.clone(),
             runner_words: runner.len(),
         }
     }

@@ -6,14 +6,14 @@ use cargo_metadata::Artifact;
 
 use super::Program;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Optimised {
     Nothing,
-    /// The workspace, at level 1.
+    /// The workspace is optimised at level 1.
     Lightly,
-    /// At level 2.
+    /// The workspace is optimised at level 2.
     Workspace,
-    /// The dependencies too.
+    /// The workspace and the dependencies that its tests link are optimised at level 2.
     Everything,
 }
 
@@ -27,19 +27,23 @@ impl Optimised {
     }
 }
 
-/// Cargo's settings for those packages whose code is in a test program. Most of the rest serve macros or benchmarks.
+/// Cargo's settings that optimise each dependency whose code is in a test program. Most other dependencies serve only
+/// macros or benchmarks, so optimising them would waste time.
 pub(super) fn dependency_settings(artifacts: &[Artifact], programs: &[Program]) -> BTreeSet<String> {
-    let mut unseen: Vec<&Artifact> =
-        artifacts.iter().filter(|it| it.target.is_lib() && !it.package_id.repr.starts_with("path+")).collect();
+    let mut unseen: Vec<&Artifact> = artifacts
+        .iter()
+        .filter(|artifact| artifact.target.is_lib() && !artifact.package_id.repr.starts_with("path+"))
+        .collect();
     let mut settings = BTreeSet::new();
     for program in programs.iter().filter(|program| !program.is_doctest()) {
         let bytes = std::fs::read(program.executable()).unwrap_or_default();
-        // Each way to mangle a symbol spells a crate's name after its length.
+        // In every scheme for mangling symbols, a crate's name follows the name's length.
         let is_linked = |library: &mut &Artifact| {
             let name = &library.target.name;
             memchr::memmem::find(&bytes, format!("{}{name}", name.len()).as_bytes()).is_some()
         };
-        let setting = |it: &Artifact| format!("--config=profile.dev.package.{:?}.opt-level=2", it.package_id.repr);
+        let setting =
+            |library: &Artifact| format!("--config=profile.dev.package.{:?}.opt-level=2", library.package_id.repr);
         settings.extend(unseen.extract_if(.., is_linked).map(setting));
     }
     settings

@@ -1,107 +1,108 @@
-//! A build for one mutant: the user's source with that edit, and nothing else.
+//! Builds the tests for one mutant at a time: the user's source with that edit, and nothing else.
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
-use fitcheck_sandbox::{Confinement, Limits, ProcessEnd, Supervisor, usable_memory};
+use fitcheck_sandbox::{Confinement, Limits, ProcessEnd, Supervisor, files, usable_memory};
 use fitcheck_source::sources::{Crate, normalise};
 
-use super::cargo::{BuildArea, Rejected};
+use super::cargo::{BuildArea, Compilation, Rejected};
 use super::doctests::{BrokenDoctest, Doctests};
 use super::shim::{Call, Flavour};
-use super::{Binaries, Builder, Optimised, Program, WovenBuild};
+use super::{Builder, Optimised, ProgramSet, WovenBuild};
 use crate::project::Replacements;
 
-const NAME: &str = "own";
-/// A mutant can make the evaluation of a constant, or a macro, endless.
+const FOLDER: &str = "own";
+/// A mutant can make a constant or a macro run for ever. So its build may take only this many times the CPU time of a
+/// build without any mutant, plus the floor.
 const CPU_FACTOR: u32 = 5;
 const CPU_FLOOR: Duration = Duration::from_secs(10);
 const WRITTEN_BYTES: u64 = 16 << 30;
 
 pub struct OwnBuilder<'a> {
     area: BuildArea<'a>,
+    /// The calls of rustdoc that would build the doctests of the last build.
     rustdocs: Vec<Call>,
-    /// The unmutated code has been built here in this run, so no later build has all to compile.
+    /// The unmutated code has been built here in this run, so a later build has only the edit to compile.
     is_warm: bool,
 }
 
-pub enum Rebuilt {
-    /// Without the doctests.
-    Programs(Vec<Program>, Binaries),
-    /// With the compiler's words.
+pub enum OpenedBuilder<'a> {
+    Ready(Box<OwnBuilder<'a>>),
+    /// The unmutated code does not build in the sandbox, with the reason.
+    Unavailable(String),
+}
+
+pub enum OwnBuild {
+    /// The test programs, except the doctests.
+    Built(ProgramSet),
+    /// The edit does not compile, with the compiler's message.
     Invalid(String),
-    /// The mutant is in a proc macro that compiles, and then stops its users from building. With the compiler's words.
-    StopsUsers(String),
+    /// The mutated proc macro compiles, but code that uses it does not. With the compiler's message.
+    TestsDoNotBuild(String),
+}
+
+pub enum OwnDoctests {
+    Built(ProgramSet),
+    Broken(BrokenDoctest),
 }
 
 impl<'a> OwnBuilder<'a> {
-    /// `confined` is for mutants that run during the build, in a macro or a build script. They may
-    /// then write only to build output, to the tests' tree and to `allowed`.
-    ///
-    /// They are `optimised` as the traced programs were, whose times give the limits.
-    /// The inner error says why the unmutated code cannot be built under confinement.
-    pub fn new(
+    /// `confinement` is for mutants that run during the build, in a macro or a build script. Such a build may also write
+    /// to the build output and to the test tree.
+    pub fn open(
         builder: Builder<'a>,
-        confined: Option<Confinement>,
+        mut confinement: Option<Confinement>,
         woven: &WovenBuild,
         optimised: Optimised,
-    ) -> Result<Result<Self, String>> {
+    ) -> Result<OpenedBuilder<'a>> {
         let Builder { workspace, layout, scratch, .. } = builder;
-        let confinement = confined.map(|mut confinement| {
-            let output = [
-                fitcheck_sandbox::files::real(workspace.build_dir())?,
+        if let Some(confinement) = &mut confinement {
+            let outputs = [
+                files::real(workspace.build_dir())?,
                 layout.tree.base().into(),
                 layout.tree_target().into(),
-                layout.work().join(NAME).into(),
-                scratch.join(NAME).into(),
+                layout.work().join(FOLDER).into(),
+                scratch.join(FOLDER).into(),
             ];
-            output.iter().try_for_each(std::fs::create_dir_all)?;
-            confinement.allowed.extend(output);
-            anyhow::Ok(confinement)
-        });
-        let confinement = confinement.transpose()?;
-        let mut area = BuildArea::open(builder, NAME, Flavour::Plain, Supervisor::start(confinement.as_ref())?)?;
+            for folder in outputs {
+                std::fs::create_dir_all(&folder)?;
+                confinement.allowed.push(folder);
+            }
+        }
+        let mut area = BuildArea::open(builder, FOLDER, Flavour::Plain, Supervisor::start(confinement.as_ref())?)?;
         woven.pass_on_settings(&mut area);
         area.optimised = optimised;
-        let is_warm = confinement.is_some();
-        if is_warm {
+        let is_confined = confinement.is_some();
+        if is_confined {
             area.source.sync(&Replacements::new())?;
-            if let Err(rejected) = area.compile()? {
-                let effects = &rejected.outcome.effects;
-                if let Some(address) = effects.refused_servers.first().or(effects.tried_addresses.first()) {
-                    return Ok(Err(format!("the sandbox refused the build the server {address}; see --allow-connect")));
-                }
-                return Ok(Err(match effects.refused.iter().find_map(|it| it.path.as_ref()) {
-                    Some(path) => {
-                        format!("the sandbox refused the build a write to {}; see --allow-write", path.display())
-                    }
-                    None => format!("the build fails in the sandbox: {}", rejected.summary()),
-                }));
+            if let Compilation::Rejected(rejected) = area.compile()? {
+                return Ok(OpenedBuilder::Unavailable(why_confined_build_fails(&rejected)));
             }
         }
         area.limits = limits_after(woven.cpu());
-        Ok(Ok(Self { area, rustdocs: Vec::new(), is_warm }))
+        Ok(OpenedBuilder::Ready(Box::new(Self { area, rustdocs: Vec::new(), is_warm: is_confined })))
     }
 
-    /// `library` is the crate whose functions the edit changes, if it changes a library's.
-    pub fn build(&mut self, edit: &Replacements, library: Option<&Crate>) -> Result<Rebuilt> {
+    /// `library` is the crate whose functions the edit changes, if that crate is a library.
+    pub fn build(&mut self, edit: &Replacements, library: Option<&Crate>) -> Result<OwnBuild> {
         self.area.source.sync(edit)?;
         let rejected = match self.area.compile()? {
-            Ok(compiled) => {
+            Compilation::Compiled(compiled) => {
                 self.rustdocs = compiled.rustdocs;
-                return Ok(Rebuilt::Programs(compiled.programs, compiled.binaries));
+                return Ok(OwnBuild::Built(compiled.programs.into()));
             }
-            Err(rejected) => rejected,
+            Compilation::Rejected(rejected) => rejected,
         };
-        // A full disk or a killed compiler points at no code.
+        // A full disk or a killed compiler gives errors that point at no code. Those may not be the edit's fault.
         if rejected.errors.iter().all(|error| error.spans.is_empty()) {
-            let (limit, was_warm) = (self.area.limits.cpu, self.is_warm);
+            let old_limit = self.area.limits.cpu;
+            let was_warm = self.is_warm;
             self.build_unmutated()?;
-            // The limit came from a build that had less to compile.
-            if matches!(rejected.outcome.end, ProcessEnd::Exceeded(_))
-                && (!was_warm || self.area.limits.cpu > limit * 3 / 2)
-            {
+            let was_limit_too_low = !was_warm || self.area.limits.cpu > old_limit * 3 / 2;
+            if matches!(rejected.outcome.end, ProcessEnd::Exceeded(_)) && was_limit_too_low {
+                log::debug!("An own build passed a limit that came from a smaller build, so it is tried again");
                 return self.build(edit, library);
             }
         }
@@ -111,42 +112,59 @@ impl<'a> OwnBuilder<'a> {
             _ => rejected.summary(),
         };
         let is_sound_macro = library.is_some_and(|library| self.is_macro_that_compiled(library, &rejected));
-        Ok(if is_sound_macro { Rebuilt::StopsUsers(message) } else { Rebuilt::Invalid(message) })
+        Ok(if is_sound_macro { OwnBuild::TestsDoNotBuild(message) } else { OwnBuild::Invalid(message) })
     }
 
     /// A library that a proc macro uses counts as a part of that macro.
     fn is_macro_that_compiled(&self, library: &Crate, rejected: &Rejected) -> bool {
         let workspace = self.area.builder.workspace;
-        let is_it = |root: &Utf8PathBuf| normalise(root) == workspace.root().join(&library.root);
+        let is_library = |root: &Utf8PathBuf| normalise(root) == workspace.root().join(&library.root);
         workspace.macro_members().contains(library.package.as_str())
-            && rejected.artifacts.iter().any(|artifact| is_it(&artifact.target.src_path))
-            && !rejected.failed_crates.iter().any(is_it)
+            && rejected.artifacts.iter().any(|artifact| is_library(&artifact.target.src_path))
+            && !rejected.failed_crates.iter().any(is_library)
     }
 
-    /// It has no limits, and raises those of later builds if it takes long.
+    /// Builds without any mutant and without limits. If that takes long, the limits of later builds are raised.
     fn build_unmutated(&mut self) -> Result<()> {
-        let (limits, spent) = (std::mem::take(&mut self.area.limits), self.area.cpu);
+        let old_limits = std::mem::take(&mut self.area.limits);
+        let cpu_before = self.area.cpu;
         self.area.source.sync(&Replacements::new())?;
-        let built = self.area.compile()?;
-        let needed = limits_after(self.area.cpu - spent);
-        self.area.limits = if needed.cpu > limits.cpu { needed } else { limits };
+        let compilation = self.area.compile()?;
+        let needed = limits_after(self.area.cpu - cpu_before);
+        self.area.limits = if needed.cpu > old_limits.cpu { needed } else { old_limits };
         self.is_warm = true;
-        built.map(drop).map_err(|rejected| anyhow!("the build now fails without any mutant: {}", rejected.summary()))
+        if let Compilation::Rejected(rejected) = compilation {
+            bail!("the build now fails without any mutant: {}", rejected.summary());
+        }
+        Ok(())
     }
 
-    /// Those of the last build. They cost much, so they are built only when they are needed.
-    pub fn doctests(&mut self) -> Result<Result<Vec<Program>, BrokenDoctest>> {
+    /// Builds the doctests of the last build. A broken doctest must build without the mutant, or this is an error.
+    pub fn doctests(&mut self) -> Result<OwnDoctests> {
         let built = self.area.doctests(&self.rustdocs, Doctests::All)?;
-        let Some(broken) = built.broken.into_iter().next() else { return Ok(Ok(built.programs)) };
+        let Some(broken) = built.broken.into_iter().next() else {
+            return Ok(OwnDoctests::Built(built.programs.into()));
+        };
         self.build_unmutated()?;
         if let Some(control) = self.area.doctests(&self.rustdocs, Doctests::Named(&[&broken.name]))?.broken.first() {
             bail!("the doctest `{}` now fails without any mutant\n\n{}", control.name, control.output);
         }
-        Ok(Err(broken))
+        Ok(OwnDoctests::Broken(broken))
     }
 }
 
-/// For a mutant's build, given the CPU time of one without a mutant.
+fn why_confined_build_fails(rejected: &Rejected) -> String {
+    let effects = &rejected.outcome.effects;
+    if let Some(address) = effects.refused_servers.first().or(effects.tried_addresses.first()) {
+        format!("the sandbox refused the build the server {address}; see --allow-connect")
+    } else if let Some(path) = effects.refused.iter().find_map(|refusal| refusal.path.as_ref()) {
+        format!("the sandbox refused the build a write to {}; see --allow-write", path.display())
+    } else {
+        format!("the build fails in the sandbox: {}", rejected.summary())
+    }
+}
+
+/// The limits for a mutant's build, given the CPU time of a build without any mutant.
 pub(super) fn limits_after(unmutated: Duration) -> Limits {
     let cpu = unmutated * CPU_FACTOR + CPU_FLOOR;
     // A build also sleeps while it waits for the user's own cargo.

@@ -1,5 +1,6 @@
-//! The user's own `cargo test`, in the tests' copy of the workspace, with no shortcut. As for every verdict, no lint
-//! stops the build.
+//! The commands that run the user's own `cargo test` in the test tree, with no shortcut.
+//!
+//! As in every other build of a mutant, lints only warn.
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -7,19 +8,19 @@ use fitcheck_sandbox::{Invocation, Limits, Outcome, ProcessEnd};
 
 use super::cargo::Messages;
 use super::shim::{Shim, WRAPPER_VARIABLE};
-use super::{Binaries, Builder};
+use super::{BuildOutput, Builder};
 use crate::project::{CargoOptions, valued_flags};
 
 pub struct PlainCargo<'a> {
     builder: Builder<'a>,
-    /// It is kept between runs, so that the dependencies are built only once.
+    /// This folder is kept between runs, so that the dependencies are built only once.
     pub target_dir: Utf8PathBuf,
     wrapper: Utf8PathBuf,
 }
 
 pub enum PlainBuild {
-    Built(Binaries),
-    /// With the compiler's words.
+    Built(BuildOutput),
+    /// With the compiler's message.
     Failed(String),
 }
 
@@ -29,7 +30,7 @@ impl<'a> PlainCargo<'a> {
         Ok(Self { builder, wrapper: Shim::Lenient.install(&target_dir)?, target_dir })
     }
 
-    /// Builds all but the doctests, and runs nothing.
+    /// The command that builds every test program except the doctests, and runs nothing.
     pub fn build(&self) -> Result<Invocation> {
         let mut invocation =
             self.cargo(&["test", "--no-run", "--message-format=json-diagnostic-short"], &self.options())?;
@@ -38,7 +39,7 @@ impl<'a> PlainCargo<'a> {
         Ok(invocation)
     }
 
-    /// For a mutant's build, given how the unmutated one went.
+    /// The limits for a mutant's build, given the outcome of a build without any mutant.
     pub fn build_limits(unmutated: &Outcome) -> Limits {
         super::own::limits_after(unmutated.usage.cpu)
     }
@@ -47,7 +48,7 @@ impl<'a> PlainCargo<'a> {
         let Messages { errors, artifacts, .. } = Messages::parse(&outcome.stdout)?;
         let errors: Vec<_> = errors.iter().filter(|error| !error.spans.is_empty()).collect();
         Ok(if outcome.end == ProcessEnd::Exited(0) {
-            PlainBuild::Built(Binaries::of(&artifacts, &self.target_dir, self.builder.layout.tree_target()))
+            PlainBuild::Built(BuildOutput::of(&artifacts, &self.target_dir))
         } else {
             let from_cargo = || outcome.stderr.lines().find_map(|line| line.strip_prefix("error: "));
             let words = errors.first().map(|error| error.message.as_str()).or_else(from_cargo);
@@ -55,9 +56,10 @@ impl<'a> PlainCargo<'a> {
         })
     }
 
-    /// Runs the tests, but for those with the `skipped` names.
+    /// The command that runs all the tests except those with the `skipped` names.
     pub fn test(&self, skipped: &[&str]) -> Result<Invocation> {
-        let (tests, mut options) = (self.builder.tests, self.options());
+        let tests = self.builder.tests;
+        let mut options = self.options();
         let mut invocation = if tests.uses_nextest() {
             let cargo_profile = options.profile.take();
             let mut invocation = self.cargo(&["nextest", "run"], &options)?;
@@ -106,7 +108,11 @@ impl<'a> PlainCargo<'a> {
             program: toolchain.cargo.clone(),
             args,
             dir: layout.tree.locate(&here).into(),
-            env: toolchain.workspace_wrapper.iter().map(|it| (WRAPPER_VARIABLE.to_owned(), it.clone())).collect(),
+            env: toolchain
+                .workspace_wrapper
+                .iter()
+                .map(|wrapper| (WRAPPER_VARIABLE.to_owned(), wrapper.clone()))
+                .collect(),
             unset: vec!["RUSTC_WORKSPACE_WRAPPER".to_owned()],
             can_fork: false,
         })

@@ -4,10 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use cargo_metadata::{Artifact, BuildScript};
-use fitcheck_sandbox::files::remove_all;
 use fitcheck_sandbox::{Job, ProcessEnd, Supervisor};
 use fitcheck_source::error::bail_usage;
 use fitcheck_source::mutate::RegionIndex;
@@ -15,23 +14,22 @@ use fitcheck_source::sources::{Crate, Sources};
 use fitcheck_source::syntax::Span;
 use fitcheck_source::weave::{CompileError, ErrorSpan, Plan, Woven};
 
-use super::cargo::{BuildArea, Compiled, Rejected};
+use super::cargo::{BuildArea, Compilation, Compiled, Rejected};
 use super::editions::SensitiveDoctests;
 use super::optimised::dependency_settings;
 use super::shim::{Call, Flavour, Unit, kind, read_records};
-use super::{Binaries, BrokenDoctest, Builder, Doctests, Host, Optimised, Program, Script, inputs, loader, scripts};
+use super::{BrokenDoctest, Builder, Doctests, Host, Optimised, Program, ProgramSet, Script, inputs, loader, scripts};
 use crate::project::{Contents, WorkspaceCopy};
 
 pub struct WovenBuild<'a> {
     area: BuildArea<'a>,
     sources: &'a Sources,
     pub woven: Woven,
-    pub programs: Vec<Program>,
-    pub binaries: Binaries,
+    pub programs: ProgramSet,
     pub broken_doctests: Vec<BrokenDoctest>,
     /// The regions that some build has shown not to be compiled.
     pub absent: HashSet<RegionIndex>,
-    /// The files that it read, if those are known. Those in the workspace may be named by their copies.
+    /// The files that the build read, if they are known. A file of the workspace may be named by the path of its copy.
     pub inputs: Option<BTreeSet<PathBuf>>,
     artifacts: Vec<Artifact>,
     scripts: Vec<BuildScript>,
@@ -39,55 +37,56 @@ pub struct WovenBuild<'a> {
     rustdocs: Vec<Call>,
 }
 
-/// The compiler's words on a build whose errors could not be traced to anything woven.
-pub struct Unbuilt(pub String);
+pub enum WovenOutcome {
+    Built,
+    /// The build fails, and no repair of the plan is left to try. With the compiler's output.
+    Rejected(String),
+}
 
 impl<'a> WovenBuild<'a> {
-    /// It holds nothing until [`Self::build`] has succeeded.
+    /// The result holds no programs until [`Self::build`] has succeeded.
     pub fn open(builder: Builder<'a>, sources: &'a Sources) -> Result<Self> {
         let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Supervisor::start(None)?)?;
         area.sensitive_doctests = SensitiveDoctests::of(sources);
         // Macros and build scripts are pointed at the tree.
         builder.layout.tree.create()?;
-        let (woven, programs, broken_doctests, absent, inputs, artifacts, units, rustdocs) = Default::default();
-        let (binaries, scripts) = Default::default();
         Ok(Self {
             area,
             sources,
-            woven,
-            programs,
-            binaries,
-            broken_doctests,
-            absent,
-            inputs,
-            artifacts,
-            scripts,
-            units,
-            rustdocs,
+            woven: Woven::default(),
+            programs: ProgramSet::default(),
+            broken_doctests: Vec::new(),
+            absent: HashSet::new(),
+            inputs: None,
+            artifacts: Vec::new(),
+            scripts: Vec::new(),
+            units: Vec::new(),
+            rustdocs: Vec::new(),
         })
     }
 
     /// Builds, and repairs the plan, until the compiler accepts it or nothing is left to repair.
-    pub fn build(&mut self, plan: &mut Plan, doctests: Doctests) -> Result<Result<(), Unbuilt>> {
-        let (builder, sources) = (self.area.builder, self.sources);
+    pub fn build(&mut self, plan: &mut Plan, doctests: Doctests) -> Result<WovenOutcome> {
+        let builder = self.area.builder;
+        let sources = self.sources;
         loop {
             let woven = plan.weave();
             let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
             let files = files.collect();
             self.area.source.sync(&files)?;
-            let Compiled { programs, binaries, rustdocs, artifacts, scripts } = match self.area.compile()? {
-                Ok(compiled) => compiled,
-                Err(rejected) if rejected.is_refusal() => {
+            let Compiled { programs, rustdocs, artifacts, scripts } = match self.area.compile()? {
+                Compilation::Compiled(compiled) => compiled,
+                Compilation::Rejected(rejected) if rejected.is_refusal() => {
                     let words = &rejected.outcome.stderr;
                     bail_usage!("{}", words.split_once("error: ").map_or(words.as_str(), |(_, rest)| rest).trim_end())
                 }
-                Err(rejected) => {
+                Compilation::Rejected(rejected) => {
                     let errors: Vec<_> = rejected.errors.iter().map(|error| locate(error, sources)).collect();
                     // A build script may have written to the workspace.
                     if plan.repair(&woven, &errors) || self.area.source.sync(&files)? {
                         continue;
                     }
-                    return Ok(Err(Unbuilt::of(&rejected)));
+                    return Ok(WovenOutcome::Rejected(compiler_output(&rejected)));
                 }
             };
             self.units = read_records(&self.area.records, kind::UNITS)?.into_values().collect();
@@ -96,20 +95,20 @@ impl<'a> WovenBuild<'a> {
             }
             // A build script may have written to the workspace.
             builder.layout.tree.create()?;
-            (self.woven, self.programs, self.rustdocs) = (woven, programs, rustdocs);
+            self.woven = woven;
+            self.rustdocs = rustdocs;
             self.point_rustdoc_at_changed_docs()?;
-            self.build_doctests(doctests)?;
+            let programs = self.with_doctests(programs, doctests)?;
             if !self.broken_doctests.is_empty() && plan.repair_doctests() {
                 continue;
-            }
-            if loader::is_self_contained(&artifacts, &scripts) {
-                loader::enable_fast_start(&mut self.programs);
             }
             let seen: HashSet<usize> = self.units.iter().flat_map(|unit| &unit.regions).copied().collect();
             self.absent.extend(plan.marked_regions().filter(|region| !seen.contains(&region.0)));
             self.inputs = inputs::files(builder.workspace.root(), &artifacts, &scripts);
-            (self.artifacts, self.scripts, self.binaries) = (artifacts, scripts, binaries);
-            return Ok(Ok(()));
+            self.artifacts = artifacts;
+            self.scripts = scripts;
+            self.programs = self.seal(programs);
+            return Ok(WovenOutcome::Built);
         }
     }
 
@@ -121,20 +120,31 @@ impl<'a> WovenBuild<'a> {
             let files =
                 self.woven.documented.iter().map(|(&id, text)| (self.sources[id].path.as_path(), text.as_str()));
             copy.sync(&files.collect())?;
-            self.rustdocs.iter_mut().for_each(|rustdoc| rustdoc.dir = copy.locate(&rustdoc.dir));
+            for rustdoc in &mut self.rustdocs {
+                rustdoc.dir = copy.locate(&rustdoc.dir);
+            }
         }
         Ok(())
     }
 
-    fn build_doctests(&mut self, wanted: Doctests) -> Result<()> {
+    /// Builds the `wanted` doctests, and puts them in place of any doctests among the `programs`.
+    fn with_doctests(&mut self, mut programs: Vec<Program>, wanted: Doctests) -> Result<Vec<Program>> {
         let built = self.area.doctests(&self.rustdocs, wanted)?;
-        self.programs.retain(|program| !program.is_doctest());
-        self.programs.extend(built.programs);
+        programs.retain(|program| !program.is_doctest());
+        programs.extend(built.programs);
         self.broken_doctests = built.broken;
-        Ok(())
+        Ok(programs)
     }
 
-    /// Fails with the user's own errors in the user's own text, if plain cargo cannot build the project either.
+    /// Makes the last changes to a build's programs.
+    fn seal(&self, mut programs: Vec<Program>) -> ProgramSet {
+        if loader::is_self_contained(&self.artifacts, &self.scripts) {
+            loader::enable_fast_start(&mut programs);
+        }
+        programs.into()
+    }
+
+    /// Runs plain cargo on the user's own source. If that fails too, its errors are the ones to show.
     pub fn ensure_project_builds(&mut self) -> Result<()> {
         let builder = self.area.builder;
         let target_dir = format!("--target-dir={}", builder.workspace.target_dir());
@@ -146,7 +156,7 @@ impl<'a> WovenBuild<'a> {
         Ok(())
     }
 
-    /// From the next build on. See [`Program::is_faithful`].
+    /// Takes effect in the next build. See [`Program::is_faithful`].
     pub fn set_faithful(&mut self, is_faithful: bool) {
         self.area.is_faithful = is_faithful;
     }
@@ -155,12 +165,12 @@ impl<'a> WovenBuild<'a> {
         self.area.is_faithful
     }
 
-    /// From the next build on, and in own builds, the doctest of this name is left out.
+    /// Leaves the doctest of this name out of the next build, and out of own builds.
     pub fn excuse_doctest(&mut self, name: &str) {
         self.area.excused_doctests.insert(name.to_owned());
     }
 
-    /// Compiles one crate again, as this build did: with `cfg(test)` if that is preferred and was done.
+    /// A way to compile one crate again as this build did. It uses `cfg(test)` if that is preferred and this build did so.
     pub fn host(&self, subject: &Crate, prefers_tests: bool) -> Option<Host<'a>> {
         let root = self.area.source.root().join(&subject.root);
         let units = self.units.iter().filter(|unit| unit.root == root);
@@ -168,12 +178,12 @@ impl<'a> WovenBuild<'a> {
         Some(Host::new(self.area.builder, unit, self.area.source.root()))
     }
 
-    /// Builds the doctests one by one, in their own edition. Returns false if they were built so already.
+    /// Builds the doctests one by one, in their own edition. Returns false if they were already built in that way.
     pub fn separate_doctests(&mut self) -> Result<bool> {
         if !std::mem::take(&mut self.area.merges_doctests) || !self.programs.iter().any(Program::is_doctest) {
             return Ok(false);
         }
-        self.build_doctests(Doctests::All)?;
+        self.programs = self.with_doctests(self.programs.to_vec(), Doctests::All)?.into();
         Ok(true)
     }
 
@@ -196,11 +206,11 @@ impl<'a> WovenBuild<'a> {
         let is_generated = |path: &&PathBuf| self.scripts.iter().any(|script| path.starts_with(&script.out_dir));
         (
             self.inputs.iter().flatten().filter(is_generated).collect(),
-            self.scripts.iter().flat_map(|it| &it.env).collect(),
+            self.scripts.iter().flat_map(|script| &script.env).collect(),
         )
     }
 
-    /// The files that it compiled in, other than manifests and Rust source, by their paths in the user's project.
+    /// The files that the build compiled in, other than manifests and Rust source, by their paths in the user's project.
     pub fn included(&self) -> Vec<PathBuf> {
         let Builder { layout, workspace, .. } = self.area.builder;
         let is_data = |path: &&PathBuf| path.extension() != Some("rs".as_ref()) && !path.ends_with("Cargo.toml");
@@ -215,54 +225,50 @@ impl<'a> WovenBuild<'a> {
         self.area.optimised
     }
 
-    /// What the workspace's own crates took, once and unoptimised.
+    /// The time that the compiler took for the workspace's own crates, in one unoptimised build.
     pub fn compile_time(&self) -> Duration {
         self.units.iter().map(|unit| unit.time).sum()
     }
 
-    /// No build of one mutant should take much longer.
+    /// The CPU time of all the woven builds so far. The build of a single mutant should not take much longer.
     pub fn cpu(&self) -> Duration {
         self.area.cpu
     }
 
-    /// Replaces the programs by others of this kind, at the same paths. Doctests stay as they are.
+    /// Builds the same source again at another level of optimisation. The doctests are not built again.
     pub fn rebuild(&mut self, optimised: Optimised) -> Result<()> {
         self.area.optimised = optimised;
         self.area.dependency_settings = match optimised {
             Optimised::Everything => dependency_settings(&self.artifacts, &self.programs),
             _ => BTreeSet::new(),
         };
-        let built = self.area.compile()?.map_err(|rejected| Unbuilt::of(&rejected).into_error())?;
-        // Other dependencies give a program another name.
-        for new in &built.programs {
-            let old = self.programs.iter().find(|old| !old.is_doctest() && old.is_same(new)).unwrap_or(new);
-            let [new, old] = [new, old].map(Program::executable);
-            if new != old {
-                remove_all(old.as_ref()).and_then(|()| std::fs::copy(new, old))?;
+        let mut programs = match self.area.compile()? {
+            Compilation::Compiled(compiled) => self.seal(compiled.programs).to_vec(),
+            Compilation::Rejected(rejected) => {
+                bail!("the woven code no longer builds\n\n{}", compiler_output(&rejected))
             }
+        };
+        for doctest in self.programs.iter().filter(|program| program.is_doctest()) {
+            programs.push(Program { output: self.area.output.clone(), ..doctest.clone() });
         }
+        self.programs = programs.into();
         Ok(())
     }
 }
 
-impl Unbuilt {
-    fn of(rejected: &Rejected) -> Self {
-        let first = rejected.errors.iter().find_map(|error| error.rendered.as_deref()).unwrap_or_default();
-        Self(format!("{first}{}", rejected.outcome.stderr.trim_end()))
-    }
-
-    pub fn into_error(self) -> Error {
-        anyhow!("the project builds under cargo, but not under fitcheck\n\n{}", self.0)
-    }
+fn compiler_output(rejected: &Rejected) -> String {
+    let first_error = rejected.errors.iter().find_map(|error| error.rendered.as_deref()).unwrap_or_default();
+    format!("{first_error}{}", rejected.outcome.stderr.trim_end())
 }
 
+/// Translates a compiler's error into places in the woven files.
 pub(super) fn locate(error: &Diagnostic, sources: &Sources) -> CompileError {
     let mut own: Vec<&DiagnosticSpan> = error.spans.iter().collect();
     own.sort_by_key(|span| !span.is_primary);
     let notes = error.children.iter().flat_map(|note| &note.spans).map(|span| (span, false));
     let spans = own.into_iter().map(|span| (span, span.is_primary)).chain(notes).flat_map(|(span, is_primary)| {
         // An error inside a macro may be the fault of any of the calls that led there.
-        let calls = std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|it| &it.span));
+        let calls = std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|expansion| &expansion.span));
         calls.filter_map(move |span| {
             let bytes = Span::new(span.byte_start as usize, span.byte_end as usize);
             Some(ErrorSpan { file: sources.find(span.file_name.as_str().into())?, span: bytes, is_primary })

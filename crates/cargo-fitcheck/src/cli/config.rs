@@ -15,7 +15,7 @@ use fitcheck_source::error::{UsageError, bail_usage};
 use serde_json::{Map, Value};
 
 use super::filter::Filters;
-use super::progress::warn;
+use super::terminal::warn;
 use super::{Cli, mutants_toml};
 use crate::project::Workspace;
 

@@ -13,8 +13,8 @@ use fitcheck_source::syntax::{Code, Span};
 use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 
-use super::names::Names;
-use super::progress::warn;
+use super::terminal::warn;
+use crate::engine::Names;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Mutants to test")]

@@ -1,41 +1,40 @@
-//! The command line, and the order in which the stages run.
+//! The command line: reads the user's options, calls the engine, and prints what it found.
 
 mod config;
+mod discover;
 mod filter;
 mod installation;
-mod judging;
-mod ledger;
 mod list;
+mod log;
 mod mutants_toml;
-mod names;
 mod options;
 mod output;
-mod passing_build;
 mod progress;
-mod resources;
 mod run;
-mod stages;
 mod suggest;
-mod survey;
+mod terminal;
 mod verify;
+mod why;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches};
+use cargo_metadata::Metadata;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use discover::Request;
 use fitcheck_source::error::UsageError;
 use options::{Cli, Command};
-use output::{print, print_error};
-use survey::Survey;
+use terminal::{print, print_error, print_exactly};
 
+use crate::engine::{Discovery, Engine, Goal};
 use crate::project::Workspace;
 
 pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
     let started = Instant::now();
-    // Cargo passes on the name that it was asked for.
+    // Cargo passes on the name of the subcommand that it was asked for.
     if args.get(1).is_some_and(|arg| arg == "fitcheck") {
         args.remove(1);
     }
@@ -47,45 +46,83 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
         clap::ColorChoice::Auto => {}
     }
     if let Some(Command::Completions { shell }) = cli.command {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Cli::command(), "cargo-fitcheck", &mut script);
-        // For bash, the generator spells the name's hyphen in two ways that do not match each other.
-        let script = String::from_utf8(script)?.replace("cargo__subcmd__fitcheck", "cargo__fitcheck");
-        return print(&script).map(|()| ExitCode::SUCCESS);
+        print(&completions(shell)?)?;
+        return Ok(ExitCode::SUCCESS);
     }
     let metadata = Workspace::metadata(&cli.cargo);
-    // A job that only merges may have no checkout.
+    // A CI job that only merges may have no checkout.
     if let (Some(Command::Merge { reports }), Some(out), Err(_)) = (&cli.command, &cli.output.out, &metadata) {
         return run::merge(reports, out.clone(), &cli);
     }
-    let (mut cli, workspace, packages) = match cli.no_config {
-        true => Workspace::new(metadata?, &cli.cargo).map(|workspace| (cli, workspace, Vec::new()))?,
-        false => config::apply(&args, &given, metadata?)?,
-    };
-    match &mut cli.command {
-        Some(Command::Audit { test_args }) if !test_args.is_empty() => cli.tests.test_args = std::mem::take(test_args),
-        _ => {}
+    if let Some(Command::Why { id, rerun: false, .. }) = &cli.command {
+        why::show_stored(metadata?, id)?;
+        return Ok(ExitCode::SUCCESS);
     }
-    cli.tests.check()?;
-    let survey = |workspace| Survey::take(started, workspace, &cli, &packages);
-    match &cli.command {
-        None | Some(Command::Audit { .. }) => return run::run(&survey(workspace)?, &cli),
-        Some(Command::Suggest { seconds }) => run::suggest(&survey(workspace)?, &cli, *seconds)?,
-        Some(Command::Merge { reports }) => return run::merge(reports, cli.output.folder(&workspace), &cli),
-        Some(Command::List { json: true, .. }) => {
-            std::io::stdout().write_all(list::json(&survey(workspace)?)?.as_bytes())?
-        }
-        Some(Command::List { skipped: false, .. }) => print(&list::mutants(&survey(workspace)?))?,
-        Some(Command::List { skipped: true, .. }) => print(&list::skipped(&survey(workspace)?, &cli)?)?,
-        // A patch must keep every byte.
-        Some(Command::Patch) => std::io::stdout().write_all(list::witnesses(&workspace, &cli)?.as_bytes())?,
-        Some(Command::Show { id }) => std::io::stdout().write_all(list::patch(&survey(workspace)?, id)?.as_bytes())?,
-        Some(Command::Completions { .. }) => {}
+    let (request, workspace) = configure(&args, &given, metadata?, started)?;
+    if request.cli.verbose {
+        log::enable();
     }
-    Ok(ExitCode::SUCCESS)
+    dispatch(&request, workspace)
+}
+
+/// Reads a command line as [`execute`] would, and returns all that a run needs. It is for tests of the engine.
+pub fn prepare(args: &[OsString]) -> Result<(Engine, Arc<Discovery>, Goal)> {
+    let given = Cli::command().try_get_matches_from(args)?;
+    let metadata = Workspace::metadata(&Cli::from_arg_matches(&given)?.cargo)?;
+    let (request, workspace) = configure(args, &given, metadata, Instant::now())?;
+    let (discovery, _) = request.discover(workspace)?;
+    Ok((request.open_engine(&discovery)?, discovery, request.goal()))
 }
 
 pub fn explain_error(error: &anyhow::Error) -> ExitCode {
     print_error(&format!("{error:#}"));
     ExitCode::from(if error.is::<UsageError>() { 2 } else { 3 })
+}
+
+/// Joins the command line with the project's configuration.
+fn configure(
+    args: &[OsString],
+    given: &ArgMatches,
+    metadata: Metadata,
+    started: Instant,
+) -> Result<(Request, Workspace)> {
+    let flags_alone = Cli::from_arg_matches(given)?;
+    let (mut cli, workspace, packages) = if flags_alone.no_config {
+        let workspace = Workspace::new(metadata, &flags_alone.cargo)?;
+        (flags_alone, workspace, Vec::new())
+    } else {
+        config::apply(args, given, metadata)?
+    };
+    if let Some(Command::Audit { test_args } | Command::Why { test_args, .. }) = &mut cli.command
+        && !test_args.is_empty()
+    {
+        cli.tests.test_args = std::mem::take(test_args);
+    }
+    cli.tests.check()?;
+    let flags = options::flags_to_repeat(args, given);
+    Ok((Request { cli, packages, flags, started }, workspace))
+}
+
+fn dispatch(request: &Request, workspace: Workspace) -> Result<ExitCode> {
+    let cli = &request.cli;
+    match &cli.command {
+        None | Some(Command::Audit { .. }) => return run::run(request, workspace),
+        Some(Command::Merge { reports }) => return run::merge(reports, cli.output.folder(&workspace), cli),
+        Some(Command::Suggest { seconds }) => suggest::suggest(request, workspace, *seconds)?,
+        Some(Command::Why { id, .. }) => why::rerun(request, workspace, id)?,
+        Some(Command::List { json: true, .. }) => print_exactly(&list::json(&request.discover(workspace)?.0)?)?,
+        Some(Command::List { skipped: false, .. }) => print(&list::mutants(&request.discover(workspace)?.0))?,
+        Some(Command::List { skipped: true, .. }) => print(&list::skipped(request, workspace)?)?,
+        Some(Command::Patch) => print_exactly(&list::witnesses(&workspace, cli)?)?,
+        Some(Command::Show { id }) => print_exactly(&list::patch(&request.discover(workspace)?.0, id)?)?,
+        Some(Command::Completions { shell }) => print(&completions(*shell)?)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<String> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "cargo-fitcheck", &mut script);
+    // For bash, the generator spells the hyphen in our name in two ways that do not match each other.
+    Ok(String::from_utf8(script)?.replace("cargo__subcmd__fitcheck", "cargo__fitcheck"))
 }

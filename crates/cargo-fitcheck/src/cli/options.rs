@@ -1,11 +1,14 @@
-//! The command line.
+//! The flags and the subcommands. The doc comments here are the text of `--help`.
 
+use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, CommandFactory};
 use fitcheck_sandbox::{AllowedServer, UserPermissions};
 
 use super::filter::Filters;
@@ -31,6 +34,9 @@ pub struct Cli {
     /// Show no progress
     #[arg(short, long, global = true)]
     pub quiet: bool,
+    /// Log each decision, such as a fallback to a slower method, or why no verdict is reused
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     /// When to use colours
     #[arg(long, value_name = "WHEN", default_value = "auto", global = true)]
     pub color: clap::ColorChoice,
@@ -73,6 +79,17 @@ pub enum Command {
     },
     /// Print a mutant as a patch, for `git apply` in the workspace's root
     Show { id: String },
+    /// Show the evidence for a mutant's verdict
+    Why {
+        /// The mutant's id, as the summary and `cargo fitcheck list` show it
+        id: String,
+        /// Judge the mutant again first
+        #[arg(long)]
+        rerun: bool,
+        /// Arguments for the test programs, such as a filter on names
+        #[arg(last = true, value_name = "TEST ARGS", requires = "rerun")]
+        test_args: Vec<String>,
+    },
     /// Print a few tests that kill every mutant with a witness in the last report, as a patch for `git apply`
     Patch,
     /// Join the reports of all shards of a run
@@ -163,37 +180,46 @@ pub struct PartOptions {
 }
 
 impl Cli {
-    pub fn is_audit(&self) -> bool {
-        matches!(self.command, Some(Command::Audit { .. }))
-    }
-
-    pub fn suggests(&self) -> bool {
-        matches!(self.command, Some(Command::Suggest { .. }))
-    }
-
-    /// An audit and suggestions need every verdict.
+    /// An audit and suggestions need every verdict, so only a usual run stops.
     pub fn stops_at_survivor(&self) -> bool {
         self.run.stop_at_survivor && self.command.is_none()
     }
+}
 
-    pub fn explains(&self) -> bool {
-        !self.run.no_explain && !self.suggests()
+/// The flags on a command line that say how tests are built, run and explained. A command that repeats one verdict needs
+/// these, and none of the flags that choose mutants or reports.
+pub fn flags_to_repeat(args: &[OsString], given: &ArgMatches) -> Vec<String> {
+    const OTHERS: [&str; 9] = [
+        "no-config",
+        "no-explain",
+        "explain-seconds",
+        "explain-unconfined",
+        "limit-factor",
+        "allow-write",
+        "allow-connect",
+        "server-per-job",
+        "unconfined",
+    ];
+    let for_cargo = TestOptions::augment_args(CargoOptions::augment_args(clap::Command::new("")));
+    let mut words = Vec::new();
+    for flag in Cli::command().get_arguments() {
+        let Some(name) = flag.get_long() else { continue };
+        let id = flag.get_id().as_str();
+        let is_needed = OTHERS.contains(&name) || for_cargo.get_arguments().any(|other| other.get_id() == id);
+        if !is_needed || given.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        if flag.get_action().takes_values() {
+            for value in given.get_raw(id).into_iter().flatten() {
+                words.extend([format!("--{name}"), value.to_string_lossy().into_owned()]);
+            }
+        } else {
+            words.push(format!("--{name}"));
+        }
     }
-
-    /// All that can change a mutant's result, in words that are the same on any machine.
-    pub fn verdict_options(&self) -> String {
-        let RunOptions { explain_seconds, explain_unconfined, limit_factor, .. } = self.run;
-        let cargo = CargoOptions {
-            manifest_path: None,
-            target_dir: None,
-            locked: false,
-            offline: false,
-            frozen: false,
-            ..self.cargo.clone()
-        };
-        let explaining = self.explains().then_some((explain_seconds, explain_unconfined));
-        format!("{:?}", (env!("CARGO_PKG_VERSION"), cargo, &self.tests, limit_factor, explaining, self.is_audit()))
-    }
+    let test_arguments = args.iter().skip_while(|&arg| arg != "--");
+    words.extend(test_arguments.map(|arg| arg.to_string_lossy().into_owned()));
+    words
 }
 
 impl RunOptions {
@@ -223,7 +249,7 @@ impl PartOptions {
         since.or(self.in_diff.as_ref().map(|path| Diff::in_file(root, path))).transpose()
     }
 
-    /// Such a run may rightly have nothing to do.
+    /// Whether the run is a shard, or is narrowed by a diff. Such a run may rightly have nothing to do.
     pub fn is_part(&self) -> bool {
         self.since.is_some() || self.in_diff.is_some() || self.shard.is_some()
     }

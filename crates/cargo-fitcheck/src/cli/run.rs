@@ -1,96 +1,90 @@
-//! The commands that end in a report.
+//! The commands that end in a report: a usual run, `audit` and `merge`.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use camino::{Utf8Path, Utf8PathBuf};
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use fitcheck_source::mutate::MutantIndex;
 
-use super::ledger::Ledger;
+use super::discover::Request;
+use super::options::Cli;
 use super::output::{Gate, Output, load};
 use super::progress::Progress;
-use super::resources::Resources;
-use super::stages::{Pipeline, redacted};
-use super::{Cli, Survey, suggest};
-use crate::engine::cache::{Cache, Fingerprint};
-use crate::report;
+use super::terminal::print;
+use super::verify;
+use crate::engine::{Completion, Discovery, Goal, RunState};
+use crate::project::Workspace;
+use crate::report::{self, assemble};
+use crate::text::printable;
 
-/// With what earlier runs found.
-fn open_ledger<'a>(survey: &'a Survey, cli: &'a Cli, resources: &Resources, output: &'a Output) -> Result<Ledger<'a>> {
-    let workspace = &survey.workspace;
-    ensure!(!survey.catalog.mutants.is_empty(), "there is no code to mutate, so nothing can be measured");
-    let files = output.files();
-    let outputs: Vec<&Utf8Path> =
-        files.iter().map(Utf8PathBuf::as_path).chain([workspace.target_dir(), workspace.build_dir()]).collect();
-    // The build would write a missing lock file, and so change the fingerprint. It also reports any failure.
-    if !workspace.root().join("Cargo.lock").exists() {
-        let _ = resources.toolchain.resolve(&cli.cargo);
+pub fn run(request: &Request, workspace: Workspace) -> Result<ExitCode> {
+    let cli = &request.cli;
+    let (discovery, shard) = request.discover(workspace)?;
+    let mut engine = request.open_engine(&discovery)?;
+    let output = Output::open(&cli.output, cli.output.folder(&discovery.workspace))?;
+    let mut goal = Goal { outputs: output.files(), ..request.goal() };
+    if cli.stops_at_survivor() {
+        goal.stop_at = not_excused_by_baseline(&discovery, &output);
     }
-    let fingerprint = Fingerprint::take(workspace.root(), &outputs, &resources.toolchain);
-    let options = format!("{}{:?}{:?}", cli.verdict_options(), cli.run.permissions(), workspace.selected());
-    let (cache, results) = Cache::open(resources.layout.work(), &options, fingerprint, cli.run.fresh);
-    Ok(Ledger::new(survey, cli, output, cache, results))
-}
 
-pub fn suggest(survey: &Survey, cli: &Cli, time: Duration) -> Result<()> {
-    let Some(library) = suggest::library(survey, cli)? else {
-        suggest::nothing("a file in tests/ can call only a library, and no library has mutants here");
-        return Ok(());
-    };
-    let (resources, progress) = (Resources::claim(survey, cli)?, Progress::new(cli.quiet));
-    let output = Output::open(&cli.output, cli.output.folder(&survey.workspace))?;
-    let ledger = open_ledger(survey, cli, &resources, &output)?;
-    let pipeline = Pipeline::new(survey, &resources, cli, &progress);
-    let passing = pipeline.measure(&ledger, &HashSet::new()).map_err(|error| pipeline.without_secrets(error))?;
-    let entries = ledger.entries();
-    entries.cache.save(&entries.results, &survey.catalog)?;
-    let mut judgements = entries.results.judgements.clone();
-    judgements.retain(|mutant, _| entries.selected.get(mutant) == Some(&None));
-    suggest::suggest(survey, cli, library, &pipeline.explainer(&passing), &judgements, time, &progress)
-        .map_err(|error| pipeline.without_secrets(error))
-}
-
-pub fn run(survey: &Survey, cli: &Cli) -> Result<ExitCode> {
-    let resources = Resources::claim(survey, cli)?;
-    let output = Output::open(&cli.output, cli.output.folder(&survey.workspace))?;
-    let ledger = open_ledger(survey, cli, &resources, &output)?;
-    let needs_trace = survey.changes.as_ref().is_some_and(|changes| changes.tests.is_some());
-    let is_done = {
-        let entries = ledger.entries();
-        entries.unfinished(cli.explains()).is_empty()
-            && (entries.results.is_vetted || entries.reused == 0)
-            && !needs_trace
-    };
-    let mut secrets_of_build = None;
-    if !is_done {
+    let save_partial_report = |state: &RunState| {
         // An earlier report stays until the code is seen to build.
-        if !output.has_report() {
-            output.save(&ledger.report(&ledger.entries(), true))?;
+        if state.is_traced || !output.has_report() {
+            output.save(&assemble(state, shard.as_ref(), true))?;
         }
-        let excused = output.missed_in_baseline(|| ledger.report(&ledger.entries(), true));
-        let progress = Progress::new(cli.quiet);
-        let pipeline = Pipeline::new(survey, &resources, cli, &progress);
-        let passing = pipeline.measure(&ledger, &excused).map_err(|error| pipeline.without_secrets(error))?;
-        secrets_of_build = Some(passing.secrets);
-        let entries = ledger.entries();
-        entries.cache.save(&entries.results, &survey.catalog)?;
+        Ok(())
+    };
+    let mut progress = Progress::new(cli.quiet);
+    progress.on_checkpoint = Some(&save_partial_report);
+    progress.names_survivors = cli.command.is_none();
+    let (state, completion) = engine.run(&discovery, &goal, &progress)?;
+    progress.clear();
+
+    let report = assemble(&state, shard.as_ref(), completion != Completion::Finished);
+    if completion == Completion::Cancelled {
+        if state.is_traced {
+            output.write_and_print(report)?;
+            print(&format!("The run was interrupted. {}\n", how_to_resume(&state, cli)))?;
+        } else {
+            print("\nThe run was interrupted before any mutant was tested. To start again, run the same command.\n")?;
+        }
+        return Ok(ExitCode::FAILURE);
     }
-    let entries = ledger.entries();
-    let has_stopped = !entries.unfinished(false).is_empty();
+    let report = output.write_and_print(report)?;
+    if completion == Completion::StoppedAtSurvivor {
+        print(&format!("The run stopped at an undetected mutant. {}\n", how_to_resume(&state, cli)))?;
+    }
     let gate = Gate { may_be_empty: cli.part.is_part(), allows_survivors: !cli.stops_at_survivor() };
-    let code = output.finish(ledger.report(&entries, has_stopped), gate)?;
-    if let Some(wanted) = cli.run.verify {
-        let progress = Progress::new(cli.quiet);
-        let pipeline = Pipeline::new(survey, &resources, cli, &progress);
-        let verified = pipeline.verify(&ledger.report(&entries, has_stopped), wanted.get() as usize);
-        verified.map_err(|error| redacted(error, secrets_of_build.as_deref().unwrap_or(&resources.secrets)))?;
+    let exit_code = output.exit_code(&report, gate)?;
+    if let Some(sample_size) = cli.run.verify {
+        let checks = engine.verify(&state, sample_size.get() as usize, &Progress::new(cli.quiet))?;
+        verify::conclude(&checks, &discovery)?;
     }
-    Ok(code)
+    Ok(exit_code)
 }
 
 pub fn merge(paths: &[Utf8PathBuf], folder: Utf8PathBuf, cli: &Cli) -> Result<ExitCode> {
     let reports = paths.iter().map(|path| Ok((path.as_path(), load(path)?))).collect::<Result<_>>()?;
-    let report = report::merge(reports)?;
-    Output::open(&cli.output, folder)?.finish(report, Gate { may_be_empty: true, allows_survivors: true })
+    let merged = report::merge(reports)?;
+    let output = Output::open(&cli.output, folder)?;
+    let report = output.write_and_print(merged)?;
+    output.exit_code(&report, Gate { may_be_empty: true, allows_survivors: true })
+}
+
+/// The wanted mutants that the baseline, if there is one, does not already have as undetected.
+fn not_excused_by_baseline(discovery: &Arc<Discovery>, output: &Output) -> BTreeSet<MutantIndex> {
+    let excused = output.missed_in_baseline(&assemble(&RunState::new(discovery.clone()), None, true));
+    discovery.selection.wanted().filter(|&mutant| !excused.contains(&discovery.catalog[mutant].id)).collect()
+}
+
+fn how_to_resume(state: &RunState, cli: &Cli) -> String {
+    match state.obstacle_to_reuse() {
+        Some(obstacle) => format!("The next run cannot reuse these verdicts, because {}.", printable(&obstacle)),
+        None if cli.run.fresh => {
+            "To resume, run the same command without --fresh. It reuses these verdicts.".to_owned()
+        }
+        None => "To resume, run the same command. It reuses these verdicts.".to_owned(),
+    }
 }

@@ -1,4 +1,4 @@
-//! `cargo fitcheck suggest`: the file on standard output, and all else on standard error.
+//! `cargo fitcheck suggest`: prints the file of properties on standard output, and all else on standard error.
 
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
@@ -7,131 +7,97 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anstyle::Style;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cargo_metadata::{DependencyKind, Edition, Package};
 use fitcheck_sandbox::can_confine_calls;
-use fitcheck_source::api::Api;
 use fitcheck_source::error::bail_usage;
-use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::sources::Crate;
-use fitcheck_source::syntax::with_deep_stack;
 
+use super::discover::Request;
 use super::installation::library_dependency;
-use super::output::for_log;
+use super::output::Output;
 use super::progress::Progress;
-use super::{Cli, Survey};
-use crate::measure::judge::{Judgements, Verdict};
-use crate::project::CargoOptions;
+use super::terminal::{print_exactly, tell};
+use crate::engine::{Discovery, Goal, Suggested};
+use crate::project::{CargoOptions, Workspace};
 use crate::report::Share;
-use crate::search::calling::Subject;
-use crate::search::explain::{Budget, Explainer, Explanation};
-use crate::search::suggest::{Fate, NearMiss, Suggester, Suggestion};
+use crate::search::suggest::{Fate, NearMiss, Suggestion};
 use crate::text::{count, printable, seconds};
 
 const SHOWN_MISSES: usize = 10;
 const BOLD: Style = Style::new().bold();
 
-/// The index of the one library for which properties are wanted.
-pub fn library(survey: &Survey, cli: &Cli) -> Result<Option<usize>> {
+pub fn suggest(request: &Request, workspace: Workspace, time: Duration) -> Result<()> {
+    let cli = &request.cli;
+    let (discovery, _) = request.discover(workspace)?;
     if !can_confine_calls() && !cli.run.explain_unconfined {
         bail_usage!("this system cannot confine the calls that `suggest` makes; see --explain-unconfined");
     }
-    let homes = survey.selected.keys().filter_map(|&it| survey.sources[survey.catalog[it].file].home.as_ref());
+    let Some(library) = only_library(&discovery)? else {
+        tell_nothing("a file in tests/ can call only a library, and no library has mutants here");
+        return Ok(());
+    };
+    // No report is written, so the last run's report stays. Its files must still not count as a change.
+    let outputs = Output::open(&cli.output, cli.output.folder(&discovery.workspace))?.files();
+    let goal = Goal { outputs, ..request.goal() };
+    let Suggested { suggestion, detected, undetected, newly_equivalent } =
+        request.open_engine(&discovery)?.suggest(&discovery, &goal, library, time, &Progress::new(cli.quiet))?;
+
+    let target = &discovery.sources.crates[library];
+    let members = discovery.workspace.members();
+    let package = members.iter().find(|member| member.name == target.package).context("the package is gone")?;
+    if !suggestion.file.is_empty() {
+        let file = with_features(&suggestion.file, &cli.cargo, &package.name, package.features.keys());
+        print_exactly(&formatted(file, target, &discovery.workspace))?;
+    }
+    tell(&format!("\n{}{}", near_misses(&suggestion.near_misses), tried(&suggestion)));
+    if suggestion.properties == 0 {
+        tell_nothing(reason(&suggestion, undetected));
+    } else {
+        let before = Share { part: detected, whole: detected + undetected };
+        let after = Share { part: detected + suggestion.kills.len(), whole: before.whole - newly_equivalent };
+        tell(&gain(&suggestion, before, after));
+        tell(&how_to_save(target, package));
+    }
+    Ok(())
+}
+
+/// The one library that has selected mutants, as a position among the crates.
+fn only_library(discovery: &Discovery) -> Result<Option<usize>> {
+    let Discovery { sources, catalog, selection, .. } = discovery;
+    let homes = selection.0.keys().filter_map(|&mutant| sources[catalog[mutant].file].home.as_ref());
     let libraries: BTreeSet<usize> =
-        homes.map(|(home, _)| *home).filter(|&it| !survey.sources.crates[it].is_binary).collect();
-    let names: Vec<&str> = libraries.iter().map(|&it| survey.sources.crates[it].package.as_str()).collect();
-    if names.len() > 1 {
+        homes.map(|(home, _)| *home).filter(|&home| !sources.crates[home].is_binary).collect();
+    if libraries.len() > 1 {
+        let names: Vec<&str> = libraries.iter().map(|&library| sources.crates[library].package.as_str()).collect();
         bail_usage!("a file of properties is for one package: choose one of {} with -p", names.join(", "));
     }
     Ok(libraries.first().copied())
 }
 
-pub fn nothing(reason: &str) {
+fn tell_nothing(reason: &str) {
     tell(&format!("Nothing to suggest: {reason}.\n"));
 }
 
-fn tell(text: &str) {
-    let _ = anstream::stderr().write_all(for_log(text).as_bytes());
-}
-
-pub fn suggest(
-    survey: &Survey,
-    cli: &Cli,
-    library: usize,
-    explainer: &Explainer,
-    judgements: &Judgements,
-    time: Duration,
-    progress: &Progress,
-) -> Result<()> {
-    let Explainer { sources, catalog, plan, build, scratch, secrets, jobs, is_confined } = *explainer;
-    let mut plan = plan.clone();
-    plan.hosts_laws = true;
-    let before = scored(explainer, cli, judgements.clone())?;
-    let undetected = before.iter().filter(|(_, it)| it.verdict.is_undetected()).map(|(&mutant, _)| mutant).collect();
-    let target = &sources.crates[library];
-    let suggestion = with_deep_stack(|| {
-        let (api, host) =
-            (Api::of(sources, library), build.host(target, false).context("the library is not part of this build")?);
-        let subject = Subject {
-            sources,
-            target,
-            api: &api,
-            plan: &plan,
-            host,
-            scratch,
-            secrets,
-            is_confined: is_confined == Some(true),
-        };
-        let announce = |verb: &str, what: &str| progress.stage(verb, what);
-        Suggester { subject: &subject, catalog, undetected: &undetected, jobs, time, announce: &announce }.suggest()
-    })??;
-
-    // A mutant that is now reached for the first time may be proved equivalent, and so leave the score.
-    let is_new =
-        |mutant: &&MutantIndex| !suggestion.kills.contains(mutant) && before[mutant].verdict == Verdict::Uncovered;
-    let reached: Judgements =
-        suggestion.reached.iter().filter(is_new).map(|&it| (it, Verdict::Survived.into())).collect();
-    let lost = reached.len() - scored(explainer, cli, reached)?.len();
-    let score = Share { part: before.len() - undetected.len(), whole: before.len() };
-    let after = Share { part: score.part + suggestion.kills.len(), whole: score.whole - lost };
-    progress.clear();
-
-    let package =
-        survey.workspace.members().iter().find(|it| it.name == target.package).context("the package is gone")?;
-    ensure!(!secrets.are_in(&suggestion.file), "the suggested properties would show a secret, so they are not printed");
-    if !suggestion.file.is_empty() {
-        super::output::print(&formatted(with_features(&suggestion.file, &cli.cargo, package), target, survey))?;
+/// Puts the file under a `cfg` for each of the package's `features` that the user has turned on, since the file may call
+/// code that only those features compile.
+fn with_features<'a>(
+    file: &str,
+    options: &CargoOptions,
+    package: &str,
+    features: impl Iterator<Item = &'a String>,
+) -> String {
+    let mut given = Vec::new();
+    for word in options.features.iter().flat_map(|list| list.split([',', ' '])) {
+        match word.split_once('/') {
+            Some((owner, feature)) if owner == package => given.push(feature),
+            // This is a feature of a dependency.
+            Some(_) => {}
+            None => given.push(word),
+        }
     }
-    tell(&format!("\n{}{}", secrets.redact(&near_misses(&suggestion.near_misses)), tried(&suggestion)));
-    match suggestion.properties {
-        0 => nothing(reason(&suggestion, undetected.len())),
-        _ => tell(&advice(&suggestion, [score, after], target, package)),
-    }
-    Ok(())
-}
-
-/// Without those that a run would prove equivalent, or would not score for another reason.
-fn scored(explainer: &Explainer, cli: &Cli, mut judgements: Judgements) -> Result<Judgements> {
-    if !cli.run.no_explain {
-        let explanations =
-            explainer.explain(&super::stages::misses(&judgements), Budget { time: Duration::ZERO, is_chosen: true })?;
-        judgements.retain(|mutant, _| !matches!(explanations.get(mutant), Some(Explanation::Equivalent(_))));
-    }
-    judgements.retain(|_, it| it.verdict.is_undetected() || it.verdict.is_detected());
-    Ok(judgements)
-}
-
-/// The file may call what only these features compile.
-fn with_features(file: &str, options: &CargoOptions, package: &Package) -> String {
-    let given: Vec<&str> = options
-        .features
-        .iter()
-        .flat_map(|list| list.split([',', ' ']))
-        .map(|it| it.rsplit('/').next().unwrap_or(it))
-        .collect();
-    let features =
-        package.features.keys().filter(|it| options.all_features && *it != "default" || given.contains(&it.as_str()));
-    let conditions: Vec<String> = features.map(|name| format!("feature = {name:?}")).collect();
+    let is_on = |feature: &&String| options.all_features && *feature != "default" || given.contains(&feature.as_str());
+    let conditions: Vec<String> = features.filter(is_on).map(|name| format!("feature = {name:?}")).collect();
     match &conditions[..] {
         [] => file.to_owned(),
         [only] => file.replacen("\n\n", &format!("\n\n#![cfg({only})]\n\n"), 1),
@@ -139,16 +105,14 @@ fn with_features(file: &str, options: &CargoOptions, package: &Package) -> Strin
     }
 }
 
-/// In the project's own style, if rustfmt is installed.
-fn formatted(file: String, target: &Crate, survey: &Survey) -> String {
+/// Formats the file in the project's own style, if rustfmt is installed.
+fn formatted(file: String, target: &Crate, workspace: &Workspace) -> String {
     let format = || {
         let mut command = Command::new("rustfmt");
-        command
-            .args(["--edition", target.edition.as_str()])
-            .current_dir(survey.workspace.root().join(&target.package_dir));
+        command.args(["--edition", target.edition.as_str()]).current_dir(workspace.root().join(&target.package_dir));
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
         child.stdin.take()?.write_all(file.as_bytes()).ok()?;
-        String::from_utf8(child.wait_with_output().ok().filter(|it| it.status.success())?.stdout).ok()
+        String::from_utf8(child.wait_with_output().ok().filter(|output| output.status.success())?.stdout).ok()
     };
     format().unwrap_or(file)
 }
@@ -167,14 +131,15 @@ fn near_misses(misses: &[NearMiss]) -> String {
             .map(|(name, value)| format!("{name} = {value}"))
             .chain(message.lines().take(8).map(str::to_owned));
         text.extend(lines.map(|line| format!("    {}\n", printable(&line))));
-        text.extend((*others > 0).then(|| format!("    and likewise for {}\n", count(*others, "other law"))));
+        if *others > 0 {
+            let _ = writeln!(text, "    and likewise for {}", count(*others, "other law"));
+        }
         text += "\n";
     }
-    text + &misses
-        .len()
-        .checked_sub(SHOWN_MISSES + 1)
-        .map(|rest| format!("Not shown: {}.\n\n", count(rest + 1, "more possible bug")))
-        .unwrap_or_default()
+    if misses.len() > SHOWN_MISSES {
+        let _ = writeln!(text, "Not shown: {}.\n", count(misses.len() - SHOWN_MISSES, "more possible bug"));
+    }
+    text
 }
 
 fn tried(Suggestion { fates, functions, search_time, .. }: &Suggestion) -> String {
@@ -206,34 +171,58 @@ fn reason(suggestion: &Suggestion, undetected: usize) -> &'static str {
     }
 }
 
-fn advice(suggestion: &Suggestion, [before, after]: [Share; 2], target: &Crate, package: &Package) -> String {
+/// Says what the properties kill, and what they do to the score.
+fn gain(suggestion: &Suggestion, before: Share, after: Share) -> String {
     let Suggestion { properties, kills, kills_by_panic, .. } = suggestion;
     let properties =
         if *properties == 1 { "1 property kills".to_owned() } else { format!("{properties} properties kill") };
     let mut text =
         format!("{properties} {} of {}", kills.len(), count(before.whole - before.part, "undetected mutant"));
-    text.extend((*kills_by_panic > 0).then(|| format!(", {kills_by_panic} of them only by \"never panics\"")));
+    if *kills_by_panic > 0 {
+        text += &format!(", {kills_by_panic} of them only by \"never panics\"");
+    }
     let [before, after] = [before, after].map(|score| format!("{score} ({} of {})", score.part, score.whole));
-    let _ = writeln!(text, "\n{BOLD}Mutation score: {before} now, at least {after} with them{BOLD:#}");
-    // These properties only add to those that are there. A shell has already emptied a file that it writes to.
+    format!("{text}\n{BOLD}Mutation score: {before} now, at least {after} with them{BOLD:#}\n")
+}
+
+/// Names a file for the properties, and the lines that the manifest then needs.
+fn how_to_save(target: &Crate, package: &Package) -> String {
+    // The new properties must not replace earlier ones. An empty file is free, since a shell empties the file that it
+    // is about to write our output to.
     let is_free = |name: &String| {
-        package.manifest_path.with_file_name(format!("tests/{name}.rs")).metadata().ok().is_none_or(|it| it.len() == 0)
+        let metadata = package.manifest_path.with_file_name(format!("tests/{name}.rs")).metadata();
+        metadata.ok().is_none_or(|metadata| metadata.len() == 0)
     };
     let name = fitcheck_source::syntax::free_name("suggested", "_", is_free);
-    let _ = writeln!(
-        text,
-        "Save the output as {}",
-        printable(target.package_dir.join(format!("tests/{name}.rs")).as_str())
-    );
+    let path = target.package_dir.join(format!("tests/{name}.rs"));
+    let mut text = format!("Save the output as {}\n", printable(path.as_str()));
+
+    let mut additions = String::new();
+    let mut dependencies = package.dependencies.iter();
+    if !dependencies.any(|dependency| dependency.name == "fitcheck" && dependency.kind != DependencyKind::Build) {
+        additions += &format!("\n[dev-dependencies]\nfitcheck = {}\n", library_dependency());
+    }
     let manifest = std::fs::read_to_string(&package.manifest_path).unwrap_or_default().replace(' ', "");
-    let lists_tests =
+    let lists_its_tests =
         manifest.contains("autotests=false") || target.edition == Edition::E2015 && manifest.contains("[[test]]");
-    let has_library = package.dependencies.iter().any(|it| it.name == "fitcheck" && it.kind != DependencyKind::Build);
-    let needs = [
-        (!has_library).then(|| format!("\n[dev-dependencies]\nfitcheck = {}\n", library_dependency())),
-        (lists_tests && package.targets.iter().all(|it| it.name != name))
-            .then(|| format!("\n[[test]]\nname = \"{name}\"\n")),
-    ];
-    let needs: String = needs.into_iter().flatten().collect();
-    if needs.is_empty() { text } else { format!("{text}It needs this in Cargo.toml:\n{needs}") }
+    if lists_its_tests && package.targets.iter().all(|target| target.name != name) {
+        additions += &format!("\n[[test]]\nname = \"{name}\"\n");
+    }
+    if !additions.is_empty() {
+        text += &format!("It needs this in Cargo.toml:\n{additions}");
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dependencys_feature_is_not_taken_for_the_packages_own() {
+        let options = CargoOptions { features: vec!["dep/a,own/b c".to_owned()], ..CargoOptions::default() };
+        let features = ["a", "b", "c", "d"].map(str::to_owned);
+        let file = with_features("//! Head\n\nbody", &options, "own", features.iter());
+        assert_eq!(file, "//! Head\n\n#![cfg(all(feature = \"b\", feature = \"c\"))]\n\nbody");
+    }
 }

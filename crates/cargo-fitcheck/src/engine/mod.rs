@@ -1,4 +1,160 @@
-//! Decides what a run must do, and keeps what it finds.
+//! The engine takes a project's mutants to their verdicts, and owns all that is found on the way.
+//!
+//! One run goes through `stages`. Its facts are kept in a [`RunState`], which only the thread that called the engine
+//! changes. Workers report to that thread, in `work_loop`. Progress, the cache and the reports only read the state.
 
-pub mod cache;
+mod assign;
+mod cache;
+mod discovery;
+mod explain;
+mod names;
+mod neighbourhoods;
+mod observer;
+mod optimise;
+mod options;
+mod passing_build;
 pub mod select;
+mod stages;
+mod state;
+mod suggest;
+mod verify;
+mod work_loop;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+pub use cache::{Origin, stored_runs};
+pub use discovery::{Choice, Discovery, LeftOut, Selection};
+use fitcheck_sandbox::{Sandbox, Scratch, cancel};
+use fitcheck_source::mutate::MutantIndex;
+pub use names::Names;
+pub use observer::Observer;
+pub use options::{Goal, Options};
+use stages::{Preparation, Stages};
+pub use state::{RunState, Timings, Unwoven, VerdictKind};
+pub use suggest::Suggested;
+pub use verify::Check;
+
+use crate::project::{Layout, Workspace};
+
+/// An engine holds the lock on a workspace's work folder, and the sandbox. It can do any number of runs.
+pub struct Engine {
+    options: Options,
+    layout: Layout,
+    scratch: Scratch,
+    sandbox: Sandbox,
+    /// How many runs have started. Each gets a folder of its own in the scratch folder.
+    run_count: usize,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completion {
+    /// Every selected mutant has a verdict.
+    Finished,
+    /// The run stopped at a mutant in [`Goal::stop_at`].
+    StoppedAtSurvivor,
+    Cancelled,
+}
+
+impl Engine {
+    pub fn open(workspace: &Workspace, options: Options) -> Result<Self> {
+        let layout = Layout::claim(workspace)?;
+        let scratch = Scratch::create(layout.cleaner())?;
+        let sandbox = Sandbox::open(scratch.path(), workspace.project_folders(), options.permissions.clone())?;
+        Ok(Self { options, layout, scratch, sandbox, run_count: 0 })
+    }
+
+    /// Ends the run in progress, from any thread. That run returns [`Completion::Cancelled`] with its verdicts so far,
+    /// and the next run goes on from there. A process has one engine at a time, so this needs no handle.
+    pub fn cancel() {
+        cancel::cancel_all();
+    }
+
+    /// Finds a verdict for each selected mutant, and explains the undetected ones as far as the goal asks. The verdicts
+    /// of earlier runs are kept where they still hold.
+    pub fn run(
+        &mut self,
+        discovery: &Arc<Discovery>,
+        goal: &Goal,
+        observer: &dyn Observer,
+    ) -> Result<(RunState, Completion)> {
+        self.with_stages(discovery, observer, |stages| {
+            let mut state = stages.load_state(goal)?;
+            if state.needs_build() {
+                let measured = stages.measure(&mut state, goal);
+                if cancel::is_cancelled() {
+                    state.save()?;
+                    return Ok((state, Completion::Cancelled));
+                }
+                measured?;
+            }
+            let completion = if state.lacks_verdicts() { Completion::StoppedAtSurvivor } else { Completion::Finished };
+            Ok((state, completion))
+        })
+    }
+
+    /// Finds the verdicts as [`Self::run`] does, and then searches for properties that would kill the undetected mutants.
+    /// `library` is a position among the crates of the sources.
+    pub fn suggest(
+        &mut self,
+        discovery: &Arc<Discovery>,
+        goal: &Goal,
+        library: usize,
+        time: Duration,
+        observer: &dyn Observer,
+    ) -> Result<Suggested> {
+        self.with_stages(discovery, observer, |stages| {
+            let mut state = stages.load_state(goal)?;
+            let passing = stages.measure(&mut state, goal)?;
+            stages.suggest(&state, &passing, library, time)
+        })
+    }
+
+    /// Judges a sample of a run's mutants again, by plain edit and `cargo test`.
+    pub fn verify(&mut self, state: &RunState, sample_size: usize, observer: &dyn Observer) -> Result<Vec<Check>> {
+        self.with_stages(&state.discovery, observer, |stages| stages.verify(state, sample_size))
+    }
+
+    /// Builds the tests but runs none. Returns the selected mutants that a run would skip, each with the reason.
+    pub fn find_skipped(
+        &mut self,
+        discovery: &Arc<Discovery>,
+        observer: &dyn Observer,
+    ) -> Result<Vec<(MutantIndex, String)>> {
+        self.with_stages(discovery, observer, |stages| stages.find_skipped())
+    }
+
+    /// Does one piece of work. An error may quote a test or the compiler, so it loses its secrets here.
+    fn with_stages<T>(
+        &mut self,
+        discovery: &Arc<Discovery>,
+        observer: &dyn Observer,
+        work: impl FnOnce(&Stages) -> Result<T>,
+    ) -> Result<T> {
+        cancel::reset();
+        self.run_count += 1;
+        let preparation = Preparation::new(self)?;
+        let stages = Stages::new(self, &preparation, discovery, observer);
+        work(&stages).map_err(|error| stages.without_secrets(error))
+    }
+
+    /// Fails unless the system protects the user's files, or the user has agreed to do without that.
+    fn ensure_safe_to_run(&self, observer: &dyn Observer) -> Result<()> {
+        let protection = self.sandbox.protection;
+        ensure!(
+            protection.refuses_writes || self.options.may_run_unconfined,
+            "this system cannot keep mutants from changing your files: a write outside the sandbox was tried, and got through\n\n\
+             help: on a machine that you can throw away, or to accept that risk, pass `--unconfined`\n\
+             help: to accept it for good, put `unconfined = true` under [package.metadata.fitcheck] in Cargo.toml"
+        );
+        if !protection.refuses_writes {
+            observer.warn("tests run in a copy, but this system cannot keep them from writing outside it");
+        }
+        if !protection.refuses_connections {
+            observer.warn("this system cannot keep mutants from the servers that it can reach");
+        }
+        Ok(())
+    }
+}

@@ -1,8 +1,12 @@
-//! Runs the tests, with and without mutants, and decides what the results mean.
+//! Runs the tests: first without any mutant, to trace them, and then as the judge requests.
 
+mod edit;
+pub mod execute;
 pub mod harness;
-pub mod judge;
+mod large_numbers;
 pub mod nextest;
 pub mod plain;
 pub mod secrets;
 pub mod trace;
+
+pub use edit::PlainEdit;

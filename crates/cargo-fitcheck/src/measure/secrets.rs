@@ -1,7 +1,7 @@
 //! The values that must not be shown or stored: those from the environment, from build scripts, and from files that
-//! git ignores. This is the check on the text itself. `weave/private.rs` finds the code that yields such values.
+//! git ignores. This module looks for the values in text. `weave/private.rs` finds the code that yields them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -12,9 +12,9 @@ use fitcheck_source::weave::PrivateInputs;
 use crate::build::WovenBuild;
 use crate::project::Ignored;
 
-/// Shorter values turn up by chance.
+/// A shorter value is not treated as a secret, since it would turn up in ordinary text by chance.
 const SHORTEST: usize = 8;
-/// Unless the variable's name has one of these words, or the build has compiled the value in.
+/// This lower bound applies if a variable's name has one of the `SECRET_WORDS`, or if the build compiles its value in.
 const SHORTEST_OF_A_KNOWN_SECRET: usize = 4;
 const SECRET_WORDS: [&str; 7] = ["TOKEN", "KEY", "SECRET", "PASS", "CREDENTIAL", "AUTH", "PRIVATE"];
 /// The starts of the names of variables that only describe the toolchain or the terminal.
@@ -29,6 +29,8 @@ pub struct Secrets {
     /// Each value, with what is shown in its place.
     values: Vec<(String, String)>,
     finder: AhoCorasick,
+    /// Every stretch of a value that looks random, in lower case. See [`Self::redact_fragments`].
+    fragments: HashSet<[u8; SHORTEST]>,
     pub inputs: PrivateInputs,
 }
 
@@ -37,16 +39,17 @@ pub struct Secrets {
 struct Found(BTreeMap<String, String>);
 
 impl Secrets {
-    /// Those that are known before any build. `configured` are the variables that cargo's configuration adds.
+    /// The secrets that are known before any build. `configured` are the variables that cargo's configuration adds.
     pub fn of_project(sources: &Sources, configured: BTreeMap<String, String>) -> Self {
-        let (mut found, mut inputs) = (Found::default(), PrivateInputs::default());
+        let mut found = Found::default();
+        let mut inputs = PrivateInputs::default();
         let inherited =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         for (name, value) in inherited.chain(configured) {
             let is_known_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
             let quoted = format!("env!(\"{name}\"");
             let is_compiled_in =
-                !name.starts_with("CARGO") && sources.iter().any(|(_, it)| it.code.text().contains(&quoted));
+                !name.starts_with("CARGO") && sources.iter().any(|(_, file)| file.code.text().contains(&quoted));
             if is_known_secret || is_compiled_in {
                 found.add_variable(&name, &value, SHORTEST_OF_A_KNOWN_SECRET);
             } else if !PUBLIC_VARIABLES.iter().any(|start| name.starts_with(start)) {
@@ -57,8 +60,9 @@ impl Secrets {
             found.add_rust(file.path.as_str(), &file.code);
             inputs.add_items(&file.code);
         }
-        // A macro may read such a file without telling the compiler, and so may a test that is not traced.
-        let folders = sources.crates.iter().map(|it| sources.root.join(&it.package_dir)).chain([sources.root.clone()]);
+        // A macro may read a file such as `.env` without telling the compiler, and so may a test that is not traced.
+        let folders =
+            sources.crates.iter().map(|target| sources.root.join(&target.package_dir)).chain([sources.root.clone()]);
         let folders: BTreeSet<_> = folders.collect();
         let entries = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
         let is_telling = |name: String| SECRET_WORDS.iter().chain(&SETTINGS_WORDS).any(|word| name.contains(word));
@@ -66,24 +70,35 @@ impl Secrets {
         Self::new(found, inputs, sources).with_files(&settings.map(|entry| entry.path()).collect::<Vec<_>>(), sources)
     }
 
-    /// With what a build has read, and what its scripts have made.
+    /// Adds the secrets that a build has read, and those that its scripts have made.
     pub fn with_build(&self, build: &WovenBuild, sources: &Sources) -> Self {
-        let (mut found, mut inputs) = (self.found(), self.inputs.clone());
+        let mut found = self.found();
+        let mut inputs = self.inputs.clone();
         let (files, variables) = build.generated();
-        variables.iter().for_each(|(name, value)| found.add_variable(name, value, SHORTEST));
-        files.iter().for_each(|path| found.add_file(path, &mut inputs));
+        for (name, value) in variables {
+            found.add_variable(name, value, SHORTEST);
+        }
+        for path in &files {
+            found.add_file(path, &mut inputs);
+        }
         let included = build.included().into_iter().filter(|path| !files.contains(&path));
         Self::new(found, inputs, sources).with_files(&included.collect::<Vec<_>>(), sources)
     }
 
-    /// With those of the files that git ignores, or that are the user's own settings.
+    /// Adds the contents of those files that git ignores, or that are the user's own settings.
     pub fn with_files(&self, paths: &[PathBuf], sources: &Sources) -> Self {
-        let (mut found, mut inputs, mut ignored) = (self.found(), self.inputs.clone(), Ignored::around(&sources.root));
-        for path in paths.iter().filter(|path| path.is_file()) {
-            let is_private = if ignored.is_in_project(path) { ignored.contains(path) } else { is_users_setting(path) };
-            if is_private {
-                found.add_file(path, &mut inputs);
-            }
+        let mut ignored = Ignored::around(&sources.root);
+        let mut is_private = |path: &PathBuf| {
+            path.is_file() && if ignored.is_in_project(path) { ignored.contains(path) } else { is_users_setting(path) }
+        };
+        let private_files: Vec<&PathBuf> = paths.iter().filter(|path| is_private(path)).collect();
+        if private_files.is_empty() {
+            return self.clone();
+        }
+        let mut found = self.found();
+        let mut inputs = self.inputs.clone();
+        for path in private_files {
+            found.add_file(path, &mut inputs);
         }
         Self::new(found, inputs, sources)
     }
@@ -92,16 +107,21 @@ impl Secrets {
         Found(self.values.iter().cloned().collect())
     }
 
-    /// A value that stands in the project's own source is no secret.
+    /// Leaves out each value that stands in the project's own source, since that value is no secret.
     fn new(found: Found, inputs: PrivateInputs, sources: &Sources) -> Self {
-        let mut values: Vec<(String, String)> = found.0.into_iter().collect();
-        let (any, mut is_public) = (finder(&values, MatchKind::Standard), vec![false; values.len()]);
+        let candidates: Vec<(String, String)> = found.0.into_iter().collect();
+        let any_candidate = finder(&candidates, MatchKind::Standard);
+        let mut is_public = vec![false; candidates.len()];
         for (_, file) in sources.iter().filter(|(_, file)| !file.is_private) {
-            any.find_overlapping_iter(file.code.text()).for_each(|it| is_public[it.pattern()] = true);
+            for occurrence in any_candidate.find_overlapping_iter(file.code.text()) {
+                is_public[occurrence.pattern()] = true;
+            }
         }
-        let mut is_public = is_public.into_iter();
-        values.retain(|_| is_public.next() == Some(false));
-        Self { finder: finder(&values, MatchKind::LeftmostLongest), values, inputs }
+        let private = candidates.into_iter().zip(is_public).filter(|(_, is_public)| !is_public);
+        let values: Vec<(String, String)> = private.map(|(value, _)| value).collect();
+        let stretches = values.iter().flat_map(|(value, _)| value.as_bytes().windows(SHORTEST));
+        let fragments = stretches.filter(|stretch| looks_random(stretch)).map(lower_case).collect();
+        Self { finder: finder(&values, MatchKind::LeftmostLongest), fragments, values, inputs }
     }
 
     pub fn are_in(&self, text: &str) -> bool {
@@ -112,13 +132,38 @@ impl Secrets {
         let origins: Vec<&String> = self.values.iter().map(|(_, origin)| origin).collect();
         if self.are_in(text) { self.finder.replace_all(text, &origins) } else { text.to_owned() }
     }
+
+    /// Like [`Self::redact`], but also hides parts of secrets. A mutant may cut a secret short, or fail to mask a part of
+    /// it, before a test prints it.
+    pub fn redact_fragments(&self, text: &str) -> String {
+        let text = self.redact(text);
+        let mut is_hidden = vec![false; text.len()];
+        for (start, stretch) in text.as_bytes().windows(SHORTEST).enumerate() {
+            if self.fragments.contains(&lower_case(stretch)) {
+                is_hidden[start..start + SHORTEST].fill(true);
+            }
+        }
+        text.char_indices().map(|(at, character)| if is_hidden[at] { '*' } else { character }).collect()
+    }
 }
 
-/// Whether it is hidden in the home folder, as credentials are. Packages and toolchains are not settings.
+/// Whether some letters and digits look like a part of a token, and not like a word or a number.
+fn looks_random(stretch: &[u8]) -> bool {
+    let kinds = [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit];
+    // A word may start with a capital.
+    let kinds_present = kinds.iter().filter(|is_kind| stretch[1..].iter().any(is_kind)).count();
+    stretch.iter().all(u8::is_ascii_alphanumeric) && kinds_present > 1
+}
+
+fn lower_case(stretch: &[u8]) -> [u8; SHORTEST] {
+    std::array::from_fn(|at| stretch[at].to_ascii_lowercase())
+}
+
+/// Whether a file is hidden in the home folder, as credentials are. Cargo's packages and rustup's toolchains do not count.
 fn is_users_setting(path: &Path) -> bool {
     let inner = std::env::home_dir().and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
-    inner.is_some_and(|it| {
-        it.to_string_lossy().starts_with('.') && !it.starts_with(".cargo") && !it.starts_with(".rustup")
+    inner.is_some_and(|path| {
+        path.to_string_lossy().starts_with('.') && !path.starts_with(".cargo") && !path.starts_with(".rustup")
     })
 }
 
@@ -132,7 +177,7 @@ fn finder(values: &[(String, String)], kind: MatchKind) -> AhoCorasick {
 }
 
 impl Found {
-    /// Also adds the value as `Debug` would show its text and its bytes.
+    /// Adds a value. It is also added as `Debug` would show its text and its bytes.
     fn add(&mut self, origin: &str, value: &str, shortest: usize) {
         if value.len() >= shortest {
             let bytes = format!("{:?}", value.as_bytes());
@@ -144,30 +189,34 @@ impl Found {
     }
 
     fn add_variable(&mut self, name: &str, value: &str, shortest: usize) {
-        // Messages must be able to name files and folders.
+        // A path that exists is no secret, because messages must be able to name files and folders.
         let is_place = |path: PathBuf| path.is_absolute() && path.exists();
         if value.contains("://") || !std::env::split_paths(value).any(is_place) {
             self.add_text(&format!("${name}"), value, shortest);
             // A token often starts with its kind, as in `ghp_…`.
             let pieces =
                 value.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.chars().all(char::is_alphabetic));
-            pieces.for_each(|piece| self.add(&format!("${name}"), piece, SHORTEST));
+            for piece in pieces {
+                self.add(&format!("${name}"), piece, SHORTEST);
+            }
         }
     }
 
-    /// The whole text, and each of its parts that could be a secret by itself, such as the password in a URL.
+    /// Adds the whole text, and each of its parts that could be a secret by itself, such as the password in a URL.
     fn add_text(&mut self, origin: &str, text: &str, shortest: usize) {
         self.add(origin, text.trim(), shortest);
         for line in text.lines() {
             let value = line.split_once('=').map_or(line, |(_, value)| value);
             self.add(origin, value.trim().trim_matches(['"', '\'']), SHORTEST);
             let password = value.rsplit_once('@').and_then(|(before, _)| before.rsplit_once(':'));
-            password.into_iter().for_each(|(_, password)| self.add(origin, password, SHORTEST_OF_A_KNOWN_SECRET));
+            if let Some((_, password)) = password {
+                self.add(origin, password, SHORTEST_OF_A_KNOWN_SECRET);
+            }
             // A plain word is hardly a secret, and messages are full of those.
             let parts = value.split(|c: char| c.is_whitespace() || "\"'=,;:@&".contains(c));
-            parts
-                .filter(|part| !part.chars().all(char::is_alphabetic))
-                .for_each(|part| self.add(origin, part, SHORTEST));
+            for part in parts.filter(|part| !part.chars().all(char::is_alphabetic)) {
+                self.add(origin, part, SHORTEST);
+            }
         }
     }
 
@@ -179,7 +228,7 @@ impl Found {
 
     fn add_file(&mut self, path: &Path, inputs: &mut PrivateInputs) {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if path.metadata().is_ok_and(|it| it.len() <= LARGEST_FILE_BYTES)
+        if path.metadata().is_ok_and(|metadata| metadata.len() <= LARGEST_FILE_BYTES)
             && let Ok(text) = std::fs::read_to_string(path)
         {
             match name.ends_with(".rs").then(|| Code::new(text.clone())) {
@@ -209,5 +258,14 @@ mod tests {
             Secrets::new(found, PrivateInputs::default(), &Sources::of_text("const A: &str = \"development\";"));
         assert_eq!(secrets.redact("development hunter2 abc-123-xyz 1"), "development [from $DB] [from .env] 1");
         assert!(secrets.are_in(&format!("{:?}", b"<hunter2>")) && secrets.are_in("swordfish"));
+    }
+
+    #[test]
+    fn a_part_of_a_token_is_hidden_in_stored_output_but_a_word_from_a_secret_is_not() {
+        let mut found = Found::default();
+        found.add_variable("TOKEN", "k9Xw2mQ7pLz4RtB8", SHORTEST);
+        found.add_variable("GREETING", "Welcome-everybody", SHORTEST);
+        let secrets = Secrets::new(found, PrivateInputs::default(), &Sources::of_text(""));
+        assert_eq!(secrets.redact_fragments("é left: \"9XW2MQ7PL…\", verybody"), "é left: \"*********…\", verybody");
     }
 }

@@ -9,22 +9,27 @@ use fitcheck_sandbox::files::{create_private_folder, real_utf8, remove_all, temp
 
 use super::{Contents, Workspace, WorkspaceCopy};
 
-/// Others may have taken a name in the temporary folder, so this many are tried.
+/// Someone else may have taken the test tree's name in the temporary folder, so this many names are tried.
 const NAMES_TRIED: usize = 16;
 
 pub struct Layout {
-    /// Kept between runs, under the user's target folder.
+    /// The real path of [`Self::work_folder`].
     work: Utf8PathBuf,
-    /// Tests run here. It holds the source as the user wrote it, and is removed after the run.
+    /// The test tree: the copy of the workspace in which tests run. It holds the source as the user wrote it.
     pub tree: WorkspaceCopy,
     _locks: [File; 2],
 }
 
 impl Layout {
-    pub fn claim(workspace: &Workspace) -> Result<Self> {
+    /// The folder that keeps a workspace's builds and results between runs. It need not exist yet.
+    pub fn work_folder(workspace: &Workspace) -> Utf8PathBuf {
         // Several workspaces may share one target folder.
         let name = blake3::hash(workspace.root().as_str().as_bytes()).to_hex();
-        let work = workspace.target_dir().join("fitcheck-work").join(&name[..8]);
+        workspace.target_dir().join("fitcheck-work").join(&name[..8])
+    }
+
+    pub fn claim(workspace: &Workspace) -> Result<Self> {
+        let work = Self::work_folder(workspace);
         fs::create_dir_all(&work).with_context(|| format!("could not create {work}"))?;
         // Sandbox rules compare real paths.
         let work = real_utf8(&work)?;
@@ -49,18 +54,21 @@ impl Layout {
         tree_target(&self.work)
     }
 
-    /// Removes what must not outlast the run. It is also for Ctrl-C, when nothing is dropped.
+    /// Returns a function that removes what must not outlast the run. A signal that ends the process calls it too.
     pub fn cleaner(&self) -> impl FnOnce() + Send + use<> {
-        let (tree, work) = (self.tree.base().to_owned(), self.work.clone());
+        let tree = self.tree.base().to_owned();
+        let work = self.work.clone();
         move || {
             for area in fs::read_dir(work).into_iter().flatten().flatten() {
-                ["source", "documented"].iter().for_each(|copy| remove_links(&area.path().join(copy)));
+                for copy in ["source", "documented"] {
+                    remove_links(&area.path().join(copy));
+                }
             }
             let _ = remove_all(tree.as_ref());
         }
     }
 
-    /// Stands in for `CARGO_TARGET_TMPDIR`.
+    /// The folder that tests get as `CARGO_TARGET_TMPDIR`.
     pub fn target_tmp(&self) -> Utf8PathBuf {
         self.work.join("tmp")
     }
@@ -72,12 +80,14 @@ impl Drop for Layout {
     }
 }
 
-/// The compiler's copies link to all that stands around the workspace, up to the root of the file system. A CI cache that
-/// packs the target folder might follow those links.
+/// The compiler's copies of the workspace link to everything around the workspace, up to the root of the file system.
+/// Those links must go, because a CI cache that packs the target folder might follow them.
 fn remove_links(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         match entry.file_type() {
-            Ok(kind) if kind.is_symlink() => drop(remove_all(&entry.path())),
+            Ok(kind) if kind.is_symlink() => {
+                let _ = remove_all(&entry.path());
+            }
             Ok(kind) if kind.is_dir() => remove_links(&entry.path()),
             _ => {}
         }
@@ -88,10 +98,13 @@ fn tree_target(work: &Utf8Path) -> Utf8PathBuf {
     work.join("tests-target")
 }
 
-/// The tree stands outside the project, so that a test which searches upwards does not find the real
-/// files. Its path is short, since a socket's must be. It is the same in each run, since programs hold it.
+/// Finds and locks a folder for the test tree.
+///
+/// - The folder is outside the project, so that a test which searches upwards does not find the real files.
+/// - Its path is short, because the path of a socket in it must be short.
+/// - Its path is the same in each run, because it is compiled into the test programs.
 fn claim_tree_base(workspace: &Workspace, work: &Utf8Path) -> Result<(Utf8PathBuf, File)> {
-    // Unlike `/tmp`, this one is hardly ever kept in memory. Inside the workspace, the tree would be copied into itself.
+    // Unlike `/tmp`, `/var/tmp` is hardly ever kept in memory. A tree inside the workspace would be copied into itself.
     let outside = temporary_folders("/var/tmp").into_iter().find(|folder| !folder.starts_with(workspace.root()));
     let parent = outside.unwrap_or(work.to_owned());
     let claim = |attempt: usize| {

@@ -27,7 +27,7 @@ pub use outputs::{is_profile_folder, mark_as_built};
 use selection::{selected_members, tested_members};
 pub use sources::read_sources;
 pub use toml_file::read_optional_toml;
-pub use walk::{ToolFolder, walk};
+pub use walk::{ToolFolder, TreeEntry, walk};
 
 /// A cargo workspace, with the user's choice of the members to mutate and to test.
 pub struct Workspace {

@@ -36,7 +36,6 @@ impl ToolFolder {
 }
 
 /// A file, folder or link that [`walk`] found.
-#[allow(dead_code, reason = "the fingerprint is about to read the other fields")]
 pub struct TreeEntry {
     pub path: PathBuf,
     /// For a link, this describes the link itself and not its target.

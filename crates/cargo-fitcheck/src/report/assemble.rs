@@ -1,169 +1,115 @@
-//! Gathers what the stages found into a report.
+//! Copies a run's state into the model of a report. It decides nothing.
 
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
-use fitcheck_source::mutate::{Catalog, MutantIndex};
-use fitcheck_source::sources::{FileId, Sources};
+use fitcheck_judge::{Explanation, Judgement, Killer, Method, Policy, Store, TestIndex, Verdict};
+use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::syntax::Lines;
-use serde::{Deserialize, Serialize};
 
 use super::diagnosis::diagnose;
 use super::model::*;
 use super::tally::{GOOD, VERY_GOOD};
-use crate::measure::judge::{Judgement, Judgements, Verdict};
-use crate::measure::trace::{LineCoverage, Part, Suite, TestIndex};
-use crate::search::explain::{self, Explanation, Explanations};
+use crate::engine::select::Shard;
+use crate::engine::{Discovery, RunState};
+use crate::project::repository_root;
 
-/// All that takes a build to know.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Results {
-    pub tests: Vec<TestSummary>,
-    pub lines: BTreeMap<FileId, LineCoverage>,
-    pub judgements: Judgements,
-    pub explanations: Explanations,
-    /// A digest of the compiler's release, the manifests, and the workspace's files that tests read.
-    pub inputs: String,
-    pub unwoven: Vec<Unwoven>,
-    pub skipped_tests: Vec<String>,
-    /// Every killer has been shown not to be flaky.
-    pub is_vetted: bool,
+/// Says which share of a larger run this run is.
+#[derive(Clone)]
+pub struct ShardRun {
+    pub shard: Shard,
+    /// A digest of what all the shards of the run have in common.
+    pub digest: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct TestSummary {
-    pub file: Utf8PathBuf,
-    pub name: String,
-    milliseconds: f64,
-    is_whole_program: bool,
-    pub is_flaky: bool,
-    varies: bool,
-    reads_date: bool,
-}
-
-impl Results {
-    /// A test that asks for the date may check more, or less, on another day.
-    pub fn forget_what_the_date_can_change(&mut self) {
-        if self.tests.iter().any(|test| test.reads_date) {
-            let tests = &self.tests;
-            self.judgements.retain(|_, it| {
-                let has_steady_killers =
-                    !it.killers.is_empty() && !it.killers.iter().any(|test| tests[test.0].reads_date);
-                has_steady_killers || !it.verdict.is_undetected() && !it.verdict.is_detected()
-            });
-            self.explanations.clear();
-        }
-    }
-}
-
-impl TestSummary {
-    pub fn of(suite: &Suite) -> Vec<Self> {
-        let summary = |test: &crate::measure::trace::Test| {
-            let program = &suite.programs[test.program];
-            Self {
-                file: program.file.clone(),
-                name: test.part.name(program),
-                milliseconds: test.trace.usage.wall.as_micros() as f64 / 1e3,
-                is_whole_program: matches!(test.part, Part::Whole { .. }) && !program.is_doctest(),
-                is_flaky: test.trace.flaky,
-                varies: test.trace.varies,
-                reads_date: test.trace.reads_date,
-            }
-        };
-        suite.tests.iter().map(summary).collect()
-    }
-}
-
-/// `selected` gives each mutant with any reason to skip it. Those without a judgement are pending.
-pub fn assemble(
-    sources: &Sources,
-    catalog: &Catalog,
-    selected: &BTreeMap<MutantIndex, Option<String>>,
-    results: &Results,
-    extras: Extras,
-) -> Report {
-    let selected: Vec<_> = selected.iter().collect();
-    let files = selected.chunk_by(|(a, _), (b, _)| catalog[**a].file == catalog[**b].file).map(|selected| {
-        let id = catalog[*selected[0].0].file;
-        let (file, lines) = (&sources[id], Lines::new(sources[id].code.text()));
-        let mutants = selected.iter().map(|&(&index, skip)| {
-            let skipped = skip.clone().map(|reason| Judgement::from(Verdict::Skipped(reason)));
-            let mut mutant = pending(catalog, index, file.code.text(), &lines);
-            if let Some(judgement) = skipped.as_ref().or(results.judgements.get(&index)) {
-                judge(&mut mutant, judgement);
-                let explanation = results.explanations.get(&index).filter(|_| skip.is_none());
-                explanation.into_iter().for_each(|explanation| add_explanation(&mut mutant, explanation, catalog));
-                mutant.diagnosis = mutant.verdict().is_undetected().then(|| {
-                    let names = distinct_tests(judgement.reached_by.iter().map(|test| &results.tests[test.0]));
-                    let (cause, text) = diagnose(&catalog[index], judgement, &names);
-                    Diagnosis { cause, text }
-                });
-            }
-            mutant
-        });
-        let package = file.home.as_ref().map(|(home, _)| sources.crates[*home].package.clone()).unwrap_or_default();
-        let (source, lines) = (file.code.text().to_owned(), results.lines.get(&id).cloned().unwrap_or_default());
-        (file.path.clone(), File { language: "rust".to_owned(), source, package, lines, mutants: mutants.collect() })
-    });
-
-    let mut test_files: BTreeMap<_, TestFile> = BTreeMap::new();
-    for (index, TestSummary { file, name, milliseconds, is_whole_program, is_flaky, varies, .. }) in
-        results.tests.iter().cloned().enumerate()
-    {
-        let test =
-            Test { id: TestId(index as u32), name, duration: milliseconds, is_whole_program, flaky: is_flaky, varies };
-        test_files.entry(file).or_default().tests.push(test);
-    }
-    Report {
+/// A partial report is that of a run which has not finished. A mutant without a verdict is pending there.
+pub fn assemble(state: &RunState, shard: Option<&ShardRun>, is_partial: bool) -> Report {
+    let mut report = Report {
         schema_version: "2".to_owned(),
         thresholds: Thresholds { high: VERY_GOOD, low: GOOD },
         framework: Framework { name: "fitcheck".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() },
-        files: files.collect(),
-        test_files,
-        fitcheck: extras,
+        files: files(state),
+        test_files: test_files(&state.store),
+        fitcheck: extras(state, shard, is_partial),
+    };
+    if state.store.needs().policy == Policy::AllDetectors && !is_partial {
+        report.fitcheck.audit = Some(super::audit(&report));
     }
+    report
 }
 
-fn pending(catalog: &Catalog, index: MutantIndex, text: &str, lines: &Lines) -> Mutant {
+fn files(state: &RunState) -> BTreeMap<Utf8PathBuf, File> {
+    let Discovery { sources, catalog, .. } = &*state.discovery;
+    let mut mutants_by_file: BTreeMap<_, Vec<MutantIndex>> = BTreeMap::new();
+    for &mutant in state.selection.0.keys() {
+        mutants_by_file.entry(catalog[mutant].file).or_default().push(mutant);
+    }
+    let mut files = BTreeMap::new();
+    for (id, mutants) in mutants_by_file {
+        let source = &sources[id];
+        let lines = Lines::new(source.code.text());
+        let file = File {
+            language: "rust".to_owned(),
+            source: source.code.text().to_owned(),
+            package: source.home.as_ref().map(|(home, _)| sources.crates[*home].package.clone()).unwrap_or_default(),
+            lines: state.suite.lines.get(&source.path).cloned().unwrap_or_default(),
+            mutants: mutants.into_iter().map(|mutant| entry_of(state, mutant, &lines)).collect(),
+        };
+        files.insert(source.path.clone(), file);
+    }
+    files
+}
+
+/// `lines` are those of the mutant's file.
+fn entry_of(state: &RunState, index: MutantIndex, lines: &Lines) -> Mutant {
+    let Discovery { sources, catalog, .. } = &*state.discovery;
     let mutant = &catalog[index];
-    Mutant {
+    let mut entry = Mutant {
         id: mutant.id.clone(),
         mutator_name: mutant.operator.to_string(),
         description: mutant.description.clone(),
         location: Location::of(mutant.span(), lines),
-        replacement: mutant.replacement(text),
+        replacement: mutant.replacement(sources[mutant.file].code.text()),
         function: catalog[mutant.scope].name.clone(),
         ..Mutant::default()
+    };
+    let Some(verdict) = state.verdict(index) else { return entry };
+    (entry.status, entry.status_reason) = status(&verdict);
+    let key = state.discovery.key(index);
+    let Some(judgement) = state.store.judgement(key).filter(|_| state.selection.wants(index)) else { return entry };
+    add_judgement(&mut entry, judgement, state.store.needs().policy);
+    if verdict.is_undetected() {
+        entry.diagnosis = Some(diagnose(mutant, judgement, &state.store));
     }
-}
-
-fn judge(mutant: &mut Mutant, judgement: &Judgement) {
-    let ids = |tests: &[TestIndex]| tests.iter().map(|test| TestId(test.0 as u32)).collect();
-    (mutant.status, mutant.status_reason) = status(&judgement.verdict);
-    (mutant.killed_by, mutant.covered_by) = (ids(&judgement.killers), ids(&judgement.reached_by));
-    (mutant.duration, mutant.own_build) = (judgement.duration.as_micros() as f64 / 1e3, judgement.own_build);
-}
-
-fn add_explanation(mutant: &mut Mutant, explanation: &Explanation, catalog: &Catalog) {
-    match explanation.clone() {
-        Explanation::Equivalent(proof) => (mutant.status, mutant.status_reason) = status(&Verdict::Equivalent(proof)),
-        Explanation::Unexplained(reason, inputs) => mutant.no_witness = Some(NoWitness { reason, inputs }),
-        Explanation::Witness(explain::Witness { name, test, effect, kills }) => {
-            let kills = kills.iter().map(|&other| catalog[other].id.clone()).collect();
-            mutant.witness = Some(Witness { name, test, effect, kills });
+    match state.store.explanation(key).cloned() {
+        Some(Explanation::Unexplained { reason, inputs }) => entry.no_witness = Some(NoWitness { reason, inputs }),
+        Some(Explanation::Witness(witness)) => {
+            let kills = witness.kills.iter().map(ToString::to_string).collect();
+            entry.witness = Some(Witness { name: witness.name, test: witness.test, effect: witness.effect, kills });
         }
+        Some(Explanation::Equivalent(_)) | None => {}
+    }
+    entry
+}
+
+fn add_judgement(entry: &mut Mutant, judgement: &Judgement, policy: Policy) {
+    let id = |test: TestIndex| TestId(test.0 as u32);
+    // An earlier audit may have found more detectors than this run has asked for.
+    entry.killed_by = match policy {
+        Policy::AllDetectors => judgement.detectors.iter().copied().map(id).collect(),
+        Policy::FirstDetector => judgement.verdict.detector().into_iter().map(id).collect(),
+    };
+    entry.covered_by = judgement.reached_by.iter().copied().map(id).collect();
+    entry.duration = judgement.duration.as_micros() as f64 / 1e3;
+    if let Method::OwnBuild(reason) = &judgement.evidence.method {
+        entry.own_build = true;
+        entry.own_build_reason = Some(reason.clone());
     }
 }
 
 fn status(verdict: &Verdict) -> (Status, Option<String>) {
     match verdict {
-        Verdict::Killed(Some(_)) => (Status::Killed, None),
-        Verdict::Killed(None) => (
-            Status::Killed,
-            Some("a doctest no longer builds as it should, or a test that it generates fails".to_owned()),
-        ),
-        Verdict::StopsTestsBuilding(message) => (Status::Killed, Some(format!("{NO_LONGER_BUILD}: {message}"))),
-        Verdict::FailsPlainTest(reason) => (Status::Killed, Some(reason.clone())),
+        Verdict::Killed(killer) => (Status::Killed, reason_for_kill(killer)),
         Verdict::Timeout(_, resource) => (Status::Timeout, Some(format!("stopped for {resource}"))),
         Verdict::Survived => (Status::Survived, None),
         Verdict::Uncovered => (Status::NoCoverage, None),
@@ -173,8 +119,54 @@ fn status(verdict: &Verdict) -> (Status, Option<String>) {
     }
 }
 
-/// A whole program counts only where none of its tests does.
-fn distinct_tests<'a>(tests: impl Iterator<Item = &'a TestSummary> + Clone) -> Vec<&'a str> {
-    let has_part = |whole: &TestSummary| tests.clone().any(|test| !test.is_whole_program && test.file == whole.file);
-    tests.clone().filter(|test| !test.is_whole_program || !has_part(test)).map(|test| test.name.as_str()).collect()
+/// A kill by one of the suite's tests needs no reason, since the report names the test.
+pub(super) fn reason_for_kill(killer: &Killer) -> Option<String> {
+    match killer {
+        Killer::Test(_) => None,
+        Killer::OtherTest(name) => {
+            Some(format!("a doctest no longer builds as it should, or a test that it generates fails: {name}"))
+        }
+        Killer::TestsDoNotBuild(message) => Some(format!("{NO_LONGER_BUILD}: {message}")),
+        Killer::CargoTest => Some("a build script reads the edit, and `cargo test` then fails".to_owned()),
+    }
+}
+
+fn test_files(store: &Store) -> BTreeMap<Utf8PathBuf, TestFile> {
+    let mut files: BTreeMap<Utf8PathBuf, TestFile> = BTreeMap::new();
+    for (position, test) in store.tests().iter().enumerate() {
+        files.entry(test.key.file.as_str().into()).or_default().tests.push(Test {
+            id: TestId(position as u32),
+            name: test.key.name.clone(),
+            duration: test.duration.as_micros() as f64 / 1e3,
+            is_whole_program: test.is_whole_program,
+            flaky: test.is_flaky,
+            varies: test.varies,
+        });
+    }
+    files
+}
+
+fn extras(state: &RunState, shard: Option<&ShardRun>, is_partial: bool) -> Extras {
+    let discovery = &state.discovery;
+    let root = discovery.workspace.root();
+    let path_in_repository = repository_root(root).and_then(|top| root.strip_prefix(top).ok());
+    Extras {
+        format_version: FORMAT_VERSION,
+        seconds: Timings { total: discovery.started.elapsed().as_secs_f64(), ..state.seconds },
+        is_partial,
+        reused: state.reused_count(),
+        workspace_path: path_in_repository.map(Utf8PathBuf::from).unwrap_or_default(),
+        shard: shard.map(|run| ShardOf {
+            index: run.shard.index,
+            count: run.shard.count,
+            run: run.digest.clone(),
+            inputs: state.suite.inputs.clone(),
+            ranks: state.selection.0.keys().map(|mutant| mutant.0).collect(),
+        }),
+        left_out: discovery.left_out(),
+        unwoven: state.suite.unwoven.clone(),
+        skipped_tests: state.suite.skipped_tests.iter().map(ToString::to_string).collect(),
+        unmutated_members: discovery.unmutated_members(),
+        audit: None,
+    }
 }

@@ -13,9 +13,10 @@ mod model;
 mod patch;
 mod summary;
 mod tally;
+mod why;
 mod witnesses;
 
-pub use assemble::{Results, TestSummary, assemble};
+pub use assemble::{ShardRun, assemble};
 pub use audit::audit;
 pub use audit_text::{audit_text, small_set_names};
 pub use diagnostics::survivors;
@@ -26,4 +27,5 @@ pub use model::*;
 pub use patch::patch;
 pub use summary::{scores, summary, timings};
 pub use tally::{Share, Tally};
+pub use why::why;
 pub use witnesses::Pinning;

@@ -8,12 +8,13 @@ use fitcheck_source::syntax::{Lines, Span};
 use serde::{Deserialize, Serialize};
 
 use super::diagnosis::Cause;
+pub use crate::engine::{LeftOut, Timings, Unwoven, VerdictKind};
 use crate::measure::trace::LineCoverage;
 
 pub const FORMAT_VERSION: u32 = 1;
-/// Starts the reason of an ignored mutant that is proved to change nothing.
+/// The `statusReason` of an equivalent mutant starts with this.
 pub const EQUIVALENT: &str = "equivalent";
-/// Starts the reason of a proc macro's mutant that keeps a test from building.
+/// The `statusReason` of a proc macro's mutant that keeps a test from building starts with this.
 pub const NO_LONGER_BUILD: &str = "the tests no longer build";
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -22,7 +23,7 @@ pub struct Report {
     pub schema_version: String,
     pub thresholds: Thresholds,
     pub framework: Framework,
-    /// By their paths from the workspace root.
+    /// The mutated files, by their paths from the workspace root.
     pub files: BTreeMap<Utf8PathBuf, File>,
     pub test_files: BTreeMap<Utf8PathBuf, TestFile>,
     pub fitcheck: Extras,
@@ -64,20 +65,23 @@ pub struct Mutant {
     pub killed_by: Vec<TestId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub covered_by: Vec<TestId>,
-    /// In milliseconds.
+    /// The time that judging the mutant took, in milliseconds.
     pub duration: f64,
     pub function: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own_build: bool,
-    /// It is undetected, and was so in the baseline too.
+    /// The text completes "The mutant had its own build, because …".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_build_reason: Option<String>,
+    /// The mutant is undetected, and was undetected in the baseline too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_baseline: bool,
-    /// For each that is undetected.
+    /// Why the tests miss the mutant. Every undetected mutant has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Diagnosis>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub witness: Option<Witness>,
-    /// A witness was looked for.
+    /// Present if a witness was looked for, and none was found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_witness: Option<NoWitness>,
 }
@@ -90,22 +94,22 @@ pub struct Diagnosis {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Witness {
-    /// Appended to the mutant's file, it passes on the original and fails on the mutant.
+    /// The source of a test to append to the mutant's file. The test passes on the original and fails on the mutant.
     pub test: String,
     pub name: String,
     pub effect: String,
-    /// The ids of the undetected mutants that it is known to kill.
+    /// The ids of the undetected mutants that the test is known to kill.
     pub kills: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NoWitness {
     pub reason: String,
-    /// On so many, the mutant did what the original does.
+    /// On this many inputs, the mutant did what the original does.
     pub inputs: u64,
 }
 
-/// In the schema's words.
+/// A verdict, in the words of Stryker's schema.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Status {
     Killed,
@@ -118,27 +122,14 @@ pub enum Status {
     Pending,
 }
 
-/// In our words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum VerdictKind {
-    Killed,
-    Timeout,
-    Survived,
-    Uncovered,
-    Equivalent,
-    Invalid,
-    Skipped,
-    Pending,
-}
-
-/// The end is exclusive.
+/// A stretch of source text. The end is not part of it.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Location {
     pub start: Position,
     pub end: Position,
 }
 
-/// Both count from 1, and the column counts UTF-16 units.
+/// The line and the column both count from 1. The column counts UTF-16 units.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Position {
     pub line: usize,
@@ -154,20 +145,20 @@ pub struct TestFile {
 pub struct Test {
     pub id: TestId,
     pub name: String,
-    /// In milliseconds, alone in a process and without any mutant.
+    /// The test's time in milliseconds, alone in a process and without any mutant.
     pub duration: f64,
-    /// It stands for all of a test program.
+    /// The entry stands for all the tests of a program, run together.
     #[serde(default, rename = "wholeProgram", skip_serializing_if = "std::ops::Not::not")]
     pub is_whole_program: bool,
-    /// It both passed and failed without any mutant.
+    /// The test both passed and failed without any mutant.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flaky: bool,
-    /// It took different paths in two runs without any mutant.
+    /// The test took different paths in two runs without any mutant.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub varies: bool,
 }
 
-/// The schema wants a string. A large report holds millions of these, so they are kept as numbers.
+/// A test's id. The schema wants a string, but a large report holds millions of ids, so in memory they are numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct TestId(pub u32);
@@ -210,7 +201,7 @@ pub struct Extras {
     /// The workspace's members that have code, and were not selected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unmutated_members: Vec<String>,
-    /// With it, each mutant's `killed_by` is complete.
+    /// Present after an audit. Each mutant's `killed_by` then lists every test that detects the mutant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
 }
@@ -221,7 +212,7 @@ pub struct ShardOf {
     pub count: usize,
     /// A digest of what all shards of one run have in common.
     pub run: String,
-    /// A digest of what its tests were built with, and read. Empty if it ran none.
+    /// A digest of what the shard's tests were built with, and of what they read. Empty if the shard ran no test.
     pub inputs: String,
     /// Each mutant's place in the whole run, in the order of this report.
     pub ranks: Vec<usize>,
@@ -234,7 +225,7 @@ pub struct Audit {
     pub tests: Vec<AuditedTest>,
     /// Groups of tests that kill the very same mutants.
     pub equivalent: Vec<Vec<TestId>>,
-    /// Together they detect every mutant that all tests do.
+    /// A small set of tests that together detect every mutant that the whole suite detects.
     pub small_set: Vec<TestId>,
 }
 
@@ -245,42 +236,9 @@ pub struct AuditedTest {
     pub kills: usize,
     /// The ids of the mutants that no other test kills.
     pub kills_alone: Vec<String>,
-    /// Of the tests that kill all that it does and more, one that kills least.
+    /// Another test that kills every mutant that this test kills, and more. Of all such tests, it kills the fewest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subsumed_by: Option<TestId>,
-}
-
-/// Wall time of each stage.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Timings {
-    pub build: f64,
-    pub trace: f64,
-    pub switched: f64,
-    pub own_builds: f64,
-    pub explain: f64,
-    pub total: f64,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct LeftOut {
-    pub file: Utf8PathBuf,
-    /// None for a whole file.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
-    /// How many lines of code it has, if that is known.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lines: Option<usize>,
-    pub reason: String,
-}
-
-/// A function whose mutants each had a build of their own, since something fails once it is woven.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Unwoven {
-    pub file: Utf8PathBuf,
-    pub function: String,
-    /// Such as "the test `parses` fails".
-    pub cause: String,
 }
 
 impl Mutant {
@@ -291,7 +249,7 @@ impl Mutant {
             Status::Survived => VerdictKind::Survived,
             Status::NoCoverage => VerdictKind::Uncovered,
             Status::CompileError => VerdictKind::Invalid,
-            Status::Ignored if self.status_reason.as_ref().is_some_and(|it| it.starts_with(EQUIVALENT)) => {
+            Status::Ignored if self.status_reason.as_ref().is_some_and(|reason| reason.starts_with(EQUIVALENT)) => {
                 VerdictKind::Equivalent
             }
             Status::Ignored => VerdictKind::Skipped,
@@ -299,36 +257,8 @@ impl Mutant {
         }
     }
 
-    /// It is in a proc macro, and was killed because a test no longer builds.
-    pub fn stops_tests_building(&self) -> bool {
-        self.status_reason.as_ref().is_some_and(|reason| reason.starts_with(NO_LONGER_BUILD))
-    }
-
     pub fn needs_attention(&self) -> bool {
         self.verdict().is_undetected() && !self.in_baseline
-    }
-}
-
-impl VerdictKind {
-    pub fn is_scored(self) -> bool {
-        self <= Self::Uncovered
-    }
-
-    pub fn is_undetected(self) -> bool {
-        matches!(self, Self::Survived | Self::Uncovered)
-    }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Killed => "killed",
-            Self::Timeout => "timeout",
-            Self::Survived => "survived",
-            Self::Uncovered => "uncovered",
-            Self::Equivalent => "equivalent",
-            Self::Invalid => "invalid",
-            Self::Skipped => "skipped",
-            Self::Pending => "pending",
-        }
     }
 }
 

@@ -10,7 +10,7 @@ use camino::Utf8Path;
 use super::{Extras, Report, Share, Tally, Timings, Unwoven, VerdictKind, survivors};
 use crate::text::{count, printable, seconds};
 
-/// A longer list is cut after the function that passes this.
+/// Survivors are shown one function at a time, until at least this many have been shown.
 const SHOWN_SURVIVORS: usize = 25;
 const SHOWN_FILES: usize = 20;
 const SHOWN_NAMES: usize = 8;
@@ -19,7 +19,8 @@ const BOLD: Style = Style::new().bold();
 /// `full_list` is the file that shows every survivor.
 pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
     let new = report.mutants().filter(|mutant| mutant.needs_attention()).count();
-    let (mut text, mut shown) = (String::new(), 0);
+    let mut text = String::new();
+    let mut shown = 0;
     for (function, mutants) in survivors(report) {
         if shown >= SHOWN_SURVIVORS {
             break;
@@ -35,14 +36,14 @@ pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
 }
 
 fn witnesses(report: &Report) -> String {
-    let (found, all) =
-        (report.mutants().filter(|it| it.witness.is_some()).count(), Tally::of(report.mutants()).undetected());
+    let found = report.mutants().filter(|mutant| mutant.witness.is_some()).count();
+    let all = Tally::of(report.mutants()).undetected();
     if found == 0 {
         return String::new();
     }
     format!(
         "Witnesses: {found} of {all} undetected. `cargo fitcheck patch | git apply` adds their tests.\n\
-         They pin what the code does today, so confirm that it is right.\n\n"
+         They assert what the code does today, so confirm that it is right.\n\n"
     )
 }
 
@@ -111,8 +112,10 @@ fn notes(report: &Report) -> String {
 fn unwoven(report: &Report) -> String {
     let by_cause = report.fitcheck.unwoven.chunk_by(|a, b| a.cause == b.cause);
     let line = |functions: &[Unwoven]| {
-        let names: Vec<String> = functions.iter().map(|it| format!("`{}` in {}", it.function, it.file)).collect();
-        let (names, cause) = (some_of(&names), printable(&functions[0].cause));
+        let names: Vec<String> =
+            functions.iter().map(|unwoven| format!("`{}` in {}", unwoven.function, unwoven.file)).collect();
+        let names = some_of(&names);
+        let cause = printable(&functions[0].cause);
         format!("Left unwoven, since {cause} otherwise: {names}. Each mutant there had its own build.\n")
     };
     by_cause.map(line).collect()
@@ -124,15 +127,17 @@ fn some_of(names: &[String]) -> String {
     if names.len() > SHOWN_NAMES { format!("{shown} and {} more", names.len() - SHOWN_NAMES) } else { shown }
 }
 
-/// The sum for each kind of reason, where it is known. A reason's kind is its text up to any colon.
+/// Lists each kind of reason, with the sum of its numbers unless that is 0. A reason's kind is its text up to any colon.
 fn reasons<'a>(all: impl Iterator<Item = (&'a str, usize)>) -> String {
     let mut kinds: BTreeMap<&str, usize> = BTreeMap::new();
-    all.for_each(|(reason, number)| *kinds.entry(reason.split(": ").next().unwrap_or(reason)).or_default() += number);
+    for (reason, number) in all {
+        *kinds.entry(reason.split(": ").next().unwrap_or(reason)).or_default() += number;
+    }
     let entry = |(kind, &number): (&&str, _)| if number == 0 { kind.to_string() } else { format!("{kind} ({number})") };
     kinds.iter().map(entry).collect::<Vec<_>>().join(", ")
 }
 
-/// With notes on what was left out.
+/// The counts of the verdicts and the scores, after notes on what was left out.
 pub fn scores(report: &Report) -> String {
     let tally = Tally::of(report.mutants());
     let counts: Vec<String> =
@@ -141,8 +146,7 @@ pub fn scores(report: &Report) -> String {
     let mut text =
         notes(report) + &format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
     if report.fitcheck.is_partial {
-        return text
-            + "The run stopped at an undetected mutant, so it has no score. The next run reuses these verdicts.\n";
+        return text + "The run has not finished, so it has no score.\n";
     }
     if let Some(score) = tally.score() {
         let _ = writeln!(

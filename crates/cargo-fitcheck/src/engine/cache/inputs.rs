@@ -8,7 +8,7 @@ use fitcheck_sandbox::files::real;
 use crate::build::{Builder, WovenBuild};
 use crate::measure::trace::Suite;
 
-/// It is the same on each machine that has the same checkout.
+/// The digest is the same on each machine that has the same checkout, so it shows whether shards belong together.
 pub fn digest_of_inputs(builder: Builder, suite: &Suite, build: &WovenBuild) -> String {
     let Builder { workspace, layout, toolchain, .. } = builder;
     let read = suite.tests.iter().flat_map(|test| &test.trace.effects.read);

@@ -1,116 +1,182 @@
-//! What earlier runs found, for as long as nothing that the tests are built from or read has changed.
+//! Keeps a run's facts on disk. The next run reuses them if nothing that the tests are built from, or read, has changed.
 
 mod fingerprint;
 mod inputs;
 mod outside;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use fingerprint::Digests;
 pub use fingerprint::Fingerprint;
-use fitcheck_sandbox::files::{real, write_whole};
-use fitcheck_source::mutate::Catalog;
+use fitcheck_judge::{MutantKey, Store};
+use fitcheck_sandbox::files::{real, touch, write_whole};
 pub use inputs::digest_of_inputs;
-use outside::{Observation, Use};
+use outside::{Access, PathState};
 use serde::{Deserialize, Serialize};
 
+use super::state::SuiteSummary;
 use crate::measure::harness::Reads;
-use crate::report::Results;
+use crate::text::count;
 
-/// For each mutant's id, the name of the test that last killed it.
-pub type LastKillers = BTreeMap<String, String>;
+/// The name of each cache file starts with this. Runs with different options have different files.
+const FILE_PREFIX: &str = "cache-";
 
-#[derive(Default, Serialize, Deserialize)]
-struct Entry {
-    /// Empty if the results may not be used again.
-    digest: String,
-    outside: Vec<((PathBuf, Use), Observation)>,
-    results: Results,
-    last_killers: LastKillers,
+/// The contents of a cache file. The file's first line is a checksum of the rest, which is this as JSON.
+#[derive(Serialize, Deserialize)]
+pub struct StoredRun<'a> {
+    pub store: Cow<'a, Store>,
+    pub origin: Origin,
+    suite: Cow<'a, SuiteSummary>,
+    digests: Digests,
+    /// The paths outside the fingerprint that the run used, each as it was then.
+    outside: Vec<(PathBuf, Access, PathState)>,
+    /// Why the verdicts may not be used again, if that is so. They are still kept as evidence.
+    obstacle_to_reuse: Option<String>,
 }
 
+/// How a run was started.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
+    /// The current folder.
+    pub folder: PathBuf,
+    /// See [`Goal::flags`](super::Goal::flags).
+    pub flags: Vec<String>,
+    pub sources_digest: String,
+}
+
+#[derive(Clone)]
 pub struct Cache {
     path: Utf8PathBuf,
-    /// As it was when the run began.
-    fingerprint: Fingerprint,
-    /// `None` until the run has shown what it reads, and if it cannot.
-    outside: Option<BTreeMap<(PathBuf, Use), Observation>>,
-    pub last_killers: LastKillers,
+    pub origin: Origin,
+    /// The project as it was when the run began.
+    fingerprint: Arc<Fingerprint>,
+    outside: BTreeMap<(PathBuf, Access), PathState>,
+    obstacle_to_reuse: Option<String>,
+}
+
+/// The runs that are stored in a work folder, the latest first.
+pub fn stored_runs(work: &Utf8Path) -> impl Iterator<Item = StoredRun<'static>> {
+    let entries = work.read_dir_utf8().into_iter().flatten().flatten();
+    let mut files: Vec<_> = entries.filter(|entry| entry.file_name().starts_with(FILE_PREFIX)).collect();
+    files.sort_by_cached_key(|entry| Reverse(entry.metadata().and_then(|metadata| metadata.modified()).ok()));
+    files.into_iter().filter_map(|entry| StoredRun::read(entry.path()).ok())
+}
+
+impl StoredRun<'_> {
+    /// The error completes "No verdict is reused, because …".
+    fn read(path: &Utf8Path) -> Result<Self, &'static str> {
+        let text = fs::read_to_string(path).or(Err("no earlier run had the same options"))?;
+        match text.split_once('\n') {
+            Some((checksum, json)) if checksum == blake3::hash(json.as_bytes()).to_string() => {
+                serde_json::from_str(json).or(Err("the cache is from another version of fitcheck"))
+            }
+            _ => Err("the cache is damaged"),
+        }
+    }
+
+    /// The first thing that may have changed since this run. The text completes "No verdict is reused, because …".
+    fn find_change(&self, now: &Fingerprint) -> Option<String> {
+        if let Some(obstacle) = &self.obstacle_to_reuse {
+            return Some(format!("in the last run, {obstacle}"));
+        }
+        if let Some(change) = now.change_since(&self.digests) {
+            return Some(change);
+        }
+        let (path, ..) = self.outside.iter().find(|(path, access, then)| PathState::of(path, *access) != *then)?;
+        Some(format!("{} has changed, and the build or a test uses it", path.display()))
+    }
 }
 
 impl Cache {
-    /// With the results that still hold. Runs with other `options` have caches of their own.
-    pub fn open(work: &Utf8Path, options: &str, fingerprint: Fingerprint, is_fresh: bool) -> (Self, Results) {
-        let path = work.join(format!("cache-{}", &blake3::hash(options.as_bytes()).to_hex()[..8]));
-        let read = || {
-            let text = fs::read_to_string(&path).ok()?;
-            let (_, json) = text
-                .split_once('\n')
-                .filter(|(checksum, json)| *checksum == blake3::hash(json.as_bytes()).to_string())?;
-            serde_json::from_str::<Entry>(json).ok()
-        };
-        let Entry { digest, outside, mut results, last_killers } = (!is_fresh).then(read).flatten().unwrap_or_default();
-        let holds = digest == fingerprint.digest
-            && outside.iter().all(|((path, how), then)| Observation::of(path, *how) == *then);
-        results.forget_what_the_date_can_change();
-        let cache = Self { path, fingerprint, outside: holds.then(|| outside.into_iter().collect()), last_killers };
-        (cache, if holds { results } else { Results::default() })
+    /// `options` is a text that holds every option which can change a verdict.
+    pub fn new(work: &Utf8Path, options: &str, fingerprint: Fingerprint, origin: Origin) -> Self {
+        let path = work.join(format!("{FILE_PREFIX}{}", &blake3::hash(options.as_bytes()).to_hex()[..8]));
+        Self { path, origin, fingerprint: Arc::new(fingerprint), outside: BTreeMap::new(), obstacle_to_reuse: None }
     }
 
-    /// What the build and the unmutated tests read. `None` if they may depend on something else.
-    pub fn note_inputs(&mut self, reads: Option<Reads>) {
-        // What earlier runs' mutants read still counts, as long as their verdicts do.
-        self.outside = reads.as_ref().map(|_| self.outside.take().unwrap_or_default());
-        self.add_inputs(reads);
+    /// Reads the facts that still hold. `exists` says which mutants the project has now.
+    pub fn load(&mut self, exists: impl Fn(&MutantKey) -> bool) -> (Store, Arc<SuiteSummary>) {
+        let stored = match StoredRun::read(&self.path) {
+            Ok(stored) => stored,
+            Err(cause) => {
+                log::debug!("No verdict is reused, because {cause}");
+                return Default::default();
+            }
+        };
+        let change = stored.find_change(&self.fingerprint);
+        let mut store = stored.store.into_owned();
+        if let Some(change) = change {
+            log::debug!("No verdict is reused, because {change}");
+            store.forget_all(exists);
+            return (store, Arc::default());
+        }
+        // `why` answers from the run whose file is the newest, and a run that reuses everything writes nothing.
+        let _ = touch(self.path.as_ref());
+        let forgotten = store.forget_what_the_date_can_change();
+        if forgotten > 0 {
+            log::debug!("A test asks for the date, which rules out the reuse of {}", count(forgotten, "verdict"));
+        }
+        // The paths that earlier runs' mutants read still count, for as long as their verdicts do.
+        self.outside = stored.outside.into_iter().map(|(path, access, state)| ((path, access), state)).collect();
+        (store, Arc::new(stored.suite.into_owned()))
     }
 
-    /// What mutants read. With `None`, the results are never used again.
-    pub fn add_inputs(&mut self, reads: Option<Reads>) {
-        let (Some(outside), Some(Reads { files, folders })) = (&mut self.outside, reads) else {
-            self.outside = None;
-            return;
-        };
-        let uses = files
-            .into_iter()
-            .map(|path| (path, Use::Read))
-            .chain(folders.into_iter().map(|path| (path, Use::FoundFolder)));
-        for (path, how) in uses {
-            let is_outside =
-                self.fingerprint.is_outside(&path) || real(&path).is_ok_and(|it| self.fingerprint.is_outside(&it));
-            if !is_outside || outside.contains_key(&(path.clone(), how)) {
+    /// Notes paths that the verdicts depend on. Only those that the fingerprint does not cover need to be kept.
+    pub fn add_inputs(&mut self, Reads { files, folders }: Reads) {
+        let read_files = files.into_iter().map(|path| (path, Access::Read));
+        let found_folders = folders.into_iter().map(|path| (path, Access::FoundFolder));
+        for key in read_files.chain(found_folders) {
+            if self.obstacle_to_reuse.is_some() || self.outside.contains_key(&key) {
                 continue;
             }
-            let observation = Observation::of(&path, how);
-            // A file that has changed meanwhile may have been read as it was before.
-            if observation.stamp.is_some_and(|stamp| !self.fingerprint.is_after(stamp)) {
-                self.outside = None;
-                return;
+            let (path, access) = &key;
+            let leads_outside = || real(path).is_ok_and(|real_path| self.fingerprint.is_outside(&real_path));
+            if !self.fingerprint.is_outside(path) && !leads_outside() {
+                continue;
             }
-            outside.insert((path, how), observation);
+            let state = PathState::of(path, *access);
+            // A file that has changed during the run may have been read as it was before.
+            if state.stamp.is_some_and(|stamp| !self.fingerprint.is_newer_than(stamp)) {
+                self.forbid_reuse(format!("{} changed while the tests used it", path.display()));
+            } else {
+                self.outside.insert(key, state);
+            }
         }
     }
 
-    pub fn save(&self, results: &Results, catalog: &Catalog) -> Result<()> {
-        let mut last_killers = self.last_killers.clone();
-        let ids: BTreeSet<&String> = catalog.mutants.iter().map(|mutant| &mutant.id).collect();
-        last_killers.retain(|id, _| ids.contains(id));
-        for (&mutant, judgement) in &results.judgements {
-            last_killers.remove(&catalog[mutant].id);
-            last_killers.extend(
-                judgement.verdict.killer().map(|test| (catalog[mutant].id.clone(), results.tests[test.0].name.clone())),
-            );
+    /// `obstacle` says what the verdicts may depend on that the cache cannot check.
+    pub fn forbid_reuse(&mut self, obstacle: String) {
+        self.obstacle_to_reuse.get_or_insert(obstacle);
+        self.outside.clear();
+    }
+
+    pub fn obstacle_to_reuse(&self) -> Option<String> {
+        if self.obstacle_to_reuse.is_none() && !self.fingerprint.is_current() {
+            // Some results may be from the old files, and some from the new ones.
+            return Some("a file of the workspace was written during the run".to_owned());
         }
-        // After an edit during the run, some results are of the old files and some of the new.
-        let outside = self.outside.clone().filter(|_| self.fingerprint.is_current());
-        let digest = outside.as_ref().map(|_| self.fingerprint.digest.clone()).unwrap_or_default();
-        let json = serde_json::to_string(&Entry {
-            digest,
-            outside: outside.into_iter().flatten().collect(),
-            results: results.clone(),
-            last_killers,
+        self.obstacle_to_reuse.clone()
+    }
+
+    pub fn save(&self, store: &Store, suite: &SuiteSummary) -> Result<()> {
+        let json = serde_json::to_string(&StoredRun {
+            store: Cow::Borrowed(store),
+            origin: self.origin.clone(),
+            suite: Cow::Borrowed(suite),
+            digests: self.fingerprint.digests.clone(),
+            outside: self
+                .outside
+                .iter()
+                .map(|((path, access), state)| (path.clone(), *access, state.clone()))
+                .collect(),
+            obstacle_to_reuse: self.obstacle_to_reuse(),
         })?;
         write_whole(&self.path, format!("{}\n{json}", blake3::hash(json.as_bytes())))
     }

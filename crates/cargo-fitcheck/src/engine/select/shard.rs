@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use fitcheck_source::mutate::{Catalog, MutantIndex};
 
-use crate::measure::judge::neighbourhoods;
+use crate::engine::neighbourhoods::neighbourhoods;
 
 /// One machine's share of the mutants, as `--shard K/N` gives it.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ impl Shard {
     /// Neighbouring mutants stay together, so that they meet their tests in the same order as in a run without shards.
     /// The largest groups are handed out first, each to the shard that has the fewest mutants so far.
     pub fn share(self, catalog: &Catalog, mutants: &[MutantIndex]) -> BTreeSet<MutantIndex> {
-        let mut groups = neighbourhoods(catalog, mutants, |&mutant| mutant);
+        let mut groups = neighbourhoods(catalog, mutants);
         groups.sort_by_key(|group| Reverse(group.len()));
         let mut loads = vec![0; self.count];
         let mut share = BTreeSet::new();

@@ -2,14 +2,16 @@
 
 mod environment;
 mod forecast;
+mod job;
 mod libtest;
+mod run;
 mod shared_memory;
 mod worker;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -17,15 +19,17 @@ pub use environment::Environment;
 use fitcheck_sandbox::files::{empty_folder, real, remove_all};
 use fitcheck_sandbox::{Confinement, Effects, Protection, Sandbox, Watching};
 use fitcheck_source::weave::Woven;
+pub use job::WORKER_VARIABLE;
 pub use libtest::{complete_list, listed_tests, unpassed};
+pub use run::{Run, RunOutput, Selection};
 pub use shared_memory::{Arming, Digest, MEMORY_VARIABLE, SharedMemory};
-pub use worker::{Ran, Run, Selection, TestResult, WORKER_VARIABLE, Worker};
+pub use worker::Worker;
 
-use crate::build::{Program, TestOptions};
+use crate::build::{BuildOutput, Builder, Program, TestOptions};
 use crate::measure::nextest::Nextest;
-use crate::project::{Layout, Workspace, WorkspaceCopy};
+use crate::project::{Layout, WorkspaceCopy};
 
-/// What the workers of one run share.
+/// What the workers of one run share: the test tree, the sandbox's rules and the way to start a test.
 pub struct Harness<'a> {
     layout: &'a Layout,
     scratch: &'a Utf8Path,
@@ -33,22 +37,24 @@ pub struct Harness<'a> {
     pub nextest: Option<Nextest>,
     pub environment: Environment,
     pub sandbox: &'a Sandbox,
-    /// That of a supervisor which does not watch, once a test has needed one.
+    /// What a supervisor that does not watch system calls can enforce. It is found out when a test first needs one.
     unwatched_protection: OnceLock<Protection>,
     build_output: Vec<PathBuf>,
-    /// What mutants have read, and nobody has taken yet.
-    read_by_mutants: Mutex<Reads>,
-    /// Some test has written to the tree, where writes are not seen. From then on, each run has the tree to itself.
+    /// Some test has written to the test tree, on a system that does not show writes. From then on, each run has the
+    /// tree to itself.
     has_unseen_writer: AtomicBool,
-    /// Held for writing by a test that needs the tree, a fixed file or a port to itself.
-    turn: RwLock<()>,
+    /// Each run holds this lock. A run that needs the tree, a fixed file or a port to itself holds it for writing.
+    turn: RwLock<LinkedBuild>,
 }
 
-/// Paths as tests named them.
+/// The build whose binaries are linked into the test tree.
+type LinkedBuild = Weak<BuildOutput>;
+
+/// The paths that tests have read, as the tests named them.
 #[derive(Default)]
 pub struct Reads {
     pub files: BTreeSet<PathBuf>,
-    /// Of these, only that they exist can matter.
+    /// The tests only asked about these folders and did not list them, so their contents cannot matter.
     pub folders: BTreeSet<PathBuf>,
 }
 
@@ -60,14 +66,8 @@ impl Reads {
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(
-        workspace: &Workspace,
-        layout: &'a Layout,
-        scratch: &'a Utf8Path,
-        tests: &'a TestOptions,
-        nextest: Option<Nextest>,
-        sandbox: &'a Sandbox,
-    ) -> Result<Self> {
+    pub fn new(builder: Builder<'a>, nextest: Option<Nextest>, sandbox: &'a Sandbox) -> Result<Self> {
+        let Builder { workspace, layout, scratch, tests, .. } = builder;
         empty_folder(layout.target_tmp().as_ref())?;
         Ok(Self {
             layout,
@@ -78,18 +78,19 @@ impl<'a> Harness<'a> {
             sandbox,
             unwatched_protection: OnceLock::new(),
             build_output: [workspace.target_dir(), workspace.build_dir()].into_iter().flat_map(real).collect(),
-            read_by_mutants: Mutex::default(),
             has_unseen_writer: AtomicBool::new(false),
             turn: RwLock::default(),
         })
     }
 
-    /// That of a test, with a private folder of its own.
+    /// Where a test may write. Each call makes a new private folder.
     pub fn confinement(&self, watching: Watching) -> Result<Confinement> {
         let layout = self.layout;
         let shared: Vec<PathBuf> =
             vec![layout.tree.base().into(), layout.tree_target().into(), layout.target_tmp().into()];
-        shared.iter().try_for_each(std::fs::create_dir_all)?;
+        for folder in &shared {
+            std::fs::create_dir_all(folder)?;
+        }
         Ok(Confinement {
             shared,
             extensible: self.build_output.clone(),
@@ -98,6 +99,7 @@ impl<'a> Harness<'a> {
         })
     }
 
+    /// The test tree: the copy of the workspace in which tests run.
     pub fn tree(&self) -> &WorkspaceCopy {
         &self.layout.tree
     }
@@ -106,46 +108,68 @@ impl<'a> Harness<'a> {
         (0..count).map(|slot| Worker::start(self, slot, woven)).collect()
     }
 
-    /// What holds for a test that minds being watched.
+    /// What the sandbox can enforce for a test whose system calls are not watched.
     pub fn unwatched_protection(&self) -> Protection {
         *self.unwatched_protection.get_or_init(|| self.sandbox.prove(Watching::Nothing).unwrap_or_default())
     }
 
-    /// Does `work`. Where writes are not seen, it then looks at the tree, and if that shows that tests write to it,
-    /// does the work again with each run alone.
-    pub fn minding_unseen_writes<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
-        if self.sandbox.protection.sees_effects || self.has_unseen_writer.load(Ordering::Relaxed) {
-            return work();
-        }
-        let result = work()?;
-        let turn = self.turn.write();
-        self.has_unseen_writer.fetch_or(self.restore_shared()?, Ordering::Relaxed);
-        drop(turn);
-        if self.has_unseen_writer.load(Ordering::Relaxed) { work() } else { Ok(result) }
+    pub fn has_unseen_writer(&self) -> bool {
+        self.has_unseen_writer.load(Ordering::Relaxed)
     }
 
-    /// Puts back the folders that tests share, and says whether anything had changed. The caller must have the turn.
+    /// For a system that does not show writes. Looks for changes to the test tree, undoes them, and says whether any
+    /// test has written there so far.
+    pub fn find_unseen_writes(&self) -> Result<bool> {
+        let _turn = self.turn.write();
+        if self.restore_shared()? {
+            self.has_unseen_writer.store(true, Ordering::Relaxed);
+        }
+        Ok(self.has_unseen_writer())
+    }
+
+    /// Waits until a program of this build can run beside others.
+    fn shared_turn(&self, build: &Arc<BuildOutput>) -> Result<RwLockReadGuard<'_, LinkedBuild>> {
+        loop {
+            let turn = self.turn.read().unwrap_or_else(PoisonError::into_inner);
+            if turn.as_ptr() == Arc::as_ptr(build) {
+                return Ok(turn);
+            }
+            drop(turn);
+            self.link_binaries(&mut self.exclusive_turn(), build)?;
+        }
+    }
+
+    /// Waits until no test is running.
+    pub(super) fn exclusive_turn(&self) -> RwLockWriteGuard<'_, LinkedBuild> {
+        self.turn.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Makes sure that a test which starts `target/debug/NAME` gets the binary of its own build.
+    pub(super) fn link_binaries(&self, linked: &mut LinkedBuild, build: &Arc<BuildOutput>) -> Result<()> {
+        if linked.as_ptr() != Arc::as_ptr(build) {
+            build.link_binaries(&self.layout.tree_target())?;
+            *linked = Arc::downgrade(build);
+        }
+        Ok(())
+    }
+
+    /// Restores the folders that tests share, and says whether anything had changed. No test may be running.
     fn restore_shared(&self) -> Result<bool> {
         // The folder itself stays, since the sandbox's rules know it by its identity.
-        let left: Vec<_> = std::fs::read_dir(self.layout.target_tmp())?.collect::<Result<_, _>>()?;
-        left.iter().try_for_each(|entry| remove_all(&entry.path()))?;
-        Ok(self.layout.tree.create()? || !left.is_empty())
+        let mut has_changed = false;
+        for entry in std::fs::read_dir(self.layout.target_tmp())? {
+            remove_all(&entry?.path())?;
+            has_changed = true;
+        }
+        Ok(self.layout.tree.create()? || has_changed)
     }
 
-    pub fn take_mutants_reads(&self) -> Reads {
-        std::mem::take(&mut self.read_by_mutants.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    pub fn note_mutants_reads(&self, effects: &Effects) {
-        self.read_by_mutants.lock().unwrap_or_else(PoisonError::into_inner).add(effects);
-    }
-
-    /// Whether the user's configuration has this test run. The program itself applies the test arguments.
+    /// Whether the user's configuration of nextest has this test run. The program itself applies the test arguments.
     pub fn selects(&self, program: &Program, test: &str) -> bool {
         self.nextest.as_ref().is_none_or(|nextest| nextest.selects(program, test))
     }
 
-    /// Runs the setup scripts that these tests need, unless they have run.
+    /// Runs the setup scripts that these tests need, unless the scripts have already run.
     pub fn set_up(&self, tests: &[(&Program, &str)]) -> Result<()> {
         if let Some(nextest) = &self.nextest
             && nextest.run_setup_scripts(tests, self.scratch)?

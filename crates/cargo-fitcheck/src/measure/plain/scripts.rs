@@ -1,4 +1,4 @@
-//! Finds the source files that build scripts read as text. No switch reaches what a script makes of them.
+//! Finds the source files that build scripts read as text. A switch cannot change what a script makes of such a file.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -13,7 +13,8 @@ use crate::measure::harness::Harness;
 /// A script that takes longer is not waited for, and is taken to read all that it watches.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// Those of the `files` whose edit would run a script again that reads them. Each such script runs once, watched.
+/// Finds the `files` that a build script reads. Only a script that cargo would rerun after an edit to one of the files
+/// matters. Each such script runs once, in a sandbox that watches what it reads.
 pub fn read_by_scripts(
     builder: Builder,
     harness: &Harness,
@@ -26,7 +27,8 @@ pub fn read_by_scripts(
     if scripts.is_empty() {
         return Ok(read);
     }
-    let (mut supervisor, tree) = (Supervisor::start(Some(&confinement))?, &builder.layout.tree);
+    let mut supervisor = Supervisor::start(Some(&confinement))?;
+    let tree = &builder.layout.tree;
     for Script { invocation, mut watched } in scripts {
         let limits = Limits { cpu: PATIENCE, idle: PATIENCE, ..Limits::default() };
         let rights = Rights { alone: true, ..Rights::default() };

@@ -8,7 +8,7 @@ use fixedbitset::FixedBitSet;
 use super::TestName;
 use crate::build::BrokenDoctest;
 
-/// The rest are only named.
+/// The output of this many failing tests is shown. Any further tests are only named.
 const SHOWN_IN_FULL: usize = 5;
 const SHOWN_LINES: usize = 40;
 const SHOWN_REFUSALS: usize = 3;
@@ -16,26 +16,41 @@ const SHOWN_REFUSALS: usize = 3;
 #[derive(Clone)]
 pub struct Failure {
     pub test: TestName,
+    /// A position in the suite's programs. A doctest that does not build has no program.
+    pub(super) program: Option<usize>,
     pub is_doctest: bool,
-    /// The sites that it reached before it failed.
+    /// The sites that the test reached before it failed.
     pub reached: FixedBitSet,
     output: String,
     pub effects: Effects,
 }
 
 impl Failure {
-    pub(super) fn of_run(test: TestName, is_doctest: bool, outcome: Outcome, reached: FixedBitSet) -> Self {
-        Self { test, is_doctest, reached, output: own_words(&outcome), effects: outcome.effects }
+    pub(super) fn of_run(
+        test: TestName,
+        program: usize,
+        is_doctest: bool,
+        outcome: Outcome,
+        reached: FixedBitSet,
+    ) -> Self {
+        Self {
+            test,
+            program: Some(program),
+            is_doctest,
+            reached,
+            output: failure_output(&outcome),
+            effects: outcome.effects,
+        }
     }
 
     pub fn of_build(BrokenDoctest { name, output }: BrokenDoctest) -> Self {
         let test = TestName { file: name.split(" - ").next().unwrap_or_default().into(), name };
-        Self { test, is_doctest: true, reached: FixedBitSet::new(), output, effects: Effects::default() }
+        Self { test, program: None, is_doctest: true, reached: FixedBitSet::new(), output, effects: Effects::default() }
     }
 }
 
-/// For tests that also fail when nothing is woven.
-pub fn describe(failures: &[Failure]) -> String {
+/// The error message for tests that fail even when nothing is woven.
+pub fn describe_failures(failures: &[Failure]) -> String {
     let (mut text, them) = match failures.len() {
         1 => ("a test fails without any mutant\n".to_owned(), "it"),
         count => (format!("{count} tests fail without any mutant\n"), "them"),
@@ -74,8 +89,8 @@ fn advice(Refusal { path, call }: &Refusal) -> String {
     text
 }
 
-/// The test's own words, without the harness's summary.
-pub fn own_words(outcome: &Outcome) -> String {
+/// The last lines that a failing test printed, without the harness's summary, and how the test ended.
+pub fn failure_output(outcome: &Outcome) -> String {
     let captured = outcome.stdout.split_once(" stdout ----\n").and_then(|(_, rest)| rest.split("\nfailures:\n").next());
     let ending = match outcome.end {
         ProcessEnd::Signalled(signal) => format!("it ended by signal {signal}"),

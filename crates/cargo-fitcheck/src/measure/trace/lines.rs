@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Suite;
 
-/// The lines of a file that hold code, from 1 and in order.
+/// The lines of a file that hold code. Lines are numbered from 1, and each list is in order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LineCoverage {
     pub run: Vec<usize>,
@@ -27,7 +27,10 @@ impl Suite {
         is_probed: impl Fn(BlockIndex) -> bool,
     ) -> BTreeMap<FileId, LineCoverage> {
         let mut reached = FixedBitSet::new();
-        self.tests.iter().for_each(|test| reached.union_with(&test.trace.reached));
+        for test in &self.tests {
+            reached.union_with(&test.trace.reached);
+        }
+        // For each token, whether it has run. That is unknown for a token outside all probed blocks.
         let mut tokens: BTreeMap<FileId, Vec<Option<bool>>> = BTreeMap::new();
         for (index, block) in catalog.each_block() {
             let file = catalog[block.scope].file;
@@ -38,12 +41,14 @@ impl Suite {
         }
         let of_file = |(file, tokens): (FileId, Vec<Option<bool>>)| {
             let code = &sources[file].code;
-            let (numbers, mut lines) = (Lines::new(code.text()), BTreeMap::new());
-            for (token, has_run) in code.tokens().iter().zip(tokens).filter(|(token, _)| token.kind != Kind::DocComment)
-            {
-                has_run
-                    .into_iter()
-                    .for_each(|has_run| *lines.entry(numbers.line(token.span.start)).or_insert(false) |= has_run);
+            let numbers = Lines::new(code.text());
+            let mut lines = BTreeMap::new();
+            for (token, has_run) in code.tokens().iter().zip(tokens) {
+                if let Some(has_run) = has_run
+                    && token.kind != Kind::DocComment
+                {
+                    *lines.entry(numbers.line(token.span.start)).or_insert(false) |= has_run;
+                }
             }
             let (run, missed) = lines.keys().partition(|line| lines[line]);
             (file, LineCoverage { run, missed })

@@ -5,7 +5,7 @@ use std::fmt;
 
 use fitcheck_sandbox::{Address, Effects};
 
-use super::{Failure, Suite, TestName};
+use super::{Suite, TestName};
 use crate::pool::each_on_a_thread;
 use crate::text::count;
 
@@ -15,11 +15,11 @@ const NAMED_TESTS: usize = 5;
 #[derive(Debug)]
 pub struct UnallowedServers(BTreeMap<Address, Vec<TestName>>);
 
-/// `failed` are the tests that are not in the suite, each with its program.
-pub(super) fn ensure_only_allowed(suite: &Suite, failed: &[(usize, Failure)]) -> Result<(), UnallowedServers> {
+/// Fails if any test, passing or failing, was refused a server or tried an address at which a server answers.
+pub(super) fn ensure_only_allowed(suite: &Suite) -> Result<(), UnallowedServers> {
     let passed = suite.each_test().map(|(index, test)| (suite.name_of(index), &test.trace.effects));
     let tests: Vec<(TestName, &Effects)> =
-        passed.chain(failed.iter().map(|(_, it)| (it.test.clone(), &it.effects))).collect();
+        passed.chain(suite.failures.iter().map(|failure| (failure.test.clone(), &failure.effects))).collect();
     let remote: BTreeSet<&Address> = tests.iter().flat_map(|(_, effects)| &effects.tried_addresses).collect();
     let answering = each_on_a_thread(remote, |address| address.accepts_connections().then_some(address));
     let is_answering = |address: &&Address| answering.contains(&Some(address));
@@ -29,7 +29,7 @@ pub(super) fn ensure_only_allowed(suite: &Suite, failed: &[(usize, Failure)]) ->
     }))
 }
 
-/// A whole program may do what none of its tests does alone.
+/// Checks again after whole programs have run, since a whole program may do what none of its tests does alone.
 pub(super) fn ensure_none_refused(suite: &Suite) -> Result<(), UnallowedServers> {
     UnallowedServers::of(suite.each_test().flat_map(|(index, test)| {
         test.trace.effects.refused_servers.iter().map(move |address| (address.clone(), suite.name_of(index)))

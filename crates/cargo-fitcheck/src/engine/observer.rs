@@ -1,0 +1,32 @@
+//! How the engine tells its caller what is going on.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::RunState;
+use crate::measure::secrets::Secrets;
+
+/// An observer only reads. Its methods may be called from any thread, and do nothing by default.
+#[allow(unused_variables, reason = "the names document the parameters")]
+pub trait Observer: Sync {
+    /// A stage has begun. For example, `verb` is "Testing" and `what` is "12 mutants against 3 tests".
+    fn stage(&self, verb: &str, what: &str) {}
+
+    /// One more of the stage's `total` items is done.
+    fn advance(&self, total: usize) {}
+
+    /// The tests have passed with the mutant that this line describes.
+    fn survived(&self, mutant: &str) {}
+
+    fn warn(&self, message: &str) {}
+
+    /// These are the values that no message may show from now on.
+    fn secrets_found(&self, secrets: &Arc<Secrets>) {}
+
+    /// Gives the state before the build, and now and then after that. A run can be killed at any time, so this is the
+    /// moment to write a partial report.
+    fn checkpoint(&self, state: &RunState) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! What the user asks of the engine.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use fitcheck_judge::Needs;
+use fitcheck_sandbox::UserPermissions;
+use fitcheck_source::mutate::MutantIndex;
+
+use crate::build::TestOptions;
+use crate::project::CargoOptions;
+
+/// How to build and run the tests. These stay the same for all the runs of one engine.
+#[derive(Clone)]
+pub struct Options {
+    pub cargo: CargoOptions,
+    pub tests: TestOptions,
+    /// The number of workers.
+    pub jobs: usize,
+    /// The user's factor on the limits that make a timeout.
+    pub limit_factor: u32,
+    pub permissions: UserPermissions,
+    /// Mutants may run even where the system cannot refuse their writes.
+    pub may_run_unconfined: bool,
+}
+
+/// What one run is to find out.
+#[derive(Clone, Default)]
+pub struct Goal {
+    pub needs: Needs,
+    /// Nothing from earlier runs is used.
+    pub is_fresh: bool,
+    /// This mutant is judged again even if its verdict still holds.
+    pub rerun: Option<MutantIndex>,
+    /// The run stops as soon as one of these mutants is undetected.
+    pub stop_at: BTreeSet<MutantIndex>,
+    /// A suite without any test is no error.
+    pub allows_empty_suite: bool,
+    /// The run is one of several shards, which must all have had the same inputs.
+    pub is_shard: bool,
+    /// The files that the caller will write. A change to them does not make stored verdicts stale.
+    pub outputs: Vec<Utf8PathBuf>,
+    /// The words of the command line that a later command needs in order to repeat a verdict.
+    pub flags: Vec<String>,
+}
+
+impl Options {
+    /// The options that can change a verdict, in words that are the same on any machine.
+    pub fn for_verdicts(&self) -> String {
+        let cargo = CargoOptions {
+            manifest_path: None,
+            target_dir: None,
+            locked: false,
+            offline: false,
+            frozen: false,
+            ..self.cargo.clone()
+        };
+        format!("{:?}", (env!("CARGO_PKG_VERSION"), cargo, &self.tests, self.limit_factor))
+    }
+}

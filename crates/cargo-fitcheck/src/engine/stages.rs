@@ -1,0 +1,292 @@
+//! The stages of one run, in order: load the cache, build, trace, judge, explain.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Error, Result, anyhow, ensure};
+use camino::Utf8PathBuf;
+use fitcheck_judge::Verdict;
+use fitcheck_sandbox::cancel;
+use fitcheck_source::error::UsageError;
+use fitcheck_source::mutate::MutantIndex;
+
+use super::assign::{Triage, triage};
+use super::cache::{Cache, Fingerprint, Origin, digest_of_inputs};
+use super::passing_build::PassingBuild;
+use super::state::SuiteSummary;
+use super::{Choice, Discovery, Engine, Goal, Observer, RunState};
+use crate::build::{Builder, Toolchain};
+use crate::measure::harness::{Harness, Reads};
+use crate::measure::nextest::Nextest;
+use crate::measure::secrets::Secrets;
+use crate::measure::trace::{Suite, UnallowedServers};
+
+/// What is found out anew for each run, since the user may have changed it.
+pub struct Preparation {
+    toolchain: Toolchain,
+    /// The run's private folder.
+    folder: Utf8PathBuf,
+}
+
+impl Preparation {
+    pub fn new(engine: &Engine) -> Result<Self> {
+        let folder = engine.scratch.path().join(format!("run{}", engine.run_count));
+        std::fs::create_dir(&folder)?;
+        Ok(Self { toolchain: Toolchain::detect(&engine.options.cargo)?, folder })
+    }
+}
+
+/// What the stages of one run have in common. The later stages are methods in the neighbouring files.
+pub struct Stages<'a> {
+    pub engine: &'a Engine,
+    pub discovery: &'a Arc<Discovery>,
+    pub builder: Builder<'a>,
+    pub observer: &'a dyn Observer,
+    /// The secrets found so far. The build and the tests reveal more of them.
+    secrets: RefCell<Arc<Secrets>>,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        preparation: &'a Preparation,
+        discovery: &'a Arc<Discovery>,
+        observer: &'a dyn Observer,
+    ) -> Self {
+        let builder = Builder {
+            workspace: &discovery.workspace,
+            layout: &engine.layout,
+            toolchain: &preparation.toolchain,
+            cargo: &engine.options.cargo,
+            tests: &engine.options.tests,
+            scratch: &preparation.folder,
+        };
+        let secrets = Arc::new(Secrets::of_project(&discovery.sources, preparation.toolchain.config.variables()));
+        observer.secrets_found(&secrets);
+        Self { engine, discovery, builder, observer, secrets: RefCell::new(secrets) }
+    }
+
+    /// The state with all that earlier runs found and that still holds.
+    pub fn load_state(&self, goal: &Goal) -> Result<RunState> {
+        let Builder { workspace, layout, toolchain, cargo, .. } = self.builder;
+        ensure!(!self.discovery.catalog.mutants.is_empty(), "there is no code to mutate, so nothing can be measured");
+        // The build would write a missing lock file, and so change the fingerprint. If this fails, the build says why.
+        if !workspace.root().join("Cargo.lock").exists() {
+            let _ = toolchain.resolve(cargo);
+        }
+        let mut outputs = goal.outputs.clone();
+        outputs.extend([workspace.target_dir().to_owned(), workspace.build_dir().to_owned()]);
+        let fingerprint = Fingerprint::take(workspace.root(), &outputs, toolchain);
+        let options = &self.engine.options;
+        let all_options = format!("{}{:?}{:?}", options.for_verdicts(), options.permissions, workspace.selected());
+        let origin = Origin {
+            folder: std::env::current_dir()?,
+            flags: goal.flags.iter().map(|flag| self.secrets().redact(flag)).collect(),
+            sources_digest: self.discovery.sources_digest(),
+        };
+        let mut cache = Cache::new(layout.work(), &all_options, fingerprint, origin);
+
+        let mut state = RunState::new(self.discovery.clone());
+        if goal.is_fresh {
+            log::debug!("No verdict is reused, because of --fresh");
+        } else {
+            (state.store, state.suite) = cache.load(|mutant| self.discovery.mutants_by_key.contains_key(mutant));
+        }
+        if let Some(mutant) = goal.rerun {
+            state.store.forget(self.discovery.key(mutant));
+        }
+        state.store.set_needs(goal.needs);
+        state.cache = Some(cache);
+        state.count_verdicts_as_reused();
+        log::debug!("Earlier runs give {} of {} verdicts", state.reused_count(), state.selection.wanted().count());
+        Ok(state)
+    }
+
+    /// Builds, traces, judges and explains. The build is returned for further searches.
+    pub fn measure<'s>(&'s self, state: &mut RunState, goal: &Goal) -> Result<PassingBuild<'s>> {
+        self.observer.checkpoint(state)?;
+        self.engine.ensure_safe_to_run(self.observer)?;
+        let harness = self.harness()?;
+        // An earlier verdict may yet be withdrawn, so its mutant is woven in too.
+        let mut passing = PassingBuild::weave(self, &state.selection, goal.needs.explaining)?;
+        state.lap(|seconds| &mut seconds.build);
+
+        let mut suite = passing.trace(&harness)?;
+        ensure!(!suite.tests.is_empty() || goal.allows_empty_suite, self.advice_for_empty_suite());
+        self.warn_of_open_network(&harness, &suite);
+        self.record_trace(state, goal, &passing, &harness, &suite)?;
+        state.lap(|seconds| &mut seconds.trace);
+
+        passing.optimise_if_worth_it(&mut suite, state, &harness)?;
+        state.lap(|seconds| &mut seconds.build);
+
+        // A survivor that has stopped the run may then be proved equivalent. In that case the run goes on.
+        loop {
+            self.judge(state, goal, &passing, &harness, &suite)?;
+            self.explain(state, &passing)?;
+            state.lap(|seconds| &mut seconds.explain);
+            let is_undetected =
+                |&mutant: &MutantIndex| state.verdict(mutant).is_some_and(|found| found.is_undetected());
+            let needs_judging = |mutant: MutantIndex| state.store.needs_judging(self.discovery.key(mutant));
+            if goal.stop_at.iter().any(is_undetected) || !state.selection.wanted().any(needs_judging) {
+                state.save()?;
+                return Ok(passing);
+            }
+        }
+    }
+
+    pub fn find_skipped(&self) -> Result<Vec<(MutantIndex, String)>> {
+        let selection = &self.discovery.selection;
+        let passing = PassingBuild::weave(self, selection, Default::default())?;
+        let mut skipped = Vec::new();
+        for (&mutant, choice) in &selection.0 {
+            if let Choice::Skip(reason) = choice {
+                skipped.push((mutant, reason.clone()));
+            } else if let Triage::Settled(Verdict::Skipped(reason)) = triage(mutant, &passing, None) {
+                skipped.push((mutant, reason));
+            }
+        }
+        Ok(skipped)
+    }
+
+    pub fn harness(&self) -> Result<Harness<'a>> {
+        let mut nextest = None;
+        if self.builder.tests.uses_nextest() {
+            let configuration = nextest.insert(Nextest::load(self.builder, self.engine.options.jobs)?);
+            for key in &configuration.unfollowed_keys {
+                self.observer.warn(&format!("`{key}` in nextest's configuration is not followed"));
+            }
+        }
+        Harness::new(self.builder, nextest, &self.engine.sandbox)
+    }
+
+    /// Saves the state, and lets the observer write a partial report.
+    pub fn checkpoint(&self, state: &RunState) -> Result<()> {
+        state.save()?;
+        self.observer.checkpoint(state)
+    }
+
+    /// Enters into the state what the build and the trace have shown.
+    fn record_trace(
+        &self,
+        state: &mut RunState,
+        goal: &Goal,
+        passing: &PassingBuild,
+        harness: &Harness,
+        suite: &Suite,
+    ) -> Result<()> {
+        cancel::check()?;
+        let Discovery { sources, catalog, changes, .. } = &**self.discovery;
+        let PassingBuild { plan, build, .. } = passing;
+        state.store.set_tests(suite.test_records());
+        let is_probed = |block| plan.is_traced(block) && !build.absent.contains(&catalog[block].region);
+        let lines = suite.line_coverage(sources, catalog, is_probed);
+        state.suite = Arc::new(SuiteSummary {
+            lines: lines.into_iter().map(|(file, lines)| (sources[file].path.clone(), lines)).collect(),
+            inputs: if goal.is_shard { digest_of_inputs(self.builder, suite, build) } else { String::new() },
+            unwoven: passing.unwoven.clone(),
+            skipped_tests: passing.skipped.clone(),
+        });
+        if let Some(cache) = &mut state.cache {
+            match inputs_of(passing, harness, suite) {
+                Ok(reads) => self.add_inputs(cache, reads),
+                Err(obstacle) => cache.forbid_reuse(obstacle),
+            }
+        }
+        if let Some(changes) = changes
+            && let Some(changed_tests) = &changes.tests
+        {
+            let is_concerned = changed_tests.selector(suite, sources, catalog, harness.tree().root());
+            Arc::make_mut(&mut state.selection).0.retain(|&mutant, _| {
+                changes.edited.contains(&mutant) || is_concerned(mutant, build.woven.triggers.get(&mutant))
+            });
+        }
+        state.count_verdicts_as_reused();
+        state.is_traced = true;
+        self.checkpoint(state)
+    }
+
+    /// Tells the cache about paths that the verdicts depend on. The cache gets them as the user's project has them.
+    pub fn add_inputs(&self, cache: &mut Cache, reads: Reads) {
+        let in_project = |paths: BTreeSet<PathBuf>| -> BTreeSet<PathBuf> {
+            let lasting = paths.iter().filter(|path| !path.starts_with(self.engine.scratch.path()));
+            lasting.map(|path| self.builder.layout.tree.original_of(path)).collect()
+        };
+        let reads = Reads { files: in_project(reads.files), folders: in_project(reads.folders) };
+        let secrets = self.secrets();
+        if reads.files.iter().any(|path| secrets.are_in(&path.to_string_lossy()) && !path.exists()) {
+            cache.forbid_reuse("a test looked for a file whose name shows a secret".to_owned());
+        } else {
+            cache.add_inputs(reads);
+        }
+    }
+
+    pub fn secrets(&self) -> Arc<Secrets> {
+        self.secrets.borrow().clone()
+    }
+
+    pub fn set_secrets(&self, secrets: Secrets) {
+        let secrets = Arc::new(secrets);
+        self.observer.secrets_found(&secrets);
+        self.secrets.replace(secrets);
+    }
+
+    /// A test's output may show what the test read from a file that git ignores. `paths` are as the test named them.
+    pub fn add_secrets_in<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) {
+        let distinct: BTreeSet<&PathBuf> = paths.into_iter().collect();
+        let originals = distinct.into_iter().map(|path| self.builder.layout.tree.original_of(path));
+        let files: Vec<PathBuf> = originals.filter(|path| path.is_file()).collect();
+        if !files.is_empty() {
+            self.set_secrets(self.secrets().with_files(&files, &self.discovery.sources));
+        }
+    }
+
+    pub fn without_secrets(&self, error: Error) -> Error {
+        let text = self.secrets().redact(&format!("{error:#}"));
+        if error.is::<UnallowedServers>() {
+            // The user needs the server's address, even if a variable holds it.
+            error
+        } else if error.is::<UsageError>() {
+            UsageError(text).into()
+        } else {
+            anyhow!(text)
+        }
+    }
+
+    fn warn_of_open_network(&self, harness: &Harness, suite: &Suite) {
+        if let Some((test, _)) = suite.each_test().find(|(_, test)| test.trace.is_unwatched)
+            && !harness.unwatched_protection().refuses_connections
+        {
+            let name = suite.name_of(test);
+            self.observer
+                .warn(&format!("the test {name} runs unwatched, so its mutants cannot be kept from any server"));
+        }
+    }
+
+    fn advice_for_empty_suite(&self) -> String {
+        let Builder { workspace, tests, .. } = self.builder;
+        let advice = if !workspace.members().iter().all(|package| workspace.is_tested(package)) {
+            "if they are in another member, pass --test-workspace, or --workspace to mutate all members"
+        } else if tests.uses_nextest() {
+            "check the filters, among them nextest's `default-filter`"
+        } else if tests.is_narrowing() {
+            "check the flags and arguments that choose tests"
+        } else {
+            "`cargo fitcheck suggest` can propose some"
+        };
+        format!("there are no tests to run, so nothing can be measured; {advice}")
+    }
+}
+
+/// The paths that the build and the unmutated tests read. The error says what else they may depend on.
+fn inputs_of(passing: &PassingBuild, harness: &Harness, suite: &Suite) -> Result<Reads, String> {
+    if harness.nextest.as_ref().is_some_and(Nextest::has_run_scripts) {
+        return Err("a setup script of nextest ran".to_owned());
+    }
+    let mut reads = suite.inputs()?;
+    let read_by_build = passing.build.inputs.as_ref().ok_or("the files that a build script watches are not known")?;
+    reads.files.extend(read_by_build.iter().cloned());
+    Ok(reads)
+}

@@ -1,0 +1,127 @@
+//! Does what the judge requests, with real builds and real processes. It decides nothing.
+
+mod own_build;
+mod test_run;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use fitcheck_judge::{CargoTestResult, MutantKey, Request, Response};
+use fitcheck_sandbox::cancel;
+use fitcheck_source::mutate::{Catalog, MutantIndex};
+use fitcheck_source::sources::{FileId, Sources};
+
+use super::PlainEdit;
+use super::harness::{Harness, Reads, Worker};
+use super::large_numbers::LargeNumbers;
+use super::plain::PlainTester;
+use super::trace::{Suite, TestName};
+use crate::build::{Builder, Optimised, WovenBuild};
+use own_build::OwnBuilds;
+
+/// All that a request can refer to. Every worker reads it, and none changes it.
+pub struct Subject<'a> {
+    pub sources: &'a Sources,
+    pub catalog: &'a Catalog,
+    pub mutants: &'a HashMap<MutantKey, MutantIndex>,
+    pub builder: Builder<'a>,
+    pub harness: &'a Harness<'a>,
+    pub build: &'a WovenBuild<'a>,
+    pub suite: &'a Suite,
+    /// How far the programs were optimised when the tests' times were taken.
+    pub traced_as: Optimised,
+    /// The tests that fail without any mutant, and that the user has chosen to leave out.
+    pub skipped_tests: &'a BTreeSet<TestName>,
+    /// The files that build scripts read as text.
+    pub files_read_by_scripts: BTreeSet<FileId>,
+    /// Worked out when the first mutant hangs.
+    pub large_numbers: OnceLock<LargeNumbers>,
+}
+
+/// One worker's means to do requests.
+pub struct Executor<'a> {
+    subject: &'a Subject<'a>,
+    worker: Worker<'a>,
+    /// Opened for the first own build.
+    own_builds: Option<OwnBuilds<'a>>,
+    cargo_test: CargoTest<'a>,
+    warning: Option<String>,
+}
+
+enum CargoTest<'a> {
+    NotStarted,
+    Ready(Box<PlainTester<'a>>),
+    Unavailable,
+}
+
+/// What a worker reports after a request.
+pub struct Reply {
+    pub response: Response,
+    /// The paths that the tests read. A stored verdict holds only while these stay the same.
+    pub reads: Reads,
+    pub warning: Option<String>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(subject: &'a Subject<'a>, worker: Worker<'a>) -> Self {
+        Self { subject, worker, own_builds: None, cargo_test: CargoTest::NotStarted, warning: None }
+    }
+
+    pub fn execute(&mut self, request: Request) -> Result<Reply> {
+        let response = match request {
+            Request::Run(run) => Response::Ran(self.run(&run)?),
+            Request::RunInSequence(runs) => Response::RanInSequence(self.run_in_sequence(&runs)?),
+            Request::Wait(time) => {
+                std::thread::sleep(time);
+                Response::Done
+            }
+            Request::FindUnseenWrites => Response::Answer(self.subject.harness.find_unseen_writes()?),
+            Request::EvaluateConstants(mutant, step_limit, limits) => {
+                Response::Answer(self.evaluate_constants(&mutant, step_limit, limits)?)
+            }
+            Request::Build(mutant, kind) => Response::Built(self.build(&mutant, kind)?),
+            Request::BuildDoctests => Response::Built(self.build_doctests()?),
+            Request::RunNewTests(limits) => Response::NewTestFailure(self.run_new_tests(limits)?),
+            Request::RestoreTree => {
+                self.subject.harness.tree().create()?;
+                Response::Done
+            }
+            Request::CargoTest(mutant) => Response::CargoTest(self.cargo_test(&mutant)?),
+            Request::CheckCargoTest => {
+                if let CargoTest::Ready(tester) = &mut self.cargo_test {
+                    tester.ensure_unmutated_passes()?;
+                }
+                Response::Done
+            }
+        };
+        Ok(Reply { response, reads: self.worker.take_reads(), warning: self.warning.take() })
+    }
+
+    fn cargo_test(&mut self, mutant: &MutantKey) -> Result<CargoTestResult> {
+        let Subject { builder, harness, sources, skipped_tests, files_read_by_scripts, .. } = self.subject;
+        if let CargoTest::NotStarted = self.cargo_test {
+            self.cargo_test = match PlainTester::start(*builder, harness, sources, skipped_tests, files_read_by_scripts)
+            {
+                Ok(tester) => CargoTest::Ready(Box::new(tester)),
+                Err(error) => {
+                    cancel::check()?;
+                    let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
+                    self.warning =
+                        Some(format!("a build script may read the source, but is not shown the edits: {cause}"));
+                    CargoTest::Unavailable
+                }
+            };
+        }
+        match &mut self.cargo_test {
+            CargoTest::Ready(tester) => tester.test(&self.subject.edit(mutant), 0),
+            _ => Ok(CargoTestResult::Unavailable),
+        }
+    }
+}
+
+impl<'a> Subject<'a> {
+    fn edit(&self, mutant: &MutantKey) -> PlainEdit<'a> {
+        PlainEdit::of(&self.catalog[self.mutants[mutant]], self.sources)
+    }
+}

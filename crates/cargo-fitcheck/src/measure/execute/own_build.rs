@@ -1,0 +1,123 @@
+//! Makes the builds that the judge requests for single mutants.
+
+use anyhow::{Context, Result};
+use fitcheck_judge::{BuildKind, BuildResult, MutantKey, TestResult};
+use fitcheck_sandbox::{Limits, Precedent, Rights, Watching};
+
+use super::{Executor, Subject};
+use crate::build::{OpenedBuilder, Optimised, OwnBuild, OwnBuilder, OwnDoctests, Program, ProgramKind, ProgramSet};
+use crate::measure::harness::{Run, Selection, listed_tests};
+use crate::measure::trace::{Part, failure_output};
+
+pub(super) struct OwnBuilds<'a> {
+    kind: BuildKind,
+    builder: OpenedBuilder<'a>,
+    /// For each of the suite's programs, its counterpart in the last build, if that has been built.
+    pub programs: Vec<Option<Program>>,
+}
+
+impl<'a> OwnBuilds<'a> {
+    fn open(subject: &Subject<'a>, kind: BuildKind) -> Result<Self> {
+        let confinement = match kind {
+            BuildKind::Confined => Some(subject.harness.sandbox.confinement(Watching::Writes)?),
+            BuildKind::AsTraced | BuildKind::Unoptimised => None,
+        };
+        let optimised = if kind == BuildKind::Unoptimised { Optimised::Nothing } else { subject.traced_as };
+        let builder = OwnBuilder::open(subject.builder, confinement, subject.build, optimised)?;
+        Ok(Self { kind, builder, programs: Vec::new() })
+    }
+
+    /// Takes on programs that have just been built.
+    fn add(&mut self, built: &ProgramSet, subject: &Subject) -> BuildResult {
+        let mut numbers = Vec::new();
+        for (number, counterpart) in built.counterparts(&subject.suite.programs).into_iter().enumerate() {
+            if counterpart.is_some() {
+                self.programs[number] = counterpart;
+                numbers.push(number);
+            }
+        }
+        BuildResult::Programs(numbers)
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn build(&mut self, key: &MutantKey, kind: BuildKind) -> Result<BuildResult> {
+        let subject = self.subject;
+        let own_builds = match self.own_builds.take() {
+            Some(open) if open.kind == kind => open,
+            other => {
+                // All kinds use one folder, so the old builder must be gone before the new one opens.
+                drop(other);
+                OwnBuilds::open(subject, kind)?
+            }
+        };
+        let own_builds = self.own_builds.insert(own_builds);
+        own_builds.programs = vec![None; subject.suite.programs.len()];
+        let builder = match &mut own_builds.builder {
+            OpenedBuilder::Ready(builder) => builder,
+            OpenedBuilder::Unavailable(reason) => return Ok(BuildResult::Unavailable(reason.clone())),
+        };
+
+        let mutant = &subject.catalog[subject.mutants[key]];
+        let home = subject.sources[mutant.file].home.as_ref().map(|(home, _)| &subject.sources.crates[*home]);
+        // The body of a `macro_rules!` is compiled only where it is used, so an error there may be the edit's own.
+        let library = home.filter(|home| !home.is_binary && !subject.catalog[mutant.scope].in_macro_rules);
+        Ok(match builder.build(&subject.edit(key).replacements(), library)? {
+            OwnBuild::Built(programs) => own_builds.add(&programs, subject),
+            OwnBuild::Invalid(message) => BuildResult::Invalid(message),
+            OwnBuild::TestsDoNotBuild(message) => BuildResult::TestsDoNotBuild(message),
+        })
+    }
+
+    pub(super) fn build_doctests(&mut self) -> Result<BuildResult> {
+        let own_builds = self.own_builds.as_mut().context("doctests were requested before any build")?;
+        let doctests = match &mut own_builds.builder {
+            OpenedBuilder::Ready(builder) => builder.doctests()?,
+            OpenedBuilder::Unavailable(reason) => return Ok(BuildResult::Unavailable(reason.clone())),
+        };
+        let suite = self.subject.suite;
+        Ok(match doctests {
+            OwnDoctests::Built(programs) => own_builds.add(&programs, self.subject),
+            OwnDoctests::Broken(broken) => {
+                let test =
+                    suite.each_test().map(|(test, _)| test).find(|&test| suite.name_of(test).name == broken.name);
+                BuildResult::BrokenDoctest { test, name: broken.name, output: broken.output }
+            }
+        })
+    }
+
+    /// Runs the tests that the last build has and the suite lacks. Returns the name and the output of the first that does
+    /// not pass.
+    pub(super) fn run_new_tests(&mut self, limits: Limits) -> Result<Option<(String, String)>> {
+        let own_builds = self.own_builds.as_ref().context("new tests were requested before any build")?;
+        let rights = Rights { precedent: Some(Precedent::default()), ..Rights::default() };
+        for (number, program) in own_builds.programs.iter().enumerate() {
+            let Some(program) = program.as_ref().filter(|program| program.kind == ProgramKind::Libtest) else {
+                continue;
+            };
+            let mut run = |selection: Selection| {
+                self.worker.run(&Run { limits, rights: rights.clone(), ..Run::new(program, selection) })
+            };
+            for name in listed_tests(&run(Selection::List)?.outcome.stdout) {
+                if self.subject.is_new_test(number, &name) {
+                    let output = run(Selection::Named(&[&name]))?;
+                    if output.result != TestResult::Passed {
+                        return Ok(Some((name, failure_output(&output.outcome))));
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Subject<'_> {
+    /// If a program has run whole, its new tests have run with it, and none counts as new.
+    fn is_new_test(&self, program_number: usize, name: &str) -> bool {
+        let program = &self.suite.programs[program_number];
+        let mut known = self.suite.tests.iter().filter(|test| test.program == program_number);
+        known.all(|test| matches!(&test.part, Part::Named(known_name) if known_name != name))
+            && !self.suite.left_out.contains(&Part::Named(name.to_owned()).test_name(program))
+            && self.harness.selects(program, name)
+    }
+}

@@ -1,0 +1,242 @@
+//! The tests, and what tracing has shown about each.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use fitcheck_judge::{TestIndex, TestList};
+use fitcheck_sandbox::{Effects, ResourceUse};
+use fitcheck_source::weave::{Site, Woven};
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, baseline};
+use crate::build::{Program, ProgramKind, ProgramSet};
+use crate::measure::harness::{Digest, Reads, Selection, Worker};
+use crate::pool::in_parallel;
+
+/// The name of a program that runs as one test starts with this.
+const WHOLE_PROGRAM: &str = "all of ";
+
+#[derive(Default)]
+pub struct Suite {
+    pub programs: Vec<Program>,
+    pub tests: Vec<Test>,
+    /// The tests that pass neither alone nor in their whole program.
+    pub failures: Vec<Failure>,
+    /// The tests that the programs have, but that are skipped or not selected.
+    pub left_out: BTreeSet<TestName>,
+    /// The programs whose tests pass only when each test has a process of its own.
+    pub isolated: BTreeSet<usize>,
+    /// The programs in which one test may affect the next.
+    pub stateful: BTreeSet<usize>,
+    /// The tests that reach each site of a mutant. A large workspace has too many tests to ask each one every time.
+    tests_by_site: HashMap<usize, TestList>,
+    /// The tests that read each file.
+    tests_by_file: HashMap<PathBuf, BTreeSet<TestIndex>>,
+    /// The tests that may compile any source file.
+    compiling_tests: BTreeSet<TestIndex>,
+}
+
+/// The smallest thing that can be run by itself.
+pub struct Test {
+    /// A position in [`Suite::programs`].
+    pub program: usize,
+    pub part: Part,
+    pub trace: Trace,
+}
+
+/// The part of a program that a test consists of.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// One `#[test]` function.
+    Named(String),
+    /// The whole program, on several threads or on one. A doctest is a whole program too.
+    Whole { threads: bool },
+}
+
+/// A test's name for people.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TestName {
+    pub file: Utf8PathBuf,
+    pub name: String,
+}
+
+/// What a test did without any mutant.
+#[derive(Clone, Default)]
+pub struct Trace {
+    /// The sites whose mutants the test must run against.
+    pub reached: FixedBitSet,
+    /// The sites in `reached` that the test was not seen to reach, but might reach if it takes another path.
+    pub conjectured: FixedBitSet,
+    /// The values at each watched site that the test reached. A site is missing if its values vary or are too many.
+    pub(super) values: HashMap<Site, Digest>,
+    pub steps: u64,
+    pub usage: ResourceUse,
+    pub effects: Effects,
+    /// Two runs of the test took different paths.
+    pub varies: bool,
+    /// The test both passed and failed.
+    pub is_flaky: bool,
+    /// The test passes only where its system calls are not watched, so not all of its effects are known.
+    pub is_unwatched: bool,
+    /// The woven code overflows the usual stack in this test.
+    pub needs_deep_stack: bool,
+    /// The seed of the random bytes with which the test passes.
+    pub seed: u64,
+    pub reads_date: bool,
+    /// The test fails when the source files hold nonsense. This is tried only on a system that does not show reads.
+    pub(super) needs_source: bool,
+}
+
+impl Index<TestIndex> for Suite {
+    type Output = Test;
+
+    fn index(&self, index: TestIndex) -> &Test {
+        &self.tests[index.0]
+    }
+}
+
+impl Suite {
+    pub(super) fn of_programs(programs: &ProgramSet) -> Self {
+        Self { programs: programs.to_vec(), ..Self::default() }
+    }
+
+    /// Has the tests run in another build of the same source.
+    pub fn move_to(&mut self, programs: &ProgramSet) -> Result<()> {
+        let counterparts: Option<Vec<Program>> = programs.counterparts(&self.programs).into_iter().collect();
+        self.programs = counterparts.context("a new build of the same source lacks a test program")?;
+        Ok(())
+    }
+
+    /// Whether the tests pass in their present programs. Flaky tests and doctests are not tried.
+    pub fn still_passes(&self, workers: &mut [Worker]) -> Result<bool> {
+        let tests = self.tests.iter().filter(|test| !test.trace.is_flaky && !self.programs[test.program].is_doctest());
+        let passes =
+            in_parallel(workers, tests, |worker, test| baseline::passes(worker, &self.programs[test.program], test))?;
+        Ok(!passes.contains(&false))
+    }
+
+    pub(super) fn build_indexes(&mut self, woven: &Woven) {
+        let sites = woven.triggers.values().flat_map(|trigger| [trigger.site.0, trigger.reach.0]);
+        let mut tests_by_site: HashMap<usize, Vec<TestIndex>> = sites.map(|site| (site, Vec::new())).collect();
+        for (position, Test { trace, .. }) in self.tests.iter().enumerate() {
+            let test = TestIndex(position);
+            for site in trace.reached.ones() {
+                if let Some(tests) = tests_by_site.get_mut(&site) {
+                    tests.push(test);
+                }
+            }
+            for file in &trace.effects.read {
+                self.tests_by_file.entry(file.clone()).or_default().insert(test);
+            }
+            if trace.may_build_source() {
+                self.compiling_tests.insert(test);
+            }
+        }
+        self.tests_by_site = tests_by_site.into_iter().map(|(site, tests)| (site, tests.into())).collect();
+    }
+
+    /// The tests that reach a site of a mutant.
+    pub fn reaching(&self, Site(site): Site) -> TestList {
+        self.tests_by_site.get(&site).cloned().unwrap_or_default()
+    }
+
+    /// The tests whose result can depend on the text of a source file, given by its path in the test tree.
+    pub fn readers(&self, file: &Path) -> TestList {
+        match self.tests_by_file.get(file) {
+            Some(readers) => readers.union(&self.compiling_tests).copied().collect(),
+            None => self.compiling_tests.iter().copied().collect(),
+        }
+    }
+
+    /// The paths that the tests read. The error names a test that may depend on more than files.
+    pub fn inputs(&self) -> Result<Reads, String> {
+        let mut reads = Reads::default();
+        for (test, Test { trace, .. }) in self.each_test() {
+            let effects = &trace.effects;
+            if effects.used_server || effects.used_network {
+                return Err(format!("the test {} uses the network", self.name_of(test)));
+            }
+            // Every process reads some file, so an empty list means that reads are not seen.
+            if effects.read.is_empty() || trace.is_unwatched {
+                return Err(format!("the files that the test {} reads cannot be seen", self.name_of(test)));
+            }
+            reads.add(effects);
+        }
+        Ok(reads)
+    }
+
+    pub fn name_of(&self, test: TestIndex) -> TestName {
+        self[test].part.test_name(&self.programs[self[test].program])
+    }
+
+    pub fn each_test(&self) -> impl Iterator<Item = (TestIndex, &Test)> {
+        self.tests.iter().enumerate().map(|(position, test)| (TestIndex(position), test))
+    }
+}
+
+impl Part {
+    pub fn name(&self, program: &Program) -> String {
+        match (self, &program.kind) {
+            (Self::Named(name), _) | (_, ProgramKind::Doctest { name, .. }) => name.clone(),
+            (Self::Whole { .. }, _) => format!("{WHOLE_PROGRAM}{}", program.file),
+        }
+    }
+
+    pub fn test_name(&self, program: &Program) -> TestName {
+        TestName { file: program.file.clone(), name: self.name(program) }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Whole { .. })
+    }
+
+    /// Calls `run` with the selection that runs this part.
+    pub fn select<T>(&self, run: impl FnOnce(Selection) -> T) -> T {
+        match self {
+            Self::Named(name) => run(Selection::Named(&[name])),
+            &Self::Whole { threads } => run(Selection::Whole { threads }),
+        }
+    }
+}
+
+impl TestName {
+    pub fn is_doctest(&self) -> bool {
+        self.name.contains(" - ")
+    }
+
+    pub fn is_whole_program(&self) -> bool {
+        self.name.starts_with(WHOLE_PROGRAM)
+    }
+}
+
+impl std::fmt::Display for TestName {
+    /// A doctest's name already includes its file.
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { file, name } = self;
+        if self.is_doctest() { f.write_str(name) } else { write!(f, "{name} ({file})") }
+    }
+}
+
+impl Trace {
+    /// The values that a watched expression has in this test, if they are known.
+    pub fn digest(&self, site: Site) -> Option<Digest> {
+        if self.reached.contains(site.0) { self.values.get(&site).copied() } else { Some(Digest::default()) }
+    }
+
+    /// Whether the test may read or compile any source file in the test tree.
+    pub fn may_build_source(&self) -> bool {
+        self.effects.started_cargo || self.needs_source
+    }
+
+    /// Whether the test may leave something behind for the next test in its process.
+    pub(super) fn leaves_state(&self, woven: &Woven) -> bool {
+        woven.hides_state
+            || self.reached.contains(woven.state_site.0)
+            || self.effects.wrote_shared
+            || !self.effects.temporaries.is_empty()
+    }
+}

@@ -1,0 +1,142 @@
+//! How much work a test may do under a mutant, given what it did without one.
+//!
+//! `docs/verdicts.md` promises the final limits to users.
+
+use std::time::Duration;
+
+use fitcheck_sandbox::{Limits, Resource, ResourceUse};
+
+use crate::{PassedLimit, TestFacts, TestRun};
+
+const MIB: u64 = 1 << 20;
+/// Twenty times a long test would be a long wait for each mutant that hangs. So the limit on steps is also held to this
+/// multiple of the test's steps, plus the floor.
+const LONG_TEST_MULTIPLE: u64 = 5;
+const LONG_TEST_FLOOR: u64 = 20_000_000;
+/// A test that varies is taken to need this many times the steps that it was seen to take.
+const VARYING_MULTIPLE: u64 = 4;
+/// The extra CPU time for a run that is out of steps but may still end. Woven code needs about this long for what plain
+/// code does in a second.
+const SECOND_CHANCE: Duration = Duration::from_secs(2);
+const UNOPTIMISED_SLOWDOWN: u32 = 10;
+
+/// Each limit is a multiple of what the tests used without a mutant, plus a floor.
+struct Scale {
+    multiple: u32,
+    step_floor: u64,
+    time_floor: Duration,
+    byte_floor: u64,
+}
+
+const TIGHT: Scale =
+    Scale { multiple: 3, step_floor: 20_000, time_floor: Duration::from_millis(250), byte_floor: 128 * MIB };
+const FINAL: Scale =
+    Scale { multiple: 20, step_floor: 2_000_000, time_floor: Duration::from_secs(5), byte_floor: 1024 * MIB };
+
+/// What a run is for, which decides its limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunKind {
+    /// A first look. Passing a limit only makes a test a suspect, so the limits are tight.
+    Screening,
+    /// A first look at one test. The limit on steps is the final one, so a test that hangs need not hang twice.
+    Single,
+    /// A run that decides. Passing a limit is a timeout.
+    Final,
+}
+
+/// Works out the limits of runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    /// The user's factor on every limit.
+    factor: u32,
+    /// A further factor on time, for programs that are slower than the traced ones.
+    slowdown: u32,
+    /// The memory that all workers together may use. A run that is alone may use all of it.
+    memory_bytes: u64,
+    workers: u64,
+}
+
+impl Allowance {
+    /// `usable_memory` is that of the machine or its container. Tests may use half of it.
+    pub fn new(factor: u32, workers: usize, usable_memory: u64) -> Self {
+        Self { factor, slowdown: 1, memory_bytes: usable_memory / 2, workers: workers as u64 }
+    }
+
+    /// For unoptimised programs, when the traced programs were optimised.
+    pub(crate) fn unoptimised(self) -> Self {
+        Self { slowdown: UNOPTIMISED_SLOWDOWN, ..self }
+    }
+
+    /// The memory that a run may use while others run beside it.
+    pub(crate) fn memory_share(self) -> u64 {
+        self.memory_bytes / self.workers
+    }
+
+    /// The CPU time for a run that has passed its limit on steps, but may still end.
+    pub(crate) fn second_chance(self, usual: &UsualWork) -> Duration {
+        (2 * usual.usage.cpu + SECOND_CHANCE).saturating_mul(self.factor)
+    }
+
+    pub(crate) fn step_limit(self, usual: &UsualWork, kind: RunKind) -> u64 {
+        let scale = if kind == RunKind::Screening { TIGHT } else { FINAL };
+        let scaled = usual.most_steps * u64::from(scale.multiple) + scale.step_floor;
+        let for_long_tests = usual.most_steps * LONG_TEST_MULTIPLE + LONG_TEST_FLOOR;
+        scaled.min(for_long_tests).saturating_mul(self.factor.into())
+    }
+
+    /// The limits that the sandbox enforces, which are all but the one on steps.
+    pub(crate) fn limits(self, usual: &UsualWork, kind: RunKind) -> Limits {
+        let scale = if kind == RunKind::Final { FINAL } else { TIGHT };
+        let bytes =
+            |used: u64| (used * u64::from(scale.multiple) + scale.byte_floor).saturating_mul(self.factor.into());
+        let time =
+            |used: Duration| (used * scale.multiple * self.slowdown + scale.time_floor).saturating_mul(self.factor);
+        let ResourceUse { cpu, wall, memory_bytes, written_bytes } = usual.usage;
+        Limits {
+            cpu: time(cpu),
+            idle: time(wall),
+            // A test that needs most of the memory without any mutant must still be able to pass.
+            memory_bytes: bytes(memory_bytes).min(self.memory_bytes).max(2 * memory_bytes),
+            written_bytes: bytes(written_bytes),
+        }
+    }
+}
+
+/// What some tests use when they run in one process, without any mutant.
+#[derive(Default)]
+pub(crate) struct UsualWork {
+    /// The steps that the tests were seen to take.
+    pub steps: u64,
+    /// The same, with room for the tests that vary.
+    most_steps: u64,
+    usage: ResourceUse,
+}
+
+impl UsualWork {
+    pub fn of<'a>(tests: impl IntoIterator<Item = &'a TestFacts>) -> Self {
+        let mut usual = Self::default();
+        for test in tests {
+            usual.steps += test.steps;
+            usual.most_steps += if test.varies { VARYING_MULTIPLE * test.steps } else { test.steps };
+            usual.usage.cpu += test.usage.cpu;
+            usual.usage.wall += test.usage.wall;
+            usual.usage.memory_bytes = usual.usage.memory_bytes.max(test.usage.memory_bytes);
+            usual.usage.written_bytes += test.usage.written_bytes;
+        }
+        usual
+    }
+
+    /// The limit that a run of these tests passed. The sandbox's limit on processes is fixed, and is not reported.
+    pub fn passed_limit(&self, run: &TestRun, resource: Resource) -> Option<PassedLimit> {
+        let milliseconds = |time: Duration| time.as_millis() as u64;
+        let (limit, unmutated) = match resource {
+            Resource::Steps => (run.step_limit, self.steps),
+            Resource::Cpu => (milliseconds(run.limits.cpu), milliseconds(self.usage.cpu)),
+            Resource::Clock => (milliseconds(run.limits.idle), milliseconds(self.usage.wall)),
+            Resource::Memory => (run.limits.memory_bytes, self.usage.memory_bytes),
+            Resource::Disk => (run.limits.written_bytes, self.usage.written_bytes),
+            Resource::Processes => return None,
+        };
+        Some(PassedLimit { resource, limit, unmutated })
+    }
+}

@@ -1,0 +1,66 @@
+//! Lets a trial be written as ordinary code, although it must pause at each request.
+//!
+//! A trial is an `async` function, which the compiler turns into a state machine. No runtime is involved:
+//! [`Task::resume`] runs the function up to its next request, and returns that request.
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use crate::{Request, Response};
+
+/// Carries requests out of a paused function, and responses back in.
+#[derive(Default)]
+pub struct Mailbox {
+    request: Cell<Option<Request>>,
+    response: Cell<Option<Response>>,
+    elapsed: Cell<Duration>,
+}
+
+impl Mailbox {
+    /// Pauses the calling function until a worker has done what is requested.
+    pub async fn ask(&self, request: Request) -> Response {
+        self.request.set(Some(request));
+        poll_fn(|_| self.response.take().map_or(Poll::Pending, Poll::Ready)).await
+    }
+
+    /// The time that workers have spent on this function's requests so far.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed.get()
+    }
+}
+
+pub enum Step<T> {
+    Asks(Request),
+    Returns(T),
+}
+
+/// A paused function.
+pub struct Task<T> {
+    function: Pin<Box<dyn Future<Output = T>>>,
+    mailbox: Rc<Mailbox>,
+}
+
+impl<T> Task<T> {
+    /// The function must pause only by asking through the mailbox that it is given.
+    pub fn new(function: impl AsyncFnOnce(Rc<Mailbox>) -> T + 'static) -> Self {
+        let mailbox = Rc::new(Mailbox::default());
+        Self { function: Box::pin(function(mailbox.clone())), mailbox }
+    }
+
+    /// Hands over the response to the last request, and the time that the worker took.
+    pub fn deliver(&self, response: Response, elapsed: Duration) {
+        self.mailbox.response.set(Some(response));
+        self.mailbox.elapsed.set(self.mailbox.elapsed() + elapsed);
+    }
+
+    pub fn resume(&mut self) -> Step<T> {
+        match self.function.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(value) => Step::Returns(value),
+            Poll::Pending => Step::Asks(self.mailbox.request.take().expect("a task pauses only to make a request")),
+        }
+    }
+}

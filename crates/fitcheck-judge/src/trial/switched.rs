@@ -1,0 +1,85 @@
+//! The trial of a mutant that is in the woven programs, behind a switch.
+
+use super::runner::Runner;
+use super::{Detection, OwnBuild, Trial, TrialResult};
+use crate::limits::UsualWork;
+use crate::order::History;
+use crate::{Assignment, Code, Judgement, Method, Request, RunKind, Switch, TestIndex, Verdict};
+
+const STACK_DOUBT: &str = "a test may overflow its stack, and woven or optimised code needs another amount of stack";
+const LINE_DOUBT: &str = "a test depends on line numbers, which the mutant's switch moves";
+
+pub(crate) enum SwitchedResult {
+    Judged(Judgement),
+    /// The woven programs may not behave as the plain edit would.
+    NeedsOwnBuild(OwnBuild),
+}
+
+impl Trial {
+    /// Whether every constant in the tests can still be evaluated under the mutant.
+    pub async fn keeps_constants_sound(&self, mutant: &Assignment) -> bool {
+        let no_tests = UsualWork::default();
+        let step_limit = self.shared.allowance.step_limit(&no_tests, RunKind::Final);
+        let limits = self.shared.allowance.limits(&no_tests, RunKind::Final);
+        self.ask_whether(Request::EvaluateConstants(mutant.key.clone(), step_limit, limits)).await
+    }
+
+    pub async fn judge_switched(
+        &self,
+        mutant: &Assignment,
+        switch: &Switch,
+        history: &History,
+        likely_detector: Option<TestIndex>,
+    ) -> TrialResult<SwitchedResult> {
+        let runner = self.runner(Code::Switched);
+        let screening = runner.screen_thoroughly(&switch.tests_at_switch, history, likely_detector).await?;
+        let mut detections = screening.detections;
+        if runner.policy.wants_more(detections.len()) {
+            let with_edit = Runner { shows_edit: true, ..runner };
+            detections.extend(with_edit.screen(history.queue(runner.suite, &mutant.readers)).await?.detections);
+        }
+
+        match detections.first() {
+            None if !screening.stack_sensitive_tests.is_empty() => {
+                return Ok(self.doubt(STACK_DOUBT, screening.stack_sensitive_tests, switch));
+            }
+            Some(detection) if !self.passes_with_unedited_copy(switch, detection).await => {
+                return Ok(self.doubt(LINE_DOUBT, switch.tests_at_switch.to_vec(), switch));
+            }
+            _ => {}
+        }
+
+        // A test that varies may have run the edit now, although it did not when it was traced.
+        let was_reached_only_now =
+            switch.tests_seen_at_edit.is_empty() && screening.reached_switch && switch.is_at_edit;
+        let reached_by = if was_reached_only_now { &switch.tests_at_edit } else { &switch.tests_seen_at_edit };
+        let may_be_compiled_by_a_test = mutant.readers.iter().any(|&test| runner.suite[test].may_build_source);
+        let is_covered = !reached_by.is_empty() || may_be_compiled_by_a_test;
+        let otherwise = if is_covered { Verdict::Survived } else { Verdict::Uncovered };
+        Ok(SwitchedResult::Judged(Judgement {
+            reached_by: reached_by.to_vec(),
+            changes_value: screening.changes_value,
+            ..self.conclude(Method::Switched(switch.description.clone()), detections, otherwise)
+        }))
+    }
+
+    /// A mutated copy stands on one line, so `line!()` and `Location::caller()` give other values in it. A detection
+    /// counts only if its test passes with a copy that has no edit.
+    async fn passes_with_unedited_copy(&self, switch: &Switch, detection: &Detection) -> bool {
+        let (Some(copy), Some(test)) = (switch.unedited_copy, detection.verdict.detector()) else { return true };
+        if self.shared.reliability.borrow().faithful_copies.contains(&(copy, test)) {
+            return true;
+        }
+        let passes = self.runner(Code::UneditedCopy).run(&[test], RunKind::Final).await.passed();
+        if passes {
+            self.shared.reliability.borrow_mut().faithful_copies.insert((copy, test));
+        }
+        passes
+    }
+
+    /// Sends the mutant to a build of its own, where only the `doubtful_tests` must run again.
+    fn doubt(&self, reason: &str, doubtful_tests: Vec<TestIndex>, switch: &Switch) -> SwitchedResult {
+        let earlier_runs = self.evidence.take().runs;
+        SwitchedResult::NeedsOwnBuild(OwnBuild::to_settle_doubt(reason, doubtful_tests, switch, earlier_runs))
+    }
+}

@@ -1,0 +1,99 @@
+//! What the judge concludes about a mutant.
+
+use std::time::Duration;
+
+use fitcheck_sandbox::Resource;
+use serde::{Deserialize, Serialize};
+
+use crate::{Evidence, TestIndex};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    Killed(Killer),
+    Timeout(TestIndex, Resource),
+    Survived,
+    Uncovered,
+    /// The edit does not compile, with the compiler's message.
+    Invalid(String),
+    /// The edit changes nothing, with the proof.
+    Equivalent(String),
+    /// The mutant was not tested, with the reason.
+    Skipped(String),
+}
+
+/// What killed a mutant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Killer {
+    Test(TestIndex),
+    /// A test that is not in the suite, by its name: a doctest that is only compiled, or a test that the mutant generates.
+    OtherTest(String),
+    /// The mutant is in a proc macro, and a test that uses the macro no longer builds. With the compiler's message.
+    TestsDoNotBuild(String),
+    /// Plain `cargo test` fails, after a build script has read the edit.
+    CargoTest,
+}
+
+impl Verdict {
+    pub fn is_detected(&self) -> bool {
+        matches!(self, Self::Killed(_) | Self::Timeout(..))
+    }
+
+    pub fn is_undetected(&self) -> bool {
+        matches!(self, Self::Survived | Self::Uncovered)
+    }
+
+    /// The test of the suite that failed or passed a limit.
+    pub fn detector(&self) -> Option<TestIndex> {
+        match *self {
+            Self::Killed(Killer::Test(test)) | Self::Timeout(test, _) => Some(test),
+            _ => None,
+        }
+    }
+}
+
+/// A verdict, with all that was found on the way to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// The tests that detect the mutant, in the order of the suite. Only an audit looks for more than one.
+    pub detectors: Vec<TestIndex>,
+    /// The detectors that were known to be flaky when the trial began, and so had to fail many times in a row.
+    pub flaky_detectors: Vec<TestIndex>,
+    /// The tests that run the edited code. Empty for a mutant that has no switch, since only switches are traced.
+    pub reached_by: Vec<TestIndex>,
+    /// Whether the edited expression ever had another value in the tests that passed, if that is known.
+    pub changes_value: Option<bool>,
+    /// The time that workers spent on the mutant.
+    pub duration: Duration,
+    pub evidence: Evidence,
+}
+
+impl Judgement {
+    /// For a verdict that no test had to run for.
+    pub fn without_runs(verdict: Verdict) -> Self {
+        Self {
+            verdict,
+            detectors: Vec::new(),
+            flaky_detectors: Vec::new(),
+            reached_by: Vec::new(),
+            changes_value: None,
+            duration: Duration::ZERO,
+            evidence: Evidence::default(),
+        }
+    }
+
+    /// Every mention of a test, so that the store can renumber them.
+    pub(crate) fn tests_mut(&mut self) -> Vec<&mut TestIndex> {
+        let mut tests = Vec::new();
+        if let Verdict::Killed(Killer::Test(test)) | Verdict::Timeout(test, _) = &mut self.verdict {
+            tests.push(test);
+        }
+        tests.extend(&mut self.detectors);
+        tests.extend(&mut self.flaky_detectors);
+        tests.extend(&mut self.reached_by);
+        for run in &mut self.evidence.runs {
+            tests.extend(&mut run.first_tests);
+        }
+        tests
+    }
+}
