@@ -32,7 +32,7 @@ impl Request {
         Engine::open(&discovery.workspace, self.engine_options())
     }
 
-    fn engine_options(&self) -> Options {
+    pub fn engine_options(&self) -> Options {
         let Cli { run, cargo, tests, .. } = &self.cli;
         Options {
             cargo: cargo.clone(),

@@ -29,7 +29,7 @@ use fitcheck_source::error::UsageError;
 use options::{Cli, Command};
 use terminal::{print, print_error, print_exactly};
 
-use crate::engine::{Discovery, Engine, Goal};
+use crate::engine::{Discovery, Goal, Options};
 use crate::project::Workspace;
 
 pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
@@ -66,12 +66,12 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
 }
 
 /// Reads a command line as [`execute`] would, and returns all that a run needs. It is for tests of the engine.
-pub fn prepare(args: &[OsString]) -> Result<(Engine, Arc<Discovery>, Goal)> {
+pub fn prepare(args: &[OsString]) -> Result<(Arc<Discovery>, Options, Goal)> {
     let given = Cli::command().try_get_matches_from(args)?;
     let metadata = Workspace::metadata(&Cli::from_arg_matches(&given)?.cargo)?;
     let (request, workspace) = configure(args, &given, metadata, Instant::now())?;
     let (discovery, _) = request.discover(workspace)?;
-    Ok((request.open_engine(&discovery)?, discovery, request.goal()))
+    Ok((discovery, request.engine_options(), request.goal()))
 }
 
 pub fn explain_error(error: &anyhow::Error) -> ExitCode {

@@ -205,6 +205,7 @@ impl<'a> Stages<'a> {
         }
         state.count_verdicts_as_reused();
         state.is_traced = true;
+        state.may_output_hide_secrets = self.secrets().are_used_by_project;
         self.checkpoint(state)
     }
 

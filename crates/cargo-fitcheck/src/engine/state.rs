@@ -14,6 +14,8 @@ use super::cache::{Cache, Origin};
 use super::{Choice, Discovery, Selection};
 use crate::measure::trace::{LineCoverage, TestName};
 
+const WITHHELD_OUTPUT: &str = "(Not stored, because the project uses a secret. The command below shows the output.)";
+
 /// A clone is a cheap snapshot, which another thread can save while the run goes on.
 #[derive(Clone)]
 pub struct RunState {
@@ -27,6 +29,8 @@ pub struct RunState {
     reused: BTreeSet<MutantIndex>,
     /// This run has built and traced the tests.
     pub is_traced: bool,
+    /// See [`Secrets::are_used_by_project`](crate::measure::secrets::Secrets::are_used_by_project).
+    pub(super) may_output_hide_secrets: bool,
     pub(super) cache: Option<Cache>,
     /// When time was last added to `seconds`.
     last_lap: Instant,
@@ -87,6 +91,7 @@ impl RunState {
             seconds: Timings::default(),
             reused: BTreeSet::new(),
             is_traced: false,
+            may_output_hide_secrets: false,
             cache: None,
             last_lap: discovery.started,
             discovery,
@@ -147,10 +152,12 @@ impl RunState {
 
     /// Writes the facts to the cache. Before the trace there is nothing new to write.
     pub(super) fn save(&self) -> Result<()> {
-        match &self.cache {
-            Some(cache) if self.is_traced => cache.save(&self.store, &self.suite),
-            _ => Ok(()),
+        let Some(cache) = self.cache.as_ref().filter(|_| self.is_traced) else { return Ok(()) };
+        let mut store = self.store.clone();
+        if self.may_output_hide_secrets {
+            store.withhold_outputs(WITHHELD_OUTPUT);
         }
+        cache.save(&store, &self.suite)
     }
 }
 

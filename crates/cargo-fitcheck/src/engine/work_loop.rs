@@ -172,6 +172,7 @@ impl WorkLoop<'_> {
         let Reply { mut response, reads, warning } = reply;
         self.stages.add_secrets_in(&reads.files);
         let secrets = self.stages.secrets();
+        self.state.may_output_hide_secrets |= secrets.are_used_by_project;
         if let Some(text) = response.foreign_text().filter(|text| !text.is_empty()) {
             *text = with_short_lines(&secrets.redact_fragments(text));
         }

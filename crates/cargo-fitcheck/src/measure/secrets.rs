@@ -32,6 +32,9 @@ pub struct Secrets {
     /// Every stretch of a value that looks random, in lower case. See [`Self::redact_fragments`].
     fragments: HashSet<[u8; SHORTEST]>,
     pub inputs: PrivateInputs,
+    /// The project names a secret's variable, or has been seen to read a private file. A test could then print the
+    /// secret in a form that no search finds, such as Base64.
+    pub are_used_by_project: bool,
 }
 
 /// Gathers values, each with the name of its origin.
@@ -67,7 +70,17 @@ impl Secrets {
         let entries = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
         let is_telling = |name: String| SECRET_WORDS.iter().chain(&SETTINGS_WORDS).any(|word| name.contains(word));
         let settings = entries.filter(|entry| is_telling(entry.file_name().to_string_lossy().to_uppercase()));
-        Self::new(found, inputs, sources).with_files(&settings.map(|entry| entry.path()).collect::<Vec<_>>(), sources)
+        let from_variables = Self::new(found, inputs, sources);
+        let are_used_by_project =
+            from_variables.has_variable_named_in(sources) || sources.iter().any(|(_, file)| file.is_private);
+        let settings: Vec<PathBuf> = settings.map(|entry| entry.path()).collect();
+        Self { are_used_by_project, ..from_variables.with_files(&settings, sources) }
+    }
+
+    fn has_variable_named_in(&self, sources: &Sources) -> bool {
+        let names = self.values.iter().filter_map(|(_, origin)| origin.strip_prefix("[from $")?.strip_suffix(']'));
+        let quoted_names: BTreeSet<String> = names.map(|name| format!("\"{name}\"")).collect();
+        quoted_names.iter().any(|name| sources.iter().any(|(_, file)| file.code.text().contains(name)))
     }
 
     /// Adds the secrets that a build has read, and those that its scripts have made.
@@ -82,7 +95,9 @@ impl Secrets {
             found.add_file(path, &mut inputs);
         }
         let included = build.included().into_iter().filter(|path| !files.contains(&path));
-        Self::new(found, inputs, sources).with_files(&included.collect::<Vec<_>>(), sources)
+        let with_generated =
+            Self { are_used_by_project: self.are_used_by_project, ..Self::new(found, inputs, sources) };
+        with_generated.with_files(&included.collect::<Vec<_>>(), sources)
     }
 
     /// Adds the contents of those files that git ignores, or that are the user's own settings.
@@ -100,7 +115,7 @@ impl Secrets {
         for path in private_files {
             found.add_file(path, &mut inputs);
         }
-        Self::new(found, inputs, sources)
+        Self { are_used_by_project: true, ..Self::new(found, inputs, sources) }
     }
 
     fn found(&self) -> Found {
@@ -121,7 +136,13 @@ impl Secrets {
         let values: Vec<(String, String)> = private.map(|(value, _)| value).collect();
         let stretches = values.iter().flat_map(|(value, _)| value.as_bytes().windows(SHORTEST));
         let fragments = stretches.filter(|stretch| looks_random(stretch)).map(lower_case).collect();
-        Self { finder: finder(&values, MatchKind::LeftmostLongest), fragments, values, inputs }
+        Self {
+            finder: finder(&values, MatchKind::LeftmostLongest),
+            fragments,
+            values,
+            inputs,
+            are_used_by_project: false,
+        }
     }
 
     pub fn are_in(&self, text: &str) -> bool {

@@ -8,10 +8,12 @@ mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod everywhere;
+mod evidence;
 mod explaining;
 mod fidelity;
 mod generated;
 mod ids;
+mod layers;
 mod macros;
 mod moving_over;
 #[cfg(unix)]

@@ -135,6 +135,13 @@ impl Store {
         }
     }
 
+    /// Puts a notice in place of all that the detecting tests printed.
+    pub fn withhold_outputs(&mut self, notice: &str) {
+        for record in self.records.values_mut().filter(|record| !record.judgement.evidence.output.is_empty()) {
+            Arc::make_mut(record).judgement.evidence.output = notice.to_owned();
+        }
+    }
+
     pub fn tests(&self) -> &[TestRecord] {
         &self.tests
     }

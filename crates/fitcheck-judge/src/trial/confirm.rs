@@ -159,7 +159,7 @@ impl Trial {
 
     /// Runs a test without the mutant until it passes, and says whether the first try did. A test that needs more tries
     /// is marked as flaky. A test that does not recover is an error.
-    async fn passes_at_once(&self, test: TestIndex) -> TrialResult<bool> {
+    pub(super) async fn passes_at_once(&self, test: TestIndex) -> TrialResult<bool> {
         let started = self.mailbox.elapsed();
         let mut failures = 0;
         loop {

@@ -10,43 +10,86 @@ use fitcheck_sandbox::Resource;
 
 use super::confirm::failures_to_kill;
 use super::runner::{FinishedRun, Runner};
-use super::{Detection, unexpected};
-use crate::{Observation, Request, Response, RunKind, TestIndex, TestRun};
+use super::{Detection, TrialResult, unexpected};
+use crate::{Code, Observation, Request, Response, RunKind, TestIndex, TestKind, TestRun};
 
-/// What a mutant's passing tests have left behind.
+const TRIES_OF_AN_UNRELIABLE_CONTROL: usize = 8;
+
+/// What the tests have left behind in a mutant's runs so far.
 #[derive(Default)]
 pub(super) struct Leftovers {
     /// The programs that left files.
-    pub writing_programs: BTreeSet<usize>,
+    writing_programs: BTreeSet<usize>,
     /// The programs in which a test left something that the program's next test could find.
-    pub stateful_programs: BTreeSet<usize>,
+    stateful_programs: BTreeSet<usize>,
 }
 
 impl Runner<'_> {
-    /// Runs the programs that could be affected by the leftovers, whole and with nothing cleaned up between them.
-    pub(super) async fn run_with_leftovers(self, leftovers: &Leftovers) -> Option<Detection> {
-        let programs = self.affected_programs(leftovers);
-        if programs.is_empty() {
-            return None;
+    /// Notes what a run has left behind. A run that did not pass counts too, since its failure may not be confirmed.
+    pub(super) fn add_leftovers(self, tests: &[TestIndex], seen: &Observation) {
+        if matches!(self.code, Code::Original | Code::UneditedCopy) {
+            return;
         }
-        let has_flaky_test = programs.iter().flatten().any(|&test| self.trial.is_flaky(test));
-        let mut last_failure = None;
-        for _ in 0..failures_to_kill(has_flaky_test) {
-            let (position, run) = self.run_in_sequence(&programs).await?;
-            // Each test has just ended by itself, though it may have needed a second chance for its steps.
-            if run.ran_out_of(Resource::Steps) {
-                return None;
+        let mut leftovers = self.trial.leftovers.borrow_mut();
+        let program = self.suite[tests[0]].program;
+        // Many tests always leave temporary files. Only the files that the mutant adds are new to the later tests.
+        let usual_temporaries: usize = tests.iter().map(|&test| self.suite[test].left_temporaries).sum();
+        let has_left_files = seen.left_files || seen.left_temporaries > usual_temporaries;
+        if has_left_files {
+            leftovers.writing_programs.insert(program);
+        }
+        // A mutant's own build has no probes that would show its use of state.
+        let may_have_used_state = if self.is_woven() { seen.used_state } else { self.suite.has_state };
+        if has_left_files || may_have_used_state || seen.wrote_shared {
+            leftovers.stateful_programs.insert(program);
+        }
+    }
+
+    /// Runs the programs that the leftovers could affect, whole and with nothing cleaned up between them. `screened` are
+    /// the tests that have just run.
+    pub(super) async fn run_with_leftovers(self, screened: &[TestIndex]) -> TrialResult<Option<Detection>> {
+        let mut leftovers = self.trial.leftovers.take();
+        // A program that has just run whole has already met its own state.
+        for test in screened.iter().map(|&test| &self.suite[test]) {
+            if test.kind == TestKind::WholeProgram {
+                leftovers.stateful_programs.remove(&test.program);
             }
-            last_failure = Some((position, run));
         }
-        let (position, run) = last_failure?;
-        if self.without_mutant().run_in_sequence(&programs[..=position]).await.is_some() {
-            return None;
+        let programs = self.affected_programs(&leftovers);
+        if programs.is_empty() {
+            return Ok(None);
+        }
+        let mut failures = 0;
+        let (position, run) = loop {
+            let Some((position, run)) = self.run_in_sequence(&programs).await else { return Ok(None) };
+            // A server may have been away when the program failed, or this sequence may have spoilt it for the next.
+            for &test in programs[..=position].iter().flatten().filter(|&&test| self.suite[test].uses_server) {
+                self.trial.passes_at_once(test).await?;
+            }
+            failures += 1;
+            if failures >= failures_to_kill(programs.iter().flatten().any(|&test| self.trial.is_flaky(test))) {
+                break (position, run);
+            }
+        };
+        if !self.without_mutant().sequence_can_pass(&programs[..=position]).await {
+            return Ok(None);
         }
         let first_test = programs[position][0];
         let failed_name = run.seen.first_unpassed.as_deref();
         let failed_test = failed_name.and_then(|name| self.suite.named_test(self.suite[first_test].program, name));
-        Some(Detection::by(failed_test.unwrap_or(first_test), run))
+        Ok(Some(Detection::by(failed_test.unwrap_or(first_test), run)))
+    }
+
+    /// Whether the programs pass in sequence. If a test among them can fail by chance, one pass in a few tries is enough.
+    async fn sequence_can_pass(self, programs: &[Vec<TestIndex>]) -> bool {
+        let is_unreliable = |&test: &TestIndex| self.trial.is_flaky(test) || self.suite[test].uses_server;
+        let tries = if programs.iter().flatten().any(is_unreliable) { TRIES_OF_AN_UNRELIABLE_CONTROL } else { 1 };
+        for _ in 0..tries {
+            if self.run_in_sequence(programs).await.is_none() {
+                return true;
+            }
+        }
+        false
     }
 
     /// The tests of each program that must run, in the order of the programs.
@@ -71,8 +114,22 @@ impl Runner<'_> {
 
     /// Returns the position and the run of the first program that does not pass.
     async fn run_in_sequence(self, programs: &[Vec<TestIndex>]) -> Option<(usize, FinishedRun)> {
-        let runs: Vec<TestRun> = programs.iter().map(|tests| self.plan(tests, RunKind::Final)).collect();
-        let unpassed = match self.trial.mailbox.ask(Request::RunInSequence(runs.clone())).await {
+        let mut runs: Vec<TestRun> = programs.iter().map(|tests| self.plan(tests, RunKind::Final)).collect();
+        let (position, first) = self.request_sequence(&runs).await?;
+        if !first.ran_out_of(Resource::Steps) {
+            return Some((position, first));
+        }
+        // Tests that each ended by themselves may pass the limit on steps together. So the sequence is held to CPU time
+        // alone, with room for the tests that were slow.
+        for run in &mut runs {
+            run.step_limit = u64::MAX;
+            run.limits.cpu += 2 * self.trial.cpu_of_second_chances.get();
+        }
+        self.request_sequence(&runs).await
+    }
+
+    async fn request_sequence(self, runs: &[TestRun]) -> Option<(usize, FinishedRun)> {
+        let unpassed = match self.trial.mailbox.ask(Request::RunInSequence(runs.to_vec())).await {
             Response::RanInSequence(unpassed) => unpassed,
             other => unexpected(&other),
         };

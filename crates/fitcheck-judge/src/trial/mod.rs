@@ -16,9 +16,10 @@ mod runner;
 mod screen;
 mod switched;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 use crate::reliability::Reliability;
 use crate::task::Mailbox;
@@ -26,6 +27,7 @@ use crate::{
     Allowance, Evidence, Judgement, Killer, Method, MutantKey, PassedLimit, Policy, Request, Response, SuiteFacts,
     TestIndex, TestResult, Verdict,
 };
+use leftovers::Leftovers;
 pub(crate) use own_build::OwnBuild;
 use runner::FinishedRun;
 pub(crate) use switched::SwitchedResult;
@@ -57,6 +59,9 @@ pub(crate) struct Trial {
     mutant: Option<MutantKey>,
     flaky_at_start: BTreeSet<TestIndex>,
     evidence: RefCell<Evidence>,
+    leftovers: RefCell<Leftovers>,
+    /// The CPU time of the runs that ended only because they got a second chance.
+    cpu_of_second_chances: Cell<Duration>,
 }
 
 /// The finding that one test detects the mutant.
@@ -85,7 +90,15 @@ impl Detection {
 impl Trial {
     pub fn new(shared: Rc<Shared>, mailbox: Rc<Mailbox>, mutant: Option<MutantKey>) -> Self {
         let flaky_at_start = shared.reliability.borrow().flaky().clone();
-        Self { shared, mailbox, mutant, flaky_at_start, evidence: RefCell::default() }
+        Self {
+            shared,
+            mailbox,
+            mutant,
+            flaky_at_start,
+            evidence: RefCell::default(),
+            leftovers: RefCell::default(),
+            cpu_of_second_chances: Cell::default(),
+        }
     }
 
     fn is_flaky(&self, test: TestIndex) -> bool {

@@ -74,6 +74,7 @@ impl Runner<'_> {
         if let Some(longer_run) = self.second_chance(&run, &finished) {
             let second = self.run_within_memory(&longer_run).await;
             if second.passed() || second.failed() {
+                self.trial.cpu_of_second_chances.update(|cpu| cpu + second.seen.usage.cpu);
                 finished = second;
             }
         }
@@ -117,7 +118,10 @@ impl Runner<'_> {
 
     async fn run_once(self, run: TestRun) -> FinishedRun {
         match self.trial.mailbox.ask(Request::Run(run.clone())).await {
-            Response::Ran(seen) => self.record(&run, seen),
+            Response::Ran(seen) => {
+                self.add_leftovers(&run.tests, &seen);
+                self.record(&run, seen)
+            }
             other => unexpected(&other),
         }
     }

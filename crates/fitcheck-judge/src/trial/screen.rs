@@ -6,7 +6,6 @@
 use fitcheck_sandbox::Resource;
 
 use super::confirm::{Finding, Suspicion};
-use super::leftovers::Leftovers;
 use super::runner::{FinishedRun, Runner};
 use super::{Detection, TrialResult};
 use crate::order::{History, LARGEST_BUDGET, Queue, affordable_reruns};
@@ -28,7 +27,6 @@ pub(super) struct Screening {
     pub reached_switch: bool,
     /// Some batch failed, whether or not the failure was then confirmed.
     has_failed: bool,
-    leftovers: Leftovers,
 }
 
 impl Runner<'_> {
@@ -61,13 +59,7 @@ impl Runner<'_> {
         self.rerun_varying_tests(tests, history, &mut screening).await?;
 
         if screening.detections.is_empty() && !self.suite.uses_nextest {
-            // A program that has just run whole has already met its own state.
-            for test in tests.iter().map(|&test| &self.suite[test]) {
-                if test.kind == TestKind::WholeProgram {
-                    screening.leftovers.stateful_programs.remove(&test.program);
-                }
-            }
-            screening.detections.extend(self.run_with_leftovers(&screening.leftovers).await);
+            screening.detections.extend(self.run_with_leftovers(tests).await?);
         }
         Ok(screening)
     }
@@ -110,7 +102,7 @@ impl Runner<'_> {
             screening.has_failed |= run.failed();
             value_changes.push(if run.passed() { run.seen.changed_value } else { None });
             if run.passed() {
-                self.add_pass(&mut screening, &batch, &run.seen);
+                self.check_pass(&mut screening, &batch, &run.seen);
             } else if let Some(detection) = self.blame_part_of_program(batch[0], &run).await? {
                 screening.detections.push(detection);
             } else if is_single && run.ran_out_of(Resource::Steps) {
@@ -145,20 +137,8 @@ impl Runner<'_> {
             && !self.trial.is_flaky(test)
     }
 
-    /// Notes what a batch that passed has left behind, and whether its pass is in doubt.
-    fn add_pass(self, screening: &mut Screening, batch: &[TestIndex], seen: &Observation) {
-        let program = self.suite[batch[0]].program;
-        // Many tests always leave temporary files. Only the files that the mutant adds are new to the later tests.
-        let usual_temporaries: usize = batch.iter().map(|&test| self.suite[test].left_temporaries).sum();
-        let has_left_more = seen.left_temporaries > usual_temporaries;
-        if seen.left_files || has_left_more {
-            screening.leftovers.writing_programs.insert(program);
-        }
-        // A mutant's own build has no probes that would show its use of state.
-        let may_have_used_state = if self.is_woven() { seen.used_state } else { self.suite.has_state };
-        if may_have_used_state || has_left_more || seen.wrote_shared {
-            screening.leftovers.stateful_programs.insert(program);
-        }
+    /// Notes a batch whose pass is in doubt.
+    fn check_pass(self, screening: &mut Screening, batch: &[TestIndex], seen: &Observation) {
         if self.is_woven() && self.plain_edit_may_overflow(batch, seen.steps) {
             screening.stack_sensitive_tests.extend(batch);
         }
@@ -198,7 +178,7 @@ impl Runner<'_> {
             Finding::Nothing if self.is_woven() && run.ran_out_of(Resource::Steps) => {
                 let on_usual_stack = self.run(&[suspect], RunKind::Single).await;
                 if on_usual_stack.passed() {
-                    self.add_pass(screening, &[suspect], &on_usual_stack.seen);
+                    self.check_pass(screening, &[suspect], &on_usual_stack.seen);
                 } else if on_usual_stack.failed() {
                     screening.stack_sensitive_tests.push(suspect);
                 }

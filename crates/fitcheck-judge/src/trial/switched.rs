@@ -1,5 +1,7 @@
 //! The trial of a mutant that is in the woven programs, behind a switch.
 
+use std::collections::BTreeSet;
+
 use super::runner::Runner;
 use super::{Detection, OwnBuild, Trial, TrialResult};
 use crate::limits::UsualWork;
@@ -44,7 +46,9 @@ impl Trial {
                 return Ok(self.doubt(STACK_DOUBT, screening.stack_sensitive_tests, switch));
             }
             Some(detection) if !self.passes_with_unedited_copy(switch, detection).await => {
-                return Ok(self.doubt(LINE_DOUBT, switch.tests_at_switch.to_vec(), switch));
+                let all_tests: BTreeSet<TestIndex> =
+                    switch.tests_at_switch.iter().chain(&*mutant.readers).copied().collect();
+                return Ok(self.doubt(LINE_DOUBT, all_tests.into_iter().collect(), switch));
             }
             _ => {}
         }
