@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use fitcheck_source::sources::Sources;
 use fitcheck_source::syntax::{Code, Kind};
 use fitcheck_source::weave::PrivateInputs;
@@ -192,6 +192,8 @@ fn finder(values: &[(String, String)], kind: MatchKind) -> AhoCorasick {
     let patterns = values.iter().map(|(value, _)| value);
     AhoCorasick::builder()
         .ascii_case_insensitive(true)
+        // The default, a DFA, takes far longer to build, and this is built anew for each secret that is found.
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
         .match_kind(kind)
         .build(patterns)
         .expect("the values are far below the finder's limits")

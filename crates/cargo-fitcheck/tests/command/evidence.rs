@@ -7,7 +7,7 @@ pub fn add(a: u8, b: u8) -> u8 { a + b }
 pub fn double(a: u8) -> u8 { a + a }
 pub fn spin(mut n: u64) -> u64 { while n % 7 != 0 { n = n + 1; n = n.max(1); if n > 99 { n = 1 } } n }
 pub fn later(time: std::time::Instant) -> std::time::Duration { time - time }
-pub const SIZE: usize = 1 + 2;
+pub const SIZE: usize = 2 + 1;
 pub type Row = [u8; SIZE];
 #[test] fn adds() { assert_eq!(add(2, 3), 5); double(1); }
 #[test] fn spins() { assert_eq!(spin(6), 7); }
@@ -45,7 +45,7 @@ fn why_shows_the_evidence_for_each_kind_of_verdict_and_its_command_gives_the_sam
             "with the mutant switched on, passed: adds",
         ),
         (find("spin", "Timeout"), "timeout: the test `spins`", "Limit", "The limit was 2000"),
-        (find("later", "CompileError"), "invalid: the edit does not compile: cannot add", "Edit", "{ time + time }"),
+        (find("later", "CompileError"), "invalid: the edit does not compile: mismatched", "Edit", "{ time + time }"),
         (find("SIZE", "Killed"), "killed: the test `rows`", "Method", "had its own build, because"),
     ];
     for (mutant, verdict, heading, evidence) in cases {
@@ -106,7 +106,7 @@ fn the_log_names_each_fallback_and_the_cause_of_each_cache_miss() {
     };
     run(&project, "1")
         .expect(0, "because no earlier run had the same options")
-        .expect(0, "cannot add `Instant` to `Instant`");
+        .expect(0, "rejected a narrower switch: mismatched types");
     run(&project, "1").expect(0, "Earlier runs give 2 of 2 verdicts");
     run(&project, "2").expect(0, "because the environment variable DEMO_JOB has changed");
     run(&project.with("notes.txt", ""), "2").expect(0, "because notes.txt has changed");
