@@ -50,6 +50,14 @@ test("a link opens one mutant, whose test can be copied", () => {
   });
 });
 
+test("a mutant's details say why it had its own build", () => {
+  const mutant = plain.mutants.find((mutant) => mutant.function === "SLOTS" && mutant.ownBuild);
+  return visit(`${plain.page}#mutant=${mutant.id}`, async (page) => {
+    const details = await page.locator(".details").textContent();
+    assert.ok(details.includes(`The mutant had its own build, because ${mutant.ownBuildReason}.`), details);
+  });
+});
+
 test("keys walk through the mutants that pass the filters", () =>
   visit(plain.page, async (page) => {
     await page.keyboard.press("/");

@@ -20,6 +20,8 @@ pub fn is_adult(age: u8) -> bool {
 pub fn unused(n: u8) -> u8 {
     n / 2
 }
+pub const SLOTS: usize = 3;
+pub type Slots = [u8; SLOTS];
 #[test] fn ages() { assert!(is_adult(30) && !is_adult(5)); }
 #[test] fn adults() { assert!(is_adult(30)); }
 `,

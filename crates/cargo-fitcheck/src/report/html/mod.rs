@@ -133,6 +133,7 @@ fn notes(mutant: &Mutant) -> Vec<String> {
         mutant.diagnosis.as_ref().map(|diagnosis| diagnosis.text.clone()),
         mutant.witness.as_ref().map(|witness| witness.effect.clone()),
         mutant.no_witness.as_ref().map(|search| format!("no witness: {}", search.reason)),
+        mutant.own_build_reason.as_ref().map(|reason| format!("The mutant had its own build, because {reason}.")),
         mutant.in_baseline.then(|| "the baseline has it too".to_owned()),
     ];
     notes.into_iter().flatten().collect()
