@@ -155,6 +155,22 @@ fn a_proof_by_all_inputs_outlasts_a_stall() {
 }
 
 #[test]
+fn a_false_difference_in_the_search_does_not_cost_a_proof() {
+    // The search calls the original and the mutant in turn, so a dependency's toggle makes them seem to differ.
+    let toggle = "use std::sync::atomic::{AtomicBool, Ordering};
+        static STATE: AtomicBool = AtomicBool::new(false);
+        pub fn flip() -> bool { STATE.fetch_not(Ordering::Relaxed) }";
+    let source = "pub fn larger(a: i32, b: i32) -> (i32, bool) { (if a > b { a } else { b }, toggle::flip()) }
+        #[test] fn t() { larger(1, 2); }";
+    let project = Project::library(format!("{source}\n{ADULT}"))
+        .with("Cargo.toml", manifest("subject", "[dependencies]\ntoggle.path = \"toggle\""))
+        .with("toggle/Cargo.toml", "[package]\nname = \"toggle\"\nedition = \"2024\"")
+        .with("toggle/src/lib.rs", toggle);
+    let mutants = project.explain("--operator boundary");
+    assert_eq!(of(&mutants, "larger", "`>=`").field("statusReason"), "equivalent: the same optimised code");
+}
+
+#[test]
 fn no_proof_rests_on_recursion_on_hidden_state_or_on_one_side_of_a_cfg() {
     let source = "
         use std::sync::atomic::{AtomicBool, Ordering};

@@ -3,7 +3,7 @@
 //!
 //! For each crate, [`search`] looks for an input on which a mutant and the original differ, [`witness`] writes that
 //! input as a draft of a test, and [`check`] compiles and runs the draft. [`proofs`] then tries the mutants that have
-//! no draft.
+//! no witness.
 //!
 //! Which witnesses are found depends on the time that the search gets. Proofs have no time budget, because they change
 //! the score.
@@ -203,16 +203,20 @@ impl Explainer<'_> {
             let is_proved = matches!(explanations.get(mutant), Some(Explanation::Equivalent(_)));
             !is_proved && (mutants[mutant] == Miss::Survived || self.catalog[*mutant].operator == Operator::Boundary)
         };
-        let mut to_prove: BTreeSet<MutantIndex> = mutants.keys().copied().filter(may_be_equivalent).collect();
-        for draft in &drafts {
-            to_prove.remove(&draft.mutant);
-        }
-        let (witnesses, proofs) = side_by_side(
-            || check::witnesses(&as_tested, self.catalog, &drafts, self.jobs),
-            || proofs::by_optimised_code(&as_shipped, &as_tested, self.catalog, &to_prove),
-        );
+        let has_draft: BTreeSet<MutantIndex> = drafts.iter().map(|draft| draft.mutant).collect();
+        let (mut drafted, undrafted): (BTreeSet<_>, BTreeSet<_>) =
+            mutants.keys().copied().filter(may_be_equivalent).partition(|mutant| has_draft.contains(mutant));
+        let catalog = self.catalog;
+        let prove = |mutants: &BTreeSet<_>| proofs::by_optimised_code(&as_shipped, &as_tested, catalog, mutants);
+        let (witnesses, proofs) =
+            side_by_side(|| check::witnesses(&as_tested, catalog, &drafts, self.jobs), || prove(&undrafted));
         explanations.extend(witnesses?);
         explanations.extend(proofs?);
+
+        // A draft that failed its checks may have come from chance, such as the order of a hash set. Its mutant must
+        // still get its proof, or the score would depend on how long the search ran.
+        drafted.retain(|mutant| !matches!(explanations[mutant], Explanation::Witness(_)));
+        explanations.extend(prove(&drafted)?);
         Ok(explanations)
     }
 
