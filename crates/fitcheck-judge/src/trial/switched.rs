@@ -41,16 +41,15 @@ impl Trial {
             detections.extend(with_edit.screen(history.queue(runner.suite, &mutant.readers)).await?.detections);
         }
 
-        match detections.first() {
-            None if !screening.stack_sensitive_tests.is_empty() => {
-                return Ok(self.doubt(STACK_DOUBT, screening.stack_sensitive_tests, switch));
-            }
-            Some(detection) if !self.passes_with_unedited_copy(switch, detection).await => {
+        if detections.is_empty() && !screening.stack_sensitive_tests.is_empty() {
+            return Ok(self.doubt(STACK_DOUBT, screening.stack_sensitive_tests, switch));
+        }
+        for detection in &detections {
+            if !self.passes_with_unedited_copy(switch, detection).await {
                 let all_tests: BTreeSet<TestIndex> =
                     switch.tests_at_switch.iter().chain(&*mutant.readers).copied().collect();
                 return Ok(self.doubt(LINE_DOUBT, all_tests.into_iter().collect(), switch));
             }
-            _ => {}
         }
 
         // A test that varies may have run the edit now, although it did not when it was traced.

@@ -295,3 +295,43 @@ fn slow_tests_in_a_sequence_are_neither_a_timeout_nor_hide_a_later_failure() {
     };
     assert_eq!([verdict(6), verdict(9)], [killed_by(6), Verdict::Survived]);
 }
+
+#[test]
+fn whatever_a_mutant_leaves_meets_the_later_tests_of_its_program_that_never_reach_it() {
+    for leftover in [Leftover::Static, Leftover::SharedFile, Leftover::ProjectFile, Leftover::TemporaryFile] {
+        assert_eq!(
+            judge(World::of_effects(&[Leaves(leftover, 1), Unreached])).verdict(0),
+            killed_by(1),
+            "{leftover:?}"
+        );
+    }
+    let in_own_build = World::of_programs(&[0, 0]).with(Mutant::own(&[Leaves(Leftover::Static, 1)]));
+    let apart = in_own_build.with_test(1, |test| test.has_own_seed = true).with_suite(|suite| suite.has_state = true);
+    assert_eq!(judge(apart).verdict(0), killed_by(1));
+}
+
+#[test]
+fn state_counts_even_if_its_batch_was_stopped_for_a_slow_test() {
+    let effects = [Leaves(Leftover::Static, 2), Effect::Slow(30_000_000, Overrun::MayEnd), Unreached];
+    assert_eq!(judge(World::of_effects(&effects)).verdict(0), killed_by(2));
+}
+
+#[test]
+fn a_sequence_starts_at_the_first_program_that_left_files() {
+    let effects = [Leaves(Leftover::ProjectFile, 1), Unreached, Leaves(Leftover::ProjectFile, 9)];
+    assert_eq!(judge(World::of_programs(&[0, 1, 2]).with(Mutant::with(&effects))).verdict(0), killed_by(1));
+}
+
+#[test]
+fn a_chance_failure_without_the_mutant_does_not_undo_a_sequences_kill() {
+    let world = World::of_programs(&[0, 1, 1]).with(Mutant::with(&[Leaves(Leftover::ProjectFile, 2)]));
+    // The twenty sequences with the mutant use up the passes, and the first one without the mutant meets the failure.
+    let simulator = judge(world.with_quirk(1, Quirk::Flaky("PPPPPPPPPPPPPPPPPPPPF")).with_known_flaky(1));
+    assert_eq!(simulator.verdict(0), killed_by(2));
+}
+
+#[test]
+fn an_audit_blames_a_test_that_fails_only_after_others_which_pass() {
+    let simulator = audit(World::of_effects(&[Leaves(Leftover::Static, 1), PASSES]));
+    assert_eq!((simulator.verdict(0), sequences(&simulator)), (killed_by(1), vec![]));
+}

@@ -226,3 +226,10 @@ fn cargo_test_is_skipped_for_a_detected_mutant_and_repeated_for_a_flaky_suite() 
         (Verdict::Survived, &Method::Switched("a switch".into()))
     );
 }
+
+#[test]
+fn a_doubt_about_line_numbers_leaves_out_no_test_and_credits_no_false_killer() {
+    assert_eq!(judge(World::of_effects(&[SeesMovedLines(false), Effect::ReadsSource])).verdict(0), killed_by(1));
+    assert_eq!(judge(with_doctest(Mutant::with(&[SeesMovedLines(false), Unreached, Fails]))).verdict(0), killed_by(2));
+    assert_eq!(audit(World::of_effects(&[Fails, SeesMovedLines(false)])).judgement(0).detectors, [TestIndex(0)]);
+}

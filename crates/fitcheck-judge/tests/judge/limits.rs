@@ -44,9 +44,23 @@ fn the_final_limits_are_twenty_times_the_usual_use_plus_a_floor_times_the_users_
 }
 
 #[test]
-fn a_batch_has_tight_limits_from_the_sum_of_its_tests_and_from_their_largest_memory() {
-    let simulator = judge(World::of_effects(&[Effect::Passes(None); 2]).with_test(0, heavy).with_test(1, heavy));
-    assert_eq!(limits_of(simulator.runs_of(Code::Switched)[0]), [26_000, 310, 550, 128 + 30, 128 + 18]);
+fn a_batch_has_limits_above_its_usual_use_and_far_below_the_final_ones() {
+    let first_limits = |tests: usize| {
+        let mut world = World::of_effects(&vec![Effect::Passes(None); tests]);
+        for test in &mut world.suite.tests {
+            heavy(test);
+            test.steps = 100;
+        }
+        limits_of(judge(world).runs_of(Code::Switched)[0])
+    };
+    let [two, three] = [2, 3].map(first_limits);
+    let usual_use = [200, 20, 100, 10, 6];
+    let final_floors = [2_000_000, 5_000, 5_000, 1024, 1024];
+    for resource in 0..5 {
+        assert!((2 * usual_use[resource]..final_floors[resource] / 4).contains(&two[resource]), "{two:?}");
+        // Tests run one after another, so only their memory does not add up.
+        assert_eq!(three[resource] > two[resource], resource != 3, "{two:?} and {three:?}");
+    }
 }
 
 #[test]

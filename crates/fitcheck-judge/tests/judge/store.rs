@@ -144,6 +144,11 @@ fn a_test_that_asks_for_the_date_leaves_only_the_verdicts_that_it_cannot_change(
     tests[1].reads_date = true;
     store.set_tests(tests);
     assert_eq!((store.forget_what_the_date_can_change(), with_verdicts(&store)), (4, vec![KILLED, INVALID]));
+
+    let mut audited = with_invalid(audit(world()));
+    audited.set_tests(store.tests().to_vec());
+    audited.forget_what_the_date_can_change();
+    assert_eq!(with_verdicts(&audited), [INVALID], "one of the killers asks for the date");
 }
 
 #[test]

@@ -1,11 +1,6 @@
 //! The report in the formats that other tools read. The user chooses among them with `--format`.
 //!
-//! To add a format:
-//!
-//! 1. Write a file here that defines `pub const FORMAT: Format`. `gitlab.rs` is a short example to copy.
-//! 2. Declare the module below, and add its `FORMAT` to [`FORMATS`]. That is all that `--format` and `--help` need.
-//! 3. Add a row to the table in `docs/reports.md`.
-//! 4. In `tests/readers/formats.test.js`, add the name to `formats`, and a test that reads the file back.
+//! `CONTRIBUTING.md` has the steps for adding a format.
 //!
 //! A format that lists problems starts from [`findings`](findings::findings). A format that needs every mutant reads
 //! [`Report::files`]. Descriptions, paths and test names are the user's text, so a format must escape them.

@@ -2,21 +2,7 @@
 //!
 //! An operator only says what the edit is. The walker finds the syntax, and chooses a switch for the edit.
 //!
-//! # Adding an operator
-//!
-//! 1. Add a variant to [`Operator`] in `mutate/names.rs`, beside the others of its family, and add it to
-//!    [`Operator::family`]. If [`Operator::may_keep_value`] or [`Operator::always_changes_value`] holds for it,
-//!    add it there too.
-//! 2. Propose the edit in the file of its family. For an edit to an expression, add an arm to that file's `propose`.
-//!    Build the candidate with [`Candidate::replace`], [`Candidate::delete`] or [`swap`]. If the edit can change more
-//!    than the expression's value, give it an [`Effect`] with [`Candidate::with`]. If it removes code, say so with
-//!    [`Candidate::removing`]. An edit to a whole statement is proposed from `mutate/walk/statements.rs`.
-//! 3. Add a row to `every_operator_makes_its_edits` in `mutate/tests.rs`, in the order of the variants.
-//! 4. Add its edge cases to `tests/cases/operators.txt`, and run `UPDATE_EXPECT=1 cargo test -p fitcheck-source`.
-//!    That writes the results under each case. Check them in the diff.
-//! 5. Add code that it mutates to `crates/cargo-fitcheck/tests/fixtures/operators.rs`, and raise the count of operators
-//!    in the test `every_operator_agrees_with_cargo`. That test compares the verdicts with those of plain `cargo test`.
-//! 6. Add a row to the table in `docs/mutants.md`.
+//! `CONTRIBUTING.md` has the steps for adding an operator.
 
 pub mod arithmetic;
 pub mod idioms;
