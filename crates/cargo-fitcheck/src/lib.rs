@@ -40,7 +40,7 @@ pub fn run_as_helper(args: &[OsString]) -> Option<Result<ExitCode>> {
     match args.get(1)?.to_str()? {
         #[cfg(unix)]
         fitcheck_sandbox::SUPERVISOR_ARGUMENT => Some(fitcheck_sandbox::serve().map(|()| ExitCode::SUCCESS)),
-        fitcheck_sandbox::PROOF_ARGUMENT => Some(fitcheck_sandbox::try_the_walls(&args[2..])),
+        fitcheck_sandbox::SELF_TEST_ARGUMENT => Some(fitcheck_sandbox::try_forbidden_actions(&args[2..])),
         _ => None,
     }
 }

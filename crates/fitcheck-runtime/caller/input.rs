@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 
 use crate::laws;
 use crate::operation::{Operation, Shower, Value};
-use crate::wire::{FIRST_ARGUMENT, FIRST_LAW, FIRST_PART, SECOND_PART, WHOLE};
+use crate::wire::{FIRST_ARGUMENT, FIRST_LAW, INNER_ERROR, INNER_VALUE, WHOLE};
 
 /// The unread rest of one request.
 pub struct Input<'a> {
@@ -48,8 +48,8 @@ impl Input<'_> {
         let result = (operation.call)(&slots);
         let value = match pick {
             WHOLE => result,
-            FIRST_PART => (operation.split)(result).ok()?,
-            SECOND_PART => (operation.split)(result).err()?,
+            INNER_VALUE => (operation.split)(result).ok()?,
+            INNER_ERROR => (operation.split)(result).err()?,
             _ => {
                 // The result may borrow from the argument.
                 drop(result);

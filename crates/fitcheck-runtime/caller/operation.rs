@@ -14,7 +14,7 @@ pub type Maker = fn(&mut Input) -> Option<Value>;
 /// A function that prints a value of one type.
 pub type Shower = fn(&dyn Any) -> String;
 /// A function that takes a result apart. It gives the first part as `Ok`, or the second as `Err`. The parts are
-/// described at [`crate::wire::FIRST_PART`].
+/// described at [`crate::wire::INNER_VALUE`].
 pub type Split = fn(Value) -> Result<Value, Value>;
 /// An operation's closure. It moves each argument out of its slot.
 type Erased = Box<dyn Fn(&[ManuallyDrop<Value>]) -> Value + Send + Sync>;

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use crate::Input;
 use crate::operation::{Operation, take_registered};
 use crate::system::{confine, take_channel};
-use crate::wire::{PANICKED, RETURNED, TOO_LONG, UNFIT};
+use crate::wire::{NO_VALUE, PANICKED, RETURNED, TOO_LONG};
 
 /// The most bytes that a printed result may have.
 const LONGEST_ANSWER: usize = 1 << 16;
@@ -71,7 +71,7 @@ fn answer(input: &mut Input) -> String {
     match shown {
         Ok(Some(text)) if text.len() > LONGEST_ANSWER => TOO_LONG.to_string(),
         Ok(Some(text)) => format!("{RETURNED}{text}"),
-        Ok(None) => UNFIT.to_string(),
+        Ok(None) => NO_VALUE.to_string(),
         Err(_) => format!("{PANICKED}{}", LAST_PANIC.lock().unwrap()),
     }
 }

@@ -24,9 +24,9 @@ pub const FIRST_LAW: usize = 1 << 24;
 /// The pick for the whole result.
 pub const WHOLE: usize = 0;
 /// The pick for the contents of an `Ok` or a `Some`, or for the list of an iterator's items.
-pub const FIRST_PART: usize = 1;
+pub const INNER_VALUE: usize = 1;
 /// The pick for the contents of an `Err`.
-pub const SECOND_PART: usize = 2;
+pub const INNER_ERROR: usize = 2;
 /// The pick `FIRST_ARGUMENT + n` is for argument `n`, as the call left it. That argument must be a `&mut`.
 pub const FIRST_ARGUMENT: usize = 3;
 
@@ -36,6 +36,6 @@ pub const RETURNED: char = 'r';
 /// own.
 pub const PANICKED: char = 'p';
 /// The answer when an argument could not be made, or a result lacked the part that was picked.
-pub const UNFIT: char = 'u';
+pub const NO_VALUE: char = 'u';
 /// The answer when the printed value is too long to send.
 pub const TOO_LONG: char = 'l';

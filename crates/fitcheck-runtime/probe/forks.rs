@@ -8,7 +8,7 @@
 
 /// The first argument that makes a test program a fork server. The server's other arguments are only placeholders,
 /// which a request's arguments replace.
-pub const SERVER_ARGUMENT: &core::ffi::CStr = c"--fitcheck-fork-server";
+pub const FORK_SERVER_ARGUMENT: &core::ffi::CStr = c"--fitcheck-fork-server";
 /// The most bytes that a request may have.
 pub const LONGEST_REQUEST: usize = 1 << 17;
 

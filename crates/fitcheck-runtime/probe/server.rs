@@ -5,7 +5,7 @@
 use core::ffi::{CStr, c_char, c_int, c_long, c_void};
 use core::ptr::null_mut;
 
-use crate::forks::{Ended, LONGEST_REQUEST, SERVER_ARGUMENT};
+use crate::forks::{Ended, FORK_SERVER_ARGUMENT, LONGEST_REQUEST};
 use crate::system::{close, exit, open};
 
 unsafe extern "C" {
@@ -40,7 +40,7 @@ pub unsafe fn serve(count: c_int, arguments: *mut *mut c_char) {
     // with.
     unsafe {
         // The command searches the program's file for the argument's text, so the text must not be optimised away.
-        if count < 2 || CStr::from_ptr(*arguments.add(1)) != core::hint::black_box(SERVER_ARGUMENT) {
+        if count < 2 || CStr::from_ptr(*arguments.add(1)) != core::hint::black_box(FORK_SERVER_ARGUMENT) {
             return;
         }
         // The channel arrives as standard input. Tests must find nothing to read there.

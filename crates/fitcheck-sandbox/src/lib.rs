@@ -32,12 +32,12 @@ mod system;
 pub use address::{Address, AllowedServer};
 pub use call_process::{CallProcess, Isolation, NoAnswer};
 pub use confinement::{Confinement, Protection, Watching};
-pub use fitcheck_runtime::forks::SERVER_ARGUMENT;
+pub use fitcheck_runtime::forks::FORK_SERVER_ARGUMENT;
 pub use job::{Entropy, Invocation, Job, Limits, Precedent, Rights, TEMPORARY_VARIABLES};
 pub use outcome::{Effects, Outcome, ProcessEnd, Refusal, Resource, ResourceUse};
 pub use sandbox::{Sandbox, UserPermissions};
 pub use scratch::Scratch;
-pub use self_test::{PROOF_ARGUMENT, try_the_walls};
+pub use self_test::{SELF_TEST_ARGUMENT, try_forbidden_actions};
 #[cfg(unix)]
 pub use system::{SUPERVISOR_ARGUMENT, serve};
 pub use system::{Supervisor, can_confine_calls, stay_on_core, usable_memory};

@@ -42,15 +42,15 @@ impl Sandbox {
             folders_made: AtomicUsize::new(0),
             opened: SystemTime::now(),
         };
-        sandbox.protection = match sandbox.prove(Watching::Everything) {
+        sandbox.protection = match sandbox.self_test(Watching::Everything) {
             Ok(watched) if watched.sees_effects && watched.refuses_writes => watched,
-            _ => sandbox.prove(Watching::Nothing)?,
+            _ => sandbox.self_test(Watching::Nothing)?,
         };
         Ok(sandbox)
     }
 
     /// Runs the self-test, and returns what a supervisor of this kind really enforces.
-    pub fn prove(&self, watching: Watching) -> Result<Protection> {
+    pub fn self_test(&self, watching: Watching) -> Result<Protection> {
         let confinement = Confinement { watching, ..self.confinement(watching)? };
         self_test::run(confinement, &self.new_folder()?)
     }

@@ -16,8 +16,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::{Confinement, Invocation, Job, Limits, Precedent, ProcessEnd, Protection, Rights, Supervisor, Watching};
 
-/// The first argument that makes this program run [`try_the_walls`].
-pub const PROOF_ARGUMENT: &str = "--fitcheck-proof";
+/// The first argument that makes this program run [`try_forbidden_actions`].
+pub const SELF_TEST_ARGUMENT: &str = "--fitcheck-self-test";
 
 const FILE_TO_WRITE: &str = "written";
 const FILE_TO_REMOVE: &str = "removed";
@@ -38,7 +38,7 @@ pub(crate) fn run(mut confinement: Confinement, outside: &Path) -> Result<Protec
     let listeners = Listeners::open(outside);
     let invocation = Invocation {
         program: std::env::current_exe()?.display().to_string(),
-        args: vec![PROOF_ARGUMENT.to_owned(), outside.display().to_string(), listeners.port()?.to_string()],
+        args: vec![SELF_TEST_ARGUMENT.to_owned(), outside.display().to_string(), listeners.port()?.to_string()],
         dir: confinement.private.clone(),
         ..Invocation::default()
     };
@@ -102,7 +102,7 @@ impl Listeners {
 }
 
 /// The confined side of the self-test. It does what any test may do, and then tries what no test may do.
-pub fn try_the_walls(args: &[OsString]) -> Result<ExitCode> {
+pub fn try_forbidden_actions(args: &[OsString]) -> Result<ExitCode> {
     let [outside, port] = args else { bail!("expected a folder and a port") };
     let outside = Path::new(outside);
     let own = std::env::temp_dir();

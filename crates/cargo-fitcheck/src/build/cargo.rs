@@ -15,7 +15,7 @@ use fitcheck_source::sources::normalise;
 
 use super::editions::SensitiveDoctests;
 use super::redirect::Redirection;
-use super::shim::{self, Call, Flavour, SETTINGS_VARIABLE, Settings, Unit, kind, read_records, stamp_variable};
+use super::shim::{self, Flavour, SETTINGS_VARIABLE, Settings, ToolCall, Unit, kind, read_records, rebuild_variable};
 use super::{BuildOutput, Optimised, Program, ProgramKind, TestOptions, Toolchain};
 use crate::project::{CargoOptions, Contents, Layout, Workspace, WorkspaceCopy};
 
@@ -71,7 +71,7 @@ pub(super) struct Compiled {
     /// The test programs, except the doctests.
     pub programs: Vec<Program>,
     /// The call of rustdoc for each package that has doctests.
-    pub rustdocs: Vec<Call>,
+    pub rustdocs: Vec<ToolCall>,
     pub artifacts: Vec<Artifact>,
     pub scripts: Vec<BuildScript>,
 }
@@ -164,7 +164,7 @@ impl<'a> BuildArea<'a> {
         let stop_at = (self.flavour == Flavour::Plain && doctests.is_none()).then(|| ENDLESS_CONSTANT.to_owned());
         let targets = workspace.members().iter().flat_map(|package| &package.targets);
         let settings_file = self.records.join("settings");
-        let mut ours = self.stamps();
+        let mut ours = self.rebuild_variables();
         ours.insert(SETTINGS_VARIABLE.to_owned(), settings_file.to_string());
         let settings = Settings {
             flavour: self.flavour,
@@ -199,15 +199,15 @@ impl<'a> BuildArea<'a> {
         })
     }
 
-    /// Cargo builds the mutated and the tested packages again whenever their stamp changes.
-    fn stamps(&self) -> BTreeMap<String, String> {
+    /// Cargo builds the mutated and the tested packages again whenever these variables change.
+    fn rebuild_variables(&self) -> BTreeMap<String, String> {
         let workspace = self.builder.workspace;
         // The records of an earlier run's woven build are gone, and each run has a scratch folder of its own.
         let run = (self.flavour == Flavour::Woven).then_some(&self.records);
-        let stamp = blake3::hash(format!("{:?}", (run, self.optimised.level(), self.is_faithful)).as_bytes());
+        let value = blake3::hash(format!("{:?}", (run, self.optimised.level(), self.is_faithful)).as_bytes());
         let packages =
             workspace.members().iter().filter(|member| workspace.is_selected(member) || workspace.is_tested(member));
-        packages.map(|package| (stamp_variable(&package.name), stamp.to_string())).collect()
+        packages.map(|package| (rebuild_variable(&package.name), value.to_string())).collect()
     }
 
     pub fn compile(&mut self) -> Result<Compilation> {
@@ -228,7 +228,7 @@ impl<'a> BuildArea<'a> {
         }
         self.output = Arc::new(BuildOutput::of(&artifacts, &self.redirection.target_dir));
         let units = read_records::<Unit>(&self.records, kind::UNITS)?;
-        let calls = read_records::<Call>(&self.records, kind::TESTS)?.into_values();
+        let calls = read_records::<ToolCall>(&self.records, kind::TESTS)?.into_values();
         let programs = calls.map(|call| self.program(call, &artifacts, &units)).collect::<Result<_>>()?;
         let rustdocs = read_records(&self.records, kind::RUSTDOCS)?.into_values();
         Ok(Compilation::Compiled(Compiled {
@@ -239,7 +239,7 @@ impl<'a> BuildArea<'a> {
         }))
     }
 
-    fn program(&self, mut call: Call, artifacts: &[Artifact], units: &BTreeMap<String, Unit>) -> Result<Program> {
+    fn program(&self, mut call: ToolCall, artifacts: &[Artifact], units: &BTreeMap<String, Unit>) -> Result<Program> {
         let workspace = self.builder.workspace;
         let built = Utf8PathBuf::from(call.args.first().context("cargo named no test program")?);
         let artifact = artifacts.iter().find(|artifact| artifact.executable.as_ref() == Some(&built));
@@ -264,7 +264,7 @@ impl<'a> BuildArea<'a> {
         Ok(self.program_of(call, file, if is_libtest { ProgramKind::Libtest } else { ProgramKind::Custom }))
     }
 
-    pub fn program_of(&self, call: Call, file: Utf8PathBuf, kind: ProgramKind) -> Program {
+    pub fn program_of(&self, call: ToolCall, file: Utf8PathBuf, kind: ProgramKind) -> Program {
         let package = call.env.get("CARGO_PKG_NAME").cloned().or_else(|| std::env::var("CARGO_PKG_NAME").ok());
         let runner =
             call.target.and_then(|target| self.builder.toolchain.runners.get(&target)).map_or(&[][..], Vec::as_slice);

@@ -17,7 +17,7 @@ use fitcheck_sandbox::{Invocation, ProcessEnd};
 
 use super::arguments::shortened;
 use super::cargo::BuildArea;
-use super::shim::{Call, DOCTEST_TOKEN, STRIP, kind, read_records};
+use super::shim::{DOCTEST_TOKEN, STRIP, ToolCall, kind, read_records};
 use super::{Program, ProgramKind};
 
 /// The name of the [`BrokenDoctest`] that stands for a failure of rustdoc itself.
@@ -51,7 +51,7 @@ pub(super) struct BuiltDoctests {
 
 impl BuildArea<'_> {
     /// Builds the `wanted` doctests. `rustdocs` holds cargo's call of rustdoc for each package.
-    pub(super) fn doctests(&mut self, rustdocs: &[Call], wanted: Doctests) -> Result<BuiltDoctests> {
+    pub(super) fn doctests(&mut self, rustdocs: &[ToolCall], wanted: Doctests) -> Result<BuiltDoctests> {
         let tests = self.builder.tests;
         let filters = match wanted {
             Doctests::Named([]) => return Ok(BuiltDoctests::default()),
@@ -71,8 +71,8 @@ impl BuildArea<'_> {
     }
 
     /// Builds the doctests as edition 2024, and falls back to their own edition where that is needed.
-    fn try_merged(&mut self, rustdocs: &[Call], filters: &[String]) -> Result<BuiltDoctests> {
-        let merging: Vec<Call> = rustdocs.iter().map(in_merging_edition).collect();
+    fn try_merged(&mut self, rustdocs: &[ToolCall], filters: &[String]) -> Result<BuiltDoctests> {
+        let merging: Vec<ToolCall> = rustdocs.iter().map(in_merging_edition).collect();
         let mut merged = self.run_rustdocs(&merging, filters)?;
         if merged.broken.is_empty() {
             for rustdoc in rustdocs.iter().filter(|rustdoc| is_mergeable(rustdoc)) {
@@ -108,7 +108,7 @@ impl BuildArea<'_> {
     }
 
     /// Replaces one package's merged doctests that could act differently in 2024, by programs of their own edition.
-    fn rebuild_sensitive(&mut self, merged: &mut BuiltDoctests, rustdoc: &Call) -> Result<()> {
+    fn rebuild_sensitive(&mut self, merged: &mut BuiltDoctests, rustdoc: &ToolCall) -> Result<()> {
         let is_sensitive = |program: &Program| {
             let is_in_package = rustdoc.env.get("CARGO_PKG_NAME").is_none_or(|name| *name == program.package);
             is_in_package && program.doctest_name().is_some_and(|name| self.sensitive_doctests.contains(name))
@@ -135,7 +135,7 @@ impl BuildArea<'_> {
     }
 
     /// Runs each call of rustdoc, and returns the doctests that the user's choice of tests includes.
-    fn run_rustdocs(&mut self, rustdocs: &[Call], filters: &[String]) -> Result<BuiltDoctests> {
+    fn run_rustdocs(&mut self, rustdocs: &[ToolCall], filters: &[String]) -> Result<BuiltDoctests> {
         fs::create_dir_all(self.dir().join(PROGRAMS_FOLDER))?;
         let mut built = BuiltDoctests::default();
         for rustdoc in rustdocs {
@@ -151,7 +151,7 @@ impl BuildArea<'_> {
     }
 
     /// Runs rustdoc for one package, and adds that package's doctests to `built`.
-    fn run_rustdoc(&mut self, rustdoc: &Call, filters: &[String], built: &mut BuiltDoctests) -> Result<()> {
+    fn run_rustdoc(&mut self, rustdoc: &ToolCall, filters: &[String], built: &mut BuiltDoctests) -> Result<()> {
         remove_all(self.records.join(kind::DOCTESTS).as_ref())?;
         let invocation = self.rustdoc_invocation(rustdoc, filters)?;
         let outcome = self.run(invocation, Some(self.dir().join(PROGRAMS_FOLDER)))?;
@@ -166,7 +166,7 @@ impl BuildArea<'_> {
         // A record without a name is from a `should_panic` doctest.
         // Those records and names are paired in order of time.
         let mut should_panic_names = should_panic.into_iter();
-        for (record, call) in read_records::<Call>(&self.records, kind::DOCTESTS)? {
+        for (record, call) in read_records::<ToolCall>(&self.records, kind::DOCTESTS)? {
             let shown_name = names_by_record.remove(&record);
             let should_panic = shown_name.is_none();
             let name = shown_name.or_else(|| should_panic_names.next()).unwrap_or_default();
@@ -177,7 +177,7 @@ impl BuildArea<'_> {
     }
 
     /// Cargo's call of rustdoc, changed so that [`RustdocOutput::parse`] can read what it prints.
-    fn rustdoc_invocation(&self, call: &Call, filters: &[String]) -> Result<Invocation> {
+    fn rustdoc_invocation(&self, call: &ToolCall, filters: &[String]) -> Result<Invocation> {
         let mut args = call.args.clone();
         if let Some(at) = args.iter().position(|arg| arg == "--error-format") {
             args.drain(at..at + 2);
@@ -201,13 +201,13 @@ impl BuildArea<'_> {
     }
 }
 
-fn is_mergeable(rustdoc: &Call) -> bool {
+fn is_mergeable(rustdoc: &ToolCall) -> bool {
     rustdoc.args.iter().any(|arg| arg == MERGEABLE_EDITION)
 }
 
-fn in_merging_edition(rustdoc: &Call) -> Call {
+fn in_merging_edition(rustdoc: &ToolCall) -> ToolCall {
     let args = rustdoc.args.iter().map(|arg| if arg == MERGEABLE_EDITION { MERGING_EDITION } else { arg });
-    Call { args: args.map(str::to_owned).collect(), ..rustdoc.clone() }
+    ToolCall { args: args.map(str::to_owned).collect(), ..rustdoc.clone() }
 }
 
 /// What rustdoc prints when the shim has failed every program that it was given.

@@ -13,7 +13,7 @@ use fitcheck_source::weave::{CompileError, PROBE_CRATE, Plan, Woven};
 
 use super::Builder;
 use super::arguments::shortened;
-use super::shim::{Call, Unit};
+use super::shim::{ToolCall, Unit};
 use super::woven::locate;
 use crate::project::{Contents, WorkspaceCopy};
 
@@ -65,6 +65,21 @@ impl Product {
     }
 }
 
+/// Whether a build has overflow checks and debug assertions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RuntimeChecks {
+    /// Both are on, whatever the project's profile says.
+    All,
+    AsInProfile,
+}
+
+pub enum HostOutcome {
+    /// The path of the product, and the source that it was made from.
+    Built { path: Utf8PathBuf, woven: Box<Woven> },
+    /// The crate does not compile, even without the injected items. With the compiler's first message.
+    Rejected(String),
+}
+
 /// The folders and arguments for one product. They are prepared once, since a repair compiles the product again.
 struct Compiler {
     dir: Utf8PathBuf,
@@ -78,7 +93,7 @@ struct Compiler {
 pub struct Host<'a> {
     builder: Builder<'a>,
     /// The call by which cargo compiled the crate.
-    call: Call,
+    call: ToolCall,
     /// The root of the copy of the workspace that the call's arguments refer to.
     source_root: Utf8PathBuf,
 }
@@ -94,38 +109,39 @@ impl<'a> Host<'a> {
         Invocation { program: program.into(), dir, env: self.call.env.clone(), ..Invocation::default() }
     }
 
-    /// Compiles the product, and returns its path and the source that it was made from.
-    ///
-    /// Injected items that do not compile are dropped from `plan`. If the rest does not compile either, the inner error
-    /// is the compiler's first message. The outer error means that the compiler could not be run.
-    ///
-    /// `all_checks` turns on overflow checks and debug assertions, whatever the profile says.
+    /// Compiles the product. Injected items that do not compile are dropped from `plan`.
     pub fn build(
         &self,
         sources: &Sources,
         plan: &mut Plan,
         product: Product,
-        all_checks: bool,
-    ) -> Result<Result<(Utf8PathBuf, Woven), String>> {
-        let mut compiler = self.prepare(product, all_checks)?;
+        checks: RuntimeChecks,
+    ) -> Result<HostOutcome> {
+        let mut compiler = self.prepare(product, checks)?;
         loop {
             let woven = plan.weave();
             let (outcome, errors) = self.compile(&mut compiler, sources, &woven)?;
             match outcome.end {
-                ProcessEnd::Exited(0) => return Ok(Ok((compiler.output, woven))),
-                ProcessEnd::Exceeded(_) => return Ok(Err("it takes too long".to_owned())),
+                ProcessEnd::Exited(0) => {
+                    return Ok(HostOutcome::Built { path: compiler.output, woven: Box::new(woven) });
+                }
+                ProcessEnd::Exceeded(_) => return Ok(HostOutcome::Rejected("it takes too long".to_owned())),
                 _ if plan.repair(&woven, &errors) => {}
-                _ => return Ok(Err(errors.into_iter().next().map_or(outcome.stderr, |error| error.message))),
+                _ => {
+                    return Ok(HostOutcome::Rejected(
+                        errors.into_iter().next().map_or(outcome.stderr, |error| error.message),
+                    ));
+                }
             }
         }
     }
 
     /// The errors that the compiler reports when it builds the crate's unit tests from the source `woven`.
     pub fn errors_in_tests(&self, sources: &Sources, woven: &Woven) -> Result<Vec<CompileError>> {
-        Ok(self.compile(&mut self.prepare(Product::Diagnostics, false)?, sources, woven)?.1)
+        Ok(self.compile(&mut self.prepare(Product::Diagnostics, RuntimeChecks::AsInProfile)?, sources, woven)?.1)
     }
 
-    fn prepare(&self, product: Product, all_checks: bool) -> Result<Compiler> {
+    fn prepare(&self, product: Product, checks: RuntimeChecks) -> Result<Compiler> {
         let Builder { workspace, layout, .. } = self.builder;
         let dir = layout.work().join(product.folder_name());
         let source = WorkspaceCopy::new(workspace, &dir.join("source"), Contents::Links);
@@ -136,7 +152,7 @@ impl<'a> Host<'a> {
         if product == Product::Caller {
             args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut supervisor, &dir)?));
         }
-        if all_checks {
+        if checks == RuntimeChecks::All {
             args.extend(["-Cdebug-assertions=on", "-Coverflow-checks=on"].map(str::to_owned));
         }
         args.extend(["-o".to_owned(), output.to_string()]);

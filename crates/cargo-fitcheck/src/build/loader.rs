@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cargo_metadata::{Artifact, BuildScript, CrateType};
-use fitcheck_sandbox::SERVER_ARGUMENT;
+use fitcheck_sandbox::FORK_SERVER_ARGUMENT;
 use memchr::memmem::find;
 
 use super::{Program, ProgramKind};
@@ -58,6 +58,6 @@ impl Executable {
         if !is_static_elf {
             log::debug!("{path} is started anew for each run, because it is not an ELF program with `std` linked in.");
         }
-        Self { is_static_elf, has_fork_server: holds(SERVER_ARGUMENT.to_bytes()) }
+        Self { is_static_elf, has_fork_server: holds(FORK_SERVER_ARGUMENT.to_bytes()) }
     }
 }

@@ -9,7 +9,7 @@ use fitcheck_source::sources::{Crate, normalise};
 
 use super::cargo::{BuildArea, Compilation, Rejected};
 use super::doctests::{BrokenDoctest, Doctests};
-use super::shim::{Call, Flavour};
+use super::shim::{Flavour, ToolCall};
 use super::{Builder, Optimised, ProgramSet, WovenBuild};
 use crate::project::Replacements;
 
@@ -23,7 +23,7 @@ const WRITTEN_BYTES: u64 = 16 << 30;
 pub struct OwnBuilder<'a> {
     area: BuildArea<'a>,
     /// The calls of rustdoc that would build the doctests of the last build.
-    rustdocs: Vec<Call>,
+    rustdocs: Vec<ToolCall>,
     /// The unmutated code has been built here in this run, so a later build has only the edit to compile.
     is_warm: bool,
 }

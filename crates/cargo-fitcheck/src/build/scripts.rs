@@ -18,7 +18,7 @@ use super::config::in_variable_case;
 use super::inputs::{printed_by, rerun_paths};
 
 /// A member's build script that watches some source files.
-pub struct Script {
+pub struct WatchingScript {
     /// The command that runs the script in the tests' copy, with roughly the variables that cargo would set.
     pub invocation: Invocation,
     /// The source files whose change would make cargo run the script again.
@@ -32,7 +32,7 @@ pub(super) fn watching(
     runs: &[BuildScript],
     files: &BTreeSet<PathBuf>,
     out_dir: &Path,
-) -> Result<Vec<Script>> {
+) -> Result<Vec<WatchingScript>> {
     let mut scripts = Vec::new();
     for artifact in artifacts.iter().filter(|artifact| artifact.target.is_custom_build()) {
         let package = builder.workspace.members().iter().find(|package| package.id == artifact.package_id);
@@ -47,7 +47,7 @@ pub(super) fn watching(
             env.insert("OUT_DIR".to_owned(), out_dir.display().to_string());
             let dir = builder.layout.tree.locate(package_dir).into();
             let invocation = Invocation { program: program.to_string(), dir, env, ..Invocation::default() };
-            scripts.push(Script { invocation, watched });
+            scripts.push(WatchingScript { invocation, watched });
         }
     }
     Ok(scripts)

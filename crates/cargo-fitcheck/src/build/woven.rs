@@ -17,8 +17,10 @@ use fitcheck_source::weave::{CompileError, ErrorSpan, Plan, Woven};
 use super::cargo::{BuildArea, Compilation, Compiled, Rejected};
 use super::editions::SensitiveDoctests;
 use super::optimised::dependency_settings;
-use super::shim::{Call, Flavour, Unit, kind, read_records};
-use super::{BrokenDoctest, Builder, Doctests, Host, Optimised, Program, ProgramSet, Script, inputs, loader, scripts};
+use super::shim::{Flavour, ToolCall, Unit, kind, read_records};
+use super::{
+    BrokenDoctest, Builder, Doctests, Host, Optimised, Program, ProgramSet, WatchingScript, inputs, loader, scripts,
+};
 use crate::project::{Contents, WorkspaceCopy};
 
 pub struct WovenBuild<'a> {
@@ -34,7 +36,7 @@ pub struct WovenBuild<'a> {
     artifacts: Vec<Artifact>,
     scripts: Vec<BuildScript>,
     units: Vec<Unit>,
-    rustdocs: Vec<Call>,
+    rustdocs: Vec<ToolCall>,
 }
 
 pub enum WovenOutcome {
@@ -48,7 +50,7 @@ impl<'a> WovenBuild<'a> {
     pub fn open(builder: Builder<'a>, sources: &'a Sources) -> Result<Self> {
         let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Supervisor::start(None)?)?;
         area.sensitive_doctests = SensitiveDoctests::of(sources);
-        // Macros and build scripts are pointed at the tree.
+        // Macros and build scripts get the path of the tests' copy, so that copy must exist before the build.
         builder.layout.tree.create()?;
         Ok(Self {
             area,
@@ -82,7 +84,7 @@ impl<'a> WovenBuild<'a> {
                 }
                 Compilation::Rejected(rejected) => {
                     let errors: Vec<_> = rejected.errors.iter().map(|error| locate(error, sources)).collect();
-                    // A build script may have written to the workspace.
+                    // A build script may have changed the woven copy. If `sync` had to restore it, try again.
                     if plan.repair(&woven, &errors) || self.area.source.sync(&files)? {
                         continue;
                     }
@@ -93,7 +95,7 @@ impl<'a> WovenBuild<'a> {
             if !self.units.iter().all(|unit| unit.checks_overflow) && plan.do_without_overflow_checks() {
                 continue;
             }
-            // A build script may have written to the workspace.
+            // A build script may have written to the workspace, so the tests' copy is brought up to date.
             builder.layout.tree.create()?;
             self.woven = woven;
             self.rustdocs = rustdocs;
@@ -112,13 +114,14 @@ impl<'a> WovenBuild<'a> {
         }
     }
 
+    /// If weaving has changed any doctest, makes rustdoc read a copy of the source that holds those changes.
     fn point_rustdoc_at_changed_docs(&mut self) -> Result<()> {
-        if !self.woven.documented.is_empty() {
+        if !self.woven.doctest_files.is_empty() {
             let copy =
                 WorkspaceCopy::new(self.area.builder.workspace, &self.area.dir().join("documented"), Contents::Links);
             copy.prepare()?;
             let files =
-                self.woven.documented.iter().map(|(&id, text)| (self.sources[id].path.as_path(), text.as_str()));
+                self.woven.doctest_files.iter().map(|(&id, text)| (self.sources[id].path.as_path(), text.as_str()));
             copy.sync(&files.collect())?;
             for rustdoc in &mut self.rustdocs {
                 rustdoc.dir = copy.locate(&rustdoc.dir);
@@ -136,7 +139,7 @@ impl<'a> WovenBuild<'a> {
         Ok(programs)
     }
 
-    /// Makes the last changes to a build's programs.
+    /// Lets the programs start by forking, where that is safe, and freezes the list of programs.
     fn seal(&self, mut programs: Vec<Program>) -> ProgramSet {
         if loader::is_self_contained(&self.artifacts, &self.scripts) {
             loader::enable_fast_start(&mut programs);
@@ -149,7 +152,7 @@ impl<'a> WovenBuild<'a> {
         let builder = self.area.builder;
         let target_dir = format!("--target-dir={}", builder.workspace.target_dir());
         let mut invocation = builder.cargo_test(&["--no-run", "--quiet", &target_dir])?;
-        // Cargo refuses the two together.
+        // Cargo refuses `--doc` together with `--no-run`.
         invocation.args.retain(|arg| arg != "--doc");
         let outcome = self.area.supervisor.run(&Job { invocation, whole_output: true, ..Job::default() })?;
         ensure!(outcome.end == ProcessEnd::Exited(0), "the project does not build\n\n{}", outcome.stderr.trim_end());
@@ -170,7 +173,8 @@ impl<'a> WovenBuild<'a> {
         self.area.excused_doctests.insert(name.to_owned());
     }
 
-    /// A way to compile one crate again as this build did. It uses `cfg(test)` if that is preferred and this build did so.
+    /// A way to compile one crate again as this build did. If this build compiled the crate both with and without its
+    /// unit tests, `prefers_tests` chooses between the two.
     pub fn host(&self, subject: &Crate, prefers_tests: bool) -> Option<Host<'a>> {
         let root = self.area.source.root().join(&subject.root);
         let units = self.units.iter().filter(|unit| unit.root == root);
@@ -187,9 +191,10 @@ impl<'a> WovenBuild<'a> {
         Ok(true)
     }
 
-    /// Has own builds make their programs as this build does.
+    /// Copies settings to the area of own builds, so that their programs are made in the same way as this build's.
     pub(super) fn pass_on_settings(&self, own: &mut BuildArea) {
-        // A doctest that must not compile might fail to for its edition alone, and so miss a mutant.
+        // Merging changes the doctests' edition. A `compile_fail` doctest might be rejected for that reason alone. It
+        // would then pass even with a mutant that lets it compile.
         own.merges_doctests = self.area.merges_doctests && !self.area.has_compile_fail;
         own.sensitive_doctests.clone_from(&self.area.sensitive_doctests);
         own.is_faithful = self.area.is_faithful;
@@ -197,7 +202,7 @@ impl<'a> WovenBuild<'a> {
     }
 
     /// The build scripts that cargo would run again after an edit to one of these files. `out_dir` is for their output.
-    pub fn scripts_watching(&self, files: &BTreeSet<PathBuf>, out_dir: &Path) -> Result<Vec<Script>> {
+    pub fn scripts_watching(&self, files: &BTreeSet<PathBuf>, out_dir: &Path) -> Result<Vec<WatchingScript>> {
         scripts::watching(self.area.builder, &self.artifacts, &self.scripts, files, out_dir)
     }
 

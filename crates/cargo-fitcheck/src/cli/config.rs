@@ -100,7 +100,7 @@ pub fn apply(
     let is_from_mutants_toml = |key: &str| {
         from_mutants_toml.contains_key(key) && from_mutants_toml.get(key) == flags.get(key) && !given.contains_id(key)
     };
-    cli.filters.is_lenient = is_from_mutants_toml("file") || is_from_mutants_toml("re");
+    cli.filters.are_from_mutants_toml = is_from_mutants_toml("file") || is_from_mutants_toml("re");
     Ok((cli, workspace, package_filters))
 }
 

@@ -1,7 +1,7 @@
 //! The user's choice of mutants.
 
-use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -40,7 +40,7 @@ pub struct Filters {
     /// Only those whose line in `list`, or whose name in cargo-mutants, matches
     #[arg(long, value_name = "REGEX", global = true)]
     re: Vec<String>,
-    /// Not those that match so
+    /// Not those whose line or name matches
     #[arg(long, value_name = "REGEX", global = true)]
     exclude_re: Vec<String>,
     /// Not in calls to functions, methods or macros of this name
@@ -52,75 +52,99 @@ pub struct Filters {
     /// Test these kinds of noise too
     #[arg(long, value_name = "KIND", value_delimiter = ',', global = true)]
     include_noise: Vec<Noise>,
-    /// The patterns may be another tool's, for which one that matches nothing is no error.
+    /// Whether the patterns came from cargo-mutants' configuration. One of those may match nothing.
     #[arg(skip)]
-    pub is_lenient: bool,
+    pub are_from_mutants_toml: bool,
     /// Exclusions for a whole workspace, of which only a part is mutated. They need not match anything.
     #[arg(skip)]
-    excused: Vec<String>,
+    workspace_exclusions: Vec<String>,
 }
 
-type Test = Box<dyn Fn(&Mutant) -> bool>;
-/// Turns a pattern into its test.
-type Compile<'a> = &'a dyn Fn(&str) -> Result<Test>;
+/// A property of a mutant that the user can filter by.
+#[derive(Clone, Copy)]
+enum Criterion {
+    File,
+    Function,
+    Operator,
+    Name,
+    Id,
+}
+
+impl Criterion {
+    /// The flag that includes mutants by this criterion, without its dashes.
+    fn flag(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::Function => "function",
+            Self::Operator => "operator",
+            Self::Name => "re",
+            Self::Id => "only",
+        }
+    }
+}
+
+/// Finds the mutants that a pattern matches.
+struct Matcher<'a> {
+    root: &'a Utf8Path,
+    sources: &'a Sources,
+    catalog: &'a Catalog,
+    /// The names take time to make, and only `--re` and `--exclude-re` need them.
+    names: OnceCell<Names<'a>>,
+}
+
+impl Matcher<'_> {
+    fn matches(&self, criterion: Criterion, pattern: &str) -> Result<BTreeSet<MutantIndex>> {
+        Ok(match criterion {
+            Criterion::File => {
+                let pattern = FilePattern::new(pattern, self.root)?;
+                let by_file: Vec<bool> = self.sources.iter().map(|(_, file)| pattern.matches(&file.path)).collect();
+                self.mutants_where(|mutant| by_file[mutant.file.0])
+            }
+            Criterion::Function => {
+                let pattern = glob(pattern, false)?;
+                let matches = |name: &str| spellings(name).iter().any(|spelling| pattern.is_match(spelling));
+                let by_scope: Vec<bool> = self.catalog.scopes.iter().map(|scope| matches(&scope.name)).collect();
+                self.mutants_where(|mutant| by_scope[mutant.scope.0])
+            }
+            Criterion::Operator => {
+                let operators = Operator::named(pattern).map_err(UsageError)?;
+                self.mutants_where(|mutant| operators.contains(&mutant.operator))
+            }
+            Criterion::Name => {
+                let regex = Regex::new(pattern).map_err(|error| UsageError(error.to_string()))?;
+                let names = self.names.get_or_init(|| Names::new(self.sources, self.catalog));
+                self.mutants_where(|mutant| {
+                    regex.is_match(&names.listed(mutant)) || regex.is_match(&names.in_cargo_mutants(mutant))
+                })
+            }
+            Criterion::Id => self.mutants_where(|mutant| mutant.has_id(pattern)),
+        })
+    }
+
+    fn mutants_where(&self, condition: impl Fn(&Mutant) -> bool) -> BTreeSet<MutantIndex> {
+        self.catalog.each_mutant().filter(|(_, mutant)| condition(mutant)).map(|(index, _)| index).collect()
+    }
+}
 
 impl Filters {
     /// The mutants that pass every filter. A pattern that selects nothing is an error.
     pub fn select(&self, root: &Utf8Path, sources: &Sources, catalog: &Catalog) -> Result<Vec<MutantIndex>> {
-        let file = |pattern: &str| -> Result<Test> {
-            let pattern = FilePattern::new(pattern, root)?;
-            let matched: Vec<bool> = sources.iter().map(|(_, file)| pattern.matches(&file.path)).collect();
-            Ok(Box::new(move |mutant| matched[mutant.file.0]))
-        };
-        let function = |pattern: &str| -> Result<Test> {
-            let pattern = glob(pattern, false)?;
-            let matches = |name: &str| spellings(name).iter().any(|name| pattern.is_match(name));
-            let matched: Vec<bool> = catalog.scopes.iter().map(|scope| matches(&scope.name)).collect();
-            Ok(Box::new(move |mutant| matched[mutant.scope.0]))
-        };
-        let operator = |name: &str| -> Result<Test> {
-            let operators = Operator::named(name).map_err(UsageError)?;
-            Ok(Box::new(move |mutant| operators.contains(&mutant.operator)))
-        };
-        let id = |id: &str| -> Result<Test> {
-            let id = id.to_owned();
-            Ok(Box::new(move |mutant| mutant.has_id(&id)))
-        };
-        let names = LazyCell::new(|| Names::new(sources, catalog));
-        let name = |pattern: &str| -> Result<Test> {
-            let regex = Regex::new(pattern).map_err(|error| UsageError(error.to_string()))?;
-            let matches =
-                |it: &&Mutant| regex.is_match(&names.listed(it)) || regex.is_match(&names.in_cargo_mutants(it));
-            let matched: HashSet<String> = catalog.mutants.iter().filter(matches).map(|it| it.id.clone()).collect();
-            Ok(Box::new(move |mutant| matched.contains(&mutant.id)))
-        };
-        let kinds: [(&str, &[String], &[String], Compile); 5] = [
-            ("file", &self.file, &self.exclude_file, &file),
-            ("function", &self.function, &self.exclude_function, &function),
-            ("operator", &self.operator, &self.exclude_operator, &operator),
-            ("re", &self.re, &self.exclude_re, &name),
-            ("only", &self.only, &[], &id),
+        let matcher = Matcher { root, sources, catalog, names: OnceCell::new() };
+        let filters: [(Criterion, &[String], &[String]); 5] = [
+            (Criterion::File, &self.file, &self.exclude_file),
+            (Criterion::Function, &self.function, &self.exclude_function),
+            (Criterion::Operator, &self.operator, &self.exclude_operator),
+            (Criterion::Name, &self.re, &self.exclude_re),
+            (Criterion::Id, &self.only, &[]),
         ];
         let mut selected: Vec<MutantIndex> = catalog.each_mutant().map(|(index, _)| index).collect();
-        for (kind, included, excluded, compile) in kinds {
-            let compile_all = |patterns: &[String]| patterns.iter().map(|it| compile(it)).collect::<Result<Vec<_>>>();
-            let (wanted, unwanted) = (compile_all(included)?, compile_all(excluded)?);
-            let is_idle = |(_, test): &(&String, &Test)| !catalog.mutants.iter().any(test);
-            for (pattern, _) in included.iter().zip(&wanted).filter(is_idle) {
-                if !self.is_lenient {
-                    bail_usage!("`--{kind} {pattern}` matches no mutant; `cargo fitcheck list` shows them all");
-                }
-                warn(&format!("`--{kind} {pattern}` matches no mutant"));
+        for (criterion, inclusions, exclusions) in filters {
+            if !inclusions.is_empty() {
+                let included = self.included(&matcher, criterion, inclusions)?;
+                selected.retain(|mutant| included.contains(mutant));
             }
-            // A configuration may exclude what only another choice of packages holds, so this is no error.
-            for (pattern, _) in excluded.iter().zip(&unwanted).filter(is_idle).filter(|it| !self.excused.contains(it.0))
-            {
-                warn(&format!("`--exclude-{kind} {pattern}` matches no mutant"));
-            }
-            selected.retain(|&mutant| {
-                let passes = |tests: &[Test]| tests.iter().any(|test| test(&catalog[mutant]));
-                (wanted.is_empty() || passes(&wanted)) && !passes(&unwanted)
-            });
+            let excluded = self.excluded(&matcher, criterion, exclusions)?;
+            selected.retain(|mutant| !excluded.contains(mutant));
         }
         if !self.skip_calls.is_empty() {
             let calls: Vec<Vec<Span>> =
@@ -136,35 +160,77 @@ impl Filters {
         Ok(selected)
     }
 
-    /// `other` is for the whole workspace.
+    /// The mutants that match any of the patterns that include mutants.
+    fn included(&self, matcher: &Matcher, criterion: Criterion, patterns: &[String]) -> Result<BTreeSet<MutantIndex>> {
+        let mut included = BTreeSet::new();
+        for pattern in patterns {
+            let matches = matcher.matches(criterion, pattern)?;
+            if matches.is_empty() {
+                let problem = format!("`--{} {pattern}` matches no mutant", criterion.flag());
+                if !self.are_from_mutants_toml {
+                    bail_usage!("{problem}; `cargo fitcheck list` shows them all");
+                }
+                warn(&problem);
+            }
+            included.extend(matches);
+        }
+        Ok(included)
+    }
+
+    /// The mutants that match any of the patterns that exclude mutants.
+    fn excluded(&self, matcher: &Matcher, criterion: Criterion, patterns: &[String]) -> Result<BTreeSet<MutantIndex>> {
+        let mut excluded = BTreeSet::new();
+        for pattern in patterns {
+            let matches = matcher.matches(criterion, pattern)?;
+            // A configuration may exclude what only another choice of packages holds, so this is no error.
+            if matches.is_empty() && !self.workspace_exclusions.contains(pattern) {
+                warn(&format!("`--exclude-{} {pattern}` matches no mutant", criterion.flag()));
+            }
+            excluded.extend(matches);
+        }
+        Ok(excluded)
+    }
+
+    /// Adds the exclusions of `other`, which were written for the whole workspace.
     pub fn add_exclusions(&mut self, other: Self, is_all_mutated: bool) {
         if !is_all_mutated {
-            self.excused = [other.exclude_file.clone(), other.exclude_re.clone()].concat();
+            self.workspace_exclusions = [other.exclude_file.clone(), other.exclude_re.clone()].concat();
         }
         self.exclude_file.extend(other.exclude_file);
         self.exclude_re.extend(other.exclude_re);
         self.skip_calls.extend(other.skip_calls);
     }
 
-    /// Why a selected mutant is not to be tested.
+    /// Why a selected mutant is not to be tested. A mutant that `--only` names is always tested.
     pub fn reason_to_skip(&self, mutant: &Mutant) -> Option<String> {
-        let noise = mutant.noise.filter(|noise| !self.include_noise.contains(noise));
-        mutant.skipped.clone().or(noise.map(|noise| format!("{noise} noise"))).filter(|_| self.only.is_empty())
+        if !self.only.is_empty() {
+            return None;
+        }
+        if mutant.skipped.is_some() {
+            return mutant.skipped.clone();
+        }
+        let noise = mutant.noise?;
+        if self.include_noise.contains(&noise) { None } else { Some(format!("{noise} noise")) }
     }
 }
 
-/// The brackets of each call to one of these names.
+/// The arguments of each call to one of these names, with their brackets.
 fn calls_to(code: &Code, names: &[String]) -> Vec<Span> {
-    let callees = code
-        .idents(code.whole())
-        .filter(|&(at, word)| code.word_before(at, 1) != "fn" && names.iter().any(|it| it == word));
-    let open = |(at, _): (usize, &str)| match (code.word(at + 1), code.word(at + 3)) {
-        ("(", _) => Some(at + 1),
-        ("!", _) => Some(at + 2),
-        (":", "<") => Some(code.next_of(at, &["("])),
-        _ => None,
-    };
-    callees.filter_map(open).map(|open| code.span(open).to(code.span(code.skip(open) - 1))).collect()
+    let mut calls = Vec::new();
+    for (at, word) in code.idents(code.whole()) {
+        if code.word_before(at, 1) == "fn" || !names.iter().any(|name| name == word) {
+            continue;
+        }
+        // The three forms are `name(..)`, `name!(..)` and `name::<T>(..)`.
+        let bracket = match (code.word(at + 1), code.word(at + 3)) {
+            ("(", _) => at + 1,
+            ("!", _) => at + 2,
+            (":", "<") => code.next_of(at, &["("]),
+            _ => continue,
+        };
+        calls.push(code.span(bracket).to(code.span(code.skip(bracket) - 1)));
+    }
+    calls
 }
 
 /// Whether a mutant changes a call's arguments, or deletes a statement that ends in the call.
@@ -203,16 +269,19 @@ impl FilePattern {
     }
 }
 
-/// `a::<B as C>::d` also answers to `B::d`, `C::d` and `d`.
+/// The names by which a pattern can match a function. `a::<B as C>::d` also has the names `B::d`, `C::d` and `d`.
 fn spellings(name: &str) -> Vec<String> {
-    let mut whole = vec![name.to_owned()];
-    if let Some((before, rest)) = name.split_once('<')
-        && let Some((owners, after)) = rest.rsplit_once(">::")
+    let mut full_paths = vec![name.to_owned()];
+    if let Some((module, rest)) = name.split_once('<')
+        && let Some((type_and_trait, function)) = rest.rsplit_once(">::")
     {
-        whole.extend(owners.split(" as ").map(|owner| format!("{before}{owner}::{after}")));
+        full_paths.extend(type_and_trait.split(" as ").map(|owner| format!("{module}{owner}::{function}")));
     }
-    let tails = whole.iter().flat_map(|name| name.match_indices("::").map(|(at, _)| name[at + 2..].to_owned()));
-    [tails.collect(), whole].concat()
+    let mut spellings = full_paths.clone();
+    for path in &full_paths {
+        spellings.extend(path.match_indices("::").map(|(at, separator)| path[at + separator.len()..].to_owned()));
+    }
+    spellings
 }
 
 #[cfg(test)]

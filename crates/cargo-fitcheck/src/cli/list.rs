@@ -13,7 +13,7 @@ use super::terminal::tell;
 use crate::engine::Discovery;
 use crate::measure::PlainEdit;
 use crate::project::Workspace;
-use crate::report::{self, Location, Pinning, Report};
+use crate::report::{self, Location, Report, WitnessPatch};
 use crate::text::{count, printable};
 
 fn wanted(discovery: &Discovery) -> impl Iterator<Item = &Mutant> {
@@ -62,21 +62,21 @@ pub fn skipped(request: &Request, workspace: Workspace) -> Result<String> {
 
 pub fn witnesses(workspace: &Workspace, cli: &Cli) -> Result<String> {
     let report = Report::load(&cli.output.folder(workspace).join(JSON))?;
-    let pinning = Pinning::of(&report);
-    for &path in pinning.tests.keys() {
+    let witness_patch = WitnessPatch::of(&report);
+    for &path in witness_patch.tests.keys() {
         if std::fs::read_to_string(workspace.root().join(path)).ok().as_ref() != Some(&report.files[path].source) {
             bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
         }
     }
-    match pinning.tests.values().map(Vec::len).sum() {
+    match witness_patch.tests.values().map(Vec::len).sum() {
         0 => tell("No mutant in the report has a witness.\n"),
         tests => tell(&format!(
             "{} for {}. They assert what the code does today, so confirm that it is right.\n",
             count(tests, "test"),
-            count(pinning.mutants, "mutant")
+            count(witness_patch.mutants, "mutant")
         )),
     }
-    Ok(pinning.patch(&report))
+    Ok(witness_patch.patch(&report))
 }
 
 pub fn patch(discovery: &Discovery, id: &str) -> Result<String> {

@@ -13,7 +13,7 @@ use super::RunState;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
 use crate::measure::secrets::Secrets;
-use crate::search::explain::{self, Budget, Explainer, Miss};
+use crate::search::explain::{self, Budget, Calls, Explainer, Miss};
 use crate::text::count;
 
 /// By default, explaining takes half as long as the run so far, but at least this long.
@@ -42,7 +42,7 @@ impl Stages<'_> {
         let mut budget = ONLY_PROOFS;
         if needs.explaining == Explaining::Everything {
             self.observer.stage("Explaining", &count(unexplained.len(), "undetected mutant"));
-            if explainer.is_confined.is_none() {
+            if explainer.calls == Calls::Forbidden {
                 self.observer.warn(
                     "no witnesses are looked for, since this system cannot confine the calls; see --explain-unconfined",
                 );
@@ -65,12 +65,12 @@ impl Stages<'_> {
         passing: &'e PassingBuild,
         secrets: &'e Arc<Secrets>,
     ) -> Explainer<'e> {
-        let is_confined = if can_confine_calls() {
-            Some(true)
+        let calls = if can_confine_calls() {
+            Calls::Confined
         } else if state.store.needs().search.may_run_unconfined {
-            Some(false)
+            Calls::Unconfined
         } else {
-            None
+            Calls::Forbidden
         };
         Explainer {
             sources: &self.discovery.sources,
@@ -80,7 +80,7 @@ impl Stages<'_> {
             scratch: self.builder.scratch,
             secrets,
             jobs: self.engine.options.jobs,
-            is_confined,
+            calls,
         }
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use fitcheck_judge::Explaining;
 use fitcheck_sandbox::cancel;
-use fitcheck_source::weave::{Piece, Plan, fewest};
+use fitcheck_source::weave::{Piece, Plan, fewest_that_suffice};
 
 use super::assign::{Triage, triage};
 use super::stages::Stages;
@@ -247,7 +247,7 @@ impl<'a> PassingBuild<'a> {
             .observer
             .stage("Narrowing", &printable(&format!("down the code in which {cause} once it is woven")));
         let others = self.plan.pieces().into_iter().filter(|piece| !suspects.contains(piece)).collect();
-        let needed = fewest(suspects, others, MOST_BUILDS, |pieces| {
+        let needed = fewest_that_suffice(suspects, others, MOST_BUILDS, |pieces| {
             let plan = self.plan.without(pieces);
             works(self, plan)
         })?;

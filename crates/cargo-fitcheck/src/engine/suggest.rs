@@ -15,7 +15,7 @@ use super::explain::ONLY_PROOFS;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
 use crate::search::calling::Subject;
-use crate::search::explain::{Explainer, Explanation, Miss};
+use crate::search::explain::{Calls, Explainer, Explanation, Miss};
 use crate::search::suggest::{Suggester, Suggestion};
 
 pub struct Suggested {
@@ -81,9 +81,9 @@ fn search(
     time: Duration,
     announce: &(dyn Fn(&str, &str) + Sync),
 ) -> Result<Suggestion> {
-    let Explainer { sources, catalog, plan, build, scratch, secrets, jobs, is_confined } = *explainer;
+    let Explainer { sources, catalog, plan, build, scratch, secrets, jobs, calls } = *explainer;
     let mut plan = plan.clone();
-    plan.hosts_laws = true;
+    plan.is_for_laws = true;
     let target = &sources.crates[library];
     let subject = Subject {
         sources,
@@ -93,7 +93,7 @@ fn search(
         host: build.host(target, false).context("the library is not part of this build")?,
         scratch,
         secrets,
-        is_confined: is_confined == Some(true),
+        is_confined: calls == Calls::Confined,
     };
     Suggester { subject: &subject, catalog, undetected, jobs, time, announce }.suggest()
 }

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use camino::Utf8Path;
-use fitcheck_source::mutate::{Operator, Surrounding};
+use fitcheck_source::mutate::{EditContext, Operator};
 use fitcheck_source::syntax::{Code, Lines};
 
 use super::{Mutant, Report, VerdictKind};
@@ -93,12 +93,12 @@ fn mutants_with_context<'a>(report: &'a Report, other: &Report) -> Vec<MutantWit
             );
             continue;
         };
-        let surrounding = Surrounding::new(&code);
+        let edit_context = EditContext::new(&code);
         let lines = Lines::new(&file.source);
         for mutant in &file.mutants {
             let replaces_body = Operator::named(&mutant.mutator_name)
                 .is_ok_and(|operators| operators.iter().all(|operator| operator.replaces_body()));
-            let contexts = surrounding.of(mutant.location.span(&lines), replaces_body);
+            let contexts = edit_context.of(mutant.location.span(&lines), replaces_body);
             all.push(MutantWithContext { mutant, file: other.files.contains_key(path).then_some(path), contexts });
         }
     }

@@ -28,4 +28,4 @@ pub use patch::patch;
 pub use summary::{scores, summary, timings};
 pub use tally::{Share, Tally};
 pub use why::why;
-pub use witnesses::Pinning;
+pub use witnesses::WitnessPatch;

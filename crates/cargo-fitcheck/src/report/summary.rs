@@ -16,9 +16,9 @@ const SHOWN_FILES: usize = 20;
 const SHOWN_NAMES: usize = 8;
 const BOLD: Style = Style::new().bold();
 
-/// `full_list` is the file that shows every survivor.
+/// The first undetected mutants, and the scores. `full_list` is the file that shows every survivor.
 pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
-    let new = report.mutants().filter(|mutant| mutant.needs_attention()).count();
+    let to_show = report.mutants().filter(|mutant| mutant.needs_attention()).count();
     let mut text = String::new();
     let mut shown = 0;
     for (function, mutants) in survivors(report) {
@@ -28,13 +28,14 @@ pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
         text += &function;
         shown += mutants;
     }
-    if shown < new {
-        let _ = writeln!(text, "{} more are in {}\n", new - shown, printable(full_list.as_str()));
+    if shown < to_show {
+        let _ = writeln!(text, "{} more are in {}\n", to_show - shown, printable(full_list.as_str()));
         text += &by_file(report);
     }
     text + &witnesses(report) + &scores(report)
 }
 
+/// Says how many undetected mutants have a witness, if any has one.
 fn witnesses(report: &Report) -> String {
     let found = report.mutants().filter(|mutant| mutant.witness.is_some()).count();
     let all = Tally::of(report.mutants()).undetected();
@@ -47,6 +48,7 @@ fn witnesses(report: &Report) -> String {
     )
 }
 
+/// A table of the files with the most undetected mutants.
 fn by_file(report: &Report) -> String {
     let files = report.files.iter().map(|(path, file)| (path, Tally::of(&file.mutants)));
     let mut files: Vec<_> = files.filter(|(_, tally)| tally.undetected() > 0).collect();
@@ -63,6 +65,7 @@ fn by_file(report: &Report) -> String {
     text + "\n"
 }
 
+/// What a reader must know to trust the score: unreliable tests, reused verdicts, and what was left out.
 fn notes(report: &Report) -> String {
     let mut text = String::new();
     for test in report.tests().filter(|test| test.flaky) {
@@ -99,16 +102,19 @@ fn notes(report: &Report) -> String {
     let skipped = report.mutants().filter(|mutant| mutant.verdict() == VerdictKind::Skipped);
     let skipped = reasons(skipped.filter_map(|mutant| Some((mutant.status_reason.as_deref()?, 1))));
     let lines = reasons(left_out.iter().map(|place| (place.reason.as_str(), place.lines.unwrap_or_default())));
-    let lists = [("Skipped mutants", skipped), ("Lines left out", lines)];
-    for (title, list) in lists.iter().filter(|(_, list)| !list.is_empty()) {
-        let _ = writeln!(text, "{title}: {list}");
+    if !skipped.is_empty() {
+        let _ = writeln!(text, "Skipped mutants: {skipped}");
     }
-    if lists.iter().any(|(_, list)| !list.is_empty()) {
+    if !lines.is_empty() {
+        let _ = writeln!(text, "Lines left out: {lines}");
+    }
+    if !skipped.is_empty() || !lines.is_empty() {
         text += "`cargo fitcheck list --skipped` lists them.\n";
     }
     if text.is_empty() { text } else { text + "\n" }
 }
 
+/// A line for each cause for which functions were left unwoven.
 fn unwoven(report: &Report) -> String {
     let by_cause = report.fitcheck.unwoven.chunk_by(|a, b| a.cause == b.cause);
     let line = |functions: &[Unwoven]| {

@@ -8,7 +8,7 @@ use fitcheck_matrix::Matrix;
 use super::{Report, Witness, patch};
 
 /// The witness tests to add to the project. One witness often kills several mutants, so not all are needed.
-pub struct Pinning<'a> {
+pub struct WitnessPatch<'a> {
     /// The tests to append to each file.
     pub tests: BTreeMap<&'a Utf8Path, Vec<&'a Witness>>,
     /// How many mutants have a witness. The tests kill all of them.
@@ -21,7 +21,7 @@ struct WitnessedMutant<'a> {
     witness: &'a Witness,
 }
 
-impl<'a> Pinning<'a> {
+impl<'a> WitnessPatch<'a> {
     /// Chooses the tests, so that their source is short in total.
     pub fn of(report: &'a Report) -> Self {
         let mut witnessed = Vec::new();

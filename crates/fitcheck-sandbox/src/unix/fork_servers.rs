@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus};
 use std::time::Duration;
 
-use fitcheck_runtime::forks::{Ended, LONGEST_REQUEST, SERVER_ARGUMENT};
+use fitcheck_runtime::forks::{Ended, FORK_SERVER_ARGUMENT, LONGEST_REQUEST};
 use rustix::process::{Pid, Rlimit};
 
 use super::policy::{Draws, JobRecord};
@@ -152,7 +152,7 @@ impl ForkServer {
         policy: &SharedPolicy,
     ) -> io::Result<Self> {
         let mut args = vec![String::new(); MOST_ARGUMENTS];
-        args[0] = SERVER_ARGUMENT.to_string_lossy().into_owned();
+        args[0] = FORK_SERVER_ARGUMENT.to_string_lossy().into_owned();
         let (socket, theirs) = UnixStream::pair()?;
         let mut command = Invocation { args, ..invocation.clone() }.command(temporary);
         let mut process = command.stdin(OwnedFd::from(theirs)).process_group(0).spawn()?;

@@ -14,13 +14,13 @@ pub const ID_LENGTH: usize = 10;
 const MOST_TOKENS: usize = 24;
 
 /// Finds the code around the edits in one file.
-pub struct Surrounding<'a> {
+pub struct EditContext<'a> {
     code: &'a Code,
     /// For each token, whether its innermost brackets are braces. There, a comma ends an arm or a field.
     is_in_braces: Vec<bool>,
 }
 
-impl<'a> Surrounding<'a> {
+impl<'a> EditContext<'a> {
     pub fn new(code: &'a Code) -> Self {
         let mut open = Vec::new();
         let mut is_in_braces = Vec::new();
@@ -80,10 +80,10 @@ pub fn kind(mutant: &Mutant, scopes: &[Scope], file: &SourceFile) -> String {
 /// cannot hand the id of one to the other.
 pub fn assign(mutants: &mut [Mutant], scopes: &[Scope], file: &SourceFile) {
     let code = &file.code;
-    let surrounding = Surrounding::new(code);
+    let edit_context = EditContext::new(code);
     let kinds: Vec<String> = mutants.iter().map(|mutant| kind(mutant, scopes, file)).collect();
     let texts: Vec<[String; 2]> =
-        mutants.iter().map(|mutant| surrounding.of(mutant.span(), mutant.operator.replaces_body())).collect();
+        mutants.iter().map(|mutant| edit_context.of(mutant.span(), mutant.operator.replaces_body())).collect();
     // How many mutants have each kind with the first text, and each kind with both texts.
     let mut counts: HashMap<(&str, &[String]), usize> = HashMap::new();
     for (kind, texts) in kinds.iter().zip(&texts) {

@@ -30,7 +30,7 @@ mod tests;
 pub use aliases::cargo_mutants_name;
 use anyhow::Result;
 pub use catalog::*;
-pub use ids::Surrounding;
+pub use ids::EditContext;
 pub use macros::only_evaluates;
 pub use names::{Noise, Operator};
 pub use types::{is_float, is_integer};

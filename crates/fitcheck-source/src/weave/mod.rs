@@ -41,7 +41,7 @@ mod tests;
 use std::collections::{BTreeMap, HashMap};
 
 pub use glue::{MARKER_PREFIX, PROBE_CRATE};
-pub use pieces::{Piece, fewest};
+pub use pieces::{Piece, fewest_that_suffice};
 pub use plan::{Plan, Route};
 pub use private::PrivateInputs;
 pub use reasons::{ConstCause, KeptConst, OwnBuildReason};
@@ -94,7 +94,7 @@ pub struct Woven {
     pub files: BTreeMap<FileId, WovenFile>,
     /// The files in which a doctest's constants became functions. Rustdoc must read these in place of the originals.
     /// Nothing outside their doctests is changed.
-    pub documented: BTreeMap<FileId, String>,
+    pub doctest_files: BTreeMap<FileId, String>,
     /// The trigger of each mutant that has a switch.
     pub triggers: HashMap<MutantIndex, Trigger>,
     /// The site that code reaches if it uses shared state, which can outlive a test.
@@ -109,7 +109,7 @@ pub struct Woven {
 }
 
 impl Woven {
-    /// The index of the injected item in which an error stands, among those given to [`Plan::hosting`].
+    /// The index of the injected item in which an error stands, among those given to [`Plan::with_injected_items`].
     pub fn injected_item_with(&self, error: &CompileError) -> Option<usize> {
         error.spans.iter().find_map(|place| {
             self.labels(place.file).iter().find_map(|(span, blame)| match blame {

@@ -1,6 +1,6 @@
 //! Leaves pieces of the code unwoven, for when weaving makes a build or a test fail and no error says where.
 //!
-//! [`fewest`] then searches for the fewest pieces that must stay unwoven.
+//! [`fewest_that_suffice`] then searches for the fewest pieces that must stay unwoven.
 
 use std::collections::HashSet;
 
@@ -73,7 +73,7 @@ impl Plan<'_> {
 ///
 /// The search first tries to do without `others`, and then without ever smaller groups. If it runs out of `most_tries`,
 /// the result still suffices, but may be larger than it need be.
-pub fn fewest<T: Clone, E>(
+pub fn fewest_that_suffice<T: Clone, E>(
     suspects: Vec<T>,
     others: Vec<T>,
     mut most_tries: usize,
@@ -113,7 +113,7 @@ mod tests {
             tries += 1;
             Ok::<_, Infallible>(causes.iter().all(|cause| items.contains(cause)))
         };
-        let Ok(found) = fewest((0..10).collect(), (10..100).collect(), most_tries, suffices);
+        let Ok(found) = fewest_that_suffice((0..10).collect(), (10..100).collect(), most_tries, suffices);
         (found.into_iter().collect(), tries)
     }
 

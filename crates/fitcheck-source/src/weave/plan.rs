@@ -50,14 +50,14 @@ pub struct Plan<'a> {
     /// The names whose use is marked with the state site.
     pub(super) state: SharedState<'a>,
     /// The names that lead to a private value. Their use is marked with the state site too.
-    /// Only a plan from [`Self::hosting`] has any.
+    /// Only a plan from [`Self::with_injected_items`] has any.
     pub(super) private_names: PrivateNames<'a>,
 
     // What the caller asks for.
-    /// What a build has shown to be private. [`Self::hosting`] reads this.
+    /// What a build has shown to be private. [`Self::with_injected_items`] reads this.
     pub private_inputs: PrivateInputs,
-    /// If this is set, a plan from [`Self::hosting`] marks only the use of private values, and no other state.
-    pub hosts_laws: bool,
+    /// If this is set, a plan from [`Self::with_injected_items`] marks only the use of private values, and no other state.
+    pub is_for_laws: bool,
     /// If this is set, switched expressions pass their values to the probe. The values help to explain a survivor.
     pub watches_values: bool,
     pub(super) injected_items: Vec<InjectedItem>,
@@ -109,7 +109,7 @@ impl<'a> Plan<'a> {
             state: SharedState::of(sources),
             private_names: PrivateNames::default(),
             private_inputs: PrivateInputs::default(),
-            hosts_laws: false,
+            is_for_laws: false,
             decision: Decision::default(),
             routes: catalog.each_mutant().map(route).collect(),
             weaving: vec![Weaving::Full; catalog.scopes.len()],
@@ -138,7 +138,7 @@ impl<'a> Plan<'a> {
     ///
     /// In that plan, the state site also marks uses of the clock, of randomness, of the environment and of private
     /// values, so that no test that fitcheck writes asserts on them.
-    pub fn hosting(&self, kept: impl Fn(MutantIndex) -> bool, injected_items: Vec<InjectedItem>) -> Self {
+    pub fn with_injected_items(&self, kept: impl Fn(MutantIndex) -> bool, injected_items: Vec<InjectedItem>) -> Self {
         let route = |(index, route): (usize, &Route)| match route {
             Route::Switched(_) if kept(MutantIndex(index)) => route.clone(),
             _ => Route::Unused,
@@ -146,7 +146,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             routes: self.routes.iter().enumerate().map(route).collect(),
             injected_items,
-            state: if self.hosts_laws { SharedState::default() } else { self.state.unrepeatable(self.sources) },
+            state: if self.is_for_laws { SharedState::default() } else { self.state.unrepeatable(self.sources) },
             private_names: PrivateNames::of(self.sources, &self.private_inputs),
             watches_values: false,
             fallbacks: Vec::new(),

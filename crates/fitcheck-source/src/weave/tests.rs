@@ -46,7 +46,7 @@ fn listing(plan: &Plan) -> Vec<String> {
         .files
         .values()
         .map(|file| file.text.as_str())
-        .chain(woven.documented.values().map(String::as_str))
+        .chain(woven.doctest_files.values().map(String::as_str))
         .collect::<String>();
     for probe in [glue::Probe::OUTSIDE_MACROS, glue::Probe::INSIDE_MACROS] {
         for site in (0..woven.site_count).map(Site) {
@@ -88,7 +88,7 @@ fn woven_after_repairs(text: &str) -> Vec<String> {
         let changed = match (line, line.strip_prefix("// error ")) {
             ("// watch", _) => !std::mem::replace(&mut plan.watches_values, true),
             ("// hosted", _) => {
-                plan = plan.hosting(|_| true, Vec::new());
+                plan = plan.with_injected_items(|_| true, Vec::new());
                 true
             }
             ("// unweave the suspects" | "// unweave", _) => {
@@ -144,7 +144,7 @@ fn a_further_build_holds_only_the_kept_mutants_and_the_injected_items_that_compi
     let catalog = mutate::find(&sources).unwrap();
     let item = |at: usize, text: &str| InjectedItem { file: FileId(0), span: Span::empty(at), text: text.to_owned() };
     let items = vec![item(0, "struct First;"), item(text.len(), "struct Last;")];
-    let mut plan = Plan::new(&sources, &catalog, |_| true).hosting(|mutant| mutant.0 == 1, items);
+    let mut plan = Plan::new(&sources, &catalog, |_| true).with_injected_items(|mutant| mutant.0 == 1, items);
     let body = "fn f() -> T {§0¶‹4›‹5› (7, (match «1»{0=>(9),_=>(10)}), Instant::now()) } // end";
     assert_eq!(listing(&plan), [&format!("struct First;{body}"), "struct Last;", "`7` replaced by `8`: Unused"]);
 

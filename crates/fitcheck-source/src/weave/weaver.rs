@@ -56,7 +56,7 @@ impl Plan<'_> {
             let doctests = self.deferred().filter(|(_, test)| test.file == id && test.is_doctest);
             let doctest_edits: Vec<Edit> = doctests.flat_map(|(_, test)| test.edits()).collect();
             if !doctest_edits.is_empty() {
-                woven.documented.insert(id, render(text, &doctest_edits).text);
+                woven.doctest_files.insert(id, render(text, &doctest_edits).text);
             }
         }
         woven

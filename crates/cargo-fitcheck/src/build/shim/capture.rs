@@ -25,7 +25,7 @@ const MERGED_PROGRAM: &str = "FITCHECK_MERGED_PROGRAM";
 
 /// A command that a shim was asked to run.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Call {
+pub struct ToolCall {
     /// The arguments. For a test or for rustc, the program itself comes first.
     pub args: Vec<String>,
     pub dir: Utf8PathBuf,
@@ -35,7 +35,7 @@ pub struct Call {
     pub target: Option<String>,
 }
 
-impl Call {
+impl ToolCall {
     /// A call with this process's folder and variables.
     fn current(settings: &Settings, args: Vec<String>) -> Result<Self> {
         Ok(Self { args, dir: std::env::current_dir()?.try_into()?, env: settings.variables(), target: None })
@@ -55,13 +55,13 @@ fn unique_name() -> Result<String> {
 
 /// Records cargo's call of rustdoc. The doctests are built later, by repeating that call.
 pub fn rustdoc(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
-    settings.record(kind::RUSTDOCS, &unique_name()?, &Call::current(settings, expanded(args)?)?)?;
+    settings.record(kind::RUSTDOCS, &unique_name()?, &ToolCall::current(settings, expanded(args)?)?)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Records a test program that cargo asks to run, or a doctest program that rustdoc asks to run.
 pub fn runner(settings: &Settings, target: &str, args: Vec<String>) -> Result<ExitCode> {
-    let call = Call::of_test(settings, target, args)?;
+    let call = ToolCall::of_test(settings, target, args)?;
     if let Some(folder) = &settings.doctests {
         return keep_doctest_program(settings, target, call, folder);
     }
@@ -70,7 +70,7 @@ pub fn runner(settings: &Settings, target: &str, args: Vec<String>) -> Result<Ex
 }
 
 /// Copies a doctest program to `folder`, because rustdoc deletes the original, and records each doctest in it.
-fn keep_doctest_program(settings: &Settings, target: &str, mut call: Call, folder: &Utf8Path) -> Result<ExitCode> {
+fn keep_doctest_program(settings: &Settings, target: &str, mut call: ToolCall, folder: &Utf8Path) -> Result<ExitCode> {
     let program = call.args.first_mut().context("rustdoc named no program")?;
     let kept = folder.join(unique_name()?).with_extension(std::env::consts::EXE_EXTENSION);
     fs::copy(&*program, &kept)?;
@@ -88,13 +88,13 @@ fn keep_doctest_program(settings: &Settings, target: &str, mut call: Call, folde
 
 /// Records one doctest of a merged program. The recorded variables include [`DOCTEST_NUMBER`], which selects it.
 pub fn merged_doctest(settings: &Settings, target: &str) -> Result<ExitCode> {
-    let mut call = Call::of_test(settings, target, vec![std::env::var(MERGED_PROGRAM)?])?;
+    let mut call = ToolCall::of_test(settings, target, vec![std::env::var(MERGED_PROGRAM)?])?;
     call.env.retain(|name, _| name != DOCTEST_STARTER && name != MERGED_PROGRAM);
     record_doctest(settings, &call)
 }
 
 /// Records a doctest and prints its token. It then fails, because rustdoc shows the output only of a failed doctest.
-fn record_doctest(settings: &Settings, call: &Call) -> Result<ExitCode> {
+fn record_doctest(settings: &Settings, call: &ToolCall) -> Result<ExitCode> {
     let name = unique_name()?;
     settings.record(kind::DOCTESTS, &name, call)?;
     println!("{DOCTEST_TOKEN}{name}");

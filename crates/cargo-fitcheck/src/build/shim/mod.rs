@@ -18,10 +18,10 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-pub use capture::{Call, DOCTEST_TOKEN};
+pub use capture::{DOCTEST_TOKEN, ToolCall};
 pub use flags::STRIP;
 pub use probe::digest as probe_digest;
-pub use rustc::{Unit, stamp_variable};
+pub use rustc::{Unit, rebuild_variable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -214,11 +214,11 @@ pub fn text_variables() -> impl Iterator<Item = (String, String)> {
 pub mod kind {
     /// A [`Unit`](super::Unit) for each run of rustc on a member.
     pub const UNITS: &str = "units";
-    /// A [`Call`](super::Call) for each test program.
+    /// A [`ToolCall`](super::ToolCall) for each test program.
     pub const TESTS: &str = "tests";
-    /// A [`Call`](super::Call) for each run of rustdoc that cargo asked for.
+    /// A [`ToolCall`](super::ToolCall) for each run of rustdoc that cargo asked for.
     pub const RUSTDOCS: &str = "rustdocs";
-    /// A [`Call`](super::Call) for each doctest.
+    /// A [`ToolCall`](super::ToolCall) for each doctest.
     pub const DOCTESTS: &str = "doctests";
 }
 

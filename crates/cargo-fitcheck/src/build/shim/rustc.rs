@@ -11,7 +11,7 @@ use fitcheck_source::weave::{MARKER_PREFIX, PROBE_CRATE};
 use serde::{Deserialize, Serialize};
 
 use super::flags::RustcFlags;
-use super::{Call, Flavour, Settings, Shim, kind, probe, run_to_end};
+use super::{Flavour, Settings, Shim, ToolCall, kind, probe, run_to_end};
 use crate::build::arguments::{expanded, shortened};
 
 /// The record of one run of rustc on a crate of the workspace. The record is named after rustc's output.
@@ -26,15 +26,15 @@ pub struct Unit {
     /// The crate's first file, spelt as it is among the arguments.
     pub root: Utf8PathBuf,
     /// The command that was run, with the compiler as its first argument.
-    pub call: Call,
+    pub call: ToolCall,
 }
 
-/// The name of a package's *stamp*: a variable whose change makes cargo build that package again.
+/// The name of a variable whose change makes cargo build that package again.
 ///
 /// The shim adds the variable to each of the package's dependency files. That works whether cargo compares files by
 /// their times or by their checksums.
-pub fn stamp_variable(package: &str) -> String {
-    format!("FITCHECK_STAMP_{}", package.replace('-', "_"))
+pub fn rebuild_variable(package: &str) -> String {
+    format!("FITCHECK_REBUILD_{}", package.replace('-', "_"))
 }
 
 /// Stands in for the user's `rustc-wrapper`.
@@ -75,7 +75,7 @@ pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
     let dependency_file = out_dir.join(format!("{output_name}.d"));
     let dependencies = fs::read_to_string(&dependency_file)?;
     if !output_name.starts_with("build_script_") {
-        fs::write(&dependency_file, with_stamp(&dependencies)?)?;
+        fs::write(&dependency_file, with_rebuild_variable(&dependencies)?)?;
     }
     // An optimised build repeats an unoptimised one, whose records stay.
     if settings.flavour == Flavour::Woven && settings.opt_level == 0 {
@@ -85,7 +85,7 @@ pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
             time: started.elapsed(),
             regions: marked_regions(&dependencies),
             root,
-            call: Call {
+            call: ToolCall {
                 args: [vec![compiler.clone()], flags.0].concat(),
                 dir: here,
                 env: settings.variables(),
@@ -140,9 +140,9 @@ fn command_of<'a>(mut words: impl Iterator<Item = &'a String>) -> Result<Command
     Ok(command)
 }
 
-/// The text of a dependency file, with a line that makes the crate depend on its package's [stamp](stamp_variable).
-fn with_stamp(dependency_file: &str) -> Result<String> {
-    let variable = stamp_variable(&std::env::var("CARGO_PKG_NAME")?);
+/// The text of a dependency file, with a line that makes the crate depend on its package's [`rebuild_variable`].
+fn with_rebuild_variable(dependency_file: &str) -> Result<String> {
+    let variable = rebuild_variable(&std::env::var("CARGO_PKG_NAME")?);
     let value = std::env::var(&variable).map(|value| format!("={value}")).unwrap_or_default();
     Ok(format!("{dependency_file}\n# env-dep:{variable}{value}\n"))
 }

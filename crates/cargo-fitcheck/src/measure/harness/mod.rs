@@ -110,7 +110,7 @@ impl<'a> Harness<'a> {
 
     /// What the sandbox can enforce for a test whose system calls are not watched.
     pub fn unwatched_protection(&self) -> Protection {
-        *self.unwatched_protection.get_or_init(|| self.sandbox.prove(Watching::Nothing).unwrap_or_default())
+        *self.unwatched_protection.get_or_init(|| self.sandbox.self_test(Watching::Nothing).unwrap_or_default())
     }
 
     pub fn has_unseen_writer(&self) -> bool {

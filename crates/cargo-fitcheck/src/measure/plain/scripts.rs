@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use fitcheck_sandbox::{Job, Limits, ProcessEnd, Rights, Supervisor, Watching};
 
-use crate::build::{Builder, Script, WovenBuild};
+use crate::build::{Builder, WatchingScript, WovenBuild};
 use crate::measure::harness::Harness;
 
 /// A script that takes longer is not waited for, and is taken to read all that it watches.
@@ -29,7 +29,7 @@ pub fn read_by_scripts(
     }
     let mut supervisor = Supervisor::start(Some(&confinement))?;
     let tree = &builder.layout.tree;
-    for Script { invocation, mut watched } in scripts {
+    for WatchingScript { invocation, mut watched } in scripts {
         let limits = Limits { cpu: PATIENCE, idle: PATIENCE, ..Limits::default() };
         let rights = Rights { alone: true, ..Rights::default() };
         let outcome = supervisor.run(&Job { invocation, limits, rights, ..Job::default() })?;

@@ -1,17 +1,16 @@
 //! Traces the tests: runs each without any mutant, to learn which mutants it reaches and what it costs.
 
-mod baseline;
 mod facts;
 mod failures;
 mod lines;
 mod servers;
 mod suite;
+mod unmutated;
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
-use baseline::{Baseline, SlowTest, WholeBaseline};
 pub use failures::{Failure, describe_failures, failure_output};
 use fitcheck_source::mutate::{Catalog, ScopeIndex};
 use fitcheck_source::sources::{Role, Sources};
@@ -20,6 +19,7 @@ use fixedbitset::FixedBitSet;
 pub use lines::LineCoverage;
 pub use servers::UnallowedServers;
 pub use suite::{Part, Suite, Test, TestName, Trace};
+use unmutated::{Behaviour, SlowTest, WholeBehaviour};
 
 use crate::build::{ProgramKind, ProgramSet};
 use crate::measure::harness::Worker;
@@ -53,19 +53,19 @@ impl Tracer<'_> {
         let harness = workers[0].harness();
         let mut suite = Suite::of_programs(programs);
         let parts = self.list(&mut suite, workers)?;
-        let baselines = match self.run_each_alone(&suite, &parts, workers) {
-            Ok(baselines) => baselines,
+        let behaviours = match self.run_each_alone(&suite, &parts, workers) {
+            Ok(behaviours) => behaviours,
             Err(error) => return error.downcast().map(|SlowTest(test)| Traced::TooSlow(test)),
         };
-        for ((program, part), baseline) in parts.into_iter().zip(baselines) {
-            match baseline {
-                Baseline::Passed(trace) => suite.tests.push(Test { program, part, trace: *trace }),
-                Baseline::Failed(outcome, reached) => {
+        for ((program, part), behaviour) in parts.into_iter().zip(behaviours) {
+            match behaviour {
+                Behaviour::Passed(trace) => suite.tests.push(Test { program, part, trace: *trace }),
+                Behaviour::Failed(outcome, reached) => {
                     let test = part.test_name(&suite.programs[program]);
                     let is_doctest = suite.programs[program].is_doctest();
                     suite.failures.push(Failure::of_run(test, program, is_doctest, *outcome, reached));
                 }
-                Baseline::Ignored => {}
+                Behaviour::Ignored => {}
             }
         }
         servers::ensure_only_allowed(&suite)?;
@@ -86,7 +86,7 @@ impl Tracer<'_> {
     /// Lists the parts to run, each with the number of its program, and runs any setup scripts that they need.
     fn list(&self, suite: &mut Suite, workers: &mut [Worker]) -> Result<Vec<(usize, Part)>> {
         let harness = workers[0].harness();
-        let listings = in_parallel(workers, &suite.programs, baseline::list_tests)?;
+        let listings = in_parallel(workers, &suite.programs, unmutated::list_tests)?;
         let mut parts = Vec::new();
         for (number, (program, names)) in suite.programs.iter_mut().zip(listings).enumerate() {
             if names.is_none() && program.kind == ProgramKind::Libtest {
@@ -116,23 +116,23 @@ impl Tracer<'_> {
         Ok(parts)
     }
 
-    fn run_each_alone(&self, suite: &Suite, parts: &[(usize, Part)], workers: &mut [Worker]) -> Result<Vec<Baseline>> {
+    fn run_each_alone(&self, suite: &Suite, parts: &[(usize, Part)], workers: &mut [Worker]) -> Result<Vec<Behaviour>> {
         let Self { patience, progress, .. } = *self;
         let harness = workers[0].harness();
         let mut run_all = || {
             in_parallel(workers, parts, |worker, (program, part)| {
-                let baseline = baseline::of_part(worker, &suite.programs[*program], part, patience)?;
+                let behaviour = unmutated::of_part(worker, &suite.programs[*program], part, patience)?;
                 progress(parts.len());
-                Ok(baseline)
+                Ok(behaviour)
             })
         };
         let may_have_unseen_writer = !harness.sandbox.protection.sees_effects && !harness.has_unseen_writer();
-        let baselines = run_all()?;
+        let behaviours = run_all()?;
         if may_have_unseen_writer && harness.find_unseen_writes()? {
             log::debug!("Some test writes to the project, so each test is traced again while no other runs");
             return run_all();
         }
-        Ok(baselines)
+        Ok(behaviours)
     }
 
     /// For a system that does not show what a test reads. The source files in the test tree are replaced by nonsense.
@@ -142,11 +142,11 @@ impl Tracer<'_> {
         let nonsense: Replacements = mutated_files.map(|(_, file)| (file.path.as_path(), "?")).collect();
         for (number, program) in suite.programs.iter().enumerate() {
             let tests: Vec<&mut Test> = suite.tests.iter_mut().filter(|test| test.program == number).collect();
-            if tests.len() > 1 && baseline::passes_with(worker, program, &Part::Whole { threads: true }, &nonsense)? {
+            if tests.len() > 1 && unmutated::passes_with(worker, program, &Part::Whole { threads: true }, &nonsense)? {
                 continue;
             }
             for test in tests {
-                test.trace.needs_source = !baseline::passes_with(worker, program, &test.part, &nonsense)?;
+                test.trace.needs_source = !unmutated::passes_with(worker, program, &test.part, &nonsense)?;
             }
         }
         Ok(())
@@ -170,13 +170,13 @@ impl Tracer<'_> {
             }
         }
         suite.stateful = wanted.iter().map(|&(program, _)| program).collect();
-        let baselines = in_parallel(workers, &wanted, |worker, (program, _)| {
-            baseline::of_whole_program(worker, &suite.programs[*program])
+        let behaviours = in_parallel(workers, &wanted, |worker, (program, _)| {
+            unmutated::of_whole_program(worker, &suite.programs[*program])
         })?;
-        for ((program, sites), baseline) in wanted.into_iter().zip(baselines) {
+        for ((program, sites), behaviour) in wanted.into_iter().zip(behaviours) {
             let is_in_program = |failure: &Failure| failure.program == Some(program);
-            match baseline {
-                WholeBaseline::Passed(part, mut trace) => {
+            match behaviour {
+                WholeBehaviour::Passed(part, mut trace) => {
                     suite.failures.retain(|failure| !is_in_program(failure));
                     if let Some(sites) = sites {
                         trace.reached = sites;
@@ -184,7 +184,7 @@ impl Tracer<'_> {
                     }
                     suite.tests.push(Test { program, part, trace: *trace });
                 }
-                WholeBaseline::Failed { culprits } => {
+                WholeBehaviour::Failed { culprits } => {
                     log::debug!("The tests of {} fail together, so each gets a process", suite.programs[program].file);
                     suite.isolated.insert(program);
                     // The program's other failures may go away once the tests that fail here too have been dealt with.

@@ -12,7 +12,7 @@ use fitcheck_source::weave::{Site, Woven};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, baseline};
+use super::{Failure, unmutated};
 use crate::build::{Program, ProgramKind, ProgramSet};
 use crate::measure::harness::{Digest, Reads, Selection, Worker};
 use crate::pool::in_parallel;
@@ -115,7 +115,7 @@ impl Suite {
     pub fn still_passes(&self, workers: &mut [Worker]) -> Result<bool> {
         let tests = self.tests.iter().filter(|test| !test.trace.is_flaky && !self.programs[test.program].is_doctest());
         let passes =
-            in_parallel(workers, tests, |worker, test| baseline::passes(worker, &self.programs[test.program], test))?;
+            in_parallel(workers, tests, |worker, test| unmutated::passes(worker, &self.programs[test.program], test))?;
         Ok(!passes.contains(&false))
     }
 

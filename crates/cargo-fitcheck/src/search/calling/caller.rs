@@ -141,7 +141,7 @@ impl Caller {
             shared_memory,
             state_site: program.woven.state_site.0,
             secrets: Arc::clone(subject.secrets),
-            state_means_private: subject.plan.hosts_laws,
+            state_means_private: subject.plan.is_for_laws,
             process: None,
             core: 0,
             thread_on_core: None,

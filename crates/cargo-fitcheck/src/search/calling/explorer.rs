@@ -3,7 +3,7 @@
 //! The [`Explorer`] runs one input after another on the original code, and records the sites that each reaches. An
 //! input that does something new joins the [`Corpus`], and later inputs are variations of the inputs there.
 //!
-//! A [`Goal`] says what the search is for: it proposes the inputs, and acts on the results. There are three goals:
+//! A [`Purpose`] says what the search is for: it proposes the inputs, and acts on the results. There are three purposes:
 //! finding witnesses, finding samples of text, and testing a law.
 
 use std::collections::{HashMap, HashSet};
@@ -26,7 +26,7 @@ const LEAST_PER_SITE: usize = 4;
 const ORDINARY_INPUT_PERCENT: u8 = 10;
 
 /// The purpose of a search.
-pub trait Goal<'a> {
+pub trait Purpose<'a> {
     type Input: CallInput;
 
     /// Chooses the next input to run, or ends the search.
@@ -69,7 +69,7 @@ pub struct InputRun<Input> {
     pub duration: Duration,
 }
 
-/// What a goal knows about a run, besides the sites that it reached, that can make the input worth keeping.
+/// What a purpose knows about a run, besides the sites that it reached, that can make the input worth keeping.
 #[derive(Clone, Copy, Default)]
 pub struct Observation {
     /// The code refused the input, as a parser does with bad text. Refused inputs have a coverage of their own.
@@ -194,7 +194,7 @@ pub struct Explorer<'a, 'run, Input> {
     pub generator: TermGenerator<'a>,
     pub caller: &'run mut Caller,
     pub corpus: &'run mut Corpus<Input>,
-    /// The number of attempts since an input last reached a new site. A goal may count its own calls and finds here.
+    /// The number of attempts since an input last reached a new site. A purpose may count its own calls and finds here.
     pub attempts_since_progress: u64,
 }
 
@@ -203,31 +203,31 @@ impl<'a, 'run, Input: CallInput> Explorer<'a, 'run, Input> {
         Self { generator, caller, corpus, attempts_since_progress: 0 }
     }
 
-    /// Runs inputs until the goal stops the search, or the run is cancelled.
-    pub fn explore(&mut self, goal: &mut impl Goal<'a, Input = Input>) {
+    /// Runs inputs until the purpose stops the search, or the run is cancelled.
+    pub fn explore(&mut self, purpose: &mut impl Purpose<'a, Input = Input>) {
         self.attempts_since_progress = 0;
         while !is_cancelled() {
             self.attempts_since_progress += 1;
-            match goal.next_input(self) {
-                NextInput::Run(input) => self.run(goal, input),
+            match purpose.next_input(self) {
+                NextInput::Run(input) => self.run(purpose, input),
                 NextInput::Skip => {}
                 NextInput::Stop => break,
             }
         }
     }
 
-    /// Runs one input on the original code, records it in the corpus, and lets the goal act on it.
-    pub fn run(&mut self, goal: &mut impl Goal<'a, Input = Input>, input: Input) {
+    /// Runs one input on the original code, records it in the corpus, and lets the purpose act on it.
+    pub fn run(&mut self, purpose: &mut impl Purpose<'a, Input = Input>, input: Input) {
         let request = input.request();
         let started = Instant::now();
         let call = self.caller.trace(&request);
         let run = InputRun { input: Arc::new(input), request, call, duration: started.elapsed() };
-        let Some(observation) = goal.observe(self, &run) else { return };
+        let Some(observation) = purpose.observe(self, &run) else { return };
         let novelty = self.corpus.record(&run.input, &run.call.sites, observation, &mut self.generator.rng);
         if novelty == Novelty::NewSite {
             self.attempts_since_progress = 0;
         }
-        goal.follow_up(self, &run, novelty);
+        purpose.follow_up(self, &run, novelty);
     }
 
     /// A copy of a random input of the corpus. `None` if the corpus is empty.

@@ -25,12 +25,12 @@ mod vary;
 pub use call_table::{CallTable, Callable, CallableIndex, TypeFacts, is_visible_from};
 pub use caller::{Answer, CallLimits, Caller, Environment, TracedCall};
 pub use explorer::{
-    Behaviour, Corpus, Explorer, Goal, InputRun, MutantsBySite, NextInput, Novelty, Observation, ResultClass,
+    Behaviour, Corpus, Explorer, InputRun, MutantsBySite, NextInput, Novelty, Observation, Purpose, ResultClass,
 };
 use fitcheck_runtime::wire;
 pub use generate::TermGenerator;
 pub use literals::Literals;
-pub use program::{BuildOutcome, CallProgram, Injection, ItemRole, PanicOrigin, RuntimeChecks, Subject, registration};
+pub use program::{BuildOutcome, CallProgram, Injection, ItemRole, PanicOrigin, Subject, registration};
 pub use shrink::{shrink_arguments, shrink_call};
 pub use std_types::StdType;
 pub use term::{CallInput, Head, LawCase, LawId, Pick, Term, nodes_of};

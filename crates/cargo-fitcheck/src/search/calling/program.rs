@@ -13,7 +13,7 @@ use fitcheck_source::syntax::Span;
 use fitcheck_source::weave::{InjectedItem, Plan, Woven};
 
 use super::{Answer, CallableIndex, LawId, Literals};
-use crate::build::{CALLER_CRATE, Host, Product};
+use crate::build::{CALLER_CRATE, Host, HostOutcome, Product, RuntimeChecks};
 use crate::measure::secrets::Secrets;
 
 /// The starts of the messages of the panics that Rust raises by itself, such as for an overflow or a bad index.
@@ -59,14 +59,6 @@ pub enum ItemRole {
     EntryMark(usize),
     /// Code that the other items need, such as `main`.
     Support,
-}
-
-/// Whether a build has overflow checks and debug assertions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum RuntimeChecks {
-    /// Both are on, whatever the project's profile says.
-    All,
-    AsInProfile,
 }
 
 /// The crate, compiled with the injected items.
@@ -140,7 +132,7 @@ impl Subject<'_> {
         mutants: &BTreeSet<MutantIndex>,
         checks: RuntimeChecks,
     ) -> Result<BuildOutcome> {
-        let plan = |items| self.plan.hosting(|mutant| mutants.contains(&mutant), items);
+        let plan = |items| self.plan.with_injected_items(|mutant| mutants.contains(&mutant), items);
         self.compile(self.with_main(items), plan, Product::Caller, checks)
     }
 
@@ -156,7 +148,7 @@ impl Subject<'_> {
 
     /// A plan that adds the items to the source, and changes nothing else.
     pub fn plain_plan(&self, items: Vec<InjectedItem>) -> Plan<'_> {
-        let plan = self.plan.hosting(|_| false, items);
+        let plan = self.plan.with_injected_items(|_| false, items);
         plan.without(&plan.pieces())
     }
 
@@ -181,9 +173,9 @@ impl Subject<'_> {
         let (roles, items): (Vec<ItemRole>, Vec<InjectedItem>) =
             items.into_iter().map(|injection| (injection.role, injection.item)).unzip();
         let mut plan = make_plan(items);
-        let (path, woven) = match self.host.build(self.sources, &mut plan, product, checks == RuntimeChecks::All)? {
-            Ok(built) => built,
-            Err(error) => return Ok(BuildOutcome::Failed(error)),
+        let (path, woven) = match self.host.build(self.sources, &mut plan, product, checks)? {
+            HostOutcome::Built { path, woven } => (path, *woven),
+            HostOutcome::Rejected(error) => return Ok(BuildOutcome::Failed(error)),
         };
         let mut rejected = BTreeMap::new();
         for (position, error) in plan.rejected_items {

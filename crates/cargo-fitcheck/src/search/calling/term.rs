@@ -185,8 +185,8 @@ fn push_call(bytes: &mut Vec<u8>, position: usize, pick: Pick) {
     push_number(bytes, position);
     let pick = match pick {
         Pick::Whole => wire::WHOLE,
-        Pick::Inner => wire::FIRST_PART,
-        Pick::Error => wire::SECOND_PART,
+        Pick::Inner => wire::INNER_VALUE,
+        Pick::Error => wire::INNER_ERROR,
         Pick::Argument(index) => wire::FIRST_ARGUMENT + index,
     };
     push_number(bytes, pick);

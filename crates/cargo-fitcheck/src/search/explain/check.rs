@@ -18,11 +18,11 @@ use fitcheck_source::weave::{InjectedItem, Trigger};
 
 use super::witness::Draft;
 use super::{Explanation, Explanations, Witness, side_by_side, unexplained};
+use crate::build::RuntimeChecks;
 use crate::measure::harness::Arming;
 use crate::pool::in_parallel;
 use crate::search::calling::{
-    Answer, BuildOutcome, CallLimits, CallProgram, Caller, Environment, Injection, ItemRole, RuntimeChecks, Subject,
-    registration,
+    Answer, BuildOutcome, CallLimits, CallProgram, Caller, Environment, Injection, ItemRole, Subject, registration,
 };
 
 /// A test is repeated on the original up to this many times. That exposes a result which is different once in a hundred

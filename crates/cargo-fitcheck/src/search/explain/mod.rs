@@ -33,12 +33,10 @@ use search::WitnessTarget;
 use serde::{Deserialize, Serialize};
 use witness::Draft;
 
-use crate::build::WovenBuild;
+use crate::build::{RuntimeChecks, WovenBuild};
 use crate::measure::secrets::Secrets;
 use crate::pool::{Pool, in_parallel};
-use crate::search::calling::{
-    BuildOutcome, CallLimits, CallProgram, CallTable, Caller, RuntimeChecks, Subject, TermGenerator,
-};
+use crate::search::calling::{BuildOutcome, CallLimits, CallProgram, CallTable, Caller, Subject, TermGenerator};
 
 /// The search gets this much time even if the builds have used up the budget.
 const LEAST_SEARCH_TIME: Duration = Duration::from_millis(400);
@@ -99,9 +97,18 @@ pub struct Explainer<'a> {
     pub scratch: &'a Utf8Path,
     pub secrets: &'a Arc<Secrets>,
     pub jobs: usize,
-    /// Whether calls are confined. `None` if the system cannot confine them and the user has not allowed unconfined
-    /// calls.
-    pub is_confined: Option<bool>,
+    pub calls: Calls,
+}
+
+/// How the search may call the user's functions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Calls {
+    /// The system keeps the calls away from files, the network and other processes.
+    Confined,
+    /// The system cannot confine the calls, and the user has allowed them all the same.
+    Unconfined,
+    /// The system cannot confine the calls, so none are made.
+    Forbidden,
 }
 
 /// What the search found for the mutants of one crate. Each mutant has a draft or an explanation.
@@ -183,7 +190,7 @@ impl Explainer<'_> {
                 host,
                 scratch,
                 secrets,
-                is_confined: self.is_confined != Some(false),
+                is_confined: self.calls != Calls::Unconfined,
             }
         };
         // The crate as it is compiled for its unit tests, and as it is compiled for its users.
@@ -225,7 +232,7 @@ impl Explainer<'_> {
         if mutants.is_empty() {
             return Ok(SearchResults::default());
         }
-        if self.is_confined.is_none() {
+        if self.calls == Calls::Forbidden {
             return Ok(SearchResults::none(mutants, "this system cannot confine the search; see --explain-unconfined"));
         }
         if !subject.target.has_unit_tests {

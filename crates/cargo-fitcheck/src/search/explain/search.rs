@@ -1,4 +1,4 @@
-//! The goal of the search for witnesses: terms on which a mutant and the original differ.
+//! The purpose of the search for witnesses: terms on which a mutant and the original differ.
 //!
 //! The search takes the mutants that have no draft in turn, and makes a term that is meant to reach each. The term runs
 //! on the original first. It then runs only under the mutants that it has reached.
@@ -15,8 +15,9 @@ use super::hints::SearchHints;
 use super::witness::{Comparison, Draft};
 use super::{Budget, Explanation};
 use crate::search::calling::{
-    Answer, Behaviour, CallInput, CallTable, CallableIndex, Caller, Corpus, Explorer, Goal, InputRun, Literals,
-    MutantsBySite, NextInput, Novelty, Observation, ResultClass, Subject, Term, TermGenerator, is_visible_from,
+    Answer, Behaviour, CallInput, CallTable, CallableIndex, Caller, Corpus, Explorer, InputRun, Literals,
+    MutantsBySite, NextInput, Novelty, Observation, Purpose, ResultClass, Subject, Term, TermGenerator,
+    is_visible_from,
 };
 use crate::text::count;
 
@@ -91,7 +92,7 @@ enum Phase {
     PrivateToo,
 }
 
-struct WitnessGoal<'a, 't> {
+struct WitnessPurpose<'a, 't> {
     subject: &'a Subject<'a>,
     targets: &'t mut [WitnessTarget<'a>],
     targets_by_site: MutantsBySite,
@@ -121,7 +122,7 @@ pub fn find_drafts<'a>(
         corpus.watch(site);
     }
     let mut explorer = Explorer::new(generator, caller, &mut corpus);
-    let mut goal = WitnessGoal {
+    let mut purpose = WitnessPurpose {
         subject,
         targets_by_site: MutantsBySite::new(targets.iter().map(|target| target.trigger)),
         targets,
@@ -132,22 +133,23 @@ pub fn find_drafts<'a>(
         focus: 0,
         waste: HashMap::new(),
     };
-    explorer.explore(&mut goal);
+    explorer.explore(&mut purpose);
 
-    goal.phase = Phase::PrivateToo;
-    goal.deadline = started + budget.time;
-    goal.waiting.clear();
-    explorer.explore(&mut goal);
+    purpose.phase = Phase::PrivateToo;
+    purpose.deadline = started + budget.time;
+    purpose.waiting.clear();
+    explorer.explore(&mut purpose);
 
-    let open = goal.open_targets(explorer.generator.table).len();
+    let open = purpose.open_targets(explorer.generator.table).len();
     if open > 0 {
-        let cause = if Instant::now() < goal.deadline { "it had stopped making progress" } else { "its time ran out" };
+        let cause =
+            if Instant::now() < purpose.deadline { "it had stopped making progress" } else { "its time ran out" };
         let (time, open) = (started.elapsed(), count(open, "mutant"));
         log::debug!("A search for witnesses ended after {time:.1?} with {open} still open, because {cause}.");
     }
 }
 
-impl<'a> Goal<'a> for WitnessGoal<'a, '_> {
+impl<'a> Purpose<'a> for WitnessPurpose<'a, '_> {
     type Input = Term;
 
     fn next_input(&mut self, explorer: &mut Explorer<'a, '_, Term>) -> NextInput<Term> {
@@ -218,7 +220,7 @@ impl<'a> Goal<'a> for WitnessGoal<'a, '_> {
     }
 }
 
-impl<'a> WitnessGoal<'a, '_> {
+impl<'a> WitnessPurpose<'a, '_> {
     /// The targets that have no draft, and that some operation of this phase may lead to.
     fn open_targets(&self, table: &CallTable) -> Vec<usize> {
         let is_allowed =

@@ -42,9 +42,10 @@ use laws::Material;
 use runner::{LawContext, LawRunner};
 use trial::{CompiledLaw, LawTrial};
 
+use crate::build::RuntimeChecks;
 use crate::pool::in_parallel;
 use crate::search::calling::{
-    BuildOutcome, CallLimits, CallProgram, CallTable, Caller, Injection, ItemRole, LawId, RuntimeChecks, Subject,
+    BuildOutcome, CallLimits, CallProgram, CallTable, Caller, Injection, ItemRole, LawId, Subject,
 };
 use crate::text::count;
 

@@ -15,8 +15,8 @@ use super::trial::{LawStatus, LawTrial};
 use super::{recipe, refute};
 use crate::measure::harness::Arming;
 use crate::search::calling::{
-    Answer, CallInput, CallLimits, CallProgram, CallTable, Caller, Corpus, Explorer, Goal, Head, InputRun, LawCase,
-    Literals, MutantsBySite, NextInput, Novelty, Observation, Subject, Term, TermGenerator,
+    Answer, CallInput, CallLimits, CallProgram, CallTable, Caller, Corpus, Explorer, Head, InputRun, LawCase, Literals,
+    MutantsBySite, NextInput, Novelty, Observation, Purpose, Subject, Term, TermGenerator,
 };
 
 /// A mutant that another law already kills is run on only this many cases of this law.
@@ -100,17 +100,23 @@ impl<'a> LawRunner<'a> {
         let seed = (compiled.id.0 as u64) << 32 | (trial.cases as u64) << 1 | trial.range as u64;
         let mut generator = TermGenerator::new(self.context.table, self.context.literals, seed);
         generator.nearby_literals = &compiled.literals;
-        // The explorer borrows the corpus while the goal borrows the rest of the trial.
+        // The explorer borrows the corpus while the purpose borrows the rest of the trial.
         let mut corpus = std::mem::replace(&mut trial.corpus, Corpus::new(0));
         let mut explorer = Explorer::new(generator, &mut self.caller, &mut corpus);
-        let mut goal =
-            LawGoal { context: self.context, trial, testing, cases_left: count, has_time, origin: CaseOrigin::Corpus };
-        if testing == Testing::MutantsToo && goal.trial.tries.is_empty() {
+        let mut purpose = LawPurpose {
+            context: self.context,
+            trial,
+            testing,
+            cases_left: count,
+            has_time,
+            origin: CaseOrigin::Corpus,
+        };
+        if testing == Testing::MutantsToo && purpose.trial.tries.is_empty() {
             for case in explorer.corpus.inputs().to_vec() {
-                explorer.run(&mut goal, LawCase::clone(&case));
+                explorer.run(&mut purpose, LawCase::clone(&case));
             }
         }
-        explorer.explore(&mut goal);
+        explorer.explore(&mut purpose);
         trial.corpus = corpus;
     }
 
@@ -159,8 +165,8 @@ enum CaseOrigin {
     Corpus,
 }
 
-/// The goal of testing a law: a case that refutes the law, and cases that kill mutants.
-struct LawGoal<'g, 'law> {
+/// The purpose of testing a law: a case that refutes the law, and cases that kill mutants.
+struct LawPurpose<'g, 'law> {
     context: &'g LawContext<'g>,
     trial: &'g mut LawTrial<'law>,
     testing: Testing,
@@ -169,7 +175,7 @@ struct LawGoal<'g, 'law> {
     origin: CaseOrigin,
 }
 
-impl<'a> Goal<'a> for LawGoal<'_, '_> {
+impl<'a> Purpose<'a> for LawPurpose<'_, '_> {
     type Input = LawCase;
 
     fn next_input(&mut self, explorer: &mut LawExplorer<'a, '_>) -> NextInput<LawCase> {

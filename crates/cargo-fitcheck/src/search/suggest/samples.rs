@@ -11,8 +11,8 @@ use super::functions::{LawFunction, TypeClass};
 use crate::measure::harness::Arming;
 use crate::pool::in_parallel;
 use crate::search::calling::{
-    Answer, CallInput, CallTable, Caller, Corpus, Explorer, Goal, Head, InputRun, Literals, NextInput, Novelty,
-    Observation, Pick, Term, TermGenerator, TypeId, nodes_of, shrink_arguments, snake_case,
+    Answer, CallInput, CallTable, Caller, Corpus, Explorer, Head, InputRun, Literals, NextInput, Novelty, Observation,
+    Pick, Purpose, Term, TermGenerator, TypeId, nodes_of, shrink_arguments, snake_case,
 };
 
 /// The most calls for one group of functions. Up to half of them pass the literals of the source as they are.
@@ -112,8 +112,8 @@ struct Find {
     is_refused: bool,
 }
 
-/// The goal of the search for samples: calls that reach new sites with short, plain texts.
-struct SampleGoal<'g, Seeds> {
+/// The purpose of the search for samples: calls that reach new sites with short, plain texts.
+struct SamplePurpose<'g, Seeds> {
     functions: &'g [&'g LawFunction<'g>],
     /// The calls to make before any random call.
     seeds: Seeds,
@@ -134,15 +134,15 @@ fn explore(
         literals.texts.iter().map(move |text| unwrapping_call(table, function, vec![argument(text)]))
     });
     let deadline = Instant::now() + time;
-    let mut goal = SampleGoal {
+    let mut purpose = SamplePurpose {
         functions,
         seeds: seeds.take(MOST_CALLS / 2),
         calls_left: MOST_CALLS,
         deadline,
         finds: Vec::new(),
     };
-    Explorer::new(TermGenerator::new(table, literals, 1), caller, &mut Corpus::new(0)).explore(&mut goal);
-    goal.finds
+    Explorer::new(TermGenerator::new(table, literals, 1), caller, &mut Corpus::new(0)).explore(&mut purpose);
+    purpose.finds
 }
 
 /// A call that picks the value inside any `Ok` or `Some`, so that a refusal shows as [`Answer::MissingPart`].
@@ -168,7 +168,7 @@ fn may_be_samples(arguments: &[Term]) -> bool {
     texts_in(arguments).all(|text| text.len() <= LONGEST_SAMPLE && is_plain(text))
 }
 
-impl<'a, Seeds: Iterator<Item = Term>> Goal<'a> for SampleGoal<'_, Seeds> {
+impl<'a, Seeds: Iterator<Item = Term>> Purpose<'a> for SamplePurpose<'_, Seeds> {
     type Input = Term;
 
     fn next_input(&mut self, explorer: &mut Explorer<'a, '_, Term>) -> NextInput<Term> {

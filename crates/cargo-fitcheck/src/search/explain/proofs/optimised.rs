@@ -18,7 +18,8 @@ use fitcheck_source::mutate::{Catalog, Mutant, MutantIndex, Operator, Switch};
 use fitcheck_source::syntax::{Attributes, Code, Span, Splice, apply};
 use fitcheck_source::weave::InjectedItem;
 
-use crate::search::calling::{BuildOutcome, Injection, ItemRole, RuntimeChecks, Subject};
+use crate::build::RuntimeChecks;
+use crate::search::calling::{BuildOutcome, Injection, ItemRole, Subject};
 use crate::search::explain::{Explanation, Explanations};
 
 /// A longer function is not tried. Its copies would take long to compile, and would rarely come out the same.

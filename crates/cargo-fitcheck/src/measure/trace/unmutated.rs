@@ -36,14 +36,14 @@ impl fmt::Display for SlowTest {
 }
 
 /// How a test behaves without any mutant.
-pub enum Baseline {
+pub enum Behaviour {
     Passed(Box<Trace>),
     /// With the sites that the test reached before it failed.
     Failed(Box<Outcome>, FixedBitSet),
     Ignored,
 }
 
-pub enum WholeBaseline {
+pub enum WholeBehaviour {
     /// The part says whether the program needed several threads to pass.
     Passed(Part, Box<Trace>),
     /// The culprits are the tests that did not pass when the program ran on one thread.
@@ -68,40 +68,40 @@ pub fn list_tests(worker: &mut Worker, program: &Program) -> Result<Option<Vec<S
 
 /// Traces one test. Watching its system calls can disturb a test. So the test is also tried unwatched if it fails, or if
 /// it was refused a call that cannot be watched.
-pub fn of_part(worker: &mut Worker, program: &Program, part: &Part, patience: Duration) -> Result<Baseline> {
+pub fn of_part(worker: &mut Worker, program: &Program, part: &Part, patience: Duration) -> Result<Behaviour> {
     let setup = Setup { program, part, is_unwatched: false, has_deep_stack: false, seed: 0 };
     let watched = setup.run_until_known(worker, patience)?;
     let seen = match &watched {
-        Baseline::Failed(outcome, _) if matches!(outcome.end, ProcessEnd::Exited(_) | ProcessEnd::Signalled(_)) => {
+        Behaviour::Failed(outcome, _) if matches!(outcome.end, ProcessEnd::Exited(_) | ProcessEnd::Signalled(_)) => {
             &outcome.effects
         }
-        Baseline::Passed(trace) if trace.effects.was_unwatchable => &trace.effects,
+        Behaviour::Passed(trace) if trace.effects.was_unwatchable => &trace.effects,
         _ => return Ok(watched),
     };
     if seen.refused_servers.is_empty()
         && worker.can_run_unwatched()
-        && let Baseline::Passed(mut trace) =
+        && let Behaviour::Passed(mut trace) =
             (Setup { is_unwatched: true, ..setup }).run_until_known(worker, patience)?
     {
         log::debug!("The test {} runs alone and unwatched, since watching disturbs it", part.test_name(program));
         trace.effects = Effects { used_shared: true, wrote_shared: true, ..seen.clone() };
-        return Ok(Baseline::Passed(trace));
+        return Ok(Behaviour::Passed(trace));
     }
     Ok(watched)
 }
 
 /// Traces a whole program. One thread is tried first, since the tests then always run in the same order.
-pub fn of_whole_program(worker: &mut Worker, program: &Program) -> Result<WholeBaseline> {
+pub fn of_whole_program(worker: &mut Worker, program: &Program) -> Result<WholeBehaviour> {
     let mut culprits = Vec::new();
     for threads in [false, true] {
         let part = Part::Whole { threads };
         match of_part(worker, program, &part, Duration::MAX)? {
-            Baseline::Passed(trace) => return Ok(WholeBaseline::Passed(part, trace)),
-            Baseline::Failed(outcome, _) if !threads => culprits.extend(unpassed(&outcome.stdout).map(str::to_owned)),
+            Behaviour::Passed(trace) => return Ok(WholeBehaviour::Passed(part, trace)),
+            Behaviour::Failed(outcome, _) if !threads => culprits.extend(unpassed(&outcome.stdout).map(str::to_owned)),
             _ => {}
         }
     }
-    Ok(WholeBaseline::Failed { culprits })
+    Ok(WholeBehaviour::Failed { culprits })
 }
 
 /// Whether a traced test passes once more, in the way that its trace calls for.
@@ -133,7 +133,7 @@ struct Setup<'a> {
 impl Setup<'_> {
     /// Runs the test until it passes or is given up. A test that reaches any mutant then runs once more, to show whether
     /// it varies.
-    fn run_until_known(mut self, worker: &mut Worker, patience: Duration) -> Result<Baseline> {
+    fn run_until_known(mut self, worker: &mut Worker, patience: Duration) -> Result<Behaviour> {
         let mut failures = 0;
         let mut spent = Duration::ZERO;
         let mut trace = loop {
@@ -143,7 +143,7 @@ impl Setup<'_> {
             let is_hopeless = !output.outcome.effects.refused_servers.is_empty();
             let may_retry = !is_hopeless && (failures < LEAST_RETRIES || failures < MOST_RETRIES && spent < RETRY_TIME);
             match output.result {
-                TestResult::Passed if output.was_ignored() && !self.part.is_whole() => return Ok(Baseline::Ignored),
+                TestResult::Passed if output.was_ignored() && !self.part.is_whole() => return Ok(Behaviour::Ignored),
                 TestResult::Passed => break trace_of(output, worker),
                 TestResult::Exceeded(Resource::Cpu) => bail!(SlowTest(self.part.test_name(self.program))),
                 TestResult::Failed if !self.has_deep_stack && has_overflowed(&output.outcome) => {
@@ -154,7 +154,7 @@ impl Setup<'_> {
                     self.seed = failures;
                     failures += 1;
                 }
-                _ => return Ok(Baseline::Failed(Box::new(output.outcome), worker.reached())),
+                _ => return Ok(Behaviour::Failed(Box::new(output.outcome), worker.reached())),
             }
         };
         if failures == 1 && !worker.protection().sees_effects {
@@ -166,13 +166,13 @@ impl Setup<'_> {
         if !trace.reached.is_clear() {
             let again = self.run(worker, trace.effects.used_shared, Duration::MAX)?;
             if self.was_interrupted(&again, worker) {
-                return Ok(Baseline::Failed(Box::new(again.outcome), worker.reached()));
+                return Ok(Behaviour::Failed(Box::new(again.outcome), worker.reached()));
             }
             trace.is_flaky |= again.result != TestResult::Passed;
             trace.merge(trace_of(again, worker));
         }
         let Self { is_unwatched, has_deep_stack, seed, .. } = self;
-        Ok(Baseline::Passed(Box::new(Trace { is_unwatched, needs_deep_stack: has_deep_stack, seed, ..trace })))
+        Ok(Behaviour::Passed(Box::new(Trace { is_unwatched, needs_deep_stack: has_deep_stack, seed, ..trace })))
     }
 
     /// A signal can interrupt a system call while the supervisor has paused that call. A test that fails for this reason
