@@ -80,3 +80,16 @@ fn the_sorting_tutorial_is_true() {
 fn the_codec_tutorial_is_true() {
     follow("docs/tutorial-suggest.md", "codec");
 }
+
+#[test]
+fn the_example_of_why_is_true() {
+    let page = read("docs/evidence.md");
+    let session = page.split("```console\n$ cargo fitcheck ").nth(1).unwrap().split("```").next().unwrap();
+    let (command, quoted) = session.split_once('\n').unwrap();
+    let project = example("shop");
+    project.fitcheck("--no-explain").expect(0, "");
+    let printed = project.fitcheck(command).expect(0, "").stdout;
+    for line in quoted.lines().filter(|line| line.trim() != "…") {
+        assert!(printed.contains(line), "`{line}` is not in:\n{printed}");
+    }
+}
