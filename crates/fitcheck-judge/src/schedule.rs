@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::order::{History, cost};
 use crate::reliability::Reliability;
-use crate::task::{Step, Task};
+use crate::task::{Pause, Task};
 use crate::trial::{OwnBuild, Shared, SwitchedResult, Trial, TrialResult};
 use crate::{
     Allowance, Assignment, BrokenTest, Judgement, MutantKey, Request, Response, Route, Store, SuiteFacts, Switch,
@@ -300,15 +300,15 @@ impl Judge {
 
     /// Runs a worker's task up to its next request, or to its end.
     fn resume(&mut self, worker: usize, store: &mut Store) -> Result<(), BrokenTest> {
-        let step = self.lanes[worker].task.as_mut().expect("the worker has a task").resume();
+        let pause = self.lanes[worker].task.as_mut().expect("the worker has a task").resume();
         self.pass_on_news(store);
         let lane = &mut self.lanes[worker];
-        let conclusion = match step {
-            Step::Asks(request) => {
+        let conclusion = match pause {
+            Pause::Asks(request) => {
                 lane.request = Some(request);
                 return Ok(());
             }
-            Step::Returns(conclusion) => conclusion,
+            Pause::Returns(conclusion) => conclusion,
         };
         lane.task = None;
         lane.uses_outside = false;
@@ -401,7 +401,7 @@ async fn follow(
                 return Ok(Conclusion::GoesOn(position, Approach::OwnBuild(own_build)));
             }
         },
-        Approach::OwnBuild(own_build) => trial.judge_with_own_build(mutant, &own_build).await?,
+        Approach::OwnBuild(own_build) => trial.judge_with_own_build(mutant, &own_build, likely_detector).await?,
         Approach::CargoTest(undetected) => trial.judge_by_cargo_test(mutant, *undetected).await,
     };
     Ok(Conclusion::Judged(position, Box::new(judgement)))

@@ -33,7 +33,8 @@ impl Mailbox {
     }
 }
 
-pub enum Step<T> {
+/// Where a task has stopped: at a request, or at its end.
+pub enum Pause<T> {
     Asks(Request),
     Returns(T),
 }
@@ -57,10 +58,10 @@ impl<T> Task<T> {
         self.mailbox.elapsed.set(self.mailbox.elapsed() + elapsed);
     }
 
-    pub fn resume(&mut self) -> Step<T> {
+    pub fn resume(&mut self) -> Pause<T> {
         match self.function.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(value) => Step::Returns(value),
-            Poll::Pending => Step::Asks(self.mailbox.request.take().expect("a task pauses only to make a request")),
+            Poll::Ready(value) => Pause::Returns(value),
+            Poll::Pending => Pause::Asks(self.mailbox.request.take().expect("a task pauses only to make a request")),
         }
     }
 }

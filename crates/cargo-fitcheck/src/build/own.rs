@@ -34,7 +34,7 @@ pub enum OpenedBuilder<'a> {
     Unavailable(String),
 }
 
-pub enum OwnBuild {
+pub enum OwnOutcome {
     /// The test programs, except the doctests.
     Built(ProgramSet),
     /// The edit does not compile, with the compiler's message.
@@ -86,12 +86,12 @@ impl<'a> OwnBuilder<'a> {
     }
 
     /// `library` is the crate whose functions the edit changes, if that crate is a library.
-    pub fn build(&mut self, edit: &Replacements, library: Option<&Crate>) -> Result<OwnBuild> {
+    pub fn build(&mut self, edit: &Replacements, library: Option<&Crate>) -> Result<OwnOutcome> {
         self.area.source.sync(edit)?;
         let rejected = match self.area.compile()? {
             Compilation::Compiled(compiled) => {
                 self.rustdocs = compiled.rustdocs;
-                return Ok(OwnBuild::Built(compiled.programs.into()));
+                return Ok(OwnOutcome::Built(compiled.programs.into()));
             }
             Compilation::Rejected(rejected) => rejected,
         };
@@ -112,7 +112,7 @@ impl<'a> OwnBuilder<'a> {
             _ => rejected.summary(),
         };
         let is_sound_macro = library.is_some_and(|library| self.is_macro_that_compiled(library, &rejected));
-        Ok(if is_sound_macro { OwnBuild::TestsDoNotBuild(message) } else { OwnBuild::Invalid(message) })
+        Ok(if is_sound_macro { OwnOutcome::TestsDoNotBuild(message) } else { OwnOutcome::Invalid(message) })
     }
 
     /// A library that a proc macro uses counts as a part of that macro.

@@ -13,12 +13,12 @@ use super::config::PackageFilters;
 use super::options::{Cli, Command};
 use super::terminal::warn;
 use crate::engine::select::Changes;
-use crate::engine::{Choice, Discovery, Engine, Goal, Options, Selection};
+use crate::engine::{Discovery, Engine, Goal, Options, Selection, Treatment};
 use crate::project::Workspace;
 use crate::report::ShardRun;
 
 /// What the user has asked for, on the command line and in the configuration.
-pub struct Request {
+pub struct UserRequest {
     pub cli: Cli,
     /// The filters that single packages set for their own mutants.
     pub packages: Vec<PackageFilters>,
@@ -27,7 +27,7 @@ pub struct Request {
     pub started: Instant,
 }
 
-impl Request {
+impl UserRequest {
     pub fn open_engine(&self, discovery: &Discovery) -> Result<Engine> {
         Engine::open(&discovery.workspace, self.engine_options())
     }
@@ -121,7 +121,7 @@ impl Request {
                 None => Some(reason),
             }
         };
-        let choice = |mutant: MutantIndex| (mutant, reason_to_skip(mutant).map_or(Choice::Test, Choice::Skip));
+        let choice = |mutant: MutantIndex| (mutant, reason_to_skip(mutant).map_or(Treatment::Test, Treatment::Skip));
         Ok(Selection(mutants.into_iter().map(choice).collect()))
     }
 }

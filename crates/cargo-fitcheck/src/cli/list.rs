@@ -5,7 +5,7 @@ use fitcheck_source::error::bail_usage;
 use fitcheck_source::mutate::Mutant;
 use serde_json::json;
 
-use super::discover::{Request, find_mutant};
+use super::discover::{UserRequest, find_mutant};
 use super::options::Cli;
 use super::output::JSON;
 use super::progress::Progress;
@@ -46,7 +46,7 @@ pub fn json(discovery: &Discovery) -> Result<String> {
     Ok(serde_json::to_string_pretty(&wanted(discovery).map(entry).collect::<Vec<_>>())? + "\n")
 }
 
-pub fn skipped(request: &Request, workspace: Workspace) -> Result<String> {
+pub fn skipped(request: &UserRequest, workspace: Workspace) -> Result<String> {
     let (discovery, _) = request.discover(workspace)?;
     let skipped = request.open_engine(&discovery)?.find_skipped(&discovery, &Progress::new(request.cli.quiet))?;
     let names = discovery.names();

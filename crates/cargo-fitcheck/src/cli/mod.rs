@@ -24,7 +24,7 @@ use std::time::Instant;
 use anyhow::Result;
 use cargo_metadata::Metadata;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
-use discover::Request;
+use discover::UserRequest;
 use fitcheck_source::error::UsageError;
 use options::{Cli, Command};
 use terminal::{print, print_error, print_exactly};
@@ -85,7 +85,7 @@ fn configure(
     given: &ArgMatches,
     metadata: Metadata,
     started: Instant,
-) -> Result<(Request, Workspace)> {
+) -> Result<(UserRequest, Workspace)> {
     let flags_alone = Cli::from_arg_matches(given)?;
     let (mut cli, workspace, packages) = if flags_alone.no_config {
         let workspace = Workspace::new(metadata, &flags_alone.cargo)?;
@@ -100,10 +100,10 @@ fn configure(
     }
     cli.tests.check()?;
     let flags = options::flags_to_repeat(args, given);
-    Ok((Request { cli, packages, flags, started }, workspace))
+    Ok((UserRequest { cli, packages, flags, started }, workspace))
 }
 
-fn dispatch(request: &Request, workspace: Workspace) -> Result<ExitCode> {
+fn dispatch(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
     let cli = &request.cli;
     match &cli.command {
         None | Some(Command::Audit { .. }) => return run::run(request, workspace),

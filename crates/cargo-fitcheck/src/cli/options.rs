@@ -187,9 +187,10 @@ impl Cli {
 }
 
 /// The flags on a command line that say how tests are built, run and explained. A command that repeats one verdict needs
-/// these, and none of the flags that choose mutants or reports.
+/// these, and none of the flags that choose mutants. It also needs `--out`, whose folder is no input of the tests.
 pub fn flags_to_repeat(args: &[OsString], given: &ArgMatches) -> Vec<String> {
-    const OTHERS: [&str; 9] = [
+    const OTHERS: [&str; 10] = [
+        "out",
         "no-config",
         "no-explain",
         "explain-seconds",

@@ -8,7 +8,7 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use fitcheck_source::mutate::MutantIndex;
 
-use super::discover::Request;
+use super::discover::UserRequest;
 use super::options::Cli;
 use super::output::{Gate, Output, load};
 use super::progress::Progress;
@@ -19,7 +19,7 @@ use crate::project::Workspace;
 use crate::report::{self, assemble};
 use crate::text::printable;
 
-pub fn run(request: &Request, workspace: Workspace) -> Result<ExitCode> {
+pub fn run(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
     let cli = &request.cli;
     let (discovery, shard) = request.discover(workspace)?;
     let mut engine = request.open_engine(&discovery)?;

@@ -13,7 +13,7 @@ use fitcheck_sandbox::can_confine_calls;
 use fitcheck_source::error::bail_usage;
 use fitcheck_source::sources::Crate;
 
-use super::discover::Request;
+use super::discover::UserRequest;
 use super::installation::library_dependency;
 use super::output::Output;
 use super::progress::Progress;
@@ -27,7 +27,7 @@ use crate::text::{count, printable, seconds};
 const SHOWN_MISSES: usize = 10;
 const BOLD: Style = Style::new().bold();
 
-pub fn suggest(request: &Request, workspace: Workspace, time: Duration) -> Result<()> {
+pub fn suggest(request: &UserRequest, workspace: Workspace, time: Duration) -> Result<()> {
     let cli = &request.cli;
     let (discovery, _) = request.discover(workspace)?;
     if !can_confine_calls() && !cli.run.explain_unconfined {

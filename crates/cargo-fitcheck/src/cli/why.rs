@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use cargo_metadata::Metadata;
 use fitcheck_judge::Store;
 
-use super::discover::{Request, find_mutant};
+use super::discover::{UserRequest, find_mutant};
 use super::output::Output;
 use super::progress::Progress;
 use super::terminal::{print, warn};
-use crate::engine::{Choice, Completion, Discovery, Goal, Origin, Selection, stored_runs};
+use crate::engine::{Completion, Discovery, Goal, Origin, Selection, Treatment, stored_runs};
 use crate::project::{CargoOptions, Layout, Workspace};
 use crate::report;
 
@@ -36,10 +36,10 @@ pub fn show_stored(metadata: Metadata, id: &str) -> Result<()> {
 }
 
 /// Judges the mutant again, whatever the filters say, and leaves the last run's report as it is.
-pub fn rerun(request: &Request, workspace: Workspace, id: &str) -> Result<()> {
+pub fn rerun(request: &UserRequest, workspace: Workspace, id: &str) -> Result<()> {
     let mut discovery = Discovery::new(request.started, workspace)?;
     let mutant = find_mutant(&discovery, id)?;
-    discovery.selection = Selection([(mutant, Choice::Test)].into());
+    discovery.selection = Selection([(mutant, Treatment::Test)].into());
     let discovery = Arc::new(discovery);
     let cli = &request.cli;
     let outputs = Output::open(&cli.output, cli.output.folder(&discovery.workspace))?.files();

@@ -10,7 +10,7 @@ use fitcheck_source::weave::{self, Trigger};
 use super::neighbourhoods::neighbourhood;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
-use super::{Goal, RunState};
+use super::{Goal, RunState, VerdictKind};
 use crate::build::{LONGEST_COMMAND_BYTES, Optimised};
 use crate::measure::harness::Harness;
 use crate::measure::trace::Suite;
@@ -66,12 +66,17 @@ impl Stages<'_> {
             let route = match triage(mutant, passing, Some(suite)) {
                 Triage::Settled(verdict) => {
                     if state.store.needs_judging(key) {
+                        let kind = VerdictKind::of(Some(&verdict)).word();
+                        log::debug!("The mutant {key} is judged {kind} by the build alone");
                         state.store.record(key, Judgement::without_runs(verdict));
                     }
                     continue;
                 }
                 Triage::Switched(trigger) => Route::Switch(self.switch(mutant, trigger, passing, suite)),
-                Triage::OwnBuild(reason) => Route::OwnBuild(reason),
+                Triage::OwnBuild(reason) => {
+                    log::debug!("The mutant {key} needs a build of its own, because {reason}");
+                    Route::OwnBuild(reason)
+                }
             };
             let file = self.discovery.catalog[mutant].file;
             let readers = readers_by_file

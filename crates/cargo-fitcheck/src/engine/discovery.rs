@@ -32,10 +32,10 @@ pub struct Discovery {
 
 /// The mutants that pass the user's filters. Only these appear in a report.
 #[derive(Clone, Debug, Default)]
-pub struct Selection(pub BTreeMap<MutantIndex, Choice>);
+pub struct Selection(pub BTreeMap<MutantIndex, Treatment>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Choice {
+pub enum Treatment {
     Test,
     /// The mutant is reported as skipped, with this reason.
     Skip(String),
@@ -61,7 +61,7 @@ impl Selection {
     }
 
     pub fn wants(&self, mutant: MutantIndex) -> bool {
-        self.0.get(&mutant) == Some(&Choice::Test)
+        self.0.get(&mutant) == Some(&Treatment::Test)
     }
 }
 

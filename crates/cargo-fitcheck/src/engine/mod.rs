@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 pub use cache::{Origin, stored_runs};
-pub use discovery::{Choice, Discovery, LeftOut, Selection};
+pub use discovery::{Discovery, LeftOut, Selection, Treatment};
 use fitcheck_sandbox::{Sandbox, Scratch, cancel};
 use fitcheck_source::mutate::MutantIndex;
 pub use names::Names;
@@ -36,6 +36,7 @@ pub use state::{RunState, Timings, Unwoven, VerdictKind};
 pub use suggest::Suggested;
 pub use verify::Check;
 
+use crate::measure::secrets::Secrets;
 use crate::project::{Layout, Workspace};
 
 /// An engine holds the lock on a workspace's work folder, and the sandbox. It can do any number of runs.
@@ -46,6 +47,8 @@ pub struct Engine {
     sandbox: Sandbox,
     /// How many runs have started. Each gets a folder of its own in the scratch folder.
     run_count: usize,
+    /// The secrets that the last run has found.
+    secrets: Option<Arc<Secrets>>,
 }
 
 /// How a run ended.
@@ -63,7 +66,7 @@ impl Engine {
         let layout = Layout::claim(workspace)?;
         let scratch = Scratch::create(layout.cleaner())?;
         let sandbox = Sandbox::open(scratch.path(), workspace.project_folders(), options.permissions.clone())?;
-        Ok(Self { options, layout, scratch, sandbox, run_count: 0 })
+        Ok(Self { options, layout, scratch, sandbox, run_count: 0, secrets: None })
     }
 
     /// Ends the run in progress, from any thread. That run returns [`Completion::Cancelled`] with its verdicts so far,
@@ -114,7 +117,13 @@ impl Engine {
 
     /// Judges a sample of a run's mutants again, by plain edit and `cargo test`.
     pub fn verify(&mut self, state: &RunState, sample_size: usize, observer: &dyn Observer) -> Result<Vec<Check>> {
-        self.with_stages(&state.discovery, observer, |stages| stages.verify(state, sample_size))
+        let secrets_of_run = self.secrets.clone();
+        self.with_stages(&state.discovery, observer, |stages| {
+            if let Some(secrets) = secrets_of_run {
+                stages.set_secrets(Arc::unwrap_or_clone(secrets));
+            }
+            stages.verify(state, sample_size)
+        })
     }
 
     /// Builds the tests but runs none. Returns the selected mutants that a run would skip, each with the reason.
@@ -137,7 +146,9 @@ impl Engine {
         self.run_count += 1;
         let preparation = Preparation::new(self)?;
         let stages = Stages::new(self, &preparation, discovery, observer);
-        work(&stages).map_err(|error| stages.without_secrets(error))
+        let result = work(&stages).map_err(|error| stages.without_secrets(error));
+        self.secrets = Some(stages.secrets());
+        result
     }
 
     /// Fails unless the system protects the user's files, or the user has agreed to do without that.

@@ -1,7 +1,7 @@
 //! The stages of one run, in order: load the cache, build, trace, judge, explain.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use super::assign::{Triage, triage};
 use super::cache::{Cache, Fingerprint, Origin, digest_of_inputs};
 use super::passing_build::PassingBuild;
 use super::state::SuiteSummary;
-use super::{Choice, Discovery, Engine, Goal, Observer, RunState};
+use super::{Discovery, Engine, Goal, Observer, RunState, Treatment};
 use crate::build::{Builder, Toolchain};
 use crate::measure::harness::{Harness, Reads};
 use crate::measure::nextest::Nextest;
@@ -46,6 +46,8 @@ pub struct Stages<'a> {
     pub observer: &'a dyn Observer,
     /// The secrets found so far. The build and the tests reveal more of them.
     secrets: RefCell<Arc<Secrets>>,
+    /// The paths, as tests have named them, whose files have been searched for secrets.
+    searched_for_secrets: RefCell<HashSet<PathBuf>>,
 }
 
 impl<'a> Stages<'a> {
@@ -65,7 +67,14 @@ impl<'a> Stages<'a> {
         };
         let secrets = Arc::new(Secrets::of_project(&discovery.sources, preparation.toolchain.config.variables()));
         observer.secrets_found(&secrets);
-        Self { engine, discovery, builder, observer, secrets: RefCell::new(secrets) }
+        Self {
+            engine,
+            discovery,
+            builder,
+            observer,
+            secrets: RefCell::new(secrets),
+            searched_for_secrets: RefCell::default(),
+        }
     }
 
     /// The state with all that earlier runs found and that still holds.
@@ -83,7 +92,7 @@ impl<'a> Stages<'a> {
         let all_options = format!("{}{:?}{:?}", options.for_verdicts(), options.permissions, workspace.selected());
         let origin = Origin {
             folder: std::env::current_dir()?,
-            flags: goal.flags.iter().map(|flag| self.secrets().redact(flag)).collect(),
+            flags: self.flags_without_secrets(&goal.flags),
             sources_digest: self.discovery.sources_digest(),
         };
         let mut cache = Cache::new(layout.work(), &all_options, fingerprint, origin);
@@ -96,12 +105,24 @@ impl<'a> Stages<'a> {
         }
         if let Some(mutant) = goal.rerun {
             state.store.forget(self.discovery.key(mutant));
+            cache.keep_outdated_run();
         }
         state.store.set_needs(goal.needs);
         state.cache = Some(cache);
         state.count_verdicts_as_reused();
         log::debug!("Earlier runs give {} of {} verdicts", state.reused_count(), state.selection.wanted().count());
         Ok(state)
+    }
+
+    /// The address after `--allow-connect` stays as it is, even if a variable holds it too. A command needs that
+    /// address in order to repeat a verdict.
+    fn flags_without_secrets(&self, flags: &[String]) -> Vec<String> {
+        let mut words: Vec<String> = Vec::new();
+        for flag in flags {
+            let is_address = words.last().is_some_and(|last| last == "--allow-connect");
+            words.push(if is_address { flag.clone() } else { self.secrets().redact(flag) });
+        }
+        words
     }
 
     /// Builds, traces, judges and explains. The build is returned for further searches.
@@ -142,7 +163,7 @@ impl<'a> Stages<'a> {
         let passing = PassingBuild::weave(self, selection, Default::default())?;
         let mut skipped = Vec::new();
         for (&mutant, choice) in &selection.0 {
-            if let Choice::Skip(reason) = choice {
+            if let Treatment::Skip(reason) = choice {
                 skipped.push((mutant, reason.clone()));
             } else if let Triage::Settled(Verdict::Skipped(reason)) = triage(mutant, &passing, None) {
                 skipped.push((mutant, reason));
@@ -180,7 +201,9 @@ impl<'a> Stages<'a> {
         cancel::check()?;
         let Discovery { sources, catalog, changes, .. } = &**self.discovery;
         let PassingBuild { plan, build, .. } = passing;
-        state.store.set_tests(suite.test_records());
+        for mutant in state.store.set_tests(suite.test_records()) {
+            log::debug!("The verdict on {mutant} is not reused, because a test is new, is gone, or is now flaky");
+        }
         let is_probed = |block| plan.is_traced(block) && !build.absent.contains(&catalog[block].region);
         let lines = suite.line_coverage(sources, catalog, is_probed);
         state.suite = Arc::new(SuiteSummary {
@@ -205,7 +228,10 @@ impl<'a> Stages<'a> {
         }
         state.count_verdicts_as_reused();
         state.is_traced = true;
-        state.may_output_hide_secrets = self.secrets().are_used_by_project;
+        // If the sandbox does not show what a test reads, the test may have read any file that git ignores.
+        let has_unseen_reads =
+            !harness.sandbox.protection.sees_effects || suite.tests.iter().any(|test| test.trace.is_unwatched);
+        state.may_output_hide_secrets = has_unseen_reads || self.secrets().are_used_by_project;
         self.checkpoint(state)
     }
 
@@ -236,8 +262,9 @@ impl<'a> Stages<'a> {
 
     /// A test's output may show what the test read from a file that git ignores. `paths` are as the test named them.
     pub fn add_secrets_in<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) {
-        let distinct: BTreeSet<&PathBuf> = paths.into_iter().collect();
-        let originals = distinct.into_iter().map(|path| self.builder.layout.tree.original_of(path));
+        let mut searched = self.searched_for_secrets.borrow_mut();
+        let new_paths = paths.into_iter().filter(|&path| searched.insert(path.clone()));
+        let originals = new_paths.map(|path| self.builder.layout.tree.original_of(path));
         let files: Vec<PathBuf> = originals.filter(|path| path.is_file()).collect();
         if !files.is_empty() {
             self.set_secrets(self.secrets().with_files(&files, &self.discovery.sources));

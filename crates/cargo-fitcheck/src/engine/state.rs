@@ -11,10 +11,10 @@ use fitcheck_source::mutate::MutantIndex;
 use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Origin};
-use super::{Choice, Discovery, Selection};
+use super::{Discovery, Selection, Treatment};
 use crate::measure::trace::{LineCoverage, TestName};
 
-const WITHHELD_OUTPUT: &str = "(Not stored, because the project uses a secret. The command below shows the output.)";
+const WITHHELD_OUTPUT: &str = "(Not stored, because it could show a secret. The command below shows the output.)";
 
 /// A clone is a cheap snapshot, which another thread can save while the run goes on.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ pub struct RunState {
     reused: BTreeSet<MutantIndex>,
     /// This run has built and traced the tests.
     pub is_traced: bool,
-    /// See [`Secrets::are_used_by_project`](crate::measure::secrets::Secrets::are_used_by_project).
+    /// A test may have printed a secret in a form that fitcheck cannot recognise. So no test's output is stored.
     pub(super) may_output_hide_secrets: bool,
     pub(super) cache: Option<Cache>,
     /// When time was last added to `seconds`.
@@ -101,8 +101,8 @@ impl RunState {
     /// The final verdict on a selected mutant, if it has one yet.
     pub fn verdict(&self, mutant: MutantIndex) -> Option<Verdict> {
         match self.selection.0.get(&mutant)? {
-            Choice::Test => self.store.verdict(self.discovery.key(mutant)),
-            Choice::Skip(reason) => Some(Verdict::Skipped(reason.clone())),
+            Treatment::Test => self.store.verdict(self.discovery.key(mutant)),
+            Treatment::Skip(reason) => Some(Verdict::Skipped(reason.clone())),
         }
     }
 

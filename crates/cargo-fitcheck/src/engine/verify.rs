@@ -4,8 +4,9 @@ use anyhow::Result;
 use fitcheck_judge::{CargoTestResult, Killer, Verdict};
 use fitcheck_source::mutate::MutantIndex;
 
+use super::passing_build::PassingBuild;
 use super::stages::Stages;
-use super::{Discovery, RunState, VerdictKind};
+use super::{Discovery, RunState, Selection, VerdictKind};
 use crate::measure::PlainEdit;
 use crate::measure::plain::{PlainTester, sample};
 use crate::text::count;
@@ -49,6 +50,10 @@ impl Stages<'_> {
         }
 
         self.engine.ensure_safe_to_run(self.observer)?;
+        if !state.is_traced {
+            // The run has built nothing, and only a build shows the secrets that build scripts bring in.
+            PassingBuild::weave(self, &Selection::default(), Default::default())?;
+        }
         let total = chosen.len();
         self.observer.stage("Verifying", &format!("{} by plain edit and `cargo test`", count(total, "mutant")));
         let harness = self.harness()?;

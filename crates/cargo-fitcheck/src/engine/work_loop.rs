@@ -16,7 +16,7 @@ use super::assign::suite_facts;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
 use super::{Goal, Names, RunState, VerdictKind};
-use crate::measure::execute::{Executor, Reply, Subject};
+use crate::measure::execute::{Bench, Executor, Reply};
 use crate::measure::harness::Harness;
 use crate::measure::plain::read_by_scripts;
 use crate::measure::trace::Suite;
@@ -65,7 +65,7 @@ impl Stages<'_> {
         suite: &Suite,
     ) -> Result<()> {
         let options = &self.engine.options;
-        let subject = Subject {
+        let bench = Bench {
             sources: &self.discovery.sources,
             catalog: &self.discovery.catalog,
             mutants: &self.discovery.mutants_by_key,
@@ -78,12 +78,12 @@ impl Stages<'_> {
             files_read_by_scripts: self.files_read_by_scripts(state, passing, harness)?,
             large_numbers: OnceLock::new(),
         };
-        let assignments = self.assign(state, goal, passing, suite, &subject.files_read_by_scripts);
+        let assignments = self.assign(state, goal, passing, suite, &bench.files_read_by_scripts);
         let allowance = Allowance::new(options.limit_factor, options.jobs, usable_memory());
         let judge =
             Judge::new(suite_facts(suite, passing, harness), allowance, assignments, options.jobs, &state.store);
         let workers = harness.workers(options.jobs, &passing.build.woven)?;
-        let mut executors: Vec<Executor> = workers.into_iter().map(|worker| Executor::new(&subject, worker)).collect();
+        let mut executors: Vec<Executor> = workers.into_iter().map(|worker| Executor::new(&bench, worker)).collect();
 
         let observer = self.observer;
         let work = |executor: &mut Executor, task: Task| {

@@ -39,7 +39,11 @@ pub struct Secrets {
 
 /// Gathers values, each with the name of its origin.
 #[derive(Default)]
-struct Found(BTreeMap<String, String>);
+struct Found {
+    origins: BTreeMap<String, String>,
+    /// Each value that came from a variable, with that variable's name. Several variables may have one value.
+    variables: Vec<(String, String)>,
+}
 
 impl Secrets {
     /// The secrets that are known before any build. `configured` are the variables that cargo's configuration adds.
@@ -71,16 +75,9 @@ impl Secrets {
         let is_telling = |name: String| SECRET_WORDS.iter().chain(&SETTINGS_WORDS).any(|word| name.contains(word));
         let settings = entries.filter(|entry| is_telling(entry.file_name().to_string_lossy().to_uppercase()));
         let from_variables = Self::new(found, inputs, sources);
-        let are_used_by_project =
-            from_variables.has_variable_named_in(sources) || sources.iter().any(|(_, file)| file.is_private);
+        let are_used_by_project = from_variables.are_used_by_project || sources.iter().any(|(_, file)| file.is_private);
         let settings: Vec<PathBuf> = settings.map(|entry| entry.path()).collect();
         Self { are_used_by_project, ..from_variables.with_files(&settings, sources) }
-    }
-
-    fn has_variable_named_in(&self, sources: &Sources) -> bool {
-        let names = self.values.iter().filter_map(|(_, origin)| origin.strip_prefix("[from $")?.strip_suffix(']'));
-        let quoted_names: BTreeSet<String> = names.map(|name| format!("\"{name}\"")).collect();
-        quoted_names.iter().any(|name| sources.iter().any(|(_, file)| file.code.text().contains(name)))
     }
 
     /// Adds the secrets that a build has read, and those that its scripts have made.
@@ -95,8 +92,8 @@ impl Secrets {
             found.add_file(path, &mut inputs);
         }
         let included = build.included().into_iter().filter(|path| !files.contains(&path));
-        let with_generated =
-            Self { are_used_by_project: self.are_used_by_project, ..Self::new(found, inputs, sources) };
+        let mut with_generated = Self::new(found, inputs, sources);
+        with_generated.are_used_by_project |= self.are_used_by_project;
         with_generated.with_files(&included.collect::<Vec<_>>(), sources)
     }
 
@@ -119,12 +116,12 @@ impl Secrets {
     }
 
     fn found(&self) -> Found {
-        Found(self.values.iter().cloned().collect())
+        Found { origins: self.values.iter().cloned().collect(), variables: Vec::new() }
     }
 
     /// Leaves out each value that stands in the project's own source, since that value is no secret.
     fn new(found: Found, inputs: PrivateInputs, sources: &Sources) -> Self {
-        let candidates: Vec<(String, String)> = found.0.into_iter().collect();
+        let candidates: Vec<(String, String)> = found.origins.into_iter().collect();
         let any_candidate = finder(&candidates, MatchKind::Standard);
         let mut is_public = vec![false; candidates.len()];
         for (_, file) in sources.iter().filter(|(_, file)| !file.is_private) {
@@ -136,13 +133,14 @@ impl Secrets {
         let values: Vec<(String, String)> = private.map(|(value, _)| value).collect();
         let stretches = values.iter().flat_map(|(value, _)| value.as_bytes().windows(SHORTEST));
         let fragments = stretches.filter(|stretch| looks_random(stretch)).map(lower_case).collect();
-        Self {
-            finder: finder(&values, MatchKind::LeftmostLongest),
-            fragments,
-            values,
-            inputs,
-            are_used_by_project: false,
-        }
+        let finder = finder(&values, MatchKind::LeftmostLongest);
+        let is_named_in_source = |name: &str| {
+            let quoted = format!("\"{name}\"");
+            sources.iter().any(|(_, file)| file.code.text().contains(&quoted))
+        };
+        let are_used_by_project =
+            found.variables.iter().any(|(value, name)| finder.is_match(value) && is_named_in_source(name));
+        Self { finder, fragments, values, inputs, are_used_by_project }
     }
 
     pub fn are_in(&self, text: &str) -> bool {
@@ -206,7 +204,7 @@ impl Found {
             let bytes = format!("{:?}", value.as_bytes());
             for form in [value.to_owned(), value.escape_debug().to_string(), bytes.trim_matches(['[', ']']).to_owned()]
             {
-                self.0.entry(form).or_insert_with(|| format!("[from {origin}]"));
+                self.origins.entry(form).or_insert_with(|| format!("[from {origin}]"));
             }
         }
     }
@@ -215,6 +213,7 @@ impl Found {
         // A path that exists is no secret, because messages must be able to name files and folders.
         let is_place = |path: PathBuf| path.is_absolute() && path.exists();
         if value.contains("://") || !std::env::split_paths(value).any(is_place) {
+            self.variables.push((value.to_owned(), name.to_owned()));
             self.add_text(&format!("${name}"), value, shortest);
             // A token often starts with its kind, as in `ghp_…`.
             let pieces =

@@ -43,7 +43,9 @@ pub fn why(discovery: &Discovery, mutant: MutantIndex, store: &Store, repeat_com
         None => {
             let noise = entry.noise.map(|noise| format!("{noise} noise"));
             let findings = match entry.skipped.clone().or(noise) {
-                Some(reason) => format!("skipped: {reason}"),
+                Some(reason) => {
+                    format!("none: no stored run has judged this mutant, and runs skip it by default ({reason})")
+                }
                 None => "none: no stored run has judged this mutant".to_owned(),
             };
             text += &section("Verdict", &findings);

@@ -78,6 +78,35 @@ fn why_says_when_it_has_no_verdict_or_an_old_one() {
 }
 
 #[test]
+fn judging_one_mutant_again_after_a_change_keeps_the_evidence_on_the_others() {
+    let project = Project::library(ADULT);
+    let mutants = project.judge("--no-doc --no-explain");
+    let project = project.with("notes.txt", "");
+    project.fitcheck(&format!("why {} --rerun --no-doc --no-explain", mutants[0].field("id"))).expect(0, "Building");
+    project.fitcheck(&format!("why {}", mutants[1].field("id"))).expect(0, "switched on");
+}
+
+#[test]
+fn a_secret_counts_as_used_under_a_second_name_and_from_a_build_script() {
+    let test = |read: &str| {
+        format!(
+            "pub fn add(a: u8, b: u8) -> u8 {{ a * b }}
+            #[test] fn adds() {{ assert_eq!(add(2, 3), 6, \"{{}}\", {read}.chars().rev().collect::<String>()); }}"
+        )
+    };
+    let script = r#"fn main() { println!("cargo:rustc-env=DERIVED={}", "ab3".repeat(5)); }"#;
+    let projects = [
+        Project::library(test(r#"std::env::var("B_TOKEN").unwrap()"#)),
+        Project::library(test(r#"env!("DERIVED")"#)).with("build.rs", script),
+    ];
+    for project in projects {
+        let mut command = project.fitcheck_command(&format!("{ARITHMETIC} --no-doc --no-explain"));
+        Output::of(command.envs(["A_TOKEN", "B_TOKEN"].map(|name| (name, "made-up-token-1")))).expect(0, "killed");
+        project.fitcheck(&format!("why {}", project.mutants()[0].field("id"))).expect(0, "Not stored");
+    }
+}
+
+#[test]
 fn the_output_of_a_project_that_uses_a_secret_is_shown_on_request_but_never_stored() {
     let source = "pub fn add(a: u8, b: u8) -> u8 { a * b }
         #[test] fn adds() {

@@ -70,3 +70,17 @@ fn a_failing_tests_output_is_shown_without_them() {
         Project::library(format!("{ADD}{test}")).with(".gitignore", ".env").with(".env", format!("KEY={}", VALUES[1]));
     run(&project, "").expect(3, "bad [from $DEMO_TOKEN] [from .env]");
 }
+
+#[test]
+fn verifying_hides_the_secrets_that_only_a_build_shows() {
+    // The test fails only under plain `cargo test`, where it cannot see the probe's shared memory.
+    let source = r#"pub fn add(a: u8, b: u8) -> u8 { a + b }
+        #[test] fn adds() { assert!(std::env::var("FITCHECK_SHARED_MEMORY").is_ok(), "saw {}", env!("DERIVED")); add(1, 1); }"#;
+    let script = r#"fn main() { println!("cargo:rustc-env=DERIVED={}", "ab3".repeat(5)); }"#;
+    let project = Project::library(source).with("build.rs", script);
+    // The second run reuses every verdict, and so has no build of its own.
+    for _ in 0..2 {
+        let output = project.fitcheck("--operator arithmetic --no-doc --no-explain --verify 1");
+        assert!(output.stderr.contains("saw [from $DERIVED]"), "{}", output.stderr);
+    }
+}

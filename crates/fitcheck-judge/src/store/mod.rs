@@ -147,7 +147,8 @@ impl Store {
     }
 
     /// Replaces the tests by those of a new trace, and keeps the facts that still hold. Tests are matched by their keys.
-    pub fn set_tests(&mut self, mut tests: Vec<TestRecord>) {
+    /// Returns the mutants whose verdicts no longer hold.
+    pub fn set_tests(&mut self, mut tests: Vec<TestRecord>) -> Vec<MutantKey> {
         let positions = positions_by_key(&tests);
         let new_positions: Vec<Option<TestIndex>> =
             self.tests.iter().map(|test| positions.get(&test.key).copied()).collect();
@@ -157,10 +158,10 @@ impl Store {
             }
         }
         let has_new_test = new_positions.iter().flatten().count() < tests.len();
-        self.records.retain(|_, record| {
+        let dropped = self.records.extract_if(.., |_, record| {
             let record = Arc::make_mut(record);
             for test in record.judgement.tests_mut() {
-                let Some(new_position) = new_positions[test.0] else { return false };
+                let Some(new_position) = new_positions[test.0] else { return true };
                 *test = new_position;
             }
             record.judgement.detectors.sort();
@@ -169,9 +170,11 @@ impl Store {
                 record.judged_for.policy = Policy::FirstDetector;
             }
             let may_now_be_detected = has_new_test && record.judgement.verdict.is_undetected();
-            !may_now_be_detected && stands(&record.judgement, &tests)
+            may_now_be_detected || !stands(&record.judgement, &tests)
         });
+        let dropped = dropped.map(|(mutant, _)| mutant).collect();
         self.tests = tests;
+        dropped
     }
 
     pub(crate) fn flaky_tests(&self) -> BTreeSet<TestIndex> {

@@ -39,7 +39,7 @@ pub(super) enum Suspicion {
 }
 
 /// What a closer look at a suspect shows.
-pub(super) enum Finding {
+pub(super) enum Examination {
     Detected(Detection),
     /// The test fails on the usual stack, but passes on a deep one. Plain code has smaller frames, so only the plain
     /// edit can show what `cargo test` would do.
@@ -49,12 +49,12 @@ pub(super) enum Finding {
 
 impl Runner<'_> {
     /// Examines the last of `tests`, which did not pass in a process where the others ran before it.
-    pub(super) async fn examine(self, tests: &[TestIndex], suspicion: Suspicion) -> TrialResult<Finding> {
+    pub(super) async fn examine(self, tests: &[TestIndex], suspicion: Suspicion) -> TrialResult<Examination> {
         let suspect = &tests[tests.len() - 1..];
         match self.confirm(suspect, suspicion).await? {
-            Some(detection) => Ok(Finding::Detected(detection)),
+            Some(detection) => Ok(Examination::Detected(detection)),
             None if suspicion == Suspicion::FailedOnce => self.explain_single_failure(tests).await,
-            None => Ok(Finding::Nothing),
+            None => Ok(Examination::Nothing),
         }
     }
 
@@ -109,31 +109,31 @@ impl Runner<'_> {
 
     /// The last of `tests` failed after the others, but then passed alone on a deep stack. The cause is flakiness, the
     /// size of the stack, or state that the earlier tests left.
-    async fn explain_single_failure(self, tests: &[TestIndex]) -> TrialResult<Finding> {
+    async fn explain_single_failure(self, tests: &[TestIndex]) -> TrialResult<Examination> {
         let (&suspect, earlier_tests) = tests.split_last().expect("a batch has a test");
         let controls = runs_within(CONTROL_TIME, self.suite[suspect].usage.wall).clamp(2, MOST_CONTROLS);
         if !self.trial.is_steady(suspect, controls).await? {
-            return Ok(Finding::Nothing);
+            return Ok(Examination::Nothing);
         }
         if self.is_woven() && self.run(&[suspect], RunKind::Single).await.failed() {
-            return Ok(Finding::OverflowsUsualStack);
+            return Ok(Examination::OverflowsUsualStack);
         }
         if earlier_tests.is_empty() {
-            return Ok(Finding::Nothing);
+            return Ok(Examination::Nothing);
         }
         if !self.without_mutant().run(tests, RunKind::Final).await.passed() {
             self.trial.shared.reliability.borrow_mut().isolate(self.suite[suspect].program);
-            return Ok(Finding::Nothing);
+            return Ok(Examination::Nothing);
         }
         if self.policy.runs_every_test() {
             // An earlier test may have failed too. The process then fails, whatever the suspect does.
             for &earlier in earlier_tests {
                 if !self.run(&[earlier], RunKind::Final).await.passed() {
-                    return Ok(Finding::Nothing);
+                    return Ok(Examination::Nothing);
                 }
             }
         }
-        Ok(self.confirm(tests, Suspicion::Unproved).await?.map_or(Finding::Nothing, Finding::Detected))
+        Ok(self.confirm(tests, Suspicion::Unproved).await?.map_or(Examination::Nothing, Examination::Detected))
     }
 }
 

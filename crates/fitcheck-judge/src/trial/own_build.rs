@@ -53,7 +53,12 @@ impl OwnBuild {
 }
 
 impl Trial {
-    pub async fn judge_with_own_build(&self, mutant: &Assignment, own_build: &OwnBuild) -> TrialResult<Judgement> {
+    pub async fn judge_with_own_build(
+        &self,
+        mutant: &Assignment,
+        own_build: &OwnBuild,
+        likely_detector: Option<TestIndex>,
+    ) -> TrialResult<Judgement> {
         let doubt = own_build.doubt.as_ref();
         let mut otherwise = Verdict::Survived;
         if let Some(doubt) = doubt {
@@ -67,7 +72,9 @@ impl Trial {
             BuildResult::Unavailable(reason) => return Ok(Judgement::without_runs(Verdict::Skipped(reason))),
             BuildResult::Invalid(message) => otherwise = Verdict::Invalid(message),
             BuildResult::TestsDoNotBuild(message) => otherwise = Verdict::Killed(Killer::TestsDoNotBuild(message)),
-            BuildResult::Programs(programs) => detections = self.run_own_build(mutant, doubt, &programs).await?,
+            BuildResult::Programs(programs) => {
+                detections = self.run_own_build(mutant, doubt, &programs, likely_detector).await?
+            }
             other @ BuildResult::BrokenDoctest { .. } => unexpected(&Response::Built(other)),
         }
         if mutant.runs_at_build_time {
@@ -86,6 +93,7 @@ impl Trial {
         mutant: &Assignment,
         doubt: Option<&Doubt>,
         programs: &[usize],
+        likely_detector: Option<TestIndex>,
     ) -> TrialResult<Vec<Detection>> {
         let mut runner = Runner { shows_edit: !mutant.readers.is_empty(), ..self.runner(Code::OwnBuild) };
         if doubt.is_some() && runner.suite.was_traced_optimised {
@@ -93,7 +101,7 @@ impl Trial {
         }
         let tests = doubt.map_or_else(|| runner.suite.all_tests().collect(), |doubt| doubt.tests.clone());
 
-        let mut detections = runner.screen_programs(programs, &tests).await?;
+        let mut detections = runner.screen_programs(programs, &tests, likely_detector).await?;
         if detections.is_empty() && mutant.runs_at_build_time {
             detections.extend(self.run_new_tests().await);
         }
@@ -102,7 +110,9 @@ impl Trial {
         let needs_doctests = doubt.is_none() || tests.iter().any(|&test| runner.suite[test].kind == TestKind::Doctest);
         if needs_doctests && runner.policy.wants_more(detections.len()) {
             match self.build(Request::BuildDoctests).await {
-                BuildResult::Programs(doctests) => detections.extend(runner.screen_programs(&doctests, &tests).await?),
+                BuildResult::Programs(doctests) => {
+                    detections.extend(runner.screen_programs(&doctests, &tests, likely_detector).await?)
+                }
                 BuildResult::BrokenDoctest { test, name, output } => {
                     detections.push(Detection::kill(test.map_or(Killer::OtherTest(name), Killer::Test), output));
                 }
@@ -133,9 +143,14 @@ impl Trial {
 
 impl Runner<'_> {
     /// Runs those of the `tests` that belong to the `programs`.
-    async fn screen_programs(self, programs: &[usize], tests: &[TestIndex]) -> TrialResult<Vec<Detection>> {
+    async fn screen_programs(
+        self,
+        programs: &[usize],
+        tests: &[TestIndex],
+        likely_detector: Option<TestIndex>,
+    ) -> TrialResult<Vec<Detection>> {
         let is_built = |test: &TestIndex| programs.contains(&self.suite[*test].program);
         let built_tests: Vec<TestIndex> = tests.iter().copied().filter(is_built).collect();
-        Ok(self.screen_thoroughly(&built_tests, &History::default(), None).await?.detections)
+        Ok(self.screen_thoroughly(&built_tests, &History::default(), likely_detector).await?.detections)
     }
 }

@@ -5,7 +5,7 @@
 
 use fitcheck_sandbox::Resource;
 
-use super::confirm::{Finding, Suspicion};
+use super::confirm::{Examination, Suspicion};
 use super::runner::{FinishedRun, Runner};
 use super::{Detection, TrialResult};
 use crate::order::{History, LARGEST_BUDGET, Queue, affordable_reruns};
@@ -172,10 +172,10 @@ impl Runner<'_> {
         }
         let suspicion = if was_seen_to_fail || run.failed() { Suspicion::FailedOnce } else { Suspicion::Unproved };
         match self.examine(tests, suspicion).await? {
-            Finding::Detected(detection) => screening.detections.push(detection),
-            Finding::OverflowsUsualStack => screening.stack_sensitive_tests.push(suspect),
+            Examination::Detected(detection) => screening.detections.push(detection),
+            Examination::OverflowsUsualStack => screening.stack_sensitive_tests.push(suspect),
             // The test took more steps than screening allows, and has so far passed only on a deep stack.
-            Finding::Nothing if self.is_woven() && run.ran_out_of(Resource::Steps) => {
+            Examination::Nothing if self.is_woven() && run.ran_out_of(Resource::Steps) => {
                 let on_usual_stack = self.run(&[suspect], RunKind::Single).await;
                 if on_usual_stack.passed() {
                     self.check_pass(screening, &[suspect], &on_usual_stack.seen);
@@ -183,7 +183,7 @@ impl Runner<'_> {
                     screening.stack_sensitive_tests.push(suspect);
                 }
             }
-            Finding::Nothing => {}
+            Examination::Nothing => {}
         }
         Ok(())
     }

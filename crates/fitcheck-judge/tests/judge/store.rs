@@ -218,7 +218,7 @@ fn a_kill_stays_with_its_test_through_any_traces_until_that_test_is_gone_or_expo
                 model.tests = tests.into_iter().map(with_flakiness).collect();
                 model.drop_unfounded_kills();
             },
-            Store::set_tests,
+            |store: &mut Store, tests| drop(store.set_tests(tests)),
         )
         .command(
             "kill",

@@ -59,6 +59,18 @@ pub struct Cache {
     fingerprint: Arc<Fingerprint>,
     outside: BTreeMap<(PathBuf, Access), PathState>,
     obstacle_to_reuse: Option<String>,
+    file: CacheFile,
+}
+
+/// How the run in the cache's file relates to this run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CacheFile {
+    /// The file is missing, or its facts still hold.
+    Current,
+    /// Something has changed since the file was written. This run replaces the file.
+    Outdated,
+    /// The file is outdated, but stays as it is.
+    Kept,
 }
 
 /// The runs that are stored in a work folder, the latest first.
@@ -98,7 +110,14 @@ impl Cache {
     /// `options` is a text that holds every option which can change a verdict.
     pub fn new(work: &Utf8Path, options: &str, fingerprint: Fingerprint, origin: Origin) -> Self {
         let path = work.join(format!("{FILE_PREFIX}{}", &blake3::hash(options.as_bytes()).to_hex()[..8]));
-        Self { path, origin, fingerprint: Arc::new(fingerprint), outside: BTreeMap::new(), obstacle_to_reuse: None }
+        Self {
+            path,
+            origin,
+            fingerprint: Arc::new(fingerprint),
+            outside: BTreeMap::new(),
+            obstacle_to_reuse: None,
+            file: CacheFile::Current,
+        }
     }
 
     /// Reads the facts that still hold. `exists` says which mutants the project has now.
@@ -114,6 +133,7 @@ impl Cache {
         let mut store = stored.store.into_owned();
         if let Some(change) = change {
             log::debug!("No verdict is reused, because {change}");
+            self.file = CacheFile::Outdated;
             store.forget_all(exists);
             return (store, Arc::default());
         }
@@ -126,6 +146,13 @@ impl Cache {
         // The paths that earlier runs' mutants read still count, for as long as their verdicts do.
         self.outside = stored.outside.into_iter().map(|(path, access, state)| ((path, access), state)).collect();
         (store, Arc::new(stored.suite.into_owned()))
+    }
+
+    /// Keeps this run from replacing an outdated one. A run of one mutant must not erase the evidence on all others.
+    pub fn keep_outdated_run(&mut self) {
+        if self.file == CacheFile::Outdated {
+            self.file = CacheFile::Kept;
+        }
     }
 
     /// Notes paths that the verdicts depend on. Only those that the fingerprint does not cover need to be kept.
@@ -166,6 +193,9 @@ impl Cache {
     }
 
     pub fn save(&self, store: &Store, suite: &SuiteSummary) -> Result<()> {
+        if self.file == CacheFile::Kept {
+            return Ok(());
+        }
         let json = serde_json::to_string(&StoredRun {
             store: Cow::Borrowed(store),
             origin: self.origin.clone(),

@@ -20,8 +20,8 @@ use super::trace::{Suite, TestName};
 use crate::build::{Builder, Optimised, WovenBuild};
 use own_build::OwnBuilds;
 
-/// All that a request can refer to. Every worker reads it, and none changes it.
-pub struct Subject<'a> {
+/// The work bench: all that a request can refer to. Every worker reads it, and none changes it.
+pub struct Bench<'a> {
     pub sources: &'a Sources,
     pub catalog: &'a Catalog,
     pub mutants: &'a HashMap<MutantKey, MutantIndex>,
@@ -41,7 +41,7 @@ pub struct Subject<'a> {
 
 /// One worker's means to do requests.
 pub struct Executor<'a> {
-    subject: &'a Subject<'a>,
+    bench: &'a Bench<'a>,
     worker: Worker<'a>,
     /// Opened for the first own build.
     own_builds: Option<OwnBuilds<'a>>,
@@ -64,8 +64,8 @@ pub struct Reply {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(subject: &'a Subject<'a>, worker: Worker<'a>) -> Self {
-        Self { subject, worker, own_builds: None, cargo_test: CargoTest::NotStarted, warning: None }
+    pub fn new(bench: &'a Bench<'a>, worker: Worker<'a>) -> Self {
+        Self { bench, worker, own_builds: None, cargo_test: CargoTest::NotStarted, warning: None }
     }
 
     pub fn execute(&mut self, request: Request) -> Result<Reply> {
@@ -76,7 +76,7 @@ impl<'a> Executor<'a> {
                 std::thread::sleep(time);
                 Response::Done
             }
-            Request::FindUnseenWrites => Response::Answer(self.subject.harness.find_unseen_writes()?),
+            Request::FindUnseenWrites => Response::Answer(self.bench.harness.find_unseen_writes()?),
             Request::EvaluateConstants(mutant, step_limit, limits) => {
                 Response::Answer(self.evaluate_constants(&mutant, step_limit, limits)?)
             }
@@ -84,7 +84,7 @@ impl<'a> Executor<'a> {
             Request::BuildDoctests => Response::Built(self.build_doctests()?),
             Request::RunNewTests(limits) => Response::NewTestFailure(self.run_new_tests(limits)?),
             Request::RestoreTree => {
-                self.subject.harness.tree().create()?;
+                self.bench.harness.tree().create()?;
                 Response::Done
             }
             Request::CargoTest(mutant) => Response::CargoTest(self.cargo_test(&mutant)?),
@@ -99,7 +99,7 @@ impl<'a> Executor<'a> {
     }
 
     fn cargo_test(&mut self, mutant: &MutantKey) -> Result<CargoTestResult> {
-        let Subject { builder, harness, sources, skipped_tests, files_read_by_scripts, .. } = self.subject;
+        let Bench { builder, harness, sources, skipped_tests, files_read_by_scripts, .. } = self.bench;
         if let CargoTest::NotStarted = self.cargo_test {
             self.cargo_test = match PlainTester::start(*builder, harness, sources, skipped_tests, files_read_by_scripts)
             {
@@ -114,13 +114,13 @@ impl<'a> Executor<'a> {
             };
         }
         match &mut self.cargo_test {
-            CargoTest::Ready(tester) => tester.test(&self.subject.edit(mutant), 0),
+            CargoTest::Ready(tester) => tester.test(&self.bench.edit(mutant), 0),
             _ => Ok(CargoTestResult::Unavailable),
         }
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Bench<'a> {
     fn edit(&self, mutant: &MutantKey) -> PlainEdit<'a> {
         PlainEdit::of(&self.catalog[self.mutants[mutant]], self.sources)
     }

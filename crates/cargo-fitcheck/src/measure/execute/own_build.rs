@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use fitcheck_judge::{BuildKind, BuildResult, MutantKey, TestResult};
 use fitcheck_sandbox::{Limits, Precedent, Rights, Watching};
 
-use super::{Executor, Subject};
-use crate::build::{OpenedBuilder, Optimised, OwnBuild, OwnBuilder, OwnDoctests, Program, ProgramKind, ProgramSet};
-use crate::measure::harness::{Run, Selection, listed_tests};
+use super::{Bench, Executor};
+use crate::build::{OpenedBuilder, Optimised, OwnBuilder, OwnDoctests, OwnOutcome, Program, ProgramKind, ProgramSet};
+use crate::measure::harness::{Run, TestFilter, listed_tests};
 use crate::measure::trace::{Part, failure_output};
 
 pub(super) struct OwnBuilds<'a> {
@@ -17,20 +17,20 @@ pub(super) struct OwnBuilds<'a> {
 }
 
 impl<'a> OwnBuilds<'a> {
-    fn open(subject: &Subject<'a>, kind: BuildKind) -> Result<Self> {
+    fn open(bench: &Bench<'a>, kind: BuildKind) -> Result<Self> {
         let confinement = match kind {
-            BuildKind::Confined => Some(subject.harness.sandbox.confinement(Watching::Writes)?),
+            BuildKind::Confined => Some(bench.harness.sandbox.confinement(Watching::Writes)?),
             BuildKind::AsTraced | BuildKind::Unoptimised => None,
         };
-        let optimised = if kind == BuildKind::Unoptimised { Optimised::Nothing } else { subject.traced_as };
-        let builder = OwnBuilder::open(subject.builder, confinement, subject.build, optimised)?;
+        let optimised = if kind == BuildKind::Unoptimised { Optimised::Nothing } else { bench.traced_as };
+        let builder = OwnBuilder::open(bench.builder, confinement, bench.build, optimised)?;
         Ok(Self { kind, builder, programs: Vec::new() })
     }
 
     /// Takes on programs that have just been built.
-    fn add(&mut self, built: &ProgramSet, subject: &Subject) -> BuildResult {
+    fn add(&mut self, built: &ProgramSet, bench: &Bench) -> BuildResult {
         let mut numbers = Vec::new();
-        for (number, counterpart) in built.counterparts(&subject.suite.programs).into_iter().enumerate() {
+        for (number, counterpart) in built.counterparts(&bench.suite.programs).into_iter().enumerate() {
             if counterpart.is_some() {
                 self.programs[number] = counterpart;
                 numbers.push(number);
@@ -42,30 +42,30 @@ impl<'a> OwnBuilds<'a> {
 
 impl Executor<'_> {
     pub(super) fn build(&mut self, key: &MutantKey, kind: BuildKind) -> Result<BuildResult> {
-        let subject = self.subject;
+        let bench = self.bench;
         let own_builds = match self.own_builds.take() {
             Some(open) if open.kind == kind => open,
             other => {
                 // All kinds use one folder, so the old builder must be gone before the new one opens.
                 drop(other);
-                OwnBuilds::open(subject, kind)?
+                OwnBuilds::open(bench, kind)?
             }
         };
         let own_builds = self.own_builds.insert(own_builds);
-        own_builds.programs = vec![None; subject.suite.programs.len()];
+        own_builds.programs = vec![None; bench.suite.programs.len()];
         let builder = match &mut own_builds.builder {
             OpenedBuilder::Ready(builder) => builder,
             OpenedBuilder::Unavailable(reason) => return Ok(BuildResult::Unavailable(reason.clone())),
         };
 
-        let mutant = &subject.catalog[subject.mutants[key]];
-        let home = subject.sources[mutant.file].home.as_ref().map(|(home, _)| &subject.sources.crates[*home]);
+        let mutant = &bench.catalog[bench.mutants[key]];
+        let home = bench.sources[mutant.file].home.as_ref().map(|(home, _)| &bench.sources.crates[*home]);
         // The body of a `macro_rules!` is compiled only where it is used, so an error there may be the edit's own.
-        let library = home.filter(|home| !home.is_binary && !subject.catalog[mutant.scope].in_macro_rules);
-        Ok(match builder.build(&subject.edit(key).replacements(), library)? {
-            OwnBuild::Built(programs) => own_builds.add(&programs, subject),
-            OwnBuild::Invalid(message) => BuildResult::Invalid(message),
-            OwnBuild::TestsDoNotBuild(message) => BuildResult::TestsDoNotBuild(message),
+        let library = home.filter(|home| !home.is_binary && !bench.catalog[mutant.scope].in_macro_rules);
+        Ok(match builder.build(&bench.edit(key).replacements(), library)? {
+            OwnOutcome::Built(programs) => own_builds.add(&programs, bench),
+            OwnOutcome::Invalid(message) => BuildResult::Invalid(message),
+            OwnOutcome::TestsDoNotBuild(message) => BuildResult::TestsDoNotBuild(message),
         })
     }
 
@@ -75,9 +75,9 @@ impl Executor<'_> {
             OpenedBuilder::Ready(builder) => builder.doctests()?,
             OpenedBuilder::Unavailable(reason) => return Ok(BuildResult::Unavailable(reason.clone())),
         };
-        let suite = self.subject.suite;
+        let suite = self.bench.suite;
         Ok(match doctests {
-            OwnDoctests::Built(programs) => own_builds.add(&programs, self.subject),
+            OwnDoctests::Built(programs) => own_builds.add(&programs, self.bench),
             OwnDoctests::Broken(broken) => {
                 let test =
                     suite.each_test().map(|(test, _)| test).find(|&test| suite.name_of(test).name == broken.name);
@@ -95,12 +95,12 @@ impl Executor<'_> {
             let Some(program) = program.as_ref().filter(|program| program.kind == ProgramKind::Libtest) else {
                 continue;
             };
-            let mut run = |selection: Selection| {
+            let mut run = |selection: TestFilter| {
                 self.worker.run(&Run { limits, rights: rights.clone(), ..Run::new(program, selection) })
             };
-            for name in listed_tests(&run(Selection::List)?.outcome.stdout) {
-                if self.subject.is_new_test(number, &name) {
-                    let output = run(Selection::Named(&[&name]))?;
+            for name in listed_tests(&run(TestFilter::List)?.outcome.stdout) {
+                if self.bench.is_new_test(number, &name) {
+                    let output = run(TestFilter::Named(&[&name]))?;
                     if output.result != TestResult::Passed {
                         return Ok(Some((name, failure_output(&output.outcome))));
                     }
@@ -111,7 +111,7 @@ impl Executor<'_> {
     }
 }
 
-impl Subject<'_> {
+impl Bench<'_> {
     /// If a program has run whole, its new tests have run with it, and none counts as new.
     fn is_new_test(&self, program_number: usize, name: &str) -> bool {
         let program = &self.suite.programs[program_number];

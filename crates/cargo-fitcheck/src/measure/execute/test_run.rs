@@ -5,9 +5,9 @@ use fitcheck_judge::{Code, MutantKey, Observation, Overrun, RunKind, TestIndex, 
 use fitcheck_sandbox::{Limits, Precedent, Rights};
 use fitcheck_source::weave::Trigger;
 
-use super::{Executor, Subject};
+use super::{Bench, Executor};
 use crate::build::{Program, ProgramKind};
-use crate::measure::harness::{Arming, Digest, Run, RunOutput, Selection};
+use crate::measure::harness::{Arming, Digest, Run, RunOutput, TestFilter};
 use crate::measure::large_numbers::LargeNumbers;
 use crate::measure::trace::{Part, failure_output};
 use crate::project::Replacements;
@@ -17,20 +17,20 @@ const STEPS_PER_COUNT: u64 = 20;
 
 impl Executor<'_> {
     pub(super) fn run(&mut self, run: &TestRun) -> Result<Observation> {
-        let subject = self.subject;
-        let names = subject.names(&run.tests);
-        let selection = match subject.suite[run.tests[0]].part {
-            Part::Named(_) => Selection::Named(&names),
-            Part::Whole { threads } => Selection::Whole { threads },
+        let bench = self.bench;
+        let names = bench.names(&run.tests);
+        let selection = match bench.suite[run.tests[0]].part {
+            Part::Named(_) => TestFilter::Named(&names),
+            Part::Whole { threads } => TestFilter::Whole { threads },
         };
-        let edit = run.mutant.as_ref().filter(|_| run.shows_edit).map(|mutant| subject.edit(mutant));
+        let edit = run.mutant.as_ref().filter(|_| run.shows_edit).map(|mutant| bench.edit(mutant));
         let replacements = edit.as_ref().map(|edit| edit.replacements());
-        let program = subject.program(run, self.own_builds.as_ref().map(|own| own.programs.as_slice()));
-        let output = self.worker.run(&subject.harness_run(run, program, selection, replacements.as_ref()))?;
+        let program = bench.program(run, self.own_builds.as_ref().map(|own| own.programs.as_slice()));
+        let output = self.worker.run(&bench.harness_run(run, program, selection, replacements.as_ref()))?;
 
-        let mut observation = subject.observe(run, &output);
+        let mut observation = bench.observe(run, &output);
         observation.passes = output.passes(&names);
-        if let Arming::Mutant(trigger) = subject.arming(run) {
+        if let Arming::Mutant(trigger) = bench.arming(run) {
             observation.reached_switch = self.worker.has_reached(trigger.site);
             observation.changed_value = self.changed_value(trigger, &run.tests);
         }
@@ -38,20 +38,20 @@ impl Executor<'_> {
     }
 
     pub(super) fn run_in_sequence(&mut self, runs: &[TestRun]) -> Result<Option<(usize, Observation)>> {
-        let subject = self.subject;
+        let bench = self.bench;
         let own_programs = self.own_builds.as_ref().map(|own| own.programs.as_slice());
-        let whole = Selection::Whole { threads: false };
+        let whole = TestFilter::Whole { threads: false };
         let harness_runs: Vec<Run> =
-            runs.iter().map(|run| subject.harness_run(run, subject.program(run, own_programs), whole, None)).collect();
+            runs.iter().map(|run| bench.harness_run(run, bench.program(run, own_programs), whole, None)).collect();
         let unpassed = self.worker.run_in_sequence(&harness_runs)?;
-        Ok(unpassed.map(|(position, output)| (position, subject.observe(&runs[position], &output))))
+        Ok(unpassed.map(|(position, output)| (position, bench.observe(&runs[position], &output))))
     }
 
     /// Starts each test program under a mutant, without running any test. Returns false if a constant panics or hangs.
     pub(super) fn evaluate_constants(&mut self, mutant: &MutantKey, step_limit: u64, limits: Limits) -> Result<bool> {
-        let arming = Arming::Constants(self.subject.trigger(mutant));
-        for program in self.subject.suite.programs.iter().filter(|program| program.kind == ProgramKind::Libtest) {
-            let run = Run { arming, step_limit, limits, ..Run::new(program, Selection::None) };
+        let arming = Arming::Constants(self.bench.trigger(mutant));
+        for program in self.bench.suite.programs.iter().filter(|program| program.kind == ProgramKind::Libtest) {
+            let run = Run { arming, step_limit, limits, ..Run::new(program, TestFilter::None) };
             if self.worker.run(&run)?.result != TestResult::Passed {
                 return Ok(false);
             }
@@ -64,13 +64,13 @@ impl Executor<'_> {
         let site = trigger.watch?;
         let mut traced = Digest::default();
         for &test in tests {
-            traced = traced.then(self.subject.suite[test].trace.digest(site)?);
+            traced = traced.then(self.bench.suite[test].trace.digest(site)?);
         }
         Some(traced != self.worker.digest(site)?)
     }
 }
 
-impl Subject<'_> {
+impl Bench<'_> {
     fn trigger(&self, mutant: &MutantKey) -> Trigger {
         self.build.woven.triggers[&self.mutants[mutant]]
     }
@@ -104,7 +104,7 @@ impl Subject<'_> {
         &self,
         run: &TestRun,
         program: &'r Program,
-        selection: Selection<'r>,
+        selection: TestFilter<'r>,
         edit: Option<&'r Replacements<'r>>,
     ) -> Run<'r> {
         let traces = || run.tests.iter().map(|&test| &self.suite[test].trace);

@@ -2,7 +2,7 @@
 
 use fitcheck_sandbox::{Entropy, Job};
 
-use super::{Arming, Harness, MEMORY_VARIABLE, Run, Selection, libtest};
+use super::{Arming, Harness, MEMORY_VARIABLE, Run, TestFilter, libtest};
 use crate::build::ProgramKind;
 
 /// Woven functions have larger frames than plain ones, but hardly ever this many times as large.
@@ -21,7 +21,7 @@ impl Harness<'_> {
         invocation.env.insert(MEMORY_VARIABLE.to_string_lossy().into_owned(), memory_path.to_owned());
         let mut rights = run.rights.clone();
         if let Some(nextest) = &self.nextest {
-            let test = if let Selection::Named([name]) = run.selection { Some(*name) } else { None };
+            let test = if let TestFilter::Named([name]) = run.selection { Some(*name) } else { None };
             invocation.env.extend(nextest.variables(run.program, test, slot));
             rights.alone |= test.is_some_and(|test| nextest.must_run_alone(run.program, test));
         }
@@ -30,11 +30,11 @@ impl Harness<'_> {
             limits: run.limits,
             rights,
             stop_at: may_stop_at_first_failure(run).then(|| libtest::FAILED.to_owned()),
-            whole_output: matches!(run.selection, Selection::List),
+            whole_output: matches!(run.selection, TestFilter::List),
             keeps_files: false,
             entropy: match run.selection {
                 _ if !self.sandbox.may_fix_entropy() => Entropy::Real,
-                Selection::Named(_) => Entropy::FixedForEachTest(run.seed),
+                TestFilter::Named(_) => Entropy::FixedForEachTest(run.seed),
                 _ => Entropy::Fixed(run.seed),
             },
             stack_factor,
@@ -47,13 +47,13 @@ impl Harness<'_> {
         match (&run.program.kind, run.selection) {
             (ProgramKind::Doctest { .. }, _) => Vec::new(),
             (ProgramKind::Custom, _) => users.clone(),
-            (_, Selection::List) if self.nextest.is_some() => {
+            (_, TestFilter::List) if self.nextest.is_some() => {
                 [words(&["--list", "--format", "terse"]), self.tests.listing_arguments()].concat()
             }
-            (_, Selection::List) => [words(&["--list"]), self.tests.listing_arguments()].concat(),
-            (_, Selection::None) => libtest::naming_arguments(users, &[libtest::NO_NAME]),
-            (_, Selection::Named(names)) => libtest::naming_arguments(users, names),
-            (_, Selection::Whole { threads }) => match &run.program.kept_tests {
+            (_, TestFilter::List) => [words(&["--list"]), self.tests.listing_arguments()].concat(),
+            (_, TestFilter::None) => libtest::naming_arguments(users, &[libtest::NO_NAME]),
+            (_, TestFilter::Named(names)) => libtest::naming_arguments(users, names),
+            (_, TestFilter::Whole { threads }) => match &run.program.kept_tests {
                 Some(kept) => {
                     // With no name at all, every test would run.
                     let names: Vec<&str> = kept.iter().map(String::as_str).chain([libtest::NO_NAME]).collect();
@@ -73,12 +73,12 @@ impl Harness<'_> {
 /// Whether the process may be stopped as soon as it prints that a test has failed.
 fn may_stop_at_first_failure(run: &Run) -> bool {
     let has_several_tests = match run.selection {
-        Selection::Named(names) => names.len() > 1,
+        TestFilter::Named(names) => names.len() > 1,
         // A test may print anything, so a run that decides must go on to its end.
-        Selection::Whole { .. } => {
+        TestFilter::Whole { .. } => {
             run.program.kind == ProgramKind::Libtest && matches!(run.arming, Arming::Mutant(_)) && !run.is_decisive
         }
-        Selection::List | Selection::None => false,
+        TestFilter::List | TestFilter::None => false,
     };
     has_several_tests && !run.keeps_going
 }

@@ -21,7 +21,7 @@ use fitcheck_sandbox::{Confinement, Effects, Protection, Sandbox, Watching};
 use fitcheck_source::weave::Woven;
 pub use job::WORKER_VARIABLE;
 pub use libtest::{complete_list, listed_tests, unpassed};
-pub use run::{Run, RunOutput, Selection};
+pub use run::{Run, RunOutput, TestFilter};
 pub use shared_memory::{Arming, Digest, MEMORY_VARIABLE, SharedMemory};
 pub use worker::Worker;
 

@@ -9,7 +9,7 @@ use crate::project::Replacements;
 
 /// Which of a program's tests to run.
 #[derive(Clone, Copy)]
-pub enum Selection<'a> {
+pub enum TestFilter<'a> {
     /// The program prints the names of its tests, and runs none.
     List,
     /// The program starts, and runs no test.
@@ -23,7 +23,7 @@ pub enum Selection<'a> {
 #[derive(Clone)]
 pub struct Run<'a> {
     pub program: &'a Program,
-    pub selection: Selection<'a>,
+    pub selection: TestFilter<'a>,
     pub arming: Arming,
     pub step_limit: u64,
     /// If the run passes its limit on steps, it goes on for a moment, to show whether it was in one simple loop.
@@ -46,7 +46,7 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// A run without any mutant, and without limits.
-    pub fn new(program: &'a Program, selection: Selection<'a>) -> Self {
+    pub fn new(program: &'a Program, selection: TestFilter<'a>) -> Self {
         Self {
             program,
             selection,

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, unmutated};
 use crate::build::{Program, ProgramKind, ProgramSet};
-use crate::measure::harness::{Digest, Reads, Selection, Worker};
+use crate::measure::harness::{Digest, Reads, TestFilter, Worker};
 use crate::pool::in_parallel;
 
 /// The name of a program that runs as one test starts with this.
@@ -195,10 +195,10 @@ impl Part {
     }
 
     /// Calls `run` with the selection that runs this part.
-    pub fn select<T>(&self, run: impl FnOnce(Selection) -> T) -> T {
+    pub fn select<T>(&self, run: impl FnOnce(TestFilter) -> T) -> T {
         match self {
-            Self::Named(name) => run(Selection::Named(&[name])),
-            &Self::Whole { threads } => run(Selection::Whole { threads }),
+            Self::Named(name) => run(TestFilter::Named(&[name])),
+            &Self::Whole { threads } => run(TestFilter::Whole { threads }),
         }
     }
 }

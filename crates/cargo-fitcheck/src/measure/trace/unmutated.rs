@@ -13,7 +13,7 @@ use fixedbitset::FixedBitSet;
 use super::{Part, Test, TestName, Trace};
 use crate::build::{Program, ProgramKind};
 use crate::measure::harness::{
-    Arming, Digest, Run, RunOutput, Selection, Worker, complete_list, listed_tests, unpassed,
+    Arming, Digest, Run, RunOutput, TestFilter, Worker, complete_list, listed_tests, unpassed,
 };
 use crate::project::Replacements;
 
@@ -55,7 +55,7 @@ pub fn list_tests(worker: &mut Worker, program: &Program) -> Result<Option<Vec<S
     if program.kind != ProgramKind::Libtest {
         return Ok(None);
     }
-    let RunOutput { result, outcome, .. } = worker.run(&Run::new(program, Selection::List))?;
+    let RunOutput { result, outcome, .. } = worker.run(&Run::new(program, TestFilter::List))?;
     if result != TestResult::Passed {
         if let Some(complaint) = outcome.stderr.strip_prefix("error: ") {
             bail_usage!("the tests refuse their arguments: {}", complaint.trim_end());
