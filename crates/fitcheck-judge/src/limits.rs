@@ -107,7 +107,7 @@ impl Allowance {
 pub(crate) struct UsualWork {
     /// The steps that the tests were seen to take.
     pub steps: u64,
-    /// The same, with room for the tests that vary.
+    /// The most steps that the tests are expected to take. This leaves room for the tests that vary.
     most_steps: u64,
     usage: ResourceUse,
 }

@@ -1,7 +1,7 @@
 //! The order in which a mutant's tests run, and which of them share a process.
 //!
 //! The order rests on counts of steps, so it is the same in every run. A mutant that fails one test and hangs another
-//! therefore always gets the same verdict. Times count only for slow tests that take few steps.
+//! therefore always gets the same verdict. Only a slow test that takes few steps is ranked by its time.
 
 use std::collections::{BTreeSet, HashMap};
 

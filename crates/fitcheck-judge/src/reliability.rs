@@ -15,8 +15,9 @@ pub struct Reliability {
     pub faithful_copies: HashSet<(usize, TestIndex)>,
     /// Some test writes to the test tree, on a system that does not show writes.
     pub has_unseen_writer: bool,
+    /// The last mutants that ran.
     recent: RecentMutants,
-    /// The same, among the runs that used something shared.
+    /// The last mutants whose runs used something shared.
     recent_sharing: RecentMutants,
     /// For each test that uses something shared and has failed since it last passed, the mutants that ran just before.
     before_failure: HashMap<TestIndex, RecentMutants>,

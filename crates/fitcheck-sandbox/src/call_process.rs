@@ -53,7 +53,8 @@ impl CallProcess {
         if !isolation.inherits_environment {
             command.env_clear();
         }
-        // With more than one arena, the allocator would open a file to see how it may shrink them.
+        // With more than one arena, the allocator would open a file to see how it may shrink them. A call process may
+        // not open files.
         command.current_dir(&invocation.dir).envs(&invocation.env).env("MALLOC_ARENA_MAX", "1").stderr(Stdio::null());
         let (child, channel) = Channel::spawn(command, isolation.memory_bytes)?;
         let process = Registered::new(CallHandle { child: Mutex::new(child), breaker: channel.breaker()? });

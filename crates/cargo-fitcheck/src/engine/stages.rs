@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow, ensure};
 use camino::Utf8PathBuf;
 use fitcheck_judge::Verdict;
-use fitcheck_sandbox::cancel;
+use fitcheck_sandbox::{cancel, files};
 use fitcheck_source::error::UsageError;
 use fitcheck_source::mutate::MutantIndex;
 
@@ -231,7 +231,11 @@ impl<'a> Stages<'a> {
         // If the sandbox does not show what a test reads, the test may have read any file that git ignores.
         let has_unseen_reads =
             !harness.sandbox.protection.sees_effects || suite.tests.iter().any(|test| test.trace.is_unwatched);
-        state.may_output_hide_secrets = has_unseen_reads || self.secrets().are_used_by_project;
+        if let Some(cause) = &self.secrets().use_by_project {
+            state.withhold_outputs(cause);
+        } else if has_unseen_reads {
+            state.withhold_outputs("the sandbox cannot see which files a test reads");
+        }
         self.checkpoint(state)
     }
 
@@ -265,10 +269,18 @@ impl<'a> Stages<'a> {
         let mut searched = self.searched_for_secrets.borrow_mut();
         let new_paths = paths.into_iter().filter(|&path| searched.insert(path.clone()));
         let originals = new_paths.map(|path| self.builder.layout.tree.original_of(path));
-        let files: Vec<PathBuf> = originals.filter(|path| path.is_file()).collect();
+        let files: Vec<PathBuf> = originals.filter(|path| path.is_file() && !self.is_built_program(path)).collect();
         if !files.is_empty() {
             self.set_secrets(self.secrets().with_files(&files, &self.discovery.sources));
         }
+    }
+
+    /// Each test reads its own program. Git ignores that file too, but it holds no settings of the user's.
+    fn is_built_program(&self, path: &Path) -> bool {
+        let Builder { workspace, layout, .. } = self.builder;
+        let outputs = [workspace.target_dir(), workspace.build_dir(), layout.work()];
+        outputs.iter().any(|folder| path.starts_with(folder))
+            && path.metadata().is_ok_and(|metadata| files::mode(&metadata) & 0o100 != 0)
     }
 
     pub fn without_secrets(&self, error: Error) -> Error {

@@ -14,8 +14,6 @@ use super::cache::{Cache, Origin};
 use super::{Discovery, Selection, Treatment};
 use crate::measure::trace::{LineCoverage, TestName};
 
-const WITHHELD_OUTPUT: &str = "(Not stored, because it could show a secret. The command below shows the output.)";
-
 /// A clone is a cheap snapshot, which another thread can save while the run goes on.
 #[derive(Clone)]
 pub struct RunState {
@@ -29,8 +27,8 @@ pub struct RunState {
     reused: BTreeSet<MutantIndex>,
     /// This run has built and traced the tests.
     pub is_traced: bool,
-    /// A test may have printed a secret in a form that fitcheck cannot recognise. So no test's output is stored.
-    pub(super) may_output_hide_secrets: bool,
+    /// If this is set, no test's output is stored, and this notice is stored in its place.
+    notice_for_outputs: Option<String>,
     pub(super) cache: Option<Cache>,
     /// When time was last added to `seconds`.
     last_lap: Instant,
@@ -91,7 +89,7 @@ impl RunState {
             seconds: Timings::default(),
             reused: BTreeSet::new(),
             is_traced: false,
-            may_output_hide_secrets: false,
+            notice_for_outputs: None,
             cache: None,
             last_lap: discovery.started,
             discovery,
@@ -144,6 +142,14 @@ impl RunState {
         self.selection.wanted().any(|mutant| self.verdict(mutant).is_none())
     }
 
+    /// Keeps the tests' output out of the cache, since it may show a secret in a form that fitcheck cannot recognise.
+    /// `cause` is a clause that can follow "because".
+    pub(super) fn withhold_outputs(&mut self, cause: &str) {
+        self.notice_for_outputs.get_or_insert_with(|| {
+            format!("(Not stored, for fear of a secret, because {cause}.\nThe command below shows the output.)")
+        });
+    }
+
     /// Adds the time since the last lap to one stage.
     pub(super) fn lap(&mut self, stage: fn(&mut Timings) -> &mut f64) {
         *stage(&mut self.seconds) += self.last_lap.elapsed().as_secs_f64();
@@ -154,8 +160,8 @@ impl RunState {
     pub(super) fn save(&self) -> Result<()> {
         let Some(cache) = self.cache.as_ref().filter(|_| self.is_traced) else { return Ok(()) };
         let mut store = self.store.clone();
-        if self.may_output_hide_secrets {
-            store.withhold_outputs(WITHHELD_OUTPUT);
+        if let Some(notice) = &self.notice_for_outputs {
+            store.withhold_outputs(notice);
         }
         cache.save(&store, &self.suite)
     }

@@ -172,7 +172,9 @@ impl WorkLoop<'_> {
         let Reply { mut response, reads, warning } = reply;
         self.stages.add_secrets_in(&reads.files);
         let secrets = self.stages.secrets();
-        self.state.may_output_hide_secrets |= secrets.are_used_by_project;
+        if let Some(cause) = &secrets.use_by_project {
+            self.state.withhold_outputs(cause);
+        }
         if let Some(text) = response.foreign_text().filter(|text| !text.is_empty()) {
             *text = with_short_lines(&secrets.redact_fragments(text));
         }
@@ -226,7 +228,7 @@ impl WorkLoop<'_> {
         let kind = VerdictKind::of(Some(&judgement.verdict)).word();
         match &judgement.evidence.method {
             Method::OwnBuild(reason) => {
-                log::debug!("The mutant {key} is judged {kind} in its own build, because {reason}")
+                log::debug!("The mutant {key} is judged {kind}. It had its own build, because {reason}")
             }
             _ => log::debug!("The mutant {key} is judged {kind}"),
         }

@@ -32,9 +32,9 @@ pub struct Secrets {
     /// Every stretch of a value that looks random, in lower case. See [`Self::redact_fragments`].
     fragments: HashSet<[u8; SHORTEST]>,
     pub inputs: PrivateInputs,
-    /// The project names a secret's variable, or has been seen to read a private file. A test could then print the
-    /// secret in a form that no search finds, such as Base64.
-    pub are_used_by_project: bool,
+    /// How the project uses a secret, if it names a secret's variable or reads a private file. A test could then print
+    /// the secret in a form that no search finds, such as Base64. The text is a clause that can follow "because".
+    pub use_by_project: Option<String>,
 }
 
 /// Gathers values, each with the name of its origin.
@@ -75,9 +75,11 @@ impl Secrets {
         let is_telling = |name: String| SECRET_WORDS.iter().chain(&SETTINGS_WORDS).any(|word| name.contains(word));
         let settings = entries.filter(|entry| is_telling(entry.file_name().to_string_lossy().to_uppercase()));
         let from_variables = Self::new(found, inputs, sources);
-        let are_used_by_project = from_variables.are_used_by_project || sources.iter().any(|(_, file)| file.is_private);
+        let private_source = sources.iter().find(|(_, file)| file.is_private);
+        let use_of_source = private_source.map(|(_, file)| format!("the build reads {}, which git ignores", file.path));
+        let use_by_project = from_variables.use_by_project.clone().or(use_of_source);
         let settings: Vec<PathBuf> = settings.map(|entry| entry.path()).collect();
-        Self { are_used_by_project, ..from_variables.with_files(&settings, sources) }
+        Self { use_by_project, ..from_variables.with_files(&settings, sources) }
     }
 
     /// Adds the secrets that a build has read, and those that its scripts have made.
@@ -93,7 +95,7 @@ impl Secrets {
         }
         let included = build.included().into_iter().filter(|path| !files.contains(&path));
         let mut with_generated = Self::new(found, inputs, sources);
-        with_generated.are_used_by_project |= self.are_used_by_project;
+        with_generated.use_by_project = self.use_by_project.clone().or(with_generated.use_by_project);
         with_generated.with_files(&included.collect::<Vec<_>>(), sources)
     }
 
@@ -104,15 +106,14 @@ impl Secrets {
             path.is_file() && if ignored.is_in_project(path) { ignored.contains(path) } else { is_users_setting(path) }
         };
         let private_files: Vec<&PathBuf> = paths.iter().filter(|path| is_private(path)).collect();
-        if private_files.is_empty() {
-            return self.clone();
-        }
+        let Some(first) = private_files.first() else { return self.clone() };
+        let use_of_file = format!("the build or a test reads the private file {}", first.display());
         let mut found = self.found();
         let mut inputs = self.inputs.clone();
         for path in private_files {
             found.add_file(path, &mut inputs);
         }
-        Self { are_used_by_project: true, ..Self::new(found, inputs, sources) }
+        Self { use_by_project: self.use_by_project.clone().or(Some(use_of_file)), ..Self::new(found, inputs, sources) }
     }
 
     fn found(&self) -> Found {
@@ -138,9 +139,9 @@ impl Secrets {
             let quoted = format!("\"{name}\"");
             sources.iter().any(|(_, file)| file.code.text().contains(&quoted))
         };
-        let are_used_by_project =
-            found.variables.iter().any(|(value, name)| finder.is_match(value) && is_named_in_source(name));
-        Self { finder, fragments, values, inputs, are_used_by_project }
+        let used = found.variables.iter().find(|(value, name)| finder.is_match(value) && is_named_in_source(name));
+        let use_by_project = used.map(|(_, name)| format!("the source names the variable {name}"));
+        Self { finder, fragments, values, inputs, use_by_project }
     }
 
     pub fn are_in(&self, text: &str) -> bool {

@@ -85,11 +85,21 @@ fn describe_verdict(verdict: &Verdict, store: &Store) -> String {
 fn evidence(judgement: &Judgement, store: &Store) -> String {
     let evidence = &judgement.evidence;
     let method = match &evidence.method {
+        Method::Switched(means) if evidence.runs.is_empty() => {
+            format!("No test had to run. The mutant is woven in, by {means}")
+        }
         Method::Switched(means) => format!("The mutant was switched on at run time, by {means}"),
         Method::OwnBuild(reason) => format!("The mutant had its own build, because {reason}"),
         Method::NotRun => "The build gave this verdict, so no test had to run".to_owned(),
     };
-    let mut runs: Vec<String> = evidence.runs.iter().map(|run| describe_run(run, store)).collect();
+    let mut runs: Vec<String> = Vec::new();
+    let mut was_out_of_steps = false;
+    for run in &evidence.runs {
+        let is_second_chance = was_out_of_steps && run.result == TestResult::Exceeded(Resource::Cpu);
+        let note = if is_second_chance { " (this was a second chance, in case the test is only slow)" } else { "" };
+        runs.push(describe_run(run, store) + note);
+        was_out_of_steps = run.result == TestResult::Exceeded(Resource::Steps);
+    }
     for &test in &judgement.flaky_detectors {
         runs.push(format!("The test {} is flaky, so it had to fail many times in a row", test_with_file(test, store)));
     }
@@ -112,14 +122,16 @@ fn describe_run(run: &RunRecord, store: &Store) -> String {
     let result = match run.result {
         TestResult::Passed => "passed".to_owned(),
         TestResult::Failed => "failed".to_owned(),
-        TestResult::Exceeded(resource) => format!("stopped for {resource}"),
+        TestResult::Exceeded(resource) => format!("was stopped for {resource}"),
     };
     let names: Vec<&str> = run.first_tests.iter().map(|test| store.tests()[test.0].key.name.as_str()).collect();
     let mut tests = names.join(", ");
     if run.further_tests > 0 {
         tests += &format!(" and {} more", run.further_tests);
     }
-    format!("{} {code}, {result}: {tests}", count(run.processes, "run"))
+    let has_several_tests = names.len() > 1 && run.result != TestResult::Passed;
+    let subject = if has_several_tests { "one of these tests " } else { "" };
+    format!("{} of {tests}, {code}: {subject}{result}", count(run.processes, "run"))
 }
 
 fn describe_limit(PassedLimit { resource, limit, unmutated }: PassedLimit) -> String {

@@ -28,7 +28,9 @@ fn section(text: &str, heading: &str) -> String {
 
 #[test]
 fn why_shows_the_evidence_for_each_kind_of_verdict_and_its_command_gives_the_same() {
-    let project = Project::library(ONE_OF_EACH).with("Cargo.toml", manifest("subject", "[features]\nrows = []"));
+    let project = Project::library(ONE_OF_EACH)
+        .with("Cargo.toml", manifest("subject", "[features]\nrows = []"))
+        .with(".gitignore", "/target");
     let mutants = project.judge(&format!("{ARITHMETIC} --no-doc --features rows -- --skip nothing"));
     let report_before = project.read("target/fitcheck/report.json");
     let find = |function: &str, status: &str| -> &Mutant {
@@ -42,7 +44,7 @@ fn why_shows_the_evidence_for_each_kind_of_verdict_and_its_command_gives_the_sam
             find("double", "Survived"),
             "survived: 1 test reaches it",
             "Runs",
-            "with the mutant switched on, passed: adds",
+            "1 run of adds, with the mutant switched on: passed",
         ),
         (find("spin", "Timeout"), "timeout: the test `spins`", "Limit", "The limit was 2000"),
         (find("later", "CompileError"), "invalid: the edit does not compile: mismatched", "Edit", "{ time + time }"),
@@ -134,7 +136,7 @@ fn the_log_names_each_fallback_and_the_cause_of_each_cache_miss() {
         Output::of(command.env("DEMO_JOB", job))
     };
     run(&project, "1")
-        .expect(0, "because no earlier run had the same options")
+        .expect(0, "because no run with the same options is stored")
         .expect(0, "rejected a narrower switch: mismatched types");
     run(&project, "1").expect(0, "Earlier runs give 2 of 2 verdicts");
     run(&project, "2").expect(0, "because the environment variable DEMO_JOB has changed");

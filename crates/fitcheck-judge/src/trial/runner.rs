@@ -136,8 +136,8 @@ impl Runner<'_> {
         FinishedRun { seen, passed_limit }
     }
 
-    /// Plans a longer run for tests that ran out of steps but may still end. Most mutants that hang spin in one simple
-    /// loop. They get no second chance, so that they stay cheap.
+    /// Plans a longer run for tests that ran out of steps but may still end. A mutant that spins in one simple loop gets
+    /// no second chance, which keeps most hangs cheap.
     fn second_chance(self, run: &TestRun, first: &FinishedRun) -> Option<TestRun> {
         if run.kind == RunKind::Screening || !first.ran_out_of(Resource::Steps) {
             return None;

@@ -141,7 +141,7 @@ impl Simulator {
         runs.filter(|run| run.code == code).collect()
     }
 
-    /// The numbers of the tests in each of those processes.
+    /// The numbers of the tests in each process that ran `code`.
     pub fn batches_of(&self, code: Code) -> Vec<Vec<usize>> {
         self.runs_of(code).iter().map(|run| run.tests.iter().map(|test| test.0).collect()).collect()
     }

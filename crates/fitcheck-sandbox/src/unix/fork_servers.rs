@@ -181,7 +181,8 @@ impl ForkServer {
     fn begin_job(&mut self, job: &mut JobRecord) {
         // The random bytes that a new server drew for itself must not shift the bytes that the job draws.
         job.draws = Draws::default();
-        // A job with a mutant need not report reads that were reported before.
+        // The server's own reads are reported for its first job, and for each job without a mutant, which is a job
+        // without a precedent.
         if !self.has_reported_reads || job.rights.precedent.is_none() {
             job.effects.read.extend(self.startup_reads.iter().cloned());
         }

@@ -207,8 +207,8 @@ pub(super) fn without_preamble(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Replaces each `#` that directly follows a name by `@`. Editions before 2021 allow such a `#`, as in
-/// `quote!(#name#generics)`, but the lexer refuses it.
+/// Replaces each `#` that directly follows a name by `@`, except in raw strings and raw names. Editions before 2021
+/// allow such a `#`, as in `quote!(#name#generics)`, but the lexer refuses it.
 fn without_prefixes(text: &str) -> String {
     let is_prefix = |piece: &str| {
         let word = piece.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();

@@ -67,13 +67,13 @@ impl OwnBuildReason {
     fn clause(&self) -> &'static str {
         match self {
             Self::CannotCopyFunction(CopyObstacle::ReturnsImplTrait, _) => {
-                "it needs a copy of its function, and a function that returns `impl Trait` cannot be copied"
+                "its function returns `impl Trait`, and so cannot be copied"
             }
             Self::CannotCopyFunction(CopyObstacle::HoldsImplBlock, _) => {
-                "it needs a copy of its function, and a function that holds an `impl` block cannot be copied"
+                "its function holds an `impl` block, and so cannot be copied"
             }
             Self::CannotCopyFunction(CopyObstacle::NoFunction, _) => {
-                "it needs a copy of its function, and it is in a macro or a static that has no function to copy"
+                "it is in a macro or a static, which has no function to copy"
             }
             Self::MayDropInConstFn => "it may leave a `const fn` with a parameter to drop, which would not compile",
             Self::RunsAtBuildTime => "its code runs at build time, in a proc macro or a build script",
@@ -110,7 +110,9 @@ impl Display for OwnBuildReason {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(self.clause())?;
         match self {
-            Self::CannotCopyFunction(_, cause) => write!(formatter, ": {cause}"),
+            Self::CannotCopyFunction(_, cause) => {
+                write!(formatter, ": a copy of the function is needed, since {cause}")
+            }
             Self::StaysConst(KeptConst { detail, .. }) | Self::SwitchRejected(detail) | Self::ScopeRejected(detail) => {
                 write!(formatter, ": {detail}")
             }

@@ -84,7 +84,7 @@ pub fn stored_runs(work: &Utf8Path) -> impl Iterator<Item = StoredRun<'static>> 
 impl StoredRun<'_> {
     /// The error completes "No verdict is reused, because …".
     fn read(path: &Utf8Path) -> Result<Self, &'static str> {
-        let text = fs::read_to_string(path).or(Err("no earlier run had the same options"))?;
+        let text = fs::read_to_string(path).or(Err("no run with the same options is stored"))?;
         match text.split_once('\n') {
             Some((checksum, json)) if checksum == blake3::hash(json.as_bytes()).to_string() => {
                 serde_json::from_str(json).or(Err("the cache is from another version of fitcheck"))

@@ -45,7 +45,7 @@ const LEAST_TIME_PER_CRATE: Duration = Duration::from_secs(3);
 /// The builds and checks after the search take about this many times as long as the build before the search.
 const LATER_BUILDS: f64 = 2.0;
 
-const NEEDS_OWN_BUILD: &str = "it needs a build of its own";
+const NEEDS_OWN_BUILD: &str = "the search cannot try a mutant that needs a build of its own";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Explanation {
@@ -242,7 +242,7 @@ impl Explainer<'_> {
             return self.build_and_search(subject, mutants, budget);
         }
         // The proof by all inputs needs calls too, and must not depend on the budget.
-        let mut results = SearchResults::none(mutants, "the time for the search ran out");
+        let mut results = SearchResults::none(mutants, "the search was given no time");
         let has_few_inputs = |mutant: &MutantIndex| proofs::has_few_inputs(subject, self.catalog, *mutant);
         let provable: BTreeSet<MutantIndex> = mutants.iter().copied().filter(has_few_inputs).collect();
         if !provable.is_empty() {

@@ -19,7 +19,7 @@ pub struct Suggestion {
     pub properties: usize,
     /// The mutants that the file's examples kill.
     pub kills: BTreeSet<MutantIndex>,
-    /// How many of those mutants only a "never panics" property kills.
+    /// The number of mutants that only a "never panics" property kills.
     pub kills_by_panic: usize,
     /// The mutants that the properties' cases reach, whether they are killed or not.
     pub reached: BTreeSet<MutantIndex>,

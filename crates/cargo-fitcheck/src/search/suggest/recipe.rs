@@ -95,7 +95,8 @@ pub struct Mutator<'a> {
     pub function: &'a LawFunction<'a>,
     /// The recipes for the other arguments. They are on the plain range even if the value is on the full one.
     pub arguments: Vec<Recipe<'a>>,
-    /// The same recipes on the value's own range. A law that fails within these counts as failing on that range.
+    /// The recipes for the other arguments, on the value's own range. A law that fails on their values counts as
+    /// failing on that range.
     pub tolerated_arguments: Vec<Recipe<'a>>,
 }
 

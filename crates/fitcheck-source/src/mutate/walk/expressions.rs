@@ -209,7 +209,8 @@ impl Walker<'_> {
         self.node(Span::of(expr), |walker, _| walker.expr(expr));
     }
 
-    /// Visits the entries of an array or of a `vec!`.
+    /// Visits the entries of an array or of a `vec!`. In a large table of constants, only the first, the middle and the
+    /// last entry are mutated.
     pub(super) fn table(&mut self, span: Span, mut entries: Vec<&Expr>) {
         if entries.len() > LARGE_TABLE && entries.iter().all(|entry| is_constant(entry)) {
             entries = vec![entries[0], entries[entries.len() / 2], entries[entries.len() - 1]];

@@ -71,7 +71,7 @@ struct Walker<'a> {
 struct Context {
     /// The names of the enclosing inline modules, types and functions, each followed by `::`.
     prefix: Rc<str>,
-    /// The same names, as cargo-mutants writes them.
+    /// The names of the enclosing items, as cargo-mutants writes them.
     written_prefix: Rc<str>,
     /// The enclosing `impl` or trait.
     parent: Rc<items::Parent>,

@@ -65,13 +65,13 @@ impl SmallFunction {
             parameters.push(name);
             input_count = input_count.checked_mul(values)?;
         }
-        (input_count <= MOST_INPUTS && is_self_contained(subject, function, &parameters))
+        (input_count <= MOST_INPUTS && depends_only_on_arguments(subject, function, &parameters))
             .then_some(Self { index, input_count })
     }
 }
 
 /// Whether each name in the function is one of its own variables, or is known to be harmless.
-fn is_self_contained(subject: &Subject, function: &Function, parameters: &[&str]) -> bool {
+fn depends_only_on_arguments(subject: &Subject, function: &Function, parameters: &[&str]) -> bool {
     let code: &Code = &subject.sources[function.place.file].code;
     let tokens = code.indexes(function.span);
     // If the crate has an item with some name, such as a static, the name could mean that item.
