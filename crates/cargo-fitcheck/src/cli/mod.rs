@@ -65,7 +65,7 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
     dispatch(&request, workspace)
 }
 
-/// Reads a command line as [`execute`] would, and returns all that a run needs. It is for tests of the engine.
+/// Reads a command line as the command would, and returns all that a run needs. It is for tests of the engine.
 pub fn prepare(args: &[OsString]) -> Result<(Arc<Discovery>, Options, Goal)> {
     let given = Cli::command().try_get_matches_from(args)?;
     let metadata = Workspace::metadata(&Cli::from_arg_matches(&given)?.cargo)?;
