@@ -51,6 +51,6 @@ pub struct Switch {
     /// The tests use a server or a file of the user's, which is not restored after a run. Only one such mutant is
     /// judged at a time, since another mutant could spoil what its tests use.
     pub uses_outside: bool,
-    /// A test's constant may call the mutated code. If that panics, the real edit might not compile.
+    /// A constant that is evaluated at run time runs the mutated code. If that panics, the real edit might not compile.
     pub may_break_constants: bool,
 }

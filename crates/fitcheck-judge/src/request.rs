@@ -20,9 +20,9 @@ pub enum Request {
     /// Does some test write to the test tree, on a system that does not show writes? If so, the worker gives each later
     /// run the tree to itself. The answer is [`Response::Answer`].
     FindUnseenWrites,
-    /// Can all the tests' constants be evaluated under this mutant, within this many steps and these limits? The answer
-    /// is [`Response::Answer`].
-    EvaluateConstants(MutantKey, u64, Limits),
+    /// Evaluate the constants that have become functions, under this mutant and within these limits. The answer is
+    /// [`Response::Constants`].
+    EvaluateConstants(MutantKey, Limits),
     /// Build the test programs, except the doctests, with this one edit. The answer is [`Response::Built`].
     ///
     /// The later requests for this mutant go to the same worker, and use this build.
@@ -46,6 +46,7 @@ pub enum Response {
     /// The position of the first program that did not pass, and what was seen of it.
     RanInSequence(Option<(usize, Observation)>),
     Answer(bool),
+    Constants(ConstantsResult),
     Built(BuildResult),
     /// The name and the output of the first new test that did not pass.
     NewTestFailure(Option<(String, String)>),
@@ -136,6 +137,16 @@ pub enum Overrun {
     Endless,
 }
 
+/// What rustc would make of the constants, going by their evaluation at run time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ConstantsResult {
+    Accepted,
+    /// The edit would not compile, with the reason.
+    Rejected(String),
+    /// Only rustc itself can tell.
+    InDoubt,
+}
+
 /// The kinds of own build. Each kind needs other settings, so the builds of one kind are made together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BuildKind {
@@ -184,10 +195,12 @@ impl Response {
                 | BuildResult::BrokenDoctest { output: text, .. }
                 | BuildResult::Unavailable(text),
             )
+            | Self::Constants(ConstantsResult::Rejected(text))
             | Self::NewTestFailure(Some((_, text)))
             | Self::CargoTest(CargoTestResult::Fails(text) | CargoTestResult::DoesNotBuild(text)) => Some(text),
             Self::RanInSequence(None)
             | Self::Answer(_)
+            | Self::Constants(ConstantsResult::Accepted | ConstantsResult::InDoubt)
             | Self::Built(BuildResult::Programs(_))
             | Self::NewTestFailure(None)
             | Self::CargoTest(CargoTestResult::Passes | CargoTestResult::Exceeds(_) | CargoTestResult::Unavailable)

@@ -19,15 +19,11 @@ use crate::{
     TestIndex,
 };
 
-const BROKEN_CONSTANT: &str = "it makes a test's constant panic, so only the compiler can tell whether the edit builds";
-
 /// The phases, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
     /// The tests that have detected mutants run without any mutant, to expose those that are flaky.
     Vetting,
-    /// The tests' constants are evaluated under the mutants that could make them panic.
-    Constants,
     Switched,
     /// Cargo locks its build folder and keeps every core busy, so one worker does all of this phase.
     OwnBuilds,
@@ -61,7 +57,6 @@ pub enum Event {
 /// What must be done next for a mutant, if it lacks a verdict.
 #[derive(Clone)]
 enum Approach {
-    CheckConstants(Rc<Switch>),
     Switch(Rc<Switch>),
     OwnBuild(OwnBuild),
     /// With the judgement so far.
@@ -71,7 +66,6 @@ enum Approach {
 impl Approach {
     fn phase(&self) -> Phase {
         match self {
-            Self::CheckConstants(_) => Phase::Constants,
             Self::Switch(_) => Phase::Switched,
             Self::OwnBuild(_) => Phase::OwnBuilds,
             Self::CargoTest(_) => Phase::CargoTest,
@@ -136,9 +130,6 @@ impl Judge {
         let reliability = Reliability::new(store.flaky_tests(), suite.isolated_programs.clone());
         let entry = |assignment: Assignment| {
             let approach = match &assignment.route {
-                Route::Switch(switch) if switch.may_break_constants => {
-                    Approach::CheckConstants(Rc::new(switch.clone()))
-                }
                 Route::Switch(switch) => Approach::Switch(Rc::new(switch.clone())),
                 Route::OwnBuild(reason) => Approach::OwnBuild(OwnBuild::against_all_tests(reason)),
             };
@@ -247,7 +238,7 @@ impl Judge {
 
     fn switch_of(&self, mutant: usize) -> Option<&Switch> {
         match &self.entries[mutant].approach {
-            Approach::CheckConstants(switch) | Approach::Switch(switch) => Some(switch),
+            Approach::Switch(switch) => Some(switch),
             Approach::OwnBuild(_) | Approach::CargoTest(_) => None,
         }
     }
@@ -367,7 +358,7 @@ impl Judge {
                 self.events.push(Event::SentToOwnBuild { mutant: key, reason: own_build.reason.clone() });
             }
             Approach::CargoTest(_) => self.events.push(Event::SentToCargoTest(key)),
-            Approach::CheckConstants(_) | Approach::Switch(_) => {}
+            Approach::Switch(_) => {}
         }
         self.entries[mutant].approach = approach;
     }
@@ -387,14 +378,6 @@ async fn follow(
     likely_detector: Option<TestIndex>,
 ) -> TrialResult<Conclusion> {
     let judgement = match approach {
-        Approach::CheckConstants(switch) => {
-            let next = if trial.keeps_constants_sound(mutant).await {
-                Approach::Switch(switch)
-            } else {
-                Approach::OwnBuild(OwnBuild::against_all_tests(BROKEN_CONSTANT))
-            };
-            return Ok(Conclusion::GoesOn(position, next));
-        }
         Approach::Switch(switch) => match trial.judge_switched(mutant, &switch, history, likely_detector).await? {
             SwitchedResult::Judged(judgement) => judgement,
             SwitchedResult::NeedsOwnBuild(own_build) => {

@@ -11,6 +11,7 @@
 
 #[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod clock;
+mod constants;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod forks;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
@@ -30,6 +31,7 @@ pub use core::option_env as compiled;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
+pub use constants::{Slot, evaluate_one, keep};
 use shared_memory::{FRAME_WORDS, Frame, Header, MAX_SITES, MOST_FUEL, SAMPLE_BUCKETS, STEP_KINDS, TRACE, Values};
 pub use steps::step;
 pub use values::watch;
@@ -48,6 +50,7 @@ static IDLE: Header = Header {
     state_site: AtomicU64::new(0),
     read_date: AtomicU64::new(0),
     evaluates: AtomicU64::new(0),
+    evaluating: AtomicU64::new(0),
     fuel: AtomicU64::new(MOST_FUEL),
     stopped: AtomicU64::new(0),
     sampled_steps: AtomicU64::new(0),
@@ -90,6 +93,7 @@ unsafe fn mark_reached(site: usize) {
 
 /// Arms the sites that the shared memory names now, and disarms all others. The caller does this before each call.
 pub fn arm() {
+    constants::forget_values();
     set_all_armed(false);
     arm_named_sites();
 }
@@ -111,35 +115,6 @@ fn arm_named_sites() {
 fn set_all_armed(is_armed: bool) {
     // SAFETY: `SITES` is at most `MAX_SITES`.
     unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), SITES) }
-}
-
-/// Calls the functions before `main`, if the shared memory asks for that. Each function stands for a constant in a
-/// test. If one panics, the process ends. That tells the command that the real constant might not compile under this
-/// mutant.
-#[macro_export]
-macro_rules! evaluate {
-    ($($function:ident)*) => {
-        const _: () = {
-            extern "C" fn evaluate() {
-                if $crate::is_evaluating() {
-                    $(::core::mem::forget($function());)*
-                }
-            }
-            #[used]
-            #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-            #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-            #[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
-            static BEFORE_MAIN: extern "C" fn() = evaluate;
-        };
-    };
-}
-
-/// Whether the shared memory asks for the tests' constants to be evaluated.
-pub fn is_evaluating() -> bool {
-    // Not every linker runs the probe's constructor first.
-    start(0, core::ptr::null_mut());
-    // SAFETY: `HEADER` is always valid.
-    unsafe { (*HEADER).evaluates.load(Relaxed) != 0 }
 }
 
 /// The probe's constructor. It runs ahead of the program's own constructors, where the linker can order them.

@@ -21,6 +21,14 @@ pub const MOST_FUEL: u64 = i64::MAX as u64;
 /// The value of [`Header::site`] for a run that has no mutant and records every site.
 pub const TRACE: u64 = u64::MAX;
 
+/// A constant that rustc evaluates in every build, so that a panic in it is always a compile error.
+pub const ALWAYS_EVALUATED: u64 = 1;
+/// An associated constant. Rustc evaluates it only if some compiled code uses it.
+pub const EVALUATED_IF_USED: u64 = 2;
+/// The limit on steps for evaluating one constant, with the constants that it uses. Rustc gives up on a constant after
+/// two million calls and turns of loops, and each of our steps is one of those.
+pub const STEPS_PER_CONSTANT: u64 = 8_000_000;
+
 /// The command's orders for one run, and the probe's findings about that run.
 #[repr(C)]
 pub struct Header {
@@ -36,8 +44,10 @@ pub struct Header {
     pub state_site: AtomicU64,
     /// Not 0 if a process has asked for the date or the time of day. Only some systems let the probe see that.
     pub read_date: AtomicU64,
-    /// Not 0 if the tests' constants are to be evaluated before `main`.
+    /// Not 0 if the constants that have become functions are to be evaluated before `main`.
     pub evaluates: AtomicU64,
+    /// While a constant is being evaluated, this is [`ALWAYS_EVALUATED`] or [`EVALUATED_IF_USED`]. Otherwise it is 0.
+    pub evaluating: AtomicU64,
     /// The number of steps that may still be taken. It starts at [`MOST_FUEL`] or less, and wraps around below 0.
     pub fuel: AtomicU64,
     /// Not 0 if the probe has ended a process for passing the step limit. The probe never clears this field.

@@ -13,6 +13,9 @@ use super::shim::{Flavour, ToolCall};
 use super::{Builder, Optimised, ProgramSet, WovenBuild};
 use crate::project::Replacements;
 
+/// Why a mutant is invalid if it makes a constant run on and on.
+pub const TOO_LONG_EVALUATION: &str = "a constant takes longer to evaluate than the compiler allows";
+
 const FOLDER: &str = "own";
 /// A mutant can make a constant or a macro run for ever. So its build may take only this many times the CPU time of a
 /// build without any mutant, plus the floor.
@@ -108,7 +111,7 @@ impl<'a> OwnBuilder<'a> {
         }
         let message = match rejected.outcome.end {
             ProcessEnd::Exceeded(_) => "its build does not end within the limits".to_owned(),
-            ProcessEnd::Stopped => "a constant takes longer to evaluate than the compiler allows".to_owned(),
+            ProcessEnd::Stopped => TOO_LONG_EVALUATION.to_owned(),
             _ => rejected.summary(),
         };
         let is_sound_macro = library.is_some_and(|library| self.is_macro_that_compiled(library, &rejected));

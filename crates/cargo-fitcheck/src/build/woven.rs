@@ -95,6 +95,9 @@ impl<'a> WovenBuild<'a> {
             if !self.units.iter().all(|unit| unit.checks_overflow) && plan.do_without_overflow_checks() {
                 continue;
             }
+            if plan.do_without_evaluation(&self.regions_outside_tests()) {
+                continue;
+            }
             // A build script may have written to the workspace, so the tests' copy is brought up to date.
             builder.layout.tree.create()?;
             self.woven = woven;
@@ -112,6 +115,15 @@ impl<'a> WovenBuild<'a> {
             self.programs = self.seal(programs);
             return Ok(WovenOutcome::Built);
         }
+    }
+
+    /// The regions that the last build compiled, but not into a crate with libtest's harness.
+    fn regions_outside_tests(&self) -> HashSet<RegionIndex> {
+        let regions = |has_libtest: bool| -> HashSet<RegionIndex> {
+            let units = self.units.iter().filter(|unit| unit.has_libtest == has_libtest);
+            units.flat_map(|unit| unit.regions.iter().copied().map(RegionIndex)).collect()
+        };
+        &regions(false) - &regions(true)
     }
 
     /// If weaving has changed any doctest, makes rustdoc read a copy of the source that holds those changes.

@@ -120,7 +120,7 @@ impl Stages<'_> {
             is_at_edit: trigger.site == trigger.reach,
             unedited_copy: trigger.control().map(|control| control.site.0),
             uses_outside,
-            may_break_constants: passing.build.woven.defers_constants && !is_in_ordinary_function,
+            may_break_constants: !is_in_ordinary_function && suite.constants_reaching(trigger.site).next().is_some(),
         }
     }
 }

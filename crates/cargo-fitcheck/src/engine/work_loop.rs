@@ -246,7 +246,6 @@ impl WorkLoop<'_> {
                 log::debug!("Running {} without any mutant, to see whether a killer is flaky", count(size, "test"));
                 return;
             }
-            Phase::Constants => log::debug!("Evaluating the tests' constants under {mutants}"),
             Phase::Switched => {
                 observer.stage("Testing", &format!("{mutants} against {}", count(self.suite.tests.len(), "test")));
             }

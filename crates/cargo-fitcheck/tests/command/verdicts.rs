@@ -29,14 +29,30 @@ fn every_place_agrees_with_cargo() {
 }
 
 #[test]
-fn constants_in_tests_need_a_build_only_where_the_compiler_would_refuse_them() {
+fn constants_in_tests_need_a_build_only_where_the_compiler_needs_their_values() {
     let mutants = Project::library(include_str!("../fixtures/test_constants.rs")).judge_and_check("", "");
     let of = |function: &'static str| mutants.iter().filter(move |it| it.field("function") == function);
     assert!(of("steps").chain(of("share")).all(|it| !it.has_own_build()));
     assert!(of("share").any(|it| it.status() == "Survived"));
     assert!(of("before").any(|it| it.status() == "CompileError"));
-    assert!(of("before").all(|it| it.has_own_build() == (it.status() == "CompileError")));
+    assert!(of("before").all(|it| !it.has_own_build()));
     assert!(of("width").all(|it| it.has_own_build()));
+}
+
+#[test]
+fn constants_that_call_const_fns_are_computed_at_run_time() {
+    let project = Project::library(include_str!("../fixtures/computed_constants.rs"));
+    let mutants = project.judge_and_check("--lib", "--operator arithmetic,boundary,delete-assignment");
+    let of = |function: &'static str| mutants.iter().filter(move |it| it.field("function") == function);
+    for function in ["squares", "pair", "CUBES", "SUM", "Counter::starting_at", "unread"] {
+        assert!(of(function).count() > 0 && of(function).all(|it| !it.has_own_build()), "{function}: {mutants:#?}");
+    }
+    for reason in ["takes longer to evaluate", "index out of bounds"] {
+        assert!(of("squares").any(|it| it.field("statusReason").contains(reason)), "{reason}");
+    }
+    assert!(of("unread").all(|it| it.status() == "NoCoverage"));
+    // An associated constant that nothing uses may panic, and a recursion may go deeper than rustc allows.
+    assert!(of("Counter::UNUSED").chain(of("depth")).all(|it| it.has_own_build()));
 }
 
 #[test]

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::runner::Runner;
-use super::{Detection, OwnBuild, Trial, TrialResult};
+use super::{Detection, OwnBuild, Trial, TrialResult, unexpected};
 use crate::limits::UsualWork;
 use crate::order::History;
-use crate::{Assignment, Code, Judgement, Method, Request, RunKind, Switch, TestIndex, Verdict};
+use crate::{Assignment, Code, ConstantsResult, Judgement, Method, Request, Response, RunKind, Switch, TestIndex, Verdict};
 
+const CONSTANT_DOUBT: &str = "it makes a constant fail or take long, and only the compiler can tell if the edit builds";
 const STACK_DOUBT: &str = "a test may overflow its stack, and woven or optimised code needs another amount of stack";
 const LINE_DOUBT: &str = "a test depends on line numbers, which the mutant's switch moves";
 
@@ -18,12 +19,20 @@ pub(crate) enum SwitchedResult {
 }
 
 impl Trial {
-    /// Whether every constant in the tests can still be evaluated under the mutant.
-    pub async fn keeps_constants_sound(&self, mutant: &Assignment) -> bool {
-        let no_tests = UsualWork::default();
-        let step_limit = self.shared.allowance.step_limit(&no_tests, RunKind::Final);
-        let limits = self.shared.allowance.limits(&no_tests, RunKind::Final);
-        self.ask_whether(Request::EvaluateConstants(mutant.key.clone(), step_limit, limits)).await
+    /// Evaluates the constants under the mutant. Returns `None` if they are sound, so that the tests can run.
+    async fn check_constants(&self, mutant: &Assignment, switch: &Switch) -> Option<SwitchedResult> {
+        let limits = self.shared.allowance.limits(&UsualWork::default(), RunKind::Final);
+        match self.mailbox.ask(Request::EvaluateConstants(mutant.key.clone(), limits)).await {
+            Response::Constants(ConstantsResult::Accepted) => None,
+            Response::Constants(ConstantsResult::Rejected(error)) => {
+                let method = Method::Switched(switch.description.clone());
+                Some(SwitchedResult::Judged(self.conclude(method, Vec::new(), Verdict::Invalid(error))))
+            }
+            Response::Constants(ConstantsResult::InDoubt) => {
+                Some(SwitchedResult::NeedsOwnBuild(OwnBuild::against_all_tests(CONSTANT_DOUBT)))
+            }
+            other => unexpected(&other),
+        }
     }
 
     pub async fn judge_switched(
@@ -33,6 +42,11 @@ impl Trial {
         history: &History,
         likely_detector: Option<TestIndex>,
     ) -> TrialResult<SwitchedResult> {
+        if switch.may_break_constants
+            && let Some(result) = self.check_constants(mutant, switch).await
+        {
+            return Ok(result);
+        }
         let runner = self.runner(Code::Switched);
         let screening = runner.screen_thoroughly(&switch.tests_at_switch, history, likely_detector).await?;
         let mut detections = screening.detections;

@@ -175,11 +175,14 @@ fn an_unedited_copy_is_tried_once_for_each_killer_that_passes_with_it() {
 }
 
 #[test]
-fn a_mutant_that_makes_a_tests_constant_panic_goes_to_the_compiler() {
-    let with_constants =
-        |keeps| judge(with_doctest(Mutant { keeps_constants: Some(keeps), ..Mutant::with(&[PASSES]) }));
-    assert!(builds(&with_constants(true)).is_empty());
-    let broken = with_constants(false);
+fn a_mutant_that_breaks_a_constant_is_invalid_or_goes_to_the_compiler() {
+    use fitcheck_judge::ConstantsResult::{Accepted, InDoubt, Rejected};
+    let with_constants = |result| judge(with_doctest(Mutant { constants: Some(result), ..Mutant::with(&[PASSES]) }));
+    assert!(builds(&with_constants(Accepted)).is_empty());
+    let rejected = with_constants(Rejected("overflow".to_owned()));
+    assert_eq!(rejected.verdict(0), Verdict::Invalid("overflow".to_owned()));
+    assert_eq!(rejected.requests.len(), 1);
+    let broken = with_constants(InDoubt);
     assert!(own_build_reason(&broken).contains("constant") && broken.runs_of(Code::Switched).is_empty());
     assert_eq!(broken.batches_of(Code::OwnBuild), [vec![0, 1], vec![2]]);
 }

@@ -64,7 +64,7 @@ fn the_phases_go_from_quick_to_slow_and_builds_of_one_kind_stay_together() {
         Mutant { runs_at_build_time: true, ..Mutant::own(&[]) },
         Mutant { cargo_test: vec![CargoTestResult::Passes], ..Mutant::own(&[]) },
         Mutant::with(&[Overflows(false)]),
-        Mutant { keeps_constants: Some(true), ..Mutant::with(&[Fails]) },
+        Mutant { constants: Some(fitcheck_judge::ConstantsResult::Accepted), ..Mutant::with(&[Fails]) },
         Mutant::own(&[Fails]),
     ];
     let simulator = Simulator::new(world, 2, Policy::FirstDetector).finished();
@@ -72,8 +72,8 @@ fn the_phases_go_from_quick_to_slow_and_builds_of_one_kind_stay_together() {
         Event::PhaseStarted { phase, size } => Some((*phase, *size)),
         _ => None,
     });
-    use Phase::{CargoTest, Constants, OwnBuilds, Switched, Vetting};
-    let expected = [(Constants, 1), (Switched, 2), (Vetting, 1), (OwnBuilds, 4), (Vetting, 1), (CargoTest, 1)];
+    use Phase::{CargoTest, OwnBuilds, Switched, Vetting};
+    let expected = [(Switched, 2), (Vetting, 1), (OwnBuilds, 4), (Vetting, 1), (CargoTest, 1)];
     assert_eq!(phases.collect::<Vec<_>>(), expected);
     let builds = simulator.requests.iter().filter_map(|(worker, request)| match request {
         Request::Build(_, kind) => Some((*worker, *kind)),

@@ -176,7 +176,7 @@ impl Simulator {
                 Response::Done
             }
             Request::FindUnseenWrites => Response::Answer(self.world.has_unseen_writer),
-            Request::EvaluateConstants(key, ..) => Response::Answer(self.mutant(&key).keeps_constants.unwrap()),
+            Request::EvaluateConstants(key, ..) => Response::Constants(self.mutant(&key).constants.clone().unwrap()),
             Request::Build(key, _) => {
                 self.last_built = self.number_of(&key);
                 Response::Built(self.mutant(&key).build.clone().unwrap_or(self.programs(false)))

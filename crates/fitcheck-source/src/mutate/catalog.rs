@@ -273,6 +273,8 @@ pub struct Constant {
     /// What is needed to write a function in place of the constant. It is `None` if no function could stand in, as for
     /// a trait's constant or a `static mut`.
     pub item: Option<ConstantItem>,
+    /// The expressions in the value that borrow a temporary, such as `&[1, 2]`. Each span starts at the `&`.
+    pub borrows: Vec<Span>,
 }
 
 /// The parts of a constant's declaration that a function in its place must know.
@@ -283,6 +285,10 @@ pub struct ConstantItem {
     pub is_static: bool,
     /// The constant's type is known to be `Copy`.
     pub is_copy: bool,
+    /// The type of the `impl` block that holds the constant, if there is one.
+    pub self_type: Option<Span>,
+    /// That `impl` block has generic parameters, so the constant has a value for each choice of them.
+    pub is_generic: bool,
 }
 
 /// A stretch of code that runs to its end once it starts, apart from the blocks inside it and from panics. Blocks are

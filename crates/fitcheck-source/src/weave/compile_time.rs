@@ -14,11 +14,15 @@ use crate::sources::{FileId, Sources};
 use crate::syntax::doctests::{self, CodeLine};
 use crate::syntax::{Code, Kind, Span, words};
 
+const LONG_EVALUATION_LINT: &str = "long_running_const_eval";
+
 /// A name as it occurs in the code, which may or may not mean a constant or a `const fn`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mention<'a> {
     pub name: &'a str,
     owner: Qualifier<'a>,
+    /// Arguments or generic arguments follow the name. A function that is only named need not be `const`.
+    is_call: bool,
 }
 
 /// The type that a mentioned name belongs to, as far as the mention shows it.
@@ -32,9 +36,9 @@ enum Qualifier<'a> {
 }
 
 impl<'a> Mention<'a> {
-    /// A mention of the item `name`, which belongs to the type `owner` if it has one.
+    /// A mention of the constant `name`, which belongs to the type `owner` if it has one.
     pub fn of(name: &'a str, owner: Option<&'a str>) -> Self {
-        Self { name, owner: owner.map_or(Qualifier::NoType, Qualifier::Type) }
+        Self { name, owner: owner.map_or(Qualifier::NoType, Qualifier::Type), is_call: false }
     }
 
     /// The mention at a token.
@@ -49,12 +53,14 @@ impl<'a> Mention<'a> {
             _ if is_method => Qualifier::AnyType,
             _ => Qualifier::NoType,
         };
-        Self { name: code.word(at), owner }
+        let is_call = code.word(at + 1) == "(" || (code.word(at + 1), code.word(at + 3)) == (":", "<");
+        Self { name: code.word(at), owner, is_call }
     }
 
     /// Every mention that a word could be, for text whose tokens are not known.
-    fn of_word(name: &'a str) -> [Self; 2] {
-        [Qualifier::NoType, Qualifier::AnyType].map(|owner| Self { name, owner })
+    fn of_word(name: &'a str, text: &str) -> [Self; 2] {
+        let is_call = text.contains(&format!("{name}(")) || text.contains(&format!("{name}::<"));
+        [Qualifier::NoType, Qualifier::AnyType].map(|owner| Self { name, owner, is_call })
     }
 
     /// Whether this mention may mean an item of its name that belongs to `owner`.
@@ -84,6 +90,10 @@ pub struct Uses<'a> {
     looping: HashSet<ScopeIndex>,
     /// The constants and `const fn`s that hold `unsafe`.
     with_unsafe: HashSet<ScopeIndex>,
+    /// The `const fn`s that call themselves, directly or through others, and the statics that refer to themselves.
+    recursive: HashSet<ScopeIndex>,
+    /// The source sets a level for rustc's lint against constants that take long to evaluate.
+    pub(super) may_allow_long_evaluation: bool,
     /// The tests that have constants of their own, each with all the names that those constants mention.
     pub in_tests: Vec<(TestConstants, Vec<Mention<'a>>)>,
 }
@@ -98,6 +108,8 @@ impl<'a> Uses<'a> {
             quoted: HashSet::new(),
             looping: HashSet::new(),
             with_unsafe: HashSet::new(),
+            recursive: HashSet::new(),
+            may_allow_long_evaluation: sources.iter().any(|(_, file)| file.code.text().contains(LONG_EVALUATION_LINT)),
             in_tests: Vec::new(),
         };
         // The `const` or `static` keyword of each item that weaving may rewrite.
@@ -116,6 +128,7 @@ impl<'a> Uses<'a> {
         if uses.definitions.is_empty() {
             return uses;
         }
+        uses.recursive = uses.evaluated.keys().copied().filter(|&scope| uses.is_recursive(sources, scope)).collect();
         let in_macros: HashSet<&str> = sources.iter().flat_map(|(_, file)| words_in_macros(&file.code)).collect();
         for (id, file) in sources.iter() {
             let code = &file.code;
@@ -174,6 +187,18 @@ impl<'a> Uses<'a> {
         Some(keyword)
     }
 
+    /// Whether a constant or a `const fn` may use itself. A method that calls its namesake on a field does not count.
+    fn is_recursive(&self, sources: &Sources, scope: ScopeIndex) -> bool {
+        let code = &sources[self.catalog[scope].file].code;
+        let is_on_other_value = |at: usize| code.word_before(at, 1) == "." && code.word_before(at, 2) != "self";
+        let mut mentions = self.evaluated_in(scope).iter().filter(|&&(at, _)| !is_on_other_value(at));
+        if mentions.any(|&(_, mention)| self.meanings(mention).any(|used| used == scope)) {
+            return true;
+        }
+        let others = self.used_by(scope).filter(|&used| used != scope).collect();
+        self.all_used_by(others).contains(&scope)
+    }
+
     /// Records that no name in `span` can become a call.
     fn note_fixed(&mut self, code: &'a Code, span: Span) {
         self.fixed.extend(code.idents(span).map(|(at, _)| Mention::at(code, at)));
@@ -200,7 +225,7 @@ impl<'a> Uses<'a> {
             let Some((&name, _)) = self.definitions.get_key_value(word) else { continue };
             self.quoted.insert(name);
             if is_evaluated {
-                self.fixed.extend(Mention::of_word(name));
+                self.fixed.extend(Mention::of_word(name, &line.text));
             }
         }
     }
@@ -209,7 +234,8 @@ impl<'a> Uses<'a> {
         let mut mentions = Vec::new();
         for &item in &test.items {
             if test.is_doctest {
-                mentions.extend(words(&code.text()[item]).flat_map(Mention::of_word));
+                let text = &code.text()[item];
+                mentions.extend(words(text).flat_map(|word| Mention::of_word(word, text)));
             } else {
                 mentions.extend(code.idents(item).map(|(at, _)| Mention::at(code, at)));
             }
@@ -220,7 +246,8 @@ impl<'a> Uses<'a> {
     /// The constants and `const fn`s that a mention may stand for.
     pub fn meanings(&self, mention: Mention) -> impl Iterator<Item = ScopeIndex> {
         let candidates = self.definitions.get(mention.name).into_iter().flatten();
-        candidates.filter(move |(_, owner)| mention.may_mean(*owner)).map(|&(scope, _)| scope)
+        let named = candidates.filter(move |(_, owner)| mention.may_mean(*owner)).map(|&(scope, _)| scope);
+        named.filter(move |&scope| mention.is_call || matches!(self.catalog[scope].kind, ScopeKind::Constant(_)))
     }
 
     /// Whether some constant or `const fn` has this name.
@@ -248,8 +275,18 @@ impl<'a> Uses<'a> {
         self.leads_to(scopes.to_vec(), &self.with_unsafe)
     }
 
+    /// Whether evaluating a constant may recurse. Rustc allows far less depth than a running program has.
+    pub(super) fn may_recurse(&self, scope: ScopeIndex) -> bool {
+        self.leads_to(vec![scope], &self.recursive)
+    }
+
     fn leads_to(&self, scopes: Vec<ScopeIndex>, targets: &HashSet<ScopeIndex>) -> bool {
-        !reachable(scopes, |scope| self.used_by(scope).collect()).is_disjoint(targets)
+        !targets.is_empty() && !self.all_used_by(scopes).is_disjoint(targets)
+    }
+
+    /// These constants and `const fn`s, and all that they use, directly or through others.
+    pub(super) fn all_used_by(&self, scopes: Vec<ScopeIndex>) -> HashSet<ScopeIndex> {
+        reachable(scopes, |scope| self.used_by(scope).collect())
     }
 }
 

@@ -34,7 +34,7 @@ fn hidden_name(name: &str, variant: Option<MutantIndex>) -> String {
 }
 
 impl<'a> ConstantWeaver<'a> {
-    /// The file's constants that become functions.
+    /// The file's constants that become functions which choose among values from the compiler.
     fn converted(&self) -> impl Iterator<Item = (ScopeIndex, &'a Constant, &'a ConstantItem)> {
         self.scopes.iter().filter_map(|&scope| match &self.catalog[scope].kind {
             ScopeKind::Constant(constant) if self.decision.variants.contains_key(&self.code.text()[constant.ident]) => {
@@ -46,7 +46,7 @@ impl<'a> ConstantWeaver<'a> {
 
     /// Whether the constant's function returns a reference, so that its uses are places. If a constant is not `Copy`,
     /// its function must return a fresh value instead.
-    fn is_place(&self, name: Mention) -> bool {
+    pub(super) fn is_place(&self, name: Mention) -> bool {
         let item = |scope: ScopeIndex| {
             if let ScopeKind::Constant(constant) = &self.catalog[scope].kind { constant.item.as_ref() } else { None }
         };
@@ -55,13 +55,13 @@ impl<'a> ConstantWeaver<'a> {
 
     /// Whether a mention means a constant that becomes a function.
     fn is_converted(&self, mention: Mention) -> bool {
-        self.decision.variants.contains_key(mention.name) && self.uses.meanings(mention).next().is_some()
+        self.decision.is_function(mention.name) && self.uses.meanings(mention).next().is_some()
     }
 
     /// The edits that turn each use at run time into a call, and that make each import bring in the hidden names too.
     pub fn uses(&self) -> Vec<Edit> {
         let code = self.code;
-        if self.decision.variants.is_empty() {
+        if self.decision.variants.is_empty() && self.decision.computed.is_empty() {
             return Vec::new();
         }
         let evaluated = self.converted().flat_map(|(scope, ..)| self.uses.evaluated_in(scope));
@@ -72,7 +72,9 @@ impl<'a> ConstantWeaver<'a> {
             if name == "use" && code.word(at + 1) != "<" {
                 import_end = code.statement_end(at);
             }
-            let Some(variants) = self.decision.variants.get(name) else { continue };
+            if !self.decision.is_function(name) {
+                continue;
+            }
             let mention = Mention::at(code, at);
             // A field, a declaration, a module, a macro or a macro's variable may have the same name.
             let is_other_name =
@@ -81,6 +83,8 @@ impl<'a> ConstantWeaver<'a> {
                 continue;
             }
             let text = if at < import_end {
+                // A computed constant has no hidden names.
+                let Some(variants) = self.decision.variants.get(name) else { continue };
                 let hidden: Vec<String> = variants
                     .iter()
                     .copied()
@@ -136,7 +140,7 @@ impl<'a> ConstantWeaver<'a> {
         let name = &code.text()[constant.ident];
         let ty = &code.text()[constant.ty];
         let is_comparable = is_integer(ty) || matches!(ty, "bool" | "char");
-        if !is_comparable || self.decision.variants.contains_key(name) || self.uses.may_hang(index) {
+        if !is_comparable || self.decision.is_function(name) || self.uses.may_hang(index) {
             return None;
         }
         let cfgs: String = item.cfgs.iter().map(|&span| code.one_line(span, [])).collect();
@@ -211,7 +215,7 @@ impl<'a> ConstantWeaver<'a> {
 
     /// The constant's type, with `'static` written out. A constant's type may leave that out, but a function's result
     /// may not.
-    fn with_static_lifetimes(&self, ty: Span) -> String {
+    pub(super) fn with_static_lifetimes(&self, ty: Span) -> String {
         let code = self.code;
         let lifetime = |at: usize| match (code.word(at), code.word(at + 1)) {
             ("&", next) if next != "'" => Some(Splice::replace(code.span(at), "&'static ")),

@@ -25,6 +25,8 @@ pub enum Layer {
     Statement,
     /// The switch around an expression.
     Expression,
+    /// The call that stands in for a `&` in a computed constant.
+    Borrow,
     /// The replacement of some tokens.
     Token,
 }

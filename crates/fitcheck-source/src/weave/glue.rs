@@ -54,9 +54,22 @@ impl Probe {
         format!("let _={}::compiled!(\"{MARKER_PREFIX}{region}\");", self.0)
     }
 
-    /// An item that calls the functions before `main`, if the command asks for that through the shared memory.
-    pub fn evaluation(self, functions: &[String]) -> String {
-        format!("{}::evaluate!{{{}}}", self.0, functions.join(" "))
+    /// An item that makes the `calls` before `main`, if the command asks for that through the shared memory. Each call
+    /// stands for a constant. `is_always_evaluated` says whether rustc would evaluate the constants even if unused.
+    pub fn evaluation(self, is_always_evaluated: bool, calls: &[String]) -> String {
+        format!("{}::evaluate!{{{is_always_evaluated},{}}}", self.0, calls.join(","))
+    }
+
+    /// The end of a function's body, which calls the closure `compute` once and gives that value from then on. With
+    /// `is_place`, the result is a reference to an array of that one value.
+    pub fn kept_value(self, compute: &str, is_place: bool) -> String {
+        let method = if is_place { "place" } else { "copy" };
+        format!("static __SLOT:{0}::Slot={0}::Slot::new();unsafe{{__SLOT.{method}({compute})}}", self.0)
+    }
+
+    /// The start of a call that borrows its argument for ever.
+    pub fn start_of_keep(self) -> String {
+        format!("{}::keep(", self.0)
     }
 
     /// An expression that turns a reference to a value into a reference to an array of that one value.

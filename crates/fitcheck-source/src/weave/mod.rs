@@ -12,12 +12,13 @@
 //! |---|---|
 //! | `plan`, `reasons` | Each mutant's route, and why it has that route |
 //! | `repair`, `pieces` | Falling back after a compiler error, or after a failure without one |
-//! | `weaver`, `switches`, `constants`, `test_constants` | The edits that a plan calls for |
+//! | `weaver`, `switches`, `constants`, `computed`, `test_constants` | The edits that a plan calls for |
 //! | `edits`, `glue`, `sites` | Nested edits, the text that calls the probe, and the numbers of the sites |
 //! | `compile_time`, `fixed_places`, `decision` | Which constants and `const fn`s can become ordinary functions |
 //! | `state`, `private`, `includes` | Which code uses shared state, private values, or the text of Rust files |
 
 mod compile_time;
+mod computed;
 mod constants;
 mod decision;
 mod edits;
@@ -104,7 +105,7 @@ pub struct Woven {
     /// Some code that may use shared state does not reach [`Self::state_site`]. So any test may leave state behind.
     pub hides_state: bool,
     pub site_count: usize,
-    /// Some tests' constants are evaluated at run time. A mutant that makes one panic would not have compiled.
+    /// Some constants of the code or of its tests are evaluated at run time. A mutant that makes one panic would not have compiled.
     pub defers_constants: bool,
 }
 

@@ -8,7 +8,7 @@ use super::private::{PrivateInputs, PrivateNames};
 use super::state::SharedState;
 use super::test_constants::TestConstants;
 use super::{InjectedItem, OwnBuildReason, includes};
-use crate::mutate::{BlockIndex, Catalog, Mutant, MutantIndex, RegionIndex, ScopeIndex, Switch, Unswitchable};
+use crate::mutate::{BlockIndex, Catalog, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch, Unswitchable};
 use crate::sources::{FileId, Sources};
 
 /// How one mutant gets into a program, or why it needs none.
@@ -73,6 +73,8 @@ pub struct Plan<'a> {
     pub(super) weaves_tests: bool,
     /// The names of the constants and `const fn`s that the compiler has shown it needs, each with its message.
     pub(super) kept_const: HashMap<String, String>,
+    /// The constants that are left for the compiler to evaluate, although they could be computed at run time.
+    pub(super) left_to_compiler: HashSet<ScopeIndex>,
     /// The tests whose own constants stay `const`, as indexes into [`Uses::in_tests`].
     pub(super) tests_kept_const: HashSet<usize>,
     /// The mutants whose narrow switch the compiler rejected, each with its message.
@@ -115,6 +117,7 @@ impl<'a> Plan<'a> {
             weaving: vec![Weaving::Full; catalog.scopes.len()],
             unwoven_reasons: HashMap::new(),
             kept_const: HashMap::new(),
+            left_to_compiler: HashSet::new(),
             tests_kept_const: HashSet::new(),
             widened: HashMap::new(),
             fallbacks: Vec::new(),
@@ -173,6 +176,9 @@ impl<'a> Plan<'a> {
             Switch::Expression(_) => "a switch around the expression".to_owned(),
             Switch::Statement(_) => "a switch around the statement".to_owned(),
             Switch::Arm(_) => "a guard that chooses the arm of the `match`".to_owned(),
+            Switch::Constant if self.is_computed(self.catalog[mutant].scope) => {
+                "a switch around the constant's value, which is computed at run time".to_owned()
+            }
             Switch::Constant => "a function that stands in for the constant wherever it is used".to_owned(),
             Switch::Function => {
                 let cause = match self.widened.get(&mutant) {
@@ -191,13 +197,13 @@ impl<'a> Plan<'a> {
     }
 
     /// The regions that get a marker, from which the compiler tells whether it compiled them. Only a region that holds
-    /// a mutant or a block gets one.
+    /// a mutant, a block or a computed constant gets one.
     pub fn marked_regions(&self) -> impl Iterator<Item = RegionIndex> {
         let blocks = self.catalog.blocks.iter().map(|block| block.region);
         let used: HashSet<RegionIndex> =
             self.catalog.mutants.iter().map(|mutant| mutant.region).chain(blocks).collect();
         let marked = self.catalog.each_region().filter(|(_, region)| self.weaving[region.scope.0] != Weaving::Nothing);
-        marked.map(|(index, _)| index).filter(move |index| used.contains(index))
+        marked.filter(move |(index, region)| used.contains(index) || self.is_computed(region.scope)).map(|(index, _)| index)
     }
 
     /// Reduces what is woven into a scope. The scope's mutants get `reason` at the next [`Self::settle`].
@@ -214,6 +220,7 @@ impl<'a> Plan<'a> {
         let ruled_out = RuledOut {
             rejected: &self.kept_const,
             is_unwoven: &|scope| self.weaving[scope.0] != Weaving::Full,
+            needs_compiler: &|scope| self.left_to_compiler.contains(&scope),
             is_test_kept: &|test| !self.weaves_tests || self.tests_kept_const.contains(&test),
         };
         self.decision = Decision::new(&self.uses, &ruled_out, &in_constants);
@@ -242,6 +249,12 @@ impl<'a> Plan<'a> {
     /// The tests whose constants are evaluated at run time, each with its index in [`Uses::in_tests`].
     pub(super) fn deferred(&self) -> impl Iterator<Item = (usize, &TestConstants)> {
         self.decision.deferred.iter().map(|&index| (index, &self.uses.in_tests[index].0))
+    }
+
+    /// Whether a scope is a constant that is computed at run time.
+    pub(super) fn is_computed(&self, scope: ScopeIndex) -> bool {
+        let Scope { kind: ScopeKind::Constant(constant), file, .. } = &self.catalog[scope] else { return false };
+        self.decision.computed.contains(&self.sources[*file].code.text()[constant.ident])
     }
 
     /// Whether the code of a scope may call the probe. It may not if the scope is unwoven, or stays `const`.

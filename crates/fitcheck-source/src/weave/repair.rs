@@ -3,12 +3,12 @@
 //! Each stretch of woven text carries a [`Blame`], which says why the text is there. An error is traced to the
 //! stretch in which it stands, and the plan falls back there to something closer to the plain edit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::plan::Weaving;
 use super::test_constants::TestConstants;
 use super::{Blame, OwnBuildReason, Plan, Route, Woven};
-use crate::mutate::{MutantIndex, ScopeIndex, Switch};
+use crate::mutate::{MutantIndex, RegionIndex, ScopeIndex, Switch};
 use crate::sources::FileId;
 use crate::syntax::{Span, words};
 
@@ -136,11 +136,32 @@ impl Plan<'_> {
         self.keep_tests_const(|test| test.is_doctest, "a doctest did not compile")
     }
 
-    /// Leaves the constants of all tests as they were written. Call this if the build has no overflow checks, because
-    /// the compiler's evaluation catches an overflow even then, and an evaluation at run time would not.
+    /// Leaves all constants for the compiler to evaluate. Call this if the build has no overflow checks, because the
+    /// compiler's evaluation catches an overflow even then, and an evaluation at run time would not.
     /// Returns false if that changes nothing.
     pub fn do_without_overflow_checks(&mut self) -> bool {
-        self.keep_tests_const(|_| true, "the build has no overflow checks, so only the compiler would see an overflow")
+        let cause = "the build has no overflow checks, so only the compiler would see an overflow";
+        let has_changed_tests = self.keep_tests_const(|_| true, cause);
+        self.leave_to_compiler(|_| true, cause) || has_changed_tests
+    }
+
+    /// Leaves the constants in these regions for the compiler to evaluate. Call this for the regions that are compiled,
+    /// but into no test program, since only test programs evaluate constants under each mutant.
+    /// Returns false if that changes nothing.
+    pub fn do_without_evaluation(&mut self, regions: &HashSet<RegionIndex>) -> bool {
+        let scopes: HashSet<ScopeIndex> = regions.iter().map(|&region| self.catalog[region].scope).collect();
+        self.leave_to_compiler(|scope| scopes.contains(&scope), "it is not compiled into any test program")
+    }
+
+    fn leave_to_compiler(&mut self, is_meant: impl Fn(ScopeIndex) -> bool, cause: &str) -> bool {
+        let scopes = self.catalog.each_scope().map(|(scope, _)| scope);
+        let meant: Vec<ScopeIndex> = scopes.filter(|&scope| self.is_computed(scope) && is_meant(scope)).collect();
+        for &scope in &meant {
+            self.left_to_compiler.insert(scope);
+            self.fallbacks.push(format!("`{}` is not computed at run time, because {cause}", self.catalog[scope].name));
+        }
+        self.settle();
+        !meant.is_empty()
     }
 
     fn keep_tests_const(&mut self, is_meant: impl Fn(&TestConstants) -> bool, cause: &str) -> bool {
@@ -208,7 +229,7 @@ impl Plan<'_> {
     /// The constants and `const fn`s that `error` names or points at, except those that are already kept `const`.
     fn constants_involved(&self, woven: &Woven, error: &CompileError) -> Vec<String> {
         let is_converted = |name: &&str| {
-            error.code == NOT_CONST && self.uses.is_defined(name) || self.decision.variants.contains_key(name)
+            error.code == NOT_CONST && self.uses.is_defined(name) || self.decision.is_function(name)
         };
         let mut names: Vec<&str> = words(&error.message).filter(is_converted).collect();
         for place in &error.spans {

@@ -31,8 +31,8 @@ pub struct TestConstants {
     pub items: Vec<Span>,
     /// The edits that turn the constants into functions, and their uses into calls.
     replacements: Vec<(Span, String)>,
-    /// The names of those functions.
-    functions: Vec<String>,
+    /// A call of each of those functions.
+    calls: Vec<String>,
 }
 
 /// The indexes of three tokens of `const NAME: Type = value;`.
@@ -52,7 +52,7 @@ impl TestConstants {
             is_doctest,
             items: Vec::new(),
             replacements: Vec::new(),
-            functions: Vec::new(),
+            calls: Vec::new(),
         };
         let in_tests = test_bodies(code).into_iter().filter_map(|body| empty(body, false).filled(code));
         let in_doctests = doctests.iter().filter_map(|doctest| {
@@ -78,8 +78,8 @@ impl TestConstants {
                 word == name && name != "_" && at != keyword + 1 && code.qualifier(at).is_none()
             };
             let uses: Vec<Span> = code.idents(self.span).filter(is_use).map(|(at, _)| code.span(at)).collect();
-            // Only the compiler's evaluation can give a borrowed value the lifetime `'static`.
-            let borrows = (equals..semicolon).any(|at| code.word(at) == "&");
+            // Only the compiler's evaluation can give a borrowed value the lifetime `'static`, unless it is a constant.
+            let borrows = (equals..semicolon).any(|at| code.word(at) == "&" && !starts_constant_path(code, at + 1));
             let is_in_format_string = code.text()[self.span].contains(&format!("{{{name}"));
             let is_fixed = uses.iter().any(|&used| fixed.iter().any(|place| place.contains(used)));
             if borrows || is_in_format_string || is_fixed {
@@ -92,8 +92,7 @@ impl TestConstants {
 
     /// Turns `const A: T = value;` into `fn __constant0() -> T { value }`, and each use of `A` into a call.
     fn convert(&mut self, code: &Code, Declaration { keyword, equals, semicolon }: Declaration, uses: &[Span]) {
-        let function = format!("__constant{keyword}");
-        let call = format!("{function}()");
+        let call = format!("__constant{keyword}()");
         // A doctest evaluates the constant where it stands, because the compiler would evaluate it even if unused.
         let close = if self.is_doctest { format!("}}let _={call};") } else { "}".to_owned() };
         let head = [(keyword, "fn"), (keyword + 1, &call), (keyword + 2, "->"), (equals, "{"), (semicolon, &close)];
@@ -104,7 +103,7 @@ impl TestConstants {
         }
         self.replacements.extend(uses.iter().map(|&used| (used, call.clone())));
         self.items.push(code.span(keyword).to(code.span(semicolon)));
-        self.functions.push(function);
+        self.calls.push(call);
     }
 
     /// Moves all spans by a number of bytes, from a doctest's own text to the file's.
@@ -130,7 +129,7 @@ impl TestConstants {
     pub fn edits(&self) -> Vec<Edit> {
         let mut edits: Vec<Edit> = self.replacements.iter().map(|(span, text)| Edit::replace(*span, text)).collect();
         if !self.is_doctest {
-            let evaluation = Probe::OUTSIDE_MACROS.evaluation(&self.functions);
+            let evaluation = Probe::OUTSIDE_MACROS.evaluation(true, &self.calls);
             edits.push(Edit::insert(self.items[0].start, Layer::Copies, evaluation));
         }
         edits
@@ -151,6 +150,15 @@ fn declarations(code: &Code, body: Span) -> Vec<Declaration> {
         (equals < semicolon && code.word(semicolon) == ";").then_some(Declaration { keyword, equals, semicolon })
     };
     outermost.filter(starts_constant).filter_map(declaration).collect()
+}
+
+/// Whether the tokens from `at` on are the path of a constant, such as `limits::MAX`.
+fn starts_constant_path(code: &Code, mut at: usize) -> bool {
+    while (code.word(at + 1), code.word(at + 2)) == (":", ":") {
+        at += 3;
+    }
+    let name = code.word(at);
+    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase) && !matches!(code.word(at + 1), "(" | "{")
 }
 
 /// The bodies of a file's test functions, except those inside macros, whose tokens may mean anything.
@@ -214,7 +222,7 @@ mod tests {
     fn a_tests_constants_become_functions() {
         assert_eq!(
             converted("#[test] fn t() { const A: &str = f(m::A); const _: () = g(A); A.h(); } const B: u8 = A;"),
-            "#[test] fn t() { crate::__fitcheck::evaluate!{__constant9 __constant23}fn __constant9()-> &'static str { f(m::A)} \
+            "#[test] fn t() { crate::__fitcheck::evaluate!{true,__constant9(),__constant23()}fn __constant9()-> &'static str { f(m::A)} \
              fn __constant23()-> () { g(__constant9())} __constant9().h(); } const B: u8 = A;"
         );
     }

@@ -25,7 +25,12 @@ impl Plan<'_> {
         }
         let mut switched = SwitchedByScope::new();
         for (mutant, switch) in self.switched() {
-            switched.entry(self.catalog[mutant].scope).or_default().push((mutant, switch));
+            let scope = self.catalog[mutant].scope;
+            let switch = match &self.catalog[scope].kind {
+                ScopeKind::Constant(constant) if self.is_computed(scope) => Switch::Expression(constant.value),
+                _ => switch,
+            };
+            switched.entry(scope).or_default().push((mutant, switch));
         }
         let mut edits_by_file: HashMap<FileId, Vec<Edit>> = HashMap::new();
         for (file, edit) in self.region_markers().chain(self.block_marks()).chain(self.injections()) {
@@ -38,7 +43,7 @@ impl Plan<'_> {
             has_state: self.sources.iter().any(|(_, file)| self.state.is_touched_in(&file.code, file.code.whole())),
             hides_state: self.hides_state(),
             site_count: site_count(self.catalog),
-            defers_constants: self.deferred().any(|(_, test)| !test.is_doctest),
+            defers_constants: !self.decision.computed.is_empty() || self.deferred().any(|(_, test)| !test.is_doctest),
             ..Woven::default()
         };
         for (id, file) in self.sources.iter() {
@@ -80,7 +85,8 @@ impl Plan<'_> {
                 code: &self.sources[file].code,
                 shared: &shared,
                 scope,
-                watches_values: self.watches_values,
+                // A constant is computed once in a process, so a batch sees fewer values than its tests do one by one.
+                watches_values: self.watches_values && !self.decision.used_in_computing.contains(&index),
                 edits,
                 triggers,
             };
@@ -129,8 +135,9 @@ impl Plan<'_> {
             scopes,
         };
         let mut edits = constants.uses();
+        edits.extend(constants.computed());
         for &scope in scopes.iter().filter(|&&scope| self.can_hold_switches(scope)) {
-            self.weave_steps(&self.catalog[scope], &mut edits);
+            self.weave_steps(scope, &mut edits);
         }
         for (index, mutant) in self.catalog.mutants_in(file) {
             let may_compare = self.weaving[mutant.scope.0] == Weaving::Full && !self.quoted_files.contains(&file);
@@ -151,9 +158,10 @@ impl Plan<'_> {
 
     /// Adds the edits that count a scope's steps, and that mark its use of shared state.
     /// A `const fn` loses its `const`, so that it may call the probe.
-    fn weave_steps(&self, scope: &Scope, edits: &mut Vec<Edit>) {
+    fn weave_steps(&self, index: ScopeIndex, edits: &mut Vec<Edit>) {
+        let scope = &self.catalog[index];
         match scope.kind {
-            ScopeKind::Constant(_) => return,
+            ScopeKind::Constant(_) if !self.is_computed(index) => return,
             ScopeKind::Function(Function { const_keyword: Some(keyword), .. }) => {
                 edits.push(Edit::replace(keyword, ""))
             }

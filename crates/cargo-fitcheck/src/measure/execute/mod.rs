@@ -1,5 +1,6 @@
 //! Does what the judge requests, with real builds and real processes. It decides nothing.
 
+mod constants;
 mod own_build;
 mod test_run;
 
@@ -77,9 +78,7 @@ impl<'a> Executor<'a> {
                 Response::Done
             }
             Request::FindUnseenWrites => Response::Answer(self.bench.harness.find_unseen_writes()?),
-            Request::EvaluateConstants(mutant, step_limit, limits) => {
-                Response::Answer(self.evaluate_constants(&mutant, step_limit, limits)?)
-            }
+            Request::EvaluateConstants(mutant, limits) => Response::Constants(self.evaluate_constants(&mutant, limits)?),
             Request::Build(mutant, kind) => Response::Built(self.build(&mutant, kind)?),
             Request::BuildDoctests => Response::Built(self.build_doctests()?),
             Request::RunNewTests(limits) => Response::NewTestFailure(self.run_new_tests(limits)?),

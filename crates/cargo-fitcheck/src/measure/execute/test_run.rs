@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use fitcheck_judge::{Code, MutantKey, Observation, Overrun, RunKind, TestIndex, TestResult, TestRun};
-use fitcheck_sandbox::{Limits, Precedent, Rights};
+use fitcheck_sandbox::{Precedent, Rights};
 use fitcheck_source::weave::Trigger;
 
 use super::{Bench, Executor};
-use crate::build::{Program, ProgramKind};
+use crate::build::Program;
 use crate::measure::harness::{Arming, Digest, Run, RunOutput, TestFilter};
 use crate::measure::large_numbers::LargeNumbers;
 use crate::measure::trace::{Part, failure_output};
@@ -47,18 +47,6 @@ impl Executor<'_> {
         Ok(unpassed.map(|(position, output)| (position, bench.observe(&runs[position], &output))))
     }
 
-    /// Starts each test program under a mutant, without running any test. Returns false if a constant panics or hangs.
-    pub(super) fn evaluate_constants(&mut self, mutant: &MutantKey, step_limit: u64, limits: Limits) -> Result<bool> {
-        let arming = Arming::Constants(self.bench.trigger(mutant));
-        for program in self.bench.suite.programs.iter().filter(|program| program.kind == ProgramKind::Libtest) {
-            let run = Run { arming, step_limit, limits, ..Run::new(program, TestFilter::None) };
-            if self.worker.run(&run)?.result != TestResult::Passed {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
     /// Compares the values of the switched expression in the last run with its values in the traces of the same tests.
     fn changed_value(&self, trigger: Trigger, tests: &[TestIndex]) -> Option<bool> {
         let site = trigger.watch?;
@@ -71,7 +59,7 @@ impl Executor<'_> {
 }
 
 impl Bench<'_> {
-    fn trigger(&self, mutant: &MutantKey) -> Trigger {
+    pub(super) fn trigger(&self, mutant: &MutantKey) -> Trigger {
         self.build.woven.triggers[&self.mutants[mutant]]
     }
 

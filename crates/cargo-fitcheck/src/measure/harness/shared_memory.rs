@@ -38,7 +38,9 @@ pub enum Arming {
     Off,
     /// This mutant is switched on.
     Mutant(Trigger),
-    /// This mutant is switched on, and the tests' constants are evaluated before `main`.
+    /// As [`Self::Trace`], but the constants that have become functions are also evaluated before `main`.
+    TraceConstants,
+    /// This mutant is switched on, and the constants that have become functions are evaluated before `main`.
     Constants(Trigger),
 }
 
@@ -100,7 +102,7 @@ impl SharedMemory {
         const NO_SITE: u64 = MAX_SITES as u64;
         self.step_limit = step_limit.min(MOST_FUEL);
         let (site, choice, watched) = match arming {
-            Arming::Trace => {
+            Arming::Trace | Arming::TraceConstants => {
                 for site in self.reached_sites() {
                     self.forget(Site(site));
                 }
@@ -121,13 +123,19 @@ impl SharedMemory {
         header.read_date.store(0, Relaxed);
         header.sampled_steps.store(0, Relaxed);
         header.watched.store(watched, Relaxed);
-        header.evaluates.store(matches!(arming, Arming::Constants(_)).into(), Relaxed);
+        header.evaluates.store(matches!(arming, Arming::Constants(_) | Arming::TraceConstants).into(), Relaxed);
+        header.evaluating.store(0, Relaxed);
         header.magic.store(MAGIC, Relaxed);
         header.site_count.store(self.site_count as u64, Relaxed);
         header.site.store(site, Relaxed);
         header.choice.store(choice, Relaxed);
         header.fuel.store(self.step_limit, Relaxed);
         header.stopped.store(0, Relaxed);
+    }
+
+    /// Whether the last run ended in a constant that rustc evaluates in every build.
+    pub fn ended_in_required_constant(&self) -> bool {
+        self.header().evaluating.load(Relaxed) == ALWAYS_EVALUATED
     }
 
     /// Clears what earlier runs have recorded about a site.

@@ -67,6 +67,11 @@ impl<'a> Worker<'a> {
         self.memory.has_reached(site)
     }
 
+    /// Whether the last run ended in a constant that rustc evaluates in every build.
+    pub fn ended_in_required_constant(&self) -> bool {
+        self.memory.ended_in_required_constant()
+    }
+
     /// The values that the last run saw at a watched site.
     pub fn digest(&self, site: Site) -> Option<Digest> {
         self.memory.digest(site)

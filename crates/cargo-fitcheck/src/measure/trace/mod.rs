@@ -1,5 +1,6 @@
 //! Traces the tests: runs each without any mutant, to learn which mutants it reaches and what it costs.
 
+mod constants;
 mod facts;
 mod failures;
 mod lines;
@@ -77,6 +78,9 @@ impl Tracer<'_> {
         }
         if !harness.sandbox.protection.sees_effects {
             self.find_readers_blindly(&mut suite, &mut workers[0])?;
+        }
+        if self.woven.defers_constants {
+            suite.trace_constants(workers)?;
         }
         self.widen_varying_tests(&mut suite);
         suite.build_indexes(self.woven);

@@ -12,6 +12,7 @@ use fitcheck_source::weave::{Site, Woven};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
+use super::constants::ConstantsTrace;
 use super::{Failure, unmutated};
 use crate::build::{Program, ProgramKind, ProgramSet};
 use crate::measure::harness::{Digest, Reads, TestFilter, Worker};
@@ -32,6 +33,8 @@ pub struct Suite {
     pub isolated: BTreeSet<usize>,
     /// The programs in which one test may affect the next.
     pub stateful: BTreeSet<usize>,
+    /// One for each test program, if any constant has become a function.
+    pub(super) constants: Vec<ConstantsTrace>,
     /// The tests that reach each site of a mutant. A large workspace has too many tests to ask each one every time.
     tests_by_site: HashMap<usize, TestList>,
     /// The tests that read each file.

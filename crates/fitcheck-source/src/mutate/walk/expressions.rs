@@ -38,6 +38,16 @@ impl Visit<'_> for Children<'_, '_> {
     fn visit_type(&mut self, _: &syn::Type) {}
 }
 
+/// Whether an expression gives a new value, and does not name a place that exists already.
+fn makes_temporary(expr: &Expr) -> bool {
+    match expr {
+        Expr::Paren(inner) => makes_temporary(&inner.expr),
+        Expr::Unary(unary) => !matches!(unary.op, syn::UnOp::Deref(_)),
+        Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::Lit(_) | Expr::Macro(_) => false,
+        _ => true,
+    }
+}
+
 impl Loop {
     /// A loop with this label, which a `break` without a value can leave.
     fn new(label: &Option<syn::Label>) -> Self {
@@ -79,6 +89,7 @@ impl Walker<'_> {
 
     /// Visits the parts of an expression.
     fn children(&mut self, expr: &Expr, span: Span, expected: Expected) {
+        self.note_borrow(expr, span);
         match expr {
             Expr::Array(array) => self.table(span, array.elems.iter().collect()),
             Expr::Repeat(repeat) => self.expr(&repeat.expr),
@@ -144,6 +155,18 @@ impl Walker<'_> {
                 self.arguments(&call.args, statements::noise_of_call(expr));
             }
             _ => visit::visit_expr(&mut Children(self), expr),
+        }
+    }
+
+    /// If the expression borrows a temporary in a constant's value, notes that in the constant.
+    fn note_borrow(&mut self, expr: &Expr, span: Span) {
+        if let Expr::Reference(syn::ExprReference { mutability: None, expr: operand, .. }) = expr
+            && makes_temporary(operand)
+            && self.here.closure.is_none()
+            && let Some((scope, _)) = self.here.location
+            && let ScopeKind::Constant(constant) = &mut self.catalog.scopes[scope.0].kind
+        {
+            constant.borrows.push(span);
         }
     }
 

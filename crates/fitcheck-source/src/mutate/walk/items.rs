@@ -29,6 +29,9 @@ pub struct Parent {
     default_bounds: bool,
     /// This is a trait, or an `impl` of a trait.
     is_trait: bool,
+    /// The type that an `impl` block is for.
+    self_type: Option<Span>,
+    has_generics: bool,
 }
 
 /// The parts that a `const`, a `static` and an associated constant have in common.
@@ -121,7 +124,7 @@ impl Walker<'_> {
         });
         let own_types = associated.chain([("Self".to_owned(), self_ty)]).collect();
         let parent =
-            Parent { name: Some(name), own_types, is_trait: block.trait_.is_some(), ..self.generics(&block.generics) };
+            Parent { name: Some(name), own_types, is_trait: block.trait_.is_some(), self_type: Some(Span::of(&block.self_ty)), ..self.generics(&block.generics) };
         self.inside([&shown, &written], parent, visit_members);
     }
 
@@ -170,6 +173,7 @@ impl Walker<'_> {
         Parent {
             type_parameters: generics.type_params().map(|parameter| parameter.ident.to_string()).collect(),
             default_bounds: bounds.iter().any(|&span| self.code.mentions(span, "Default")),
+            has_generics: !generics.params.is_empty(),
             ..Parent::default()
         }
     }
@@ -326,6 +330,8 @@ impl Walker<'_> {
                 Span::of(visibility)
             },
             is_static: syntax.is_static,
+            self_type: self.here.parent.self_type,
+            is_generic: self.here.parent.has_generics,
             is_copy: self
                 .types
                 .is_copy(self.here.parent.own_types.get(ty.name().unwrap_or_default()).unwrap_or(&ty), self.file),
@@ -339,6 +345,7 @@ impl Walker<'_> {
                 ty: Span::of(syntax.ty),
                 value,
                 item,
+                borrows: Vec::new(),
             })
         };
         self.scope(name, span, kind, Some((Marker::Statement(Lead::Around(value)), Vec::new())), |walker| {
