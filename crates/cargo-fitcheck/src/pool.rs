@@ -6,8 +6,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
+
+const MOMENT: Duration = Duration::from_millis(10);
 
 pub struct Pool<Task, Output> {
     /// One channel for each worker.
@@ -50,6 +53,10 @@ impl<Task: Send, Output: Send> Pool<Task, Output> {
         (0..self.is_busy.len()).filter(|&worker| !self.is_busy[worker]).collect()
     }
 
+    pub fn busy_count(&self) -> usize {
+        self.is_busy.iter().filter(|&&is_busy| is_busy).count()
+    }
+
     /// Gives a task to an idle worker.
     pub fn start(&mut self, worker: usize, task: Task) {
         assert!(!self.is_busy[worker], "a worker does one task at a time");
@@ -61,10 +68,17 @@ impl<Task: Send, Output: Send> Pool<Task, Output> {
     ///
     /// If the task panicked, the panic continues here.
     pub fn wait(&mut self) -> Option<(usize, Output)> {
-        if !self.is_busy.contains(&true) {
-            return None;
+        while self.busy_count() > 0 {
+            if let Some(ended) = self.wait_briefly() {
+                return Some(ended);
+            }
         }
-        let (worker, output) = self.outputs.recv().expect("a worker's thread lives as long as the pool");
+        None
+    }
+
+    /// Like [`Self::wait`], but also returns `None` if no task ends within a moment.
+    pub fn wait_briefly(&mut self) -> Option<(usize, Output)> {
+        let (worker, output) = self.outputs.recv_timeout(MOMENT).ok()?;
         self.is_busy[worker] = false;
         match output {
             Ok(output) => Some((worker, output)),
@@ -81,16 +95,32 @@ pub fn in_parallel<Worker: Send, Item: Send, Output: Send>(
     items: impl IntoIterator<Item = Item>,
     work: impl Fn(&mut Worker, Item) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
+    in_parallel_up_to(|| usize::MAX, workers, items, work)
+}
+
+/// Like [`in_parallel`], but an item is started only while fewer than `room` are in progress. That number may change at
+/// any time, and must never be 0.
+pub fn in_parallel_up_to<Worker: Send, Item: Send, Output: Send>(
+    room: impl Fn() -> usize,
+    workers: &mut [Worker],
+    items: impl IntoIterator<Item = Item>,
+    work: impl Fn(&mut Worker, Item) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
     let mut items = items.into_iter().enumerate();
     let numbered_work = |worker: &mut Worker, (position, item): (usize, Item)| (position, work(worker, item));
     Pool::scope(workers, numbered_work, |pool| {
         let mut outputs = Vec::new();
         loop {
-            for (worker, item) in pool.idle_workers().into_iter().zip(&mut items) {
+            let free = room().saturating_sub(pool.busy_count());
+            for (worker, item) in pool.idle_workers().into_iter().take(free).zip(&mut items) {
                 pool.start(worker, item);
             }
-            let Some((_, (position, output))) = pool.wait() else { break };
-            outputs.push((position, output?));
+            if pool.busy_count() == 0 {
+                break;
+            }
+            if let Some((_, (position, output))) = pool.wait_briefly() {
+                outputs.push((position, output?));
+            }
         }
         outputs.sort_by_key(|&(position, _)| position);
         Ok(outputs.into_iter().map(|(_, output)| output).collect())

@@ -23,6 +23,7 @@ mod order;
 mod policy;
 mod reliability;
 mod request;
+mod rounds;
 mod schedule;
 mod store;
 mod suite;
@@ -36,7 +37,8 @@ pub use keys::{MutantKey, TestKey};
 pub use limits::{Allowance, RunKind};
 pub use policy::Policy;
 pub use request::{
-    BuildKind, BuildResult, CargoTestResult, Code, ConstantsResult, Observation, Overrun, Request, Response, TestResult, TestRun,
+    BuildKind, BuildResult, CargoTestResult, Code, ConstantsResult, Observation, Overrun, Request, Response,
+    TestResult, TestRun,
 };
 pub use schedule::{Event, Judge, Phase};
 pub use store::{Explaining, Explanation, Needs, SearchOptions, Store, TestRecord, Witness};

@@ -28,6 +28,7 @@ struct Scale {
     byte_floor: u64,
 }
 
+/// No factor of the user's lowers a limit below these, so that a test can always pass without any mutant.
 const TIGHT: Scale =
     Scale { multiple: 3, step_floor: 20_000, time_floor: Duration::from_millis(250), byte_floor: 128 * MIB };
 const FINAL: Scale =
@@ -47,8 +48,8 @@ pub enum RunKind {
 /// Works out the limits of runs.
 #[derive(Clone, Copy, Debug)]
 pub struct Allowance {
-    /// The user's factor on every limit.
-    factor: u32,
+    /// The user's factor on every limit. It may be below 1.
+    factor: f64,
     /// A further factor on time, for programs that are slower than the traced ones.
     slowdown: u32,
     /// The memory that all workers together may use. A run that is alone may use all of it.
@@ -58,8 +59,12 @@ pub struct Allowance {
 
 impl Allowance {
     /// `usable_memory` is that of the machine or its container. Tests may use half of it.
-    pub fn new(factor: u32, workers: usize, usable_memory: u64) -> Self {
+    pub fn new(factor: f64, workers: usize, usable_memory: u64) -> Self {
         Self { factor, slowdown: 1, memory_bytes: usable_memory / 2, workers: workers as u64 }
+    }
+
+    pub(crate) fn with_one_more_worker(self) -> Self {
+        Self { workers: self.workers + 1, ..self }
     }
 
     /// For unoptimised programs, when the traced programs were optimised.
@@ -74,31 +79,41 @@ impl Allowance {
 
     /// The CPU time for a run that has passed its limit on steps, but may still end.
     pub(crate) fn second_chance(self, usual: &UsualWork) -> Duration {
-        (2 * usual.usage.cpu + SECOND_CHANCE).saturating_mul(self.factor)
+        (2 * usual.usage.cpu + SECOND_CHANCE).mul_f64(self.factor)
     }
 
     pub(crate) fn step_limit(self, usual: &UsualWork, kind: RunKind) -> u64 {
-        let scale = if kind == RunKind::Screening { TIGHT } else { FINAL };
-        let scaled = usual.most_steps * u64::from(scale.multiple) + scale.step_floor;
+        let with = |scale: &Scale| usual.most_steps * u64::from(scale.multiple) + scale.step_floor;
+        let scaled = with(if kind == RunKind::Screening { &TIGHT } else { &FINAL });
         let for_long_tests = usual.most_steps * LONG_TEST_MULTIPLE + LONG_TEST_FLOOR;
-        scaled.min(for_long_tests).saturating_mul(self.factor.into())
+        self.times_factor(scaled.min(for_long_tests)).max(with(&TIGHT))
     }
 
     /// The limits that the sandbox enforces, which are all but the one on steps.
     pub(crate) fn limits(self, usual: &UsualWork, kind: RunKind) -> Limits {
         let scale = if kind == RunKind::Final { FINAL } else { TIGHT };
-        let bytes =
-            |used: u64| (used * u64::from(scale.multiple) + scale.byte_floor).saturating_mul(self.factor.into());
-        let time =
-            |used: Duration| (used * scale.multiple * self.slowdown + scale.time_floor).saturating_mul(self.factor);
-        let ResourceUse { cpu, wall, memory_bytes, written_bytes } = usual.usage;
+        let bytes = |used: u64| {
+            let with = |scale: &Scale| used * u64::from(scale.multiple) + scale.byte_floor;
+            self.times_factor(with(&scale)).max(with(&TIGHT))
+        };
+        let time = |used: Duration| {
+            let with = |scale: &Scale| used * scale.multiple * self.slowdown + scale.time_floor;
+            with(&scale).mul_f64(self.factor).max(with(&TIGHT))
+        };
+        let ResourceUse { cpu, wall, memory_bytes, written_bytes, stood_still } = usual.usage;
         Limits {
             cpu: time(cpu),
             idle: time(wall),
             // A test that needs most of the memory without any mutant must still be able to pass.
             memory_bytes: bytes(memory_bytes).min(self.memory_bytes).max(2 * memory_bytes),
             written_bytes: bytes(written_bytes),
+            // If a test has seemed to be blocked for good and has then passed, something unseen can wake it.
+            stops_at_standstill: !stood_still,
         }
+    }
+
+    fn times_factor(self, amount: u64) -> u64 {
+        (amount as f64 * self.factor) as u64
     }
 }
 
@@ -122,11 +137,12 @@ impl UsualWork {
             usual.usage.wall += test.usage.wall;
             usual.usage.memory_bytes = usual.usage.memory_bytes.max(test.usage.memory_bytes);
             usual.usage.written_bytes += test.usage.written_bytes;
+            usual.usage.stood_still |= test.usage.stood_still;
         }
         usual
     }
 
-    /// The limit that a run of these tests passed. The sandbox's limit on processes is fixed, and is not reported.
+    /// The limit that a run of these tests passed. Returns `None` for an end that no factor can change.
     pub fn passed_limit(&self, run: &TestRun, resource: Resource) -> Option<PassedLimit> {
         let milliseconds = |time: Duration| time.as_millis() as u64;
         let (limit, unmutated) = match resource {
@@ -135,7 +151,7 @@ impl UsualWork {
             Resource::Clock => (milliseconds(run.limits.idle), milliseconds(self.usage.wall)),
             Resource::Memory => (run.limits.memory_bytes, self.usage.memory_bytes),
             Resource::Disk => (run.limits.written_bytes, self.usage.written_bytes),
-            Resource::Processes => return None,
+            Resource::Processes | Resource::Blocked => return None,
         };
         Some(PassedLimit { resource, limit, unmutated })
     }

@@ -184,6 +184,19 @@ pub enum CargoTestResult {
     Unavailable,
 }
 
+impl Request {
+    /// Whether the request makes or uses a build for one mutant.
+    pub fn is_for_own_build(&self) -> bool {
+        match self {
+            Self::Run(run) => run.code == Code::OwnBuild,
+            Self::RunInSequence(runs) => runs.iter().any(|run| run.code == Code::OwnBuild),
+            Self::Build(..) | Self::BuildDoctests | Self::RunNewTests(_) | Self::RestoreTree => true,
+            Self::CargoTest(_) | Self::CheckCargoTest => true,
+            Self::Wait(_) | Self::FindUnseenWrites | Self::EvaluateConstants(..) => false,
+        }
+    }
+}
+
 impl Response {
     /// The text that came from a test or from the compiler, and so may show a secret.
     pub fn foreign_text(&mut self) -> Option<&mut String> {

@@ -4,7 +4,7 @@
 //! store what is still missing, and plans the next phase from that. So a verdict that the store has withdrawn is simply
 //! judged again.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::rc::Rc;
@@ -12,20 +12,25 @@ use std::time::Duration;
 
 use crate::order::{History, cost};
 use crate::reliability::Reliability;
+use crate::rounds::Rounds;
 use crate::task::{Pause, Task};
 use crate::trial::{OwnBuild, Shared, SwitchedResult, Trial, TrialResult};
 use crate::{
-    Allowance, Assignment, BrokenTest, Judgement, MutantKey, Request, Response, Route, Store, SuiteFacts, Switch,
-    TestIndex,
+    Allowance, Assignment, BrokenTest, BuildKind, Judgement, MutantKey, Request, Response, Route, Store, SuiteFacts,
+    Switch, TestIndex,
 };
+
+/// A group of mutants counts as very costly if one worker could do no more than this many such groups in a whole phase.
+const COSTLY_GROUPS_PER_WORKER: u64 = 8;
 
 /// The phases, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
     /// The tests that have detected mutants run without any mutant, to expose those that are flaky.
     Vetting,
+    /// If there are several workers, the first one makes the own builds that can go on beside the switched trials.
     Switched,
-    /// Cargo locks its build folder and keeps every core busy, so one worker does all of this phase.
+    /// Cargo locks its build folder, so one worker does all of this phase.
     OwnBuilds,
     /// One worker does all of this phase too.
     CargoTest,
@@ -111,6 +116,8 @@ pub struct Judge {
     entries: Vec<Entry>,
     likely_detectors: HashMap<MutantKey, TestIndex>,
     phase: Option<Phase>,
+    /// Present if the mutants are judged in rounds. See [`Self::in_rounds`].
+    rounds: Option<Rounds>,
     /// The groups of items in this phase that no worker has taken yet.
     groups: VecDeque<VecDeque<Item>>,
     lanes: Vec<Lane>,
@@ -137,14 +144,41 @@ impl Judge {
         };
         let policy = store.needs().policy;
         Self {
-            shared: Rc::new(Shared { suite, policy, allowance, reliability: RefCell::new(reliability) }),
+            shared: Rc::new(Shared {
+                suite,
+                policy,
+                allowance: Cell::new(allowance),
+                reliability: RefCell::new(reliability),
+            }),
             entries: assignments.into_iter().map(entry).collect(),
             likely_detectors: store.likely_detectors(),
             phase: None,
+            rounds: None,
             groups: VecDeque::new(),
             lanes: (0..worker_count).map(|_| Lane::default()).collect(),
             events: Vec::new(),
         }
+    }
+
+    /// Has the mutants judged in [`Rounds`], for a run that may be stopped at any time.
+    pub fn in_rounds(self) -> Self {
+        Self { rounds: Some(Rounds::of(self.entries.iter().map(|entry| &entry.assignment.key))), ..self }
+    }
+
+    /// Whether a further worker would find something to do.
+    pub fn has_untaken_work(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
+    pub fn worker_count(&self) -> usize {
+        self.lanes.len()
+    }
+
+    /// Takes on one more worker, with the next number, and advances.
+    pub fn add_worker(&mut self, store: &mut Store) -> Result<(), BrokenTest> {
+        self.lanes.push(Lane::default());
+        self.shared.allowance.update(Allowance::with_one_more_worker);
+        self.advance(store)
     }
 
     /// Starts all the work that can start now. Afterwards, [`Self::take_request`] gives each worker's part of it.
@@ -206,32 +240,64 @@ impl Judge {
         }
         let mut pending: Vec<usize> = (0..self.entries.len()).collect();
         pending.retain(|&mutant| store.needs_judging(&self.entries[mutant].assignment.key));
+        if let Some(rounds) = &mut self.rounds {
+            rounds.keep_current(&mut pending);
+        }
         let Some(phase) = pending.iter().map(|&mutant| self.entries[mutant].approach.phase()).min() else {
             return false;
         };
-        pending.retain(|&mutant| self.entries[mutant].approach.phase() == phase);
-        let groups = self.grouped(phase, pending);
+        let (due, later): (Vec<usize>, Vec<usize>) =
+            pending.into_iter().partition(|&mutant| self.entries[mutant].approach.phase() == phase);
+        let groups = if phase == Phase::Switched {
+            // The first group goes to the first worker, which makes the own builds of later phases too.
+            let own_builds = self.in_order_of_builds(self.own_builds_beside_tests(later));
+            [own_builds].into_iter().filter(|group| !group.is_empty()).chain(self.neighbourhoods(&due)).collect()
+        } else {
+            vec![self.in_order_of_builds(due)]
+        };
         self.begin(phase, groups.into_iter().map(|group| group.into_iter().map(Item::Mutant).collect()).collect());
         true
     }
 
-    /// Splits a phase's mutants into groups. One worker does all of a group, in order.
-    fn grouped(&self, phase: Phase, mut mutants: Vec<usize>) -> Vec<Vec<usize>> {
-        if phase >= Phase::OwnBuilds {
-            mutants.sort_by_key(|&mutant| match &self.entries[mutant] {
-                Entry { assignment, approach: Approach::OwnBuild(own_build) } => Some(own_build.kind(assignment)),
-                _ => None,
-            });
-            return vec![mutants];
+    /// Those of the `mutants` whose own builds can go on while other workers judge switched mutants.
+    fn own_builds_beside_tests(&self, mut mutants: Vec<usize>) -> Vec<usize> {
+        // An own build runs every test. So it could disturb any mutant whose tests use something outside.
+        let uses_outside =
+            (0..self.entries.len()).filter_map(|mutant| self.switch_of(mutant)).any(|switch| switch.uses_outside);
+        if self.lanes.len() == 1 || uses_outside || self.shared.suite.tests.iter().any(|test| test.uses_server) {
+            return Vec::new();
         }
+        mutants.retain(|&mutant| self.build_kind(mutant) == Some(BuildKind::AsTraced));
+        mutants
+    }
+
+    fn build_kind(&self, mutant: usize) -> Option<BuildKind> {
+        match &self.entries[mutant] {
+            Entry { assignment, approach: Approach::OwnBuild(own_build) } => Some(own_build.kind(assignment)),
+            _ => None,
+        }
+    }
+
+    fn in_order_of_builds(&self, mut mutants: Vec<usize>) -> Vec<usize> {
+        mutants.sort_by_key(|&mutant| self.build_kind(mutant));
+        mutants
+    }
+
+    /// Splits switched mutants into groups of neighbours. One worker does all of a group, in order.
+    ///
+    /// The groups come in the order of their first keys. That order is as good as random, so the time that the first
+    /// groups take predicts the rest. But a very costly group goes first, so that no worker is left alone with it.
+    fn neighbourhoods(&self, mutants: &[usize]) -> Vec<Vec<usize>> {
         let neighbourhood = |mutant: usize| self.switch_of(mutant).map(|switch| switch.neighbourhood);
+        let cost_of = |group: &[usize]| -> u64 {
+            let switches = group.iter().filter_map(|&mutant| self.switch_of(mutant));
+            switches.flat_map(|switch| switch.tests_at_edit.iter()).map(|&test| cost(&self.shared.suite[test])).sum()
+        };
         let mut groups: Vec<Vec<usize>> =
             mutants.chunk_by(|&a, &b| neighbourhood(a) == neighbourhood(b)).map(<[usize]>::to_vec).collect();
-        // The most costly groups go first, so that no worker is left alone with a costly one at the end.
+        let very_costly = cost_of(mutants) / (COSTLY_GROUPS_PER_WORKER * self.lanes.len() as u64);
         groups.sort_by_cached_key(|group| {
-            let switches = group.iter().filter_map(|&mutant| self.switch_of(mutant));
-            let tests = switches.flat_map(|switch| switch.tests_at_edit.iter());
-            Reverse(tests.map(|&test| cost(&self.shared.suite[test])).sum::<u64>())
+            (Reverse(cost_of(group).max(very_costly)), self.entries[group[0]].assignment.key.clone())
         });
         groups
     }

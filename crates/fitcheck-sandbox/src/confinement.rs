@@ -32,6 +32,9 @@ pub struct Confinement {
     pub cargo_cache: Option<PathBuf>,
     /// A file that each job inherits open, and the descriptor at which the job finds it.
     pub inherited: Option<(PathBuf, i32)>,
+    /// Jobs get a network with nothing but a loopback of their own, if the system allows that. They can then bind fixed
+    /// ports without running alone.
+    pub has_own_network: bool,
     pub watching: Watching,
 }
 

@@ -83,11 +83,20 @@ pub struct Limits {
     pub idle: Duration,
     pub memory_bytes: u64,
     pub written_bytes: u64,
+    /// The job is stopped as soon as all of its threads wait, and nothing is left that could wake one. Only a supervisor
+    /// that watches system calls can tell that.
+    pub stops_at_standstill: bool,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { cpu: Duration::MAX, idle: Duration::MAX, memory_bytes: u64::MAX, written_bytes: u64::MAX }
+        Self {
+            cpu: Duration::MAX,
+            idle: Duration::MAX,
+            memory_bytes: u64::MAX,
+            written_bytes: u64::MAX,
+            stops_at_standstill: false,
+        }
     }
 }
 

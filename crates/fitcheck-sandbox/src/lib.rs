@@ -34,7 +34,7 @@ pub use call_process::{CallProcess, Isolation, NoAnswer};
 pub use confinement::{Confinement, Protection, Watching};
 pub use fitcheck_runtime::forks::FORK_SERVER_ARGUMENT;
 pub use job::{Entropy, Invocation, Job, Limits, Precedent, Rights, TEMPORARY_VARIABLES};
-pub use outcome::{Effects, Outcome, ProcessEnd, Refusal, Resource, ResourceUse};
+pub use outcome::{Activity, Effects, Outcome, ProcessEnd, Refusal, Resource, ResourceUse};
 pub use sandbox::{Sandbox, UserPermissions};
 pub use scratch::Scratch;
 pub use self_test::{SELF_TEST_ARGUMENT, try_forbidden_actions};

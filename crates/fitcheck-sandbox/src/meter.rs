@@ -4,10 +4,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::system::free_space;
-use crate::{Job, Resource, ResourceUse};
+use crate::{Activity, Job, Resource, ResourceUse};
 
 /// How often a job is measured. Most jobs end before their first measurement.
 pub const TICK: Duration = Duration::from_millis(25);
+/// A job that has used more CPU time than this since the last sample counts as awake. Systems count CPU time in steps of
+/// this size.
+const CPU_OF_A_SLEEPER: Duration = Duration::from_millis(10);
 const MAX_PROCESSES: usize = 1024;
 /// A job is stopped when its time by the clock is this many times the sum of its CPU and idle limits. That is the last
 /// resort, for a job that neither computes nor sleeps.
@@ -22,6 +25,8 @@ pub struct Sample {
     pub written_bytes: u64,
     /// Whether every thread of every process is asleep.
     pub asleep: bool,
+    /// Whether no thread has run since the last sample, and nothing that the job has open could wake one.
+    pub stands_still: bool,
 }
 
 /// The running totals of one job.
@@ -32,6 +37,8 @@ pub struct Meter<'a> {
     last_check: Instant,
     idle: Duration,
     pub peak: ResourceUse,
+    /// What the job was doing at the last sample.
+    pub activity: Activity,
 }
 
 impl<'a> Meter<'a> {
@@ -45,7 +52,14 @@ impl<'a> Meter<'a> {
                 }
             }
         }
-        Self { job, disks, last_check: started, idle: Duration::ZERO, peak: ResourceUse::default() }
+        Self {
+            job,
+            disks,
+            last_check: started,
+            idle: Duration::ZERO,
+            peak: ResourceUse::default(),
+            activity: Activity::Awake,
+        }
     }
 
     /// Whether it is time for the next sample.
@@ -61,11 +75,18 @@ impl<'a> Meter<'a> {
         if sample.asleep {
             self.idle += passed;
         }
+        let new_cpu = sample.cpu.saturating_sub(self.peak.cpu);
+        self.activity = if sample.asleep && new_cpu <= CPU_OF_A_SLEEPER {
+            Activity::Asleep { memory_bytes: sample.memory_bytes }
+        } else {
+            Activity::Awake
+        };
         self.peak = ResourceUse {
             wall: self.peak.wall + passed,
             cpu: self.peak.cpu.max(sample.cpu),
             memory_bytes: self.peak.memory_bytes.max(sample.memory_bytes),
             written_bytes: self.peak.written_bytes.max(sample.written_bytes),
+            stood_still: self.peak.stood_still || sample.stands_still,
         };
         let limits = self.job.limits;
         let clock_limit = limits.cpu.saturating_add(limits.idle).saturating_mul(CLOCK_FACTOR);
@@ -77,6 +98,8 @@ impl<'a> Meter<'a> {
             Some(Resource::Processes)
         } else if sample.cpu > limits.cpu {
             Some(Resource::Cpu)
+        } else if sample.stands_still && limits.stops_at_standstill {
+            Some(Resource::Blocked)
         } else if self.idle > limits.idle || self.peak.wall > clock_limit {
             Some(Resource::Clock)
         } else {

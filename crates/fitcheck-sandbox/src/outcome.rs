@@ -40,6 +40,8 @@ pub enum Resource {
     Steps,
     Cpu,
     Clock,
+    /// The job was blocked for good. See [`Limits::stops_at_standstill`](crate::Limits::stops_at_standstill).
+    Blocked,
     Memory,
     Disk,
     Processes,
@@ -51,11 +53,19 @@ impl fmt::Display for Resource {
             Self::Steps => "taking too many steps",
             Self::Cpu => "computing too long",
             Self::Clock => "waiting too long",
+            Self::Blocked => "waiting for something that can no longer happen",
             Self::Memory => "using too much memory",
             Self::Disk => "writing too much",
             Self::Processes => "starting too many processes",
         })
     }
+}
+
+/// Whether a running job needs a core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Activity {
+    Awake,
+    Asleep { memory_bytes: u64 },
 }
 
 /// What a job has used.
@@ -65,6 +75,8 @@ pub struct ResourceUse {
     pub cpu: Duration,
     pub memory_bytes: u64,
     pub written_bytes: u64,
+    /// At some moment, the job seemed to be blocked for good.
+    pub stood_still: bool,
 }
 
 impl ResourceUse {
@@ -75,6 +87,7 @@ impl ResourceUse {
             cpu: self.cpu.max(other.cpu),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
             written_bytes: self.written_bytes.max(other.written_bytes),
+            stood_still: self.stood_still || other.stood_still,
         }
     }
 }
@@ -84,6 +97,8 @@ impl ResourceUse {
 pub struct Effects {
     /// The job used, or tried to use, something for which it must run alone.
     pub used_shared: bool,
+    /// The job bound a fixed port, or another address that is no file.
+    pub bound_fixed_address: bool,
     /// The job wrote to a shared folder, or added a file to the build output.
     pub wrote_shared: bool,
     /// A file that the job created in a shared folder was still there when the job ended.
@@ -119,6 +134,7 @@ impl Effects {
     /// Adds the effects of another job.
     pub fn merge(&mut self, other: Self) {
         self.used_shared |= other.used_shared;
+        self.bound_fixed_address |= other.bound_fixed_address;
         self.left_temporaries = self.left_temporaries.max(other.left_temporaries);
         self.left_files |= other.left_files;
         self.wrote_shared |= other.wrote_shared;

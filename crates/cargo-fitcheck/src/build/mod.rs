@@ -30,7 +30,7 @@ pub use host::{CALLER_CRATE, Host, HostOutcome, Product, RuntimeChecks};
 pub use optimised::Optimised;
 pub use options::TestOptions;
 pub use output::BuildOutput;
-pub use own::{TOO_LONG_EVALUATION, OpenedBuilder, OwnBuilder, OwnDoctests, OwnOutcome};
+pub use own::{OpenedBuilder, OwnBuilder, OwnDoctests, OwnOutcome, TOO_LONG_EVALUATION};
 pub use plain::{PlainBuild, PlainCargo};
 pub use programs::{Program, ProgramKind, ProgramSet};
 pub use scripts::WatchingScript;

@@ -37,6 +37,10 @@ impl BuildOutput {
         Ok(())
     }
 
+    pub fn has_binaries(&self) -> bool {
+        !self.binaries.is_empty()
+    }
+
     /// Links the binaries into the target folder of the test tree, for tests that start `target/debug/NAME`.
     pub fn link_binaries(&self, tree_target: &Utf8Path) -> Result<()> {
         for binary in &self.binaries {

@@ -171,5 +171,11 @@ fn why_confined_build_fails(rejected: &Rejected) -> String {
 pub(super) fn limits_after(unmutated: Duration) -> Limits {
     let cpu = unmutated * CPU_FACTOR + CPU_FLOOR;
     // A build also sleeps while it waits for the user's own cargo.
-    Limits { cpu, idle: 30 * cpu, memory_bytes: usable_memory() / 4 * 3, written_bytes: WRITTEN_BYTES }
+    Limits {
+        cpu,
+        idle: 30 * cpu,
+        memory_bytes: usable_memory() / 4 * 3,
+        written_bytes: WRITTEN_BYTES,
+        ..Limits::default()
+    }
 }

@@ -38,7 +38,8 @@ impl UserRequest {
             cargo: cargo.clone(),
             tests: tests.clone(),
             jobs: run.jobs(),
-            limit_factor: run.limit_factor.get(),
+            workers: run.workers(tests.uses_nextest()),
+            limit_factor: run.limit_factor,
             permissions: run.permissions(),
             may_run_unconfined: run.unconfined,
         }

@@ -104,7 +104,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct RunOptions {
-    /// How many tests to run at once [default: the number of cores]
+    /// How many tests to run at once [default: one for each core, and more while tests sleep]
     #[arg(short, long, value_name = "N", value_parser = positive, global = true)]
     jobs: Option<NonZero<u32>>,
     /// Reuse nothing from earlier runs
@@ -125,9 +125,12 @@ pub struct RunOptions {
     /// Call functions with made-up arguments even where the system cannot confine them
     #[arg(long, global = true)]
     pub explain_unconfined: bool,
-    /// Multiply the limits on steps, time, memory and output that make a timeout
-    #[arg(long, value_name = "N", default_value = "1", value_parser = positive, global = true)]
-    pub limit_factor: NonZero<u32>,
+    /// Multiply the limits on steps, time, memory and output that make a timeout; below 1 lowers them
+    #[arg(long, value_name = "N", default_value = "1", value_parser = factor, global = true)]
+    pub limit_factor: f64,
+    /// Stop after this long, and estimate the score from a fair sample of the mutants
+    #[arg(long, value_name = "N", value_parser = duration, global = true)]
+    pub max_seconds: Option<Duration>,
     /// Let tests, and so mutants, write to this file or folder
     #[arg(long, value_name = "PATH", value_parser = real_path, global = true)]
     allow_write: Vec<PathBuf>,
@@ -236,6 +239,20 @@ impl RunOptions {
         self.jobs
             .map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), |jobs| jobs.get() as usize)
     }
+
+    /// How many tests may be in progress at once, counting those that sleep.
+    ///
+    /// Each such test has a worker's number of its own. The user may have set up a server for each number below `jobs`,
+    /// and a test under nextest may count on its slots. So only a run with neither gets more workers than jobs.
+    pub fn workers(&self, uses_nextest: bool) -> usize {
+        const WORKERS_PER_CORE: usize = 16;
+        const MOST_SLEEPING: usize = 128;
+        let jobs = self.jobs();
+        if self.jobs.is_some() || self.server_per_job || uses_nextest {
+            return jobs;
+        }
+        (jobs * WORKERS_PER_CORE).min(jobs + MOST_SLEEPING)
+    }
 }
 
 impl OutputOptions {
@@ -258,6 +275,10 @@ impl PartOptions {
 
 fn positive(text: &str) -> Result<NonZero<u32>, &'static str> {
     text.parse().or(Err("expected a whole number above 0"))
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&factor| factor > 0.0 && factor <= 1e6).ok_or("expected a number above 0")
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

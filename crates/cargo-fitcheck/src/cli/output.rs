@@ -150,6 +150,12 @@ impl<'a> Output<'a> {
         {
             complaints.push(format!("the mutation score, {score}, is below --min-score {least}"));
         }
+        let estimate = report.fitcheck.estimate;
+        if let (Some(estimate), Some(least)) = (estimate, self.options.min_score)
+            && estimate.score + estimate.margin < least
+        {
+            complaints.push(format!("the estimated score is below --min-score {least}, even with its margin of error"));
+        }
         let new_survivors = report.mutants().filter(|mutant| mutant.needs_attention()).count();
         let survivors = count(new_survivors, "undetected mutant");
         if new_survivors > 0 && self.baseline.is_some() {
@@ -160,6 +166,7 @@ impl<'a> Output<'a> {
         for complaint in &complaints {
             print_error(complaint);
         }
-        Ok(if complaints.is_empty() && !report.fitcheck.is_partial { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        let has_result = !report.fitcheck.is_partial || estimate.is_some();
+        Ok(if complaints.is_empty() && has_result { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }

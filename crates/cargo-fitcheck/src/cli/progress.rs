@@ -47,6 +47,20 @@ impl Progress<'_> {
         }
     }
 
+    /// Shows the bar's position, on the bar itself or now and then in a line.
+    fn show(&self, total: usize, time_left: Duration) {
+        if self.bar.length().is_none() {
+            self.set_template("{spinner:>12} [{bar:30}] {pos}/{len}, about {msg} left");
+        }
+        self.bar.set_length(total as u64);
+        self.bar.set_message(seconds(time_left));
+        let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.bar.is_hidden() && last_line.elapsed() >= PAUSE {
+            *last_line = Instant::now();
+            self.line(STAGE, "", &format!("{}/{total}, about {} left", self.bar.position(), seconds(time_left)));
+        }
+    }
+
     fn set_template(&self, template: &str) {
         if let Ok(style) = ProgressStyle::with_template(template) {
             self.bar.set_style(style.progress_chars("=> "));
@@ -67,16 +81,14 @@ impl Observer for Progress<'_> {
     }
 
     fn advance(&self, total: usize) {
-        if self.bar.length().is_none() {
-            self.bar.set_length(total as u64);
-            self.set_template("{spinner:>12} [{bar:30}] {pos}/{len}, about {eta} left");
-        }
         self.bar.inc(1);
-        let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.bar.is_hidden() && last_line.elapsed() >= PAUSE {
-            *last_line = Instant::now();
-            self.line(STAGE, "", &format!("{}/{total}, about {} left", self.bar.position(), seconds(self.bar.eta())));
-        }
+        let done = self.bar.position() as usize;
+        self.show(total, self.bar.elapsed().mul_f64(total.saturating_sub(done) as f64 / done as f64));
+    }
+
+    fn judged(&self, done: usize, total: usize, time_left: Duration) {
+        self.bar.set_position(done as u64);
+        self.show(total, time_left);
     }
 
     fn survived(&self, mutant: &str) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 use fitcheck_source::mutate::MutantIndex;
 
@@ -14,7 +14,7 @@ use super::output::{Gate, Output, load};
 use super::progress::Progress;
 use super::terminal::print;
 use super::verify;
-use crate::engine::{Completion, Discovery, Goal, RunState};
+use crate::engine::{Completion, Discovery, Estimate, Goal, RunState};
 use crate::project::Workspace;
 use crate::report::{self, assemble};
 use crate::text::printable;
@@ -24,7 +24,8 @@ pub fn run(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
     let (discovery, shard) = request.discover(workspace)?;
     let mut engine = request.open_engine(&discovery)?;
     let output = Output::open(&cli.output, cli.output.folder(&discovery.workspace))?;
-    let mut goal = Goal { outputs: output.files(), ..request.goal() };
+    let deadline = cli.run.max_seconds.map(|time| request.started + time);
+    let mut goal = Goal { outputs: output.files(), deadline, ..request.goal() };
     if cli.stops_at_survivor() {
         goal.stop_at = not_excused_by_baseline(&discovery, &output);
     }
@@ -42,7 +43,11 @@ pub fn run(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
     let (state, completion) = engine.run(&discovery, &goal, &progress)?;
     progress.clear();
 
-    let report = assemble(&state, shard.as_ref(), completion != Completion::Finished);
+    let mut report = assemble(&state, shard.as_ref(), completion != Completion::Finished);
+    if completion == Completion::OutOfTime {
+        ensure!(state.is_traced, "the time was up before the tests were built and traced; raise --max-seconds");
+        report.fitcheck.estimate = Estimate::of(&state);
+    }
     if completion == Completion::Cancelled {
         if state.is_traced {
             output.write_and_print(report)?;
@@ -55,6 +60,10 @@ pub fn run(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
     let report = output.write_and_print(report)?;
     if completion == Completion::StoppedAtSurvivor {
         print(&format!("The run stopped at an undetected mutant. {}\n", how_to_resume(&state, cli)))?;
+    }
+    if completion == Completion::OutOfTime {
+        print(&format!("The time is up. {}\n", how_to_resume(&state, cli)))?;
+        ensure!(report.fitcheck.estimate.is_some(), "too few mutants were judged for an estimate; raise --max-seconds");
     }
     let gate = Gate { may_be_empty: cli.part.is_part(), allows_survivors: !cli.stops_at_survivor() };
     let exit_code = output.exit_code(&report, gate)?;

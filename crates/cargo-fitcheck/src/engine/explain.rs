@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fitcheck_judge::{Explaining, Explanation, Verdict, Witness};
@@ -23,7 +23,12 @@ pub const ONLY_PROOFS: Budget = Budget { time: Duration::ZERO, is_chosen: true }
 
 impl Stages<'_> {
     /// Explains the undetected mutants that lack an explanation.
-    pub(super) fn explain(&self, state: &mut RunState, passing: &PassingBuild) -> Result<()> {
+    pub(super) fn explain(
+        &self,
+        state: &mut RunState,
+        passing: &PassingBuild,
+        deadline: Option<Instant>,
+    ) -> Result<()> {
         let mut unexplained = BTreeMap::new();
         for mutant in state.selection.wanted() {
             if state.store.needs_explaining(self.discovery.key(mutant)) {
@@ -49,6 +54,10 @@ impl Stages<'_> {
             }
             let usual_time = (self.discovery.started.elapsed() / 2).max(LEAST_EXPLAINING);
             budget = Budget { time: needs.search.time.unwrap_or(usual_time), is_chosen: needs.search.time.is_some() };
+            if let Some(deadline) = deadline {
+                // The other half is for the builds that check what the search finds.
+                budget.time = budget.time.min(deadline.saturating_duration_since(Instant::now()) / 2);
+            }
         }
         let explanations = explainer.explain(&unexplained, budget)?;
         // A search that was cancelled would blame the mutants for what it did not find.

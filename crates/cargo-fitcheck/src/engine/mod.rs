@@ -6,6 +6,7 @@
 mod assign;
 mod cache;
 mod discovery;
+mod estimate;
 mod explain;
 mod names;
 mod neighbourhoods;
@@ -17,15 +18,17 @@ pub mod select;
 mod stages;
 mod state;
 mod suggest;
+mod time_left;
 mod verify;
 mod work_loop;
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 pub use cache::{Origin, stored_runs};
 pub use discovery::{Discovery, LeftOut, Selection, Treatment};
+pub use estimate::Estimate;
 use fitcheck_sandbox::{Sandbox, Scratch, cancel};
 use fitcheck_source::mutate::MutantIndex;
 pub use names::Names;
@@ -58,6 +61,8 @@ pub enum Completion {
     Finished,
     /// The run stopped at a mutant in [`Goal::stop_at`].
     StoppedAtSurvivor,
+    /// The run came to [`Goal::deadline`] while some mutant lacked a verdict.
+    OutOfTime,
     Cancelled,
 }
 
@@ -66,6 +71,10 @@ impl Engine {
         let layout = Layout::claim(workspace)?;
         let scratch = Scratch::create(layout.cleaner())?;
         let sandbox = Sandbox::open(scratch.path(), workspace.project_folders(), options.permissions.clone())?;
+        // Only a sandbox that watches can tell when a test needs more than a link.
+        if !sandbox.protection.sees_effects {
+            layout.tree.stop_linking(workspace.bulky());
+        }
         Ok(Self { options, layout, scratch, sandbox, run_count: 0, secrets: None })
     }
 
@@ -86,10 +95,16 @@ impl Engine {
         self.with_stages(discovery, observer, |stages| {
             let mut state = stages.load_state(goal)?;
             if state.needs_build() {
-                let measured = stages.measure(&mut state, goal);
+                let (measured, is_out_of_time) = cancelled_at(goal.deadline, || stages.measure(&mut state, goal));
                 if cancel::is_cancelled() {
                     state.save()?;
-                    return Ok((state, Completion::Cancelled));
+                    let completion = match (is_out_of_time, state.lacks_verdicts() || !state.is_traced) {
+                        (false, _) => Completion::Cancelled,
+                        (true, true) => Completion::OutOfTime,
+                        // Only explanations are missing.
+                        (true, false) => Completion::Finished,
+                    };
+                    return Ok((state, completion));
                 }
                 measured?;
             }
@@ -168,4 +183,21 @@ impl Engine {
         }
         Ok(())
     }
+}
+
+/// Does the work, and cancels it if the deadline comes first. Also returns whether that happened.
+fn cancelled_at<T>(deadline: Option<Instant>, work: impl FnOnce() -> T) -> (T, bool) {
+    let Some(deadline) = deadline else { return (work(), false) };
+    let (still_working, end_of_work) = mpsc::channel::<()>();
+    let timer = std::thread::spawn(move || {
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        let is_out_of_time = end_of_work.recv_timeout(time_left) == Err(mpsc::RecvTimeoutError::Timeout);
+        if is_out_of_time {
+            cancel::cancel_all();
+        }
+        is_out_of_time
+    });
+    let result = work();
+    drop(still_working);
+    (result, timer.join().expect("the timer does not panic"))
 }

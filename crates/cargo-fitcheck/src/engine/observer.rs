@@ -1,6 +1,7 @@
 //! How the engine tells its caller what is going on.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -15,6 +16,9 @@ pub trait Observer: Sync {
 
     /// One more of the stage's `total` items is done.
     fn advance(&self, total: usize) {}
+
+    /// This many mutants have a verdict, of the `total` that this run judges, and the rest will take about this long.
+    fn judged(&self, done: usize, total: usize, time_left: Duration) {}
 
     /// The tests have passed with the mutant that this line describes.
     fn survived(&self, mutant: &str) {}

@@ -1,6 +1,7 @@
 //! What the user asks of the engine.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use camino::Utf8PathBuf;
 use fitcheck_judge::Needs;
@@ -15,10 +16,12 @@ use crate::project::CargoOptions;
 pub struct Options {
     pub cargo: CargoOptions,
     pub tests: TestOptions,
-    /// The number of workers.
+    /// How many tests may compute at the same time.
     pub jobs: usize,
+    /// How many tests may be in progress at the same time, counting those that sleep. This is at least `jobs`.
+    pub workers: usize,
     /// The user's factor on the limits that make a timeout.
-    pub limit_factor: u32,
+    pub limit_factor: f64,
     pub permissions: UserPermissions,
     /// Mutants may run even where the system cannot refuse their writes.
     pub may_run_unconfined: bool,
@@ -34,6 +37,8 @@ pub struct Goal {
     pub rerun: Option<MutantIndex>,
     /// The run stops as soon as one of these mutants is undetected.
     pub stop_at: BTreeSet<MutantIndex>,
+    /// The run stops at this moment, with the verdicts that it has by then.
+    pub deadline: Option<Instant>,
     /// A suite without any test is no error.
     pub allows_empty_suite: bool,
     /// The run is one of several shards, which must all have had the same inputs.

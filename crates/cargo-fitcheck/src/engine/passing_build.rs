@@ -4,7 +4,7 @@
 //! builds find the cause, and only what causes the failure is given up.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use fitcheck_judge::Explaining;
@@ -23,6 +23,9 @@ use crate::text::{count, printable};
 const LEAST_PATIENCE: Duration = Duration::from_secs(2);
 /// The search for what to leave unwoven takes at most this many builds. That is enough to find one function in a thousand.
 const MOST_BUILDS: usize = 24;
+
+/// A run with a deadline is optimised only if the time that is left would do for this many unoptimised builds.
+const BUILDS_OF_TIME_TO_OPTIMISE: u32 = 10;
 
 pub struct PassingBuild<'a> {
     pub stages: &'a Stages<'a>,
@@ -104,7 +107,10 @@ impl<'a> PassingBuild<'a> {
                 self.stages.add_secrets_in(suite.tests.iter().flat_map(|test| &test.trace.effects.read));
                 return Ok(suite);
             };
-            if self.build.optimised() != Optimised::Nothing {
+            let linked = harness.tree().linked();
+            if !linked.is_empty() {
+                harness.copy_bulky(&linked)?;
+            } else if self.build.optimised() != Optimised::Nothing {
                 log::debug!("The test {test} fails when it is optimised, so the tests are built unoptimised again");
                 self.build.rebuild(Optimised::Nothing)?;
             } else if suite.failures.iter().any(|failure| failure.is_doctest) && self.build.separate_doctests()? {
@@ -119,7 +125,17 @@ impl<'a> PassingBuild<'a> {
     }
 
     /// Optimises the traced tests if that will pay, and if they then still pass.
-    pub fn optimise_if_worth_it(&mut self, suite: &mut Suite, state: &RunState, harness: &Harness) -> Result<()> {
+    pub fn optimise_if_worth_it(
+        &mut self,
+        suite: &mut Suite,
+        state: &RunState,
+        harness: &Harness,
+        deadline: Option<Instant>,
+    ) -> Result<()> {
+        let least_time = self.build.compile_time() * BUILDS_OF_TIME_TO_OPTIMISE;
+        if deadline.is_some_and(|deadline| deadline < Instant::now() + least_time) {
+            return Ok(());
+        }
         let mut triggers = Vec::new();
         for mutant in state.selection.wanted() {
             if state.store.needs_judging(state.discovery.key(mutant))
@@ -135,7 +151,7 @@ impl<'a> PassingBuild<'a> {
         }
         self.optimise(best)?;
         suite.move_to(&self.build.programs)?;
-        if !suite.still_passes(&mut harness.workers(self.stages.engine.options.jobs, &self.build.woven)?)? {
+        if !suite.still_passes(&mut harness.workers(self.stages.engine.options.workers, &self.build.woven)?)? {
             log::debug!("A test fails when it is optimised, so the tests are built again as they were");
             self.build.rebuild(before)?;
             suite.move_to(&self.build.programs)?;
@@ -165,7 +181,7 @@ impl<'a> PassingBuild<'a> {
         let Discovery { sources, catalog, .. } = &**self.stages.discovery;
         let woven = &self.build.woven;
         let tracer = Tracer { sources, catalog, woven, patience, skipped: &self.skipped, is_wanted, progress };
-        tracer.trace(&mut harness.workers(self.stages.engine.options.jobs, woven)?, &self.build.programs)
+        tracer.trace(&mut harness.workers(self.stages.engine.options.workers, woven)?, &self.build.programs)
     }
 
     /// The tests that fail, and the doctests that do not build.

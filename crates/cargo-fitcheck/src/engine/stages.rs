@@ -18,7 +18,7 @@ use super::passing_build::PassingBuild;
 use super::state::SuiteSummary;
 use super::{Discovery, Engine, Goal, Observer, RunState, Treatment};
 use crate::build::{Builder, Toolchain};
-use crate::measure::harness::{Harness, Reads};
+use crate::measure::harness::{Cores, Harness, Reads};
 use crate::measure::nextest::Nextest;
 use crate::measure::secrets::Secrets;
 use crate::measure::trace::{Suite, UnallowedServers};
@@ -87,7 +87,7 @@ impl<'a> Stages<'a> {
         }
         let mut outputs = goal.outputs.clone();
         outputs.extend([workspace.target_dir().to_owned(), workspace.build_dir().to_owned()]);
-        let fingerprint = Fingerprint::take(workspace.root(), &outputs, toolchain);
+        let fingerprint = Fingerprint::take(workspace, &outputs, toolchain);
         let options = &self.engine.options;
         let all_options = format!("{}{:?}{:?}", options.for_verdicts(), options.permissions, workspace.selected());
         let origin = Origin {
@@ -140,13 +140,13 @@ impl<'a> Stages<'a> {
         self.record_trace(state, goal, &passing, &harness, &suite)?;
         state.lap(|seconds| &mut seconds.trace);
 
-        passing.optimise_if_worth_it(&mut suite, state, &harness)?;
+        passing.optimise_if_worth_it(&mut suite, state, &harness, goal.deadline)?;
         state.lap(|seconds| &mut seconds.build);
 
         // A survivor that has stopped the run may then be proved equivalent. In that case the run goes on.
         loop {
             self.judge(state, goal, &passing, &harness, &suite)?;
-            self.explain(state, &passing)?;
+            self.explain(state, &passing, goal.deadline)?;
             state.lap(|seconds| &mut seconds.explain);
             let is_undetected =
                 |&mutant: &MutantIndex| state.verdict(mutant).is_some_and(|found| found.is_undetected());
@@ -180,7 +180,7 @@ impl<'a> Stages<'a> {
                 self.observer.warn(&format!("`{key}` in nextest's configuration is not followed"));
             }
         }
-        Harness::new(self.builder, nextest, &self.engine.sandbox)
+        Harness::new(self.builder, nextest, &self.engine.sandbox, Cores::new(self.engine.options.jobs))
     }
 
     /// Saves the state, and lets the observer write a partial report.

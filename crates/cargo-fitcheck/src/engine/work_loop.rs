@@ -8,16 +8,17 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
-use fitcheck_judge::{Allowance, BrokenTest, Event, Judge, Method, MutantKey, Phase, Request, Verdict};
+use fitcheck_judge::{Allowance, BrokenTest, Event, Judge, Method, MutantKey, Phase, Request, Route, Verdict};
 use fitcheck_sandbox::{cancel, usable_memory};
 use fitcheck_source::sources::FileId;
 
 use super::assign::suite_facts;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
+use super::time_left::TimeLeft;
 use super::{Goal, Names, RunState, VerdictKind};
 use crate::measure::execute::{Bench, Executor, Reply};
-use crate::measure::harness::Harness;
+use crate::measure::harness::{Cores, Harness};
 use crate::measure::plain::read_by_scripts;
 use crate::measure::trace::Suite;
 use crate::pool::Pool;
@@ -48,8 +49,13 @@ struct WorkLoop<'a> {
     names: Names<'a>,
     state: &'a mut RunState,
     judge: Judge,
-    /// The phase that the time goes to, with its number of mutants. Vetting counts towards the phase before it.
-    phase: (Phase, usize),
+    cores: &'a Cores,
+    /// For each worker, whether its current request is for an own build.
+    is_on_own_build: Vec<bool>,
+    /// The worker that was the last to get a task. Workers take turns if there is not room for all.
+    last_started: usize,
+    time_left: TimeLeft,
+    started: Instant,
     /// Absent while a checkpoint is being written.
     next_checkpoint: Option<Instant>,
 }
@@ -80,9 +86,19 @@ impl Stages<'_> {
         };
         let assignments = self.assign(state, goal, passing, suite, &bench.files_read_by_scripts);
         let allowance = Allowance::new(options.limit_factor, options.jobs, usable_memory());
-        let judge =
+        let mut time_left = TimeLeft { usual_build: passing.build.compile_time(), ..TimeLeft::default() };
+        for assignment in assignments.iter().filter(|assignment| state.store.needs_judging(&assignment.key)) {
+            match assignment.route {
+                Route::Switch(_) => time_left.switched.pending += 1,
+                Route::OwnBuild(_) => time_left.own_builds.pending += 1,
+            }
+        }
+        let mut judge =
             Judge::new(suite_facts(suite, passing, harness), allowance, assignments, options.jobs, &state.store);
-        let workers = harness.workers(options.jobs, &passing.build.woven)?;
+        if goal.deadline.is_some() {
+            judge = judge.in_rounds();
+        }
+        let workers = harness.workers(options.workers, &passing.build.woven)?;
         let mut executors: Vec<Executor> = workers.into_iter().map(|worker| Executor::new(&bench, worker)).collect();
 
         let observer = self.observer;
@@ -104,7 +120,11 @@ impl Stages<'_> {
             names: self.discovery.names(),
             state,
             judge,
-            phase: (Phase::Switched, 0),
+            cores: &harness.cores,
+            is_on_own_build: vec![false; options.workers],
+            last_started: 0,
+            time_left,
+            started: Instant::now(),
             next_checkpoint: Some(Instant::now() + LEAST_CHECKPOINT_PAUSE),
         };
         let result = Pool::scope(&mut executors, work, |pool| work_loop.run(pool));
@@ -136,18 +156,19 @@ impl Stages<'_> {
 
 impl WorkLoop<'_> {
     fn run(&mut self, pool: &mut WorkerPool) -> Result<()> {
+        self.announce_start();
         self.judge.advance(&mut self.state.store).map_err(|broken| self.describe_broken(broken))?;
         loop {
             // Workers get their next tasks first, so that they do not wait while progress is shown.
-            for worker in pool.idle_workers() {
-                if let Some(task) = self.next_task(worker) {
-                    pool.start(worker, task);
-                }
-            }
+            self.start_tasks(pool)?;
             for event in self.judge.take_events() {
                 self.announce(event);
             }
-            let Some((worker, (output, elapsed))) = pool.wait() else { return Ok(()) };
+            if pool.busy_count() == 0 {
+                return Ok(());
+            }
+            // A test may fall asleep at any time, and so make room for another.
+            let Some((worker, (output, elapsed))) = pool.wait_briefly() else { continue };
             // Ctrl-C also kills processes that are not ours to watch, so no result after it can be trusted.
             cancel::check()?;
             match output {
@@ -160,16 +181,44 @@ impl WorkLoop<'_> {
         }
     }
 
+    /// Starts as many tasks as there is room for. If sleeping tests leave room that the judge's workers cannot fill, the
+    /// judge gets another worker.
+    fn start_tasks(&mut self, pool: &mut WorkerPool) -> Result<()> {
+        while pool.busy_count() < self.cores.room() {
+            let mut idle = pool.idle_workers();
+            idle.retain(|&worker| worker < self.judge.worker_count());
+            idle.sort_by_key(|&worker| worker <= self.last_started);
+            let is_every_worker_busy = idle.is_empty();
+            if let Some((worker, task)) = idle.into_iter().find_map(|worker| Some((worker, self.next_task(worker)?))) {
+                pool.start(worker, task);
+                self.last_started = worker;
+            } else if is_every_worker_busy
+                && self.judge.has_untaken_work()
+                && self.judge.worker_count() < self.stages.engine.options.workers
+            {
+                self.judge.add_worker(&mut self.state.store).map_err(|broken| self.describe_broken(broken))?;
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     fn next_task(&mut self, worker: usize) -> Option<Task> {
         if self.next_checkpoint.is_some_and(|due| Instant::now() >= due) {
             self.next_checkpoint = None;
             return Some(Task::Checkpoint(Box::new(self.state.clone())));
         }
-        self.judge.take_request(worker).map(Task::Request)
+        let request = self.judge.take_request(worker)?;
+        self.is_on_own_build[worker] = request.is_for_own_build();
+        Some(Task::Request(request))
     }
 
     fn apply(&mut self, worker: usize, reply: Reply, elapsed: Duration) -> Result<()> {
         let Reply { mut response, reads, warning } = reply;
+        let TimeLeft { switched, own_builds, .. } = &mut self.time_left;
+        let workload = if self.is_on_own_build[worker] { own_builds } else { switched };
+        workload.spent += elapsed;
         self.stages.add_secrets_in(&reads.files);
         let secrets = self.stages.secrets();
         if let Some(cause) = &secrets.use_by_project {
@@ -190,22 +239,19 @@ impl WorkLoop<'_> {
 
     /// Passes an event on to the observer and to the log.
     fn announce(&mut self, event: Event) {
-        let observer = self.stages.observer;
         match event {
-            Event::PhaseStarted { phase, size } => self.start_phase(phase, size),
-            Event::Judged(mutant) => {
-                self.announce_verdict(&mutant);
-                observer.advance(self.phase.1);
+            Event::PhaseStarted { phase: Phase::Vetting, size } => {
+                log::debug!("Running {} without any mutant, to see whether a killer is flaky", count(size, "test"));
             }
+            Event::PhaseStarted { .. } => {}
+            Event::Judged(mutant) => self.announce_verdict(&mutant),
             Event::SentToOwnBuild { mutant, reason } => {
                 log::debug!("The mutant {mutant} goes on to a build of its own, because {reason}");
-                if self.phase.0 == Phase::Switched {
-                    observer.advance(self.phase.1);
-                }
+                self.time_left.switched.pending = self.time_left.switched.pending.saturating_sub(1);
+                self.time_left.own_builds.pending += 1;
             }
             Event::SentToCargoTest(mutant) => {
                 log::debug!("The mutant {mutant} goes on to plain `cargo test`, because a build script reads its file");
-                observer.advance(self.phase.1);
             }
             Event::FoundFlaky(test) => {
                 log::debug!("The test {} is flaky: it has failed without any mutant", self.suite.name_of(test));
@@ -223,46 +269,61 @@ impl WorkLoop<'_> {
         }
     }
 
-    fn announce_verdict(&self, key: &MutantKey) {
+    fn announce_start(&self) {
+        let TimeLeft { switched, own_builds, .. } = &self.time_left;
+        let mutants = switched.pending + own_builds.pending;
+        if mutants == 0 {
+            return;
+        }
+        let mut what = format!("{} against {}", count(mutants, "mutant"), count(self.suite.tests.len(), "test"));
+        if own_builds.pending > 0 {
+            what += &format!(", with {}", count(own_builds.pending, "own build"));
+        }
+        self.stages.observer.stage("Testing", &what);
+    }
+
+    fn announce_verdict(&mut self, key: &MutantKey) {
         let Some(judgement) = self.state.store.judgement(key) else { return };
         let kind = VerdictKind::of(Some(&judgement.verdict)).word();
-        match &judgement.evidence.method {
+        let workload = match &judgement.evidence.method {
             Method::OwnBuild(reason) => {
-                log::debug!("The mutant {key} is judged {kind}. It had its own build, because {reason}")
+                log::debug!("The mutant {key} is judged {kind}. It had its own build, because {reason}");
+                &mut self.time_left.own_builds
             }
-            _ => log::debug!("The mutant {key} is judged {kind}"),
-        }
+            _ => {
+                log::debug!("The mutant {key} is judged {kind}");
+                &mut self.time_left.switched
+            }
+        };
+        // A mutant whose verdict was withdrawn comes here twice.
+        workload.pending = workload.pending.saturating_sub(1);
+        workload.done += 1;
+
+        let Stages { observer, discovery, .. } = self.stages;
         if judgement.verdict == Verdict::Survived {
-            let discovery = self.stages.discovery;
-            self.stages.observer.survived(&self.names.described(&discovery.catalog[discovery.mutants_by_key[key]]));
+            observer.survived(&self.names.described(&discovery.catalog[discovery.mutants_by_key[key]]));
         }
+        let TimeLeft { switched, own_builds, .. } = &self.time_left;
+        let done = switched.done + own_builds.done;
+        observer.judged(
+            done,
+            done + switched.pending + own_builds.pending,
+            self.time_left.after(self.started.elapsed()),
+        );
     }
 
-    fn start_phase(&mut self, phase: Phase, size: usize) {
-        let observer = self.stages.observer;
-        let mutants = count(size, "mutant");
-        match phase {
-            Phase::Vetting => {
-                log::debug!("Running {} without any mutant, to see whether a killer is flaky", count(size, "test"));
-                return;
-            }
-            Phase::Switched => {
-                observer.stage("Testing", &format!("{mutants} against {}", count(self.suite.tests.len(), "test")));
-            }
-            Phase::OwnBuilds => {
-                observer.stage("Rebuilding", &format!("for {mutants} that a switch at run time cannot judge"));
-            }
-            Phase::CargoTest => observer.stage("Editing", &format!("for {mutants} whose file a build script reads")),
-        }
-        self.lap();
-        self.phase = (phase, size);
-    }
-
+    /// Own builds and switched trials go on side by side. The time by the clock is split between them in the ratio of the
+    /// workers' time.
     fn lap(&mut self) {
-        if self.phase.0 >= Phase::OwnBuilds {
-            self.state.lap(|seconds| &mut seconds.own_builds);
-        } else {
-            self.state.lap(|seconds| &mut seconds.switched);
+        let before = self.state.seconds.switched;
+        self.state.lap(|seconds| &mut seconds.switched);
+        let TimeLeft { switched, own_builds, .. } = &self.time_left;
+        if !own_builds.spent.is_zero() {
+            let seconds = &mut self.state.seconds;
+            let share =
+                (seconds.switched - before) * own_builds.spent.div_duration_f64(own_builds.spent + switched.spent);
+            seconds.switched -= share;
+            seconds.own_builds += share;
         }
     }
 

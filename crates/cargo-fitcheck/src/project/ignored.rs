@@ -56,7 +56,7 @@ impl Ignored {
     }
 
     /// Whether the rules ignore one file or folder. The nearest `.gitignore` that has a rule for the entry decides.
-    fn has_rule_for(&mut self, entry: &Path, is_folder: bool) -> bool {
+    pub(super) fn has_rule_for(&mut self, entry: &Path, is_folder: bool) -> bool {
         for folder in entry.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.top)) {
             let read_rules = || Gitignore::new(folder.join(".gitignore")).0;
             let rules = self.rules_by_folder.entry(folder.to_owned()).or_insert_with(read_rules);

@@ -1,5 +1,6 @@
 //! The user's project as cargo sees it: packages, targets and source files. Also the copies of it that a run works in.
 
+mod bulky;
 mod copy;
 mod ignored;
 mod layout;
@@ -13,6 +14,7 @@ mod walk;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
@@ -36,6 +38,7 @@ pub struct Workspace {
     selected: HashSet<String>,
     /// The names of the members whose tests run.
     tested: HashSet<String>,
+    bulky: OnceLock<Vec<PathBuf>>,
 }
 
 impl Workspace {
@@ -60,11 +63,16 @@ impl Workspace {
             bail_usage!("no package is selected");
         }
         let tested = tested_members(&metadata, options, &selected)?;
-        Ok(Self { metadata, selected, tested })
+        Ok(Self { metadata, selected, tested, bulky: OnceLock::new() })
     }
 
     pub fn root(&self) -> &Utf8Path {
         &self.metadata.workspace_root
+    }
+
+    /// The large files and folders that git ignores. See [`bulky`].
+    pub fn bulky(&self) -> &[PathBuf] {
+        self.bulky.get_or_init(|| bulky::find(self))
     }
 
     pub fn target_dir(&self) -> &Utf8Path {

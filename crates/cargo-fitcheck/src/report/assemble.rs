@@ -154,6 +154,7 @@ fn extras(state: &RunState, shard: Option<&ShardRun>, is_partial: bool) -> Extra
         format_version: FORMAT_VERSION,
         seconds: Timings { total: discovery.started.elapsed().as_secs_f64(), ..state.seconds },
         is_partial,
+        estimate: None,
         reused: state.reused_count(),
         workspace_path: path_in_repository.map(Utf8PathBuf::from).unwrap_or_default(),
         shard: shard.map(|run| ShardOf {

@@ -8,7 +8,7 @@ use fitcheck_source::syntax::{Lines, Span};
 use serde::{Deserialize, Serialize};
 
 use super::diagnosis::Cause;
-pub use crate::engine::{LeftOut, Timings, Unwoven, VerdictKind};
+pub use crate::engine::{Estimate, LeftOut, Timings, Unwoven, VerdictKind};
 use crate::measure::trace::LineCoverage;
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -185,6 +185,9 @@ pub struct Extras {
     /// The run has not finished.
     #[serde(rename = "partial")]
     pub is_partial: bool,
+    /// Present if `--max-seconds` stopped the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
     /// How many verdicts are from an earlier run.
     pub reused: usize,
     /// Where the workspace is in its git repository.

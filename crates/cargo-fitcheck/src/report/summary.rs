@@ -7,7 +7,7 @@ use std::time::Duration;
 use anstyle::Style;
 use camino::Utf8Path;
 
-use super::{Extras, Report, Share, Tally, Timings, Unwoven, VerdictKind, survivors};
+use super::{Estimate, Extras, Report, Share, Tally, Timings, Unwoven, VerdictKind, survivors};
 use crate::text::{count, printable, seconds};
 
 /// Survivors are shown one function at a time, until at least this many have been shown.
@@ -151,6 +151,13 @@ pub fn scores(report: &Report) -> String {
     let time = seconds(Duration::from_secs_f64(report.fitcheck.seconds.total));
     let mut text =
         notes(report) + &format!("{} in {time}: {}\n", count(report.mutants().count(), "mutant"), counts.join(", "));
+    if let Some(Estimate { score, margin, sample }) = report.fitcheck.estimate {
+        let sample = count(sample, "mutant");
+        return text
+            + &format!(
+                "{BOLD}Estimated score: {score:.1}% ± {margin:.1}{BOLD:#} (95% confidence, from a random sample of {sample})\n"
+            );
+    }
     if report.fitcheck.is_partial {
         return text + "The run has not finished, so it has no score.\n";
     }

@@ -138,7 +138,7 @@ fn describe_limit(PassedLimit { resource, limit, unmutated }: PassedLimit) -> St
     let amount = |amount: u64| match resource {
         Resource::Steps => count(amount as usize, "step"),
         Resource::Cpu => format!("{} of CPU time", seconds(Duration::from_millis(amount))),
-        Resource::Clock => format!("{} of waiting", seconds(Duration::from_millis(amount))),
+        Resource::Clock | Resource::Blocked => format!("{} of waiting", seconds(Duration::from_millis(amount))),
         Resource::Memory => format!("{} MiB of memory", amount >> 20),
         Resource::Disk => format!("{} MiB of writes", amount >> 20),
         Resource::Processes => format!("{amount} processes"),

@@ -82,7 +82,7 @@ fn why_says_when_it_has_no_verdict_or_an_old_one() {
 #[test]
 fn judging_one_mutant_again_after_a_change_keeps_the_evidence_on_the_others() {
     let project = Project::library(ADULT);
-    let mutants = project.judge("--no-doc --no-explain");
+    let mutants = project.judge("--no-doc");
     let project = project.with("notes.txt", "");
     project.fitcheck(&format!("why {} --rerun --no-doc --no-explain", mutants[0].field("id"))).expect(0, "Building");
     project.fitcheck(&format!("why {}", mutants[1].field("id"))).expect(0, "switched on");
@@ -185,7 +185,7 @@ fn ctrl_c_prints_the_summary_so_far_and_the_next_run_resumes() {
     }
     // The first mutant survives. The second blocks its test, and the large factor keeps that from ending by itself.
     let source = "pub fn f(a: u8) -> (u8, u8) { (a + a, a + 1) }
-        #[test] fn t() { if f(1).1 != 2 { std::thread::park(); } }";
+        #[test] fn t() { if f(1).1 != 2 { std::thread::sleep(std::time::Duration::MAX); } }";
     let project = Project::library(source);
     let start = |args: &str| {
         let mut command =

@@ -3,10 +3,13 @@
 mod audit;
 mod bad_input;
 #[cfg(unix)]
+#[cfg(target_os = "linux")]
+mod bulky;
 mod cargo_setups;
 mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod deadline;
 mod everywhere;
 mod evidence;
 mod explaining;
@@ -37,3 +40,5 @@ mod tutorial;
 mod unweaving;
 mod verdicts;
 mod verifying;
+#[cfg(target_os = "linux")]
+mod waiting;

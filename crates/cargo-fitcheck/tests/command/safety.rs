@@ -86,7 +86,7 @@ fn endless_use_of_anything_is_stopped_and_detected() {
         ("let _: Vec<_> = std::iter::from_fn(|| Some(vec![1u8; 1 << 20])).collect();", "using too much memory"),
         ("let block = vec![0; 1 << 20]; loop { std::fs::write(\"big\", &block).unwrap(); }", "writing too much"),
         ("loop { println!(\"again\"); }", "taking too many steps"),
-        ("std::thread::park();", "waiting too long"),
+        ("std::thread::sleep(std::time::Duration::from_secs(99));", "waiting too long"),
     ];
     for (harm, reason) in cases {
         assert_eq!(verdict_on(&guarded(harm)), format!("Timeout stopped for {reason}"));
@@ -122,7 +122,7 @@ fn no_process_outlives_an_interrupted_or_killed_run() {
     for signal in [Signal::INT, Signal::KILL] {
         let dir = tempfile::tempdir().unwrap();
         let (start, is_running) = sleeper(dir.path());
-        let project = guarded(&format!("{start} std::thread::park();"));
+        let project = guarded(&format!("{start} std::thread::sleep(std::time::Duration::MAX);"));
         let mut command = project.fitcheck_command("--operator condition --limit-factor 1000");
         let mut run = command.env("TMPDIR", dir.path()).stderr(Stdio::null()).spawn().unwrap();
         let comes_to = |state: bool| {

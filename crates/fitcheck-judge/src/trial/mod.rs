@@ -36,7 +36,7 @@ pub(crate) use switched::SwitchedResult;
 pub(crate) struct Shared {
     pub suite: SuiteFacts,
     pub policy: Policy,
-    pub allowance: Allowance,
+    pub allowance: Cell<Allowance>,
     /// All trials run on one thread, and no trial keeps this borrowed while it waits for a response.
     pub reliability: RefCell<Reliability>,
 }

@@ -131,7 +131,7 @@ impl Trial {
 
     /// A mutated macro may generate tests that the suite does not have. Each gets the limits of the whole suite.
     async fn run_new_tests(&self) -> Option<Detection> {
-        let limits = self.shared.allowance.limits(&UsualWork::of(&self.shared.suite.tests), RunKind::Final);
+        let limits = self.shared.allowance.get().limits(&UsualWork::of(&self.shared.suite.tests), RunKind::Final);
         match self.mailbox.ask(Request::RunNewTests(limits)).await {
             Response::NewTestFailure(failure) => {
                 failure.map(|(name, output)| Detection::kill(Killer::OtherTest(name), output))

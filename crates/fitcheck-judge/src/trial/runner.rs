@@ -48,7 +48,7 @@ impl Trial {
             suite: &shared.suite,
             policy: shared.policy,
             code,
-            allowance: shared.allowance,
+            allowance: shared.allowance.get(),
             shows_edit: false,
         }
     }

@@ -6,7 +6,9 @@ use super::runner::Runner;
 use super::{Detection, OwnBuild, Trial, TrialResult, unexpected};
 use crate::limits::UsualWork;
 use crate::order::History;
-use crate::{Assignment, Code, ConstantsResult, Judgement, Method, Request, Response, RunKind, Switch, TestIndex, Verdict};
+use crate::{
+    Assignment, Code, ConstantsResult, Judgement, Method, Request, Response, RunKind, Switch, TestIndex, Verdict,
+};
 
 const CONSTANT_DOUBT: &str = "it makes a constant fail or take long, and only the compiler can tell if the edit builds";
 const STACK_DOUBT: &str = "a test may overflow its stack, and woven or optimised code needs another amount of stack";
@@ -21,7 +23,7 @@ pub(crate) enum SwitchedResult {
 impl Trial {
     /// Evaluates the constants under the mutant. Returns `None` if they are sound, so that the tests can run.
     async fn check_constants(&self, mutant: &Assignment, switch: &Switch) -> Option<SwitchedResult> {
-        let limits = self.shared.allowance.limits(&UsualWork::default(), RunKind::Final);
+        let limits = self.shared.allowance.get().limits(&UsualWork::default(), RunKind::Final);
         match self.mailbox.ask(Request::EvaluateConstants(mutant.key.clone(), limits)).await {
             Response::Constants(ConstantsResult::Accepted) => None,
             Response::Constants(ConstantsResult::Rejected(error)) => {

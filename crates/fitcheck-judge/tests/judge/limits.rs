@@ -17,7 +17,13 @@ fn timeout(resource: Resource) -> Verdict {
 
 fn heavy(test: &mut TestFacts) {
     test.steps = 1_000;
-    test.usage = ResourceUse { cpu: SECOND / 100, wall: SECOND / 20, memory_bytes: 10 * MIB, written_bytes: 3 * MIB };
+    test.usage = ResourceUse {
+        cpu: SECOND / 100,
+        wall: SECOND / 20,
+        memory_bytes: 10 * MIB,
+        written_bytes: 3 * MIB,
+        stood_still: false,
+    };
 }
 
 /// The limits on steps, CPU time, waiting, memory and writes. Times are in milliseconds, and sizes in MiB.
@@ -34,12 +40,33 @@ fn limits_of(run: &TestRun) -> [u64; 5] {
 
 #[test]
 fn the_final_limits_are_twenty_times_the_usual_use_plus_a_floor_times_the_users_factor() {
-    for factor in [1, 3] {
+    for factor in [1u32, 3] {
+        let mut simulator =
+            Simulator::new(World::of_effects(&[Effect::Fails]).with_test(0, heavy), 1, Policy::FirstDetector);
+        simulator.limit_factor = f64::from(factor);
+        let expected = [2_020_000, 5_200, 6_000, 1024 + 200, 1024 + 60].map(|limit| limit * u64::from(factor));
+        assert_eq!(limits_of(simulator.finished().runs_of(Code::Switched)[1]), expected);
+    }
+}
+
+#[test]
+fn a_factor_below_one_lowers_the_limits_but_not_below_three_times_the_usual_use() {
+    let final_limits = |factor| {
         let mut simulator =
             Simulator::new(World::of_effects(&[Effect::Fails]).with_test(0, heavy), 1, Policy::FirstDetector);
         simulator.limit_factor = factor;
-        let expected = [2_020_000, 5_200, 6_000, 1024 + 200, 1024 + 60].map(|limit| limit * u64::from(factor));
-        assert_eq!(limits_of(simulator.finished().runs_of(Code::Switched)[1]), expected);
+        limits_of(simulator.finished().runs_of(Code::Switched)[1])
+    };
+    assert_eq!(final_limits(0.5), [1_010_000, 2_600, 3_000, 612, 542]);
+    assert_eq!(final_limits(0.001), [23_000, 280, 400, 158, 137]);
+}
+
+#[test]
+fn a_test_that_has_passed_after_a_standstill_is_never_stopped_for_one() {
+    for stood_still in [false, true] {
+        let simulator =
+            judge(World::of_effects(&[Effect::Fails]).with_test(0, |test| test.usage.stood_still = stood_still));
+        assert!(simulator.runs_of(Code::Switched).iter().all(|run| run.limits.stops_at_standstill != stood_still));
     }
 }
 
@@ -153,7 +180,7 @@ fn a_second_chance_lasts_two_seconds_beyond_twice_the_usual_time() {
         1,
         Policy::FirstDetector,
     );
-    simulator.limit_factor = 2;
+    simulator.limit_factor = 2.0;
     assert_eq!(simulator.finished().runs_of(Code::Switched)[1].limits.cpu, Duration::from_millis(4_040));
 }
 

@@ -73,7 +73,7 @@ fn the_phases_go_from_quick_to_slow_and_builds_of_one_kind_stay_together() {
         _ => None,
     });
     use Phase::{CargoTest, OwnBuilds, Switched, Vetting};
-    let expected = [(Switched, 2), (Vetting, 1), (OwnBuilds, 4), (Vetting, 1), (CargoTest, 1)];
+    let expected = [(Switched, 4), (Vetting, 1), (OwnBuilds, 2), (CargoTest, 1)];
     assert_eq!(phases.collect::<Vec<_>>(), expected);
     let builds = simulator.requests.iter().filter_map(|(worker, request)| match request {
         Request::Build(_, kind) => Some((*worker, *kind)),
@@ -81,6 +81,46 @@ fn the_phases_go_from_quick_to_slow_and_builds_of_one_kind_stay_together() {
     });
     use BuildKind::{AsTraced, Confined, Unoptimised};
     assert_eq!(builds.collect::<Vec<_>>(), [AsTraced, AsTraced, Unoptimised, Confined].map(|kind| (0, kind)));
+}
+
+#[test]
+fn own_builds_go_on_beside_the_tests_unless_one_worker_or_a_server_rules_that_out() {
+    let starts_with_a_build = |workers: usize, uses_server: bool| {
+        let mut world = World::of_programs(&[0, 1]).with_test(1, |test| test.uses_server = uses_server);
+        world.mutants = vec![Mutant::with(&[PASSES]), Mutant::own(&[])];
+        matches!(started(world, workers).in_progress[0], Some(Request::Build(..)))
+    };
+    assert!(starts_with_a_build(2, false));
+    assert!(!starts_with_a_build(1, false) && !starts_with_a_build(2, true));
+}
+
+#[test]
+fn a_worker_that_is_added_takes_the_next_group() {
+    let mut world = World::of_programs(&[0]);
+    world.mutants = (0..2).map(|neighbourhood| in_neighbourhood(neighbourhood, &[PASSES])).collect();
+    let mut simulator = started(world, 1);
+    assert!(simulator.add_worker() && !simulator.add_worker());
+    assert_eq!(running(&simulator), [Some(0), Some(1)]);
+}
+
+#[test]
+fn rounds_take_the_mutants_in_the_order_of_their_keys_however_slow_they_are() {
+    let mut world = World::of_programs(&[0]);
+    world.mutants =
+        (0..120).map(|mutant| if mutant % 7 == 0 { Mutant::own(&[]) } else { Mutant::with(&[PASSES]) }).collect();
+    let mut simulator = Simulator::new(world, 1, Policy::FirstDetector);
+    simulator.judges_in_rounds = true;
+    let mut judged = Vec::new();
+    for event in simulator.finished().events {
+        if let Event::Judged(mutant) = event {
+            judged.push(mutant);
+        }
+    }
+    let mut by_key = judged.clone();
+    by_key.sort();
+    let is_end_of_round = |&count: &usize| judged[..count].iter().all(|mutant| *mutant <= by_key[count - 1]);
+    let ends: Vec<usize> = (1..=120).filter(is_end_of_round).collect();
+    assert!([16, 32, 48, 64, 80, 100, 120].iter().all(|end| ends.contains(end)) && !ends.contains(&96), "{ends:?}");
 }
 
 #[test]

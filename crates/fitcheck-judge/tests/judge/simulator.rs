@@ -18,7 +18,8 @@ pub struct Simulator {
     pub world: World,
     pub store: Store,
     pub assignments: Vec<Assignment>,
-    pub limit_factor: u32,
+    pub limit_factor: f64,
+    pub judges_in_rounds: bool,
     judge: Option<Judge>,
     /// For each worker, the request that it is working on.
     pub in_progress: Vec<Option<Request>>,
@@ -60,7 +61,8 @@ impl Simulator {
             assignments: (0..world.mutants.len()).map(|mutant| world.assignment(mutant)).collect(),
             world,
             store,
-            limit_factor: 1,
+            limit_factor: 1.0,
+            judges_in_rounds: false,
             judge: None,
             in_progress: vec![None; workers],
             requests: Vec::new(),
@@ -80,9 +82,22 @@ impl Simulator {
         let workers = self.in_progress.len();
         let allowance = Allowance::new(self.limit_factor, workers, MACHINE_MEMORY);
         let judge = Judge::new(self.world.suite.clone(), allowance, self.assignments.clone(), workers, &self.store);
+        let judge = if self.judges_in_rounds { judge.in_rounds() } else { judge };
         let result = self.judge.insert(judge).advance(&mut self.store);
         self.take_requests();
         result
+    }
+
+    /// Adds a worker if it would find something to do, and says whether it did.
+    pub fn add_worker(&mut self) -> bool {
+        let judge = self.judge.as_mut().unwrap();
+        let has_work = judge.has_untaken_work();
+        if has_work {
+            judge.add_worker(&mut self.store).unwrap();
+            self.in_progress.resize(judge.worker_count(), None);
+            self.take_requests();
+        }
+        has_work
     }
 
     /// Has one worker finish its request, if it has one.

@@ -135,7 +135,7 @@ impl World {
             program,
             name: format!("t{number:03}"),
             steps: 100,
-            usage: ResourceUse { wall: millisecond, cpu: millisecond, memory_bytes: MIB, written_bytes: 0 },
+            usage: ResourceUse { wall: millisecond, cpu: millisecond, memory_bytes: MIB, ..ResourceUse::default() },
             ..TestFacts::default()
         };
         let tests = programs.iter().enumerate().map(test).collect();

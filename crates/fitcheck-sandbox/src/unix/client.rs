@@ -11,11 +11,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::cancel::{self, Cancellable, Registered};
-use crate::{Confinement, Job, Outcome};
+use crate::{Activity, Confinement, Job, Outcome};
 
 /// The first argument that makes this program a supervisor.
 pub const SUPERVISOR_ARGUMENT: &str = "--fitcheck-supervisor";
@@ -49,7 +49,19 @@ impl Supervisor {
 
     /// Runs a job to its end.
     pub fn run(&mut self, job: &Job) -> Result<Outcome> {
-        self.ask(job).with_context(|| format!("could not run {}", job.invocation.program))
+        self.run_and_observe(job, |_| ())
+    }
+
+    /// Runs a job to its end, and calls `on_change` whenever the job falls asleep or wakes up.
+    pub fn run_and_observe(&mut self, job: &Job, mut on_change: impl FnMut(Activity)) -> Result<Outcome> {
+        let mut report = self.ask(job);
+        loop {
+            match report.with_context(|| format!("could not run {}", job.invocation.program))? {
+                Report::Changed(activity) => on_change(activity),
+                Report::Ended(outcome) => return Ok(*outcome),
+            }
+            report = self.next_response();
+        }
     }
 
     /// Undoes the changes of the jobs that had [`Job::keeps_files`].
@@ -59,7 +71,14 @@ impl Supervisor {
 
     fn ask<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T> {
         self.process.check()?;
-        let response = send(self.channel.get_ref(), request).and_then(|()| receive::<Response<T>>(&mut self.channel));
+        let sent = send(self.channel.get_ref(), request);
+        self.process.check()?;
+        sent?;
+        self.next_response()
+    }
+
+    fn next_response<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let response = receive::<Response<T>>(&mut self.channel);
         // A job that was cut short must not be taken for a result.
         self.process.check()?;
         response?.context("the sandbox ended unexpectedly")?.map_err(anyhow::Error::msg)
@@ -91,6 +110,13 @@ impl Cancellable for SupervisorHandle {
 
 /// The supervisor's response to a request: a value, or the text of an error.
 type Response<T> = Result<T, String>;
+
+/// What a supervisor says about a job: any number of changes, and then the end.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Report {
+    Changed(Activity),
+    Ended(Box<Outcome>),
+}
 
 pub(super) fn send(mut channel: &UnixStream, message: &impl Serialize) -> Result<()> {
     let mut line = serde_json::to_vec(message)?;

@@ -110,6 +110,6 @@ pub fn sample_group(group: Pid) -> Sample {
         cpu: Duration::from_nanos(ticks) * fraction[0] / fraction[1],
         memory_bytes: usages.iter().map(|used| used.ri_phys_footprint).sum(),
         written_bytes: usages.iter().map(|used| used.ri_diskio_byteswritten).sum(),
-        asleep: false,
+        ..Sample::default()
     }
 }

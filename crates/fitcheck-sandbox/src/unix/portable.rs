@@ -32,7 +32,8 @@ pub fn watch(_: Watching) -> Option<Watch> {
 pub struct Restrictions;
 
 impl Restrictions {
-    pub fn prepare(_: &Confinement) -> Self {
+    pub fn prepare(confinement: &mut Confinement) -> Self {
+        confinement.has_own_network = false;
         Self
     }
 

@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::mem::discriminant;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -15,12 +16,13 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{self, Pid, Rlimit, Signal, WaitOptions};
 
+use super::client::{Report, send};
 use super::fork_servers::{ForkServer, ForkServers};
 use super::platform::ProcessTree;
 use super::supervisor::SharedPolicy;
 use crate::meter::{Meter, TICK};
 use crate::output::{KEPT_BYTES, Output};
-use crate::{Effects, Job, Outcome, ProcessEnd, ResourceUse};
+use crate::{Activity, Effects, Job, Outcome, ProcessEnd, ResourceUse};
 
 /// For this long after a job's start, the runner does not wake up for the job's output. Most jobs end within this time,
 /// and each wake-up would slow them down.
@@ -83,6 +85,7 @@ impl Runner {
         let started = Instant::now();
         let mut meter = Meter::new(job, temporary, started);
         let mut first = self.start(job, temporary, policy)?;
+        let mut reported_activity = Activity::Awake;
         let (end, exit) = loop {
             let wakening = self.sleep(&first, channel, started);
             if let Some(exit) = first.try_wait(&wakening) {
@@ -92,8 +95,13 @@ impl Runner {
             let stop = if wakening.is_abandoned || has_printed_stop_text || policy.lock().job.needs_turn {
                 Some(ProcessEnd::Stopped)
             } else {
-                self.check_limits(&first, &mut meter)
+                self.check_limits(&first, &mut meter, policy)
             };
+            if discriminant(&meter.activity) != discriminant(&reported_activity) {
+                reported_activity = meter.activity;
+                // If the command has gone, the next sleep finds that out.
+                let _ = send(channel, &Ok::<_, String>(Report::Changed(reported_activity)));
+            }
             if let Some(end) = stop {
                 break (end, first.kill());
             }
@@ -112,6 +120,7 @@ impl Runner {
             cpu: exit.usage.cpu.max(meter.peak.cpu),
             memory_bytes: exit.usage.memory_bytes.max(meter.peak.memory_bytes),
             written_bytes: meter.peak.written_bytes,
+            stood_still: meter.peak.stood_still,
         };
         let (stdout, stderr) = (stdout.output.into_text(), stderr.output.into_text());
         Ok(Outcome { end, stdout, stderr, usage, effects: Effects::default() })
@@ -163,7 +172,7 @@ impl Runner {
     }
 
     /// Measures the job, if a measurement is due. Returns how the job must end if it has passed a limit.
-    fn check_limits(&mut self, first: &FirstProcess, meter: &mut Meter) -> Option<ProcessEnd> {
+    fn check_limits(&mut self, first: &FirstProcess, meter: &mut Meter, policy: &SharedPolicy) -> Option<ProcessEnd> {
         if !meter.is_due() {
             return None;
         }
@@ -171,7 +180,9 @@ impl Runner {
         if let Some(server) = &first.fork_server {
             fork_servers.push(server.id());
         }
-        meter.check(&self.processes.sample(first.pid, &fork_servers)).map(ProcessEnd::Exceeded)
+        let mut sample = self.processes.sample(first.pid, &fork_servers);
+        sample.stands_still &= !policy.lock().may_be_woken_from_outside();
+        meter.check(&sample).map(ProcessEnd::Exceeded)
     }
 
     /// Kills and reaps every process that a job has left behind.

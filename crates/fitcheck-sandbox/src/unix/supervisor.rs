@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 
 use anyhow::{Context, Result};
 
-use super::client::{receive, send};
+use super::client::{Report, receive, send};
 use super::platform::{self, Restrictions, Watch};
 use super::policy::{JobRecord, Policy, system_temporary_folders};
 use super::runner::{self, Runner};
@@ -34,10 +34,11 @@ pub fn serve() -> Result<()> {
     // A new session is out of the terminal's reach. Ctrl-C must not end the supervisor before it has cleaned up.
     rustix::process::setsid()?;
     let mut channel = BufReader::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-    let Some(confinement) = receive::<Option<Confinement>>(&mut channel)? else { return Ok(()) };
+    let Some(mut confinement) = receive::<Option<Confinement>>(&mut channel)? else { return Ok(()) };
     // This comes before the job thread starts, because only a process with one thread can enter new namespaces.
-    let restrictions = confinement.as_ref().map(Restrictions::prepare);
-    let confinement = confinement.unwrap_or_default();
+    let restrictions = confinement.as_mut().map(Restrictions::prepare);
+    let confinement =
+        confinement.unwrap_or_else(|| Confinement { watching: Watching::Nothing, ..Confinement::default() });
     let policy = Policy { confinement, temporary: system_temporary_folders(), ..Policy::default() };
     let policy = SharedPolicy(Arc::new(Mutex::new(policy)));
 
@@ -116,7 +117,9 @@ fn confine_this_thread(
 fn serve_requests(runner: &mut Runner, channel: &mut BufReader<UnixStream>, policy: &SharedPolicy) -> Result<()> {
     while let Some(request) = receive::<Option<Job>>(channel)? {
         let outcome = match request {
-            Some(job) => run_job(runner, &job, channel.get_ref(), policy).map(Some),
+            Some(job) => {
+                run_job(runner, &job, channel.get_ref(), policy).map(|outcome| Some(Report::Ended(Box::new(outcome))))
+            }
             None => clean_up(policy).map(|()| None),
         };
         send(channel.get_ref(), &outcome.map_err(|error| error.to_string()))?;

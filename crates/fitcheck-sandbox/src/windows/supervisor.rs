@@ -15,7 +15,7 @@ use crate::cancel::{self, Cancelled, Registered};
 use crate::files::empty_folder;
 use crate::meter::{Meter, Sample, TICK};
 use crate::output::Output;
-use crate::{Confinement, Effects, Job, Outcome, ProcessEnd, Resource, ResourceUse};
+use crate::{Activity, Confinement, Effects, Job, Outcome, ProcessEnd, Resource, ResourceUse};
 
 /// Runs jobs one at a time, within their limits and its confinement.
 ///
@@ -58,6 +58,11 @@ impl Supervisor {
         Ok(outcome)
     }
 
+    /// Like [`Self::run`]. On Windows, a job always counts as awake, so `on_change` is never called.
+    pub fn run_and_observe(&mut self, job: &Job, _on_change: impl FnMut(Activity)) -> Result<Outcome> {
+        self.run(job)
+    }
+
     /// Removes the temporary files of the jobs that had [`Job::keeps_files`].
     pub fn clean_up(&mut self) -> Result<()> {
         cancel::check()?;
@@ -84,7 +89,7 @@ impl Supervisor {
             let stderr = scope.spawn(|| capture(stderr, job, None, &job_object));
             let exceeded = supervise(&mut child, &job_object, Meter::new(job, temporary, started));
             let Sample { cpu, memory_bytes, written_bytes, .. } = job_object.sample();
-            let usage = ResourceUse { wall: started.elapsed(), cpu, memory_bytes, written_bytes };
+            let usage = ResourceUse { wall: started.elapsed(), cpu, memory_bytes, written_bytes, stood_still: false };
             job_object.end();
             let [stdout, stderr] =
                 [stdout, stderr].map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

@@ -52,7 +52,10 @@ impl ConstantWeaver<'_> {
             Edit::replace(constant.ident, format!("{name}()->{result}{{{evaluation}let __compute=||")),
             Edit::replace(code.span(ident + 1), "->"),
             Edit::replace(code.span(code.index_at(constant.ty.end)), "{"),
-            Edit::replace(Span::new(whole.end - 1, whole.end), format!("}};{}}}", probe.kept_value("__compute", is_place))),
+            Edit::replace(
+                Span::new(whole.end - 1, whole.end),
+                format!("}};{}}}", probe.kept_value("__compute", is_place)),
+            ),
         ]
     }
 

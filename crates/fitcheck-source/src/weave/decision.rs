@@ -120,8 +120,10 @@ impl<'a> Decider<'_, 'a> {
         uncomputable: &HashSet<ScopeIndex>,
     ) -> BTreeSet<&'a str> {
         let is_woven_function = |used: ScopeIndex| !self.is_constant(used) && !stays_const.contains_key(&used);
-        let candidates = self.constants().filter(|scope| !stays_const.contains_key(scope) && !uncomputable.contains(scope));
-        let needed = candidates.filter(|&scope| self.uses.used_by(scope).any(is_woven_function) || self.uses.may_hang(scope));
+        let candidates =
+            self.constants().filter(|scope| !stays_const.contains_key(scope) && !uncomputable.contains(scope));
+        let needed =
+            candidates.filter(|&scope| self.uses.used_by(scope).any(is_woven_function) || self.uses.may_hang(scope));
         let users = self.users();
         let names = needed.map(|scope| self.name_of[&scope]).collect();
         reachable(names, |name| users.get(name).cloned().unwrap_or_default()).into_iter().collect()

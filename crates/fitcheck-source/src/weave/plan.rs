@@ -8,7 +8,9 @@ use super::private::{PrivateInputs, PrivateNames};
 use super::state::SharedState;
 use super::test_constants::TestConstants;
 use super::{InjectedItem, OwnBuildReason, includes};
-use crate::mutate::{BlockIndex, Catalog, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch, Unswitchable};
+use crate::mutate::{
+    BlockIndex, Catalog, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch, Unswitchable,
+};
 use crate::sources::{FileId, Sources};
 
 /// How one mutant gets into a program, or why it needs none.
@@ -203,7 +205,9 @@ impl<'a> Plan<'a> {
         let used: HashSet<RegionIndex> =
             self.catalog.mutants.iter().map(|mutant| mutant.region).chain(blocks).collect();
         let marked = self.catalog.each_region().filter(|(_, region)| self.weaving[region.scope.0] != Weaving::Nothing);
-        marked.filter(move |(index, region)| used.contains(index) || self.is_computed(region.scope)).map(|(index, _)| index)
+        marked
+            .filter(move |(index, region)| used.contains(index) || self.is_computed(region.scope))
+            .map(|(index, _)| index)
     }
 
     /// Reduces what is woven into a scope. The scope's mutants get `reason` at the next [`Self::settle`].

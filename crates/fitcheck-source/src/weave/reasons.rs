@@ -96,7 +96,9 @@ impl ConstCause {
             Self::NeededByCompiler => "it is in a constant or a `const fn` that the compiler needs",
             Self::Quoted => "it is in a constant that is named in a doctest, a format string or a macro's arguments",
             Self::MayHang => "it is in a constant whose evaluation runs a loop, which could hang the build",
-            Self::CalledByConstant => "it is in a `const fn` that is called by a constant which only the compiler can evaluate",
+            Self::CalledByConstant => {
+                "it is in a `const fn` that is called by a constant which only the compiler can evaluate"
+            }
             Self::UsedByTestConstant => "it is in a constant or a `const fn` that a test's own constant uses",
             Self::Rejected => "it is in a constant or a `const fn` that the compiler rejected as an ordinary function",
             Self::Unwoven => "it is in a constant or a `const fn` that is not woven",

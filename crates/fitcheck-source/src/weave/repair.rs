@@ -228,9 +228,8 @@ impl Plan<'_> {
 
     /// The constants and `const fn`s that `error` names or points at, except those that are already kept `const`.
     fn constants_involved(&self, woven: &Woven, error: &CompileError) -> Vec<String> {
-        let is_converted = |name: &&str| {
-            error.code == NOT_CONST && self.uses.is_defined(name) || self.decision.is_function(name)
-        };
+        let is_converted =
+            |name: &&str| error.code == NOT_CONST && self.uses.is_defined(name) || self.decision.is_function(name);
         let mut names: Vec<&str> = words(&error.message).filter(is_converted).collect();
         for place in &error.spans {
             for (span, blame) in woven.labels(place.file) {

@@ -158,7 +158,9 @@ fn starts_constant_path(code: &Code, mut at: usize) -> bool {
         at += 3;
     }
     let name = code.word(at);
-    name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase) && !matches!(code.word(at + 1), "(" | "{")
+    name.starts_with(char::is_uppercase)
+        && !name.contains(char::is_lowercase)
+        && !matches!(code.word(at + 1), "(" | "{")
 }
 
 /// The bodies of a file's test functions, except those inside macros, whose tokens may mean anything.

@@ -12,7 +12,7 @@ use fitcheck_sandbox::usable_memory;
 use serde::{Deserialize, Serialize};
 
 use crate::build::Toolchain;
-use crate::project::{ToolFolder, TreeEntry, is_profile_folder, walk};
+use crate::project::{ToolFolder, TreeEntry, Workspace, is_profile_folder, walk};
 
 /// The shell sets these variables anew for each command or each window, so they do not count as a change.
 const INCIDENTAL_VARIABLES: [&str; 12] = [
@@ -35,6 +35,8 @@ pub struct Fingerprint {
     root: PathBuf,
     /// The paths that fitcheck and cargo write, which the digests leave out.
     outputs: Vec<PathBuf>,
+    /// The workspace's bulky paths. The digests leave them out, so a file there counts as outside the workspace.
+    bulky: Vec<PathBuf>,
     /// A digest of the times at which the workspace's files were last written.
     stamps: blake3::Hash,
 }
@@ -53,12 +55,14 @@ pub(super) struct Digests {
 }
 
 impl Fingerprint {
-    pub fn take(root: &Utf8Path, outputs: &[Utf8PathBuf], toolchain: &Toolchain) -> Self {
+    pub fn take(workspace: &Workspace, outputs: &[Utf8PathBuf], toolchain: &Toolchain) -> Self {
         let real = |path: &Utf8Path| files::real(path).unwrap_or(path.into());
-        let root = real(root);
+        let root = real(workspace.root());
+        let bulky: Vec<PathBuf> = workspace.bulky().iter().filter_map(|path| files::real(path).ok()).collect();
         let outputs: Vec<PathBuf> = outputs.iter().map(|path| real(path)).collect();
+        let left_out = [&outputs[..], &bulky].concat();
         let taken = SystemTime::now();
-        let stamps = digest_of_stamps(&root, &outputs);
+        let stamps = digest_of_stamps(&root, &left_out);
 
         let own_program = std::env::current_exe().ok().and_then(|path| stamp(&path));
         let settings = [
@@ -77,10 +81,10 @@ impl Fingerprint {
             settings: settings.into_iter().map(|(name, value)| (name.to_owned(), digest(&value))).collect(),
             variables: digest(&format!("{variables:?}")),
             variable_hints: hints.collect(),
-            files: digest_of_contents(&root, &outputs),
+            files: digest_of_contents(&root, &left_out),
             taken,
         };
-        Self { digests, root, outputs, stamps }
+        Self { digests, root, outputs, bulky, stamps }
     }
 
     /// The first difference from an earlier fingerprint, in words.
@@ -98,7 +102,7 @@ impl Fingerprint {
         if earlier.files != now.files {
             let is_written_since =
                 |entry: &TreeEntry| !entry.metadata.is_dir() && Stamp::of(&entry.metadata).changed > earlier.taken;
-            return Some(match entries(&self.root, &self.outputs).find(is_written_since) {
+            return Some(match entries(&self.root, &self.left_out()).find(is_written_since) {
                 Some(TreeEntry { path, .. }) => {
                     format!("{} has changed", path.strip_prefix(&self.root).unwrap_or(&path).display())
                 }
@@ -108,9 +112,13 @@ impl Fingerprint {
         None
     }
 
+    fn left_out(&self) -> Vec<PathBuf> {
+        [&self.outputs[..], &self.bulky].concat()
+    }
+
     /// Whether no file in the workspace has been written since the fingerprint was taken, even with the same text.
     pub fn is_current(&self) -> bool {
-        digest_of_stamps(&self.root, &self.outputs) == self.stamps
+        digest_of_stamps(&self.root, &self.left_out()) == self.stamps
     }
 
     /// Whether the fingerprint was taken after a file was last written.
@@ -130,7 +138,9 @@ impl Fingerprint {
             return !path.ancestors().any(is_built);
         }
         let mut below_root = path.ancestors().take_while(|&ancestor| ancestor != self.root);
-        climbs || !path.starts_with(&self.root) || below_root.any(|folder| ToolFolder::at(folder).is_some())
+        let is_left_out =
+            |folder: &Path| ToolFolder::at(folder).is_some() || self.bulky.iter().any(|bulky| bulky == folder);
+        climbs || !path.starts_with(&self.root) || below_root.any(is_left_out)
     }
 }
 

@@ -78,7 +78,9 @@ impl<'a> Executor<'a> {
                 Response::Done
             }
             Request::FindUnseenWrites => Response::Answer(self.bench.harness.find_unseen_writes()?),
-            Request::EvaluateConstants(mutant, limits) => Response::Constants(self.evaluate_constants(&mutant, limits)?),
+            Request::EvaluateConstants(mutant, limits) => {
+                Response::Constants(self.evaluate_constants(&mutant, limits)?)
+            }
             Request::Build(mutant, kind) => Response::Built(self.build(&mutant, kind)?),
             Request::BuildDoctests => Response::Built(self.build_doctests()?),
             Request::RunNewTests(limits) => Response::NewTestFailure(self.run_new_tests(limits)?),

@@ -43,6 +43,7 @@ impl<'a> OwnBuilds<'a> {
 impl Executor<'_> {
     pub(super) fn build(&mut self, key: &MutantKey, kind: BuildKind) -> Result<BuildResult> {
         let bench = self.bench;
+        let _turn = bench.turn_for_build()?;
         let own_builds = match self.own_builds.take() {
             Some(open) if open.kind == kind => open,
             other => {
@@ -70,6 +71,7 @@ impl Executor<'_> {
     }
 
     pub(super) fn build_doctests(&mut self) -> Result<BuildResult> {
+        let _turn = self.bench.turn_for_build()?;
         let own_builds = self.own_builds.as_mut().context("doctests were requested before any build")?;
         let doctests = match &mut own_builds.builder {
             OpenedBuilder::Ready(builder) => builder.doctests()?,
@@ -112,6 +114,11 @@ impl Executor<'_> {
 }
 
 impl Bench<'_> {
+    /// Macros and build scripts may read the test tree. So no test may change the tree while a build goes on.
+    fn turn_for_build(&self) -> Result<Option<impl Sized + use<'_>>> {
+        self.suite.programs.first().map(|woven| self.harness.shared_turn(&woven.output)).transpose()
+    }
+
     /// If a program has run whole, its new tests have run with it, and none counts as new.
     fn is_new_test(&self, program_number: usize, name: &str) -> bool {
         let program = &self.suite.programs[program_number];

@@ -9,7 +9,7 @@ use super::{Bench, Executor};
 use crate::build::Program;
 use crate::measure::harness::{Arming, Digest, Run, RunOutput, TestFilter};
 use crate::measure::large_numbers::LargeNumbers;
-use crate::measure::trace::{Part, failure_output};
+use crate::measure::trace::{Part, Trace, failure_output};
 use crate::project::Replacements;
 
 /// A loop that counts up to a number may take this many steps in each turn.
@@ -112,6 +112,7 @@ impl Bench<'_> {
             },
             is_decisive: run.kind == RunKind::Final,
             is_unwatched: traces().any(|trace| trace.is_unwatched),
+            has_own_network: traces().any(|trace| trace.has_own_network) && traces().all(Trace::can_do_without_network),
             keeps_going: run.keeps_going,
             edit,
         }

@@ -1,5 +1,6 @@
 //! Runs tests in a sandbox, with one mutant switched on or with none.
 
+mod cores;
 mod environment;
 mod forecast;
 mod job;
@@ -15,6 +16,7 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWrite
 
 use anyhow::Result;
 use camino::Utf8Path;
+pub use cores::Cores;
 pub use environment::Environment;
 use fitcheck_sandbox::files::{empty_folder, real, remove_all};
 use fitcheck_sandbox::{Confinement, Effects, Protection, Sandbox, Watching};
@@ -23,7 +25,7 @@ pub use job::WORKER_VARIABLE;
 pub use libtest::{complete_list, listed_tests, unpassed};
 pub use run::{Run, RunOutput, TestFilter};
 pub use shared_memory::{Arming, Digest, MEMORY_VARIABLE, SharedMemory};
-pub use worker::Worker;
+pub use worker::{Worker, on_free_cores};
 
 use crate::build::{BuildOutput, Builder, Program, TestOptions};
 use crate::measure::nextest::Nextest;
@@ -37,6 +39,7 @@ pub struct Harness<'a> {
     pub nextest: Option<Nextest>,
     pub environment: Environment,
     pub sandbox: &'a Sandbox,
+    pub cores: Cores,
     /// What a supervisor that does not watch system calls can enforce. It is found out when a test first needs one.
     unwatched_protection: OnceLock<Protection>,
     build_output: Vec<PathBuf>,
@@ -66,7 +69,7 @@ impl Reads {
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(builder: Builder<'a>, nextest: Option<Nextest>, sandbox: &'a Sandbox) -> Result<Self> {
+    pub fn new(builder: Builder<'a>, nextest: Option<Nextest>, sandbox: &'a Sandbox, cores: Cores) -> Result<Self> {
         let Builder { workspace, layout, scratch, tests, .. } = builder;
         empty_folder(layout.target_tmp().as_ref())?;
         Ok(Self {
@@ -76,6 +79,7 @@ impl<'a> Harness<'a> {
             nextest,
             environment: Environment::new(workspace, layout),
             sandbox,
+            cores,
             unwatched_protection: OnceLock::new(),
             build_output: [workspace.target_dir(), workspace.build_dir()].into_iter().flat_map(real).collect(),
             has_unseen_writer: AtomicBool::new(false),
@@ -104,6 +108,7 @@ impl<'a> Harness<'a> {
         &self.layout.tree
     }
 
+    /// A worker starts its sandbox only when it first runs a test, so workers that are never needed cost little.
     pub fn workers(&self, count: usize, woven: &Woven) -> Result<Vec<Worker<'_>>> {
         (0..count).map(|slot| Worker::start(self, slot, woven)).collect()
     }
@@ -127,11 +132,38 @@ impl<'a> Harness<'a> {
         Ok(self.has_unseen_writer())
     }
 
+    /// Those of the linked `paths` that a run has used in a way for which a link will not do. A write through a link is refused, and a
+    /// test that walks the folder around a link may pass over it.
+    fn bulky_paths_to_copy(&self, mut paths: Vec<PathBuf>, effects: &Effects) -> Vec<PathBuf> {
+        let tree = self.tree();
+        paths.retain(|bulky| {
+            let was_refused =
+                effects.refused.iter().flat_map(|refusal| &refusal.path).any(|path| path.starts_with(bulky));
+            was_refused
+                || effects
+                    .read
+                    .iter()
+                    .any(|path| path.starts_with(tree.root()) && Some(&*tree.original_of(path)) == bulky.parent())
+        });
+        paths
+    }
+
+    /// Replaces the test tree's links to these bulky paths by real copies.
+    pub fn copy_bulky(&self, paths: &[PathBuf]) -> Result<()> {
+        for path in paths {
+            log::debug!("{} is copied for the tests after all, since a link to it may not do", path.display());
+        }
+        let _turn = self.exclusive_turn();
+        self.tree().stop_linking(paths);
+        self.tree().create()?;
+        Ok(())
+    }
+
     /// Waits until a program of this build can run beside others.
-    fn shared_turn(&self, build: &Arc<BuildOutput>) -> Result<RwLockReadGuard<'_, LinkedBuild>> {
+    pub(in crate::measure) fn shared_turn(&self, build: &Arc<BuildOutput>) -> Result<RwLockReadGuard<'_, LinkedBuild>> {
         loop {
             let turn = self.turn.read().unwrap_or_else(PoisonError::into_inner);
-            if turn.as_ptr() == Arc::as_ptr(build) {
+            if turn.as_ptr() == Arc::as_ptr(build) || !build.has_binaries() {
                 return Ok(turn);
             }
             drop(turn);

@@ -38,6 +38,8 @@ pub struct Run<'a> {
     pub is_decisive: bool,
     /// The program runs alone, in a stricter sandbox that pauses none of its system calls.
     pub is_unwatched: bool,
+    /// The program gets a loopback of its own, so that it can use fixed ports while other programs run.
+    pub has_own_network: bool,
     /// Named tests go on after one has failed.
     pub keeps_going: bool,
     /// An edit to make in the test tree, for tests that read or compile the source.
@@ -59,6 +61,7 @@ impl<'a> Run<'a> {
             rights: Rights::default(),
             is_decisive: false,
             is_unwatched: false,
+            has_own_network: false,
             keeps_going: false,
             edit: None,
         }
@@ -74,6 +77,8 @@ pub struct RunOutput {
     /// The run used something that lasts as long as its process, such as a static that can change.
     pub used_state: bool,
     pub read_date: bool,
+    /// More tests than cores were awake at some time during the run.
+    pub was_crowded: bool,
     /// The run passed its limit on steps in one simple loop. See [`Run::samples_overrun`].
     pub was_spinning: bool,
     /// The total number of steps after which that loop seems set to end.

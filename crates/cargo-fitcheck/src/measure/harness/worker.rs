@@ -1,5 +1,7 @@
 //! A worker runs one test program at a time, with a sandbox and a shared memory of its own.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
@@ -9,21 +11,30 @@ use fitcheck_source::weave::{Site, Woven};
 use fixedbitset::FixedBitSet;
 
 use super::shared_memory::{MEMORY_FD, SharedMemory};
-use super::{Digest, Harness, Reads, Run, RunOutput};
+use super::{Arming, Digest, Harness, Reads, Run, RunOutput};
 use crate::build::ProgramKind;
+use crate::pool::in_parallel_up_to;
 
 pub struct Worker<'a> {
     harness: &'a Harness<'a>,
     /// The worker's number, from 0.
     slot: usize,
     confinement: Confinement,
-    supervisor: Supervisor,
-    /// A second supervisor, which watches no system calls. It is started for the first run that needs it.
-    unwatching_supervisor: Option<Supervisor>,
+    /// Each supervisor is started for the first run that needs it.
+    supervisors: HashMap<SupervisorKind, Supervisor>,
     memory: SharedMemory,
     memory_path: String,
     /// What the judge's runs have read since the last call of [`Self::take_reads`].
     reads: Reads,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum SupervisorKind {
+    Usual,
+    /// See [`Run::is_unwatched`].
+    Unwatching,
+    /// See [`Run::has_own_network`].
+    WithOwnNetwork,
 }
 
 impl<'a> Worker<'a> {
@@ -35,9 +46,8 @@ impl<'a> Worker<'a> {
         Ok(Self {
             harness,
             slot,
-            supervisor: Supervisor::start(Some(&confinement))?,
             confinement,
-            unwatching_supervisor: None,
+            supervisors: HashMap::new(),
             memory,
             memory_path: path.display().to_string(),
             reads: Reads::default(),
@@ -81,13 +91,30 @@ impl<'a> Worker<'a> {
         std::mem::take(&mut self.reads)
     }
 
-    /// Runs a program beside other runs if it can, and alone if it reaches for something that runs share.
+    /// Runs a program. If the program needs a real copy of something that the test tree only links to, it gets that copy,
+    /// and runs again.
     pub fn run(&mut self, run: &Run) -> Result<RunOutput> {
+        loop {
+            let linked = self.harness.tree().linked();
+            let output = self.run_in_turn(run)?;
+            let to_copy = self.harness.bulky_paths_to_copy(linked, &output.outcome.effects);
+            if to_copy.is_empty() {
+                return Ok(output);
+            }
+            self.harness.copy_bulky(&to_copy)?;
+        }
+    }
+
+    /// Runs a program beside other runs if it can, and alone if it reaches for something that runs share.
+    fn run_in_turn(&mut self, run: &Run) -> Result<RunOutput> {
         let mut job = self.harness.job(run, self.slot, &self.memory_path);
         if !job.rights.alone && !self.must_run_alone(run) {
             let _turn = self.harness.shared_turn(&run.program.output)?;
             let output = self.run_job(run, &job)?;
-            if output.outcome.end != ProcessEnd::NeedsTurn {
+            // A test that is sensitive to time may have failed only because it had to wait for a core.
+            let counts = run.is_decisive || matches!(run.arming, Arming::Trace);
+            let is_doubtful = counts && output.was_crowded && output.result == TestResult::Failed;
+            if output.outcome.end != ProcessEnd::NeedsTurn && !is_doubtful {
                 return Ok(output);
             }
         }
@@ -145,8 +172,7 @@ impl<'a> Worker<'a> {
                 break;
             }
         }
-        self.supervisor.clean_up()?;
-        if let Some(supervisor) = &mut self.unwatching_supervisor {
+        for supervisor in self.supervisors.values_mut() {
             supervisor.clean_up()?;
         }
         harness.restore_shared()?;
@@ -163,14 +189,24 @@ impl<'a> Worker<'a> {
     }
 
     fn supervisor_for(&mut self, run: &Run) -> Result<&mut Supervisor> {
-        if !run.is_unwatched {
-            return Ok(&mut self.supervisor);
-        }
-        let supervisor = match self.unwatching_supervisor.take() {
-            Some(supervisor) => supervisor,
-            None => Supervisor::start(Some(&Confinement { watching: Watching::Nothing, ..self.confinement.clone() }))?,
+        let kind = if run.is_unwatched {
+            SupervisorKind::Unwatching
+        } else if run.has_own_network {
+            SupervisorKind::WithOwnNetwork
+        } else {
+            SupervisorKind::Usual
         };
-        Ok(self.unwatching_supervisor.insert(supervisor))
+        Ok(match self.supervisors.entry(kind) {
+            Entry::Occupied(running) => running.into_mut(),
+            Entry::Vacant(place) => {
+                let mut confinement = self.confinement.clone();
+                confinement.has_own_network = kind == SupervisorKind::WithOwnNetwork;
+                if kind == SupervisorKind::Unwatching {
+                    confinement.watching = Watching::Nothing;
+                }
+                place.insert(Supervisor::start(Some(&confinement))?)
+            }
+        })
     }
 
     fn run_job(&mut self, run: &Run, job: &Job) -> Result<RunOutput> {
@@ -179,7 +215,13 @@ impl<'a> Worker<'a> {
         if run.samples_overrun {
             self.memory.sample_overrun();
         }
-        let mut outcome = self.supervisor_for(run)?.run(job)?;
+        let mut seat = self.harness.cores.seat();
+        let mut outcome = self.supervisor_for(run)?.run_and_observe(job, |activity| {
+            // Nothing else can start while a job runs alone, so its sleep makes no room.
+            if !job.rights.alone {
+                seat.change(activity);
+            }
+        })?;
         outcome.effects.used_server |= self.may_use_servers_unseen(run);
         // A traced run has no precedent, and its reads are kept in its trace.
         if run.rights.precedent.is_some() {
@@ -200,8 +242,19 @@ impl<'a> Worker<'a> {
             left_files: false,
             used_state: self.memory.used_state(),
             read_date: self.memory.read_date(),
+            was_crowded: seat.was_crowded(),
             was_spinning,
             forecast: if was_spinning { self.memory.forecast() } else { None },
         })
     }
+}
+
+/// Hands each item to a worker as soon as a core is free, and returns the outputs in the order of the items.
+pub fn on_free_cores<'a, Item: Send, Output: Send>(
+    workers: &mut [Worker<'a>],
+    items: impl IntoIterator<Item = Item>,
+    work: impl Fn(&mut Worker<'a>, Item) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
+    let cores = &workers[0].harness.cores;
+    in_parallel_up_to(|| cores.room(), workers, items, work)
 }

@@ -59,7 +59,7 @@ impl<'a> PlainTester<'a> {
         let build = Job { whole_output: true, ..job(cargo.build()?) };
         let skipped_names: Vec<&str> = skipped_tests.iter().map(|test| test.name.as_str()).collect();
         let test = job(cargo.test(&skipped_names)?);
-        tree.create()?;
+        harness.copy_bulky(&tree.linked())?;
         // No mutant runs in this build, and the dependencies' build scripts may need more than the sandbox allows.
         let built = Supervisor::start(None)?.run(&build)?;
         let PlainBuild::Built(output) = cargo.read_build(&built)? else {
@@ -92,6 +92,7 @@ impl<'a> PlainTester<'a> {
             idle: time(usage.wall),
             memory_bytes: (2 * usage.memory_bytes + BYTES_FLOOR).min(usable_memory() / 4 * 3),
             written_bytes: 2 * usage.written_bytes + BYTES_FLOOR,
+            stops_at_standstill: false,
         };
         tester.test.rights.precedent = Some(Precedent::of([&effects]));
         tester.build.rights.precedent = Some(Precedent::default());

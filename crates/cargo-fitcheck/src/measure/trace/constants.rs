@@ -7,8 +7,7 @@ use fixedbitset::FixedBitSet;
 
 use super::Suite;
 use crate::build::ProgramKind;
-use crate::measure::harness::{Arming, Run, TestFilter, Worker};
-use crate::pool::in_parallel;
+use crate::measure::harness::{Arming, Run, TestFilter, Worker, on_free_cores};
 
 /// What evaluating all the constants of one program did, without any mutant.
 pub struct ConstantsTrace {
@@ -23,7 +22,7 @@ pub struct ConstantsTrace {
 impl Suite {
     pub(super) fn trace_constants(&mut self, workers: &mut [Worker]) -> Result<()> {
         let programs = self.programs.iter().enumerate().filter(|(_, program)| program.kind == ProgramKind::Libtest);
-        self.constants = in_parallel(workers, programs, |worker, (number, program)| {
+        self.constants = on_free_cores(workers, programs, |worker, (number, program)| {
             let output = worker.run(&Run { arming: Arming::TraceConstants, ..Run::new(program, TestFilter::None) })?;
             let has_passed = output.result == TestResult::Passed;
             Ok(ConstantsTrace { program: number, steps: output.steps, has_passed, reached: worker.reached() })

@@ -23,8 +23,7 @@ pub use suite::{Part, Suite, Test, TestName, Trace};
 use unmutated::{Behaviour, SlowTest, WholeBehaviour};
 
 use crate::build::{ProgramKind, ProgramSet};
-use crate::measure::harness::Worker;
-use crate::pool::in_parallel;
+use crate::measure::harness::{Worker, on_free_cores};
 use crate::project::Replacements;
 
 /// What to trace, and how.
@@ -90,7 +89,7 @@ impl Tracer<'_> {
     /// Lists the parts to run, each with the number of its program, and runs any setup scripts that they need.
     fn list(&self, suite: &mut Suite, workers: &mut [Worker]) -> Result<Vec<(usize, Part)>> {
         let harness = workers[0].harness();
-        let listings = in_parallel(workers, &suite.programs, unmutated::list_tests)?;
+        let listings = on_free_cores(workers, &suite.programs, unmutated::list_tests)?;
         let mut parts = Vec::new();
         for (number, (program, names)) in suite.programs.iter_mut().zip(listings).enumerate() {
             if names.is_none() && program.kind == ProgramKind::Libtest {
@@ -124,7 +123,7 @@ impl Tracer<'_> {
         let Self { patience, progress, .. } = *self;
         let harness = workers[0].harness();
         let mut run_all = || {
-            in_parallel(workers, parts, |worker, (program, part)| {
+            on_free_cores(workers, parts, |worker, (program, part)| {
                 let behaviour = unmutated::of_part(worker, &suite.programs[*program], part, patience)?;
                 progress(parts.len());
                 Ok(behaviour)
@@ -174,7 +173,7 @@ impl Tracer<'_> {
             }
         }
         suite.stateful = wanted.iter().map(|&(program, _)| program).collect();
-        let behaviours = in_parallel(workers, &wanted, |worker, (program, _)| {
+        let behaviours = on_free_cores(workers, &wanted, |worker, (program, _)| {
             unmutated::of_whole_program(worker, &suite.programs[*program])
         })?;
         for ((program, sites), behaviour) in wanted.into_iter().zip(behaviours) {

@@ -15,8 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::constants::ConstantsTrace;
 use super::{Failure, unmutated};
 use crate::build::{Program, ProgramKind, ProgramSet};
-use crate::measure::harness::{Digest, Reads, TestFilter, Worker};
-use crate::pool::in_parallel;
+use crate::measure::harness::{Digest, Reads, TestFilter, Worker, on_free_cores};
 
 /// The name of a program that runs as one test starts with this.
 const WHOLE_PROGRAM: &str = "all of ";
@@ -85,6 +84,8 @@ pub struct Trace {
     pub is_flaky: bool,
     /// The test passes only where its system calls are not watched, so not all of its effects are known.
     pub is_unwatched: bool,
+    /// The test binds a fixed port, and passes with a loopback of its own.
+    pub has_own_network: bool,
     /// The woven code overflows the usual stack in this test.
     pub needs_deep_stack: bool,
     /// The seed of the random bytes with which the test passes.
@@ -117,8 +118,9 @@ impl Suite {
     /// Whether the tests pass in their present programs. Flaky tests and doctests are not tried.
     pub fn still_passes(&self, workers: &mut [Worker]) -> Result<bool> {
         let tests = self.tests.iter().filter(|test| !test.trace.is_flaky && !self.programs[test.program].is_doctest());
-        let passes =
-            in_parallel(workers, tests, |worker, test| unmutated::passes(worker, &self.programs[test.program], test))?;
+        let passes = on_free_cores(workers, tests, |worker, test| {
+            unmutated::passes(worker, &self.programs[test.program], test)
+        })?;
         Ok(!passes.contains(&false))
     }
 

@@ -66,11 +66,24 @@ pub fn list_tests(worker: &mut Worker, program: &Program) -> Result<Option<Vec<S
     Ok(if uses_nextest { Some(listed_tests(&outcome.stdout)) } else { complete_list(&outcome.stdout) })
 }
 
-/// Traces one test. Watching its system calls can disturb a test. So the test is also tried unwatched if it fails, or if
+/// Traces one test. A test that binds a fixed port is also tried with a loopback of its own.
+///
+/// Watching its system calls can disturb a test. So the test is also tried unwatched if it fails, or if
 /// it was refused a call that cannot be watched.
 pub fn of_part(worker: &mut Worker, program: &Program, part: &Part, patience: Duration) -> Result<Behaviour> {
-    let setup = Setup { program, part, is_unwatched: false, has_deep_stack: false, seed: 0 };
+    let setup = Setup { program, part, is_unwatched: false, has_own_network: false, has_deep_stack: false, seed: 0 };
     let watched = setup.run_until_known(worker, patience)?;
+    if let Behaviour::Passed(trace) = &watched
+        && trace.effects.bound_fixed_address
+        && trace.can_do_without_network()
+        && let Behaviour::Passed(apart) =
+            (Setup { has_own_network: true, ..setup }).run_until_known(worker, patience)?
+        && !apart.effects.used_shared
+        && !apart.is_flaky
+    {
+        log::debug!("The test {} gets a loopback of its own, since it uses a fixed port", part.test_name(program));
+        return Ok(Behaviour::Passed(apart));
+    }
     let seen = match &watched {
         Behaviour::Failed(outcome, _) if matches!(outcome.end, ProcessEnd::Exited(_) | ProcessEnd::Signalled(_)) => {
             &outcome.effects
@@ -106,8 +119,9 @@ pub fn of_whole_program(worker: &mut Worker, program: &Program) -> Result<WholeB
 
 /// Whether a traced test passes once more, in the way that its trace calls for.
 pub fn passes(worker: &mut Worker, program: &Program, test: &Test) -> Result<bool> {
-    let Trace { is_unwatched, needs_deep_stack, seed, .. } = test.trace;
-    let setup = Setup { program, part: &test.part, is_unwatched, has_deep_stack: needs_deep_stack, seed };
+    let Trace { is_unwatched, has_own_network, needs_deep_stack, seed, .. } = test.trace;
+    let setup =
+        Setup { program, part: &test.part, is_unwatched, has_own_network, has_deep_stack: needs_deep_stack, seed };
     Ok(setup.run(worker, test.trace.effects.used_shared, Duration::MAX)?.result == TestResult::Passed)
 }
 
@@ -126,6 +140,7 @@ struct Setup<'a> {
     program: &'a Program,
     part: &'a Part,
     is_unwatched: bool,
+    has_own_network: bool,
     has_deep_stack: bool,
     seed: u64,
 }
@@ -171,8 +186,14 @@ impl Setup<'_> {
             trace.is_flaky |= again.result != TestResult::Passed;
             trace.merge(trace_of(again, worker));
         }
-        let Self { is_unwatched, has_deep_stack, seed, .. } = self;
-        Ok(Behaviour::Passed(Box::new(Trace { is_unwatched, needs_deep_stack: has_deep_stack, seed, ..trace })))
+        let Self { is_unwatched, has_own_network, has_deep_stack, seed, .. } = self;
+        Ok(Behaviour::Passed(Box::new(Trace {
+            is_unwatched,
+            has_own_network,
+            needs_deep_stack: has_deep_stack,
+            seed,
+            ..trace
+        })))
     }
 
     /// A signal can interrupt a system call while the supervisor has paused that call. A test that fails for this reason
@@ -185,12 +206,13 @@ impl Setup<'_> {
     }
 
     fn run(self, worker: &mut Worker, is_decisive: bool, cpu_limit: Duration) -> Result<RunOutput> {
-        let Self { program, part, is_unwatched, has_deep_stack, seed } = self;
+        let Self { program, part, is_unwatched, has_own_network, has_deep_stack, seed } = self;
         part.select(|selection| {
             let mut run = Run {
                 arming: Arming::Trace,
                 is_decisive,
                 is_unwatched,
+                has_own_network,
                 has_deep_stack,
                 seed,
                 ..Run::new(program, selection)
@@ -226,6 +248,12 @@ fn trace_of(output: RunOutput, worker: &Worker) -> Trace {
 }
 
 impl Trace {
+    /// Whether the test has contacted nothing but its own servers.
+    pub fn can_do_without_network(&self) -> bool {
+        let effects = &self.effects;
+        !effects.used_server && !effects.used_network && !effects.started_cargo && effects.refused_servers.is_empty()
+    }
+
     /// Adds a second run of the same test.
     fn merge(&mut self, other: Self) {
         self.varies = self.steps != other.steps || !self.reached.ones().eq(other.reached.ones());

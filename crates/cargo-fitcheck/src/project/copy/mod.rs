@@ -47,6 +47,8 @@ pub struct WorkspaceCopy {
     outputs: Vec<Utf8PathBuf>,
     /// The names of the workspace's binaries.
     programs: Vec<String>,
+    /// The user's [bulky](super::bulky) paths that the copy only links to.
+    linked: Mutex<Vec<PathBuf>>,
     copied: Mutex<CopiedFiles>,
 }
 
@@ -61,7 +63,16 @@ impl WorkspaceCopy {
         let root = base.join(names.collect::<Utf8PathBuf>());
         let outputs = vec![workspace.target_dir().to_owned(), workspace.build_dir().to_owned()];
         let programs = workspace.targets().filter(|target| target.is_bin()).map(|target| target.name.clone()).collect();
-        Self { original, base: base.to_owned(), root, contents, outputs, programs, copied: Mutex::default() }
+        Self {
+            original,
+            base: base.to_owned(),
+            root,
+            contents,
+            outputs,
+            programs,
+            linked: Mutex::new(workspace.bulky().to_vec()),
+            copied: Mutex::default(),
+        }
     }
 
     /// The folder that stands for the root of the file system.
@@ -126,6 +137,16 @@ impl WorkspaceCopy {
     pub fn sync(&self, replacements: &Replacements) -> Result<bool> {
         let mut copied = self.copied.lock().unwrap_or_else(PoisonError::into_inner);
         SyncPass::new(self, replacements, &mut copied).run()
+    }
+
+    /// The bulky paths that the copy only links to, as the user's workspace has them.
+    pub fn linked(&self) -> Vec<PathBuf> {
+        self.linked.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Has the next sync make real copies of these bulky paths.
+    pub fn stop_linking(&self, paths: &[PathBuf]) {
+        self.linked.lock().unwrap_or_else(PoisonError::into_inner).retain(|path| !paths.contains(path));
     }
 
     fn is_for_tests(&self) -> bool {

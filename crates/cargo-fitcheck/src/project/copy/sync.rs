@@ -37,6 +37,7 @@ pub struct SyncPass<'a> {
     /// The new text of some files, by their absolute paths in the user's workspace.
     replacements: BTreeMap<PathBuf, &'a str>,
     copied: &'a mut CopiedFiles,
+    linked: Vec<PathBuf>,
     /// The user's own links, as `(target, to)`. They are made after all files, because Windows needs a target to exist.
     pending_links: Vec<(PathBuf, PathBuf)>,
     /// The folders, as `(from, to)`, inner ones first. Their modes are set last,
@@ -48,7 +49,15 @@ pub struct SyncPass<'a> {
 impl<'a> SyncPass<'a> {
     pub fn new(copy: &'a WorkspaceCopy, replacements: &Replacements<'a>, copied: &'a mut CopiedFiles) -> Self {
         let replacements = replacements.iter().map(|(path, text)| (copy.original.join(path).into(), *text)).collect();
-        Self { copy, replacements, copied, pending_links: Vec::new(), pending_modes: Vec::new(), has_changed: false }
+        Self {
+            copy,
+            replacements,
+            copied,
+            linked: copy.linked(),
+            pending_links: Vec::new(),
+            pending_modes: Vec::new(),
+            has_changed: false,
+        }
     }
 
     /// Returns whether anything had to change.
@@ -128,7 +137,7 @@ impl<'a> SyncPass<'a> {
             self.pending_links.push((self.target_in_copy(fs::read_link(from)?), to.to_owned()));
         } else if metadata.is_dir() && is_for_tests && is_target_folder(from) {
             self.sync_target_folder(from, to)?;
-        } else if ToolFolder::of_entry(from, &metadata).is_some() {
+        } else if ToolFolder::of_entry(from, &metadata).is_some() || self.linked.iter().any(|path| path == from) {
             self.link(from, to)?;
         } else if metadata.is_dir() {
             self.sync_folder(from, to)?;

@@ -4,6 +4,7 @@
 //! Seccomp pauses a job's system calls, so that the supervisor can record them and enforce finer rules
 //! ([`watch`](mod@watch)). `/proc` shows what a job's processes use ([`process_tree`]).
 
+mod blocked;
 mod bpf;
 mod call_filter;
 mod entropy;

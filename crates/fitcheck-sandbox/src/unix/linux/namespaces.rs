@@ -1,4 +1,5 @@
-//! Mount and network namespaces, for kernels without Landlock and for supervisors that do not watch.
+//! Mount and network namespaces, for kernels without Landlock, for supervisors that do not watch, and for tests that
+//! use fixed ports.
 
 #![allow(unsafe_code, reason = "system calls that no safe wrapper offers")]
 

@@ -94,6 +94,7 @@ impl PausedCall {
                 let is_stranger = Path::new(&format!("/proc/{receiver}")).exists() && !is_descendant(receiver);
                 if is_stranger { vec![Attempt::Barred] } else { Vec::new() }
             }
+            CallKind::Timer => vec![Attempt::ExpectEvent],
             CallKind::Unwatchable => vec![Attempt::Unwatchable],
             CallKind::Socket(call) => self.socket_attempts(call),
             CallKind::Entropy => Vec::new(),

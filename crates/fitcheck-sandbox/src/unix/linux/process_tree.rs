@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use rustix::process::{Pid, Signal, getpid, kill_process, set_child_subreaper};
 
+use super::blocked::Standstill;
 use crate::meter::Sample;
 
 /// All processes that descend from the supervisor. Apart from fork servers, they belong to the current job.
@@ -13,6 +14,8 @@ pub struct ProcessTree {
     /// The processes that are known not to descend from the supervisor. Skipping them makes a scan cheap on a busy
     /// machine.
     strangers: HashSet<i32>,
+    /// How the job stood at the last sample, if nothing could wake it.
+    standstill: Option<Standstill>,
 }
 
 /// The state of one process or thread.
@@ -60,7 +63,7 @@ impl ProcessTree {
     /// Makes the orphans of this process's descendants become its own children, so that none escapes from the tree.
     pub fn adopt_orphans() -> io::Result<Self> {
         set_child_subreaper(Some(getpid()))?;
-        Ok(Self { strangers: HashSet::new() })
+        Ok(Self { strangers: HashSet::new(), standstill: None })
     }
 
     /// Scans `/proc` for the supervisor's descendants. The fork servers are left out: their CPU time is that of earlier
@@ -103,13 +106,18 @@ impl ProcessTree {
             counters.lines().find_map(|line| line.strip_prefix("wchar: ")?.parse::<u64>().ok())
         };
         let ticks: u64 = members.values().map(|stat| stat.cpu_ticks).sum();
+        let asleep = members.keys().all(asleep);
+        let standstill = if asleep { Standstill::of(members.keys().copied().collect()) } else { None };
+        let stands_still = standstill.is_some() && standstill == self.standstill;
+        self.standstill = standstill;
         Sample {
             processes: members.len(),
             cpu: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
             memory_bytes: members.values().map(|stat| stat.resident_pages).sum::<u64>()
                 * rustix::param::page_size() as u64,
             written_bytes: members.keys().filter_map(written).sum(),
-            asleep: members.keys().all(asleep),
+            asleep,
+            stands_still,
         }
     }
 

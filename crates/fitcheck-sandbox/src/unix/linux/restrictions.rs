@@ -22,7 +22,9 @@ pub struct Restrictions {
 
 impl Restrictions {
     /// Enters the namespaces that are needed, as far as the system allows. The process must have only one thread.
-    pub fn prepare(confinement: &Confinement) -> Self {
+    ///
+    /// If the confinement asks for a network of its own and cannot have one, this changes the confinement to say so.
+    pub fn prepare(confinement: &mut Confinement) -> Self {
         let is_watched = confinement.watching != Watching::Nothing;
         let needs_mounts = !is_watched || !has_good_landlock();
         let has_read_only_mounts = needs_mounts && namespaces::make_read_only_except(&confinement.writable()).is_ok();
@@ -30,6 +32,9 @@ impl Restrictions {
         // the whole network stays open.
         if !is_watched && confinement.servers.is_empty() {
             let _ = namespaces::leave_only_loopback();
+        }
+        if confinement.has_own_network {
+            confinement.has_own_network = namespaces::leave_only_loopback().is_ok();
         }
         Self { has_read_only_mounts }
     }

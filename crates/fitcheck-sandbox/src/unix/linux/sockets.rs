@@ -66,7 +66,7 @@ impl PausedCall {
                     attempts.push(Attempt::Bind(Address::File(path)));
                 }
                 (SocketCall::Bind, address) => attempts.push(Attempt::Bind(address)),
-                _ if is_build_tool(self.thread) => {}
+                _ if is_build_tool(self.thread) => attempts.push(Attempt::ExpectEvent),
                 (_, address) => {
                     let peer = self.peer(&address, protocol_of(&descriptor));
                     attempts.push(Attempt::Contact(address, peer));

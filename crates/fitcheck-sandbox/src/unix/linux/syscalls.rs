@@ -53,6 +53,8 @@ pub enum CallKind {
     Socket(SocketCall),
     /// The call asks for random bytes.
     Entropy,
+    /// The call sets a timer that sends a signal.
+    Timer,
     /// The call sets up io_uring, whose operations cannot be watched.
     Unwatchable,
     /// The call changes mounts. Landlock denies that to a confined process.
@@ -132,6 +134,10 @@ pub const WATCHED: &[(c_long, &str, CallKind)] = &[
     (libc::SYS_sendmsg, "sendmsg", CallKind::Socket(SocketCall::SendMessage)),
     (libc::SYS_sendmmsg, "sendmmsg", CallKind::Socket(SocketCall::SendMessages)),
     (libc::SYS_getrandom, "getrandom", CallKind::Entropy),
+    (libc::SYS_setitimer, "setitimer", CallKind::Timer),
+    (libc::SYS_timer_create, "timer_create", CallKind::Timer),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_alarm, "alarm", CallKind::Timer),
     (libc::SYS_execve, "execve", CallKind::Start),
     (libc::SYS_statx, "statx", CallKind::Look { path: at(0), flags: Some(2) }),
     (libc::SYS_faccessat, "faccessat", CallKind::Look { path: at(0), flags: None }),

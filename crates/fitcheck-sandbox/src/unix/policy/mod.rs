@@ -13,7 +13,7 @@ pub use network::{JobSockets, Peer, is_served};
 pub use writes::DEVICES;
 
 use super::undo::Backups;
-use crate::{Address, Confinement, Effects, Entropy, Job, Refusal, Rights};
+use crate::{Address, Confinement, Effects, Entropy, Job, Refusal, Rights, Watching};
 
 /// The first arguments with which cargo only answers a question, and builds nothing.
 const CARGO_QUESTIONS: [&str; 6] = ["metadata", "locate-project", "version", "--version", "-V", "-vV"];
@@ -51,6 +51,9 @@ pub enum Attempt {
     Bind(Address),
     /// The job connects to an address, or sends a datagram there.
     Contact(Address, Peer),
+    /// The job starts something that may wake it later, and that `/proc` does not show: a timer that sends a signal, or
+    /// a build tool's talk with a server.
+    ExpectEvent,
     /// The job sets up a way to do I/O that the supervisor cannot watch.
     Unwatchable,
     /// The job makes a call that might write, and the supervisor cannot read the call's arguments.
@@ -93,6 +96,8 @@ pub struct JobRecord {
     /// Backups of the existing temporary files that the job has changed. They are restored afterwards.
     pub backups: Backups,
     pub sockets: JobSockets,
+    /// Whether the job has set a timer or contacted someone else, so that it may be woken from outside.
+    pub expects_outside_event: bool,
     pub entropy: Entropy,
     pub draws: Draws,
 }
@@ -162,6 +167,10 @@ impl Policy {
             }
             Attempt::Bind(address) => self.bind(address),
             Attempt::Contact(address, peer) => self.contact(address, peer),
+            Attempt::ExpectEvent => {
+                self.job.expects_outside_event = true;
+                Ruling::Allow
+            }
             Attempt::Unreadable => self.refuse(call, None),
             Attempt::Unwatchable => {
                 self.job.effects.was_unwatchable = true;
@@ -174,6 +183,14 @@ impl Policy {
         };
         self.job.needs_turn |= ruling == Ruling::NeedsTurn;
         ruling
+    }
+
+    /// Whether something other than the job's own threads might wake the job, going by the calls that it has made.
+    pub fn may_be_woken_from_outside(&self) -> bool {
+        // Through a file that both can write to, another process can share memory with the job.
+        let may_share_memory = !self.job.effects.temporaries.is_empty()
+            || self.job.effects.used_shared && !self.confinement.allowed.is_empty();
+        self.confinement.watching == Watching::Nothing || self.job.expects_outside_event || may_share_memory
     }
 
     /// Whether the contents of this path do not outlast the job, so that a read of it is not worth recording.

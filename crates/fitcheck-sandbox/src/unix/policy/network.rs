@@ -81,8 +81,12 @@ impl Policy {
             return Ruling::Allow;
         }
         self.job.sockets.bound.insert(address);
-        // A socket's file has a ruling of its own, as a write. Any other address is shared among all jobs.
-        if is_file { Ruling::Allow } else { self.use_shared() }
+        // A socket's file has a ruling of its own, as a write.
+        if is_file {
+            return Ruling::Allow;
+        }
+        self.job.effects.bound_fixed_address = true;
+        if self.confinement.has_own_network { Ruling::Allow } else { self.use_shared() }
     }
 
     pub(super) fn contact(&mut self, address: Address, peer: Peer) -> Ruling {
@@ -91,6 +95,9 @@ impl Policy {
             self.job.effects.tried_addresses.remove(&address);
             return Ruling::Allow;
         }
+        let is_vacant = peer == Peer::Nobody
+            || peer == Peer::Unknown && matches!(address, Address::Ip(ip) if self.is_incidental(ip));
+        self.job.expects_outside_event |= !is_vacant;
         if self.confinement.servers.iter().any(|server| server.covers(&address)) {
             self.job.effects.used_server = true;
             return if self.confinement.has_server_per_job { Ruling::Allow } else { self.use_shared() };

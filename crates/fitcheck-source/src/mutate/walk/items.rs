@@ -123,8 +123,13 @@ impl Walker<'_> {
             _ => None,
         });
         let own_types = associated.chain([("Self".to_owned(), self_ty)]).collect();
-        let parent =
-            Parent { name: Some(name), own_types, is_trait: block.trait_.is_some(), self_type: Some(Span::of(&block.self_ty)), ..self.generics(&block.generics) };
+        let parent = Parent {
+            name: Some(name),
+            own_types,
+            is_trait: block.trait_.is_some(),
+            self_type: Some(Span::of(&block.self_ty)),
+            ..self.generics(&block.generics)
+        };
         self.inside([&shown, &written], parent, visit_members);
     }
 

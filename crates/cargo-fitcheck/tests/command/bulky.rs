@@ -1,0 +1,46 @@
+//! Large folders that git ignores.
+
+use crate::project::{ADD, ARITHMETIC, Project, can_confine, statuses};
+
+const COPIED: &str = "data is copied for the tests after all";
+
+fn with_large_data(source: &str) -> Project {
+    let project = Project::library(source).with(".gitignore", "/target\n/data").with("data/small", "5");
+    std::fs::File::create(project.root.join("data/large")).unwrap().set_len(17 << 20).unwrap();
+    project
+}
+
+fn log_of_run(project: &Project) -> String {
+    project.fitcheck(&format!("{ARITHMETIC} --no-doc --no-explain -v")).expect(0, "").stderr
+}
+
+#[test]
+fn reading_needs_no_copy_and_only_the_files_that_were_read_count_for_a_rerun() {
+    if !can_confine() {
+        return;
+    }
+    let reads = "#[test] fn reads() { std::fs::read(\"data/small\").unwrap(); }";
+    let project = with_large_data(&format!("{ADD}{reads}"));
+    assert!(!log_of_run(&project).contains(COPIED));
+    let project = project.with("data/unread", "");
+    assert!(log_of_run(&project).contains("give 1 of 1 verdicts"));
+    assert!(log_of_run(&project.with("data/small", "6")).contains("data/small has changed"));
+}
+
+#[test]
+fn a_test_or_a_mutant_that_could_tell_a_link_from_a_folder_gets_a_copy() {
+    if !can_confine() {
+        return;
+    }
+    for body in [
+        "if add(2, 1) != 3 { std::fs::write(\"data/small\", \"\").unwrap(); }",
+        "add(2, 1); assert!(std::fs::symlink_metadata(\"data\").unwrap().is_dir());",
+        "add(2, 1); std::fs::read_dir(\".\").unwrap();",
+    ] {
+        let project =
+            with_large_data(&format!("pub fn add(a: u8, b: u8) -> u8 {{ a + b }} #[test] fn t() {{ {body} }}"));
+        assert!(log_of_run(&project).contains(COPIED), "{body}");
+        assert_eq!(statuses(&project.mutants()), ["Survived"], "{body}");
+        assert_eq!(project.read("data/small"), "5");
+    }
+}
