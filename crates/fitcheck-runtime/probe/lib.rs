@@ -12,8 +12,12 @@
 #[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod clock;
 mod constants;
+#[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod files;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod forks;
+#[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod overrides;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 mod server;
 pub mod shared_memory;
@@ -32,7 +36,9 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 pub use constants::{Slot, evaluate_one, keep};
-use shared_memory::{FRAME_WORDS, Frame, Header, MAX_SITES, MOST_FUEL, SAMPLE_BUCKETS, STEP_KINDS, TRACE, Values};
+use shared_memory::{
+    FRAME_WORDS, Frame, Header, MAX_SITES, MOST_FUEL, PRIVATE_FOLDER_BYTES, SAMPLE_BUCKETS, STEP_KINDS, TRACE, Values,
+};
 pub use steps::step;
 pub use values::watch;
 
@@ -48,6 +54,7 @@ static IDLE: Header = Header {
     choice: AtomicU64::new(0),
     watched: AtomicU64::new(0),
     state_site: AtomicU64::new(0),
+    private_folder: [const { AtomicU8::new(0) }; PRIVATE_FOLDER_BYTES],
     read_date: AtomicU64::new(0),
     evaluates: AtomicU64::new(0),
     evaluating: AtomicU64::new(0),

@@ -7,7 +7,7 @@
 //! 2. a [`Values`] for each site;
 //! 3. a byte for each site, which the probe sets to 1 when the site is reached.
 
-use core::sync::atomic::{AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 /// The descriptor at which a test's processes inherit the file. It also reaches children that get no environment.
 pub const MEMORY_FD: i32 = 198;
@@ -20,6 +20,11 @@ pub const MAX_SITES: usize = 1 << 22;
 pub const MOST_FUEL: u64 = i64::MAX as u64;
 /// The value of [`Header::site`] for a run that has no mutant and records every site.
 pub const TRACE: u64 = u64::MAX;
+
+pub const PRIVATE_FOLDER_BYTES: usize = 128;
+/// The supervisor does not pause a call of `openat2` that gives this as the size of its struct. No other program has a
+/// reason to use this size.
+pub const UNWATCHED_OPEN_BYTES: usize = 328;
 
 /// A constant that rustc evaluates in every build, so that a panic in it is always a compile error.
 pub const ALWAYS_EVALUATED: u64 = 1;
@@ -42,6 +47,8 @@ pub struct Header {
     pub watched: AtomicU64,
     /// The site that marks the use of shared state. This site is recorded under a mutant too.
     pub state_site: AtomicU64,
+    /// The path of the tests' private temporary folder, with a `/` at its end, and then zeros. It may be all zeros.
+    pub private_folder: [AtomicU8; PRIVATE_FOLDER_BYTES],
     /// Not 0 if a process has asked for the date or the time of day. Only some systems let the probe see that.
     pub read_date: AtomicU64,
     /// Not 0 if the constants that have become functions are to be evaluated before `main`.

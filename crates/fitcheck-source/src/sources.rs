@@ -40,6 +40,8 @@ pub struct SourceFile {
     pub excluded: Vec<String>,
     /// The file's code is run by the build itself, as that of a proc macro or a build script is.
     pub runs_at_build_time: bool,
+    /// Only benchmarks have this file, so `cargo test` does not usually compile it.
+    pub is_only_in_benchmarks: bool,
     /// Git ignores the file, so it may hold secrets. A private file is not mutated, because a report holds the text of
     /// each mutated file.
     pub is_private: bool,
@@ -116,6 +118,7 @@ impl Sources {
             skipped: false,
             excluded: Vec::new(),
             runs_at_build_time: false,
+            is_only_in_benchmarks: false,
             is_private: false,
             root: Some(Root { proc_macro: false }),
             home: Some((0, Vec::new())),

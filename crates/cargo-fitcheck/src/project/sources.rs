@@ -86,6 +86,7 @@ impl SourceReader<'_> {
             file.skipped |= context.skipped || inner.skip;
             file.excluded.extend(context.excluded.iter().chain(&inner.excluded).cloned());
             file.runs_at_build_time |= runs_at_build_time;
+            file.is_only_in_benchmarks &= target.is_bench() && !target.test;
             if path == root {
                 file.root = Some(Root { proc_macro: target.is_proc_macro() });
             }
@@ -149,6 +150,7 @@ impl SourceReader<'_> {
             skipped: false,
             excluded: Vec::new(),
             runs_at_build_time: false,
+            is_only_in_benchmarks: true,
             is_private: self.ignored.contains(path.as_ref()),
             root: None,
             home: None,

@@ -139,3 +139,32 @@ fn a_poorer_kernel_still_protects_or_else_the_run_needs_consent() {
     fs::write(project.root.join("Cargo.toml"), configured).unwrap();
     run(nothing, "").expect(0, "cannot keep them from writing outside");
 }
+
+#[test]
+fn no_path_that_only_starts_in_the_private_temporary_folder_leads_a_mutant_to_the_project() {
+    if !crate::project::can_confine() {
+        return;
+    }
+    let project = Project::library("").with("precious", "precious");
+    let source = format!(
+        "pub fn add(a: u8, b: u8) -> u8 {{ a + b }}
+        #[test] fn t() {{
+            let (folder, root) = (std::env::temp_dir(), std::path::Path::new({:?}));
+            std::fs::write(folder.join(\"own\"), \"a\").unwrap();
+            std::os::unix::fs::symlink(\"own\", folder.join(\"alias\")).unwrap();
+            assert_eq!(std::fs::read(folder.join(\"alias\")).unwrap(), b\"a\");
+            if add(2, 1) != 3 {{
+                std::os::unix::fs::symlink(root, folder.join(\"folder\")).unwrap();
+                std::os::unix::fs::symlink(root.join(\"precious\"), folder.join(\"file\")).unwrap();
+                let climbing = format!(\"{{}}{{}}/precious\", \"../\".repeat(20), root.display());
+                for path in [\"folder/precious\", \"file\", &climbing] {{
+                    std::fs::write(folder.join(path), \"\").unwrap_err();
+                }}
+            }}
+        }}",
+        project.root
+    );
+    let project = project.with("src/lib.rs", source);
+    assert_eq!(project.judge("--operator arithmetic --no-doc")[0].status(), "Survived");
+    assert_eq!(project.read("precious"), "precious");
+}

@@ -3,7 +3,7 @@
 use fitcheck::generate::{choice, from_fn, range};
 use fitcheck::stateful::Machine;
 use fitcheck::{Runner, Source, any};
-use fitcheck_judge::{BuildResult, Code, Overrun, Policy, Request, Route, TestKind, Verdict};
+use fitcheck_judge::{BuildKind, BuildResult, Overrun, Policy, Request, Route, TestKind, Verdict};
 use fitcheck_sandbox::Resource;
 
 use crate::simulator::Simulator;
@@ -159,13 +159,13 @@ fn machine(world: World, policy: Policy) -> Machine<'static, World, Simulator> {
                     || classify(&simulator.verdict(number)) == expected(world, mutant)
             })
         })
-        .invariant("an own build has the machine to itself", |_, simulator| {
+        .invariant("only the first worker makes own builds", |_, simulator| {
+            !simulator.in_progress.iter().skip(1).flatten().any(Request::is_for_own_build)
+        })
+        .invariant("a build that runs its mutant has the machine to itself", |_, simulator| {
             let requests: Vec<&Request> = simulator.in_progress.iter().flatten().collect();
-            let is_own_build = |request: &&Request| match request {
-                Request::Run(run) => run.code == Code::OwnBuild,
-                other => matches!(other, Request::Build(..) | Request::BuildDoctests),
-            };
-            requests.len() == 1 || !requests.iter().any(is_own_build)
+            requests.len() == 1
+                || !requests.iter().any(|request| matches!(request, Request::Build(_, BuildKind::Confined)))
         })
         .invariant("mutants take turns on a server", |_, simulator| {
             let uses_outside = |request: &&Request| match request {

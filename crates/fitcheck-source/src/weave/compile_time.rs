@@ -130,7 +130,8 @@ impl<'a> Uses<'a> {
         }
         uses.recursive = uses.evaluated.keys().copied().filter(|&scope| uses.is_recursive(sources, scope)).collect();
         let in_macros: HashSet<&str> = sources.iter().flat_map(|(_, file)| words_in_macros(&file.code)).collect();
-        for (id, file) in sources.iter() {
+        // If a benchmark is compiled after all, the compiler's errors show what it needs.
+        for (id, file) in sources.iter().filter(|(_, file)| !file.is_only_in_benchmarks) {
             let code = &file.code;
             let doctests = doctests::in_rust(code);
             let mut tests = if file.runs_at_build_time { Vec::new() } else { TestConstants::find(id, code, &doctests) };

@@ -13,6 +13,7 @@ use super::Blame;
 use super::compile_time::{Mention, Uses};
 use super::decision::Decision;
 use super::edits::{self, BlamedText, Edit, Layer, SharedEdits};
+use super::fixed_places::variant_names;
 use super::glue::Probe;
 use super::sites::switch_site;
 use crate::mutate::{Catalog, Constant, ConstantItem, MutantIndex, ScopeIndex, ScopeKind, is_integer};
@@ -67,6 +68,7 @@ impl<'a> ConstantWeaver<'a> {
         let evaluated = self.converted().flat_map(|(scope, ..)| self.uses.evaluated_in(scope));
         let at_compile_time: HashSet<usize> = evaluated.map(|&(at, _)| at).collect();
         let mut edits = Vec::new();
+        let variants_of_enums: HashSet<usize> = variant_names(code).collect();
         let mut import_end = 0;
         for (at, name) in code.idents(code.whole()) {
             if name == "use" && code.word(at + 1) != "<" {
@@ -76,9 +78,10 @@ impl<'a> ConstantWeaver<'a> {
                 continue;
             }
             let mention = Mention::at(code, at);
-            // A field, a declaration, a module, a macro or a macro's variable may have the same name.
-            let is_other_name =
-                matches!(code.word(at + 1), ":" | "!") && code.word(at + 2) != "=" || code.word_before(at, 1) == "$";
+            // A field, a variant, a declaration, a module, a macro or a macro's variable may have the same name.
+            let is_other_name = matches!(code.word(at + 1), ":" | "!") && code.word(at + 2) != "="
+                || code.word_before(at, 1) == "$"
+                || variants_of_enums.contains(&at);
             if is_other_name || at_compile_time.contains(&at) || !self.is_converted(mention) {
                 continue;
             }

@@ -23,7 +23,15 @@ pub fn fixed_places(code: &Code, is_rewritable: impl Fn(usize) -> bool) -> Vec<S
             (Kind::Ident, "const") if matches!(before, "<" | ",") => places.push(code.span(at + 1)),
             (Kind::Ident, "const") if matches!(next, "{" | "fn" | "unsafe" | "extern") => places.push(braced(at)),
             (Kind::Ident, "const" | "static") => places.push(until(at, code.statement_end(at))),
-            (Kind::Ident, "enum") => places.push(braced(at)),
+            (Kind::Ident, "enum") => {
+                // A variant's name is not a fixed place, since a constant may have that name too.
+                let mut start = at;
+                for variant in variants_after(code, at) {
+                    places.push(until(start, variant - 1));
+                    start = variant + 1;
+                }
+                places.push(code.span(start).to(braced(at)));
+            }
             (Kind::Ident, "let") => places.push(until(at, pattern_end(code, at))),
             (Kind::Ident, "matches") if next == "!" => {
                 let comma = code.next_of(at + 3, &[","]);
@@ -37,6 +45,28 @@ pub fn fixed_places(code: &Code, is_rewritable: impl Fn(usize) -> bool) -> Vec<S
         }
     }
     places
+}
+
+/// The tokens that declare the names of the variants of all enums in a file.
+pub fn variant_names(code: &Code) -> impl Iterator<Item = usize> {
+    code.idents(code.whole()).filter(|&(_, word)| word == "enum").flat_map(|(at, _)| variants_after(code, at))
+}
+
+/// The tokens that declare the names of one enum's variants. `keyword` is its `enum`.
+fn variants_after(code: &Code, keyword: usize) -> Vec<usize> {
+    let open = code.next_of(keyword, &["{", ";"]);
+    let mut variants = Vec::new();
+    let mut is_name_next = true;
+    let mut at = open + 1;
+    while code.word(open) == "{" && !matches!(code.kind(at), None | Some(Kind::Close)) {
+        if is_name_next && code.kind(at) == Some(Kind::Ident) {
+            variants.push(at);
+            is_name_next = false;
+        }
+        is_name_next |= code.word(at) == ",";
+        at = code.skip(at);
+    }
+    variants
 }
 
 /// The arguments of each macro in `span` that may show its arguments as text. For example, `assert!` does so when it
@@ -108,6 +138,11 @@ mod tests {
     fn patterns_are_fixed_but_guards_and_bodies_are_not() {
         assert_eq!(fixed_names("match X { Some(A) | B if Y => { Z } Point { x: C } => Z, 0..=D => Z }"), "ABCD");
         assert_eq!(fixed_names("if let 0..=A = X { matches!(Y, [B, _] if Z) }"), "AB");
+    }
+
+    #[test]
+    fn all_of_an_enum_but_the_names_of_its_variants_is_fixed() {
+        assert_eq!(fixed_names("enum Kind { X = A, #[doc = B] Y([u8; 2], C), /** Z */ Z }"), "ABC");
     }
 
     #[test]

@@ -133,6 +133,15 @@ impl SharedMemory {
         header.stopped.store(0, Relaxed);
     }
 
+    /// Tells the probe the tests' private temporary folder, in which it may open files unwatched. A long path is left out.
+    pub fn name_private_folder(&mut self, folder: &Path) {
+        let path = folder.join("").into_os_string().into_encoded_bytes();
+        let path = if path.len() < PRIVATE_FOLDER_BYTES { &path[..] } else { &[] };
+        for (index, byte) in self.header().private_folder.iter().enumerate() {
+            byte.store(path.get(index).copied().unwrap_or(0), Relaxed);
+        }
+    }
+
     /// Whether the last run ended in a constant that rustc evaluates in every build.
     pub fn ended_in_required_constant(&self) -> bool {
         self.header().evaluating.load(Relaxed) == ALWAYS_EVALUATED

@@ -212,6 +212,7 @@ impl<'a> Worker<'a> {
     fn run_job(&mut self, run: &Run, job: &Job) -> Result<RunOutput> {
         run.program.output.ensure_current()?;
         self.memory.arm(run.arming, run.step_limit);
+        self.memory.name_private_folder(&self.confinement.private.join("tmp"));
         if run.samples_overrun {
             self.memory.sample_overrun();
         }

@@ -182,7 +182,11 @@ impl Tracer<'_> {
                 WholeBehaviour::Passed(part, mut trace) => {
                     suite.failures.retain(|failure| !is_in_program(failure));
                     if let Some(sites) = sites {
-                        trace.reached = sites;
+                        // Some code runs only after one test has left state for another.
+                        for test in suite.tests.iter().filter(|test| test.program == program) {
+                            trace.reached.difference_with(&test.trace.reached);
+                        }
+                        trace.reached.union_with(&sites);
                         trace.varies = false;
                     }
                     suite.tests.push(Test { program, part, trace: *trace });

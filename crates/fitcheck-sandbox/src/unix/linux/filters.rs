@@ -6,6 +6,8 @@
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 
+use fitcheck_runtime::shared_memory::UNWATCHED_OPEN_BYTES;
+
 use super::bpf::{Action, Filter, Rule, Test};
 use super::syscalls::{CallKind, PathArgument, SocketCall, WATCHED, WRITE_FLAGS};
 use super::watch::Watch;
@@ -30,6 +32,8 @@ fn rule_for_watching(kind: CallKind, watching: Watching) -> Option<Rule> {
     let rule = match (kind, watching) {
         // Argument 5 is the length of the address. A call without an address uses a socket that is connected already.
         (CallKind::Socket(SocketCall::SendTo), _) => pause_unless(5, Test::IsOneOf(vec![0])),
+        // The probe makes this call, for a path in the job's private folder. Argument 3 is the size of a struct.
+        (CallKind::OpenHow, _) => pause_unless(3, Test::IsOneOf(vec![UNWATCHED_OPEN_BYTES as u32])),
         // With this flag, the call asks about a file that is open already.
         (CallKind::Look { flags: Some(flags), .. }, Watching::Everything) => {
             pause_unless(flags, Test::HasAnyBitOf(libc::AT_EMPTY_PATH as u32))

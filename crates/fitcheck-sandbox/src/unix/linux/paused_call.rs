@@ -6,8 +6,10 @@ use std::cell::Cell;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use super::process_tree::is_descendant;
 use super::syscalls::{CallKind, PathArgument, WRITE_FLAGS, at, plain};
@@ -242,7 +244,7 @@ pub fn resolve_links(path: &Path, last_link: LastLink) -> Option<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
         path = match path.file_name() {
-            Some(name) => path.parent()?.canonicalize().ok()?.join(name),
+            Some(name) => real_folder(path.parent()?)?.join(name),
             None => path.canonicalize().ok()?,
         };
         if last_link == LastLink::Keep {
@@ -256,4 +258,15 @@ pub fn resolve_links(path: &Path, last_link: LastLink) -> Option<PathBuf> {
     }
     let process = path.strip_prefix("/proc").ok().and_then(|rest| rest.iter().next()?.to_str()?.parse().ok());
     if process.is_some_and(is_descendant) { None } else { Some(path) }
+}
+
+/// Like `canonicalize`, which makes a system call for each name in the path. Most paths need no change, and the kernel
+/// can confirm that in one call.
+fn real_folder(folder: &Path) -> Option<PathBuf> {
+    let is_plain = folder.is_absolute() && !folder.components().any(|part| part == Component::ParentDir);
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    if is_plain && openat2(CWD, folder, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok() {
+        return Some(folder.components().collect());
+    }
+    folder.canonicalize().ok()
 }
