@@ -51,6 +51,8 @@ pub struct Switch {
     /// The tests use a server or a file of the user's, which is not restored after a run. Only one such mutant is
     /// judged at a time, since another mutant could spoil what its tests use.
     pub uses_outside: bool,
-    /// A constant that is evaluated at run time runs the mutated code. If that panics, the real edit might not compile.
-    pub may_break_constants: bool,
+    /// The mutated code may run during the build: in a constant, in a proc macro or in a build script.
+    pub may_change_build: bool,
+    /// A proc macro or a build script was seen to run the edited code. The mutant then counts as covered.
+    pub is_run_by_build: bool,
 }

@@ -37,8 +37,8 @@ pub use keys::{MutantKey, TestKey};
 pub use limits::{Allowance, RunKind};
 pub use policy::Policy;
 pub use request::{
-    BuildKind, BuildResult, CargoTestResult, Code, ConstantsResult, Observation, Overrun, Request, Response,
-    TestResult, TestRun,
+    BuildForecast, BuildKind, BuildResult, CargoTestResult, Code, Observation, Overrun, Request, Response, TestResult,
+    TestRun,
 };
 pub use schedule::{Event, Judge, Phase};
 pub use store::{Explaining, Explanation, Needs, SearchOptions, Store, TestRecord, Witness};

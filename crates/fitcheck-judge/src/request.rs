@@ -20,9 +20,9 @@ pub enum Request {
     /// Does some test write to the test tree, on a system that does not show writes? If so, the worker gives each later
     /// run the tree to itself. The answer is [`Response::Answer`].
     FindUnseenWrites,
-    /// Evaluate the constants that have become functions, under this mutant and within these limits. The answer is
-    /// [`Response::Constants`].
-    EvaluateConstants(MutantKey, Limits),
+    /// Find out what a switched mutant would do to the build. For that, evaluate the constants that have become functions,
+    /// within these limits, and repeat the build's steps that run the mutant. The answer is [`Response::Forecast`].
+    ForecastBuild(MutantKey, Limits),
     /// Build the test programs, except the doctests, with this one edit. The answer is [`Response::Built`].
     ///
     /// The later requests for this mutant go to the same worker, and use this build.
@@ -46,7 +46,7 @@ pub enum Response {
     /// The position of the first program that did not pass, and what was seen of it.
     RanInSequence(Option<(usize, Observation)>),
     Answer(bool),
-    Constants(ConstantsResult),
+    Forecast(BuildForecast),
     Built(BuildResult),
     /// The name and the output of the first new test that did not pass.
     NewTestFailure(Option<(String, String)>),
@@ -137,14 +137,17 @@ pub enum Overrun {
     Endless,
 }
 
-/// What rustc would make of the constants, going by their evaluation at run time.
+/// What a build with the plain edit would give, as far as that shows without making the build.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ConstantsResult {
-    Accepted,
+pub enum BuildForecast {
+    /// The build would give programs that behave as the woven ones do with the mutant switched on.
+    Unchanged,
     /// The edit would not compile, with the reason.
-    Rejected(String),
-    /// Only rustc itself can tell.
-    InDoubt,
+    Invalid(String),
+    /// The mutated proc macro would compile, but code that uses it would not. With the compiler's message.
+    TestsDoNotBuild(String),
+    /// Only a real build can tell. The text completes "The mutant had its own build, because …".
+    InDoubt(String),
 }
 
 /// The kinds of own build. Each kind needs other settings, so the builds of one kind are made together.
@@ -154,7 +157,7 @@ pub enum BuildKind {
     AsTraced,
     /// The build follows the user's profile exactly, to settle a doubt that the switched runs left.
     Unoptimised,
-    /// The build runs in the sandbox, because it runs the mutant.
+    /// The build runs in the sandbox, because it runs the mutant. It follows the user's profile exactly.
     Confined,
 }
 
@@ -192,7 +195,7 @@ impl Request {
             Self::RunInSequence(runs) => runs.iter().any(|run| run.code == Code::OwnBuild),
             Self::Build(..) | Self::BuildDoctests | Self::RunNewTests(_) | Self::RestoreTree => true,
             Self::CargoTest(_) | Self::CheckCargoTest => true,
-            Self::Wait(_) | Self::FindUnseenWrites | Self::EvaluateConstants(..) => false,
+            Self::Wait(_) | Self::FindUnseenWrites | Self::ForecastBuild(..) => false,
         }
     }
 }
@@ -208,12 +211,12 @@ impl Response {
                 | BuildResult::BrokenDoctest { output: text, .. }
                 | BuildResult::Unavailable(text),
             )
-            | Self::Constants(ConstantsResult::Rejected(text))
+            | Self::Forecast(BuildForecast::Invalid(text) | BuildForecast::TestsDoNotBuild(text))
             | Self::NewTestFailure(Some((_, text)))
             | Self::CargoTest(CargoTestResult::Fails(text) | CargoTestResult::DoesNotBuild(text)) => Some(text),
             Self::RanInSequence(None)
             | Self::Answer(_)
-            | Self::Constants(ConstantsResult::Accepted | ConstantsResult::InDoubt)
+            | Self::Forecast(BuildForecast::Unchanged | BuildForecast::InDoubt(_))
             | Self::Built(BuildResult::Programs(_))
             | Self::NewTestFailure(None)
             | Self::CargoTest(CargoTestResult::Passes | CargoTestResult::Exceeds(_) | CargoTestResult::Unavailable)

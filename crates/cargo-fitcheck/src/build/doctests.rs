@@ -96,6 +96,12 @@ impl BuildArea<'_> {
         Ok(separate)
     }
 
+    /// Cargo's call of rustdoc, changed to merge the doctests if no doctest could notice that.
+    pub(super) fn quickest_faithful_call(&self, rustdoc: &ToolCall) -> ToolCall {
+        let may_merge = self.merges_doctests && !self.has_compile_fail && self.sensitive_doctests.is_empty();
+        if may_merge { in_merging_edition(rustdoc) } else { rustdoc.clone() }
+    }
+
     /// Arguments for rustdoc that select the doctests of these names, and perhaps some others.
     fn filters_for(&self, names: &[&str]) -> Vec<String> {
         // Rustdoc splits a filter at its spaces. So the filter for `src/lib.rs - f (line 12)` is only the word `12)`.

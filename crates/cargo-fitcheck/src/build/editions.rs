@@ -26,6 +26,10 @@ pub struct SensitiveDoctests {
 }
 
 impl SensitiveDoctests {
+    pub fn is_empty(&self) -> bool {
+        !self.has_sensitive_included && !self.by_place.values().any(|&is_sensitive| is_sensitive)
+    }
+
     pub fn of(sources: &Sources) -> Self {
         let mut by_place = HashMap::new();
         for (_, file) in sources.iter() {

@@ -15,6 +15,7 @@ use crate::project::Replacements;
 
 /// Why a mutant is invalid if it makes a constant run on and on.
 pub const TOO_LONG_EVALUATION: &str = "a constant takes longer to evaluate than the compiler allows";
+pub const ENDLESS_BUILD: &str = "its build does not end within the limits";
 
 const FOLDER: &str = "own";
 /// A mutant can make a constant or a macro run for ever. So its build may take only this many times the CPU time of a
@@ -110,7 +111,7 @@ impl<'a> OwnBuilder<'a> {
             }
         }
         let message = match rejected.outcome.end {
-            ProcessEnd::Exceeded(_) => "its build does not end within the limits".to_owned(),
+            ProcessEnd::Exceeded(_) => ENDLESS_BUILD.to_owned(),
             ProcessEnd::Stopped => TOO_LONG_EVALUATION.to_owned(),
             _ => rejected.summary(),
         };
@@ -168,7 +169,7 @@ fn why_confined_build_fails(rejected: &Rejected) -> String {
 }
 
 /// The limits for a mutant's build, given the CPU time of a build without any mutant.
-pub(super) fn limits_after(unmutated: Duration) -> Limits {
+pub fn limits_after(unmutated: Duration) -> Limits {
     let cpu = unmutated * CPU_FACTOR + CPU_FLOOR;
     // A build also sleeps while it waits for the user's own cargo.
     Limits {

@@ -43,6 +43,8 @@ pub enum ProgramKind {
         name: String,
         should_panic: bool,
     },
+    /// The program is no test, but a [step of the build](super::BuildStep).
+    BuildStep,
 }
 
 impl From<Vec<Program>> for ProgramSet {

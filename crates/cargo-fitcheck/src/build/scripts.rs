@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Artifact, BuildScript, Package};
 use cargo_platform::Cfg;
@@ -37,20 +37,25 @@ pub(super) fn watching(
     for artifact in artifacts.iter().filter(|artifact| artifact.target.is_custom_build()) {
         let package = builder.workspace.members().iter().find(|package| package.id == artifact.package_id);
         let run = runs.iter().find(|run| run.package_id == artifact.package_id);
-        let (Some(package), Some(run), Some(program)) = (package, run, artifact.filenames.first()) else { continue };
+        let (Some(package), Some(run)) = (package, run) else { continue };
         let package_dir = package.manifest_path.parent().unwrap_or(&package.manifest_path);
         let places = watched_places(run, package_dir);
         let watched: BTreeSet<PathBuf> =
             files.iter().filter(|file| places.iter().any(|place| file.starts_with(place))).cloned().collect();
         if !watched.is_empty() {
-            let mut env = variables(builder, package, artifact)?;
-            env.insert("OUT_DIR".to_owned(), out_dir.display().to_string());
-            let dir = builder.layout.tree.locate(package_dir).into();
-            let invocation = Invocation { program: program.to_string(), dir, env, ..Invocation::default() };
-            scripts.push(WatchingScript { invocation, watched });
+            scripts.push(WatchingScript { invocation: invocation(builder, package, artifact, out_dir)?, watched });
         }
     }
     Ok(scripts)
+}
+
+/// The command that runs a package's build script in the tests' copy, and has it write to `out_dir`.
+pub(super) fn invocation(builder: Builder, package: &Package, script: &Artifact, out_dir: &Path) -> Result<Invocation> {
+    let mut env = variables(builder, package, script)?;
+    env.insert("OUT_DIR".to_owned(), out_dir.display().to_string());
+    let program = script.filenames.first().context("cargo named no file for a build script")?.to_string();
+    let dir = builder.layout.tree.locate(package.manifest_path.parent().unwrap_or(&package.manifest_path)).into();
+    Ok(Invocation { program, dir, env, ..Invocation::default() })
 }
 
 /// The files and folders that a script watches.

@@ -19,7 +19,8 @@ use super::editions::SensitiveDoctests;
 use super::optimised::dependency_settings;
 use super::shim::{Flavour, ToolCall, Unit, kind, read_records};
 use super::{
-    BrokenDoctest, Builder, Doctests, Host, Optimised, Program, ProgramSet, WatchingScript, inputs, loader, scripts,
+    BrokenDoctest, BuildStep, Builder, Doctests, Host, Optimised, Program, ProgramSet, WatchingScript, inputs, loader,
+    scripts,
 };
 use crate::project::{Contents, WorkspaceCopy};
 
@@ -216,6 +217,16 @@ impl<'a> WovenBuild<'a> {
     /// The build scripts that cargo would run again after an edit to one of these files. `out_dir` is for their output.
     pub fn scripts_watching(&self, files: &BTreeSet<PathBuf>, out_dir: &Path) -> Result<Vec<WatchingScript>> {
         scripts::watching(self.area.builder, &self.artifacts, &self.scripts, files, out_dir)
+    }
+
+    /// The steps of this build in which a woven proc macro or build script may have run.
+    pub fn steps(&self) -> Result<Vec<BuildStep>> {
+        let mut steps = self.area.script_steps(&self.artifacts, &self.scripts, &self.units)?;
+        if !self.area.builder.workspace.macro_members().is_empty() {
+            steps.extend(self.units.iter().map(|unit| self.area.compile_step(unit)));
+            steps.extend(self.rustdocs.iter().map(|rustdoc| self.area.doctests_step(rustdoc)));
+        }
+        Ok(steps)
     }
 
     /// The files that build scripts have generated and the build has read, and the variables that the scripts set.

@@ -37,10 +37,16 @@ pub fn triage(mutant: MutantIndex, passing: &PassingBuild, suite: Option<&Suite>
     let is_seen_to_run =
         catalog[scope].in_macro_rules && catalog[region].cfgs.is_empty() && (is_reached || plan.is_unwoven(scope));
     let is_compiled = !build.absent.contains(&region) || is_seen_to_run;
+    let runs_at_build_time = stages.discovery.sources[catalog[mutant].file].runs_at_build_time;
     match (plan.route(mutant), trigger) {
         (weave::Route::Invalid(message), _) => Triage::Settled(Verdict::Invalid(stages.secrets().redact(message))),
         (weave::Route::SameValue, _) => Triage::Settled(Verdict::Equivalent("the constant keeps its value".to_owned())),
         _ if !is_compiled => Triage::Settled(Verdict::Skipped("not compiled in this build".to_owned())),
+        (_, Some(_)) if runs_at_build_time && suite.is_some_and(|suite| suite.build_steps.is_none()) => {
+            Triage::OwnBuild(
+                "its code runs at build time, in steps that fitcheck cannot repeat by themselves".to_owned(),
+            )
+        }
         (_, Some(trigger)) => Triage::Switched(trigger),
         (weave::Route::OwnBuild(reason), None) => Triage::OwnBuild(stages.secrets().redact(&reason.to_string())),
         (weave::Route::Switched(_) | weave::Route::Unused, None) => Triage::OwnBuild("it has no switch".to_owned()),
@@ -111,6 +117,8 @@ impl Stages<'_> {
         });
         let is_in_ordinary_function =
             matches!(catalog[catalog[mutant].scope].kind, ScopeKind::Function(Function { const_keyword: None, .. }));
+        let may_break_constants = !is_in_ordinary_function && suite.constants_reaching(trigger.site).next().is_some();
+        let runs_at_build_time = self.discovery.sources[catalog[mutant].file].runs_at_build_time;
         Switch {
             description: self.secrets().redact(&passing.plan.how_switched(mutant).unwrap_or_default()),
             neighbourhood: neighbourhood(catalog, mutant),
@@ -120,7 +128,8 @@ impl Stages<'_> {
             is_at_edit: trigger.site == trigger.reach,
             unedited_copy: trigger.control().map(|control| control.site.0),
             uses_outside,
-            may_break_constants: !is_in_ordinary_function && suite.constants_reaching(trigger.site).next().is_some(),
+            may_change_build: may_break_constants || runs_at_build_time,
+            is_run_by_build: suite.is_reached_by_build(trigger.reach),
         }
     }
 }

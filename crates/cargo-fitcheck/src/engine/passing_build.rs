@@ -15,6 +15,7 @@ use super::assign::{Triage, triage};
 use super::stages::Stages;
 use super::{Discovery, RunState, Selection, Unwoven, optimise};
 use crate::build::{Doctests, Optimised, WovenBuild, WovenOutcome};
+use crate::measure::build_steps;
 use crate::measure::harness::Harness;
 use crate::measure::trace::{Failure, Suite, TestName, Traced, Tracer, describe_failures};
 use crate::text::{count, printable};
@@ -92,7 +93,7 @@ impl<'a> PassingBuild<'a> {
         let mut patience = self.build.compile_time().max(LEAST_PATIENCE);
         loop {
             observer.stage("Tracing", "the tests without any mutant");
-            let suite = match self.run_tests(harness, patience, &|_| true, &|total| observer.advance(total))? {
+            let mut suite = match self.run_tests(harness, patience, &|_| true, &|total| observer.advance(total))? {
                 Traced::Suite(suite) => *suite,
                 Traced::TooSlow(test) => {
                     log::debug!("The test {test} takes longer than the build did, so the tests are optimised");
@@ -105,6 +106,7 @@ impl<'a> PassingBuild<'a> {
             let Some(Failure { test, .. }) = failures.first() else {
                 self.traced_as = self.build.optimised();
                 self.stages.add_secrets_in(suite.tests.iter().flat_map(|test| &test.trace.effects.read));
+                self.trace_build_steps(harness, &mut suite)?;
                 return Ok(suite);
             };
             let linked = harness.tree().linked();
@@ -156,6 +158,31 @@ impl<'a> PassingBuild<'a> {
             self.build.rebuild(before)?;
             suite.move_to(&self.build.programs)?;
         }
+        // What a step makes depends on the libraries that it is compiled against.
+        self.trace_build_steps(harness, suite)
+    }
+
+    /// Finds out which steps of the build run which mutants, if any mutant is in code that runs during the build.
+    fn trace_build_steps(&self, harness: &Harness, suite: &mut Suite) -> Result<()> {
+        let Discovery { workspace, sources, catalog, .. } = &**self.stages.discovery;
+        let woven = &self.build.woven;
+        if !woven.triggers.keys().any(|&mutant| sources[catalog[mutant].file].runs_at_build_time) {
+            return Ok(());
+        }
+        let can_repeat_steps = harness.sandbox.protection.sees_effects
+            && self.stages.builder.toolchain.runners.is_empty()
+            && !workspace.may_lend_build_time_code();
+        if !can_repeat_steps {
+            return Ok(());
+        }
+        // A doctest or a macro can read a script's output without telling cargo. It must name the variable to do so.
+        let may_hide_reads =
+            sources.iter().any(|(_, file)| !file.path.ends_with("build.rs") && file.code.text().contains("OUT_DIR"));
+        let read_by_tests = suite.tests.iter().flat_map(|test| &test.trace.effects.read);
+        let inputs = self.build.inputs.as_ref().filter(|_| !may_hide_reads);
+        let used_files = inputs.map(|inputs| inputs.iter().chain(read_by_tests).cloned().collect());
+        let mut workers = harness.workers(self.stages.engine.options.jobs, woven)?;
+        suite.build_steps = Some(build_steps::trace(self.build.steps()?, used_files.as_ref(), &mut workers)?);
         Ok(())
     }
 

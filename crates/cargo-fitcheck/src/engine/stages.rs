@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Error, Result, anyhow, ensure};
 use camino::Utf8PathBuf;
 use fitcheck_judge::Verdict;
-use fitcheck_sandbox::{cancel, files};
+use fitcheck_sandbox::cancel;
 use fitcheck_source::error::UsageError;
 use fitcheck_source::mutate::MutantIndex;
 
@@ -22,6 +22,7 @@ use crate::measure::harness::{Cores, Harness, Reads};
 use crate::measure::nextest::Nextest;
 use crate::measure::secrets::Secrets;
 use crate::measure::trace::{Suite, UnallowedServers};
+use crate::project::is_profile_folder;
 
 /// What is found out anew for each run, since the user may have changed it.
 pub struct Preparation {
@@ -269,18 +270,13 @@ impl<'a> Stages<'a> {
         let mut searched = self.searched_for_secrets.borrow_mut();
         let new_paths = paths.into_iter().filter(|&path| searched.insert(path.clone()));
         let originals = new_paths.map(|path| self.builder.layout.tree.original_of(path));
-        let files: Vec<PathBuf> = originals.filter(|path| path.is_file() && !self.is_built_program(path)).collect();
+        // Each test reads its own program. Git ignores that file too, but it holds no settings of the user's.
+        let is_built =
+            |path: &Path| path.starts_with(self.builder.layout.work()) || path.ancestors().any(is_profile_folder);
+        let files: Vec<PathBuf> = originals.filter(|path| path.is_file() && !is_built(path)).collect();
         if !files.is_empty() {
             self.set_secrets(self.secrets().with_files(&files, &self.discovery.sources));
         }
-    }
-
-    /// Each test reads its own program. Git ignores that file too, but it holds no settings of the user's.
-    fn is_built_program(&self, path: &Path) -> bool {
-        let Builder { workspace, layout, .. } = self.builder;
-        let outputs = [workspace.target_dir(), workspace.build_dir(), layout.work()];
-        outputs.iter().any(|folder| path.starts_with(folder))
-            && path.metadata().is_ok_and(|metadata| files::mode(&metadata) & 0o100 != 0)
     }
 
     pub fn without_secrets(&self, error: Error) -> Error {

@@ -1,5 +1,6 @@
 //! Runs the tests: first without any mutant, to trace them, and then as the judge requests.
 
+pub mod build_steps;
 mod edit;
 pub mod execute;
 pub mod harness;

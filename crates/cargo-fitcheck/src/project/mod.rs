@@ -4,6 +4,7 @@ mod bulky;
 mod copy;
 mod ignored;
 mod layout;
+mod lock_file;
 mod modules;
 mod options;
 mod outputs;
@@ -150,6 +151,11 @@ impl Workspace {
     fn build_time_members(&self) -> HashSet<&str> {
         let for_scripts = self.members().iter().flat_map(|package| path_dependencies(package, DependencyKind::Build));
         &self.macro_members() | &self.with_dependencies(for_scripts.collect())
+    }
+
+    /// Whether a package's build script depends on some package by its path.
+    pub fn has_members_in_script(&self, package: &Package) -> bool {
+        path_dependencies(package, DependencyKind::Build).next().is_some()
     }
 
     /// The given packages, and each package on a path that they depend on, directly or through other members.

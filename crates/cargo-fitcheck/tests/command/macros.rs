@@ -1,6 +1,6 @@
 //! Proc macros, and code inside other macros.
 
-use crate::project::{ARITHMETIC, Project, manifest, statuses};
+use crate::project::{ARITHMETIC, Project, can_confine, manifest, statuses};
 
 /// A package whose tests use the proc macro `made!`, which has this body.
 fn with_macro(body: &str, helper: &str, tests: &str) -> Project {
@@ -27,6 +27,47 @@ fn a_macro_that_compiles_and_stops_a_test_from_building_is_killed() {
     let mutants = project.judge(&format!("{ARITHMETIC} --workspace"));
     assert_eq!(statuses(&mutants), ["Killed", "CompileError", "Killed"]);
     assert_eq!(mutants[0].field("statusReason"), "the tests no longer build: mismatched types");
+}
+
+#[test]
+fn only_a_macros_mutant_that_changes_the_compiled_code_needs_a_build() {
+    if !can_confine() {
+        return;
+    }
+    let body = r#"format!("[{}; {}]", helper::value(), helper::length()).repeat(helper::once()).parse().unwrap()"#;
+    let helper = "pub fn value() -> u8 { 3 + 2 }
+        pub fn length() -> u8 { 2 + 1 }
+        pub fn once() -> usize { 1 + 0 }
+        pub fn unused() -> u8 { 2 + 1 }
+        pub fn tested() -> u8 { 2 + 1 }
+        #[test] fn t() { assert_eq!(tested(), 3); }";
+    let tests = "#[test] fn t() { let made: [u8; 3] = macros::made!(); assert_eq!(made[0], 5); }";
+    let mutants = with_macro(body, helper, tests).judge(&format!("{ARITHMETIC} --workspace"));
+    assert_eq!(statuses(&mutants), ["Killed", "Killed", "Survived", "NoCoverage", "Killed"]);
+    let own_builds: Vec<bool> = mutants.iter().map(|mutant| mutant.has_own_build()).collect();
+    assert_eq!(own_builds, [true, false, false, false, false]);
+}
+
+#[test]
+fn a_doctest_alone_can_kill_a_macros_mutant() {
+    let doctest = "/// ```\n/// assert_eq!(macros::made!(), 5);\n/// ```\npub struct Documented;";
+    let project = with_macro("(3 + 2 + 0).to_string().parse().unwrap()", "", doctest);
+    assert_eq!(statuses(&project.judge_and_check("--workspace", ARITHMETIC)), ["Killed", "Survived"]);
+}
+
+#[test]
+fn code_that_a_build_script_includes_needs_a_build_only_if_it_changes_output_that_is_used() {
+    let script = r#"include!("src/options.rs");
+        fn main() {
+            println!("cargo:rustc-env=WIDTH={}", width());
+            std::fs::write(std::env::var("OUT_DIR").unwrap() + "/manual", height().to_string()).unwrap();
+        }"#;
+    let options = "pub fn width() -> u8 { 5 + 3 }\npub fn height() -> u8 { 5 + 1 }\npub fn depth() -> u8 { 5 + 2 }";
+    let library = r#"pub mod options; #[test] fn t() { assert_eq!((env!("WIDTH"), options::depth()), ("8", 7)); }"#;
+    let project = Project::library(library).with("build.rs", script).with("src/options.rs", options);
+    let mutants = project.judge_and_check("", ARITHMETIC);
+    assert_eq!(statuses(&mutants), ["Killed", "Survived", "Killed"]);
+    assert!(mutants[0].has_own_build() && mutants[1..].iter().all(|mutant| mutant.has_own_build() != can_confine()));
 }
 
 #[test]

@@ -22,6 +22,7 @@ struct Doubt {
     /// Only these tests must run again.
     tests: Vec<TestIndex>,
     reached_by: TestList,
+    is_covered: bool,
     earlier_runs: Vec<RunRecord>,
 }
 
@@ -37,15 +38,17 @@ impl OwnBuild {
         switch: &Switch,
         earlier_runs: Vec<RunRecord>,
     ) -> Self {
-        let doubt = Doubt { tests, reached_by: switch.tests_seen_at_edit.clone(), earlier_runs };
+        let reached_by = switch.tests_seen_at_edit.clone();
+        let is_covered = !reached_by.is_empty() || switch.is_run_by_build;
+        let doubt = Doubt { tests, reached_by, is_covered, earlier_runs };
         Self { reason: reason.to_owned(), doubt: Some(doubt) }
     }
 
     pub fn kind(&self, mutant: &Assignment) -> BuildKind {
-        if self.doubt.is_some() {
-            BuildKind::Unoptimised
-        } else if mutant.runs_at_build_time {
+        if mutant.runs_at_build_time {
             BuildKind::Confined
+        } else if self.doubt.is_some() {
+            BuildKind::Unoptimised
         } else {
             BuildKind::AsTraced
         }
@@ -63,7 +66,7 @@ impl Trial {
         let mut otherwise = Verdict::Survived;
         if let Some(doubt) = doubt {
             self.evidence.borrow_mut().runs.clone_from(&doubt.earlier_runs);
-            if doubt.reached_by.is_empty() {
+            if !doubt.is_covered {
                 otherwise = Verdict::Uncovered;
             }
         }
@@ -96,7 +99,7 @@ impl Trial {
         likely_detector: Option<TestIndex>,
     ) -> TrialResult<Vec<Detection>> {
         let mut runner = Runner { shows_edit: !mutant.readers.is_empty(), ..self.runner(Code::OwnBuild) };
-        if doubt.is_some() && runner.suite.was_traced_optimised {
+        if (doubt.is_some() || mutant.runs_at_build_time) && runner.suite.was_traced_optimised {
             runner.allowance = runner.allowance.unoptimised();
         }
         let tests = doubt.map_or_else(|| runner.suite.all_tests().collect(), |doubt| doubt.tests.clone());

@@ -7,10 +7,9 @@ use super::{Detection, OwnBuild, Trial, TrialResult, unexpected};
 use crate::limits::UsualWork;
 use crate::order::History;
 use crate::{
-    Assignment, Code, ConstantsResult, Judgement, Method, Request, Response, RunKind, Switch, TestIndex, Verdict,
+    Assignment, BuildForecast, Code, Judgement, Killer, Method, Request, Response, RunKind, Switch, TestIndex, Verdict,
 };
 
-const CONSTANT_DOUBT: &str = "it makes a constant fail or take long, and only the compiler can tell if the edit builds";
 const STACK_DOUBT: &str = "a test may overflow its stack, and woven or optimised code needs another amount of stack";
 const LINE_DOUBT: &str = "a test depends on line numbers, which the mutant's switch moves";
 
@@ -21,20 +20,21 @@ pub(crate) enum SwitchedResult {
 }
 
 impl Trial {
-    /// Evaluates the constants under the mutant. Returns `None` if they are sound, so that the tests can run.
-    async fn check_constants(&self, mutant: &Assignment, switch: &Switch) -> Option<SwitchedResult> {
+    /// Finds out what the mutant would do to the build. Returns `None` if the woven programs can judge the mutant.
+    async fn forecast_build(&self, mutant: &Assignment, switch: &Switch) -> Option<SwitchedResult> {
         let limits = self.shared.allowance.get().limits(&UsualWork::default(), RunKind::Final);
-        match self.mailbox.ask(Request::EvaluateConstants(mutant.key.clone(), limits)).await {
-            Response::Constants(ConstantsResult::Accepted) => None,
-            Response::Constants(ConstantsResult::Rejected(error)) => {
-                let method = Method::Switched(switch.description.clone());
-                Some(SwitchedResult::Judged(self.conclude(method, Vec::new(), Verdict::Invalid(error))))
+        let verdict = match self.mailbox.ask(Request::ForecastBuild(mutant.key.clone(), limits)).await {
+            Response::Forecast(BuildForecast::Unchanged) => return None,
+            Response::Forecast(BuildForecast::InDoubt(reason)) => {
+                return Some(SwitchedResult::NeedsOwnBuild(OwnBuild::against_all_tests(&reason)));
             }
-            Response::Constants(ConstantsResult::InDoubt) => {
-                Some(SwitchedResult::NeedsOwnBuild(OwnBuild::against_all_tests(CONSTANT_DOUBT)))
+            Response::Forecast(BuildForecast::Invalid(error)) => Verdict::Invalid(error),
+            Response::Forecast(BuildForecast::TestsDoNotBuild(error)) => {
+                Verdict::Killed(Killer::TestsDoNotBuild(error))
             }
             other => unexpected(&other),
-        }
+        };
+        Some(SwitchedResult::Judged(self.conclude(Method::Switched(switch.description.clone()), Vec::new(), verdict)))
     }
 
     pub async fn judge_switched(
@@ -44,8 +44,8 @@ impl Trial {
         history: &History,
         likely_detector: Option<TestIndex>,
     ) -> TrialResult<SwitchedResult> {
-        if switch.may_break_constants
-            && let Some(result) = self.check_constants(mutant, switch).await
+        if switch.may_change_build
+            && let Some(result) = self.forecast_build(mutant, switch).await
         {
             return Ok(result);
         }
@@ -73,7 +73,7 @@ impl Trial {
             switch.tests_seen_at_edit.is_empty() && screening.reached_switch && switch.is_at_edit;
         let reached_by = if was_reached_only_now { &switch.tests_at_edit } else { &switch.tests_seen_at_edit };
         let may_be_compiled_by_a_test = mutant.readers.iter().any(|&test| runner.suite[test].may_build_source);
-        let is_covered = !reached_by.is_empty() || may_be_compiled_by_a_test;
+        let is_covered = !reached_by.is_empty() || may_be_compiled_by_a_test || switch.is_run_by_build;
         let otherwise = if is_covered { Verdict::Survived } else { Verdict::Uncovered };
         Ok(SwitchedResult::Judged(Judgement {
             reached_by: reached_by.to_vec(),

@@ -175,14 +175,16 @@ fn an_unedited_copy_is_tried_once_for_each_killer_that_passes_with_it() {
 }
 
 #[test]
-fn a_mutant_that_breaks_a_constant_is_invalid_or_goes_to_the_compiler() {
-    use fitcheck_judge::ConstantsResult::{Accepted, InDoubt, Rejected};
-    let with_constants = |result| judge(with_doctest(Mutant { constants: Some(result), ..Mutant::with(&[PASSES]) }));
-    assert!(builds(&with_constants(Accepted)).is_empty());
-    let rejected = with_constants(Rejected("overflow".to_owned()));
+fn a_forecast_of_the_build_gives_a_verdict_or_sends_the_mutant_to_the_compiler() {
+    use fitcheck_judge::BuildForecast::{InDoubt, Invalid, TestsDoNotBuild, Unchanged};
+    let with_forecast = |result| judge(with_doctest(Mutant { forecast: Some(result), ..Mutant::with(&[PASSES]) }));
+    assert!(builds(&with_forecast(Unchanged)).is_empty());
+    let rejected = with_forecast(Invalid("overflow".to_owned()));
     assert_eq!(rejected.verdict(0), Verdict::Invalid("overflow".to_owned()));
     assert_eq!(rejected.requests.len(), 1);
-    let broken = with_constants(InDoubt);
+    let killed = with_forecast(TestsDoNotBuild("no".to_owned()));
+    assert_eq!(killed.verdict(0), Verdict::Killed(Killer::TestsDoNotBuild("no".to_owned())));
+    let broken = with_forecast(InDoubt("a constant".to_owned()));
     assert!(own_build_reason(&broken).contains("constant") && broken.runs_of(Code::Switched).is_empty());
     assert_eq!(broken.batches_of(Code::OwnBuild), [vec![0, 1], vec![2]]);
 }
@@ -235,4 +237,11 @@ fn a_doubt_about_line_numbers_leaves_out_no_test_and_credits_no_false_killer() {
     assert_eq!(judge(World::of_effects(&[SeesMovedLines(false), Effect::ReadsSource])).verdict(0), killed_by(1));
     assert_eq!(judge(with_doctest(Mutant::with(&[SeesMovedLines(false), Unreached, Fails]))).verdict(0), killed_by(2));
     assert_eq!(audit(World::of_effects(&[Fails, SeesMovedLines(false)])).judgement(0).detectors, [TestIndex(0)]);
+}
+
+#[test]
+fn a_mutant_that_only_the_build_runs_is_covered() {
+    for (runs_at_build_time, verdict) in [(true, Verdict::Survived), (false, Verdict::Uncovered)] {
+        assert_eq!(judge(with_doctest(Mutant { runs_at_build_time, ..Mutant::with(&[]) })).verdict(0), verdict);
+    }
 }

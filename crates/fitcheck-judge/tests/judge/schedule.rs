@@ -64,7 +64,7 @@ fn the_phases_go_from_quick_to_slow_and_builds_of_one_kind_stay_together() {
         Mutant { runs_at_build_time: true, ..Mutant::own(&[]) },
         Mutant { cargo_test: vec![CargoTestResult::Passes], ..Mutant::own(&[]) },
         Mutant::with(&[Overflows(false)]),
-        Mutant { constants: Some(fitcheck_judge::ConstantsResult::Accepted), ..Mutant::with(&[Fails]) },
+        Mutant { forecast: Some(fitcheck_judge::BuildForecast::Unchanged), ..Mutant::with(&[Fails]) },
         Mutant::own(&[Fails]),
     ];
     let simulator = Simulator::new(world, 2, Policy::FirstDetector).finished();

@@ -191,7 +191,7 @@ impl Simulator {
                 Response::Done
             }
             Request::FindUnseenWrites => Response::Answer(self.world.has_unseen_writer),
-            Request::EvaluateConstants(key, ..) => Response::Constants(self.mutant(&key).constants.clone().unwrap()),
+            Request::ForecastBuild(key, ..) => Response::Forecast(self.mutant(&key).forecast.clone().unwrap()),
             Request::Build(key, _) => {
                 self.last_built = self.number_of(&key);
                 Response::Built(self.mutant(&key).build.clone().unwrap_or(self.programs(false)))

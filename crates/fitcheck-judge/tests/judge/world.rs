@@ -99,8 +99,8 @@ pub struct Mutant {
     pub neighbourhood: usize,
     pub runs_at_build_time: bool,
     pub stops_run: bool,
-    /// What becomes of the constants, if the mutant could affect them.
-    pub constants: Option<fitcheck_judge::ConstantsResult>,
+    /// What becomes of the build, if the mutant could affect it.
+    pub forecast: Option<fitcheck_judge::BuildForecast>,
     /// The answers to the requests for builds, where those do not simply succeed.
     pub build: Option<BuildResult>,
     pub doctest_build: Option<BuildResult>,
@@ -210,7 +210,8 @@ impl World {
             tests_seen_at_edit: tests_where(&is_seen),
             is_at_edit: !mutant.effects.contains(&Effect::PassesNearby),
             unedited_copy: moves_lines.then_some(number),
-            may_break_constants: mutant.constants.is_some(),
+            may_change_build: mutant.forecast.is_some(),
+            is_run_by_build: mutant.runs_at_build_time,
         };
         Assignment {
             key: key(number),

@@ -134,7 +134,7 @@ impl<'a> Uses<'a> {
         for (id, file) in sources.iter().filter(|(_, file)| !file.is_only_in_benchmarks) {
             let code = &file.code;
             let doctests = doctests::in_rust(code);
-            let mut tests = if file.runs_at_build_time { Vec::new() } else { TestConstants::find(id, code, &doctests) };
+            let mut tests = TestConstants::find(id, code, &doctests);
             // A macro can name a constant of the test that calls it, and that use would not be rewritten.
             tests.retain(|test| !test.names(code.text()).any(|name| in_macros.contains(name)));
             let is_test_constant =

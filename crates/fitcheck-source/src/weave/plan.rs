@@ -98,7 +98,6 @@ impl<'a> Plan<'a> {
         let quoted_files = includes::quoted_files(sources);
         let route = |(index, mutant): (MutantIndex, &Mutant)| match mutant.switch {
             _ if !wanted(index) => Route::Unused,
-            _ if sources[mutant.file].runs_at_build_time => Route::OwnBuild(OwnBuildReason::RunsAtBuildTime),
             _ if quoted_files.contains(&mutant.file) => Route::OwnBuild(OwnBuildReason::QuotedFile),
             Ok(switch) => Route::Switched(switch),
             Err(Unswitchable::MayDropInConstFn) => Route::OwnBuild(OwnBuildReason::MayDropInConstFn),
@@ -130,11 +129,6 @@ impl<'a> Plan<'a> {
             injected_items: Vec::new(),
             rejected_items: BTreeMap::new(),
         };
-        for (index, scope) in catalog.each_scope() {
-            if sources[scope.file].runs_at_build_time {
-                plan.weave_less(index, Weaving::MarkersOnly, OwnBuildReason::RunsAtBuildTime);
-            }
-        }
         plan.settle();
         plan
     }

@@ -15,8 +15,6 @@ pub enum OwnBuildReason {
     /// The edit may leave a `const fn` with a parameter to drop. That does not compile, but a woven copy would,
     /// because weaving removes the `const`.
     MayDropInConstFn,
-    /// The mutant is in a proc macro or a build script, which runs before any switch is set.
-    RunsAtBuildTime,
     /// Some code reads the mutant's file with `include_str!` or `include_bytes!`, where no switch can reach.
     QuotedFile,
     /// The mutant is in a constant or a `const fn` that cannot become an ordinary function.
@@ -76,7 +74,6 @@ impl OwnBuildReason {
                 "it is in a macro or a static, which has no function to copy"
             }
             Self::MayDropInConstFn => "it may leave a `const fn` with a parameter to drop, which would not compile",
-            Self::RunsAtBuildTime => "its code runs at build time, in a proc macro or a build script",
             Self::QuotedFile => "its file is also read as data, by `include_str!` or `include_bytes!`",
             Self::StaysConst(kept) => kept.cause.clause(),
             Self::SwitchRejected(_) => "the compiler rejected its switch",

@@ -171,13 +171,9 @@ fn the_probe_is_reached_from_macros_and_from_other_crates() {
     );
     assert!(text.contains(&format!("(match match {switch}{{0=>(a + b),_=>(a - b)}}{watch})")), "{text}");
 
-    // A proc macro can export nothing else, and runs before any switch is set.
+    // A proc macro can export nothing else.
     sources.files[0].root.as_mut().unwrap().proc_macro = true;
-    sources.files[0].runs_at_build_time = true;
-    assert!(woven(&sources).ends_with("|| { a + b } } }\n#[doc(hidden)] extern crate P;\n"));
-    let catalog = mutate::find(&sources).unwrap();
-    let plan = Plan::new(&sources, &catalog, |_| true);
-    assert_eq!(*plan.route(MutantIndex(0)), Route::OwnBuild(OwnBuildReason::RunsAtBuildTime));
+    assert!(woven(&sources).ends_with("\n#[doc(hidden)] extern crate P;\n"));
 }
 
 #[test]

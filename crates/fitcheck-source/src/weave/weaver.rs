@@ -104,7 +104,7 @@ impl Plan<'_> {
             edits.extend(test.edits());
         }
         let file = &self.sources[id];
-        if file.runs_at_build_time || !self.weaves_tests {
+        if !self.weaves_tests {
             return;
         }
         for start in self.state.bodies_that_touch(&file.code) {
@@ -118,9 +118,7 @@ impl Plan<'_> {
     fn hides_state(&self) -> bool {
         let is_unmarked = |(index, scope): (ScopeIndex, &Scope)| {
             let file = &self.sources[scope.file];
-            self.weaving[index.0] != Weaving::Full
-                && !file.runs_at_build_time
-                && self.state.is_touched_in(&file.code, scope.span)
+            self.weaving[index.0] != Weaving::Full && self.state.is_touched_in(&file.code, scope.span)
         };
         !self.weaves_tests || self.catalog.each_scope().any(is_unmarked)
     }

@@ -1,7 +1,7 @@
 //! Evaluates the constants under a mutant, to find out without a build whether rustc would accept them.
 
 use anyhow::Result;
-use fitcheck_judge::{ConstantsResult, MutantKey, TestResult};
+use fitcheck_judge::{BuildForecast, MutantKey, TestResult};
 use fitcheck_sandbox::{Limits, Precedent, Resource, Rights};
 
 use super::Executor;
@@ -14,7 +14,7 @@ const SURELY_SHORT_STEPS: u64 = 100_000;
 
 impl Executor<'_> {
     /// Starts each test program whose constants run the mutant's code, without running any test.
-    pub(super) fn evaluate_constants(&mut self, mutant: &MutantKey, limits: Limits) -> Result<ConstantsResult> {
+    pub(super) fn evaluate_constants(&mut self, mutant: &MutantKey, limits: Limits) -> Result<BuildForecast> {
         let suite = self.bench.suite;
         let trigger = self.bench.trigger(mutant);
         for trace in suite.constants_reaching(trigger.site) {
@@ -27,14 +27,19 @@ impl Executor<'_> {
             if output.result != TestResult::Passed {
                 let is_certain = trace.has_passed && self.worker.ended_in_required_constant();
                 let error = if is_certain { compile_error(&output) } else { None };
-                return Ok(error.map_or(ConstantsResult::InDoubt, ConstantsResult::Rejected));
+                return Ok(error.map_or_else(in_doubt, BuildForecast::Invalid));
             }
             if output.steps > trace.steps.max(SURELY_SHORT_STEPS) {
-                return Ok(ConstantsResult::InDoubt);
+                return Ok(in_doubt());
             }
         }
-        Ok(ConstantsResult::Accepted)
+        Ok(BuildForecast::Unchanged)
     }
+}
+
+fn in_doubt() -> BuildForecast {
+    let reason = "it makes a constant fail or take long, and only the compiler can tell if the edit builds";
+    BuildForecast::InDoubt(reason.to_owned())
 }
 
 /// The error that rustc would give for a constant that ended in this way. Returns `None` for an end that says nothing

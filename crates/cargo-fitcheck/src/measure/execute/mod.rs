@@ -8,16 +8,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use fitcheck_judge::{CargoTestResult, MutantKey, Request, Response};
-use fitcheck_sandbox::cancel;
+use fitcheck_judge::{BuildForecast, CargoTestResult, MutantKey, Request, Response};
+use fitcheck_sandbox::{Limits, cancel};
 use fitcheck_source::mutate::{Catalog, MutantIndex};
 use fitcheck_source::sources::{FileId, Sources};
 
-use super::PlainEdit;
 use super::harness::{Harness, Reads, Worker};
 use super::large_numbers::LargeNumbers;
 use super::plain::PlainTester;
 use super::trace::{Suite, TestName};
+use super::{PlainEdit, build_steps};
 use crate::build::{Builder, Optimised, WovenBuild};
 use own_build::OwnBuilds;
 
@@ -78,9 +78,7 @@ impl<'a> Executor<'a> {
                 Response::Done
             }
             Request::FindUnseenWrites => Response::Answer(self.bench.harness.find_unseen_writes()?),
-            Request::EvaluateConstants(mutant, limits) => {
-                Response::Constants(self.evaluate_constants(&mutant, limits)?)
-            }
+            Request::ForecastBuild(mutant, limits) => Response::Forecast(self.forecast_build(&mutant, limits)?),
             Request::Build(mutant, kind) => Response::Built(self.build(&mutant, kind)?),
             Request::BuildDoctests => Response::Built(self.build_doctests()?),
             Request::RunNewTests(limits) => Response::NewTestFailure(self.run_new_tests(limits)?),
@@ -97,6 +95,19 @@ impl<'a> Executor<'a> {
             }
         };
         Ok(Reply { response, reads: self.worker.take_reads(), warning: self.warning.take() })
+    }
+
+    /// `limits` are for evaluating the constants.
+    fn forecast_build(&mut self, mutant: &MutantKey, limits: Limits) -> Result<BuildForecast> {
+        let Bench { sources, catalog, mutants, suite, .. } = self.bench;
+        let forecast = self.evaluate_constants(mutant, limits)?;
+        let runs_at_build_time = sources[catalog[mutants[mutant]].file].runs_at_build_time;
+        match &suite.build_steps {
+            Some(steps) if runs_at_build_time && forecast == BuildForecast::Unchanged => {
+                build_steps::forecast(steps, self.bench.trigger(mutant), &mut self.worker)
+            }
+            _ => Ok(forecast),
+        }
     }
 
     fn cargo_test(&mut self, mutant: &MutantKey) -> Result<CargoTestResult> {

@@ -22,7 +22,7 @@ impl<'a> OwnBuilds<'a> {
             BuildKind::Confined => Some(bench.harness.sandbox.confinement(Watching::Writes)?),
             BuildKind::AsTraced | BuildKind::Unoptimised => None,
         };
-        let optimised = if kind == BuildKind::Unoptimised { Optimised::Nothing } else { bench.traced_as };
+        let optimised = if kind == BuildKind::AsTraced { bench.traced_as } else { Optimised::Nothing };
         let builder = OwnBuilder::open(bench.builder, confinement, bench.build, optimised)?;
         Ok(Self { kind, builder, programs: Vec::new() })
     }

@@ -30,7 +30,7 @@ impl Harness<'_> {
             limits: run.limits,
             rights,
             stop_at: may_stop_at_first_failure(run).then(|| libtest::FAILED.to_owned()),
-            whole_output: matches!(run.selection, TestFilter::List),
+            whole_output: matches!(run.selection, TestFilter::List) || run.program.kind == ProgramKind::BuildStep,
             keeps_files: false,
             entropy: match run.selection {
                 _ if !self.sandbox.may_fix_entropy() => Entropy::Real,
@@ -45,7 +45,7 @@ impl Harness<'_> {
         let users = &self.tests.test_args;
         let words = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
         match (&run.program.kind, run.selection) {
-            (ProgramKind::Doctest { .. }, _) => Vec::new(),
+            (ProgramKind::Doctest { .. } | ProgramKind::BuildStep, _) => Vec::new(),
             (ProgramKind::Custom, _) => users.clone(),
             (_, TestFilter::List) if self.nextest.is_some() => {
                 [words(&["--list", "--format", "terse"]), self.tests.listing_arguments()].concat()

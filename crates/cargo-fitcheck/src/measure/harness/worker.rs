@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
@@ -56,6 +57,11 @@ impl<'a> Worker<'a> {
 
     pub fn harness(&self) -> &'a Harness<'a> {
         self.harness
+    }
+
+    /// A folder that only this worker's runs write to. Unlike their temporary folder, it is not emptied after each run.
+    pub fn output_folder(&self) -> PathBuf {
+        self.confinement.private.join("output")
     }
 
     pub fn protection(&self) -> Protection {

@@ -30,6 +30,9 @@ impl Suite {
         for test in &self.tests {
             reached.union_with(&test.trace.reached);
         }
+        for by_step in self.build_steps.iter().flatten().flat_map(|step| &step.reached) {
+            reached.union_with(by_step);
+        }
         // For each token, whether it has run. That is unknown for a token outside all probed blocks.
         let mut tokens: BTreeMap<FileId, Vec<Option<bool>>> = BTreeMap::new();
         for (index, block) in catalog.each_block() {

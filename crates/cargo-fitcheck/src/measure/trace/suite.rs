@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::constants::ConstantsTrace;
 use super::{Failure, unmutated};
 use crate::build::{Program, ProgramKind, ProgramSet};
+use crate::measure::build_steps::TracedStep;
 use crate::measure::harness::{Digest, Reads, TestFilter, Worker, on_free_cores};
 
 /// The name of a program that runs as one test starts with this.
@@ -34,6 +35,8 @@ pub struct Suite {
     pub stateful: BTreeSet<usize>,
     /// One for each test program, if any constant has become a function.
     pub(super) constants: Vec<ConstantsTrace>,
+    /// The steps of the build that may run mutated code. `None` if the build may run such code in other ways too.
+    pub build_steps: Option<Vec<TracedStep>>,
     /// The tests that reach each site of a mutant. A large workspace has too many tests to ask each one every time.
     tests_by_site: HashMap<usize, TestList>,
     /// The tests that read each file.
@@ -147,6 +150,11 @@ impl Suite {
     /// The tests that reach a site of a mutant.
     pub fn reaching(&self, Site(site): Site) -> TestList {
         self.tests_by_site.get(&site).cloned().unwrap_or_default()
+    }
+
+    /// Whether some step of the build was seen to reach a site.
+    pub fn is_reached_by_build(&self, Site(site): Site) -> bool {
+        self.build_steps.iter().flatten().flat_map(|step| &step.reached).any(|reached| reached.contains(site))
     }
 
     /// The tests whose result can depend on the text of a source file, given by its path in the test tree.
