@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use camino::{Utf8Path, Utf8PathBuf};
 use fitcheck_source::sources::Sources;
 use fitcheck_source::syntax::doctests::{self, Doctest};
-use fitcheck_source::syntax::{Code, Kind, Lines};
+use fitcheck_source::syntax::{Code, Kind, Lines, Span};
 
 /// The doctests whose behaviour may depend on their edition.
 #[derive(Clone, Default)]
@@ -73,9 +73,21 @@ fn may_show_drop_order(example: &str) -> bool {
         let callee = code.word_before(at, 1);
         code.word(at) == "(" && !matches!(callee, "Ok" | "Err" | "Some" | "(" | "{" | "," | "!")
     };
+    let definitions = code.idents(code.whole()).filter(|&(_, word)| word == "struct" || word == "enum");
+    let bodies: Vec<Span> = definitions
+        .map(|(at, _)| code.next_of(at, &["{", ";"]))
+        .filter(|&open| code.word(open) == "{")
+        .map(|open| code.group_span(open))
+        .collect();
+    // The braces of a type's definition and of a struct's value are no blocks.
+    let is_block = |open: usize| {
+        let starts_with_field =
+            code.kind(open + 1) == Some(Kind::Ident) && code.word(open + 2) == ":" && code.word(open + 3) != ":";
+        !starts_with_field && !bodies.iter().any(|body| body.contains(code.span(open)))
+    };
     (0..code.tokens().len()).any(|at| match (code.word(at), code.kind(at)) {
         ("if", _) => code.word(at + 1) == "let" && (at..code.statement_end(at)).any(|at| code.word(at) == "else"),
-        ("{", Some(Kind::Open(close))) => {
+        ("{", Some(Kind::Open(close))) if is_block(at) => {
             let statement_starts = std::iter::successors(Some(at + 1), |&start| Some(code.statement_end(start) + 1));
             let tail = statement_starts.take_while(|&start| start <= close).last().unwrap_or(close);
             (tail..close).any(is_call)
@@ -95,9 +107,12 @@ mod tests {
         {
             assert!(may_show_drop_order(example), "{example}");
         }
-        for example in
-            ["assert_eq!(a().b(), 1)", "fn main() -> R { a().b(); Ok(()) }", "if let Some(a) = b() { a.c(); }"]
-        {
+        for example in [
+            "assert_eq!(a().b(), 1)",
+            "fn main() -> R { a().b(); Ok(()) }",
+            "if let Some(a) = b() { a.c(); }",
+            "enum E { #[a(b)] C(u8) } let d = D { e: f() };",
+        ] {
             assert!(!may_show_drop_order(example), "{example}");
         }
     }

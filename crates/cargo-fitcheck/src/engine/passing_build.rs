@@ -170,7 +170,7 @@ impl<'a> PassingBuild<'a> {
             return Ok(());
         }
         let can_repeat_steps = harness.sandbox.protection.sees_effects
-            && self.stages.builder.toolchain.runners.is_empty()
+            && self.stages.builder.toolchain.runners.values().all(Vec::is_empty)
             && !workspace.may_lend_build_time_code();
         if !can_repeat_steps {
             return Ok(());
