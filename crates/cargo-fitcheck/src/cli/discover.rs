@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use fitcheck_judge::{Explaining, Needs, Policy, SearchOptions};
 use fitcheck_source::error::bail_usage;
-use fitcheck_source::mutate::MutantIndex;
+use fitcheck_source::mutate::{LeftOutCause, MOST_FUNCTION_TOKENS, MutantIndex};
+use fitcheck_source::syntax::Lines;
 
 use super::config::PackageFilters;
 use super::options::{Cli, Command};
@@ -76,6 +77,14 @@ impl UserRequest {
         let mut discovery = Discovery::new(self.started, workspace)?;
         for file in &discovery.catalog.unreadable {
             warn(&format!("{} is not mutated: {}", file.path, file.cause));
+        }
+        for function in discovery.catalog.left_out.iter().filter(|it| it.cause == LeftOutCause::LargeFunction) {
+            let file = &discovery.sources[function.file];
+            let line = Lines::new(file.code.text()).line(function.span.start);
+            warn(&format!(
+                "the function at {}:{line} is not mutated: it has more than {MOST_FUNCTION_TOKENS} tokens",
+                file.path
+            ));
         }
         let mut selection = self.filter(&discovery)?;
 

@@ -116,6 +116,7 @@ impl Discovery {
                 lines: Some(tokens.filter(|token| counted.insert((place.file, lines.line(token.span.start)))).count()),
                 reason: match place.cause {
                     LeftOutCause::UnparsedMacro => "in a macro, and not plain Rust".to_owned(),
+                    LeftOutCause::LargeFunction => "a function that is too large".to_owned(),
                     LeftOutCause::LargeTable => "most of a large table".to_owned(),
                 },
             }

@@ -85,3 +85,10 @@ fn a_file_that_cannot_be_read_is_reported_and_the_run_goes_on() {
         project.fitcheck("").expect(0, cause).expect(0, "Mutation score");
     }
 }
+
+#[test]
+fn a_function_that_is_too_large_is_left_out_with_a_message() {
+    let source = format!("{}pub fn large(mut x: u8) {{ {} }}", crate::project::ADD, "x ^= 1;\n".repeat(6_000));
+    let output = Project::library(source).fitcheck("list").expect(0, "the function at src/lib.rs:3 is not mutated");
+    assert!(output.stdout.contains(" in add: ") && !output.stdout.contains(" in large: "));
+}

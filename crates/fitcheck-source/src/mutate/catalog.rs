@@ -333,4 +333,10 @@ pub enum LeftOutCause {
     UnparsedMacro,
     /// The code is a long table of constants, of which only a few entries are mutated.
     LargeTable,
+    /// The code is a function of more than [`MOST_FUNCTION_TOKENS`] tokens.
+    LargeFunction,
 }
+
+/// A larger function is not mutated. The compiler's time and memory grow faster than the size of a function, and weaving
+/// makes a function many times as large. This is about 2,500 lines of ordinary code.
+pub const MOST_FUNCTION_TOKENS: usize = 25_000;

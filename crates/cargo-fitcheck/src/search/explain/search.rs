@@ -85,6 +85,9 @@ impl<'a> WitnessTarget<'a> {
     }
 }
 
+/// The run of a shrunk term can find a witness, and so start another such run. Each takes room on the stack.
+const MOST_NESTED_RUNS: usize = 16;
+
 /// The operations that terms may call. A witness that uses only the public API is better, so that phase comes first.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -104,6 +107,8 @@ struct WitnessPurpose<'a, 't> {
     waiting: Vec<usize>,
     /// The target that the current term was made for.
     focus: usize,
+    /// How many runs of shrunk terms are in progress, one inside another.
+    nested_runs: usize,
     /// For each operation, the time that its unanswered calls have been charged.
     waste: HashMap<CallableIndex, Duration>,
 }
@@ -131,6 +136,7 @@ pub fn find_drafts<'a>(
         stops_when_stalled: !budget.is_chosen,
         waiting: Vec::new(),
         focus: 0,
+        nested_runs: 0,
         waste: HashMap::new(),
     };
     explorer.explore(&mut purpose);
@@ -208,6 +214,10 @@ impl<'a> Purpose<'a> for WitnessPurpose<'a, '_> {
         reached.retain(|&index| self.targets[index].draft.is_none());
         reached.sort_by_key(|&index| (index != self.focus, self.targets[index].tries));
         for (rank, index) in reached.into_iter().enumerate() {
+            // One term may reach thousands of mutants.
+            if Instant::now() >= self.deadline {
+                break;
+            }
             let target = &self.targets[index];
             let is_due = novelty.is_new() || rank < MUTANTS_PER_ORDINARY_TERM || target.tries < EAGER_TRIES;
             // The witness will stand in the mutant's module, so it can use only what is visible there.
@@ -302,6 +312,10 @@ impl<'a> WitnessPurpose<'a, '_> {
             explorer.corpus.forget_behaviours_of(root);
         }
         self.focus = index;
-        explorer.run(self, shrunk);
+        if self.nested_runs < MOST_NESTED_RUNS {
+            self.nested_runs += 1;
+            explorer.run(self, shrunk);
+            self.nested_runs -= 1;
+        }
     }
 }

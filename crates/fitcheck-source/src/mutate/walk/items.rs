@@ -11,7 +11,10 @@ use crate::mutate::macros::{self, Position};
 use crate::mutate::operators::{statements, values};
 use crate::mutate::plain::PlainValues;
 use crate::mutate::types::{Ty, last_name};
-use crate::mutate::{Constant, ConstantItem, CopyObstacle, Function, Lead, Marker, Operator, ScopeKind, Step, Switch};
+use crate::mutate::{
+    Constant, ConstantItem, CopyObstacle, Function, Lead, LeftOutCause, MOST_FUNCTION_TOKENS, Marker, Operator,
+    ScopeKind, Step, Switch,
+};
 use crate::syntax::{Attributes, Span};
 
 /// The attributes that tie a static to its name or its address, so that no function can take its place.
@@ -196,6 +199,10 @@ impl Walker<'_> {
 
     fn function(&mut self, span: Span, signature: &Signature, block: &syn::Block) {
         let code = self.code;
+        if code.indexes(span).len() > MOST_FUNCTION_TOKENS {
+            self.leave_out(span, LeftOutCause::LargeFunction);
+            return;
+        }
         let inner = Attributes::inner(code, code.index_at(Span::from(block.brace_token.span.open()).end));
         let body = Span::new(code.span(inner.end - 1).end, Span::from(block.brace_token.span.close()).start);
         let ident = code.text()[Span::from(signature.ident.span())].to_owned();
