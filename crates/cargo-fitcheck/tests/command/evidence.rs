@@ -183,13 +183,13 @@ fn ctrl_c_prints_the_summary_so_far_and_the_next_run_resumes() {
     if !can_confine() {
         return;
     }
-    // The first mutant survives. The second blocks its test, and the large factor keeps that from ending by itself.
+    // One mutant survives. The other blocks its test, and the large factor keeps that from ending by itself.
     let source = "pub fn f(a: u8) -> (u8, u8) { (a + a, a + 1) }
         #[test] fn t() { if f(1).1 != 2 { std::thread::sleep(std::time::Duration::MAX); } }";
     let project = Project::library(source);
     let start = |args: &str| {
         let mut command =
-            project.fitcheck_command(&format!("{ARITHMETIC} --no-doc --no-explain -j1 --limit-factor 1000 {args}"));
+            project.fitcheck_command(&format!("{ARITHMETIC} --no-doc --no-explain -j2 --limit-factor 1000 {args}"));
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     };
     let interrupt_after = |mut child: std::process::Child, word: &str| {

@@ -157,7 +157,13 @@ impl Project {
             };
             let (path, original) = (self.root.join(&mutant.file), self.read(&mutant.file));
             fs::write(&path, &mutant.mutated).unwrap();
-            let seen = self.cargo_test(cargo_args);
+            let seen = if mutant.field("statusReason").contains("takes longer to evaluate") {
+                // `cargo_test` caps lints, and only a lint ends this build.
+                Output::of(&mut self.command("cargo", "test --no-run")).expect(101, "taking a long time");
+                "does not build"
+            } else {
+                self.cargo_test(cargo_args)
+            };
             fs::write(&path, original).unwrap();
             assert!(expected.contains(&seen), "with cargo test it {seen}: {}", mutant.json);
         }
