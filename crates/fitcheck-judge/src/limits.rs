@@ -79,7 +79,7 @@ impl Allowance {
 
     /// The CPU time for a run that has passed its limit on steps, but may still end.
     pub(crate) fn second_chance(self, usual: &UsualWork) -> Duration {
-        (2 * usual.usage.cpu + SECOND_CHANCE).mul_f64(self.factor)
+        (2 * usual.usage.cpu + SECOND_CHANCE).mul_f64(self.factor).max(2 * usual.usage.cpu + TIGHT.time_floor)
     }
 
     pub(crate) fn step_limit(self, usual: &UsualWork, kind: RunKind) -> u64 {

@@ -10,8 +10,7 @@ use crate::AllowedServer;
 /// Where a supervisor's jobs may write, and what they may contact. No path here may go through a symbolic link.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Confinement {
-    /// A folder that only this supervisor uses. Its subfolder `tmp` is the jobs' temporary folder, and is emptied after
-    /// each job.
+    /// A folder that only this supervisor uses. It holds the [temporary folder](Self::temporary_folder).
     pub private: PathBuf,
     /// Folders of fitcheck's own that all supervisors share. A job may write there only while it runs alone.
     pub shared: Vec<PathBuf>,
@@ -36,6 +35,13 @@ pub struct Confinement {
     /// ports without running alone.
     pub has_own_network: bool,
     pub watching: Watching,
+}
+
+impl Confinement {
+    /// The jobs' temporary folder, which is emptied after each job.
+    pub fn temporary_folder(&self) -> PathBuf {
+        self.private.join("tmp")
+    }
 }
 
 /// Which system calls of a job are paused until the supervisor has ruled on them.

@@ -31,7 +31,7 @@ pub use host::{CALLER_CRATE, Host, HostOutcome, Product, RuntimeChecks};
 pub use optimised::Optimised;
 pub use options::TestOptions;
 pub use output::BuildOutput;
-pub use own::{ENDLESS_BUILD, OpenedBuilder, OwnBuilder, OwnDoctests, OwnOutcome, TOO_LONG_EVALUATION, limits_after};
+pub use own::{OpenedBuilder, OwnBuilder, OwnDoctests, OwnOutcome, TOO_LONG_EVALUATION, limits_after};
 pub use plain::{PlainBuild, PlainCargo};
 pub use programs::{Program, ProgramKind, ProgramSet};
 pub use scripts::WatchingScript;

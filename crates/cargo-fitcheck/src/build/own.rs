@@ -15,7 +15,6 @@ use crate::project::Replacements;
 
 /// Why a mutant is invalid if it makes a constant run on and on.
 pub const TOO_LONG_EVALUATION: &str = "a constant takes longer to evaluate than the compiler allows";
-pub const ENDLESS_BUILD: &str = "its build does not end within the limits";
 
 const FOLDER: &str = "own";
 /// A mutant can make a constant or a macro run for ever. So its build may take only this many times the CPU time of a
@@ -111,7 +110,7 @@ impl<'a> OwnBuilder<'a> {
             }
         }
         let message = match rejected.outcome.end {
-            ProcessEnd::Exceeded(_) => ENDLESS_BUILD.to_owned(),
+            ProcessEnd::Exceeded(_) => "its build does not end within the limits".to_owned(),
             ProcessEnd::Stopped => TOO_LONG_EVALUATION.to_owned(),
             _ => rejected.summary(),
         };

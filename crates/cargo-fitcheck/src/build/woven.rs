@@ -12,7 +12,7 @@ use fitcheck_source::error::bail_usage;
 use fitcheck_source::mutate::RegionIndex;
 use fitcheck_source::sources::{Crate, Sources};
 use fitcheck_source::syntax::Span;
-use fitcheck_source::weave::{CompileError, ErrorSpan, Plan, Woven};
+use fitcheck_source::weave::{CompileError, ErrorSpan, LONG_EVALUATION_LINT, Plan, Woven};
 
 use super::cargo::{BuildArea, Compilation, Compiled, Rejected};
 use super::editions::SensitiveDoctests;
@@ -93,7 +93,7 @@ impl<'a> WovenBuild<'a> {
                 }
             };
             self.units = read_records(&self.area.records, kind::UNITS)?.into_values().collect();
-            if !self.units.iter().all(|unit| unit.checks_overflow) && plan.do_without_overflow_checks() {
+            if self.why_constants_need_compiler().is_some_and(|cause| plan.leave_constants_to_compiler(cause)) {
                 continue;
             }
             if plan.do_without_evaluation(&self.regions_outside_tests()) {
@@ -115,6 +115,18 @@ impl<'a> WovenBuild<'a> {
             self.scripts = scripts;
             self.programs = self.seal(programs);
             return Ok(WovenOutcome::Built);
+        }
+    }
+
+    /// Why evaluating a constant at run time would not show what rustc does with it, if the last build's flags say so.
+    fn why_constants_need_compiler(&self) -> Option<&'static str> {
+        let mut flags = self.units.iter().flat_map(|unit| &unit.call.args);
+        if !self.units.iter().all(|unit| unit.checks_overflow) {
+            Some("the build has no overflow checks, so only the compiler would see an overflow")
+        } else if flags.any(|flag| flag.replace('-', "_").contains(LONG_EVALUATION_LINT)) {
+            Some("the build may let constants run for longer than usual")
+        } else {
+            None
         }
     }
 

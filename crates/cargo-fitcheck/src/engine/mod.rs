@@ -72,9 +72,14 @@ impl Engine {
         let scratch = Scratch::create(layout.cleaner())?;
         let sandbox = Sandbox::open(scratch.path(), workspace.project_folders(), options.permissions.clone())?;
         // Only a sandbox that watches can tell when a test needs more than a link.
-        if !sandbox.protection.sees_effects {
-            layout.tree.stop_linking(workspace.bulky());
-        }
+        // And a write through a link must be refused, or it would change the user's own file.
+        let mut needs_copy = workspace.bulky().to_vec();
+        needs_copy.retain(|bulky| {
+            let is_writable =
+                options.permissions.paths.iter().any(|path| path.starts_with(bulky) || bulky.starts_with(path));
+            is_writable || !sandbox.protection.sees_effects
+        });
+        layout.tree.stop_linking(&needs_copy);
         Ok(Self { options, layout, scratch, sandbox, run_count: 0, secrets: None })
     }
 

@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use fitcheck_judge::{BuildForecast, TestResult};
-use fitcheck_sandbox::files::empty_folder;
-use fitcheck_sandbox::{Limits, Precedent, ProcessEnd, Resource, Rights};
+use fitcheck_sandbox::files::{empty_folder, mode};
+use fitcheck_sandbox::{Limits, Precedent, ProcessEnd, Rights};
 use fitcheck_source::weave::{Site, Trigger};
 use fixedbitset::FixedBitSet;
 
 use super::harness::{Arming, Run, RunOutput, TestFilter, Worker, on_free_cores};
-use crate::build::{BuildStep, Depth, ENDLESS_BUILD, StepKind, limits_after};
+use crate::build::{BuildStep, Depth, StepKind, limits_after};
 use crate::project::walk;
 
 /// A crate that takes longer than this to compile is not compiled from scratch for each mutant. An own build is
@@ -21,7 +21,8 @@ use crate::project::walk;
 const LONGEST_COMPILATION: Duration = Duration::from_secs(4);
 /// Without any mutant, a step is not waited for beyond this time.
 const PATIENCE: Duration = Duration::from_secs(120);
-/// Under a mutant, a step may take this many times its usual steps, plus the floor.
+/// Under a mutant, a step may take this many times its usual steps, plus the floor. One that takes more is left to
+/// an own build.
 const STEP_FACTOR: u64 = 20;
 const STEP_FLOOR: u64 = 2_000_000;
 
@@ -157,7 +158,6 @@ impl TracedStep {
         let output = self.run(worker, Depth::Whole, |run| {
             run.arming = Arming::Mutant(trigger);
             run.step_limit = usual.steps * STEP_FACTOR + STEP_FLOOR;
-            run.samples_overrun = true;
             run.limits = limits_after(usual.cpu);
             run.rights = Rights { precedent: Some(usual.precedent.clone()), ..Rights::default() };
         })?;
@@ -170,11 +170,6 @@ impl TracedStep {
                 Effect::Nothing
             }
             TestResult::Failed if is_compilation => compile_error(&output).map_or(Effect::Unclear, Effect::Fails),
-            TestResult::Exceeded(Resource::Steps)
-                if is_compilation && output.was_spinning && output.forecast.is_none() =>
-            {
-                Effect::Fails(ENDLESS_BUILD.to_owned())
-            }
             _ => Effect::Unclear,
         })
     }
@@ -201,7 +196,7 @@ impl TracedStep {
         for entry in walk(folder, &[]) {
             let name = entry.path.strip_prefix(folder).unwrap_or(&entry.path);
             if used_files.is_none_or(|files| files.iter().any(|used| name.starts_with(used))) {
-                hasher.update(name.as_os_str().as_encoded_bytes());
+                hasher.update(format!("{:?}", (name, mode(&entry.metadata), entry.path.read_link().ok())).as_bytes());
                 hasher.update(blake3::hash(&std::fs::read(&entry.path).unwrap_or_default()).as_bytes());
             }
         }

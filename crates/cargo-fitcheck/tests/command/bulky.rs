@@ -24,7 +24,20 @@ fn reading_needs_no_copy_and_only_the_files_that_were_read_count_for_a_rerun() {
     assert!(!log_of_run(&project).contains(COPIED));
     let project = project.with("data/unread", "");
     assert!(log_of_run(&project).contains("give 1 of 1 verdicts"));
-    assert!(log_of_run(&project.with("data/small", "6")).contains("data/small has changed"));
+    let project = project.with("data/small", "6");
+    assert!(log_of_run(&project).contains("data/small has changed"));
+    let project = project.with(".gitignore", "/target\n/data\n*.big");
+    log_of_run(&project);
+    std::fs::File::create(project.root.join("new.big")).unwrap().set_len(17 << 20).unwrap();
+    assert!(log_of_run(&project).contains("give 0 of 1 verdicts"));
+}
+
+#[test]
+fn allowing_writes_to_a_bulky_folder_does_not_lead_relative_paths_there() {
+    let writes = "#[test] fn writes() { std::fs::write(\"data/small\", \"\").unwrap(); }";
+    let project = with_large_data(&format!("{ADD}{writes}"));
+    project.judge(&format!("{ARITHMETIC} --no-doc --allow-write data"));
+    assert_eq!(project.read("data/small"), "5");
 }
 
 #[test]
@@ -34,6 +47,7 @@ fn a_test_or_a_mutant_that_could_tell_a_link_from_a_folder_gets_a_copy() {
     }
     for body in [
         "if add(2, 1) != 3 { std::fs::write(\"data/small\", \"\").unwrap(); }",
+        "if add(2, 1) != 3 { std::fs::write(\"data/../log\", \"\").unwrap(); }",
         "add(2, 1); assert!(std::fs::symlink_metadata(\"data\").unwrap().is_dir());",
         "add(2, 1); std::fs::read_dir(\".\").unwrap();",
     ] {

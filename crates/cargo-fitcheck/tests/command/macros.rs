@@ -71,6 +71,34 @@ fn code_that_a_build_script_includes_needs_a_build_only_if_it_changes_output_tha
 }
 
 #[test]
+fn a_macro_that_only_takes_many_steps_is_not_killed() {
+    let body = "let mut hash = 1u32; let mut turns = 0u32;
+        while hash & !(!0 << (12 - 10)) != 0 { turns = turns.wrapping_add(1); hash = turns.wrapping_mul(2654435761); }
+        proc_macro::TokenStream::new()";
+    let mutants =
+        with_macro(body, "", "macros::made!(); #[test] fn t() {}").judge(&format!("{ARITHMETIC} --workspace"));
+    assert_eq!(statuses(&mutants), ["Survived"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_mode_of_a_build_scripts_output_counts() {
+    let script = r#"include!("src/mode.rs");
+        fn main() {
+            let path = std::env::var("OUT_DIR").unwrap() + "/tool";
+            std::fs::write(&path, "").unwrap();
+            std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode())).unwrap();
+        }"#;
+    let library = r#"mod mode; #[test] fn t() {
+        let tool = std::fs::metadata(concat!(env!("OUT_DIR"), "/tool")).unwrap();
+        assert!(std::os::unix::fs::MetadataExt::mode(&tool) & 0o100 != 0);
+    }"#;
+    let project =
+        Project::library(library).with("build.rs", script).with("src/mode.rs", "fn mode() -> u32 { 0o700 + 0o60 * 1 }");
+    assert_eq!(statuses(&project.judge_and_check("--lib", ARITHMETIC)), ["Killed", "Survived"]);
+}
+
+#[test]
 fn a_test_that_only_the_mutated_macro_makes_is_run() {
     let body = r##"(0..9).filter(|n| *n < 2).map(|n| format!("#[test] fn t{n}() {{ assert!({n} < 2) }}")).collect::<String>().parse().unwrap()"##;
     let project = with_macro(body, "", "macros::made!();");

@@ -56,6 +56,24 @@ fn constants_that_call_const_fns_are_computed_at_run_time() {
 }
 
 #[test]
+fn a_constant_is_left_to_the_compiler_where_its_value_at_run_time_would_mislead() {
+    let source = "#[cfg(test)] const ROOM: u8 = 100;
+        #[cfg(not(test))] const ROOM: u8 = 5;
+        const fn used() -> u8 { 4 - 2 }
+        pub const FREE: u8 = ROOM - used();
+        pub fn next(n: u8) -> u8 { n + 1 }
+        #[test] fn t() { assert!(FREE > 0 && next(1) == 2); }";
+    assert_eq!(
+        statuses(&Project::library(source).judge("--operator arithmetic --function used --function next")),
+        ["CompileError", "Killed"]
+    );
+
+    let lints = manifest("subject", "[lints.rust]\nlong_running_const_eval = 'allow'");
+    let project = Project::library("const fn two() -> u8 { 1 + 1 } pub const TWO: u8 = two(); #[test] fn t() {}");
+    assert!(project.with("Cargo.toml", lints).judge("--no-doc --operator arithmetic")[0].has_own_build());
+}
+
+#[test]
 fn a_tests_constant_that_overflows_is_invalid_without_overflow_checks_too() {
     let source = "
         pub const fn less(n: u8) -> u8 { n - 5 }

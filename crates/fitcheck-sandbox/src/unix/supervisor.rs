@@ -102,7 +102,7 @@ fn confine_this_thread(
     watch_sender: mpsc::Sender<Watch>,
 ) -> Result<()> {
     let confinement = policy.lock().confinement.clone();
-    fs::create_dir_all(confinement.private.join("tmp"))?;
+    fs::create_dir_all(confinement.temporary_folder())?;
     if let Some((path, number)) = &confinement.inherited {
         runner::pass_to_children(&File::options().read(true).write(true).open(path)?, *number)?;
     }
@@ -129,7 +129,7 @@ fn serve_requests(runner: &mut Runner, channel: &mut BufReader<UnixStream>, poli
 
 /// The jobs' private temporary folder. A supervisor without a confinement has none.
 fn private_temporary(policy: &SharedPolicy) -> Option<PathBuf> {
-    Some(policy.lock().confinement.private.join("tmp")).filter(|folder| folder.is_absolute())
+    Some(policy.lock().confinement.temporary_folder()).filter(|folder| folder.is_absolute())
 }
 
 fn run_job(runner: &mut Runner, job: &Job, channel: &UnixStream, policy: &SharedPolicy) -> io::Result<Outcome> {

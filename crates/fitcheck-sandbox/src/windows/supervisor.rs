@@ -32,15 +32,15 @@ impl Supervisor {
     /// running.
     pub fn start(confinement: Option<&Confinement>) -> Result<Self> {
         cancel::check()?;
-        let Some(Confinement { private, shared, allowed, .. }) = confinement else {
+        let Some(confinement @ Confinement { private, shared, allowed, .. }) = confinement else {
             return Ok(Self { temporary: None, is_restricted: false });
         };
-        empty_folder(&private.join("tmp"))?;
+        empty_folder(&confinement.temporary_folder())?;
         let is_restricted = token::allow_writes(private).is_ok();
         for path in shared.iter().chain(allowed).filter(|path| is_restricted && path.exists()) {
             token::allow_writes(path).with_context(|| format!("could not let tests write to {}", path.display()))?;
         }
-        Ok(Self { temporary: Some(private.join("tmp")), is_restricted })
+        Ok(Self { temporary: Some(confinement.temporary_folder()), is_restricted })
     }
 
     /// Runs a job to its end.

@@ -14,7 +14,8 @@ use crate::sources::{FileId, Sources};
 use crate::syntax::doctests::{self, CodeLine};
 use crate::syntax::{Code, Kind, Span, words};
 
-const LONG_EVALUATION_LINT: &str = "long_running_const_eval";
+/// The lint by which rustc gives up on a constant.
+pub const LONG_EVALUATION_LINT: &str = "long_running_const_eval";
 
 /// A name as it occurs in the code, which may or may not mean a constant or a `const fn`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -92,6 +93,8 @@ pub struct Uses<'a> {
     with_unsafe: HashSet<ScopeIndex>,
     /// The `const fn`s that call themselves, directly or through others, and the statics that refer to themselves.
     recursive: HashSet<ScopeIndex>,
+    /// The constants and `const fn`s that may differ between a crate's unit tests and its ordinary build.
+    differing_in_tests: HashSet<ScopeIndex>,
     /// The source sets a level for rustc's lint against constants that take long to evaluate.
     pub(super) may_allow_long_evaluation: bool,
     /// The tests that have constants of their own, each with all the names that those constants mention.
@@ -109,6 +112,7 @@ impl<'a> Uses<'a> {
             looping: HashSet::new(),
             with_unsafe: HashSet::new(),
             recursive: HashSet::new(),
+            differing_in_tests: HashSet::new(),
             may_allow_long_evaluation: sources.iter().any(|(_, file)| file.code.text().contains(LONG_EVALUATION_LINT)),
             in_tests: Vec::new(),
         };
@@ -144,6 +148,7 @@ impl<'a> Uses<'a> {
                 uses.note_fixed(code, place);
             }
             uses.note_quoted(code);
+            uses.note_left_out_of_tests(code);
             for line in doctests.iter().flat_map(|doctest| &doctest.lines) {
                 uses.note_doctest_line(line, is_test_constant);
             }
@@ -185,6 +190,9 @@ impl<'a> Uses<'a> {
         if code.mentions(scope.span, "unsafe") {
             self.with_unsafe.insert(index);
         }
+        if code.mentions(scope.span, "test") {
+            self.differing_in_tests.insert(index);
+        }
         Some(keyword)
     }
 
@@ -213,6 +221,18 @@ impl<'a> Uses<'a> {
         let literals = code.tokens().iter().filter(|token| token.kind == Kind::Literal);
         let placeholders = literals.flat_map(|token| code.text()[token.span].split('{').skip(1));
         self.quoted.extend(placeholders.filter_map(|rest| words(rest).next()));
+    }
+
+    /// Records the constants and `const fn`s that are named in an item under `#[cfg(not(test))]`, such as an import.
+    fn note_left_out_of_tests(&mut self, code: &'a Code) {
+        let attributes =
+            code.indexes(code.whole()).filter(|&at| (code.word_before(at, 1), code.word(at)) == ("#", "["));
+        let is_not_test = |&open: &usize| ["not", "test"].iter().all(|word| code.mentions(code.group_span(open), word));
+        for open in attributes.filter(is_not_test) {
+            let item = code.span(open).to(code.span(code.skip(code.next_of(open, &["{", ";"])) - 1));
+            let named = code.idents(item).filter_map(|(_, name)| self.definitions.get(name)).flatten();
+            self.differing_in_tests.extend(named.map(|&(scope, _)| scope));
+        }
     }
 
     /// Records the names in one line of a doctest as quoted.
@@ -279,6 +299,11 @@ impl<'a> Uses<'a> {
     /// Whether evaluating a constant may recurse. Rustc allows far less depth than a running program has.
     pub(super) fn may_recurse(&self, scope: ScopeIndex) -> bool {
         self.leads_to(vec![scope], &self.recursive)
+    }
+
+    /// Whether a constant may have another value in its crate's unit tests than in the crate's ordinary build.
+    pub(super) fn may_differ_in_tests(&self, scope: ScopeIndex) -> bool {
+        self.leads_to(vec![scope], &self.differing_in_tests)
     }
 
     fn leads_to(&self, scopes: Vec<ScopeIndex>, targets: &HashSet<ScopeIndex>) -> bool {

@@ -48,7 +48,12 @@ impl<'a> Decision<'a> {
             let used: Vec<ScopeIndex> = mentions.iter().flat_map(|&mention| uses.meanings(mention)).collect();
             // Only the compiler's evaluation would notice if a mutant caused undefined behaviour.
             let is_unsafe = mentions.iter().any(|mention| mention.name == "unsafe") || uses.may_run_unsafe(&used);
-            if used.is_empty() || is_unsafe || (ruled_out.is_test_kept)(index) {
+            if used.is_empty()
+                || is_unsafe
+                || uses.may_allow_long_evaluation
+                || used.iter().any(|&scope| uses.may_recurse(scope))
+                || (ruled_out.is_test_kept)(index)
+            {
                 roots.extend(used.into_iter().map(|scope| (ConstCause::UsedByTestConstant, scope)));
             } else {
                 deferred.push(index);
@@ -106,6 +111,8 @@ impl<'a> Decider<'_, 'a> {
                 // Only the compiler's evaluation would notice if a mutant caused undefined behaviour.
                 || uses.may_run_unsafe(&[scope])
                 || uses.may_recurse(scope)
+                // Only the form in the unit tests would be evaluated under each mutant.
+                || uses.may_differ_in_tests(scope)
         };
         reachable(self.constants().filter(needs_compiler).collect(), |scope| {
             uses.used_by(scope).filter(|&used| self.is_constant(used)).chain(self.namesakes(scope)).collect()

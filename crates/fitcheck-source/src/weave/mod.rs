@@ -41,6 +41,7 @@ mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub use compile_time::LONG_EVALUATION_LINT;
 pub use glue::{MARKER_PREFIX, PROBE_CRATE};
 pub use pieces::{Piece, fewest_that_suffice};
 pub use plan::{Plan, Route};

@@ -193,14 +193,16 @@ impl<'a> Plan<'a> {
     }
 
     /// The regions that get a marker, from which the compiler tells whether it compiled them. Only a region that holds
-    /// a mutant, a block or a computed constant gets one.
+    /// a mutant, a block or code for a computed constant gets one.
     pub fn marked_regions(&self) -> impl Iterator<Item = RegionIndex> {
         let blocks = self.catalog.blocks.iter().map(|block| block.region);
         let used: HashSet<RegionIndex> =
             self.catalog.mutants.iter().map(|mutant| mutant.region).chain(blocks).collect();
         let marked = self.catalog.each_region().filter(|(_, region)| self.weaving[region.scope.0] != Weaving::Nothing);
         marked
-            .filter(move |(index, region)| used.contains(index) || self.is_computed(region.scope))
+            .filter(move |(index, region)| {
+                used.contains(index) || self.decision.used_in_computing.contains(&region.scope)
+            })
             .map(|(index, _)| index)
     }
 

@@ -136,21 +136,22 @@ impl Plan<'_> {
         self.keep_tests_const(|test| test.is_doctest, "a doctest did not compile")
     }
 
-    /// Leaves all constants for the compiler to evaluate. Call this if the build has no overflow checks, because the
-    /// compiler's evaluation catches an overflow even then, and an evaluation at run time would not.
-    /// Returns false if that changes nothing.
-    pub fn do_without_overflow_checks(&mut self) -> bool {
-        let cause = "the build has no overflow checks, so only the compiler would see an overflow";
+    /// Leaves all constants for the compiler to evaluate. Call this if an evaluation at run time would not show what the
+    /// compiler does. `cause` is a clause that says why. Returns false if that changes nothing.
+    pub fn leave_constants_to_compiler(&mut self, cause: &str) -> bool {
         let has_changed_tests = self.keep_tests_const(|_| true, cause);
         self.leave_to_compiler(|_| true, cause) || has_changed_tests
     }
 
-    /// Leaves the constants in these regions for the compiler to evaluate. Call this for the regions that are compiled,
+    /// Leaves the constants that use these regions for the compiler to evaluate. Call this for the regions that are compiled,
     /// but into no test program, since only test programs evaluate constants under each mutant.
     /// Returns false if that changes nothing.
     pub fn do_without_evaluation(&mut self, regions: &HashSet<RegionIndex>) -> bool {
         let scopes: HashSet<ScopeIndex> = regions.iter().map(|&region| self.catalog[region].scope).collect();
-        self.leave_to_compiler(|scope| scopes.contains(&scope), "it is not compiled into any test program")
+        let computing = self.decision.used_in_computing.iter().copied();
+        let users: HashSet<ScopeIndex> =
+            computing.filter(|&scope| !self.uses.all_used_by(vec![scope]).is_disjoint(&scopes)).collect();
+        self.leave_to_compiler(|scope| users.contains(&scope), "some of its code is not compiled into any test program")
     }
 
     fn leave_to_compiler(&mut self, is_meant: impl Fn(ScopeIndex) -> bool, cause: &str) -> bool {

@@ -97,7 +97,9 @@ fn woven_after_repairs(text: &str) -> Vec<String> {
                 !pieces.is_empty()
             }
             ("// a doctest fails", _) => plan.repair_doctests(),
-            ("// no overflow checks", _) => plan.do_without_overflow_checks(),
+            ("// no overflow checks", _) => plan.leave_constants_to_compiler(
+                "the build has no overflow checks, so only the compiler would see an overflow",
+            ),
             ("// how", _) => {
                 outcomes.extend(catalog.each_mutant().filter_map(|(mutant, _)| plan.how_switched(mutant)));
                 true

@@ -81,7 +81,12 @@ impl Fingerprint {
             settings: settings.into_iter().map(|(name, value)| (name.to_owned(), digest(&value))).collect(),
             variables: digest(&format!("{variables:?}")),
             variable_hints: hints.collect(),
-            files: digest_of_contents(&root, &left_out),
+            // A test that lists a folder sees the names and the sizes of the bulky files in it.
+            files: digest(&format!(
+                "{}{:?}",
+                digest_of_contents(&root, &left_out),
+                bulky.iter().map(name_and_size).collect::<Vec<_>>()
+            )),
             taken,
         };
         Self { digests, root, outputs, bulky, stamps }
@@ -142,6 +147,10 @@ impl Fingerprint {
             |folder: &Path| ToolFolder::at(folder).is_some() || self.bulky.iter().any(|bulky| bulky == folder);
         climbs || !path.starts_with(&self.root) || below_root.any(is_left_out)
     }
+}
+
+fn name_and_size(path: &PathBuf) -> (&PathBuf, Option<u64>) {
+    (path, path.metadata().ok().filter(fs::Metadata::is_file).map(|file| file.len()))
 }
 
 /// The files, folders and links of the workspace that the digests cover.

@@ -70,6 +70,7 @@ impl<'a> Executor<'a> {
     }
 
     pub fn execute(&mut self, request: Request) -> Result<Reply> {
+        let cores = &self.bench.harness.cores;
         let response = match request {
             Request::Run(run) => Response::Ran(self.run(&run)?),
             Request::RunInSequence(runs) => Response::RanInSequence(self.run_in_sequence(&runs)?),
@@ -79,8 +80,8 @@ impl<'a> Executor<'a> {
             }
             Request::FindUnseenWrites => Response::Answer(self.bench.harness.find_unseen_writes()?),
             Request::ForecastBuild(mutant, limits) => Response::Forecast(self.forecast_build(&mutant, limits)?),
-            Request::Build(mutant, kind) => Response::Built(self.build(&mutant, kind)?),
-            Request::BuildDoctests => Response::Built(self.build_doctests()?),
+            Request::Build(mutant, kind) => Response::Built(cores.crowded_by(|| self.build(&mutant, kind))?),
+            Request::BuildDoctests => Response::Built(cores.crowded_by(|| self.build_doctests())?),
             Request::RunNewTests(limits) => Response::NewTestFailure(self.run_new_tests(limits)?),
             Request::RestoreTree => {
                 self.bench.harness.tree().create()?;

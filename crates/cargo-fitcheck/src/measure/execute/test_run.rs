@@ -146,7 +146,7 @@ impl Bench<'_> {
         let numbers = self.large_numbers.get_or_init(|| LargeNumbers::of(self.sources, self.catalog));
         let count = run.tests.iter().filter_map(|&test| numbers.largest_in(test, self.suite, self.sources)).max();
         let by_count = count.map(|count| STEPS_PER_COUNT * count);
-        let by_forecast = output.forecast.map(|steps| steps + steps / 4);
-        by_count.max(by_forecast).map_or(Overrun::Endless, Overrun::EndsWithin)
+        let by_prediction = output.predicted_end.map(|steps| steps + steps / 4);
+        by_count.max(by_prediction).map_or(Overrun::Endless, Overrun::EndsWithin)
     }
 }

@@ -18,8 +18,10 @@ struct State {
     running: usize,
     asleep: usize,
     memory_of_sleepers: u64,
-    /// How often a test has woken up and found every core taken.
+    /// How often a test has woken up and found every core taken, or a build has started.
     crowdings: u64,
+    /// A build is going on. It may use every core.
+    is_building: bool,
 }
 
 /// One running test's entry in the count. Dropping it takes the test off the count.
@@ -45,8 +47,20 @@ impl Cores {
     pub fn seat(&self) -> Seat<'_> {
         let mut state = self.state();
         state.running += 1;
-        let is_crowded = state.running - state.asleep > self.count;
+        let is_crowded = state.running - state.asleep > self.count || state.is_building;
         Seat { cores: self, activity: Activity::Awake, crowdings_at_start: (!is_crowded).then_some(state.crowdings) }
+    }
+
+    /// Makes a build, and counts the cores as crowded meanwhile.
+    pub fn crowded_by<T>(&self, build: impl FnOnce() -> T) -> T {
+        {
+            let mut state = self.state();
+            state.crowdings += 1;
+            state.is_building = true;
+        }
+        let result = build();
+        self.state().is_building = false;
+        result
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -69,7 +83,7 @@ impl Seat<'_> {
         }
     }
 
-    /// Whether more tests than cores were awake at some time while this test ran.
+    /// Whether more tests than cores were awake, or a build went on, at some time while this test ran.
     pub fn was_crowded(&self) -> bool {
         self.crowdings_at_start != Some(self.cores.state().crowdings)
     }

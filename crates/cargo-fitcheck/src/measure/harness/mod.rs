@@ -2,9 +2,9 @@
 
 mod cores;
 mod environment;
-mod forecast;
 mod job;
 mod libtest;
+mod loop_end;
 mod run;
 mod shared_memory;
 mod worker;
@@ -136,15 +136,12 @@ impl<'a> Harness<'a> {
     /// test that walks the folder around a link may pass over it.
     fn bulky_paths_to_copy(&self, mut paths: Vec<PathBuf>, effects: &Effects) -> Vec<PathBuf> {
         let tree = self.tree();
-        paths.retain(|bulky| {
-            let was_refused =
-                effects.refused.iter().flat_map(|refusal| &refusal.path).any(|path| path.starts_with(bulky));
-            was_refused
-                || effects
-                    .read
-                    .iter()
-                    .any(|path| path.starts_with(tree.root()) && Some(&*tree.original_of(path)) == bulky.parent())
-        });
+        // With `..`, a path through a link can lead anywhere in the user's workspace.
+        let workspace = tree.original_of(tree.root().as_ref());
+        let was_refused =
+            effects.refused.iter().flat_map(|refusal| &refusal.path).any(|path| path.starts_with(&workspace));
+        let in_tree = || effects.read.iter().filter(|path| path.starts_with(tree.root()));
+        paths.retain(|bulky| was_refused || in_tree().any(|path| Some(&*tree.original_of(path)) == bulky.parent()));
         paths
     }
 

@@ -77,12 +77,12 @@ pub struct RunOutput {
     /// The run used something that lasts as long as its process, such as a static that can change.
     pub used_state: bool,
     pub read_date: bool,
-    /// More tests than cores were awake at some time during the run.
+    /// More tests than cores were awake, or a build went on, at some time during the run.
     pub was_crowded: bool,
     /// The run passed its limit on steps in one simple loop. See [`Run::samples_overrun`].
     pub was_spinning: bool,
     /// The total number of steps after which that loop seems set to end.
-    pub forecast: Option<u64>,
+    pub predicted_end: Option<u64>,
 }
 
 impl RunOutput {

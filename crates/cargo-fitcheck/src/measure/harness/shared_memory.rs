@@ -20,7 +20,7 @@ use fitcheck_source::weave::{Site, Trigger, Woven};
 use fixedbitset::FixedBitSet;
 use memmap2::MmapRaw;
 
-use super::forecast::{StackCopy, steps_to_go};
+use super::loop_end::{StackCopy, steps_to_go};
 
 /// The number of steps that are sampled after the step limit, to see what the program is doing.
 const SAMPLED_STEPS: u64 = 1 << 17;
@@ -157,7 +157,7 @@ impl SharedMemory {
 
     /// Lets the next run go on for a little past its step limit, and has the probe sample those steps.
     ///
-    /// Call this after [`Self::arm`]. [`Self::was_spinning`] and [`Self::forecast`] read the samples.
+    /// Call this after [`Self::arm`]. [`Self::was_spinning`] and [`Self::predicted_end`] read the samples.
     pub fn sample_overrun(&mut self) {
         let header = self.header();
         for count in header.samples.iter().flatten() {
@@ -213,7 +213,7 @@ impl SharedMemory {
     /// For a program that was spinning, guesses the total number of steps after which its loop would end.
     ///
     /// The guess comes from how the loop's variables moved. `None` means that no end is in sight.
-    pub fn forecast(&self) -> Option<u64> {
+    pub fn predicted_end(&self) -> Option<u64> {
         // If calls were sampled further out than the loop, the loop's function is being called again and again. That
         // loop has ended each time, so it is not what keeps the program running.
         if self.height(Step::Open) <= self.height(Step::Source).max(self.height(Step::Call)) {

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use anyhow::Result;
 use fitcheck_judge::TestResult;
-use fitcheck_sandbox::{Confinement, Job, ProcessEnd, Protection, Resource, Supervisor, Watching};
+use fitcheck_sandbox::{Confinement, Effects, Job, ProcessEnd, Protection, Resource, Supervisor, Watching};
 use fitcheck_source::weave::{Site, Woven};
 use fixedbitset::FixedBitSet;
 
@@ -15,6 +16,9 @@ use super::shared_memory::{MEMORY_FD, SharedMemory};
 use super::{Arming, Digest, Harness, Reads, Run, RunOutput};
 use crate::build::ProgramKind;
 use crate::pool::in_parallel_up_to;
+
+/// A test that has spent less time than this without a core is not taken to have failed because of that.
+const NOTICEABLE_DELAY: Duration = Duration::from_millis(20);
 
 pub struct Worker<'a> {
     harness: &'a Harness<'a>,
@@ -97,15 +101,30 @@ impl<'a> Worker<'a> {
         std::mem::take(&mut self.reads)
     }
 
-    /// Runs a program. If the program needs a real copy of something that the test tree only links to, it gets that copy,
-    /// and runs again.
     pub fn run(&mut self, run: &Run) -> Result<RunOutput> {
+        self.with_enough_copied(run.is_unwatched, |worker, effects| {
+            let output = worker.run_in_turn(run)?;
+            effects.merge(output.outcome.effects.clone());
+            Ok(output)
+        })
+    }
+
+    /// Calls `run`, which must add its programs' effects to its second argument. If those programs have needed a real copy
+    /// of something that the test tree only links to, this makes the copy and calls `run` again.
+    fn with_enough_copied<T>(
+        &mut self,
+        is_unwatched: bool,
+        run: impl Fn(&mut Self, &mut Effects) -> Result<T>,
+    ) -> Result<T> {
         loop {
-            let linked = self.harness.tree().linked();
-            let output = self.run_in_turn(run)?;
-            let to_copy = self.harness.bulky_paths_to_copy(linked, &output.outcome.effects);
-            if to_copy.is_empty() {
-                return Ok(output);
+            let mut to_copy = self.harness.tree().linked();
+            if to_copy.is_empty() || !is_unwatched {
+                let mut effects = Effects::default();
+                let result = run(self, &mut effects)?;
+                to_copy = self.harness.bulky_paths_to_copy(to_copy, &effects);
+                if to_copy.is_empty() {
+                    return Ok(result);
+                }
             }
             self.harness.copy_bulky(&to_copy)?;
         }
@@ -119,7 +138,9 @@ impl<'a> Worker<'a> {
             let output = self.run_job(run, &job)?;
             // A test that is sensitive to time may have failed only because it had to wait for a core.
             let counts = run.is_decisive || matches!(run.arming, Arming::Trace);
-            let is_doubtful = counts && output.was_crowded && output.result == TestResult::Failed;
+            let usage = output.outcome.usage;
+            let was_delayed = output.was_crowded && usage.wall > usage.cpu + NOTICEABLE_DELAY;
+            let is_doubtful = counts && was_delayed && output.result == TestResult::Failed;
             if output.outcome.end != ProcessEnd::NeedsTurn && !is_doubtful {
                 return Ok(output);
             }
@@ -163,6 +184,12 @@ impl<'a> Worker<'a> {
     /// Runs programs one after another. Each finds the test tree and the temporary files as the one before left them.
     /// Returns the position and the output of the first run that does not pass.
     pub fn run_in_sequence(&mut self, runs: &[Run]) -> Result<Option<(usize, RunOutput)>> {
+        self.with_enough_copied(runs.iter().any(|run| run.is_unwatched), |worker, effects| {
+            worker.run_each(runs, effects)
+        })
+    }
+
+    fn run_each(&mut self, runs: &[Run], effects: &mut Effects) -> Result<Option<(usize, RunOutput)>> {
         let harness = self.harness;
         let mut turn = harness.exclusive_turn();
         harness.restore_shared()?;
@@ -173,6 +200,7 @@ impl<'a> Worker<'a> {
             job.rights.alone = true;
             job.keeps_files = true;
             let output = self.run_job(run, &job)?;
+            effects.merge(output.outcome.effects.clone());
             if output.result != TestResult::Passed {
                 unpassed = Some((position, output));
                 break;
@@ -218,7 +246,7 @@ impl<'a> Worker<'a> {
     fn run_job(&mut self, run: &Run, job: &Job) -> Result<RunOutput> {
         run.program.output.ensure_current()?;
         self.memory.arm(run.arming, run.step_limit);
-        self.memory.name_private_folder(&self.confinement.private.join("tmp"));
+        self.memory.name_private_folder(&self.confinement.temporary_folder());
         if run.samples_overrun {
             self.memory.sample_overrun();
         }
@@ -251,7 +279,7 @@ impl<'a> Worker<'a> {
             read_date: self.memory.read_date(),
             was_crowded: seat.was_crowded(),
             was_spinning,
-            forecast: if was_spinning { self.memory.forecast() } else { None },
+            predicted_end: if was_spinning { self.memory.predicted_end() } else { None },
         })
     }
 }

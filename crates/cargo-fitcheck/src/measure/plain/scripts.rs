@@ -22,7 +22,7 @@ pub fn read_by_scripts(
     files: &BTreeSet<PathBuf>,
 ) -> Result<BTreeSet<PathBuf>> {
     let confinement = harness.confinement(Watching::Everything)?;
-    let scripts = build.scripts_watching(files, &confinement.private.join("tmp"))?;
+    let scripts = build.scripts_watching(files, &confinement.temporary_folder())?;
     let mut read = BTreeSet::new();
     if scripts.is_empty() {
         return Ok(read);

@@ -248,7 +248,7 @@ impl Caller {
     }
 
     fn was_making_progress(&self) -> bool {
-        !self.shared_memory.was_spinning() || self.shared_memory.forecast().is_some()
+        !self.shared_memory.was_spinning() || self.shared_memory.predicted_end().is_some()
     }
 
     /// The number of steps that the last call took.

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-/// The most steps that are forecast. No test takes more steps than this in a second.
+/// The most steps that are predicted. No test takes more steps than this in a second.
 const MOST_STEPS: f64 = 5e8;
 /// The addresses at which 64-bit systems put the heap and the stacks. A word in this range is taken for a pointer.
 const ADDRESSES: Range<u64> = 1 << 46..1 << 48;
@@ -82,8 +82,8 @@ fn longest_approach(variables: &[History], [start, middle, end]: [f64; 3]) -> Op
 mod tests {
     use super::*;
 
-    /// The forecast for a frame with one changing variable and one fixed word. The copies are 1,000 steps apart.
-    fn forecast(variable: [u64; 3], other: u64) -> Option<u64> {
+    /// The predicted_end for a frame with one changing variable and one fixed word. The copies are 1,000 steps apart.
+    fn predicted_end(variable: [u64; 3], other: u64) -> Option<u64> {
         steps_to_go(
             &[0, 1, 2].map(|index| StackCopy { step: 1 + 1000 * index as u64, words: vec![variable[index], other] }),
         )
@@ -91,13 +91,13 @@ mod tests {
 
     #[test]
     fn only_a_variable_that_steadily_nears_zero_or_a_bound_gives_a_forecast() {
-        assert_eq!(forecast([9000, 8000, 7000], 0), Some(7000));
-        assert_eq!(forecast([1000, 2000, 3000], 7000), Some(4000));
-        assert_eq!(forecast([-9000_i64, -8000, -7000].map(|value| value as u64), 0), Some(7000));
-        assert!(forecast([9e3, 8e3, 7e3].map(f64::to_bits), 0) >= Some(7000));
-        assert_eq!(forecast([9000, 8900, 7000], 0), None);
+        assert_eq!(predicted_end([9000, 8000, 7000], 0), Some(7000));
+        assert_eq!(predicted_end([1000, 2000, 3000], 7000), Some(4000));
+        assert_eq!(predicted_end([-9000_i64, -8000, -7000].map(|value| value as u64), 0), Some(7000));
+        assert!(predicted_end([9e3, 8e3, 7e3].map(f64::to_bits), 0) >= Some(7000));
+        assert_eq!(predicted_end([9000, 8900, 7000], 0), None);
         for bound in [0, 500, 4096, 0x7fff_0000_9000] {
-            assert_eq!(forecast([1000, 2000, 3000], bound), None, "{bound}");
+            assert_eq!(predicted_end([1000, 2000, 3000], bound), None, "{bound}");
         }
     }
 }
