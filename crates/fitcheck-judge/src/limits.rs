@@ -79,7 +79,9 @@ impl Allowance {
 
     /// The CPU time for a run that has passed its limit on steps, but may still end.
     pub(crate) fn second_chance(self, usual: &UsualWork) -> Duration {
-        (2 * usual.usage.cpu + SECOND_CHANCE).mul_f64(self.factor).max(2 * usual.usage.cpu + TIGHT.time_floor)
+        // A mutant may spin for as long as the tests usually sleep.
+        let twice_usual = 2 * usual.usage.cpu.max(usual.usage.wall);
+        (twice_usual + SECOND_CHANCE).mul_f64(self.factor).max(twice_usual + TIGHT.time_floor)
     }
 
     pub(crate) fn step_limit(self, usual: &UsualWork, kind: RunKind) -> u64 {
@@ -140,6 +142,12 @@ impl UsualWork {
             usual.usage.stood_still |= test.usage.stood_still;
         }
         usual
+    }
+
+    /// How long a loop may spin although it shows no end. It may be polling for something that the tests usually wait
+    /// for, such as the clock or another process.
+    pub fn polling_time(&self) -> Duration {
+        self.usage.wall * TIGHT.multiple
     }
 
     /// The limit that a run of these tests passed. Returns `None` for an end that no factor can change.

@@ -160,7 +160,7 @@ impl Judge {
         }
     }
 
-    /// Has the mutants judged in [`Rounds`], for a run that may be stopped at any time.
+    /// Has the mutants judged in rounds, for a run that may be stopped at any time.
     pub fn in_rounds(self) -> Self {
         Self { rounds: Some(Rounds::of(self.entries.iter().map(|entry| &entry.assignment.key))), ..self }
     }

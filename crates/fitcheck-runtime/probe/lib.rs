@@ -25,6 +25,8 @@ mod steps;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+#[cfg(target_os = "linux")]
+mod threads;
 mod values;
 
 /// Turns a reference into a reference to an array of one element.
@@ -60,6 +62,7 @@ static IDLE: Header = Header {
     evaluating: AtomicU64::new(0),
     fuel: AtomicU64::new(MOST_FUEL),
     stopped: AtomicU64::new(0),
+    had_other_threads: AtomicU64::new(0),
     sampled_steps: AtomicU64::new(0),
     sampled_heights: [const { AtomicU64::new(0) }; STEP_KINDS],
     samples: [const { [const { AtomicU32::new(0) }; SAMPLE_BUCKETS] }; STEP_KINDS],

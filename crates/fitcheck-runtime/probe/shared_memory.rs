@@ -59,6 +59,8 @@ pub struct Header {
     pub fuel: AtomicU64,
     /// Not 0 if the probe has ended a process for passing the step limit. The probe never clears this field.
     pub stopped: AtomicU64,
+    /// Not 0 if that process had other threads at work, which might have ended its loop. Only Linux tells the probe.
+    pub had_other_threads: AtomicU64,
     /// How many steps the program may take after the fuel is gone. The probe samples these steps into the fields below,
     /// which show what the program was doing.
     pub sampled_steps: AtomicU64,

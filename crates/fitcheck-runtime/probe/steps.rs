@@ -34,6 +34,10 @@ extern "C" fn overrun(place: u32) {
     let header = unsafe { &*HEADER };
     let steps_past_limit = header.fuel.load(Relaxed).wrapping_neg();
     if steps_past_limit > header.sampled_steps.load(Relaxed) {
+        #[cfg(target_os = "linux")]
+        if header.sampled_steps.load(Relaxed) > 0 && crate::threads::has_other_threads() {
+            header.had_other_threads.store(1, Relaxed);
+        }
         header.stopped.store(1, Relaxed);
         system::exit(124)
     }

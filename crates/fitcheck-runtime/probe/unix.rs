@@ -10,7 +10,7 @@ unsafe extern "C" {
     fn getenv(name: *const c_char) -> *mut c_char;
     pub fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     pub fn close(fd: c_int) -> c_int;
-    fn pread(fd: c_int, buffer: *mut c_void, length: usize, offset: isize) -> isize;
+    pub fn pread(fd: c_int, buffer: *mut c_void, length: usize, offset: isize) -> isize;
     fn mmap(
         address: *mut c_void,
         length: usize,

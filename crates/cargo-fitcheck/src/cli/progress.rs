@@ -83,7 +83,12 @@ impl Observer for Progress<'_> {
     fn advance(&self, total: usize) {
         self.bar.inc(1);
         let done = self.bar.position() as usize;
-        self.show(total, self.bar.elapsed().mul_f64(total.saturating_sub(done) as f64 / done as f64));
+        // The first item often pays for a build that the others share, so it says little about them.
+        if done == 1 {
+            self.bar.reset_elapsed();
+            return;
+        }
+        self.show(total, self.bar.elapsed().mul_f64(total.saturating_sub(done) as f64 / (done - 1) as f64));
     }
 
     fn judged(&self, done: usize, total: usize, time_left: Duration) {

@@ -32,7 +32,8 @@ fn every_place_agrees_with_cargo() {
 fn constants_in_tests_need_a_build_only_where_the_compiler_needs_their_values() {
     let mutants = Project::library(include_str!("../fixtures/test_constants.rs")).judge_and_check("", "");
     let of = |function: &'static str| mutants.iter().filter(move |it| it.field("function") == function);
-    assert!(of("steps").chain(of("share")).all(|it| !it.has_own_build()));
+    assert!(["steps", "share", "doubled", "halved"].into_iter().flat_map(of).all(|it| !it.has_own_build()));
+    assert!(of("halved").any(|it| it.status() == "CompileError"));
     assert!(of("share").any(|it| it.status() == "Survived"));
     assert!(of("before").any(|it| it.status() == "CompileError"));
     assert!(of("before").all(|it| !it.has_own_build()));

@@ -98,3 +98,29 @@ fn a_test_on_a_fixed_port_gets_a_loopback_of_its_own() {
     project.fitcheck(&format!("{ARITHMETIC} --no-doc --no-explain -v")).expect(0, "gets a loopback of its own");
     assert_eq!(statuses(&project.mutants()), ["Killed", "Survived"]);
 }
+
+#[test]
+fn a_loop_that_polls_for_a_thread_or_for_the_clock_is_no_hang() {
+    let project = Project::library(
+        "use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+        use std::time::{Duration, Instant};
+        pub fn wait(is_done: impl Fn() -> bool) {
+            while !is_done() {
+                std::thread::sleep(Duration::from_micros(500));
+            }
+        }
+        pub fn pause(a: u8) -> Duration { Duration::from_millis((a - a).into()) }
+        #[test] fn for_the_clock() {
+            let start = Instant::now();
+            wait(|| start.elapsed() > Duration::from_millis(400));
+        }
+        #[test] fn for_a_thread() {
+            static DONE: AtomicBool = AtomicBool::new(false);
+            std::thread::spawn(|| { std::thread::sleep(pause(120)); DONE.store(true, SeqCst) });
+            while !DONE.load(SeqCst) { noop(); }
+        }
+        pub fn noop() {}",
+    );
+    let report = project.judge("--no-doc");
+    assert!(!statuses(&report).contains(&"Timeout"), "{:?}", statuses(&report));
+}

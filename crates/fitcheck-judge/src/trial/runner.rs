@@ -136,18 +136,21 @@ impl Runner<'_> {
         FinishedRun { seen, passed_limit }
     }
 
-    /// Plans a longer run for tests that ran out of steps but may still end. A mutant that spins in one simple loop gets
-    /// no second chance, which keeps most hangs cheap.
+    /// Plans a longer run for tests that ran out of steps but may still end. A mutant that spins in one simple loop
+    /// gets no second chance once it has outlasted the tests' usual time, which keeps most hangs cheap.
     fn second_chance(self, run: &TestRun, first: &FinishedRun) -> Option<TestRun> {
         if run.kind == RunKind::Screening || !first.ran_out_of(Resource::Steps) {
             return None;
         }
-        let step_limit = match first.seen.overrun {
-            Overrun::MayEnd => u64::MAX,
-            Overrun::EndsWithin(steps) if steps > run.step_limit => steps,
-            Overrun::EndsWithin(_) | Overrun::Endless => return None,
+        let usual = self.usual_work(&run.tests);
+        let may_be_polling = first.seen.usage.cpu < usual.polling_time();
+        let (step_limit, cpu) = match first.seen.overrun {
+            Overrun::MayEnd => (u64::MAX, self.allowance.second_chance(&usual)),
+            Overrun::EndsWithin(steps) if steps > run.step_limit => {
+                (if may_be_polling { u64::MAX } else { steps }, self.allowance.second_chance(&usual))
+            }
+            Overrun::EndsWithin(_) | Overrun::Endless => (u64::MAX, usual.polling_time()),
         };
-        let cpu = self.allowance.second_chance(&self.usual_work(&run.tests));
         if first.seen.usage.cpu >= cpu {
             return None;
         }

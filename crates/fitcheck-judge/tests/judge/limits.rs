@@ -174,6 +174,15 @@ fn a_mutant_that_is_out_of_steps_runs_on_only_if_it_may_end() {
 }
 
 #[test]
+fn a_loop_with_no_end_in_sight_may_poll_for_three_times_as_long_as_its_test_usually_takes() {
+    for (usual_seconds, verdict) in [(1, Verdict::Survived), (0, timeout(Resource::Steps))] {
+        let world = World::of_effects(&[Slow(50_000_000, Overrun::Endless)]);
+        let simulator = judge(world.with_test(0, |test| test.usage.wall = usual_seconds * SECOND));
+        assert_eq!(simulator.verdict(0), verdict);
+    }
+}
+
+#[test]
 fn a_second_chance_lasts_two_seconds_beyond_twice_the_usual_time() {
     let mut simulator = Simulator::new(
         World::of_effects(&[Slow(50_000_000, Overrun::MayEnd)]).with_test(0, heavy),
@@ -181,7 +190,7 @@ fn a_second_chance_lasts_two_seconds_beyond_twice_the_usual_time() {
         Policy::FirstDetector,
     );
     simulator.limit_factor = 2.0;
-    assert_eq!(simulator.finished().runs_of(Code::Switched)[1].limits.cpu, Duration::from_millis(4_040));
+    assert_eq!(simulator.finished().runs_of(Code::Switched)[1].limits.cpu, Duration::from_millis(4_200));
 }
 
 #[test]

@@ -13,6 +13,8 @@ use crate::world::{Effect, Leftover, MIB, Mutant, Quirk, World, key};
 
 pub const MACHINE_MEMORY: u64 = 16 * 1024 * MIB;
 const STEPS_PER_SECOND: f64 = 1e8;
+/// The time in which an endless loop uses up its steps.
+const SPINNING_TIME: Duration = Duration::from_millis(20);
 
 pub struct Simulator {
     pub world: World,
@@ -303,6 +305,7 @@ impl Simulator {
             Effect::Exceeds(Resource::Steps) if !is_woven => TestResult::Exceeded(Resource::Cpu),
             Effect::Exceeds(resource) => {
                 seen.overrun = Overrun::Endless;
+                seen.usage.cpu = SPINNING_TIME;
                 TestResult::Exceeded(resource)
             }
             Effect::Slow(steps, overrun) => take_steps(steps, overrun, run, seen),
@@ -366,6 +369,7 @@ fn result_of_letter(letter: char, seen: &mut Observation) -> TestResult {
         'F' => TestResult::Failed,
         'H' => {
             seen.overrun = Overrun::Endless;
+            seen.usage.cpu = SPINNING_TIME;
             TestResult::Exceeded(Resource::Steps)
         }
         _ => TestResult::Passed,

@@ -28,6 +28,11 @@ impl Span {
         Self::new(self.start, last.end)
     }
 
+    /// The span that starts this many bytes later.
+    pub fn moved(self, by: usize) -> Self {
+        Self::new(self.start + by, self.end + by)
+    }
+
     pub fn len(self) -> usize {
         self.end - self.start
     }

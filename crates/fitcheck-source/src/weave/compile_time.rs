@@ -11,7 +11,7 @@ use super::fixed_places::{fixed_places, quoting_macros};
 use super::test_constants::TestConstants;
 use crate::mutate::{Catalog, Function, Scope, ScopeIndex, ScopeKind, is_float, is_integer};
 use crate::sources::{FileId, Sources};
-use crate::syntax::doctests::{self, CodeLine};
+use crate::syntax::doctests::{self, Doctest};
 use crate::syntax::{Code, Kind, Span, words};
 
 /// The lint by which rustc gives up on a constant.
@@ -138,7 +138,7 @@ impl<'a> Uses<'a> {
         for (id, file) in sources.iter().filter(|(_, file)| !file.is_only_in_benchmarks) {
             let code = &file.code;
             let doctests = doctests::in_rust(code);
-            let mut tests = TestConstants::find(id, code, &doctests);
+            let mut tests = TestConstants::find(id, code, file.role, &doctests);
             // A macro can name a constant of the test that calls it, and that use would not be rewritten.
             tests.retain(|test| !test.names(code.text()).any(|name| in_macros.contains(name)));
             let is_test_constant =
@@ -149,17 +149,15 @@ impl<'a> Uses<'a> {
             }
             uses.note_quoted(code);
             uses.note_left_out_of_tests(code);
-            for line in doctests.iter().flat_map(|doctest| &doctest.lines) {
-                uses.note_doctest_line(line, is_test_constant);
+            for doctest in &doctests {
+                uses.note_doctest(doctest, is_test_constant);
             }
             for test in tests {
                 uses.note_test(code, test);
             }
         }
         for doctest in sources.included_docs.iter().flat_map(|text| doctests::in_markdown(text)) {
-            for line in &doctest.lines {
-                uses.note_doctest_line(line, |_| false);
-            }
+            uses.note_doctest(&doctest, |_| false);
         }
         uses
     }
@@ -235,19 +233,18 @@ impl<'a> Uses<'a> {
         }
     }
 
-    /// Records the names in one line of a doctest as quoted.
-    ///
-    /// If the line says `const` or `static`, the compiler may evaluate its names, so they are also fixed.
-    /// The exception is a constant that [`TestConstants`] can turn into a function, which `is_test_constant` tells.
-    fn note_doctest_line(&mut self, line: &CodeLine, is_test_constant: impl Fn(Span) -> bool) {
-        let is_static = line.text.split_whitespace().any(|word| word == "static");
-        let is_evaluated = (is_static || words(&line.text).any(|word| word == "const")) && !is_test_constant(line.span);
-        for word in words(&line.text) {
-            let Some((&name, _)) = self.definitions.get_key_value(word) else { continue };
-            self.quoted.insert(name);
-            if is_evaluated {
-                self.fixed.extend(Mention::of_word(name, &line.text));
-            }
+    /// Records the names in a doctest as quoted, and those in its fixed places as fixed. `is_test_constant` tells
+    /// whether a span of the file is in an item that [`TestConstants`] can turn into a function.
+    fn note_doctest(&mut self, doctest: &Doctest, is_test_constant: impl Fn(Span) -> bool) {
+        let text = doctest.code();
+        let defined = |word: &str| self.definitions.get_key_value(word).map(|(&name, _)| name);
+        self.quoted.extend(words(&text).filter_map(defined));
+        let Some(code) = doctest.tokens() else { return };
+        let is_rewritable =
+            |at: usize| doctest.is_in_line_comments && is_test_constant(code.span(at).moved(doctest.span.start));
+        for place in fixed_places(&code, is_rewritable) {
+            let place = &code.text()[place];
+            self.fixed.extend(words(place).filter_map(defined).flat_map(|name| Mention::of_word(name, place)));
         }
     }
 

@@ -131,6 +131,7 @@ impl SharedMemory {
         header.choice.store(choice, Relaxed);
         header.fuel.store(self.step_limit, Relaxed);
         header.stopped.store(0, Relaxed);
+        header.had_other_threads.store(0, Relaxed);
     }
 
     /// Tells the probe the tests' private temporary folder, in which it may open files unwatched. A long path is left out.
@@ -182,7 +183,7 @@ impl SharedMemory {
         self.header().samples[kind].iter().map(|count| count.load(Relaxed)).filter(|&count| count > 0).min()
     }
 
-    /// Whether the sampled steps all belong to one simple loop that has no built-in end.
+    /// Whether the sampled steps all belong to one simple loop that has no built-in end, and that no other thread can end.
     ///
     /// If not, the program may just be slow, and may well end if it gets more steps.
     pub fn was_spinning(&self) -> bool {
@@ -192,7 +193,7 @@ impl SharedMemory {
         // A loop over an iterator ends, unless the iterator's items come from the woven code, which a mutant can
         // change.
         let has_built_in_end = self.outermost_loop_iterates() && self.height(Step::Source) == 0;
-        is_simple && !has_built_in_end
+        is_simple && !has_built_in_end && self.header().had_other_threads.load(Relaxed) == 0
     }
 
     /// Whether the outermost sampled loop goes over an iterator, as opposed to being a `while` or a `loop`.

@@ -179,6 +179,10 @@ impl Explainer<'_> {
         budget: Budget,
     ) -> Result<Explanations> {
         let target = &self.sources.crates[crate_index];
+        let root = self.sources.find(&target.root).and_then(|file| self.sources[file].root);
+        if root.is_some_and(|root| root.proc_macro) {
+            return Ok(unexplained(mutants.keys(), "it is in a proc macro, which only the compiler can call"));
+        }
         let api = Api::of(self.sources, crate_index);
         let subject = |host| {
             let Self { sources, plan, scratch, secrets, .. } = *self;

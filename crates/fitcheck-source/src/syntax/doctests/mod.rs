@@ -44,6 +44,23 @@ impl Doctest {
     pub fn code(&self) -> String {
         self.lines.iter().flat_map(|line| [&line.text, "\n"]).collect()
     }
+
+    /// The code as tokens, if it is Rust.
+    ///
+    /// Spaces stand in for the fences and the comments' marks. So if the doctest is in line comments, each token keeps
+    /// its offset from the doctest's start.
+    pub fn tokens(&self) -> Option<Code> {
+        if !self.is_in_line_comments {
+            return Code::new(self.code()).ok();
+        }
+        let mut text = String::new();
+        for line in &self.lines {
+            text += &" ".repeat((line.span.start - self.span.start).saturating_sub(text.len()));
+            text += &line.text;
+            text.push('\n');
+        }
+        Code::new(text).ok()
+    }
 }
 
 /// The doctests in the doc comments and `#[doc = …]` attributes of a Rust file, also inside macros.
