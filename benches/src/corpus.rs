@@ -8,32 +8,47 @@ use anyhow::{Context, Result};
 
 use crate::timed;
 
-#[derive(Clone, Copy)]
-pub struct Crate {
-    pub name: &'static str,
-    pub version: &'static str,
-    /// cargo-gamma tests one mutant in this many. Testing every mutant would take the other tools up to a day.
-    pub gamma_sample: u32,
-    /// cargo-mutants tests one mutant in this many.
-    pub mutants_sample: u32,
-}
-
-const fn entry(name: &'static str, version: &'static str, gamma_sample: u32, mutants_sample: u32) -> Crate {
-    Crate { name, version, gamma_sample, mutants_sample }
-}
-
-pub const CRATES: [Crate; 10] = [
-    entry("heck", "0.5.0", 1, 1),
-    entry("strsim", "0.11.1", 1, 12),
-    entry("semver", "1.0.28", 3, 16),
-    entry("humantime", "2.4.0", 16, 24),
-    entry("bytesize", "2.9.0", 2, 16),
-    entry("textwrap", "0.16.4", 4, 40),
-    entry("indexmap", "2.15.0", 30, 120),
-    entry("regex-syntax", "0.8.12", 60, 300),
-    entry("rangemap", "1.10.0", 30, 80),
-    entry("httparse", "1.10.1", 60, 100),
+/// Ten libraries, as `name@version`.
+pub const LIBRARIES: [&str; 10] = [
+    "heck@0.5.0",
+    "strsim@0.11.1",
+    "semver@1.0.28",
+    "humantime@2.4.0",
+    "bytesize@2.9.0",
+    "textwrap@0.16.4",
+    "indexmap@2.15.0",
+    "regex-syntax@0.8.12",
+    "rangemap@1.10.0",
+    "httparse@1.10.1",
 ];
+
+/// Ten crates of the kinds that most teams have: tools, services, macros and code that works with files.
+pub const PROJECTS: [&str; 10] = [
+    "hexyl@0.17.0",
+    "mini-redis@0.4.1",
+    "crc@3.4.0",
+    "derive-new@0.7.0",
+    "tempfile@3.27.0",
+    "walkdir@3.1.1",
+    "csv@1.4.0",
+    "bitflags@2.13.3",
+    "slab@0.4.12",
+    "globset@0.4.22",
+];
+
+#[derive(Clone, Copy)]
+pub struct Crate<'a> {
+    pub name: &'a str,
+    pub version: &'a str,
+}
+
+impl<'a> Crate<'a> {
+    /// Reads `name@version`.
+    pub fn parse(text: &'a str) -> Result<Self> {
+        let (name, version) = text.split_once('@').with_context(|| format!("`{text}` is not NAME@VERSION"))?;
+        Ok(Self { name, version })
+    }
+}
 
 /// Unpacks a crate into `parent`, over any earlier copy, and fetches its dependencies. Returns the crate's folder.
 pub fn unpack(name: &str, version: &str, parent: &Path) -> Result<PathBuf> {

@@ -102,7 +102,7 @@ impl Allowance {
             let with = |scale: &Scale| used * scale.multiple * self.slowdown + scale.time_floor;
             with(&scale).mul_f64(self.factor).max(with(&TIGHT))
         };
-        let ResourceUse { cpu, wall, memory_bytes, written_bytes, stood_still } = usual.usage;
+        let ResourceUse { cpu, wall, memory_bytes, written_bytes, stood_still, .. } = usual.usage;
         Limits {
             cpu: time(cpu),
             idle: time(wall),

@@ -22,7 +22,7 @@ const KILL_WEIGHT: u64 = 8;
 pub const LARGEST_BUDGET: u64 = 1 << 20;
 /// Each batch may cost this many times as much as the one before, since a mutant that lives long will likely survive.
 const BUDGET_GROWTH: u64 = 4;
-/// The slow tests that run before their whole program may together cost one part in this many of the whole program.
+/// The tests that run before their whole program may together cost one part in this many of the whole program.
 const SHARE_BEFORE_WHOLE: u64 = 4;
 /// With this many reruns, a test that fails three times in four lets about one mutant in sixty through.
 const MOST_RERUNS: u64 = 4;
@@ -125,28 +125,31 @@ impl Queue {
         }
     }
 
-    /// Drops most slow tests whose whole program is in the queue too, since the whole program runs them anyway.
-    pub fn leave_slow_tests_to_their_programs(&mut self, suite: &SuiteFacts) {
-        let mut room_by_program = HashMap::new();
-        for test in self.tests.iter().map(|&test| &suite[test]) {
-            if test.kind == TestKind::WholeProgram {
-                room_by_program.insert(test.program, cost(test) / SHARE_BEFORE_WHOLE);
+    /// Drops most tests of a slow program that is in the queue as a whole, since the whole program runs them anyway. The
+    /// tests that are likeliest to detect the mutant stay.
+    pub fn leave_tests_to_their_programs(&mut self, suite: &SuiteFacts) {
+        let is_whole = |test: &&TestFacts| test.kind == TestKind::WholeProgram;
+        let wholes: Vec<&TestFacts> = self.tests.iter().map(|&test| &suite[test]).filter(is_whole).collect();
+        for whole in wholes {
+            let mut room_for_slow = cost(whole) / SHARE_BEFORE_WHOLE;
+            let mut room_for_quick = u64::MAX;
+            if whole.usage.wall.as_millis() as u64 >= SLOW_MILLISECONDS {
+                let test_count = suite.tests_of(whole.program).len() as u64;
+                room_for_quick = (whole.steps + TEST_COST * test_count) / SHARE_BEFORE_WHOLE;
             }
-        }
-        self.tests.retain(|&test| {
-            let test = &suite[test];
-            let is_slow = test.kind == TestKind::Named && cost(test) > LARGEST_BUDGET;
-            match room_by_program.get_mut(&test.program) {
-                Some(room) if is_slow => {
-                    let fits = cost(test) <= *room;
-                    if fits {
-                        *room -= cost(test);
-                    }
-                    fits
+            self.tests.retain(|&test| {
+                let test = &suite[test];
+                if test.kind != TestKind::Named || test.program != whole.program {
+                    return true;
                 }
-                _ => true,
-            }
-        });
+                let room = if cost(test) > LARGEST_BUDGET { &mut room_for_slow } else { &mut room_for_quick };
+                let fits = cost(test) <= *room;
+                if fits {
+                    *room -= cost(test);
+                }
+                fits
+            });
+        }
     }
 
     /// Returns tests to the front of the queue, after a failure before them kept them from running.

@@ -17,6 +17,8 @@ pub struct SuiteFacts {
     pub isolated_programs: BTreeSet<usize>,
     /// The programs in which one test may affect the next.
     pub stateful_programs: BTreeSet<usize>,
+    /// The programs whose whole run leaves out the slow tests that use no static and do not reach the mutant.
+    pub abridged_programs: BTreeSet<usize>,
     /// Some of the code uses state that outlives a test, such as a static that can change.
     pub has_state: bool,
     /// The tests run as under nextest, which gives each test a process and keeps no order among programs.

@@ -12,6 +12,6 @@ pub const FORK_SERVER_ARGUMENT: &core::ffi::CStr = c"--fitcheck-fork-server";
 /// The most bytes that a request may have.
 pub const LONGEST_REQUEST: usize = 1 << 17;
 
-/// How a forked process ended. The four numbers are its wait status, its CPU time in microseconds, its peak memory in
-/// KiB, and 1 if it left other processes behind.
-pub type Ended = [i64; 4];
+/// How a forked process ended. The five numbers are its wait status, its CPU times outside and inside the kernel in
+/// microseconds, its peak memory in KiB, and 1 if it left other processes behind.
+pub type Ended = [i64; 5];

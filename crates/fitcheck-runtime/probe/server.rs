@@ -100,8 +100,9 @@ fn wait(id: c_int) -> Ended {
         wait4(-1, null_mut(), WNOHANG, null_mut()) >= 0
     };
     let [user_seconds, user_micros, system_seconds, system_micros, peak_kibibytes, ..] = usage.map(i64::from);
-    let cpu_micros = (user_seconds + system_seconds) * 1_000_000 + user_micros + system_micros;
-    [status.into(), cpu_micros, peak_kibibytes, has_orphans.into()]
+    let user = user_seconds * 1_000_000 + user_micros;
+    let kernel = system_seconds * 1_000_000 + system_micros;
+    [status.into(), user, kernel, peak_kibibytes, has_orphans.into()]
 }
 
 /// Reads exactly `length` bytes. If the supervisor has gone, the server exits.

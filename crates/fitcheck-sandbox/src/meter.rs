@@ -87,6 +87,7 @@ impl<'a> Meter<'a> {
             memory_bytes: self.peak.memory_bytes.max(sample.memory_bytes),
             written_bytes: self.peak.written_bytes.max(sample.written_bytes),
             stood_still: self.peak.stood_still || sample.stands_still,
+            ..self.peak
         };
         let limits = self.job.limits;
         let clock_limit = limits.cpu.saturating_add(limits.idle).saturating_mul(CLOCK_FACTOR);

@@ -73,6 +73,8 @@ pub enum Activity {
 pub struct ResourceUse {
     pub wall: Duration,
     pub cpu: Duration,
+    /// The part of `cpu` that was spent in the kernel, as far as the system tells.
+    pub kernel_cpu: Duration,
     pub memory_bytes: u64,
     pub written_bytes: u64,
     /// At some moment, the job seemed to be blocked for good.
@@ -85,6 +87,7 @@ impl ResourceUse {
         Self {
             wall: self.wall.max(other.wall),
             cpu: self.cpu.max(other.cpu),
+            kernel_cpu: self.kernel_cpu.max(other.kernel_cpu),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
             written_bytes: self.written_bytes.max(other.written_bytes),
             stood_still: self.stood_still || other.stood_still,

@@ -6,13 +6,13 @@ mod tools;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use benches::corpus::{self, CRATES, Crate};
+use benches::corpus::{self, Crate, LIBRARIES, PROJECTS};
 use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Options {
-    /// The crates to measure. By default, every crate of the corpus
-    #[arg(value_parser = CRATES.map(|subject| subject.name))]
+    /// The crates to measure, each as NAME@VERSION, or `libraries` or `projects` for a whole corpus
+    #[arg(default_values = ["libraries", "projects"])]
     crates: Vec<String>,
     /// The tools to compare with
     #[arg(long, value_delimiter = ',', default_values = ["gamma", "mutants"])]
@@ -40,13 +40,19 @@ impl Peer {
 fn main() -> Result<()> {
     let options = Options::parse();
     println!(
-        "| Crate | Tool | Scored mutants | Of them, run | Whole run | Per mutant | Against fitcheck | Times the floor |"
+        "| Crate | Tool | Scored mutants | Of them, run | Whole run | Per mutant | Times fitcheck's run | Times fitcheck's mutant |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|--:|");
+    let subjects = options.crates.iter().flat_map(|name| match name.as_str() {
+        "libraries" => LIBRARIES.to_vec(),
+        "projects" => PROJECTS.to_vec(),
+        other => vec![other],
+    });
     let mut comparisons = Vec::new();
-    for subject in CRATES {
-        if options.crates.is_empty() || options.crates.iter().any(|name| name == subject.name) {
-            comparisons.extend(measure(subject, &options)?);
+    for subject in subjects {
+        match measure(Crate::parse(subject)?, &options) {
+            Ok(found) => comparisons.extend(found),
+            Err(error) => eprintln!("{subject} could not be measured: {error:#}"),
         }
     }
     for &peer in &options.peers {
@@ -69,8 +75,7 @@ struct Comparison {
 fn measure(subject: Crate, options: &Options) -> Result<Vec<Comparison>> {
     let unpack_again = || corpus::unpack(subject.name, subject.version, &options.dir);
     let root = unpack_again()?;
-    let fitcheck = tools::fitcheck(subject, &root)?;
-    let floor = tools::floor(subject, &root)?;
+    let (fitcheck, parts) = tools::fitcheck(subject, &root)?;
     let ratio = |run: &tools::Run| run.milliseconds_each() / fitcheck.milliseconds_each();
     let print_row = |tool: &str, run: &tools::Run| {
         let tools::Run { scored, tested, seconds } = run;
@@ -78,15 +83,15 @@ fn measure(subject: Crate, options: &Options) -> Result<Vec<Comparison>> {
             "| {} | {tool} | {scored:.0} | {tested} | {seconds:.1} s | {:.1} ms | {:.1}× | {:.1}× |",
             subject.name,
             run.milliseconds_each(),
+            seconds / fitcheck.seconds,
             ratio(run),
-            seconds / floor
         );
     };
-    print_row("fitcheck", &fitcheck);
+    print_row(&format!("fitcheck ({parts})"), &fitcheck);
     let mut comparisons = Vec::new();
     for &peer in &options.peers {
         let run = match peer {
-            Peer::Gamma => tools::gamma(subject, &unpack_again()?),
+            Peer::Gamma => tools::gamma(&unpack_again()?),
             Peer::Mutants => tools::mutants(subject, &unpack_again()?),
         };
         match run {

@@ -139,6 +139,7 @@ pub fn suite_facts(suite: &Suite, passing: &PassingBuild, harness: &Harness) -> 
         tests: suite.test_facts(),
         isolated_programs: suite.isolated.clone(),
         stateful_programs: suite.stateful.clone(),
+        abridged_programs: suite.abridged.clone(),
         has_state: passing.build.woven.has_state,
         uses_nextest: harness.nextest.is_some(),
         hides_writes: !harness.sandbox.protection.sees_effects,

@@ -29,7 +29,9 @@ pub fn best_level(suite: &Suite, triggers: &[Trigger], woven: &Woven, build_time
     for trigger in triggers {
         for &test in suite.reaching(trigger.reach).iter() {
             steps += suite[test].trace.steps;
-            cpu += suite[test].trace.usage.cpu.saturating_sub(PROCESS_TIME);
+            let usage = suite[test].trace.usage;
+            // No optimisation saves the time that the kernel takes.
+            cpu += usage.cpu.saturating_sub(usage.kernel_cpu.max(PROCESS_TIME));
         }
     }
     let woven_bytes: usize = woven.files.values().map(|file| file.text.len()).sum();

@@ -94,6 +94,24 @@ fn a_static_that_the_first_test_initialises_gives_no_false_survivor() {
 }
 
 #[test]
+fn a_slow_test_meets_a_mutant_that_it_does_not_reach_only_if_state_can_lead_from_one_to_the_other() {
+    let suite = |first: &str, slow: &str| {
+        format!(
+            "#[cfg(test)] static SEEN: std::sync::Mutex<u8> = std::sync::Mutex::new(4);
+            #[test] fn a() {{ *SEEN.lock().unwrap() = twice(2); {first} }}
+            #[test] fn b() {{ std::thread::sleep(std::time::Duration::from_millis(50)); {slow} }}"
+        )
+    };
+    assert_eq!(verdict(&suite("", "assert_eq!(*SEEN.lock().unwrap(), 4);")), "Killed");
+    let set = "if twice(2) != 4 { unsafe { std::env::set_var(\"BAD\", \"1\") } }";
+    assert_eq!(verdict(&suite(set, "assert!(std::env::var(\"BAD\").is_err());")), "Killed");
+    let unrelated = Project::library(format!("{TWICE}{}", suite("", "")));
+    unrelated
+        .fitcheck(&format!("{ONE_MUTANT} -v --no-explain"))
+        .expect(0, "slow tests that use no static are left out");
+}
+
+#[test]
 fn a_test_may_rely_on_an_earlier_one() {
     let tests = "
         #[cfg(test)] static READY: std::sync::OnceLock<()> = std::sync::OnceLock::new();

@@ -22,6 +22,8 @@ pub(super) struct Leftovers {
     writing_programs: BTreeSet<usize>,
     /// The programs in which a test left something that the program's next test could find.
     stateful_programs: BTreeSet<usize>,
+    /// Those of them in which that was a file.
+    programs_with_files: BTreeSet<usize>,
 }
 
 impl Runner<'_> {
@@ -43,6 +45,9 @@ impl Runner<'_> {
         if has_left_files || may_have_used_state || seen.wrote_shared {
             leftovers.stateful_programs.insert(program);
         }
+        if has_left_files || seen.wrote_shared {
+            leftovers.programs_with_files.insert(program);
+        }
     }
 
     /// Runs the programs that the leftovers could affect, whole and with nothing cleaned up between them. `screened` are
@@ -51,7 +56,10 @@ impl Runner<'_> {
         let mut leftovers = self.trial.leftovers.take();
         // A program that has just run whole has already met its own state.
         for test in screened.iter().map(|&test| &self.suite[test]) {
-            if test.kind == TestKind::WholeProgram {
+            // A test that was left out of an abridged program may yet read a file that the mutant has left.
+            let has_missed_files = self.suite.abridged_programs.contains(&test.program)
+                && leftovers.programs_with_files.contains(&test.program);
+            if test.kind == TestKind::WholeProgram && !has_missed_files {
                 leftovers.stateful_programs.remove(&test.program);
             }
         }

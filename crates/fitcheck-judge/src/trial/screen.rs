@@ -43,7 +43,7 @@ impl Runner<'_> {
                 queue.start_with(test);
             }
             if !self.policy.runs_every_test() {
-                queue.leave_slow_tests_to_their_programs(self.suite);
+                queue.leave_tests_to_their_programs(self.suite);
             }
             queue
         };

@@ -22,7 +22,7 @@ fn heavy(test: &mut TestFacts) {
         wall: SECOND / 20,
         memory_bytes: 10 * MIB,
         written_bytes: 3 * MIB,
-        stood_still: false,
+        ..ResourceUse::default()
     };
 }
 

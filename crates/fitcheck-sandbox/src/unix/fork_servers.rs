@@ -195,9 +195,10 @@ impl ForkServer {
         if self.socket.read_exact(bytes.as_flattened_mut()).is_err() {
             return Exit { status: ExitStatus::from_raw(libc::SIGKILL), ..Exit::default() };
         }
-        let [status, micros, kibibytes, has_orphans] = bytes.map(i64::from_ne_bytes);
+        let [status, user_micros, kernel_micros, kibibytes, has_orphans] = bytes.map(i64::from_ne_bytes);
         let usage = ResourceUse {
-            cpu: Duration::from_micros(micros as u64),
+            cpu: Duration::from_micros((user_micros + kernel_micros) as u64),
+            kernel_cpu: Duration::from_micros(kernel_micros as u64),
             memory_bytes: 1024 * kibibytes as u64,
             ..ResourceUse::default()
         };

@@ -118,6 +118,7 @@ impl Runner {
         let usage = ResourceUse {
             wall,
             cpu: exit.usage.cpu.max(meter.peak.cpu),
+            kernel_cpu: exit.usage.kernel_cpu,
             memory_bytes: exit.usage.memory_bytes.max(meter.peak.memory_bytes),
             written_bytes: meter.peak.written_bytes,
             stood_still: meter.peak.stood_still,
@@ -285,6 +286,7 @@ fn reap(pid: Pid, flags: i32) -> Option<Exit> {
     let bytes_per_unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
     let usage = ResourceUse {
         cpu: duration(usage.ru_utime) + duration(usage.ru_stime),
+        kernel_cpu: duration(usage.ru_stime),
         memory_bytes: usage.ru_maxrss as u64 * bytes_per_unit,
         ..ResourceUse::default()
     };

@@ -89,7 +89,8 @@ impl Supervisor {
             let stderr = scope.spawn(|| capture(stderr, job, None, &job_object));
             let exceeded = supervise(&mut child, &job_object, Meter::new(job, temporary, started));
             let Sample { cpu, memory_bytes, written_bytes, .. } = job_object.sample();
-            let usage = ResourceUse { wall: started.elapsed(), cpu, memory_bytes, written_bytes, stood_still: false };
+            let usage =
+                ResourceUse { wall: started.elapsed(), cpu, memory_bytes, written_bytes, ..ResourceUse::default() };
             job_object.end();
             let [stdout, stderr] =
                 [stdout, stderr].map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

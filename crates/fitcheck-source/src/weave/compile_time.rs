@@ -194,16 +194,20 @@ impl<'a> Uses<'a> {
         Some(keyword)
     }
 
-    /// Whether a constant or a `const fn` may use itself. A method that calls its namesake on a field does not count.
-    fn is_recursive(&self, sources: &Sources, scope: ScopeIndex) -> bool {
-        let code = &sources[self.catalog[scope].file].code;
-        let is_on_other_value = |at: usize| code.word_before(at, 1) == "." && code.word_before(at, 2) != "self";
-        let mut mentions = self.evaluated_in(scope).iter().filter(|&&(at, _)| !is_on_other_value(at));
-        if mentions.any(|&(_, mention)| self.meanings(mention).any(|used| used == scope)) {
-            return true;
-        }
-        let others = self.used_by(scope).filter(|&used| used != scope).collect();
-        self.all_used_by(others).contains(&scope)
+    /// Whether a constant or a `const fn` may use itself. A call on a field does not count, since a field has another type.
+    /// Nor does a method's call of its namesake on another value.
+    fn is_recursive(&self, sources: &Sources, start: ScopeIndex) -> bool {
+        let used_by = |scope: ScopeIndex| {
+            let code = &sources[self.catalog[scope].file].code;
+            let is_passed_on = |at: usize, mention: Mention| {
+                let is_on_other_value = code.word_before(at, 1) == "." && code.word_before(at, 2) != "self";
+                let is_on_field = is_on_other_value && code.word_before(at, 3) == ".";
+                is_on_field || is_on_other_value && self.meanings(mention).any(|meant| meant == scope)
+            };
+            let mentions = self.evaluated_in(scope).iter().filter(|&&(at, mention)| !is_passed_on(at, mention));
+            mentions.flat_map(|&(_, mention)| self.meanings(mention)).collect()
+        };
+        reachable(used_by(start), used_by).contains(&start)
     }
 
     /// Records that no name in `span` can become a call.

@@ -105,6 +105,8 @@ pub struct Woven {
     pub has_state: bool,
     /// Some code that may use shared state does not reach [`Self::state_site`]. So any test may leave state behind.
     pub hides_state: bool,
+    /// A test that does not reach the state site cannot be affected by shared state, unless `hides_state` is set.
+    pub marks_all_state: bool,
     pub site_count: usize,
     /// Some constants of the code or of its tests are evaluated at run time. A mutant that makes one panic would not have compiled.
     pub defers_constants: bool,

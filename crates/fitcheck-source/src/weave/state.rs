@@ -110,10 +110,30 @@ impl<'a> SharedState<'a> {
         }
     }
 
-    /// The offsets at which the bodies start of the functions that use shared state. This reads tokens, and so also
-    /// sees test code. It passes over `const fn`s and macros, where no mark can stand.
-    pub fn bodies_that_touch(&self, code: &Code) -> Vec<usize> {
-        let mut starts = Vec::new();
+    /// Whether the marks show each test that a file's shared state can affect. They do not if a static is used where no
+    /// mark can stand, or if the file changes a setting of the whole process, since any code may read such a setting.
+    pub fn is_fully_marked(&self, code: &Code) -> bool {
+        let bodies = self.bodies_that_touch(code);
+        let mut at = 0;
+        while at < code.tokens().len() {
+            let statement = || code.span(at).to(code.span(code.statement_end(at)));
+            if bodies.binary_search_by_key(&code.span(at).start, |body| body.start).is_ok() {
+                at = code.skip(at);
+            } else if code.word(at) == "use" && !code.mentions(statement(), "as") {
+                at = code.statement_end(at).max(at + 1);
+            } else if self.is_touched_in(code, code.span(at)) && !is_declared_static(code, at) {
+                return false;
+            } else {
+                at += 1;
+            }
+        }
+        !code.idents(code.whole()).any(|(_, name)| PROCESS_WIDE.contains(&name))
+    }
+
+    /// The bodies of the functions that use shared state, with their braces. This reads tokens, and so also sees test
+    /// code. It passes over `const fn`s and macros, where no mark can stand.
+    pub fn bodies_that_touch(&self, code: &Code) -> Vec<Span> {
+        let mut bodies = Vec::new();
         let mut at = 0;
         while at < code.tokens().len() {
             let is_const = (1..=4).any(|distance| code.word_before(at, distance) == "const");
@@ -121,12 +141,12 @@ impl<'a> SharedState<'a> {
                 let open = code.next_of(at, &["{", ";"]);
                 let has_inner_attribute = code.word(open + 1) == "#" && code.word(open + 2) == "!";
                 if code.word(open) == "{" && !has_inner_attribute && self.is_touched_in(code, code.group_span(open)) {
-                    starts.push(code.span(open).end);
+                    bodies.push(code.group_span(open));
                 }
             }
             at = if code.opens_macro(at) { code.skip(at) } else { at + 1 };
         }
-        starts
+        bodies
     }
 
     /// Whether the code in `span` uses one of the names, directly or in a format string.
@@ -143,4 +163,9 @@ impl<'a> SharedState<'a> {
         code.idents(span).any(|(at, name)| self.0.contains(name) && is_meant(at, name))
             || code.captured_names(span).any(|name| self.0.contains(name) && !VOLATILE.contains(&name))
     }
+}
+
+/// Whether the token is the name in the declaration of a static.
+fn is_declared_static(code: &Code, at: usize) -> bool {
+    matches!(code.word_before(at, 1), "static" | "mut" | "ref") && code.word(at + 1) == ":"
 }

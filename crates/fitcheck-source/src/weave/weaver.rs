@@ -42,6 +42,7 @@ impl Plan<'_> {
             state_site: state_site(self.catalog),
             has_state: self.sources.iter().any(|(_, file)| self.state.is_touched_in(&file.code, file.code.whole())),
             hides_state: self.hides_state(),
+            marks_all_state: self.sources.iter().all(|(_, file)| self.state.is_fully_marked(&file.code)),
             site_count: site_count(self.catalog),
             defers_constants: !self.decision.computed.is_empty() || self.deferred().any(|(_, test)| !test.is_doctest),
             ..Woven::default()
@@ -107,7 +108,7 @@ impl Plan<'_> {
         if !self.weaves_tests {
             return;
         }
-        for start in self.state.bodies_that_touch(&file.code) {
+        for start in self.state.bodies_that_touch(&file.code).iter().map(|body| body.start + 1) {
             if !scopes.iter().any(|&scope| self.catalog[scope].span.contains(Span::empty(start))) {
                 edits.push(Edit::insert(start, Layer::Step, Probe::OUTSIDE_MACROS.mark(state_site(self.catalog))));
             }

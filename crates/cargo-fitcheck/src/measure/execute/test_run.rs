@@ -9,7 +9,7 @@ use super::{Bench, Executor};
 use crate::build::Program;
 use crate::measure::harness::{Arming, Digest, Run, RunOutput, TestFilter};
 use crate::measure::large_numbers::LargeNumbers;
-use crate::measure::trace::{Part, Trace, failure_output};
+use crate::measure::trace::{Part, Test, Trace, failure_output};
 use crate::project::Replacements;
 
 /// A loop that counts up to a number may take this many steps in each turn.
@@ -19,9 +19,11 @@ impl Executor<'_> {
     pub(super) fn run(&mut self, run: &TestRun) -> Result<Observation> {
         let bench = self.bench;
         let names = bench.names(&run.tests);
-        let selection = match bench.suite[run.tests[0]].part {
-            Part::Named(_) => TestFilter::Named(&names),
-            Part::Whole { threads } => TestFilter::Whole { threads },
+        let abridged = bench.abridged_program(run);
+        let selection = match (&bench.suite[run.tests[0]].part, &abridged) {
+            (Part::Named(_), _) => TestFilter::Named(&names),
+            (Part::Whole { .. }, Some(names)) => TestFilter::Among(names),
+            (&Part::Whole { threads }, None) => TestFilter::Whole { threads },
         };
         let edit = run.mutant.as_ref().filter(|_| run.shows_edit).map(|mutant| bench.edit(mutant));
         let replacements = edit.as_ref().map(|edit| edit.replacements());
@@ -69,6 +71,14 @@ impl Bench<'_> {
             (Code::UneditedCopy, Some(mutant)) => self.trigger(mutant).control().map_or(Arming::Off, Arming::Mutant),
             _ => Arming::Off,
         }
+    }
+
+    /// The tests that stand for a whole program under a switched mutant, if that program has bystanders.
+    fn abridged_program(&self, run: &TestRun) -> Option<Vec<&str>> {
+        let Test { program, part, .. } = &self.suite[run.tests[0]];
+        let Arming::Mutant(trigger) = self.arming(run) else { return None };
+        let is_abridged = part.is_whole() && self.suite.abridged.contains(program) && !run.shows_edit;
+        is_abridged.then(|| self.suite.without_bystanders(*program, trigger.site, &self.build.woven))
     }
 
     /// The names of those tests that are `#[test]` functions.

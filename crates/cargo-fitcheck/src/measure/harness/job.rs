@@ -34,7 +34,7 @@ impl Harness<'_> {
             keeps_files: false,
             entropy: match run.selection {
                 _ if !self.sandbox.may_fix_entropy() => Entropy::Real,
-                TestFilter::Named(_) => Entropy::FixedForEachTest(run.seed),
+                TestFilter::Named(_) | TestFilter::Among(_) => Entropy::FixedForEachTest(run.seed),
                 _ => Entropy::Fixed(run.seed),
             },
             stack_factor,
@@ -52,7 +52,7 @@ impl Harness<'_> {
             }
             (_, TestFilter::List) => [words(&["--list"]), self.tests.listing_arguments()].concat(),
             (_, TestFilter::None) => libtest::naming_arguments(users, &[libtest::NO_NAME]),
-            (_, TestFilter::Named(names)) => libtest::naming_arguments(users, names),
+            (_, TestFilter::Named(names) | TestFilter::Among(names)) => libtest::naming_arguments(users, names),
             (_, TestFilter::Whole { threads }) => match &run.program.kept_tests {
                 Some(kept) => {
                     // With no name at all, every test would run.
@@ -75,7 +75,7 @@ fn may_stop_at_first_failure(run: &Run) -> bool {
     let has_several_tests = match run.selection {
         TestFilter::Named(names) => names.len() > 1,
         // A test may print anything, so a run that decides must go on to its end.
-        TestFilter::Whole { .. } => {
+        TestFilter::Whole { .. } | TestFilter::Among(_) => {
             run.program.kind == ProgramKind::Libtest && matches!(run.arming, Arming::Mutant(_)) && !run.is_decisive
         }
         TestFilter::List | TestFilter::None => false,

@@ -18,6 +18,8 @@ pub enum TestFilter<'a> {
     Named(&'a [&'a str]),
     /// All the tests run, either on several threads as under `cargo test`, or on one.
     Whole { threads: bool },
+    /// The whole program on one thread, but with only these of its tests.
+    Among(&'a [&'a str]),
 }
 
 #[derive(Clone)]

@@ -188,6 +188,11 @@ impl Tracer<'_> {
                         }
                         trace.reached.union_with(&sites);
                         trace.varies = false;
+                        if part == (Part::Whole { threads: false }) && suite.has_bystanders(program, self.woven) {
+                            let file = &suite.programs[program].file;
+                            log::debug!("When {file} runs whole, its slow tests that use no static are left out");
+                            suite.abridged.insert(program);
+                        }
                     }
                     suite.tests.push(Test { program, part, trace: *trace });
                 }

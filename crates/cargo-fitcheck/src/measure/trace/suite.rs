@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
@@ -14,12 +15,14 @@ use serde::{Deserialize, Serialize};
 
 use super::constants::ConstantsTrace;
 use super::{Failure, unmutated};
-use crate::build::{Program, ProgramKind, ProgramSet};
+use crate::build::{LONGEST_COMMAND_BYTES, Program, ProgramKind, ProgramSet};
 use crate::measure::build_steps::TracedStep;
 use crate::measure::harness::{Digest, Reads, TestFilter, Worker, on_free_cores};
 
 /// The name of a program that runs as one test starts with this.
 const WHOLE_PROGRAM: &str = "all of ";
+/// A quicker test is not worth leaving out of its whole program.
+const SLOW_TEST: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub struct Suite {
@@ -33,6 +36,8 @@ pub struct Suite {
     pub isolated: BTreeSet<usize>,
     /// The programs in which one test may affect the next.
     pub stateful: BTreeSet<usize>,
+    /// The stateful programs that run whole without their bystanders. See [`Trace::is_bystander`].
+    pub abridged: BTreeSet<usize>,
     /// One for each test program, if any constant has become a function.
     pub(super) constants: Vec<ConstantsTrace>,
     /// The steps of the build that may run mutated code. `None` if the build may run such code in other ways too.
@@ -147,6 +152,25 @@ impl Suite {
         self.tests_by_site = tests_by_site.into_iter().map(|(site, tests)| (site, tests.into())).collect();
     }
 
+    /// Whether a program's tests can affect each other only through statics, and some slow test uses none of those.
+    pub(super) fn has_bystanders(&self, program: usize, woven: &Woven) -> bool {
+        let tests = || self.tests.iter().filter(|test| test.program == program);
+        let name_bytes: usize = tests().map(|test| test.part.name(&self.programs[program]).len() + 1).sum();
+        woven.marks_all_state
+            && name_bytes <= LONGEST_COMMAND_BYTES
+            && tests().all(|test| !test.trace.effects.wrote_shared && test.trace.effects.temporaries.is_empty())
+            && tests().any(|test| test.trace.is_bystander(woven))
+    }
+
+    /// The tests of an abridged program that a mutant at `site` must meet in one process.
+    pub fn without_bystanders(&self, program: usize, Site(site): Site, woven: &Woven) -> Vec<&str> {
+        let is_concerned = |test: &&Test| test.trace.reached.contains(site) || !test.trace.is_bystander(woven);
+        let concerned = self.tests.iter().filter(|test| test.program == program).filter(is_concerned);
+        concerned
+            .filter_map(|test| if let Part::Named(name) = &test.part { Some(name.as_str()) } else { None })
+            .collect()
+    }
+
     /// The tests that reach a site of a mutant.
     pub fn reaching(&self, Site(site): Site) -> TestList {
         self.tests_by_site.get(&site).cloned().unwrap_or_default()
@@ -243,6 +267,11 @@ impl Trace {
     /// Whether the test may read or compile any source file in the test tree.
     pub fn may_build_source(&self) -> bool {
         self.effects.started_cargo || self.needs_source
+    }
+
+    /// Whether this is a slow test that has nothing to do with shared state. Only a mutant that it reaches can affect it.
+    fn is_bystander(&self, woven: &Woven) -> bool {
+        self.usage.wall >= SLOW_TEST && !self.varies && !self.leaves_state(woven)
     }
 
     /// Whether the test may leave something behind for the next test in its process.
