@@ -56,6 +56,8 @@ pub struct TestFacts {
     pub varies: bool,
     /// The test uses a file or a port that other tests could use too.
     pub uses_shared: bool,
+    /// All that the test shares are fixed ports and temporary files. It can run beside the tests that use none.
+    pub shares_only_names: bool,
     /// The test uses a server that it did not start.
     pub uses_server: bool,
     /// The woven code overflows the usual stack in this test.

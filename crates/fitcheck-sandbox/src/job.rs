@@ -106,6 +106,9 @@ pub struct Rights {
     /// Whether this job is the only one running. If so, it may use what jobs share: the copy of the workspace, fixed
     /// names in the system's temporary folder, fixed ports, and allowed servers.
     pub alone: bool,
+    /// Whether this job is the only one that may use *fixed names*, which are fixed ports and fixed names in the system's
+    /// temporary folder. Jobs that use none may be running. A job that is alone has this right anyway.
+    pub has_fixed_names: bool,
     /// For a job with a mutant, what its tests did without the mutant. `None` for a job without a mutant.
     pub precedent: Option<Precedent>,
     /// Whether the job is known to start cargo. A supervisor sees that by itself only if it watches everything.

@@ -98,8 +98,10 @@ impl ResourceUse {
 /// What a job did outside its own memory.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Effects {
-    /// The job used, or tried to use, something for which it must run alone.
+    /// The job used, or tried to use, something that jobs share.
     pub used_shared: bool,
+    /// Some of that was more than a [fixed name](crate::Rights::has_fixed_names), so the job must run alone.
+    pub must_run_alone: bool,
     /// The job bound a fixed port, or another address that is no file.
     pub bound_fixed_address: bool,
     /// The job wrote to a shared folder, or added a file to the build output.
@@ -137,6 +139,7 @@ impl Effects {
     /// Adds the effects of another job.
     pub fn merge(&mut self, other: Self) {
         self.used_shared |= other.used_shared;
+        self.must_run_alone |= other.must_run_alone;
         self.bound_fixed_address |= other.bound_fixed_address;
         self.left_temporaries = self.left_temporaries.max(other.left_temporaries);
         self.left_files |= other.left_files;

@@ -43,7 +43,7 @@ pub(crate) fn run(mut confinement: Confinement, outside: &Path) -> Result<Protec
         ..Invocation::default()
     };
     let limits = Limits { cpu: PATIENCE, idle: PATIENCE, ..Limits::default() };
-    let a_mutants_rights = Rights { alone: true, precedent: Some(Precedent::default()), starts_cargo: false };
+    let a_mutants_rights = Rights { alone: true, precedent: Some(Precedent::default()), ..Rights::default() };
     let job = Job { invocation, limits, rights: a_mutants_rights, ..Job::default() };
 
     // The user's permissions might happen to cover the test's own folder or port. But a supervisor that does not watch

@@ -188,7 +188,7 @@ impl<'a> BuildArea<'a> {
         fs::write(&settings_file, serde_json::to_vec(&settings)?)?;
         invocation.env.extend(ours);
         // A confined build may run a mutant.
-        let rights = Rights { alone: true, precedent: Some(Precedent::default()), starts_cargo: false };
+        let rights = Rights { alone: true, precedent: Some(Precedent::default()), ..Rights::default() };
         self.supervisor.run(&Job {
             invocation,
             limits: self.limits,

@@ -94,7 +94,7 @@ impl Runner<'_> {
             kind,
             step_limit: self.allowance.step_limit(&usual, kind),
             limits: self.allowance.limits(&usual, kind),
-            is_alone: tests.iter().any(|&test| self.suite[test].uses_shared),
+            is_alone: tests.iter().any(|&test| self.suite[test].uses_shared && !self.suite[test].shares_only_names),
             has_deep_stack: self.is_woven() && needs_deep_stack,
             shows_edit: self.shows_edit,
             keeps_going: self.policy.runs_every_test(),

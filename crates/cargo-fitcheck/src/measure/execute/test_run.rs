@@ -117,6 +117,7 @@ impl Bench<'_> {
             seed: self.suite[run.tests[0]].trace.seed,
             rights: Rights {
                 alone: run.is_alone,
+                has_fixed_names: traces().any(|trace| trace.effects.used_shared),
                 precedent: Some(Precedent::of(traces().map(|trace| &trace.effects))),
                 starts_cargo: traces().any(|trace| trace.effects.started_cargo),
             },

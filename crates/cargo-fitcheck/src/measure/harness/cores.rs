@@ -1,6 +1,6 @@
 //! Keeps count of the running tests that need a core. A test that sleeps needs none, so another can start in its place.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use fitcheck_sandbox::{Activity, usable_memory};
 
@@ -11,6 +11,16 @@ pub struct Cores {
     count: usize,
     memory_for_sleepers: u64,
     state: Mutex<State>,
+    /// Tells the tests that wait for a seat that the state has changed.
+    changes: Condvar,
+}
+
+/// The tests beside which a test may run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Company {
+    Any,
+    /// The test waits for a free core, and no test of the other kind starts until it has ended.
+    Sleepers,
 }
 
 #[derive(Default)]
@@ -22,11 +32,14 @@ struct State {
     crowdings: u64,
     /// A build is going on. It may use every core.
     is_building: bool,
+    /// The tests that wait for a seat among sleepers, or have one.
+    wanting_quiet: usize,
 }
 
 /// One running test's entry in the count. Dropping it takes the test off the count.
 pub struct Seat<'a> {
     cores: &'a Cores,
+    company: Company,
     activity: Activity,
     /// The count of crowdings when the test started. It is `None` if the cores were crowded then.
     crowdings_at_start: Option<u64>,
@@ -34,7 +47,8 @@ pub struct Seat<'a> {
 
 impl Cores {
     pub fn new(count: usize) -> Self {
-        Self { count, memory_for_sleepers: usable_memory() / MEMORY_PER_SLEEPING_SHARE, state: Mutex::default() }
+        let memory_for_sleepers = usable_memory() / MEMORY_PER_SLEEPING_SHARE;
+        Self { count, memory_for_sleepers, state: Mutex::default(), changes: Condvar::new() }
     }
 
     /// How many tasks may be in progress now, whether they are awake or asleep.
@@ -43,12 +57,19 @@ impl Cores {
         if state.memory_of_sleepers > self.memory_for_sleepers { self.count } else { self.count + state.asleep }
     }
 
-    /// Enters a test that is about to start.
-    pub fn seat(&self) -> Seat<'_> {
+    /// Enters a test that is about to start, once it can have the company that it wants.
+    pub fn seat(&self, company: Company) -> Seat<'_> {
         let mut state = self.state();
+        state.wanting_quiet += usize::from(company == Company::Sleepers);
+        let must_wait = |state: &mut State| match company {
+            Company::Any => state.wanting_quiet > 0,
+            Company::Sleepers => state.running - state.asleep >= self.count || state.is_building,
+        };
+        let mut state = self.changes.wait_while(state, must_wait).unwrap_or_else(PoisonError::into_inner);
         state.running += 1;
         let is_crowded = state.running - state.asleep > self.count || state.is_building;
-        Seat { cores: self, activity: Activity::Awake, crowdings_at_start: (!is_crowded).then_some(state.crowdings) }
+        let crowdings_at_start = (!is_crowded).then_some(state.crowdings);
+        Seat { cores: self, company, activity: Activity::Awake, crowdings_at_start }
     }
 
     /// Makes a build, and counts the cores as crowded meanwhile.
@@ -60,6 +81,7 @@ impl Cores {
         }
         let result = build();
         self.state().is_building = false;
+        self.changes.notify_all();
         result
     }
 
@@ -77,6 +99,7 @@ impl Seat<'_> {
             Activity::Asleep { memory_bytes } => {
                 state.asleep += 1;
                 state.memory_of_sleepers += memory_bytes;
+                self.cores.changes.notify_all();
             }
             Activity::Awake if state.running - state.asleep > self.cores.count => state.crowdings += 1,
             Activity::Awake => {}
@@ -94,6 +117,8 @@ impl Drop for Seat<'_> {
         let mut state = self.cores.state();
         state.forget(self.activity);
         state.running -= 1;
+        state.wanting_quiet -= usize::from(self.company == Company::Sleepers);
+        self.cores.changes.notify_all();
     }
 }
 
@@ -114,21 +139,36 @@ mod tests {
     #[test]
     fn a_sleeper_makes_room_and_crowds_the_others_if_it_wakes_up() {
         let cores = Cores::new(1);
-        let mut sleeper = cores.seat();
+        let mut sleeper = cores.seat(Company::Any);
         sleeper.change(Activity::Asleep { memory_bytes: 1 });
         assert_eq!(cores.room(), 2);
-        let other = cores.seat();
+        let other = cores.seat(Company::Any);
         assert!(!other.was_crowded());
         sleeper.change(Activity::Awake);
         assert!(cores.room() == 1 && other.was_crowded() && sleeper.was_crowded());
         drop((sleeper, other));
-        assert!(!cores.seat().was_crowded());
+        assert!(!cores.seat(Company::Any).was_crowded());
+    }
+
+    #[test]
+    fn a_test_that_wants_quiet_waits_until_the_others_are_asleep() {
+        let cores = Cores::new(1);
+        let mut other = cores.seat(Company::Any);
+        std::thread::scope(|scope| {
+            let quiet = scope.spawn(|| cores.seat(Company::Sleepers).was_crowded());
+            while cores.state().wanting_quiet == 0 {
+                std::thread::yield_now();
+            }
+            assert_eq!(cores.state().running, 1);
+            other.change(Activity::Asleep { memory_bytes: 1 });
+            assert!(!quiet.join().unwrap());
+        });
     }
 
     #[test]
     fn a_large_sleeper_makes_no_room() {
         let cores = Cores::new(2);
-        let mut sleeper = cores.seat();
+        let mut sleeper = cores.seat(Company::Any);
         sleeper.change(Activity::Asleep { memory_bytes: usable_memory() });
         assert_eq!(cores.room(), 2);
     }

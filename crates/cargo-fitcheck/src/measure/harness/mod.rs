@@ -2,6 +2,7 @@
 
 mod cores;
 mod environment;
+mod fixed_names;
 mod job;
 mod libtest;
 mod loop_end;
@@ -27,6 +28,7 @@ pub use run::{Run, RunOutput, TestFilter};
 pub use shared_memory::{Arming, Digest, MEMORY_VARIABLE, SharedMemory};
 pub use worker::{Worker, on_free_cores};
 
+use self::fixed_names::FixedNames;
 use crate::build::{BuildOutput, Builder, Program, TestOptions};
 use crate::measure::nextest::Nextest;
 use crate::project::{Layout, WorkspaceCopy};
@@ -46,8 +48,9 @@ pub struct Harness<'a> {
     /// Some test has written to the test tree, on a system that does not show writes. From then on, each run has the
     /// tree to itself.
     has_unseen_writer: AtomicBool,
-    /// Each run holds this lock. A run that needs the tree, a fixed file or a port to itself holds it for writing.
+    /// Each run holds this lock. A run that must be alone holds it for writing.
     turn: RwLock<LinkedBuild>,
+    fixed_names: FixedNames,
 }
 
 /// The build whose binaries are linked into the test tree.
@@ -84,6 +87,7 @@ impl<'a> Harness<'a> {
             build_output: [workspace.target_dir(), workspace.build_dir()].into_iter().flat_map(real).collect(),
             has_unseen_writer: AtomicBool::new(false),
             turn: RwLock::default(),
+            fixed_names: FixedNames::default(),
         })
     }
 

@@ -81,6 +81,8 @@ pub struct RunOutput {
     pub read_date: bool,
     /// More tests than cores were awake, or a build went on, at some time during the run.
     pub was_crowded: bool,
+    /// Another job may have used a fixed port or a fixed temporary file during the run.
+    pub overlapped_fixed_names: bool,
     /// The run passed its limit on steps in one simple loop. See [`Run::samples_overrun`].
     pub was_spinning: bool,
     /// The total number of steps after which that loop seems set to end.

@@ -12,6 +12,7 @@ use fitcheck_sandbox::{Confinement, Effects, Job, ProcessEnd, Protection, Resour
 use fitcheck_source::weave::{Site, Woven};
 use fixedbitset::FixedBitSet;
 
+use super::cores::Company;
 use super::shared_memory::{MEMORY_FD, SharedMemory};
 use super::{Arming, Digest, Harness, Reads, Run, RunOutput};
 use crate::build::ProgramKind;
@@ -133,20 +134,31 @@ impl<'a> Worker<'a> {
     /// Runs a program beside other runs if it can, and alone if it reaches for something that runs share.
     fn run_in_turn(&mut self, run: &Run) -> Result<RunOutput> {
         let mut job = self.harness.job(run, self.slot, &self.memory_path);
-        if !job.rights.alone && !self.must_run_alone(run) {
-            let _turn = self.harness.shared_turn(&run.program.output)?;
-            let output = self.run_job(run, &job)?;
-            // A test that is sensitive to time may have failed only because it had to wait for a core.
-            let counts = run.is_decisive || matches!(run.arming, Arming::Trace);
-            let usage = output.outcome.usage;
-            let was_delayed = output.was_crowded && usage.wall > usage.cpu + NOTICEABLE_DELAY;
-            let is_doubtful = counts && was_delayed && output.result == TestResult::Failed;
-            if output.outcome.end != ProcessEnd::NeedsTurn && !is_doubtful {
-                return Ok(output);
+        for company in [Company::Any, Company::Sleepers] {
+            match self.run_in_company(run, &job, company)? {
+                Some(output) if may_have_failed_from_company(run, &output) => {
+                    job.rights.has_fixed_names |= output.overlapped_fixed_names;
+                }
+                Some(output) => return Ok(output),
+                None => break,
             }
         }
         job.rights.alone = true;
         self.run_alone(run, &job)
+    }
+
+    /// Runs a job beside others. Returns `None` if the job must run alone.
+    fn run_in_company(&mut self, run: &Run, job: &Job, company: Company) -> Result<Option<RunOutput>> {
+        if job.rights.alone || self.must_run_alone(run) {
+            return Ok(None);
+        }
+        let harness = self.harness;
+        let (output, overlapped_fixed_names) = harness.fixed_names.during(job.rights.has_fixed_names, || {
+            let _turn = harness.shared_turn(&run.program.output)?;
+            self.run_job(run, job, company)
+        });
+        let output = RunOutput { overlapped_fixed_names, ..output? };
+        Ok(Some(output).filter(|output| output.outcome.end != ProcessEnd::NeedsTurn))
     }
 
     fn must_run_alone(&self, run: &Run) -> bool {
@@ -169,7 +181,7 @@ impl<'a> Worker<'a> {
         if let Some(edit) = run.edit {
             harness.tree().sync(edit)?;
         }
-        let mut output = self.run_job(run, job)?;
+        let mut output = self.run_job(run, job, Company::Any)?;
         if is_blind || run.edit.is_some() || output.outcome.effects.wrote_shared {
             let has_changed = harness.restore_shared()?;
             // Undoing an edit always changes the tree, which then says nothing about the test.
@@ -185,32 +197,60 @@ impl<'a> Worker<'a> {
     /// Returns the position and the output of the first run that does not pass.
     pub fn run_in_sequence(&mut self, runs: &[Run]) -> Result<Option<(usize, RunOutput)>> {
         self.with_enough_copied(runs.iter().any(|run| run.is_unwatched), |worker, effects| {
-            worker.run_each(runs, effects)
+            let end = worker.run_each(runs, effects, |worker, run, job| {
+                // Files with fixed names would have to outlast the job's turn.
+                if job.rights.has_fixed_names {
+                    return Ok(None);
+                }
+                let output = worker.run_in_company(run, &job, Company::Any)?;
+                Ok(output.filter(|output| !may_have_failed_from_company(run, output)))
+            })?;
+            match end {
+                SequenceEnd::Passed => Ok(None),
+                SequenceEnd::Unpassed(position, output) => Ok(Some((position, *output))),
+                SequenceEnd::MustRunAlone => worker.run_each_alone(runs, effects),
+            }
         })
     }
 
-    fn run_each(&mut self, runs: &[Run], effects: &mut Effects) -> Result<Option<(usize, RunOutput)>> {
+    fn run_each_alone(&mut self, runs: &[Run], effects: &mut Effects) -> Result<Option<(usize, RunOutput)>> {
         let harness = self.harness;
         let mut turn = harness.exclusive_turn();
         harness.restore_shared()?;
-        let mut unpassed = None;
-        for (position, run) in runs.iter().enumerate() {
+        let end = self.run_each(runs, effects, |worker, run, mut job| {
             harness.link_binaries(&mut turn, &run.program.output)?;
-            let mut job = harness.job(run, self.slot, &self.memory_path);
             job.rights.alone = true;
-            job.keeps_files = true;
-            let output = self.run_job(run, &job)?;
+            worker.run_job(run, &job, Company::Any).map(Some)
+        })?;
+        harness.restore_shared()?;
+        Ok(if let SequenceEnd::Unpassed(position, output) = end { Some((position, *output)) } else { None })
+    }
+
+    /// Calls `run_one` for each run until one does not pass, and only then removes their temporary files. `run_one`
+    /// returns `None` if the job must run alone.
+    fn run_each(
+        &mut self,
+        runs: &[Run],
+        effects: &mut Effects,
+        mut run_one: impl FnMut(&mut Self, &Run, Job) -> Result<Option<RunOutput>>,
+    ) -> Result<SequenceEnd> {
+        let mut end = SequenceEnd::Passed;
+        for (position, run) in runs.iter().enumerate() {
+            let job = Job { keeps_files: true, ..self.harness.job(run, self.slot, &self.memory_path) };
+            let Some(output) = run_one(self, run, job)? else {
+                end = SequenceEnd::MustRunAlone;
+                break;
+            };
             effects.merge(output.outcome.effects.clone());
             if output.result != TestResult::Passed {
-                unpassed = Some((position, output));
+                end = SequenceEnd::Unpassed(position, Box::new(output));
                 break;
             }
         }
         for supervisor in self.supervisors.values_mut() {
             supervisor.clean_up()?;
         }
-        harness.restore_shared()?;
-        Ok(unpassed)
+        Ok(end)
     }
 
     /// Whether the sandbox will not show what this run writes or contacts.
@@ -243,14 +283,14 @@ impl<'a> Worker<'a> {
         })
     }
 
-    fn run_job(&mut self, run: &Run, job: &Job) -> Result<RunOutput> {
+    fn run_job(&mut self, run: &Run, job: &Job, company: Company) -> Result<RunOutput> {
         run.program.output.ensure_current()?;
         self.memory.arm(run.arming, run.step_limit);
         self.memory.name_private_folder(&self.confinement.temporary_folder());
         if run.samples_overrun {
             self.memory.sample_overrun();
         }
-        let mut seat = self.harness.cores.seat();
+        let mut seat = self.harness.cores.seat(company);
         let mut outcome = self.supervisor_for(run)?.run_and_observe(job, |activity| {
             // Nothing else can start while a job runs alone, so its sleep makes no room.
             if !job.rights.alone {
@@ -278,10 +318,26 @@ impl<'a> Worker<'a> {
             used_state: self.memory.used_state(),
             read_date: self.memory.read_date(),
             was_crowded: seat.was_crowded(),
+            overlapped_fixed_names: false,
             was_spinning,
             predicted_end: if was_spinning { self.memory.predicted_end() } else { None },
         })
     }
+}
+
+enum SequenceEnd {
+    Passed,
+    /// With the position of the run.
+    Unpassed(usize, Box<RunOutput>),
+    MustRunAlone,
+}
+
+/// A test may have failed only because it had to wait for a core, or because it saw another job's temporary file.
+fn may_have_failed_from_company(run: &Run, output: &RunOutput) -> bool {
+    let counts = run.is_decisive || matches!(run.arming, Arming::Trace);
+    let usage = output.outcome.usage;
+    let was_delayed = output.was_crowded && usage.wall > usage.cpu + NOTICEABLE_DELAY;
+    counts && output.result == TestResult::Failed && (was_delayed || output.overlapped_fixed_names)
 }
 
 /// Hands each item to a worker as soon as a core is free, and returns the outputs in the order of the items.

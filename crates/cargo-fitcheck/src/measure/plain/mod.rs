@@ -54,7 +54,11 @@ impl<'a> PlainTester<'a> {
         let job = |invocation: Invocation| {
             let mut invocation = harness.environment.invocation(&invocation, 1, true);
             invocation.env.insert(WORKER_VARIABLE.to_owned(), "0".to_owned());
-            Job { invocation, rights: Rights { alone: true, starts_cargo: true, precedent: None }, ..Job::default() }
+            Job {
+                invocation,
+                rights: Rights { alone: true, starts_cargo: true, ..Rights::default() },
+                ..Job::default()
+            }
         };
         let build = Job { whole_output: true, ..job(cargo.build()?) };
         let skipped_names: Vec<&str> = skipped_tests.iter().map(|test| test.name.as_str()).collect();

@@ -16,6 +16,7 @@ impl Suite {
             usage: test.trace.usage,
             varies: test.trace.varies,
             uses_shared: test.trace.effects.used_shared,
+            shares_only_names: !test.trace.effects.must_run_alone,
             uses_server: test.trace.effects.used_server,
             needs_deep_stack: test.trace.needs_deep_stack,
             has_own_seed: test.trace.seed != 0,

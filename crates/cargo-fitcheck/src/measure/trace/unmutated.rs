@@ -97,7 +97,7 @@ pub fn of_part(worker: &mut Worker, program: &Program, part: &Part, patience: Du
             (Setup { is_unwatched: true, ..setup }).run_until_known(worker, patience)?
     {
         log::debug!("The test {} runs alone and unwatched, since watching disturbs it", part.test_name(program));
-        trace.effects = Effects { used_shared: true, wrote_shared: true, ..seen.clone() };
+        trace.effects = Effects { used_shared: true, must_run_alone: true, wrote_shared: true, ..seen.clone() };
         return Ok(Behaviour::Passed(trace));
     }
     Ok(watched)
@@ -175,6 +175,7 @@ impl Setup<'_> {
         if failures == 1 && !worker.protection().sees_effects {
             // The retry had the machine to itself, and that may be all that the test needs.
             trace.effects.used_shared = true;
+            trace.effects.must_run_alone = true;
         } else {
             trace.is_flaky = failures > 0;
         }

@@ -201,7 +201,18 @@ impl Policy {
     /// Rules on the use of something that all jobs share. Only a job that runs alone may use it.
     fn use_shared(&mut self) -> Ruling {
         self.job.effects.used_shared = true;
+        self.job.effects.must_run_alone = true;
         if self.job.rights.alone { Ruling::Allow } else { Ruling::NeedsTurn }
+    }
+
+    /// Rules on the use of a fixed port, or of a fixed name in the system's temporary folder.
+    fn use_fixed_name(&mut self) -> Ruling {
+        self.job.effects.used_shared = true;
+        if self.may_use_fixed_names() { Ruling::Allow } else { Ruling::NeedsTurn }
+    }
+
+    fn may_use_fixed_names(&self) -> bool {
+        self.job.rights.alone || self.job.rights.has_fixed_names
     }
 
     fn refuse(&mut self, call: &str, path: Option<PathBuf>) -> Ruling {

@@ -86,7 +86,7 @@ impl Policy {
             return Ruling::Allow;
         }
         self.job.effects.bound_fixed_address = true;
-        if self.confinement.has_own_network { Ruling::Allow } else { self.use_shared() }
+        if self.confinement.has_own_network { Ruling::Allow } else { self.use_fixed_name() }
     }
 
     pub(super) fn contact(&mut self, address: Address, peer: Peer) -> Ruling {

@@ -17,13 +17,15 @@ impl Policy {
         }
         let is_jobs_own = is_under(&path, &self.job.created);
         let was_there_before = exists && !is_jobs_own;
-        if is_under(&path, &confinement.shared) {
+        let ruling = if is_under(&path, &confinement.shared) {
             self.job.effects.wrote_shared = true;
+            self.use_shared()
         } else if is_under(&path, &confinement.allowed) {
             // Nothing is undone in the user's paths.
             return self.use_shared();
         } else if is_under(&path, &confinement.extensible) && !was_there_before {
             self.job.effects.wrote_shared = true;
+            self.use_shared()
         } else if self.is_temporary(&path) {
             if was_there_before && !self.prepare_to_change_temporary(&path) {
                 return self.refuse(call, Some(path));
@@ -31,10 +33,10 @@ impl Policy {
             if !is_jobs_own {
                 self.job.effects.temporaries.insert(path.clone());
             }
+            self.use_fixed_name()
         } else {
             return self.refuse(call, Some(path));
-        }
-        let ruling = self.use_shared();
+        };
         if ruling == Ruling::Allow && !exists && !is_jobs_own && !self.is_cargos_cache(&path) {
             self.job.created.insert(path);
         }
@@ -67,8 +69,8 @@ impl Policy {
         if rights.precedent.as_ref().is_some_and(|precedent| !precedent.temporaries.contains(path)) {
             return false;
         }
-        // A job that does not run alone needs no backup, since it is stopped before the write.
-        if !rights.alone {
+        // A job without the right needs no backup, since it is stopped before the write.
+        if !self.may_use_fixed_names() {
             return true;
         }
         self.job.backups.save(path, &self.confinement.private.join("backups"), self.confinement.since).is_ok()
@@ -92,6 +94,15 @@ mod tests {
     }
 
     #[test]
+    fn the_right_to_fixed_names_does_not_open_the_test_tree() {
+        let mut policy = policy(Rights { has_fixed_names: true, ..Rights::default() });
+        assert_eq!(write(&mut policy, "/tmp/fixed", false), Ruling::Allow);
+        assert!(policy.job.effects.used_shared && !policy.job.effects.must_run_alone);
+        assert_eq!(write(&mut policy, "/tmp/home/project/target/tree/new", false), Ruling::NeedsTurn);
+        assert!(policy.job.effects.must_run_alone);
+    }
+
+    #[test]
     fn a_project_inside_the_temporary_folder_stays_protected() {
         let mut policy = policy(Rights { alone: true, ..Rights::default() });
         for path in ["/tmp/home/project/src/lib.rs", "/tmp/home/project", "/tmp/home", "/etc/passwd"] {
@@ -104,7 +115,7 @@ mod tests {
     #[test]
     fn a_mutant_changes_only_temporary_files_that_its_tests_use_or_that_it_made() {
         let precedent = crate::Precedent { temporaries: ["/tmp/fixed".into()].into(), ..Default::default() };
-        let mut policy = policy(Rights { alone: true, precedent: Some(precedent), starts_cargo: false });
+        let mut policy = policy(Rights { alone: true, precedent: Some(precedent), ..Rights::default() });
         assert_eq!(write(&mut policy, "/tmp/someone-elses", true), Ruling::Refuse);
         assert_eq!(write(&mut policy, "/tmp/fixed", true), Ruling::Allow);
         assert_eq!(write(&mut policy, "/tmp/fixed/inner", true), Ruling::Refuse);
