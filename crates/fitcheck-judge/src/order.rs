@@ -133,7 +133,8 @@ impl Queue {
         for whole in wholes {
             let mut room_for_slow = cost(whole) / SHARE_BEFORE_WHOLE;
             let mut room_for_quick = u64::MAX;
-            if whole.usage.wall.as_millis() as u64 >= SLOW_MILLISECONDS {
+            // In an optimised build, a test's own count of steps is needed to notice a deep recursion.
+            if whole.usage.wall.as_millis() as u64 >= SLOW_MILLISECONDS && !suite.is_optimised {
                 let test_count = suite.tests_of(whole.program).len() as u64;
                 room_for_quick = (whole.steps + TEST_COST * test_count) / SHARE_BEFORE_WHOLE;
             }

@@ -56,7 +56,7 @@ pub struct TestFacts {
     pub varies: bool,
     /// The test uses a file or a port that other tests could use too.
     pub uses_shared: bool,
-    /// All that the test shares are fixed ports and temporary files. It can run beside the tests that use none.
+    /// The test shares nothing but fixed ports and temporary files, if anything. So it need not run alone.
     pub shares_only_names: bool,
     /// The test uses a server that it did not start.
     pub uses_server: bool,

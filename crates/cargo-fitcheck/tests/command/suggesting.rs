@@ -64,8 +64,11 @@ fn the_file_compiles_passes_and_keeps_its_promise() {
     let project = project.with("tests/suggested.rs", stdout);
     let built = Output::of(&mut project.command("cargo", "test --test suggested")).expect(0, "test result: ok");
     assert!(!built.stderr.contains("suggested.rs:"), "{}", built.stderr);
-    let promise = stderr.split(" now, at least ").nth(1).and_then(|rest| rest.split(") with them").next()).unwrap();
-    project.fitcheck("--explain-seconds 0").expect(0, &format!("Mutation score: {promise} detected)"));
+    // The promise is a lower bound, since the search that finds the kills has a time limit.
+    let promise = stderr.split(" now, at least ").nth(1).and_then(|rest| rest.split(['(', ' ']).nth(2)).unwrap();
+    let mutants = project.judge("");
+    let detected = mutants.iter().filter(|mutant| matches!(mutant.status(), "Killed" | "Timeout")).count();
+    assert!((30..=detected).contains(&promise.parse().unwrap()), "{promise} promised, {detected} detected");
 }
 
 #[test]

@@ -136,7 +136,21 @@ impl Runner<'_> {
         self.request_sequence(&runs).await
     }
 
+    /// Workers share the memory. A sequence that needs more than its share is repeated alone.
     async fn request_sequence(self, runs: &[TestRun]) -> Option<(usize, FinishedRun)> {
+        let mut within_share = runs.to_vec();
+        for run in &mut within_share {
+            run.limits.memory_bytes = run.limits.memory_bytes.min(self.allowance.memory_share());
+        }
+        let (position, run) = self.request_sequence_once(&within_share).await?;
+        if !run.ran_out_of(Resource::Memory) {
+            return Some((position, run));
+        }
+        let alone: Vec<TestRun> = runs.iter().map(|run| TestRun { is_alone: true, ..run.clone() }).collect();
+        self.request_sequence_once(&alone).await
+    }
+
+    async fn request_sequence_once(self, runs: &[TestRun]) -> Option<(usize, FinishedRun)> {
         let unpassed = match self.trial.mailbox.ask(Request::RunInSequence(runs.to_vec())).await {
             Response::RanInSequence(unpassed) => unpassed,
             other => unexpected(&other),

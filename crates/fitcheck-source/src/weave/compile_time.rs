@@ -194,8 +194,8 @@ impl<'a> Uses<'a> {
         Some(keyword)
     }
 
-    /// Whether a constant or a `const fn` may use itself. A call on a field does not count, since a field has another type.
-    /// Nor does a method's call of its namesake on another value.
+    /// Whether a constant or a `const fn` may use itself. A call on a field does not count, since a field seldom has its
+    /// owner's type. Nor does a method's call of its namesake on another value.
     fn is_recursive(&self, sources: &Sources, start: ScopeIndex) -> bool {
         let used_by = |scope: ScopeIndex| {
             let code = &sources[self.catalog[scope].file].code;

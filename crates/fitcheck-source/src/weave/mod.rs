@@ -105,7 +105,7 @@ pub struct Woven {
     pub has_state: bool,
     /// Some code that may use shared state does not reach [`Self::state_site`]. So any test may leave state behind.
     pub hides_state: bool,
-    /// A test that does not reach the state site cannot be affected by shared state, unless `hides_state` is set.
+    /// Each use of a static that can change is in a function with a mark, and no code changes a setting of the process.
     pub marks_all_state: bool,
     pub site_count: usize,
     /// Some constants of the code or of its tests are evaluated at run time. A mutant that makes one panic would not have compiled.

@@ -35,6 +35,8 @@ pub struct TestConstants {
     replacements: Vec<(Span, String)>,
     /// A call of each function that stands for a constant.
     calls: Vec<String>,
+    /// Where the first of those constants starts, in a test.
+    first_constant: Option<usize>,
 }
 
 /// A constant or a `const fn`, by the indexes of its tokens.
@@ -57,6 +59,7 @@ impl TestConstants {
             items: Vec::new(),
             replacements: Vec::new(),
             calls: Vec::new(),
+            first_constant: None,
         };
         let in_tests = test_code(code, role).into_iter().map(|body| empty(body, false).filled(code));
         let in_doctests = doctests.iter().filter_map(|doctest| {
@@ -71,6 +74,10 @@ impl TestConstants {
         let mut candidates = declarations(code, self.span);
         let main = main_body(code, self.span).filter(|_| self.is_doctest);
         if let Some(open) = main {
+            // A `cfg` may remove this `main`, and the evaluations with it.
+            if code.mentions(self.span, "cfg") {
+                return self;
+            }
             candidates.extend(declarations(code, inside(code, open)));
         } else if self.is_doctest {
             let first_jump = code.idents(self.span).find(|(_, word)| JUMPS.contains(word));
@@ -152,6 +159,7 @@ impl TestConstants {
         let uses = self.uses(code, item);
         self.replacements.extend(uses.map(|used| (code.span(used), call.clone())));
         self.calls.push(call);
+        self.first_constant.get_or_insert(code.span(keyword).start);
     }
 
     /// Moves all spans by a number of bytes, from a doctest's own text to the file's.
@@ -176,9 +184,10 @@ impl TestConstants {
     /// The edits that turn the constants into functions. In a test, they also let the probe call those before `main`.
     pub fn edits(&self) -> Vec<Edit> {
         let mut edits: Vec<Edit> = self.replacements.iter().map(|(span, text)| Edit::replace(*span, text)).collect();
-        if !self.is_doctest && !self.calls.is_empty() {
+        // A `const fn` may have attributes, which must not come to stand before the evaluation.
+        if let Some(first_constant) = self.first_constant.filter(|_| !self.is_doctest) {
             let evaluation = Probe::OUTSIDE_MACROS.evaluation(true, &self.calls);
-            edits.push(Edit::insert(self.items[0].start, Layer::Copies, evaluation));
+            edits.push(Edit::insert(first_constant, Layer::Copies, evaluation));
         }
         edits
     }
@@ -327,6 +336,12 @@ mod tests {
     }
 
     #[test]
+    fn the_evaluation_takes_no_attribute_from_a_const_fn() {
+        let text = converted("#[cfg(test)] mod m { #[test] const fn t() {} const A: u8 = f(); }");
+        assert!(text.contains("#[test]  fn t() {} crate::__fitcheck::evaluate!"), "{text}");
+    }
+
+    #[test]
     fn a_constant_that_must_stay_keeps_only_what_it_uses() {
         assert_eq!(
             converted(
@@ -356,6 +371,7 @@ mod tests {
             "#[cfg(test)] mod m { const A: u8 = f(); mod n { fn g() { super::A; } } }",
             "#[cfg(test)] mod m { pub const A: u8 = f(); }",
             "mod m { const A: u8 = f(); }",
+            "/// ```\n/// const _: u8 = f();\n/// #[cfg(x)] fn main() {}\n/// ```\nfn f() {}",
             "/// ```\n/// ```\n/// const A: u8 = f();\n/// ```\n/// ```\nfn f() {}",
         ] {
             assert_eq!(converted(text), text);

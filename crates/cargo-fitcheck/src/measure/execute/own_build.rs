@@ -98,7 +98,12 @@ impl Executor<'_> {
                 continue;
             };
             let mut run = |selection: TestFilter| {
-                self.worker.run(&Run { limits, rights: rights.clone(), ..Run::new(program, selection) })
+                self.worker.run(&Run {
+                    limits,
+                    rights: rights.clone(),
+                    is_decisive: true,
+                    ..Run::new(program, selection)
+                })
             };
             for name in listed_tests(&run(TestFilter::List)?.outcome.stdout) {
                 if self.bench.is_new_test(number, &name) {

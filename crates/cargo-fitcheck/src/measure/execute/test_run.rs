@@ -73,11 +73,13 @@ impl Bench<'_> {
         }
     }
 
-    /// The tests that stand for a whole program under a switched mutant, if that program has bystanders.
+    /// The tests that stand for a whole program under a switched mutant, if that program has bystanders. A run that
+    /// decides is never abridged, since only the full program is known to pass without a mutant.
     fn abridged_program(&self, run: &TestRun) -> Option<Vec<&str>> {
         let Test { program, part, .. } = &self.suite[run.tests[0]];
         let Arming::Mutant(trigger) = self.arming(run) else { return None };
-        let is_abridged = part.is_whole() && self.suite.abridged.contains(program) && !run.shows_edit;
+        let may_abridge = part.is_whole() && self.suite.abridged.contains(program) && !run.shows_edit;
+        let is_abridged = may_abridge && run.kind != RunKind::Final;
         is_abridged.then(|| self.suite.without_bystanders(*program, trigger.site, &self.build.woven))
     }
 

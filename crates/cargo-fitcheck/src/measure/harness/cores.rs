@@ -19,7 +19,8 @@ pub struct Cores {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Company {
     Any,
-    /// The test waits for a free core, and no test of the other kind starts until it has ended.
+    /// The test waits for a free core, and no test with [`Company::Any`] starts until it has ended. It does not
+    /// wait for a build, since the build may be waiting for the test's turn to end.
     Sleepers,
 }
 
@@ -63,7 +64,7 @@ impl Cores {
         state.wanting_quiet += usize::from(company == Company::Sleepers);
         let must_wait = |state: &mut State| match company {
             Company::Any => state.wanting_quiet > 0,
-            Company::Sleepers => state.running - state.asleep >= self.count || state.is_building,
+            Company::Sleepers => state.running - state.asleep >= self.count,
         };
         let mut state = self.changes.wait_while(state, must_wait).unwrap_or_else(PoisonError::into_inner);
         state.running += 1;
@@ -81,7 +82,6 @@ impl Cores {
         }
         let result = build();
         self.state().is_building = false;
-        self.changes.notify_all();
         result
     }
 

@@ -34,7 +34,7 @@ impl Harness<'_> {
             keeps_files: false,
             entropy: match run.selection {
                 _ if !self.sandbox.may_fix_entropy() => Entropy::Real,
-                TestFilter::Named(_) | TestFilter::Among(_) => Entropy::FixedForEachTest(run.seed),
+                TestFilter::Named(_) => Entropy::FixedForEachTest(run.seed),
                 _ => Entropy::Fixed(run.seed),
             },
             stack_factor,

@@ -131,7 +131,8 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// Runs a program beside other runs if it can, and alone if it reaches for something that runs share.
+    /// Runs a program beside other runs if it can, and alone if it needs the test tree or a server to itself, or if
+    /// other runs keep disturbing it.
     fn run_in_turn(&mut self, run: &Run) -> Result<RunOutput> {
         let mut job = self.harness.job(run, self.slot, &self.memory_path);
         for company in [Company::Any, Company::Sleepers] {
@@ -337,7 +338,12 @@ fn may_have_failed_from_company(run: &Run, output: &RunOutput) -> bool {
     let counts = run.is_decisive || matches!(run.arming, Arming::Trace);
     let usage = output.outcome.usage;
     let was_delayed = output.was_crowded && usage.wall > usage.cpu + NOTICEABLE_DELAY;
-    counts && output.result == TestResult::Failed && (was_delayed || output.overlapped_fixed_names)
+    let was_disturbed = match output.result {
+        TestResult::Passed => false,
+        TestResult::Failed => was_delayed || output.overlapped_fixed_names,
+        TestResult::Exceeded(_) => output.overlapped_fixed_names,
+    };
+    counts && was_disturbed
 }
 
 /// Hands each item to a worker as soon as a core is free, and returns the outputs in the order of the items.

@@ -156,9 +156,11 @@ impl Suite {
     pub(super) fn has_bystanders(&self, program: usize, woven: &Woven) -> bool {
         let tests = || self.tests.iter().filter(|test| test.program == program);
         let name_bytes: usize = tests().map(|test| test.part.name(&self.programs[program]).len() + 1).sum();
+        let leaves_files =
+            |effects: &Effects| effects.wrote_shared || !effects.temporaries.is_empty() || effects.left_temporaries > 0;
         woven.marks_all_state
             && name_bytes <= LONGEST_COMMAND_BYTES
-            && tests().all(|test| !test.trace.effects.wrote_shared && test.trace.effects.temporaries.is_empty())
+            && !tests().any(|test| leaves_files(&test.trace.effects))
             && tests().any(|test| test.trace.is_bystander(woven))
     }
 
