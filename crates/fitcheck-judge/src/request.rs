@@ -27,6 +27,8 @@ pub enum Request {
     ///
     /// The later requests for this mutant go to the same worker, and use this build.
     Build(MutantKey, BuildKind),
+    /// As [`Self::Build`], but build only the program with this number.
+    BuildProgram(MutantKey, BuildKind, usize),
     /// Build the doctests of the last build too. The answer is [`Response::Built`].
     BuildDoctests,
     /// Run the tests that only the last build has, which a mutated macro may have generated. The answer is
@@ -146,8 +148,13 @@ pub enum BuildForecast {
     Invalid(String),
     /// The mutated proc macro would compile, but code that uses it would not. With the compiler's message.
     TestsDoNotBuild(String),
-    /// Only a real build can tell. The text completes "The mutant had its own build, because …".
-    InDoubt(String),
+    /// Only a real build can tell.
+    InDoubt {
+        /// The text completes "The mutant had its own build, because …".
+        reason: String,
+        /// A test program that the mutant is known to change. There is one only if the edit is known to be valid.
+        changed_program: Option<usize>,
+    },
 }
 
 /// The kinds of own build. Each kind needs other settings, so the builds of one kind are made together.
@@ -193,7 +200,8 @@ impl Request {
         match self {
             Self::Run(run) => run.code == Code::OwnBuild,
             Self::RunInSequence(runs) => runs.iter().any(|run| run.code == Code::OwnBuild),
-            Self::Build(..) | Self::BuildDoctests | Self::RunNewTests(_) | Self::RestoreTree => true,
+            Self::Build(..) | Self::BuildProgram(..) | Self::BuildDoctests => true,
+            Self::RunNewTests(_) | Self::RestoreTree => true,
             Self::CargoTest(_) | Self::CheckCargoTest => true,
             Self::Wait(_) | Self::FindUnseenWrites | Self::ForecastBuild(..) => false,
         }
@@ -216,7 +224,7 @@ impl Response {
             | Self::CargoTest(CargoTestResult::Fails(text) | CargoTestResult::DoesNotBuild(text)) => Some(text),
             Self::RanInSequence(None)
             | Self::Answer(_)
-            | Self::Forecast(BuildForecast::Unchanged | BuildForecast::InDoubt(_))
+            | Self::Forecast(BuildForecast::Unchanged | BuildForecast::InDoubt { .. })
             | Self::Built(BuildResult::Programs(_))
             | Self::NewTestFailure(None)
             | Self::CargoTest(CargoTestResult::Passes | CargoTestResult::Exceeds(_) | CargoTestResult::Unavailable)

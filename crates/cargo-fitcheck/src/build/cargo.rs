@@ -210,13 +210,19 @@ impl<'a> BuildArea<'a> {
         packages.map(|package| (rebuild_variable(&package.name), value.to_string())).collect()
     }
 
+    /// Builds the targets that the user has chosen.
     pub fn compile(&mut self) -> Result<Compilation> {
+        self.compile_targets(self.builder.tests.target_arguments())
+    }
+
+    /// `targets` are arguments such as `--lib`.
+    pub fn compile_targets(&mut self, targets: Vec<String>) -> Result<Compilation> {
         self.output.mark_replaced();
         for kind in [kind::TESTS, kind::RUSTDOCS] {
             remove_all(self.records.join(kind).as_ref())?;
         }
         let extra = ["--message-format=json-diagnostic-short", "--color=never", "--no-fail-fast"];
-        let mut invocation = self.builder.cargo_test(&extra)?;
+        let mut invocation = self.builder.cargo_test(&extra, targets)?;
         // If a key is set twice, the later value counts. So our settings follow the user's.
         invocation.args.extend(self.redirection.arguments.iter().chain(&self.dependency_settings).cloned());
         invocation.unset.clone_from(&self.redirection.unset);
@@ -286,11 +292,11 @@ impl<'a> BuildArea<'a> {
 }
 
 impl Builder<'_> {
-    pub(super) fn cargo_test(&self, extra: &[&str]) -> Result<Invocation> {
+    pub(super) fn cargo_test(&self, extra: &[&str], targets: Vec<String>) -> Result<Invocation> {
         let own = ["test"].iter().chain(extra).map(|&arg| arg.to_owned());
         Ok(Invocation {
             program: self.toolchain.cargo.clone(),
-            args: own.chain(self.cargo.test_arguments()).chain(self.tests.target_arguments()).collect(),
+            args: own.chain(self.cargo.test_arguments()).chain(targets).collect(),
             dir: std::env::current_dir()?,
             ..Invocation::default()
         })

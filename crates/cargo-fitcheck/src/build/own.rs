@@ -10,7 +10,7 @@ use fitcheck_source::sources::{Crate, normalise};
 use super::cargo::{BuildArea, Compilation, Rejected};
 use super::doctests::{BrokenDoctest, Doctests};
 use super::shim::{Flavour, ToolCall};
-use super::{Builder, Optimised, ProgramSet, WovenBuild};
+use super::{Builder, Optimised, Program, ProgramSet, WovenBuild};
 use crate::project::Replacements;
 
 /// Why a mutant is invalid if it makes a constant run on and on.
@@ -88,10 +88,20 @@ impl<'a> OwnBuilder<'a> {
         Ok(OpenedBuilder::Ready(Box::new(Self { area, rustdocs: Vec::new(), is_warm: is_confined })))
     }
 
-    /// `library` is the crate whose functions the edit changes, if that crate is a library.
-    pub fn build(&mut self, edit: &Replacements, library: Option<&Crate>) -> Result<OwnOutcome> {
+    /// `library` is the crate whose functions the edit changes, if that crate is a library. With `only`, just that
+    /// program of another build is made.
+    pub fn build(
+        &mut self,
+        edit: &Replacements,
+        library: Option<&Crate>,
+        only: Option<&Program>,
+    ) -> Result<OwnOutcome> {
         self.area.source.sync(edit)?;
-        let rejected = match self.area.compile()? {
+        let compilation = match only.and_then(|program| self.arguments_for(program)) {
+            Some(targets) => self.area.compile_targets(targets)?,
+            None => self.area.compile()?,
+        };
+        let rejected = match compilation {
             Compilation::Compiled(compiled) => {
                 self.rustdocs = compiled.rustdocs;
                 return Ok(OwnOutcome::Built(compiled.programs.into()));
@@ -106,7 +116,7 @@ impl<'a> OwnBuilder<'a> {
             let was_limit_too_low = !was_warm || self.area.limits.cpu > old_limit * 3 / 2;
             if matches!(rejected.outcome.end, ProcessEnd::Exceeded(_)) && was_limit_too_low {
                 log::debug!("An own build passed a limit that came from a smaller build, so it is tried again");
-                return self.build(edit, library);
+                return self.build(edit, library, only);
             }
         }
         let message = match rejected.outcome.end {
@@ -116,6 +126,24 @@ impl<'a> OwnBuilder<'a> {
         };
         let is_sound_macro = library.is_some_and(|library| self.is_macro_that_compiled(library, &rejected));
         Ok(if is_sound_macro { OwnOutcome::TestsDoNotBuild(message) } else { OwnOutcome::Invalid(message) })
+    }
+
+    /// The arguments that make `cargo test` build this program, and as few others as it can.
+    fn arguments_for(&self, program: &Program) -> Option<Vec<String>> {
+        let workspace = self.area.builder.workspace;
+        let package = workspace.members().iter().find(|package| package.name.as_str() == program.package)?;
+        let root = workspace.root().join(&program.file);
+        let target = package.targets.iter().find(|target| normalise(&target.src_path) == root)?;
+        let named = [
+            ("test", target.is_test()),
+            ("bin", target.is_bin()),
+            ("example", target.is_example()),
+            ("bench", target.is_bench()),
+        ];
+        Some(match named.into_iter().find(|&(_, is_kind)| is_kind) {
+            Some((kind, _)) => vec![format!("--{kind}={}", target.name)],
+            None => vec!["--lib".to_owned()],
+        })
     }
 
     /// A library that a proc macro uses counts as a part of that macro.

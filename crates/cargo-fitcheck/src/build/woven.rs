@@ -176,7 +176,8 @@ impl<'a> WovenBuild<'a> {
     pub fn ensure_project_builds(&mut self) -> Result<()> {
         let builder = self.area.builder;
         let target_dir = format!("--target-dir={}", builder.workspace.target_dir());
-        let mut invocation = builder.cargo_test(&["--no-run", "--quiet", &target_dir])?;
+        let mut invocation =
+            builder.cargo_test(&["--no-run", "--quiet", &target_dir], builder.tests.target_arguments())?;
         // Cargo refuses `--doc` together with `--no-run`.
         invocation.args.retain(|arg| arg != "--doc");
         let outcome = self.area.supervisor.run(&Job { invocation, whole_output: true, ..Job::default() })?;

@@ -13,7 +13,7 @@ use fitcheck_source::weave::{Site, Trigger};
 use fixedbitset::FixedBitSet;
 
 use super::harness::{Arming, Run, RunOutput, TestFilter, Worker, on_free_cores};
-use crate::build::{BuildStep, Depth, StepKind, limits_after};
+use crate::build::{BuildStep, Depth, Program, StepKind, limits_after};
 use crate::project::walk;
 
 /// A crate that takes longer than this to compile is not compiled from scratch for each mutant. An own build is
@@ -74,12 +74,21 @@ pub fn trace(
 }
 
 /// Says what a mutant would do to the build, by repeating the steps that reach it.
-pub fn forecast(steps: &[TracedStep], trigger: Trigger, worker: &mut Worker) -> Result<BuildForecast> {
+pub fn forecast(
+    steps: &[TracedStep],
+    programs: &[Program],
+    trigger: Trigger,
+    worker: &mut Worker,
+) -> Result<BuildForecast> {
     let mut reaching: Vec<&TracedStep> = steps.iter().filter(|step| step.may_reach(trigger.site)).collect();
     reaching.sort_by_key(|step| step.usual.as_ref().map(|usual| usual.cpu));
     let (upstream, leaves): (Vec<_>, Vec<_>) = reaching.into_iter().partition(|step| step.has_dependants());
-    let in_doubt = |step: &TracedStep| {
-        BuildForecast::InDoubt(format!("it runs during the build, and may change what is built: {}", step.step.name))
+    let in_doubt = |step: &TracedStep| BuildForecast::InDoubt {
+        reason: format!("it runs during the build, and may change what is built: {}", step.step.name),
+        // The steps after one that has dependants have not been tried, so they may not compile.
+        changed_program: programs
+            .iter()
+            .position(|program| !step.has_dependants() && !program.is_doctest() && program.file == step.step.name),
     };
 
     // Each step runs against the unmutated results of the steps before it. So its failure counts only if those results

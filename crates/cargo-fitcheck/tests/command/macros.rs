@@ -42,7 +42,8 @@ fn only_a_macros_mutant_that_changes_the_compiled_code_needs_a_build() {
         pub fn tested() -> u8 { 2 + 1 }
         #[test] fn t() { assert_eq!(tested(), 3); }";
     let tests = "#[test] fn t() { let made: [u8; 3] = macros::made!(); assert_eq!(made[0], 5); }";
-    let mutants = with_macro(body, helper, tests).judge(&format!("{ARITHMETIC} --workspace"));
+    let project = with_macro(body, helper, "").with("tests/t.rs", tests);
+    let mutants = project.judge(&format!("{ARITHMETIC} --workspace"));
     assert_eq!(statuses(&mutants), ["Killed", "Killed", "Survived", "NoCoverage", "Killed"]);
     let own_builds: Vec<bool> = mutants.iter().map(|mutant| mutant.has_own_build()).collect();
     assert_eq!(own_builds, [true, false, false, false, false]);

@@ -14,6 +14,8 @@ use crate::{
 pub(crate) struct OwnBuild {
     pub reason: String,
     doubt: Option<Doubt>,
+    /// The program that is likeliest to detect the mutant. It is built and run before the others are built.
+    first_program: Option<usize>,
 }
 
 /// What a mutant's switched trial found before it ended in doubt.
@@ -29,7 +31,7 @@ struct Doubt {
 impl OwnBuild {
     /// For a mutant that cannot be switched on. It cannot be traced either, so every test must run.
     pub fn against_all_tests(reason: &str) -> Self {
-        Self { reason: reason.to_owned(), doubt: None }
+        Self { reason: reason.to_owned(), doubt: None, first_program: None }
     }
 
     pub(super) fn to_settle_doubt(
@@ -41,7 +43,12 @@ impl OwnBuild {
         let reached_by = switch.tests_seen_at_edit.clone();
         let is_covered = !reached_by.is_empty() || switch.is_run_by_build;
         let doubt = Doubt { tests, reached_by, is_covered, earlier_runs };
-        Self { reason: reason.to_owned(), doubt: Some(doubt) }
+        Self { reason: reason.to_owned(), doubt: Some(doubt), first_program: None }
+    }
+
+    /// Only an edit that is known to be valid may start with one program, since any other program might not compile.
+    pub(super) fn starting_with(self, first_program: Option<usize>) -> Self {
+        Self { first_program, ..self }
     }
 
     pub fn kind(&self, mutant: &Assignment) -> BuildKind {
@@ -70,15 +77,17 @@ impl Trial {
                 otherwise = Verdict::Uncovered;
             }
         }
-        let mut detections = Vec::new();
-        match self.build(Request::Build(mutant.key.clone(), own_build.kind(mutant))).await {
-            BuildResult::Unavailable(reason) => return Ok(Judgement::without_runs(Verdict::Skipped(reason))),
-            BuildResult::Invalid(message) => otherwise = Verdict::Invalid(message),
-            BuildResult::TestsDoNotBuild(message) => otherwise = Verdict::Killed(Killer::TestsDoNotBuild(message)),
-            BuildResult::Programs(programs) => {
-                detections = self.run_own_build(mutant, doubt, &programs, likely_detector).await?
+        let mut detections = self.try_first_program(mutant, own_build, likely_detector).await?;
+        if detections.is_empty() {
+            match self.build(Request::Build(mutant.key.clone(), own_build.kind(mutant))).await {
+                BuildResult::Unavailable(reason) => return Ok(Judgement::without_runs(Verdict::Skipped(reason))),
+                BuildResult::Invalid(message) => otherwise = Verdict::Invalid(message),
+                BuildResult::TestsDoNotBuild(message) => otherwise = Verdict::Killed(Killer::TestsDoNotBuild(message)),
+                BuildResult::Programs(programs) => {
+                    detections = self.run_own_build(mutant, doubt, &programs, likely_detector).await?
+                }
+                other @ BuildResult::BrokenDoctest { .. } => unexpected(&Response::Built(other)),
             }
-            other @ BuildResult::BrokenDoctest { .. } => unexpected(&Response::Built(other)),
         }
         if mutant.runs_at_build_time {
             self.mailbox.ask(Request::RestoreTree).await;
@@ -90,6 +99,36 @@ impl Trial {
         Ok(judgement)
     }
 
+    /// Builds and runs the likeliest program by itself, if there are others whose build that may save.
+    async fn try_first_program(
+        &self,
+        mutant: &Assignment,
+        own_build: &OwnBuild,
+        likely_detector: Option<TestIndex>,
+    ) -> TrialResult<Vec<Detection>> {
+        let (runner, tests) = self.runner_and_tests(mutant, own_build.doubt.as_ref());
+        let has_others = |program: &usize| {
+            runner.suite.tests.iter().any(|test| test.program != *program && test.kind != TestKind::Doctest)
+        };
+        if let Some(program) = own_build.first_program.filter(has_others)
+            && !runner.policy.runs_every_test()
+            && let BuildResult::Programs(built) =
+                self.build(Request::BuildProgram(mutant.key.clone(), own_build.kind(mutant), program)).await
+        {
+            return runner.screen_programs(&built, &tests, likely_detector).await;
+        }
+        Ok(Vec::new())
+    }
+
+    /// How the tests run in a mutant's own build, and which of them must run.
+    fn runner_and_tests(&self, mutant: &Assignment, doubt: Option<&Doubt>) -> (Runner<'_>, Vec<TestIndex>) {
+        let mut runner = Runner { shows_edit: !mutant.readers.is_empty(), ..self.runner(Code::OwnBuild) };
+        if (doubt.is_some() || mutant.runs_at_build_time) && runner.suite.was_traced_optimised {
+            runner.allowance = runner.allowance.unoptimised();
+        }
+        (runner, doubt.map_or_else(|| runner.suite.all_tests().collect(), |doubt| doubt.tests.clone()))
+    }
+
     /// Runs the `programs` that were just built. Doctests cost much to build, so they come last, and only if needed.
     async fn run_own_build(
         &self,
@@ -98,12 +137,7 @@ impl Trial {
         programs: &[usize],
         likely_detector: Option<TestIndex>,
     ) -> TrialResult<Vec<Detection>> {
-        let mut runner = Runner { shows_edit: !mutant.readers.is_empty(), ..self.runner(Code::OwnBuild) };
-        if (doubt.is_some() || mutant.runs_at_build_time) && runner.suite.was_traced_optimised {
-            runner.allowance = runner.allowance.unoptimised();
-        }
-        let tests = doubt.map_or_else(|| runner.suite.all_tests().collect(), |doubt| doubt.tests.clone());
-
+        let (runner, tests) = self.runner_and_tests(mutant, doubt);
         let mut detections = runner.screen_programs(programs, &tests, likely_detector).await?;
         if detections.is_empty() && mutant.runs_at_build_time {
             detections.extend(self.run_new_tests().await);

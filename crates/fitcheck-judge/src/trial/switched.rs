@@ -7,7 +7,8 @@ use super::{Detection, OwnBuild, Trial, TrialResult, unexpected};
 use crate::limits::UsualWork;
 use crate::order::History;
 use crate::{
-    Assignment, BuildForecast, Code, Judgement, Killer, Method, Request, Response, RunKind, Switch, TestIndex, Verdict,
+    Assignment, BuildForecast, Code, Judgement, Killer, Method, Request, Response, RunKind, Switch, TestIndex,
+    TestKind, Verdict,
 };
 
 const STACK_DOUBT: &str = "a test may overflow its stack, and woven or optimised code needs another amount of stack";
@@ -25,8 +26,9 @@ impl Trial {
         let limits = self.shared.allowance.get().limits(&UsualWork::default(), RunKind::Final);
         let verdict = match self.mailbox.ask(Request::ForecastBuild(mutant.key.clone(), limits)).await {
             Response::Forecast(BuildForecast::Unchanged) => return None,
-            Response::Forecast(BuildForecast::InDoubt(reason)) => {
-                return Some(SwitchedResult::NeedsOwnBuild(OwnBuild::against_all_tests(&reason)));
+            Response::Forecast(BuildForecast::InDoubt { reason, changed_program }) => {
+                let own_build = OwnBuild::against_all_tests(&reason).starting_with(changed_program);
+                return Some(SwitchedResult::NeedsOwnBuild(own_build));
             }
             Response::Forecast(BuildForecast::Invalid(error)) => Verdict::Invalid(error),
             Response::Forecast(BuildForecast::TestsDoNotBuild(error)) => {
@@ -99,6 +101,9 @@ impl Trial {
     /// Sends the mutant to a build of its own, where only the `doubtful_tests` must run again.
     fn doubt(&self, reason: &str, doubtful_tests: Vec<TestIndex>, switch: &Switch) -> SwitchedResult {
         let earlier_runs = self.evidence.take().runs;
-        SwitchedResult::NeedsOwnBuild(OwnBuild::to_settle_doubt(reason, doubtful_tests, switch, earlier_runs))
+        let first_test = doubtful_tests.first().map(|&test| &self.shared.suite[test]);
+        let first_program = first_test.filter(|test| test.kind != TestKind::Doctest).map(|test| test.program);
+        let own_build = OwnBuild::to_settle_doubt(reason, doubtful_tests, switch, earlier_runs);
+        SwitchedResult::NeedsOwnBuild(own_build.starting_with(first_program))
     }
 }

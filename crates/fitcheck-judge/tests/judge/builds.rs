@@ -184,9 +184,19 @@ fn a_forecast_of_the_build_gives_a_verdict_or_sends_the_mutant_to_the_compiler()
     assert_eq!(rejected.requests.len(), 1);
     let killed = with_forecast(TestsDoNotBuild("no".to_owned()));
     assert_eq!(killed.verdict(0), Verdict::Killed(Killer::TestsDoNotBuild("no".to_owned())));
-    let broken = with_forecast(InDoubt("a constant".to_owned()));
+    let broken = with_forecast(InDoubt { reason: "a constant".to_owned(), changed_program: None });
     assert!(own_build_reason(&broken).contains("constant") && broken.runs_of(Code::Switched).is_empty());
     assert_eq!(broken.batches_of(Code::OwnBuild), [vec![0, 1], vec![2]]);
+}
+
+#[test]
+fn the_program_that_a_mutant_changes_is_built_first_and_the_others_only_if_it_passes() {
+    let forecast = fitcheck_judge::BuildForecast::InDoubt { reason: String::new(), changed_program: Some(1) };
+    for (effects, full_builds, killer) in [([Fails, Fails], 0, 1), ([Fails, PASSES], 1, 0)] {
+        let mutant = Mutant { forecast: Some(forecast.clone()), ..Mutant::with(&effects) };
+        let simulator = judge(World::of_programs(&[0, 1]).with(mutant));
+        assert_eq!((builds(&simulator).len(), simulator.verdict(0)), (full_builds, killed_by(killer)));
+    }
 }
 
 #[test]

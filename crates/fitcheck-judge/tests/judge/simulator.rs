@@ -198,6 +198,10 @@ impl Simulator {
                 self.last_built = self.number_of(&key);
                 Response::Built(self.mutant(&key).build.clone().unwrap_or(self.programs(false)))
             }
+            Request::BuildProgram(key, _, program) => {
+                self.last_built = self.number_of(&key);
+                Response::Built(self.mutant(&key).build.clone().unwrap_or(BuildResult::Programs(vec![program])))
+            }
             Request::BuildDoctests => Response::Built(
                 self.world.mutants[self.last_built].doctest_build.clone().unwrap_or(self.programs(true)),
             ),

@@ -39,7 +39,7 @@ impl Executor<'_> {
 
 fn in_doubt() -> BuildForecast {
     let reason = "it makes a constant fail or take long, and only the compiler can tell if the edit builds";
-    BuildForecast::InDoubt(reason.to_owned())
+    BuildForecast::InDoubt { reason: reason.to_owned(), changed_program: None }
 }
 
 /// The error that rustc would give for a constant that ended in this way. Returns `None` for an end that says nothing

@@ -80,7 +80,10 @@ impl<'a> Executor<'a> {
             }
             Request::FindUnseenWrites => Response::Answer(self.bench.harness.find_unseen_writes()?),
             Request::ForecastBuild(mutant, limits) => Response::Forecast(self.forecast_build(&mutant, limits)?),
-            Request::Build(mutant, kind) => Response::Built(cores.crowded_by(|| self.build(&mutant, kind))?),
+            Request::Build(mutant, kind) => Response::Built(cores.crowded_by(|| self.build(&mutant, kind, None))?),
+            Request::BuildProgram(mutant, kind, program) => {
+                Response::Built(cores.crowded_by(|| self.build(&mutant, kind, Some(program)))?)
+            }
             Request::BuildDoctests => Response::Built(cores.crowded_by(|| self.build_doctests())?),
             Request::RunNewTests(limits) => Response::NewTestFailure(self.run_new_tests(limits)?),
             Request::RestoreTree => {
@@ -105,7 +108,7 @@ impl<'a> Executor<'a> {
         let runs_at_build_time = sources[catalog[mutants[mutant]].file].runs_at_build_time;
         match &suite.build_steps {
             Some(steps) if runs_at_build_time && forecast == BuildForecast::Unchanged => {
-                build_steps::forecast(steps, self.bench.trigger(mutant), &mut self.worker)
+                build_steps::forecast(steps, &self.bench.suite.programs, self.bench.trigger(mutant), &mut self.worker)
             }
             _ => Ok(forecast),
         }

@@ -41,7 +41,8 @@ impl<'a> OwnBuilds<'a> {
 }
 
 impl Executor<'_> {
-    pub(super) fn build(&mut self, key: &MutantKey, kind: BuildKind) -> Result<BuildResult> {
+    /// Builds the test programs with one edit. With `only`, it builds just the program of that number.
+    pub(super) fn build(&mut self, key: &MutantKey, kind: BuildKind, only: Option<usize>) -> Result<BuildResult> {
         let bench = self.bench;
         let _turn = bench.turn_for_build()?;
         let own_builds = match self.own_builds.take() {
@@ -63,7 +64,8 @@ impl Executor<'_> {
         let home = bench.sources[mutant.file].home.as_ref().map(|(home, _)| &bench.sources.crates[*home]);
         // The body of a `macro_rules!` is compiled only where it is used, so an error there may be the edit's own.
         let library = home.filter(|home| !home.is_binary && !bench.catalog[mutant.scope].in_macro_rules);
-        Ok(match builder.build(&bench.edit(key).replacements(), library)? {
+        let only = only.map(|number| &bench.suite.programs[number]);
+        Ok(match builder.build(&bench.edit(key).replacements(), library, only)? {
             OwnOutcome::Built(programs) => own_builds.add(&programs, bench),
             OwnOutcome::Invalid(message) => BuildResult::Invalid(message),
             OwnOutcome::TestsDoNotBuild(message) => BuildResult::TestsDoNotBuild(message),
