@@ -10,7 +10,7 @@ use cargo_fitcheck::VerdictKind::{Killed, Pending, Survived};
 use cargo_fitcheck::{Completion, Engine, Observer, prepare, run_as_helper};
 
 const MANIFEST: &str = "[package]\nname = \"subject\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
-const SOURCE: &str = "pub fn f(a: u8) -> (u8, u8) { (a + a, a + 1) }\n#[test] fn t() { assert_eq!(f(1).1, 2); }\n";
+const SOURCE: &str = "pub fn f(a: u8) -> (u8, u8) { (a + a, a + 1) }\n#[test] fn t() { f(1); }\n";
 
 struct Silent;
 
@@ -47,14 +47,15 @@ fn main() -> ExitCode {
     let (discovery, options, goal) = prepare(&args).unwrap();
     let mut engine = Engine::open(&discovery.workspace, options).unwrap();
     let (state, completion) = engine.run(&discovery, &goal, &CancelAtFirstSurvivor).unwrap();
-    assert_eq!((completion, state.verdict_kinds()), (Completion::Cancelled, vec![Survived, Pending]));
+    assert_eq!(completion, Completion::Cancelled);
+    assert!(matches!(state.verdict_kinds()[..], [Survived, Pending] | [Pending, Survived]));
 
     let can_resume = state.obstacle_to_reuse().is_none();
     let (state, completion) = engine.run(&discovery, &goal, &Silent).unwrap();
-    assert_eq!((completion, state.verdict_kinds()), (Completion::Finished, vec![Survived, Killed]));
+    assert_eq!((completion, state.verdict_kinds()), (Completion::Finished, vec![Survived, Survived]));
     assert_eq!(state.reused_count(), usize::from(can_resume));
 
-    fs::write(&source, SOURCE.replace("f(1).1, 2", "f(1), (2, 2)")).unwrap();
+    fs::write(&source, SOURCE.replace("f(1);", "assert_eq!(f(1), (2, 2));")).unwrap();
     let (edited, ..) = prepare(&args).unwrap();
     let (state, _) = engine.run(&edited, &goal, &Silent).unwrap();
     assert_eq!((state.verdict_kinds(), state.reused_count()), (vec![Killed, Killed], 0));

@@ -1,4 +1,6 @@
 //! One timed run of each tool. The time includes building the crate itself, but not building its dependencies.
+//!
+//! Each run of a peer gets a temporary folder of its own, because a mutant can leave files that would fail the next run.
 
 use std::fs;
 use std::path::Path;
@@ -82,6 +84,8 @@ pub fn gamma(root: &Path) -> Result<Run> {
         // With cargo-gamma's defaults, each hang would take over 20 s,
         // and a mutant could use all of the machine's memory.
         let mut command = Command::new("prlimit");
+        let temporary_folder = tempfile::tempdir()?;
+        command.env("TMPDIR", temporary_folder.path());
         command.args(["--data=2147483648", "cargo", "gamma", "run", "--minimum-test-timeout=0.25", "--no-relaunch"]);
         command.args([format!("--shard-count={shards}"), "--shard-index=0".to_owned()]).args(extra);
         timed(command.current_dir(root).env_remove("CARGO_TARGET_DIR").env("RUST_BACKTRACE", "0"), &[0])
@@ -117,8 +121,11 @@ pub fn mutants(subject: Crate, root: &Path) -> Result<Run> {
 }
 
 fn one_shard_of_mutants(root: &Path, shards: usize) -> Result<Run> {
-    let options = [format!("--jobs={}", cores()?), format!("--shard=0/{shards}")];
-    timed(cargo(root).args(["mutants", "--copy-target=true", "--sharding=round-robin"]).args(options), &[0, 2, 3])?;
+    let temporary_folder = tempfile::tempdir()?;
+    let mut command = cargo(root);
+    command.args(["mutants", "--copy-target=true", "--sharding=round-robin"]);
+    command.args([format!("--jobs={}", cores()?), format!("--shard=0/{shards}")]);
+    timed(command.env("TMPDIR", temporary_folder.path()), &[0, 2, 3])?;
     let summary = read_json(&root.join("mutants.out/outcomes.json"))?;
     let seconds_of = |outcome: &Value| {
         let phases = outcome["phase_results"].as_array().into_iter().flatten();

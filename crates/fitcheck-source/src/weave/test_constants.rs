@@ -29,6 +29,7 @@ pub struct TestConstants {
     /// The body of the test or the module, or the doctest's lines.
     pub span: Span,
     pub is_doctest: bool,
+    is_test_body: bool,
     /// The span of each item, from its `const` to its end.
     pub items: Vec<Span>,
     /// The edits that turn the items into functions, and the uses of constants into calls.
@@ -56,17 +57,20 @@ impl TestConstants {
             file,
             span,
             is_doctest,
+            is_test_body: false,
             items: Vec::new(),
             replacements: Vec::new(),
             calls: Vec::new(),
             first_constant: None,
         };
-        let in_tests = test_code(code, role).into_iter().map(|body| empty(body, false).filled(code));
+        let TestCode { tests, modules } = test_code(code, role);
+        let in_tests = tests.into_iter().map(|body| Self { is_test_body: true, ..empty(body, false) }.filled(code));
+        let in_modules = modules.into_iter().map(|body| empty(body, false).filled(code));
         let in_doctests = doctests.iter().filter_map(|doctest| {
             let example = convertible_code(doctest)?;
             Some(empty(example.whole(), true).filled(&example).moved(doctest.span.start))
         });
-        in_tests.chain(in_doctests).filter(|found| !found.items.is_empty()).collect()
+        in_tests.chain(in_modules).chain(in_doctests).filter(|found| !found.items.is_empty()).collect()
     }
 
     /// Adds the items that can be converted.
@@ -113,11 +117,14 @@ impl TestConstants {
         // Only the compiler's evaluation can give a borrowed value the lifetime `'static`, unless it is a constant.
         let borrows = (equals..item.last).any(|at| code.word(at) == "&" && !starts_constant_path(code, at + 1));
         let is_in_format_string = code.text()[self.span].contains(&format!("{{{name}"));
+        // No path leads to an item in a test's body.
+        let has_path = !self.is_test_body;
+        let is_own_path = |at: usize| has_path && matches!(code.qualifier(at), Some("self" | "super" | "crate"));
         let is_other_spelling = |(at, word): (usize, &str)| match word {
             // An import or a second declaration may give the name another meaning in some block.
             "use" => code.mentions(code.span(at).to(code.span(code.statement_end(at))), name),
             _ if word != name || at == item.name => false,
-            _ => code.word_before(at, 1) == "const" || matches!(code.qualifier(at), Some("self" | "super" | "crate")),
+            _ => code.word_before(at, 1) == "const" || is_own_path(at),
         };
         !borrows && (name == "_" || !is_in_format_string && !code.idents(self.span).any(is_other_spelling))
     }
@@ -239,9 +246,15 @@ fn starts_constant_path(code: &Code, mut at: usize) -> bool {
         && !matches!(code.word(at + 1), "(" | "{")
 }
 
-/// The bodies of a file's test functions and of its modules of tests, except those inside macros, whose tokens may mean
-/// anything. A file that holds nothing but test code is such a module.
-fn test_code(code: &Code, role: Role) -> Vec<Span> {
+/// The bodies of a file's test functions, and of its modules of tests. A file that holds nothing but test code is such a
+/// module.
+struct TestCode {
+    tests: Vec<Span>,
+    modules: Vec<Span>,
+}
+
+/// What stands inside a macro is left out, because its tokens may mean anything.
+fn test_code(code: &Code, role: Role) -> TestCode {
     let mut tests = Vec::new();
     let mut modules = if role == Role::Support && is_file_of_tests(code) { vec![code.whole()] } else { Vec::new() };
     let mut at = 0;
@@ -264,7 +277,7 @@ fn test_code(code: &Code, role: Role) -> Vec<Span> {
         |body: Span| code.idents(body).any(|(at, word)| word == "mod" && code.word(at + 2) == ";");
     modules.retain(|&body| !has_module_elsewhere(body) && !code.mentions(body, "should_panic"));
     modules.dedup();
-    [tests, modules].concat()
+    TestCode { tests, modules }
 }
 
 /// Whether a file has tests, and nothing that another crate or a program other than a test could use.
@@ -316,6 +329,12 @@ mod tests {
             "#[test] fn t() { crate::__fitcheck::evaluate!{true,__constant9(),__constant23()}fn __constant9()-> &'static str { f(m::A)} \
              fn __constant23()-> () { g(__constant9())} __constant9().h(); } const B: u8 = A;"
         );
+    }
+
+    #[test]
+    fn a_path_does_not_name_a_constant_in_a_tests_body() {
+        let text = converted("#[test] fn t() { const A: u8 = f(); assert_eq!(A, crate::A); }");
+        assert!(text.ends_with("assert_eq!(__constant9(), crate::A); }"), "{text}");
     }
 
     #[test]
