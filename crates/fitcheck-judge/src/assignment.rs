@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{MutantKey, TestIndex};
+use crate::{Inputs, MutantKey, TestIndex};
 
 /// A list of tests. Many mutants have the same list, so it is shared.
 pub type TestList = Arc<[TestIndex]>;
@@ -19,6 +19,20 @@ pub struct Assignment {
     pub readers: TestList,
     /// If no test detects this mutant, the judge starts no further mutant.
     pub stops_run_if_undetected: bool,
+    /// Such mutants get their verdicts before any other mutant is started.
+    pub is_urgent: bool,
+    /// What any verdict on the mutant rests on, whichever tests run. The mutant's own function is among these.
+    pub inputs: Inputs,
+}
+
+impl Assignment {
+    /// The tests that must all pass for the mutant to be undetected. `test_count` is the size of the suite.
+    pub(crate) fn tests_to_meet(&self, test_count: usize) -> Vec<TestIndex> {
+        match &self.route {
+            Route::Switch(switch) => [&switch.tests_at_switch[..], &self.readers].concat(),
+            Route::OwnBuild(_) => (0..test_count).map(TestIndex).collect(),
+        }
+    }
 }
 
 /// How the mutant gets into the test programs.

@@ -27,6 +27,7 @@ pub struct TestKey {
     pub package: String,
     /// The first file of the test's crate, or the file that holds a doctest.
     pub file: String,
+    /// A doctest's name holds a digest of its code here, and not its line.
     pub name: String,
     /// How many earlier tests have the same package, file and name. A macro can give two doctests one name.
     pub occurrence: usize,

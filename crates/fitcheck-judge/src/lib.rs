@@ -11,11 +11,12 @@
 //! 2. `request` is how the judge asks for work.
 //! 3. `trial` takes one mutant to a verdict.
 //! 4. `schedule` decides which worker gets which mutant, and when.
-//! 5. `store` keeps the verdicts with their evidence.
+//! 5. `store` keeps the verdicts with their evidence, and with the `basis` that says how long each holds.
 //!
 //! This crate is a part of `cargo-fitcheck`, and its API may change in any release.
 
 mod assignment;
+mod basis;
 mod evidence;
 mod keys;
 mod limits;
@@ -32,6 +33,7 @@ mod trial;
 mod verdict;
 
 pub use assignment::{Assignment, Route, Switch, TestList};
+pub use basis::{Basis, InputId, Inputs};
 pub use evidence::{Evidence, Method, PassedLimit, RunRecord};
 pub use keys::{MutantKey, TestKey};
 pub use limits::{Allowance, RunKind};

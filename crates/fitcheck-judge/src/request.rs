@@ -195,6 +195,15 @@ pub enum CargoTestResult {
 }
 
 impl Request {
+    /// The runs of the suite's tests that the request asks for.
+    pub fn runs(&self) -> &[TestRun] {
+        match self {
+            Self::Run(run) => std::slice::from_ref(run),
+            Self::RunInSequence(runs) => runs,
+            _ => &[],
+        }
+    }
+
     /// Whether the request makes or uses a build for one mutant.
     pub fn is_for_own_build(&self) -> bool {
         match self {

@@ -16,8 +16,8 @@ use crate::rounds::Rounds;
 use crate::task::{Pause, Task};
 use crate::trial::{OwnBuild, Shared, SwitchedResult, Trial, TrialResult};
 use crate::{
-    Allowance, Assignment, BrokenTest, BuildKind, Judgement, MutantKey, Request, Response, Route, Store, SuiteFacts,
-    Switch, TestIndex,
+    Allowance, Assignment, Basis, BrokenTest, BuildKind, InputId, Judgement, Method, MutantKey, Request, Response,
+    Route, Store, SuiteFacts, Switch, TestIndex,
 };
 
 /// A group of mutants counts as very costly if one worker could do no more than this many such groups in a whole phase.
@@ -45,6 +45,8 @@ pub enum Event {
         size: usize,
     },
     Judged(MutantKey),
+    /// There were [urgent](Assignment::is_urgent) mutants to judge, and they all have their verdicts now.
+    UrgentOnesJudged,
     SentToOwnBuild {
         mutant: MutantKey,
         reason: String,
@@ -118,6 +120,7 @@ pub struct Judge {
     phase: Option<Phase>,
     /// Present if the mutants are judged in rounds. See [`Self::in_rounds`].
     rounds: Option<Rounds>,
+    is_judging_urgent_ones: bool,
     /// The groups of items in this phase that no worker has taken yet.
     groups: VecDeque<VecDeque<Item>>,
     lanes: Vec<Lane>,
@@ -154,6 +157,7 @@ impl Judge {
             likely_detectors: store.likely_detectors(),
             phase: None,
             rounds: None,
+            is_judging_urgent_ones: false,
             groups: VecDeque::new(),
             lanes: (0..worker_count).map(|_| Lane::default()).collect(),
             events: Vec::new(),
@@ -188,7 +192,7 @@ impl Judge {
         loop {
             for worker in 0..self.lanes.len() {
                 while let Some(item) = self.next_item(worker) {
-                    self.start(worker, item);
+                    self.start(worker, item, store);
                     self.resume(worker, store)?;
                 }
             }
@@ -203,15 +207,16 @@ impl Judge {
         self.lanes[worker].request.take()
     }
 
-    /// Takes a worker's response to its last request, with the time that the worker took, and advances.
+    /// Takes a worker's response to its last request, with what it rests on and the time that the worker took, and advances.
     pub fn respond(
         &mut self,
         worker: usize,
         response: Response,
+        basis: Basis,
         elapsed: Duration,
         store: &mut Store,
     ) -> Result<(), BrokenTest> {
-        self.lanes[worker].task.as_ref().expect("a response follows a request").deliver(response, elapsed);
+        self.lanes[worker].task.as_ref().expect("a response follows a request").deliver(response, basis, elapsed);
         self.resume(worker, store)?;
         self.advance(store)
     }
@@ -240,6 +245,7 @@ impl Judge {
         }
         let mut pending: Vec<usize> = (0..self.entries.len()).collect();
         pending.retain(|&mutant| store.needs_judging(&self.entries[mutant].assignment.key));
+        self.keep_urgent_ones(&mut pending);
         if let Some(rounds) = &mut self.rounds {
             rounds.keep_current(&mut pending);
         }
@@ -257,6 +263,18 @@ impl Judge {
         };
         self.begin(phase, groups.into_iter().map(|group| group.into_iter().map(Item::Mutant).collect()).collect());
         true
+    }
+
+    /// If some of the `pending` mutants are urgent, drops the others.
+    fn keep_urgent_ones(&mut self, pending: &mut Vec<usize>) {
+        let is_urgent = |&mutant: &usize| self.entries[mutant].assignment.is_urgent;
+        let has_urgent_ones = pending.iter().any(is_urgent);
+        if has_urgent_ones {
+            pending.retain(is_urgent);
+        } else if self.is_judging_urgent_ones {
+            self.events.push(Event::UrgentOnesJudged);
+        }
+        self.is_judging_urgent_ones = has_urgent_ones;
     }
 
     /// Those of the `mutants` whose own builds can go on while other workers judge switched mutants.
@@ -334,7 +352,7 @@ impl Judge {
         self.lanes[worker].group.pop_front()
     }
 
-    fn start(&mut self, worker: usize, item: Item) {
+    fn start(&mut self, worker: usize, item: Item, store: &Store) {
         let shared = self.shared.clone();
         let task = match item {
             Item::Test(test) => Task::new(async move |mailbox| {
@@ -344,11 +362,14 @@ impl Judge {
             Item::Mutant(position) => {
                 let mutant = self.entries[position].assignment.clone();
                 let approach = self.entries[position].approach.clone();
-                let history = self.lanes[worker].history.clone();
-                let likely_detector = self.likely_detectors.get(&mutant.key).copied();
+                let head_start = HeadStart {
+                    history: self.lanes[worker].history.clone(),
+                    likely_detector: self.likely_detectors.get(&mutant.key).copied(),
+                    earlier: store.judgement_to_build_on(&mutant.key).cloned(),
+                };
                 Task::new(async move |mailbox| {
                     let trial = Trial::new(shared, mailbox, Some(mutant.key.clone()));
-                    follow(approach, &trial, position, &mutant, &history, likely_detector).await
+                    follow(approach, &trial, position, &mutant, head_start).await
                 })
             }
         };
@@ -397,7 +418,7 @@ impl Judge {
         }
     }
 
-    fn record(&mut self, mutant: usize, judgement: Judgement, store: &mut Store) {
+    fn record(&mut self, mutant: usize, mut judgement: Judgement, store: &mut Store) {
         let assignment = self.entries[mutant].assignment.clone();
         let is_provisional = judgement.verdict.is_undetected()
             && assignment.is_read_by_build_script
@@ -405,6 +426,15 @@ impl Judge {
         if is_provisional {
             self.go_on(mutant, Approach::CargoTest(Box::new(judgement)));
             return;
+        }
+        judgement.basis.inputs.extend(&assignment.inputs);
+        // An own build has no probe that would show which code its tests run.
+        if !matches!(judgement.evidence.method, Method::Switched(_)) {
+            judgement.basis.inputs.insert(InputId::WHOLE_SOURCE);
+        }
+        // Some tests may have been left to their whole program, and so have had no run of their own.
+        if judgement.verdict.is_undetected() || self.shared.policy.runs_every_test() {
+            judgement.basis.tests.extend(assignment.tests_to_meet(self.shared.suite.tests.len()));
         }
         let key = assignment.key.clone();
         let stands = store.record(&key, judgement);
@@ -430,6 +460,14 @@ impl Judge {
     }
 }
 
+/// What is known before a trial that can shorten it.
+struct HeadStart {
+    history: History,
+    likely_detector: Option<TestIndex>,
+    /// See [`Store::judgement_to_build_on`].
+    earlier: Option<Judgement>,
+}
+
 fn stops_run(mutant: &Assignment, store: &Store) -> bool {
     mutant.stops_run_if_undetected && store.verdict(&mutant.key).is_some_and(|verdict| verdict.is_undetected())
 }
@@ -440,16 +478,17 @@ async fn follow(
     trial: &Trial,
     position: usize,
     mutant: &Assignment,
-    history: &History,
-    likely_detector: Option<TestIndex>,
+    HeadStart { history, likely_detector, earlier }: HeadStart,
 ) -> TrialResult<Conclusion> {
     let judgement = match approach {
-        Approach::Switch(switch) => match trial.judge_switched(mutant, &switch, history, likely_detector).await? {
-            SwitchedResult::Judged(judgement) => judgement,
-            SwitchedResult::NeedsOwnBuild(own_build) => {
-                return Ok(Conclusion::GoesOn(position, Approach::OwnBuild(own_build)));
+        Approach::Switch(switch) => {
+            match trial.judge_switched(mutant, &switch, &history, likely_detector, earlier.as_ref()).await? {
+                SwitchedResult::Judged(judgement) => judgement,
+                SwitchedResult::NeedsOwnBuild(own_build) => {
+                    return Ok(Conclusion::GoesOn(position, Approach::OwnBuild(own_build)));
+                }
             }
-        },
+        }
         Approach::OwnBuild(own_build) => trial.judge_with_own_build(mutant, &own_build, likely_detector).await?,
         Approach::CargoTest(undetected) => trial.judge_by_cargo_test(mutant, *undetected).await,
     };

@@ -3,14 +3,14 @@
 //! A trial is an `async` function, which the compiler turns into a state machine. No runtime is involved:
 //! [`Task::resume`] runs the function up to its next request, and returns that request.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use crate::{Request, Response};
+use crate::{Basis, Request, Response};
 
 /// Carries requests out of a paused function, and responses back in.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Mailbox {
     request: Cell<Option<Request>>,
     response: Cell<Option<Response>>,
     elapsed: Cell<Duration>,
+    last_basis: RefCell<Basis>,
+    whole_basis: RefCell<Basis>,
 }
 
 impl Mailbox {
@@ -30,6 +32,16 @@ impl Mailbox {
     /// The time that workers have spent on this function's requests so far.
     pub fn elapsed(&self) -> Duration {
         self.elapsed.get()
+    }
+
+    /// What the last response rests on.
+    pub fn last_basis(&self) -> Basis {
+        self.last_basis.borrow().clone()
+    }
+
+    /// What all the responses so far rest on.
+    pub fn whole_basis(&self) -> Basis {
+        self.whole_basis.borrow().clone()
     }
 }
 
@@ -52,8 +64,10 @@ impl<T> Task<T> {
         Self { function: Box::pin(function(mailbox.clone())), mailbox }
     }
 
-    /// Hands over the response to the last request, and the time that the worker took.
-    pub fn deliver(&self, response: Response, elapsed: Duration) {
+    /// Hands over the response to the last request, with what it rests on and the time that the worker took.
+    pub fn deliver(&self, response: Response, basis: Basis, elapsed: Duration) {
+        self.mailbox.whole_basis.borrow_mut().add(&basis);
+        self.mailbox.last_basis.replace(basis);
         self.mailbox.response.set(Some(response));
         self.mailbox.elapsed.set(self.mailbox.elapsed() + elapsed);
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fitcheck_sandbox::Resource;
 use serde::{Deserialize, Serialize};
 
-use crate::{Evidence, TestIndex};
+use crate::{Basis, Evidence, TestIndex};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
@@ -66,6 +66,8 @@ pub struct Judgement {
     /// The time that workers spent on the mutant.
     pub duration: Duration,
     pub evidence: Evidence,
+    /// A detection rests only on the run that showed it. Any other verdict, and an audit's, rests on all the runs.
+    pub basis: Basis,
 }
 
 impl Judgement {
@@ -79,21 +81,29 @@ impl Judgement {
             changes_value: None,
             duration: Duration::ZERO,
             evidence: Evidence::default(),
+            basis: Basis::default(),
         }
     }
 
-    /// Every mention of a test, so that the store can renumber them.
-    pub(crate) fn tests_mut(&mut self) -> Vec<&mut TestIndex> {
-        let mut tests = Vec::new();
+    /// Gives each test its position in a new suite. Returns false if that suite lacks a test which the verdict rests on.
+    pub(crate) fn renumber_tests(&mut self, new_position: impl Fn(TestIndex) -> Option<TestIndex>) -> bool {
+        if !self.basis.tests.iter().chain(&self.detectors).all(|&test| new_position(test).is_some()) {
+            return false;
+        }
+        let renumbered = |tests: &[TestIndex]| tests.iter().filter_map(|&test| new_position(test)).collect::<Vec<_>>();
         if let Verdict::Killed(Killer::Test(test)) | Verdict::Timeout(test, _) = &mut self.verdict {
-            tests.push(test);
+            *test = new_position(*test).expect("the test is a detector");
         }
-        tests.extend(&mut self.detectors);
-        tests.extend(&mut self.flaky_detectors);
-        tests.extend(&mut self.reached_by);
+        for tests in [&mut self.detectors, &mut self.flaky_detectors, &mut self.reached_by] {
+            *tests = renumbered(tests);
+            tests.sort();
+        }
         for run in &mut self.evidence.runs {
-            tests.extend(&mut run.first_tests);
+            let kept = renumbered(&run.first_tests);
+            run.further_tests += run.first_tests.len() - kept.len();
+            run.first_tests = kept;
         }
-        tests
+        self.basis.tests = self.basis.tests.iter().filter_map(|&test| new_position(test)).collect();
+        true
     }
 }

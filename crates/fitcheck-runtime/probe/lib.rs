@@ -28,6 +28,8 @@ mod system;
 #[cfg(target_os = "linux")]
 mod threads;
 mod values;
+#[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod variables;
 
 /// Turns a reference into a reference to an array of one element.
 pub use core::array::from_ref as place;
@@ -39,7 +41,8 @@ use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 pub use constants::{Slot, evaluate_one, keep};
 use shared_memory::{
-    FRAME_WORDS, Frame, Header, MAX_SITES, MOST_FUEL, PRIVATE_FOLDER_BYTES, SAMPLE_BUCKETS, STEP_KINDS, TRACE, Values,
+    FRAME_WORDS, Frame, Header, MAX_SITES, MOST_FUEL, PRIVATE_FOLDER_BYTES, SAMPLE_BUCKETS, STEP_KINDS, TRACE,
+    VARIABLE_SLOTS, Values,
 };
 pub use steps::step;
 pub use values::watch;
@@ -52,12 +55,16 @@ pub static mut ARMED: [bool; MAX_SITES] = [false; MAX_SITES];
 static IDLE: Header = Header {
     magic: AtomicU64::new(0),
     site_count: AtomicU64::new(0),
+    entry_count: AtomicU64::new(0),
     site: AtomicU64::new(0),
     choice: AtomicU64::new(0),
     watched: AtomicU64::new(0),
     state_site: AtomicU64::new(0),
     private_folder: [const { AtomicU8::new(0) }; PRIVATE_FOLDER_BYTES],
     read_date: AtomicU64::new(0),
+    sees_variables: AtomicU64::new(0),
+    read_all_variables: AtomicU64::new(0),
+    variables: [const { AtomicU64::new(0) }; VARIABLE_SLOTS],
     evaluates: AtomicU64::new(0),
     evaluating: AtomicU64::new(0),
     fuel: AtomicU64::new(MOST_FUEL),
@@ -86,7 +93,8 @@ pub extern "C" fn visit(site: usize) -> u32 {
         mark_reached(site);
         let choice = (*HEADER).choice.load(Relaxed);
         // A site that only records need not be visited again.
-        if choice == 0 || site as u64 == (*HEADER).state_site.load(Relaxed) {
+        let is_entry = (site as u64) < (*HEADER).entry_count.load(Relaxed);
+        if choice == 0 || is_entry || site as u64 == (*HEADER).state_site.load(Relaxed) {
             ARMED[site % MAX_SITES] = false;
         }
         choice as u32
@@ -104,7 +112,8 @@ unsafe fn mark_reached(site: usize) {
 /// Arms the sites that the shared memory names now, and disarms all others. The caller does this before each call.
 pub fn arm() {
     constants::forget_values();
-    set_all_armed(false);
+    // SAFETY: `SITES` changes only before `main`.
+    set_armed_below(unsafe { SITES }, false);
     arm_named_sites();
 }
 
@@ -112,9 +121,7 @@ fn arm_named_sites() {
     // SAFETY: `HEADER` is always valid, and `SITES` is at most `MAX_SITES`.
     unsafe {
         let site = (*HEADER).site.load(Relaxed);
-        if site == TRACE {
-            set_all_armed(true);
-        }
+        set_armed_below(if site == TRACE { SITES } else { (*HEADER).entry_count.load(Relaxed) as usize }, true);
         let named = [site, (*HEADER).watched.load(Relaxed), (*HEADER).state_site.load(Relaxed)];
         for site in named.into_iter().filter(|&site| site < SITES as u64) {
             ARMED[site as usize % MAX_SITES] = true;
@@ -122,9 +129,9 @@ fn arm_named_sites() {
     }
 }
 
-fn set_all_armed(is_armed: bool) {
+fn set_armed_below(end: usize, is_armed: bool) {
     // SAFETY: `SITES` is at most `MAX_SITES`.
-    unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), SITES) }
+    unsafe { (&raw mut ARMED).cast::<u8>().write_bytes(is_armed.into(), end.min(SITES)) }
 }
 
 /// The probe's constructor. It runs ahead of the program's own constructors, where the linker can order them.
@@ -142,6 +149,11 @@ extern "C" fn start(_count: c_int, _arguments: *mut *mut c_char) {
     if unsafe { SITES } != 0 {
         return;
     }
+    // SAFETY: no other thread runs before `main`.
+    #[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    unsafe {
+        variables::start()
+    };
     let Some(header) = system::map_memory() else { return };
     // SAFETY: the command made the memory long enough for its sites. No other thread runs before `main`.
     unsafe {
@@ -150,6 +162,8 @@ extern "C" fn start(_count: c_int, _arguments: *mut *mut c_char) {
         SITES = site_count.min(MAX_SITES);
         #[cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
         server::serve(_count, _arguments);
+        #[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
+        (*header).sees_variables.store(variables::are_seen().into(), Relaxed);
     }
     arm_named_sites();
 }

@@ -39,6 +39,8 @@ pub const STEPS_PER_CONSTANT: u64 = 8_000_000;
 pub struct Header {
     pub magic: AtomicU64,
     pub site_count: AtomicU64,
+    /// The sites below this number are the entries of functions. They are recorded under a mutant too.
+    pub entry_count: AtomicU64,
     /// The one site to switch, or [`TRACE`].
     pub site: AtomicU64,
     /// Which of that site's mutants to switch on. 0 stands for the original code.
@@ -51,6 +53,13 @@ pub struct Header {
     pub private_folder: [AtomicU8; PRIVATE_FOLDER_BYTES],
     /// Not 0 if a process has asked for the date or the time of day. Only some systems let the probe see that.
     pub read_date: AtomicU64,
+    /// Not 0 if the probe can see which environment variables its process reads.
+    pub sees_variables: AtomicU64,
+    /// Not 0 if a process has gone through all its variables, or has asked for more than [`Self::variables`] can hold.
+    pub read_all_variables: AtomicU64,
+    /// The variables that processes have asked for. A used slot has the [`variable_hash`] in its upper half, and the
+    /// number of reads in its lower half.
+    pub variables: [AtomicU64; VARIABLE_SLOTS],
     /// Not 0 if the constants that have become functions are to be evaluated before `main`.
     pub evaluates: AtomicU64,
     /// While a constant is being evaluated, this is [`ALWAYS_EVALUATED`] or [`EVALUATED_IF_USED`]. Otherwise it is 0.
@@ -73,6 +82,13 @@ pub struct Header {
     pub loop_place: AtomicU64,
     /// Three copies of that loop's stack frame: from an early turn, from a turn halfway, and from a late turn.
     pub loop_frames: [Frame; 3],
+}
+
+pub const VARIABLE_SLOTS: usize = 128;
+
+/// The number by which the name of an environment variable is known. This is the FNV-1a hash.
+pub fn variable_hash(name: &[u8]) -> u32 {
+    name.iter().fold(0x811c_9dc5, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 /// A copy of the innermost part of a thread's stack, which holds the variables of the running function.

@@ -28,7 +28,7 @@ macro_rules! embed {
 /// The name and the text of each file of the probe.
 pub const PROBE_FILES: &[(&str, &str)] = embed!("probe":
     "clock.rs", "constants.rs", "files.rs", "forks.rs", "lib.rs", "overrides.rs", "server.rs", "shared_memory.rs",
-    "steps.rs", "threads.rs", "unix.rs", "values.rs", "windows.rs",
+    "steps.rs", "threads.rs", "unix.rs", "values.rs", "variables.rs", "windows.rs",
 );
 
 /// The name and the text of each file of the caller. The library's `LAW_FILES` must be written to the same folder.

@@ -40,4 +40,4 @@ pub use scratch::Scratch;
 pub use self_test::{SELF_TEST_ARGUMENT, try_forbidden_actions};
 #[cfg(unix)]
 pub use system::{SUPERVISOR_ARGUMENT, serve};
-pub use system::{Supervisor, can_confine_calls, stay_on_core, usable_memory};
+pub use system::{Supervisor, can_confine_calls, run_and_record_reads, stay_on_core, usable_memory};

@@ -116,11 +116,14 @@ pub struct Effects {
     /// The first few system calls that were refused.
     pub refused: BTreeSet<Refusal>,
     /// The paths that the job opened, asked about or started, apart from those in its private folder. They are recorded
-    /// only with [`Watching::Everything`](crate::Watching::Everything). For a job with a mutant, the set leaves out
-    /// what an earlier such job read under the same supervisor.
+    /// only with [`Watching::Everything`](crate::Watching::Everything).
     pub read: BTreeSet<PathBuf>,
     /// The folders that the job asked about without listing them. They are recorded only when reads are.
     pub found_folders: BTreeSet<PathBuf>,
+    /// The programs that the job started or tried to start. They are recorded only when reads are.
+    pub started: BTreeSet<PathBuf>,
+    /// The job read some process's environment through `/proc`.
+    pub read_environment: bool,
     /// The job contacted a server that the user has allowed.
     pub used_server: bool,
     /// The job looked up a name, or tried an address at which a server might answer another time.
@@ -148,6 +151,8 @@ impl Effects {
         self.refused.extend(other.refused);
         self.read.extend(other.read);
         self.found_folders.extend(other.found_folders);
+        self.started.extend(other.started);
+        self.read_environment |= other.read_environment;
         self.refused_servers.extend(other.refused_servers);
         self.tried_addresses.extend(other.tried_addresses);
         self.used_network |= other.used_network;

@@ -4,17 +4,20 @@
 //!
 //! 1. [`syntax`] reads Rust as text and tokens.
 //! 2. [`sources`] holds a workspace's files.
-//! 3. [`mutate`] finds the mutants in those files.
-//! 4. [`weave`] puts all the mutants into one copy of the source, each behind a switch.
-//! 5. [`api`] lists a crate's functions, so that the search for witnesses can call them.
+//! 3. [`outline`] splits those files into function bodies and the rest, so that a later run can tell what has changed.
+//! 4. [`mutate`] finds the mutants.
+//! 5. [`weave`] puts all the mutants into one copy of the source, each behind a switch.
+//! 6. [`api`] lists a crate's functions, so that the search for witnesses can call them.
 //!
 //! This crate is a part of `cargo-fitcheck`, and its API may change in any release.
 
 pub mod api;
 #[cfg(test)]
 mod cases;
+pub mod digest;
 pub mod error;
 pub mod mutate;
+pub mod outline;
 pub mod sources;
 pub mod syntax;
 pub mod weave;

@@ -66,6 +66,32 @@ pub struct Crate {
     pub has_unit_tests: bool,
 }
 
+/// Any crate of any member, whether or not it is mutated.
+#[derive(Debug)]
+pub struct Target {
+    /// The crate's root file, relative to the workspace root.
+    pub root: Utf8PathBuf,
+    pub kind: TargetKind,
+    pub files: Vec<TargetFile>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetKind {
+    /// A library, a binary or a build script, whose code any test may use.
+    Shared,
+    /// Tests can use an example only by starting it.
+    Example,
+    /// A crate of tests or of benchmarks.
+    Tests,
+}
+
+#[derive(Debug)]
+pub struct TargetFile {
+    pub path: Utf8PathBuf,
+    /// The file's module is under `#[cfg(test)]`.
+    pub is_test_only: bool,
+}
+
 /// A file that should be mutated but cannot be, and the cause.
 #[derive(Clone, Debug)]
 pub struct Unreadable {
@@ -83,6 +109,7 @@ pub struct Sources {
     /// The files, sorted by path. [`Self::find`] relies on that order.
     pub files: Vec<SourceFile>,
     pub crates: Vec<Crate>,
+    pub targets: Vec<Target>,
     pub unreadable: Vec<Unreadable>,
     /// The text of each file that a `#[doc = include_str!(…)]` includes. It may hold doctests.
     pub included_docs: Vec<String>,

@@ -16,6 +16,7 @@ use fitcheck_source::sources::normalise;
 use super::editions::SensitiveDoctests;
 use super::redirect::Redirection;
 use super::shim::{self, Flavour, SETTINGS_VARIABLE, Settings, ToolCall, Unit, kind, read_records, rebuild_variable};
+use super::units::UnitRecords;
 use super::{BuildOutput, Optimised, Program, ProgramKind, TestOptions, Toolchain};
 use crate::project::{CargoOptions, Contents, Layout, Workspace, WorkspaceCopy};
 
@@ -33,6 +34,10 @@ pub struct Builder<'a> {
     pub tests: &'a TestOptions,
     /// A folder for this run alone. It is private, because the shims' records hold the environment.
     pub scratch: &'a Utf8Path,
+    /// The system can show which files a process reads.
+    pub sees_reads: bool,
+    /// Nothing that an earlier run has learned about the build is used.
+    pub is_fresh: bool,
 }
 
 /// A copy of the source, and the folders that its builds use.
@@ -50,6 +55,10 @@ pub(super) struct BuildArea<'a> {
     pub optimised: Optimised,
     /// The programs take no shortcut that a test could notice. See [`Program::is_faithful`].
     pub is_faithful: bool,
+    /// The source has nothing woven into it, to show whether a failure is the weaving's fault.
+    pub is_unwoven: bool,
+    /// Only a woven build has these.
+    pub units: Option<UnitRecords>,
     pub dependency_settings: BTreeSet<String>,
     pub limits: Limits,
     pub supervisor: Supervisor,
@@ -143,6 +152,8 @@ impl<'a> BuildArea<'a> {
             excused_doctests: BTreeSet::new(),
             optimised: Optimised::Nothing,
             is_faithful: false,
+            is_unwoven: false,
+            units: (flavour == Flavour::Woven).then(|| UnitRecords::open(builder, &dir)).transpose()?,
             dependency_settings: BTreeSet::new(),
             limits: Limits::default(),
             supervisor,
@@ -158,6 +169,19 @@ impl<'a> BuildArea<'a> {
         &self.dir
     }
 
+    pub fn rustdoc_shim(&self) -> &Utf8Path {
+        &self.redirection.rustdoc_shim
+    }
+
+    /// The records of the crates that the last build has compiled or found fresh.
+    pub fn units(&self, artifacts: &[Artifact]) -> Result<BTreeMap<String, Unit>> {
+        let mut units = self.units.as_ref().map(UnitRecords::read).transpose()?.unwrap_or_default();
+        let roots: BTreeSet<Utf8PathBuf> =
+            artifacts.iter().map(|artifact| normalise(&self.source.locate(&artifact.target.src_path))).collect();
+        units.retain(|_, unit| roots.contains(&normalise(&unit.call.dir.join(&unit.root))));
+        Ok(units)
+    }
+
     /// Runs cargo or rustdoc, with the settings that the shims will read. `doctests` is the folder that keeps their programs.
     pub fn run(&mut self, mut invocation: Invocation, doctests: Option<Utf8PathBuf>) -> Result<Outcome> {
         let Builder { workspace, layout, toolchain, .. } = self.builder;
@@ -170,6 +194,14 @@ impl<'a> BuildArea<'a> {
             flavour: self.flavour,
             opt_level: self.optimised.level(),
             keeps_debug_info: self.is_faithful,
+            sees_reads: self.builder.sees_reads,
+            // Each kind of build has its own state, since one kind would otherwise wipe out what the next can reuse.
+            incremental: self.dir.join(format!(
+                "incremental/{}{}",
+                u8::from(self.is_unwoven),
+                u8::from(self.is_faithful)
+            )),
+            units: self.units.as_ref().map(|units| units.folder.clone()).unwrap_or_default(),
             workspace_root: workspace.root().to_owned(),
             crate_roots: targets.map(|target| normalise(&target.src_path)).collect(),
             source_root: self.source.root().to_owned(),
@@ -199,15 +231,12 @@ impl<'a> BuildArea<'a> {
         })
     }
 
-    /// Cargo builds the mutated and the tested packages again whenever these variables change.
+    /// Cargo builds the members again whenever these variables change.
     fn rebuild_variables(&self) -> BTreeMap<String, String> {
-        let workspace = self.builder.workspace;
-        // The records of an earlier run's woven build are gone, and each run has a scratch folder of its own.
-        let run = (self.flavour == Flavour::Woven).then_some(&self.records);
-        let value = blake3::hash(format!("{:?}", (run, self.optimised.level(), self.is_faithful)).as_bytes());
-        let packages =
-            workspace.members().iter().filter(|member| workspace.is_selected(member) || workspace.is_tested(member));
-        packages.map(|package| (rebuild_variable(&package.name), value.to_string())).collect()
+        let epoch = self.units.as_ref().map(|units| &units.epoch);
+        let value = blake3::hash(format!("{:?}", (epoch, self.optimised.level(), self.is_faithful)).as_bytes());
+        let members = self.builder.workspace.members().iter();
+        members.map(|package| (rebuild_variable(&package.name), value.to_string())).collect()
     }
 
     /// Builds the targets that the user has chosen.
@@ -233,7 +262,7 @@ impl<'a> BuildArea<'a> {
             return Ok(Compilation::Rejected(Box::new(Rejected { errors, failed_crates, artifacts, outcome })));
         }
         self.output = Arc::new(BuildOutput::of(&artifacts, &self.redirection.target_dir));
-        let units = read_records::<Unit>(&self.records, kind::UNITS)?;
+        let units = self.units(&artifacts)?;
         let calls = read_records::<ToolCall>(&self.records, kind::TESTS)?.into_values();
         let programs = calls.map(|call| self.program(call, &artifacts, &units)).collect::<Result<_>>()?;
         let rustdocs = read_records(&self.records, kind::RUSTDOCS)?.into_values();

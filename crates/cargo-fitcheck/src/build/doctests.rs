@@ -198,7 +198,7 @@ impl BuildArea<'_> {
         // Each doctest's output must be captured, so that rustdoc prints it under the doctest's name.
         env.insert("RUST_TEST_NOCAPTURE".to_owned(), "0".to_owned());
         Ok(Invocation {
-            program: self.builder.toolchain.rustdoc.clone(),
+            program: self.rustdoc_shim().to_string(),
             args: shortened(&args, &self.records.join("arguments"))?,
             dir: call.dir.clone().into(),
             env,

@@ -9,28 +9,76 @@ use cargo_metadata::{Artifact, BuildScript};
 
 use crate::project::{ToolFolder, walk};
 
-/// The files whose change would make cargo build again. Some of them may not exist yet, such as a `build.rs`.
+/// All that a build depends on, apart from the tools and their settings.
 ///
-/// Only packages on a path are covered, because `Cargo.lock` fixes the packages from a registry or from git.
-/// The result is `None` if there is no record of the files that some build script watches.
-pub fn files(root: &Utf8Path, artifacts: &[Artifact], scripts: &[BuildScript]) -> Option<BTreeSet<PathBuf>> {
-    let mut files = BTreeSet::new();
-    for artifact in artifacts.iter().filter(|artifact| artifact.package_id.repr.starts_with("path+")) {
-        let package = artifact.manifest_path.parent().unwrap_or(root);
-        // The package may inherit settings from a workspace manifest in any folder above it.
-        files.extend(package.ancestors().map(|folder| folder.join("Cargo.toml").into()));
-        files.insert(package.join("build.rs").into());
-        for dependency_file in dependency_files(artifact) {
-            let Ok(text) = fs::read_to_string(dependency_file) else { continue };
-            files.extend(inputs_listed_in(&text).map(|name| root.join(name).into()));
-        }
-        for script in scripts.iter().filter(|script| script.package_id == artifact.package_id) {
-            for path in watched_paths(script, package, root)? {
-                add_with_contents(path.into(), &mut files);
+/// Only the files of packages on a path are listed, because a package from a registry or from git is fixed by its id.
+#[derive(Default)]
+pub struct BuildInputs {
+    /// The manifests, and the files that rustc has listed. Some of them may not exist yet, such as a `build.rs`. A file
+    /// of the workspace may be named by the path of its copy.
+    pub compiled: BTreeSet<PathBuf>,
+    /// The files that build scripts have asked cargo to watch. `None` if some script's requests are not on record.
+    pub watched: Option<BTreeSet<PathBuf>>,
+    /// The folders of the packages whose build scripts run again after any change in them.
+    pub watched_packages: Vec<Utf8PathBuf>,
+    /// The variables that some crate or build script has said that it reads.
+    pub variables: BTreeSet<String>,
+    /// Each package from a registry or from git, with its features.
+    pub dependencies: BTreeSet<String>,
+    pub has_proc_macro: bool,
+}
+
+impl BuildInputs {
+    pub fn of(root: &Utf8Path, artifacts: &[Artifact], scripts: &[BuildScript]) -> Self {
+        let mut inputs = Self { watched: Some(BTreeSet::new()), ..Self::default() };
+        for artifact in artifacts {
+            let package = artifact.manifest_path.parent().unwrap_or(root);
+            let is_on_path = artifact.package_id.repr.starts_with("path+");
+            inputs.has_proc_macro |= artifact.target.is_proc_macro();
+            for text in dependency_files(artifact).iter().filter_map(|file| fs::read_to_string(file).ok()) {
+                let variables = text.lines().filter_map(|line| line.strip_prefix("# env-dep:")?.split('=').next());
+                inputs.variables.extend(variables.filter(|name| !name.starts_with("FITCHECK_")).map(str::to_owned));
+                inputs
+                    .compiled
+                    .extend(inputs_listed_in(&text).filter(|_| is_on_path).map(|name| root.join(name).into()));
+            }
+            if is_on_path {
+                // The package may inherit settings from a workspace manifest in any folder above it.
+                inputs.compiled.extend(package.ancestors().map(|folder| folder.join("Cargo.toml").into()));
+                inputs.compiled.insert(package.join("build.rs").into());
+            } else {
+                inputs.dependencies.insert(format!("{} {:?}", artifact.package_id, artifact.features));
+            }
+            if artifact.target.is_custom_build() {
+                for script in scripts.iter().filter(|script| script.package_id == artifact.package_id) {
+                    inputs.add_script(script, is_on_path.then_some(package));
+                }
             }
         }
+        inputs
     }
-    Some(files)
+
+    /// `package` is the script's folder, if the package is on a path.
+    fn add_script(&mut self, script: &BuildScript, package: Option<&Utf8Path>) {
+        let Some(output) = printed_by(script) else {
+            self.watched = None;
+            return;
+        };
+        let variables = output.lines().filter_map(|line| Some(line.split_once(":rerun-if-env-changed=")?.1));
+        self.variables.extend(variables.map(str::to_owned));
+        let (Some(package), Some(watched)) = (package, &mut self.watched) else { return };
+        for path in rerun_paths(&output) {
+            add_with_contents(package.join(path).into(), watched);
+        }
+        if rerun_paths(&output).next().is_none() {
+            self.watched_packages.push(package.to_owned());
+        }
+    }
+
+    /// The files that the build is known to have read. `None` if some build script's files are not on record.
+    pub fn files(&self) -> Option<BTreeSet<PathBuf>> {
+        Some(self.watched.as_ref()? | &self.compiled)
+    }
 }
 
 /// The places where rustc may have written the artifact's dependency file, which lists the files that rustc read.
@@ -53,20 +101,9 @@ fn dependency_files(artifact: &Artifact) -> Vec<Utf8PathBuf> {
 }
 
 /// The paths in a dependency file. The file is a Makefile, with an empty rule such as `src/lib.rs:` for each input.
-fn inputs_listed_in(dependency_file: &str) -> impl Iterator<Item = String> {
+pub(super) fn inputs_listed_in(dependency_file: &str) -> impl Iterator<Item = String> {
     let rules = dependency_file.lines().filter(|line| !line.starts_with('#'));
     rules.filter_map(|line| line.strip_suffix(':')).map(|name| name.replace("\\ ", " "))
-}
-
-/// The paths whose change makes cargo run a build script again, or `None` if the script's output was not found.
-fn watched_paths(script: &BuildScript, package: &Utf8Path, root: &Utf8Path) -> Option<Vec<Utf8PathBuf>> {
-    let output = printed_by(script)?;
-    let mut watched: Vec<_> = rerun_paths(&output).map(|path| package.join(path)).collect();
-    // If a script names no path, cargo watches its whole package. The cache already covers the whole workspace.
-    if watched.is_empty() && !package.starts_with(root) {
-        watched.push(package.to_owned());
-    }
-    Some(watched)
 }
 
 /// The path in each `rerun-if-changed` line of a build script's output.

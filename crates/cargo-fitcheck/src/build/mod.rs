@@ -22,12 +22,14 @@ mod scripts;
 mod shim;
 mod steps;
 mod toolchain;
+mod units;
 mod woven;
 
 pub use arguments::LONGEST_COMMAND_BYTES;
 pub use cargo::Builder;
 pub use doctests::{BrokenDoctest, Doctests};
 pub use host::{CALLER_CRATE, Host, HostOutcome, Product, RuntimeChecks};
+pub use inputs::BuildInputs;
 pub use optimised::Optimised;
 pub use options::TestOptions;
 pub use output::BuildOutput;
@@ -35,7 +37,7 @@ pub use own::{OpenedBuilder, OwnBuilder, OwnDoctests, OwnOutcome, TOO_LONG_EVALU
 pub use plain::{PlainBuild, PlainCargo};
 pub use programs::{Program, ProgramKind, ProgramSet};
 pub use scripts::WatchingScript;
-pub use shim::Shim;
+pub use shim::{Shim, probe_digest};
 pub use steps::{BuildStep, Depth, StepKind};
 pub use toolchain::Toolchain;
 pub use woven::{WovenBuild, WovenOutcome};

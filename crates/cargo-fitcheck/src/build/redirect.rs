@@ -20,6 +20,7 @@ pub struct Redirection {
     pub target_dir: Utf8PathBuf,
     /// The folder in which cargo builds dependencies and test programs.
     pub build_dir: Utf8PathBuf,
+    pub rustdoc_shim: Utf8PathBuf,
 }
 
 impl Redirection {
@@ -35,7 +36,9 @@ impl Redirection {
         let digest = shim::probe_digest(&format!("{}{}", env!("CARGO_PKG_VERSION"), layout.tree.base()));
         let wrappers = dir.join(digest);
         redirection.set_tool("rustc-workspace-wrapper", &Shim::Rustc.install(&wrappers)?);
-        redirection.set_tool("rustdoc", &Shim::Rustdoc.install(records)?);
+        let rustdoc_shim = Shim::Rustdoc.install(records)?;
+        redirection.set_tool("rustdoc", &rustdoc_shim);
+        redirection.rustdoc_shim = rustdoc_shim;
         if toolchain.wrapper.is_some() {
             redirection.set_tool("rustc-wrapper", &Shim::Wrapper.install(&wrappers)?);
         }
@@ -82,7 +85,8 @@ impl Redirection {
             log::debug!("The dependencies are compiled again, in {build_dir}, because {reason}.");
         }
         let arguments = vec![format!("--target-dir={target_dir}")];
-        let mut redirection = Self { arguments, unset: Vec::new(), target_dir, build_dir };
+        let mut redirection =
+            Self { arguments, unset: Vec::new(), target_dir, build_dir, rustdoc_shim: Utf8PathBuf::new() };
         if let Some(path) = build_dir_setting {
             redirection.set(&["build", "build-dir"], path.as_str().into());
         }

@@ -10,12 +10,37 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_platform::{Cfg, Platform};
 
 use super::config::CargoConfig;
+use super::shim::text_variables;
 use crate::project::CargoOptions;
 
 /// The minor version of the oldest Rust that is supported. It is the first that hands doctests to a target's runner.
 const OLDEST_RUST: u32 = 89;
 /// The minor version of the first Rust whose cargo has the key `build.build-dir`.
 const RUST_WITH_BUILD_DIR: u32 = 91;
+
+/// The starts of the names of the variables that steer cargo, rustc, the loader or the C library.
+const STEERING_VARIABLES: [&str; 17] = [
+    "CARGO_BUILD_",
+    "CARGO_ENCODED_",
+    "CARGO_PROFILE_",
+    "CARGO_RESOLVER_",
+    "CARGO_TARGET_",
+    "CARGO_UNSTABLE_",
+    "GLIBC_",
+    "LANG",
+    "LC_",
+    "LD_PRELOAD",
+    "MALLOC_",
+    "NEXTEST_",
+    "RUSTC",
+    "RUSTDOC",
+    "RUSTFLAGS",
+    "RUST_MIN_STACK",
+    "TZ",
+];
+/// These start in the same way, but only say where and how quickly the work is done.
+const PLACING_VARIABLES: [&str; 4] =
+    ["CARGO_BUILD_BUILD_DIR", "CARGO_BUILD_JOBS", "CARGO_BUILD_TARGET_DIR", "CARGO_TARGET_DIR"];
 
 pub struct Toolchain {
     pub cargo: String,
@@ -77,6 +102,19 @@ impl Toolchain {
             toolchain.runners.insert(short_name(target).to_owned(), runner);
         }
         Ok(toolchain)
+    }
+
+    /// All that steers the tools from outside the project's files. Each part comes with the words that name it in a message.
+    pub fn settings(&self) -> [(&'static str, String); 3] {
+        let is_steering = |name: &str| {
+            STEERING_VARIABLES.iter().any(|start| name.starts_with(start)) && !PLACING_VARIABLES.contains(&name)
+        };
+        let variables: BTreeMap<String, String> = text_variables().filter(|(name, _)| is_steering(name)).collect();
+        [
+            ("the compiler", self.version.clone()),
+            ("cargo's configuration", self.config.digest()),
+            ("a variable that steers the tools, such as RUSTFLAGS,", format!("{variables:?}")),
+        ]
     }
 
     /// The runner of a target. A runner under `[target.TRIPLE]` overrides one under `[target.'cfg(…)']`.

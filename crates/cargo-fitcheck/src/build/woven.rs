@@ -19,8 +19,8 @@ use super::editions::SensitiveDoctests;
 use super::optimised::dependency_settings;
 use super::shim::{Flavour, ToolCall, Unit, kind, read_records};
 use super::{
-    BrokenDoctest, BuildStep, Builder, Doctests, Host, Optimised, Program, ProgramSet, WatchingScript, inputs, loader,
-    scripts,
+    BrokenDoctest, BuildInputs, BuildStep, Builder, Doctests, Host, Optimised, Program, ProgramSet, WatchingScript,
+    loader, scripts,
 };
 use crate::project::{Contents, WorkspaceCopy};
 
@@ -32,8 +32,7 @@ pub struct WovenBuild<'a> {
     pub broken_doctests: Vec<BrokenDoctest>,
     /// The regions that some build has shown not to be compiled.
     pub absent: HashSet<RegionIndex>,
-    /// The files that the build read, if they are known. A file of the workspace may be named by the path of its copy.
-    pub inputs: Option<BTreeSet<PathBuf>>,
+    pub inputs: BuildInputs,
     artifacts: Vec<Artifact>,
     scripts: Vec<BuildScript>,
     units: Vec<Unit>,
@@ -60,7 +59,7 @@ impl<'a> WovenBuild<'a> {
             programs: ProgramSet::default(),
             broken_doctests: Vec::new(),
             absent: HashSet::new(),
-            inputs: None,
+            inputs: BuildInputs::default(),
             artifacts: Vec::new(),
             scripts: Vec::new(),
             units: Vec::new(),
@@ -72,6 +71,7 @@ impl<'a> WovenBuild<'a> {
     pub fn build(&mut self, plan: &mut Plan, doctests: Doctests) -> Result<WovenOutcome> {
         let builder = self.area.builder;
         let sources = self.sources;
+        self.area.is_unwoven = plan.pieces().is_empty();
         loop {
             let woven = plan.weave();
             let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
@@ -92,11 +92,11 @@ impl<'a> WovenBuild<'a> {
                     return Ok(WovenOutcome::Rejected(compiler_output(&rejected)));
                 }
             };
-            self.units = read_records(&self.area.records, kind::UNITS)?.into_values().collect();
+            self.units = self.area.units(&artifacts)?.into_values().collect();
             if self.why_constants_need_compiler().is_some_and(|cause| plan.leave_constants_to_compiler(cause)) {
                 continue;
             }
-            if plan.do_without_evaluation(&self.regions_outside_tests()) {
+            if plan.do_without_evaluation(&self.regions_outside_tests(plan)) {
                 continue;
             }
             // A build script may have written to the workspace, so the tests' copy is brought up to date.
@@ -109,8 +109,8 @@ impl<'a> WovenBuild<'a> {
                 continue;
             }
             let seen: HashSet<usize> = self.units.iter().flat_map(|unit| &unit.regions).copied().collect();
-            self.absent.extend(plan.marked_regions().filter(|region| !seen.contains(&region.0)));
-            self.inputs = inputs::files(builder.workspace.root(), &artifacts, &scripts);
+            self.absent.extend(plan.marked_regions().filter(|region| !seen.contains(&plan.sites.region(*region))));
+            self.inputs = BuildInputs::of(builder.workspace.root(), &artifacts, &scripts);
             self.artifacts = artifacts;
             self.scripts = scripts;
             self.programs = self.seal(programs);
@@ -131,12 +131,38 @@ impl<'a> WovenBuild<'a> {
     }
 
     /// The regions that the last build compiled, but not into a crate with libtest's harness.
-    fn regions_outside_tests(&self) -> HashSet<RegionIndex> {
-        let regions = |has_libtest: bool| -> HashSet<RegionIndex> {
+    fn regions_outside_tests(&self, plan: &Plan) -> HashSet<RegionIndex> {
+        let numbers = |has_libtest: bool| -> HashSet<usize> {
             let units = self.units.iter().filter(|unit| unit.has_libtest == has_libtest);
-            units.flat_map(|unit| unit.regions.iter().copied().map(RegionIndex)).collect()
+            units.flat_map(|unit| &unit.regions).copied().collect()
         };
-        &regions(false) - &regions(true)
+        let outside = &numbers(false) - &numbers(true);
+        plan.marked_regions().filter(|&region| outside.contains(&plan.sites.region(region))).collect()
+    }
+
+    /// The project's files that macros have read without telling cargo, as the user's project has them. `None` if the
+    /// system does not show that.
+    pub fn read_by_macros(&self) -> Option<BTreeSet<PathBuf>> {
+        let reads: Option<Vec<_>> = self.units.iter().map(|unit| unit.hidden_reads.as_ref()).collect();
+        Some(reads?.into_iter().flatten().map(|path| self.original_of(path)).collect())
+    }
+
+    /// As [`Self::read_by_macros`], but for all that rustdoc has read apart from the source.
+    pub fn read_by_rustdoc(&self) -> Option<BTreeSet<PathBuf>> {
+        let records = read_records::<Option<BTreeSet<PathBuf>>>(&self.area.records, kind::RUSTDOC_READS).ok()?;
+        let reads: Option<Vec<_>> = records.into_values().collect();
+        Some(reads?.iter().flatten().map(|path| self.original_of(path)).collect())
+    }
+
+    /// Turns a path in one of the copies of the workspace into the user's path that it stands for.
+    pub fn original_of(&self, path: &Path) -> PathBuf {
+        let in_copy =
+            if path.starts_with(self.area.source.base()) { &self.area.source } else { &self.area.builder.layout.tree };
+        in_copy.original_of(path)
+    }
+
+    pub fn scripts(&self) -> &[BuildScript] {
+        &self.scripts
     }
 
     /// If weaving has changed any doctest, makes rustdoc read a copy of the source that holds those changes.
@@ -246,7 +272,7 @@ impl<'a> WovenBuild<'a> {
     pub fn generated(&self) -> (Vec<&PathBuf>, Vec<&(String, String)>) {
         let is_generated = |path: &&PathBuf| self.scripts.iter().any(|script| path.starts_with(&script.out_dir));
         (
-            self.inputs.iter().flatten().filter(is_generated).collect(),
+            self.inputs.compiled.iter().filter(is_generated).collect(),
             self.scripts.iter().flat_map(|script| &script.env).collect(),
         )
     }
@@ -255,8 +281,8 @@ impl<'a> WovenBuild<'a> {
     pub fn included(&self) -> Vec<PathBuf> {
         let Builder { layout, workspace, .. } = self.area.builder;
         let is_data = |path: &&PathBuf| path.extension() != Some("rs".as_ref()) && !path.ends_with("Cargo.toml");
-        let real =
-            self.inputs.iter().flatten().filter(is_data).filter_map(|path| fitcheck_sandbox::files::real(path).ok());
+        let files = self.inputs.compiled.iter().chain(self.inputs.watched.iter().flatten());
+        let real = files.filter(is_data).filter_map(|path| fitcheck_sandbox::files::real(path).ok());
         real.map(|path| layout.tree.original_of(&path))
             .filter(|path| !path.starts_with(workspace.build_dir()))
             .collect()

@@ -90,9 +90,10 @@ impl UserRequest {
 
         let Discovery { workspace, sources, catalog, .. } = &discovery;
         let diff = self.cli.part.diff(workspace.root())?;
-        let changes = diff.map(|diff| Changes::of(&diff, workspace, sources, catalog));
+        let mut changes = diff.map(|diff| Changes::of(diff, workspace, sources, catalog));
         // If tests have changed, only a trace can show which other mutants the change concerns.
-        if let Some(Changes { edited, tests: None, .. }) = &changes {
+        if let Some(Changes { edited, tests: None, unconcerned, .. }) = &mut changes {
+            *unconcerned = selection.wanted().filter(|mutant| !edited.contains(mutant)).collect();
             selection.0.retain(|mutant, _| edited.contains(mutant));
         }
 
@@ -105,6 +106,9 @@ impl UserRequest {
             shard_run = Some(ShardRun { shard, digest: blake3::hash(common.as_bytes()).to_hex()[..16].to_owned() });
             let share = shard.share(catalog, &selection.0.keys().copied().collect::<Vec<_>>());
             selection.0.retain(|mutant, _| share.contains(mutant));
+            if let Some(Changes { unconcerned, .. }) = &mut changes {
+                *unconcerned = shard.share(catalog, &Vec::from_iter(unconcerned.iter().copied())).into_iter().collect();
+            }
         }
         discovery.selection = selection;
         discovery.changes = changes;

@@ -6,14 +6,17 @@ mod filter;
 mod installation;
 mod list;
 mod log;
+mod lsp;
 mod mutants_toml;
 mod options;
 mod output;
 mod progress;
+mod resident;
 mod run;
 mod suggest;
 mod terminal;
 mod verify;
+mod watch;
 mod why;
 
 use std::ffi::OsString;
@@ -22,15 +25,19 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
+use camino::Utf8Path;
 use cargo_metadata::Metadata;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use discover::UserRequest;
-use fitcheck_source::error::UsageError;
+use fitcheck_source::error::{UsageError, bail_usage};
 use options::{Cli, Command};
+use output::Output;
+use resident::Residence;
 use terminal::{print, print_error, print_exactly};
+use watch::Watch;
 
 use crate::engine::{Discovery, Goal, Options};
-use crate::project::Workspace;
+use crate::project::{Resident, Workspace};
 
 pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
     let started = Instant::now();
@@ -49,6 +56,10 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
         print(&completions(shell)?)?;
         return Ok(ExitCode::SUCCESS);
     }
+    // The server must not start cargo until the user has turned it on.
+    if let Some(Command::Lsp) = cli.command {
+        return lsp::serve(&args, &given, &cli);
+    }
     let metadata = Workspace::metadata(&cli.cargo);
     // A CI job that only merges may have no checkout.
     if let (Some(Command::Merge { reports }), Some(out), Err(_)) = (&cli.command, &cli.output.out, &metadata) {
@@ -62,7 +73,22 @@ pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
     if request.cli.verbose {
         log::enable();
     }
+    if let Some(Command::Watch { .. }) = request.cli.command {
+        return watch(&args, &given, &request.cli, &workspace);
+    }
     dispatch(&request, workspace)
+}
+
+fn watch(args: &[OsString], given: &ArgMatches, cli: &Cli, workspace: &Workspace) -> Result<ExitCode> {
+    if cli.part.shard.is_some() || cli.run.verify.is_some() || cli.run.max_seconds.is_some() {
+        bail_usage!("`watch` takes none of --shard, --verify and --max-seconds");
+    }
+    let mut outputs = Output::open(&cli.output, cli.output.folder(workspace))?.files();
+    outputs.extend([workspace.target_dir(), workspace.build_dir()].map(Utf8Path::to_owned));
+    let root = workspace.root();
+    let residence = Residence { resident: Resident::Watch, args, given, cargo: &cli.cargo, root, outputs };
+    residence.follow_saves(&Watch::new(root.as_ref(), cli.quiet))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Reads a command line as the command would, and returns all that a run needs. It is for tests of the engine.
@@ -93,7 +119,8 @@ fn configure(
     } else {
         config::apply(args, given, metadata)?
     };
-    if let Some(Command::Audit { test_args } | Command::Why { test_args, .. }) = &mut cli.command
+    if let Some(Command::Audit { test_args } | Command::Watch { test_args } | Command::Why { test_args, .. }) =
+        &mut cli.command
         && !test_args.is_empty()
     {
         cli.tests.test_args = std::mem::take(test_args);
@@ -115,7 +142,9 @@ fn dispatch(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
         Some(Command::List { skipped: true, .. }) => print(&list::skipped(request, workspace)?)?,
         Some(Command::Patch) => print_exactly(&list::witnesses(&workspace, cli)?)?,
         Some(Command::Show { id }) => print_exactly(&list::patch(&request.discover(workspace)?.0, id)?)?,
-        Some(Command::Completions { shell }) => print(&completions(*shell)?)?,
+        Some(Command::Completions { .. } | Command::Watch { .. } | Command::Lsp) => {
+            unreachable!("`execute` handles these")
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -68,6 +68,14 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value = "40", value_parser = duration)]
         seconds: Duration,
     },
+    /// Run again on each save, with the edited function first, and print what has changed
+    Watch {
+        /// Arguments for the test programs, such as a filter on names
+        #[arg(last = true, value_name = "TEST ARGS")]
+        test_args: Vec<String>,
+    },
+    /// Serve an editor as a language server, which shows undetected mutants in the code
+    Lsp,
     /// List the mutants, without testing them
     List {
         /// List what a run leaves out, and why. This builds the code, to see what `cfg` turns off
@@ -257,7 +265,7 @@ impl RunOptions {
 
 impl OutputOptions {
     pub fn folder(&self, workspace: &Workspace) -> Utf8PathBuf {
-        self.out.clone().unwrap_or_else(|| workspace.target_dir().join("fitcheck"))
+        self.out.clone().unwrap_or_else(|| workspace.users_target_dir().join("fitcheck"))
     }
 }
 

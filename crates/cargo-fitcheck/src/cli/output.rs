@@ -1,12 +1,13 @@
 //! Writes a report to files and to the terminal, and works out the exit code.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
+use fitcheck_judge::MutantKey;
 use fitcheck_sandbox::files::{real_utf8, remove_all, write_whole};
 use fitcheck_source::error::{UsageError, bail_usage};
 
@@ -88,8 +89,13 @@ impl<'a> Output<'a> {
         self.baseline.as_ref().map(|baseline| report.missed_in(baseline)).unwrap_or_default()
     }
 
-    /// Writes every file of the report, and prints its summary. Returns the report as compared with the baseline.
-    pub fn write_and_print(&self, mut report: Report) -> Result<Report> {
+    /// The mutants that the baseline has as detected, each with the name of its detector.
+    pub fn detected_in_baseline(&self) -> Option<BTreeMap<MutantKey, String>> {
+        self.baseline.as_ref().map(Report::detections)
+    }
+
+    /// Writes the files of the report. Returns the report as compared with the baseline.
+    pub fn write(&self, mut report: Report) -> Result<Report> {
         if let Some(baseline) = &self.baseline {
             report.compare_with(baseline);
         }
@@ -97,6 +103,12 @@ impl<'a> Output<'a> {
         self.write_formats(&report)?;
         let survivors: String = report::survivors(&report).map(|(text, _)| text).collect();
         write_whole(&self.folder.join(SURVIVORS), anstream::adapter::strip_str(&survivors).to_string())?;
+        Ok(report)
+    }
+
+    /// As [`Self::write`], but also prints the report's summary.
+    pub fn write_and_print(&self, report: Report) -> Result<Report> {
+        let report = self.write(report)?;
         let mut text = match &report.fitcheck.audit {
             _ if report.mutants().next().is_none() => {
                 "No mutant is selected, so there is nothing to test.\n".to_owned()

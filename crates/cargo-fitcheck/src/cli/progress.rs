@@ -23,6 +23,8 @@ type CheckpointHandler<'a> = &'a (dyn Fn(&RunState) -> Result<()> + Sync);
 pub struct Progress<'a> {
     /// Each survivor gets a line as soon as it is found.
     pub names_survivors: bool,
+    /// Each stage gets a line, and is not only shown by the bar.
+    pub names_stages: bool,
     pub on_checkpoint: Option<CheckpointHandler<'a>>,
     is_quiet: bool,
     bar: ProgressBar,
@@ -34,11 +36,23 @@ impl Progress<'_> {
         let bar = if is_quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
         let bar = bar.with_finish(ProgressFinish::AndClear);
         terminal::set_progress_bar(bar.downgrade());
-        Self { names_survivors: false, on_checkpoint: None, is_quiet, bar, last_line: Mutex::new(Instant::now()) }
+        Self {
+            names_survivors: false,
+            names_stages: true,
+            on_checkpoint: None,
+            is_quiet,
+            bar,
+            last_line: Mutex::new(Instant::now()),
+        }
     }
 
     pub fn clear(&self) {
         self.bar.finish_and_clear();
+    }
+
+    /// Hides the bar while `write` writes to the terminal.
+    pub fn suspend<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.bar.suspend(write)
     }
 
     fn line(&self, style: Style, word: &str, text: &str) {
@@ -70,7 +84,9 @@ impl Progress<'_> {
 
 impl Observer for Progress<'_> {
     fn stage(&self, verb: &str, what: &str) {
-        self.line(STAGE, verb, what);
+        if self.names_stages {
+            self.line(STAGE, verb, what);
+        }
         *self.last_line.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         self.set_template("{spinner:>12} {elapsed}");
         self.bar.unset_length();

@@ -25,7 +25,8 @@ pub fn run(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
     let mut engine = request.open_engine(&discovery)?;
     let output = Output::open(&cli.output, cli.output.folder(&discovery.workspace))?;
     let deadline = cli.run.max_seconds.map(|time| request.started + time);
-    let mut goal = Goal { outputs: output.files(), deadline, ..request.goal() };
+    let mut goal =
+        Goal { outputs: output.files(), deadline, detected_before: output.detected_in_baseline(), ..request.goal() };
     if cli.stops_at_survivor() {
         goal.stop_at = not_excused_by_baseline(&discovery, &output);
     }

@@ -12,27 +12,36 @@ use super::output::Output;
 use super::progress::Progress;
 use super::terminal::{print, warn};
 use crate::engine::{Completion, Discovery, Goal, Origin, Selection, Treatment, stored_runs};
-use crate::project::{CargoOptions, Layout, Workspace};
+use crate::project::{CargoOptions, Layout, Resident, Workspace};
 use crate::report;
 
 /// Answers from the latest run that judged the mutant, whatever flags that run had. It builds nothing.
 pub fn show_stored(metadata: Metadata, id: &str) -> Result<()> {
     let workspace = Workspace::new(metadata, &CargoOptions { workspace: true, ..CargoOptions::default() })?;
-    let discovery = Discovery::new(Instant::now(), workspace)?;
+    let mut discovery = Discovery::new(Instant::now(), workspace)?;
+    let mut work_folders = vec![Layout::work_folder(&discovery.workspace)];
+    for resident in [Resident::Watch, Resident::LanguageServer] {
+        discovery.workspace.set_resident(resident);
+        work_folders.push(Layout::work_folder(&discovery.workspace));
+    }
     let mutant = find_mutant(&discovery, id)?;
     let key = discovery.key(mutant);
-    let work = Layout::work_folder(&discovery.workspace);
-    let mut runs = stored_runs(&work).peekable();
+    let mut runs = stored_runs(&work_folders).peekable();
     // If no run has judged the mutant, the latest run's flags are still the best guess for doing so.
-    let latest_origin = runs.peek().map(|run| run.origin.clone());
-    let Some(run) = runs.find(|run| run.store.verdict(key).is_some()) else {
+    let latest_origin = runs.peek().map(|run| run.local.origin.clone());
+    let Some(run) = runs.find(|run| run.facts.store.verdict(key).is_some()) else {
         let command = command_to_repeat(&key.to_string(), latest_origin.as_ref());
         return print(&report::why(&discovery, mutant, &Store::default(), &command));
     };
-    if run.origin.sources_digest != discovery.sources_digest() {
+    if run.local.origin.sources_digest != discovery.sources_digest() {
         warn("the source has changed since this verdict was found");
     }
-    print(&report::why(&discovery, mutant, &run.store, &command_to_repeat(&key.to_string(), Some(&run.origin))))
+    print(&report::why(
+        &discovery,
+        mutant,
+        &run.facts.store,
+        &command_to_repeat(&key.to_string(), Some(&run.local.origin)),
+    ))
 }
 
 /// Judges the mutant again, whatever the filters say, and leaves the last run's report as it is.

@@ -1,19 +1,30 @@
 //! Tells the judge about the mutants and the tests, once the woven build has been traced.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 
-use fitcheck_judge::{Assignment, Judgement, Route, SuiteFacts, Switch, TestIndex, TestList, Verdict};
+use anyhow::Result;
+use fitcheck_judge::{Assignment, Route, SuiteFacts, Switch, TestIndex, TestList, Verdict};
 use fitcheck_source::mutate::{Function, MutantIndex, ScopeKind};
 use fitcheck_source::sources::FileId;
 use fitcheck_source::weave::{self, Trigger};
 
+use super::cache::Input;
 use super::neighbourhoods::neighbourhood;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
 use super::{Goal, RunState, VerdictKind};
 use crate::build::{LONGEST_COMMAND_BYTES, Optimised};
 use crate::measure::harness::Harness;
+use crate::measure::plain::read_by_scripts;
 use crate::measure::trace::Suite;
+
+/// What the judge is to do.
+pub struct Work {
+    /// One for each wanted mutant that the build has not settled, even if it has a verdict from an earlier run.
+    pub assignments: Vec<Assignment>,
+    pub files_read_by_scripts: BTreeSet<FileId>,
+}
 
 /// What is left to do for a mutant once the woven build exists.
 pub enum Triage {
@@ -54,27 +65,30 @@ pub fn triage(mutant: MutantIndex, passing: &PassingBuild, suite: Option<&Suite>
 }
 
 impl Stages<'_> {
-    /// Stores the verdicts that the build has given, and returns an assignment for each other wanted mutant.
+    /// Stores the verdicts that the build has given, and lets the earlier verdicts count that still hold.
     pub(super) fn assign(
         &self,
         state: &mut RunState,
         goal: &Goal,
         passing: &PassingBuild,
+        harness: &Harness,
         suite: &Suite,
-        files_read_by_scripts: &BTreeSet<FileId>,
-    ) -> Vec<Assignment> {
+    ) -> Result<Work> {
         let sources = &self.discovery.sources;
         let tree_root = self.builder.layout.tree.root();
+        let files_read_by_scripts = self.files_read_by_scripts(state, passing, harness)?;
         let mut readers_by_file: HashMap<FileId, TestList> = HashMap::new();
         let mut assignments = Vec::new();
+        let mut newly_settled = Vec::new();
         for mutant in state.selection.clone().wanted() {
             let key = self.discovery.key(mutant);
             let route = match triage(mutant, passing, Some(suite)) {
                 Triage::Settled(verdict) => {
-                    if state.store.needs_judging(key) {
-                        let kind = VerdictKind::of(Some(&verdict)).word();
+                    let kind = VerdictKind::of(Some(&verdict)).word();
+                    let inputs = self.inputs_of_mutant(state, mutant, None);
+                    if !state.store.settle(key, verdict, inputs) {
                         log::debug!("The mutant {key} is judged {kind} by the build alone");
-                        state.store.record(key, Judgement::without_runs(verdict));
+                        newly_settled.push(mutant);
                     }
                     continue;
                 }
@@ -85,19 +99,47 @@ impl Stages<'_> {
                 }
             };
             let file = self.discovery.catalog[mutant].file;
+            let runs_at_build_time = sources[file].runs_at_build_time;
+            let is_read_by_build_script = files_read_by_scripts.contains(&file);
+            let further_input = match &route {
+                _ if runs_at_build_time || is_read_by_build_script => Some(Input::WholeSource),
+                Route::OwnBuild(_) => Some(Input::WholeSource),
+                Route::Switch(switch) => switch.may_change_build.then_some(Input::Constants),
+            };
             let readers = readers_by_file
                 .entry(file)
                 .or_insert_with(|| suite.readers(tree_root.join(&sources[file].path).as_std_path()));
-            assignments.push(Assignment {
+            let assignment = Assignment {
                 key: key.clone(),
                 route,
-                runs_at_build_time: sources[file].runs_at_build_time,
-                is_read_by_build_script: files_read_by_scripts.contains(&file),
+                runs_at_build_time,
+                is_read_by_build_script,
                 readers: readers.clone(),
                 stops_run_if_undetected: goal.stop_at.contains(&mutant),
-            });
+                is_urgent: goal.urgent.contains(&mutant),
+                inputs: self.inputs_of_mutant(state, mutant, further_input),
+            };
+            state.store.take_back(&assignment);
+            assignments.push(assignment);
         }
-        assignments
+        state.count_verdicts_as_reused(newly_settled);
+        Ok(Work { assignments, files_read_by_scripts })
+    }
+
+    /// The files of the wanted mutants that a build script reads as text.
+    fn files_read_by_scripts(
+        &self,
+        state: &RunState,
+        passing: &PassingBuild,
+        harness: &Harness,
+    ) -> Result<BTreeSet<FileId>> {
+        let sources = &self.discovery.sources;
+        let files: BTreeSet<FileId> =
+            state.selection.wanted().map(|mutant| self.discovery.catalog[mutant].file).collect();
+        let by_path: HashMap<PathBuf, FileId> =
+            files.into_iter().map(|file| (sources.root.join(&sources[file].path).into(), file)).collect();
+        let read = read_by_scripts(self.builder, harness, &passing.build, &by_path.keys().cloned().collect())?;
+        Ok(read.iter().filter_map(|path| by_path.get(path).copied()).collect())
     }
 
     fn switch(&self, mutant: MutantIndex, trigger: Trigger, passing: &PassingBuild, suite: &Suite) -> Switch {

@@ -10,6 +10,7 @@ use fitcheck_sandbox::{can_confine_calls, cancel};
 use fitcheck_source::mutate::MutantIndex;
 
 use super::RunState;
+use super::cache::ExplanationInputs;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
 use crate::measure::secrets::Secrets;
@@ -62,8 +63,11 @@ impl Stages<'_> {
         let explanations = explainer.explain(&unexplained, budget)?;
         // A search that was cancelled would blame the mutants for what it did not find.
         cancel::check()?;
+        let inputs_of = ExplanationInputs::new(&self.survey);
         for (mutant, explanation) in explanations {
-            state.store.explain(self.discovery.key(mutant), self.with_keys(explanation));
+            let explanation = self.with_keys(explanation);
+            let inputs = state.cache.as_mut().map(|cache| cache.ids(&self.survey, inputs_of.of(mutant, &explanation)));
+            state.store.explain(self.discovery.key(mutant), explanation, inputs.unwrap_or_default());
         }
         Ok(())
     }

@@ -14,12 +14,14 @@ mod observer;
 mod optimise;
 mod options;
 mod passing_build;
+mod reuse;
 pub mod select;
 mod stages;
 mod state;
 mod suggest;
 mod time_left;
 mod verify;
+mod weakening;
 mod work_loop;
 
 use std::sync::{Arc, mpsc};
@@ -38,6 +40,7 @@ use stages::{Preparation, Stages};
 pub use state::{RunState, Timings, Unwoven, VerdictKind};
 pub use suggest::Suggested;
 pub use verify::Check;
+pub use weakening::Weakened;
 
 use crate::measure::secrets::Secrets;
 use crate::project::{Layout, Workspace};
@@ -97,23 +100,25 @@ impl Engine {
         goal: &Goal,
         observer: &dyn Observer,
     ) -> Result<(RunState, Completion)> {
-        self.with_stages(discovery, observer, |stages| {
+        self.with_stages(discovery, goal, observer, |stages| {
             let mut state = stages.load_state(goal)?;
             if state.needs_build() {
                 let (measured, is_out_of_time) = cancelled_at(goal.deadline, || stages.measure(&mut state, goal));
                 if cancel::is_cancelled() {
-                    state.save()?;
+                    state.save(Some(&stages.survey))?;
                     let completion = match (is_out_of_time, state.lacks_verdicts() || !state.is_traced) {
                         (false, _) => Completion::Cancelled,
                         (true, true) => Completion::OutOfTime,
                         // Only explanations are missing.
                         (true, false) => Completion::Finished,
                     };
+                    state.stop_watching();
                     return Ok((state, completion));
                 }
                 measured?;
             }
             let completion = if state.lacks_verdicts() { Completion::StoppedAtSurvivor } else { Completion::Finished };
+            state.stop_watching();
             Ok((state, completion))
         })
     }
@@ -128,7 +133,7 @@ impl Engine {
         time: Duration,
         observer: &dyn Observer,
     ) -> Result<Suggested> {
-        self.with_stages(discovery, observer, |stages| {
+        self.with_stages(discovery, goal, observer, |stages| {
             let mut state = stages.load_state(goal)?;
             let passing = stages.measure(&mut state, goal)?;
             stages.suggest(&state, &passing, library, time)
@@ -138,7 +143,7 @@ impl Engine {
     /// Judges a sample of a run's mutants again, by plain edit and `cargo test`.
     pub fn verify(&mut self, state: &RunState, sample_size: usize, observer: &dyn Observer) -> Result<Vec<Check>> {
         let secrets_of_run = self.secrets.clone();
-        self.with_stages(&state.discovery, observer, |stages| {
+        self.with_stages(&state.discovery, &Goal::default(), observer, |stages| {
             if let Some(secrets) = secrets_of_run {
                 stages.set_secrets(Arc::unwrap_or_clone(secrets));
             }
@@ -152,20 +157,21 @@ impl Engine {
         discovery: &Arc<Discovery>,
         observer: &dyn Observer,
     ) -> Result<Vec<(MutantIndex, String)>> {
-        self.with_stages(discovery, observer, |stages| stages.find_skipped())
+        self.with_stages(discovery, &Goal::default(), observer, |stages| stages.find_skipped())
     }
 
     /// Does one piece of work. An error may quote a test or the compiler, so it loses its secrets here.
     fn with_stages<T>(
         &mut self,
         discovery: &Arc<Discovery>,
+        goal: &Goal,
         observer: &dyn Observer,
         work: impl FnOnce(&Stages) -> Result<T>,
     ) -> Result<T> {
         cancel::reset();
         self.run_count += 1;
         let preparation = Preparation::new(self)?;
-        let stages = Stages::new(self, &preparation, discovery, observer);
+        let stages = Stages::new(self, &preparation, discovery, goal, observer);
         let result = work(&stages).map_err(|error| stages.without_secrets(error));
         self.secrets = Some(stages.secrets());
         result

@@ -1,9 +1,11 @@
 //! How the engine tells its caller what is going on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use fitcheck_source::mutate::MutantIndex;
 
 use super::RunState;
 use crate::measure::secrets::Secrets;
@@ -22,6 +24,9 @@ pub trait Observer: Sync {
 
     /// The tests have passed with the mutant that this line describes.
     fn survived(&self, mutant: &str) {}
+
+    /// The mutants in [`Goal::urgent`](super::Goal::urgent) have got their verdicts. This is not called if they had them already.
+    fn urgent_ones_judged(&self, state: &RunState, urgent: &BTreeSet<MutantIndex>) {}
 
     fn warn(&self, message: &str) {}
 

@@ -1,10 +1,10 @@
 //! What the user asks of the engine.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use camino::Utf8PathBuf;
-use fitcheck_judge::Needs;
+use fitcheck_judge::{MutantKey, Needs};
 use fitcheck_sandbox::UserPermissions;
 use fitcheck_source::mutate::MutantIndex;
 
@@ -37,6 +37,11 @@ pub struct Goal {
     pub rerun: Option<MutantIndex>,
     /// The run stops as soon as one of these mutants is undetected.
     pub stop_at: BTreeSet<MutantIndex>,
+    /// These mutants get their verdicts before any other is started.
+    pub urgent: BTreeSet<MutantIndex>,
+    /// The mutants that a baseline has as detected, each with the name of its detector. Under a diff, the run finds those
+    /// that no longer are. If this is absent, the cache stands in for the baseline.
+    pub detected_before: Option<BTreeMap<MutantKey, String>>,
     /// The run stops at this moment, with the verdicts that it has by then.
     pub deadline: Option<Instant>,
     /// A suite without any test is no error.

@@ -12,12 +12,14 @@ use fitcheck_sandbox::cancel;
 use fitcheck_source::weave::{Piece, Plan, fewest_that_suffice};
 
 use super::assign::{Triage, triage};
+use super::cache::{KeptTraces, KeptWeaving};
 use super::stages::Stages;
 use super::{Discovery, RunState, Selection, Unwoven, optimise};
-use crate::build::{Doctests, Optimised, WovenBuild, WovenOutcome};
+use crate::build::{Doctests, Optimised, Program, WovenBuild, WovenOutcome};
 use crate::measure::build_steps;
 use crate::measure::harness::Harness;
-use crate::measure::trace::{Failure, Suite, TestName, Traced, Tracer, describe_failures};
+use crate::measure::nextest::Nextest;
+use crate::measure::trace::{Failure, Part, Suite, TestName, Traced, Tracer, describe_failures};
 use crate::text::{count, printable};
 
 /// A test that takes less time than this never brings about an optimised build by itself.
@@ -44,17 +46,33 @@ impl<'a> PassingBuild<'a> {
     pub fn weave(stages: &'a Stages<'a>, selection: &Selection, explaining: Explaining) -> Result<Self> {
         let Discovery { sources, catalog, .. } = &**stages.discovery;
         stages.observer.stage("Building", &format!("{} into the tests", count(selection.wanted().count(), "mutant")));
-        let mut plan = Plan::new(sources, catalog, |mutant| selection.wants(mutant));
-        plan.watches_values = explaining == Explaining::Everything;
+        let work = stages.builder.layout.work();
+        let mut kept = KeptWeaving::read(work);
+        if stages.builder.is_fresh {
+            kept.memory.forget_repairs();
+        }
+        let new_plan = |kept: &KeptWeaving| {
+            let mut plan = Plan::remembering(sources, catalog, |mutant| selection.wants(mutant), &kept.memory);
+            plan.watches_values = explaining == Explaining::Everything;
+            plan
+        };
         let mut passing = Self {
             stages,
-            plan,
+            plan: new_plan(&kept),
             build: WovenBuild::open(stages.builder, sources)?,
             traced_as: Optimised::Nothing,
             unwoven: Vec::new(),
             skipped: BTreeSet::new(),
         };
         passing.build_all()?;
+        let setup = stages.survey.digest_of_all(stages.survey.inputs_of_build());
+        if kept.memory.has_repairs() && setup != kept.setup {
+            log::debug!("The last run's fallbacks are dropped, because more than the source has changed");
+            kept.memory.forget_repairs();
+            (passing.plan, passing.unwoven) = (new_plan(&kept), Vec::new());
+            passing.build_all()?;
+        }
+        KeptWeaving { memory: passing.plan.memory(&kept.memory), setup }.write(work, &stages.secrets())?;
         Ok(passing)
     }
 
@@ -62,13 +80,14 @@ impl<'a> PassingBuild<'a> {
     fn build_all(&mut self) -> Result<()> {
         while let WovenOutcome::Rejected(errors) = self.build.build(&mut self.plan, Doctests::All)? {
             log::debug!("The woven code does not build, and no switch is to blame:\n{errors}");
+            self.build.ensure_project_builds()?;
             if self.plan.pieces().is_empty() || !self.builds(self.plain_plan())? {
-                self.build.ensure_project_builds()?;
                 bail!("the project builds under cargo, but not under fitcheck\n\n{errors}");
             }
             self.unweave(self.plan.suspects(|_| false), "the build fails", Self::builds)?;
         }
         self.stages.set_secrets(self.stages.secrets().with_build(&self.build, &self.stages.discovery.sources));
+        self.stages.survey.take_in_build(&self.build);
         self.plan.private_inputs.clone_from(&self.stages.secrets().inputs);
         for fallback in self.plan.take_fallbacks() {
             log::debug!("{fallback}");
@@ -93,7 +112,7 @@ impl<'a> PassingBuild<'a> {
         let mut patience = self.build.compile_time().max(LEAST_PATIENCE);
         loop {
             observer.stage("Tracing", "the tests without any mutant");
-            let mut suite = match self.run_tests(harness, patience, &|_| true, &|total| observer.advance(total))? {
+            let mut suite = match self.trace_or_recall(harness, patience)? {
                 Traced::Suite(suite) => *suite,
                 Traced::TooSlow(test) => {
                     log::debug!("The test {test} takes longer than the build did, so the tests are optimised");
@@ -106,6 +125,7 @@ impl<'a> PassingBuild<'a> {
             let Some(Failure { test, .. }) = failures.first() else {
                 self.traced_as = self.build.optimised();
                 self.stages.add_secrets_in(suite.tests.iter().flat_map(|test| &test.trace.effects.read));
+                self.kept_traces().write(&suite, &self.stages.secrets())?;
                 self.trace_build_steps(harness, &mut suite)?;
                 return Ok(suite);
             };
@@ -126,17 +146,37 @@ impl<'a> PassingBuild<'a> {
         }
     }
 
-    /// Optimises the traced tests if that will pay, and if they then still pass.
+    fn kept_traces(&self) -> KeptTraces<'_> {
+        KeptTraces::new(&self.stages.survey, self.stages.builder, &self.build, self.stages.digest_of_options())
+    }
+
+    /// Traces all the tests, except those whose traces from an earlier run still hold.
+    fn trace_or_recall(&self, harness: &Harness, patience: Duration) -> Result<Traced> {
+        let mut kept = self.kept_traces();
+        if !self.stages.builder.is_fresh && !harness.nextest.as_ref().is_some_and(Nextest::has_scripts) {
+            kept.read();
+        }
+        let observer = self.stages.observer;
+        let tracer = Tracer {
+            patience,
+            earlier_trace: &|program: &Program, part: &Part| kept.get(program, part),
+            progress: &|total| observer.advance(total),
+            ..self.tracer()
+        };
+        self.run_tests(harness, tracer)
+    }
+
+    /// Optimises the traced tests if that will pay, and if they then still pass. Returns whether anything was built.
     pub fn optimise_if_worth_it(
         &mut self,
         suite: &mut Suite,
         state: &RunState,
         harness: &Harness,
         deadline: Option<Instant>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let least_time = self.build.compile_time() * BUILDS_OF_TIME_TO_OPTIMISE;
         if deadline.is_some_and(|deadline| deadline < Instant::now() + least_time) {
-            return Ok(());
+            return Ok(false);
         }
         let mut triggers = Vec::new();
         for mutant in state.selection.wanted() {
@@ -149,7 +189,7 @@ impl<'a> PassingBuild<'a> {
         let before = self.build.optimised();
         let best = optimise::best_level(suite, &triggers, &self.build.woven, self.build.compile_time());
         if best <= before {
-            return Ok(());
+            return Ok(false);
         }
         self.optimise(best)?;
         suite.move_to(&self.build.programs)?;
@@ -159,7 +199,8 @@ impl<'a> PassingBuild<'a> {
             suite.move_to(&self.build.programs)?;
         }
         // What a step makes depends on the libraries that it is compiled against.
-        self.trace_build_steps(harness, suite)
+        self.trace_build_steps(harness, suite)?;
+        Ok(true)
     }
 
     /// Finds out which steps of the build run which mutants, if any mutant is in code that runs during the build.
@@ -179,8 +220,8 @@ impl<'a> PassingBuild<'a> {
         let may_hide_reads =
             sources.iter().any(|(_, file)| !file.path.ends_with("build.rs") && file.code.text().contains("OUT_DIR"));
         let read_by_tests = suite.tests.iter().flat_map(|test| &test.trace.effects.read);
-        let inputs = self.build.inputs.as_ref().filter(|_| !may_hide_reads);
-        let used_files = inputs.map(|inputs| inputs.iter().chain(read_by_tests).cloned().collect());
+        let inputs = self.build.inputs.files().filter(|_| !may_hide_reads);
+        let used_files = inputs.map(|inputs| inputs.into_iter().chain(read_by_tests.cloned()).collect());
         let mut workers = harness.workers(self.stages.engine.options.jobs, woven)?;
         suite.build_steps = Some(build_steps::trace(self.build.steps()?, used_files.as_ref(), &mut workers)?);
         Ok(())
@@ -198,17 +239,22 @@ impl<'a> PassingBuild<'a> {
         Ok(())
     }
 
-    fn run_tests(
-        &self,
-        harness: &Harness,
-        patience: Duration,
-        is_wanted: &dyn Fn(&TestName) -> bool,
-        progress: &(dyn Fn(usize) + Sync),
-    ) -> Result<Traced> {
-        let Discovery { sources, catalog, .. } = &**self.stages.discovery;
-        let woven = &self.build.woven;
-        let tracer = Tracer { sources, catalog, woven, patience, skipped: &self.skipped, is_wanted, progress };
-        tracer.trace(&mut harness.workers(self.stages.engine.options.workers, woven)?, &self.build.programs)
+    /// A tracer that runs every test, however long that takes.
+    fn tracer(&self) -> Tracer<'_> {
+        Tracer {
+            sources: &self.stages.discovery.sources,
+            catalog: &self.stages.discovery.catalog,
+            woven: &self.build.woven,
+            patience: Duration::MAX,
+            skipped: &self.skipped,
+            is_wanted: &|_| true,
+            earlier_trace: &|_, _| None,
+            progress: &|_| (),
+        }
+    }
+
+    fn run_tests(&self, harness: &Harness, tracer: Tracer) -> Result<Traced> {
+        tracer.trace(&mut harness.workers(self.stages.engine.options.workers, &self.build.woven)?, &self.build.programs)
     }
 
     /// The tests that fail, and the doctests that do not build.
@@ -225,7 +271,7 @@ impl<'a> PassingBuild<'a> {
             return Ok(failures.to_vec());
         }
         let has_failed = |test: &TestName| failures.iter().any(|failure| failure.test == *test);
-        let mut repeated = match self.run_tests(harness, Duration::MAX, &has_failed, &|_| ())? {
+        let mut repeated = match self.run_tests(harness, Tracer { is_wanted: &has_failed, ..self.tracer() })? {
             Traced::Suite(suite) => self.failures(&suite),
             Traced::TooSlow(test) => bail!("the test {test} was stopped for computing too long"),
         };

@@ -1,7 +1,7 @@
 //! The stages of one run, in order: load the cache, build, trace, judge, explain.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,16 +9,17 @@ use anyhow::{Error, Result, anyhow, ensure};
 use camino::Utf8PathBuf;
 use fitcheck_judge::Verdict;
 use fitcheck_sandbox::cancel;
+use fitcheck_source::digest::Digest;
 use fitcheck_source::error::UsageError;
 use fitcheck_source::mutate::MutantIndex;
 
 use super::assign::{Triage, triage};
-use super::cache::{Cache, Fingerprint, Origin, digest_of_inputs};
+use super::cache::{Cache, Origin, Survey, digest_of_inputs};
 use super::passing_build::PassingBuild;
 use super::state::SuiteSummary;
 use super::{Discovery, Engine, Goal, Observer, RunState, Treatment};
 use crate::build::{Builder, Toolchain};
-use crate::measure::harness::{Cores, Harness, Reads};
+use crate::measure::harness::{Cores, Harness};
 use crate::measure::nextest::Nextest;
 use crate::measure::secrets::Secrets;
 use crate::measure::trace::{Suite, UnallowedServers};
@@ -44,6 +45,7 @@ pub struct Stages<'a> {
     pub engine: &'a Engine,
     pub discovery: &'a Arc<Discovery>,
     pub builder: Builder<'a>,
+    pub survey: Survey<'a>,
     pub observer: &'a dyn Observer,
     /// The secrets found so far. The build and the tests reveal more of them.
     secrets: RefCell<Arc<Secrets>>,
@@ -56,6 +58,7 @@ impl<'a> Stages<'a> {
         engine: &'a Engine,
         preparation: &'a Preparation,
         discovery: &'a Arc<Discovery>,
+        goal: &Goal,
         observer: &'a dyn Observer,
     ) -> Self {
         let builder = Builder {
@@ -65,6 +68,8 @@ impl<'a> Stages<'a> {
             cargo: &engine.options.cargo,
             tests: &engine.options.tests,
             scratch: &preparation.folder,
+            sees_reads: engine.sandbox.protection.sees_effects,
+            is_fresh: goal.is_fresh,
         };
         let secrets = Arc::new(Secrets::of_project(&discovery.sources, preparation.toolchain.config.variables()));
         observer.secrets_found(&secrets);
@@ -72,6 +77,7 @@ impl<'a> Stages<'a> {
             engine,
             discovery,
             builder,
+            survey: Survey::new(discovery, builder, &goal.outputs),
             observer,
             secrets: RefCell::new(secrets),
             searched_for_secrets: RefCell::default(),
@@ -82,37 +88,41 @@ impl<'a> Stages<'a> {
     pub fn load_state(&self, goal: &Goal) -> Result<RunState> {
         let Builder { workspace, layout, toolchain, cargo, .. } = self.builder;
         ensure!(!self.discovery.catalog.mutants.is_empty(), "there is no code to mutate, so nothing can be measured");
-        // The build would write a missing lock file, and so change the fingerprint. If this fails, the build says why.
+        // The build would write a missing lock file, and so count as another set-up than the next. If this fails, the build says why.
         if !workspace.root().join("Cargo.lock").exists() {
             let _ = toolchain.resolve(cargo);
         }
-        let mut outputs = goal.outputs.clone();
-        outputs.extend([workspace.target_dir().to_owned(), workspace.build_dir().to_owned()]);
-        let fingerprint = Fingerprint::take(workspace, &outputs, toolchain);
-        let options = &self.engine.options;
-        let all_options = format!("{}{:?}{:?}", options.for_verdicts(), options.permissions, workspace.selected());
         let origin = Origin {
             folder: std::env::current_dir()?,
             flags: self.flags_without_secrets(&goal.flags),
             sources_digest: self.discovery.sources_digest(),
         };
-        let mut cache = Cache::new(layout.work(), &all_options, fingerprint, origin);
+        let mut cache = Cache::new(&self.survey, layout.work(), self.digest_of_options(), origin);
 
         let mut state = RunState::new(self.discovery.clone());
         if goal.is_fresh {
             log::debug!("No verdict is reused, because of --fresh");
         } else {
-            (state.store, state.suite) = cache.load(|mutant| self.discovery.mutants_by_key.contains_key(mutant));
+            (state.store, state.suite) = cache.load(&self.survey);
         }
         if let Some(mutant) = goal.rerun {
             state.store.forget(self.discovery.key(mutant));
-            cache.keep_outdated_run();
+            // A run of one mutant must not erase the evidence on all others.
+            cache.is_read_only = cache.is_outdated;
         }
         state.store.set_needs(goal.needs);
         state.cache = Some(cache);
-        state.count_verdicts_as_reused();
-        log::debug!("Earlier runs give {} of {} verdicts", state.reused_count(), state.selection.wanted().count());
+        state.watch_for_weakening(goal);
+        state.count_verdicts_as_reused([]);
         Ok(state)
+    }
+
+    /// A digest of every option that can change a verdict.
+    pub fn digest_of_options(&self) -> Digest {
+        let options = &self.engine.options;
+        let text =
+            format!("{}{:?}{:?}", options.for_verdicts(), options.permissions, self.builder.workspace.selected());
+        Digest::of(self.survey.places.without_own_paths(&text))
     }
 
     /// The address after `--allow-connect` stays as it is, even if a variable holds it too. A command needs that
@@ -139,21 +149,27 @@ impl<'a> Stages<'a> {
         ensure!(!suite.tests.is_empty() || goal.allows_empty_suite, self.advice_for_empty_suite());
         self.warn_of_open_network(&harness, &suite);
         self.record_trace(state, goal, &passing, &harness, &suite)?;
+        let work = self.assign(state, goal, &passing, &harness, &suite)?;
+        self.checkpoint(state)?;
         state.lap(|seconds| &mut seconds.trace);
 
-        passing.optimise_if_worth_it(&mut suite, state, &harness, goal.deadline)?;
+        if passing.optimise_if_worth_it(&mut suite, state, &harness, goal.deadline)?
+            && let Some(cache) = &mut state.cache
+        {
+            cache.check_files_of_build(&self.survey);
+        }
         state.lap(|seconds| &mut seconds.build);
 
         // A survivor that has stopped the run may then be proved equivalent. In that case the run goes on.
         loop {
-            self.judge(state, goal, &passing, &harness, &suite)?;
+            self.judge(state, goal, &passing, &harness, &suite, &work)?;
             self.explain(state, &passing, goal.deadline)?;
             state.lap(|seconds| &mut seconds.explain);
             let is_undetected =
                 |&mutant: &MutantIndex| state.verdict(mutant).is_some_and(|found| found.is_undetected());
             let needs_judging = |mutant: MutantIndex| state.store.needs_judging(self.discovery.key(mutant));
             if goal.stop_at.iter().any(is_undetected) || !state.selection.wanted().any(needs_judging) {
-                state.save()?;
+                state.save(Some(&self.survey))?;
                 return Ok(passing);
             }
         }
@@ -186,7 +202,7 @@ impl<'a> Stages<'a> {
 
     /// Saves the state, and lets the observer write a partial report.
     pub fn checkpoint(&self, state: &RunState) -> Result<()> {
-        state.save()?;
+        state.save(None)?;
         self.observer.checkpoint(state)
     }
 
@@ -202,32 +218,23 @@ impl<'a> Stages<'a> {
         cancel::check()?;
         let Discovery { sources, catalog, changes, .. } = &**self.discovery;
         let PassingBuild { plan, build, .. } = passing;
-        for mutant in state.store.set_tests(suite.test_records()) {
-            log::debug!("The verdict on {mutant} is not reused, because a test is new, is gone, or is now flaky");
-        }
+        self.update_store(state, passing, harness, suite);
         let is_probed = |block| plan.is_traced(block) && !build.absent.contains(&catalog[block].region);
-        let lines = suite.line_coverage(sources, catalog, is_probed);
+        let lines = suite.line_coverage(sources, catalog, &plan.sites, is_probed);
         state.suite = Arc::new(SuiteSummary {
             lines: lines.into_iter().map(|(file, lines)| (sources[file].path.clone(), lines)).collect(),
             inputs: if goal.is_shard { digest_of_inputs(self.builder, suite, build) } else { String::new() },
             unwoven: passing.unwoven.clone(),
             skipped_tests: passing.skipped.clone(),
         });
-        if let Some(cache) = &mut state.cache {
-            match inputs_of(passing, harness, suite) {
-                Ok(reads) => self.add_inputs(cache, reads),
-                Err(obstacle) => cache.forbid_reuse(obstacle),
-            }
-        }
         if let Some(changes) = changes
             && let Some(changed_tests) = &changes.tests
         {
             let is_concerned = changed_tests.selector(suite, sources, catalog, harness.tree().root());
-            Arc::make_mut(&mut state.selection).0.retain(|&mutant, _| {
+            state.narrow(|mutant| {
                 changes.edited.contains(&mutant) || is_concerned(mutant, build.woven.triggers.get(&mutant))
             });
         }
-        state.count_verdicts_as_reused();
         state.is_traced = true;
         // If the sandbox does not show what a test reads, the test may have read any file that git ignores.
         let has_unseen_reads =
@@ -237,22 +244,7 @@ impl<'a> Stages<'a> {
         } else if has_unseen_reads {
             state.withhold_outputs("the sandbox cannot see which files a test reads");
         }
-        self.checkpoint(state)
-    }
-
-    /// Tells the cache about paths that the verdicts depend on. The cache gets them as the user's project has them.
-    pub fn add_inputs(&self, cache: &mut Cache, reads: Reads) {
-        let in_project = |paths: BTreeSet<PathBuf>| -> BTreeSet<PathBuf> {
-            let lasting = paths.iter().filter(|path| !path.starts_with(self.engine.scratch.path()));
-            lasting.map(|path| self.builder.layout.tree.original_of(path)).collect()
-        };
-        let reads = Reads { files: in_project(reads.files), folders: in_project(reads.folders) };
-        let secrets = self.secrets();
-        if reads.files.iter().any(|path| secrets.are_in(&path.to_string_lossy()) && !path.exists()) {
-            cache.forbid_reuse("a test looked for a file whose name shows a secret".to_owned());
-        } else {
-            cache.add_inputs(reads);
-        }
+        Ok(())
     }
 
     pub fn secrets(&self) -> Arc<Secrets> {
@@ -314,15 +306,4 @@ impl<'a> Stages<'a> {
         };
         format!("there are no tests to run, so nothing can be measured; {advice}")
     }
-}
-
-/// The paths that the build and the unmutated tests read. The error says what else they may depend on.
-fn inputs_of(passing: &PassingBuild, harness: &Harness, suite: &Suite) -> Result<Reads, String> {
-    if harness.nextest.as_ref().is_some_and(Nextest::has_run_scripts) {
-        return Err("a setup script of nextest ran".to_owned());
-    }
-    let mut reads = suite.inputs()?;
-    let read_by_build = passing.build.inputs.as_ref().ok_or("the files that a build script watches are not known")?;
-    reads.files.extend(read_by_build.iter().cloned());
-    Ok(reads)
 }

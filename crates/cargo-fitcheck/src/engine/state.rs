@@ -1,6 +1,7 @@
 //! All that is known about the mutants and the tests during one run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,7 +11,8 @@ use fitcheck_judge::{Store, Verdict};
 use fitcheck_source::mutate::MutantIndex;
 use serde::{Deserialize, Serialize};
 
-use super::cache::{Cache, Origin};
+use super::cache::{Cache, Origin, Survey};
+use super::weakening::Weakening;
 use super::{Discovery, Selection, Treatment};
 use crate::measure::trace::{LineCoverage, TestName};
 
@@ -30,6 +32,7 @@ pub struct RunState {
     /// If this is set, no test's output is stored, and this notice is stored in its place.
     notice_for_outputs: Option<String>,
     pub(super) cache: Option<Cache>,
+    pub(super) weakening: Arc<Weakening>,
     /// When time was last added to `seconds`.
     last_lap: Instant,
 }
@@ -91,6 +94,7 @@ impl RunState {
             is_traced: false,
             notice_for_outputs: None,
             cache: None,
+            weakening: Arc::default(),
             last_lap: discovery.started,
             discovery,
         }
@@ -119,13 +123,24 @@ impl RunState {
     }
 
     pub fn origin(&self) -> Option<&Origin> {
-        self.cache.as_ref().map(|cache| &cache.origin)
+        self.cache.as_ref().map(Cache::origin)
     }
 
-    /// Counts as reused every verdict that the store has now.
-    pub(super) fn count_verdicts_as_reused(&mut self) {
+    /// The files in and around the workspace that the builds or the tests are known to read.
+    pub fn known_files(&self) -> Vec<PathBuf> {
+        self.cache.as_ref().map(|cache| cache.known_files(self.discovery.workspace.root().as_ref())).unwrap_or_default()
+    }
+
+    /// Counts as reused every verdict that the store has now, except those that this run has `found`.
+    pub(super) fn count_verdicts_as_reused(&mut self, found: impl IntoIterator<Item = MutantIndex>) {
         let is_kept = |&mutant: &MutantIndex| self.store.has_enough_for_verdict(self.discovery.key(mutant));
         self.reused = self.selection.wanted().filter(is_kept).collect();
+        for mutant in found {
+            self.reused.remove(&mutant);
+        }
+        if self.is_traced || !self.cache.as_ref().is_some_and(|cache| cache.is_outdated) {
+            log::debug!("Earlier runs give {} of {} verdicts", self.reused_count(), self.selection.wanted().count());
+        }
     }
 
     pub(super) fn count_as_not_reused(&mut self, mutant: MutantIndex) {
@@ -156,14 +171,17 @@ impl RunState {
         self.last_lap = Instant::now();
     }
 
-    /// Writes the facts to the cache. Before the trace there is nothing new to write.
-    pub(super) fn save(&self) -> Result<()> {
-        let Some(cache) = self.cache.as_ref().filter(|_| self.is_traced) else { return Ok(()) };
+    /// Writes the facts to the cache. Before the trace there is nothing new to write. See [`Cache::save`] for the `survey`.
+    pub(super) fn save(&self, survey: Option<&Survey>) -> Result<()> {
+        let Some(mut cache) = self.cache.clone().filter(|_| self.is_traced) else { return Ok(()) };
         let mut store = self.store.clone();
         if let Some(notice) = &self.notice_for_outputs {
             store.withhold_outputs(notice);
         }
-        cache.save(&store, &self.suite)
+        if self.discovery.changes.is_none() {
+            self.note_detections(Arc::make_mut(&mut cache.detected));
+        }
+        cache.save(store, &self.suite, survey)
     }
 }
 
@@ -183,6 +201,10 @@ impl VerdictKind {
 
     pub fn is_scored(self) -> bool {
         self <= Self::Uncovered
+    }
+
+    pub fn is_detected(self) -> bool {
+        matches!(self, Self::Killed | Self::Timeout)
     }
 
     pub fn is_undetected(self) -> bool {

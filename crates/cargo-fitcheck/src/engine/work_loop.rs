@@ -2,24 +2,21 @@
 //!
 //! Builds, test runs and checkpoints are all tasks in one pool. Only this loop changes the run's state.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
 use fitcheck_judge::{Allowance, BrokenTest, Event, Judge, Method, MutantKey, Phase, Request, Route, Verdict};
 use fitcheck_sandbox::{cancel, usable_memory};
-use fitcheck_source::sources::FileId;
 
-use super::assign::suite_facts;
+use super::assign::{Work, suite_facts};
 use super::passing_build::PassingBuild;
+use super::reuse::ReplyBases;
 use super::stages::Stages;
 use super::time_left::TimeLeft;
 use super::{Goal, Names, RunState, VerdictKind};
 use crate::measure::execute::{Bench, Executor, Reply};
 use crate::measure::harness::{Cores, Harness};
-use crate::measure::plain::read_by_scripts;
 use crate::measure::trace::Suite;
 use crate::pool::Pool;
 use crate::text::count;
@@ -45,10 +42,12 @@ type WorkerPool = Pool<Task, (TaskOutput, Duration)>;
 
 struct WorkLoop<'a> {
     stages: &'a Stages<'a>,
+    goal: &'a Goal,
     suite: &'a Suite,
     names: Names<'a>,
     state: &'a mut RunState,
     judge: Judge,
+    bases: ReplyBases<'a>,
     cores: &'a Cores,
     /// For each worker, whether its current request is for an own build.
     is_on_own_build: Vec<bool>,
@@ -69,6 +68,7 @@ impl Stages<'_> {
         passing: &PassingBuild,
         harness: &Harness,
         suite: &Suite,
+        Work { assignments, files_read_by_scripts }: &Work,
     ) -> Result<()> {
         let options = &self.engine.options;
         let bench = Bench {
@@ -81,10 +81,9 @@ impl Stages<'_> {
             suite,
             traced_as: passing.traced_as,
             skipped_tests: &passing.skipped,
-            files_read_by_scripts: self.files_read_by_scripts(state, passing, harness)?,
+            files_read_by_scripts,
             large_numbers: OnceLock::new(),
         };
-        let assignments = self.assign(state, goal, passing, suite, &bench.files_read_by_scripts);
         let allowance = Allowance::new(options.limit_factor, options.jobs, usable_memory());
         let mut time_left = TimeLeft { usual_build: passing.build.compile_time(), ..TimeLeft::default() };
         for assignment in assignments.iter().filter(|assignment| state.store.needs_judging(&assignment.key)) {
@@ -93,8 +92,13 @@ impl Stages<'_> {
                 Route::OwnBuild(_) => time_left.own_builds.pending += 1,
             }
         }
-        let mut judge =
-            Judge::new(suite_facts(suite, passing, harness), allowance, assignments, options.jobs, &state.store);
+        let mut judge = Judge::new(
+            suite_facts(suite, passing, harness),
+            allowance,
+            assignments.clone(),
+            options.jobs,
+            &state.store,
+        );
         if goal.deadline.is_some() {
             judge = judge.in_rounds();
         }
@@ -108,7 +112,7 @@ impl Stages<'_> {
                 Task::Request(request) => TaskOutput::Reply(Box::new(executor.execute(request))),
                 Task::Checkpoint(snapshot) => {
                     // If the disk is at fault, the write at the end of the run will say so.
-                    let _ = snapshot.save().and_then(|()| observer.checkpoint(&snapshot));
+                    let _ = snapshot.save(None).and_then(|()| observer.checkpoint(&snapshot));
                     TaskOutput::Checkpointed
                 }
             };
@@ -116,10 +120,12 @@ impl Stages<'_> {
         };
         let mut work_loop = WorkLoop {
             stages: self,
+            goal,
             suite,
             names: self.discovery.names(),
             state,
             judge,
+            bases: ReplyBases::new(self, &passing.build.woven),
             cores: &harness.cores,
             is_on_own_build: vec![false; options.workers],
             last_started: 0,
@@ -135,22 +141,6 @@ impl Stages<'_> {
             let _ = self.checkpoint(state);
         }
         result
-    }
-
-    /// The files of the wanted mutants that a build script reads as text.
-    fn files_read_by_scripts(
-        &self,
-        state: &RunState,
-        passing: &PassingBuild,
-        harness: &Harness,
-    ) -> Result<BTreeSet<FileId>> {
-        let sources = &self.discovery.sources;
-        let files: BTreeSet<FileId> =
-            state.selection.wanted().map(|mutant| self.discovery.catalog[mutant].file).collect();
-        let by_path: HashMap<PathBuf, FileId> =
-            files.into_iter().map(|file| (sources.root.join(&sources[file].path).into(), file)).collect();
-        let read = read_by_scripts(self.builder, harness, &passing.build, &by_path.keys().cloned().collect())?;
-        Ok(read.iter().filter_map(|path| by_path.get(path).copied()).collect())
     }
 }
 
@@ -215,11 +205,12 @@ impl WorkLoop<'_> {
     }
 
     fn apply(&mut self, worker: usize, reply: Reply, elapsed: Duration) -> Result<()> {
-        let Reply { mut response, reads, warning } = reply;
+        self.stages.add_secrets_in(&reply.footprint.effects.read);
+        let basis = self.bases.of(&reply, self.state);
+        let Reply { mut response, warning, .. } = reply;
         let TimeLeft { switched, own_builds, .. } = &mut self.time_left;
         let workload = if self.is_on_own_build[worker] { own_builds } else { switched };
         workload.spent += elapsed;
-        self.stages.add_secrets_in(&reads.files);
         let secrets = self.stages.secrets();
         if let Some(cause) = &secrets.use_by_project {
             self.state.withhold_outputs(cause);
@@ -230,10 +221,7 @@ impl WorkLoop<'_> {
         if let Some(warning) = warning {
             self.stages.observer.warn(&secrets.redact(&warning));
         }
-        if let Some(cache) = &mut self.state.cache {
-            self.stages.add_inputs(cache, reads);
-        }
-        let result = self.judge.respond(worker, response, elapsed, &mut self.state.store);
+        let result = self.judge.respond(worker, response, basis, elapsed, &mut self.state.store);
         result.map_err(|broken| self.describe_broken(broken))
     }
 
@@ -245,6 +233,7 @@ impl WorkLoop<'_> {
             }
             Event::PhaseStarted { .. } => {}
             Event::Judged(mutant) => self.announce_verdict(&mutant),
+            Event::UrgentOnesJudged => self.stages.observer.urgent_ones_judged(self.state, &self.goal.urgent),
             Event::SentToOwnBuild { mutant, reason } => {
                 log::debug!("The mutant {mutant} goes on to a build of its own, because {reason}");
                 self.time_left.switched.pending = self.time_left.switched.pending.saturating_sub(1);

@@ -7,7 +7,7 @@ use fitcheck_judge::TestIndex;
 use fitcheck_source::mutate::Catalog;
 use fitcheck_source::sources::{FileId, Sources};
 use fitcheck_source::syntax::{Code, Kind, Span, words};
-use fitcheck_source::weave::block_site;
+use fitcheck_source::weave::Sites;
 
 use crate::measure::trace::{Part, Suite};
 
@@ -24,7 +24,7 @@ pub struct LargeNumbers {
 }
 
 impl LargeNumbers {
-    pub fn of(sources: &Sources, catalog: &Catalog) -> Self {
+    pub fn of(sources: &Sources, catalog: &Catalog, sites: &Sites) -> Self {
         let mut constants: HashMap<&str, u64> = HashMap::new();
         for code in sources.iter().map(|(_, file)| &file.code) {
             let is_item = |&(at, word): &(usize, &str)| matches!(word, "const" | "static") && code.word(at + 2) == ":";
@@ -54,7 +54,7 @@ impl LargeNumbers {
         }
         let blocks = catalog.each_block();
         let of_functions =
-            blocks.filter_map(|(index, block)| Some((block_site(catalog, index).0, *by_scope.get(&block.scope)?)));
+            blocks.filter_map(|(index, block)| Some((sites.block(index).0, *by_scope.get(&block.scope)?)));
         Self { of_functions: of_functions.collect(), of_tests }
     }
 

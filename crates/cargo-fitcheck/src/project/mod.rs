@@ -8,6 +8,7 @@ mod lock_file;
 mod modules;
 mod options;
 mod outputs;
+mod saves;
 mod selection;
 mod sources;
 mod toml_file;
@@ -18,7 +19,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, Package, Target};
 pub use copy::{Contents, Replacements, WorkspaceCopy};
 use fitcheck_source::error::bail_usage;
@@ -27,10 +28,11 @@ pub use ignored::Ignored;
 pub use layout::Layout;
 pub use options::{CargoOptions, switched_flags, valued_flags};
 pub use outputs::{is_profile_folder, mark_as_built};
+pub use saves::Saves;
 use selection::{selected_members, tested_members};
 pub use sources::read_sources;
 pub use toml_file::read_optional_toml;
-pub use walk::{ToolFolder, TreeEntry, walk};
+pub use walk::{ToolFolder, walk};
 
 /// A cargo workspace, with the user's choice of the members to mutate and to test.
 pub struct Workspace {
@@ -40,6 +42,15 @@ pub struct Workspace {
     /// The names of the members whose tests run.
     tested: HashSet<String>,
     bulky: OnceLock<Vec<PathBuf>>,
+    /// The target folder of the user's own cargo. See [`Self::set_resident`].
+    users_target_dir: Utf8PathBuf,
+}
+
+/// A command that goes on running while the user works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resident {
+    Watch,
+    LanguageServer,
 }
 
 impl Workspace {
@@ -64,7 +75,24 @@ impl Workspace {
             bail_usage!("no package is selected");
         }
         let tested = tested_members(&metadata, options, &selected)?;
-        Ok(Self { metadata, selected, tested, bulky: OnceLock::new() })
+        let users_target_dir = metadata.target_directory.clone();
+        Ok(Self { metadata, selected, tested, bulky: OnceLock::new(), users_target_dir })
+    }
+
+    /// Gives a resident command a target folder of its own. Cargo locks the folder that it builds in, so sharing the user's
+    /// folder would make the user's cargo wait.
+    pub fn set_resident(&mut self, resident: Resident) {
+        let name = match resident {
+            Resident::Watch => "watch",
+            Resident::LanguageServer => "lsp",
+        };
+        self.metadata.target_directory = self.users_target_dir.join("fitcheck-work").join(name);
+        self.metadata.build_directory = None;
+    }
+
+    /// The folder for reports and for the cache. It differs from [`Self::target_dir`] only for a resident command.
+    pub fn users_target_dir(&self) -> &Utf8Path {
+        &self.users_target_dir
     }
 
     pub fn root(&self) -> &Utf8Path {

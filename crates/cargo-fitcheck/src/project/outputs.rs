@@ -10,8 +10,8 @@ use fitcheck_sandbox::files::link;
 use super::walk::CACHE_TAG;
 
 /// The folders that cargo and fitcheck make in a target folder. Some hold no file by which they could be recognised.
-const OUTPUT_NAMES: [&str; 8] =
-    ["debug", "release", "doc", "package", "tmp", "cargo-timings", "fitcheck", "fitcheck-work"];
+const OUTPUT_NAMES: [&str; 9] =
+    ["debug", "release", "doc", "package", "tmp", "cargo-timings", "fitcheck", "fitcheck-cache", "fitcheck-work"];
 /// The words that tell cargo's `CACHEDIR.TAG` from the tag of another tool.
 const CARGOS_TAG: &str = "created by cargo";
 /// How many levels below an entry of the target folder cargo's files are looked for.

@@ -6,7 +6,9 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Edition, Package, Target};
 use fitcheck_sandbox::files::{portable, real_utf8};
-use fitcheck_source::sources::{Crate, Role, Root, SourceFile, Sources, Unreadable, normalise};
+use fitcheck_source::sources::{
+    self, Crate, Role, Root, SourceFile, Sources, TargetFile, TargetKind, Unreadable, normalise,
+};
 use fitcheck_source::syntax::{Attributes, Code, MAX_FILE_BYTES};
 
 use super::modules::{DeclaredFile, ModuleContext, declared_files, doc_files, parent};
@@ -42,6 +44,16 @@ fn is_library(target: &Target) -> bool {
     !(target.is_bin() || target.is_test() || target.is_bench() || target.is_example() || target.is_custom_build())
 }
 
+fn kind_of(target: &Target) -> TargetKind {
+    if target.is_example() {
+        TargetKind::Example
+    } else if target.is_test() || target.is_bench() {
+        TargetKind::Tests
+    } else {
+        TargetKind::Shared
+    }
+}
+
 struct CrateToRead<'a> {
     package: &'a Package,
     target: &'a Target,
@@ -70,12 +82,14 @@ impl SourceReader<'_> {
         let context = ModuleContext { module_dir: parent(&root).to_owned(), ..ModuleContext::default() };
         let mut pending = VecDeque::from([DeclaredFile { path: root.clone(), context }]);
         let mut visited: HashMap<Utf8PathBuf, Role> = HashMap::new();
+        let mut files = Vec::new();
         while let Some(DeclaredFile { path, context }) = pending.pop_front() {
             let declared_role = if is_mutated && !context.test_only { Role::Product } else { Role::Support };
             let Some(index) = self.load(&path, target.edition, declared_role) else { continue };
             let file = &mut self.sources.files[index];
             let inner = Attributes::inner(&file.code, 0);
             let role = if inner.test_only || file.is_private { Role::Support } else { declared_role };
+            files.push(TargetFile { path: file.path.clone(), is_test_only: context.test_only });
             if visited.get(&path).is_some_and(|&earlier| earlier >= role) {
                 continue;
             }
@@ -93,6 +107,7 @@ impl SourceReader<'_> {
             pending.extend(declared_files(&file.code, &path, &context));
             visited.insert(path, role);
         }
+        self.sources.targets.push(sources::Target { root: self.relative(&root), kind: kind_of(target), files });
     }
 
     fn describe_crate(&self, package: &Package, target: &Target, root: &Utf8Path) -> Crate {

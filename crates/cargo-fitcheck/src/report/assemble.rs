@@ -79,6 +79,7 @@ fn entry_of(state: &RunState, index: MutantIndex, lines: &Lines) -> Mutant {
     let Some(judgement) = state.store.judgement(key).filter(|_| state.selection.wants(index)) else { return entry };
     add_judgement(&mut entry, judgement, state.store.needs().policy);
     if verdict.is_undetected() {
+        entry.weakened = state.weakened(index);
         entry.diagnosis = Some(diagnose(mutant, judgement, &state.store));
     }
     match state.store.explanation(key).cloned() {
@@ -136,7 +137,7 @@ fn test_files(store: &Store) -> BTreeMap<Utf8PathBuf, TestFile> {
     for (position, test) in store.tests().iter().enumerate() {
         files.entry(test.key.file.as_str().into()).or_default().tests.push(Test {
             id: TestId(position as u32),
-            name: test.key.name.clone(),
+            name: test.name.clone(),
             duration: test.duration.as_micros() as f64 / 1e3,
             is_whole_program: test.is_whole_program,
             flaky: test.is_flaky,

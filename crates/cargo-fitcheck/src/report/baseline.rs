@@ -3,9 +3,10 @@
 //! Mutants are matched by their ids, and also by their code, which both reports hold. So the match still works if the
 //! two reports are from versions of fitcheck that give different ids.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use camino::Utf8Path;
+use fitcheck_judge::MutantKey;
 use fitcheck_source::mutate::{EditContext, Operator};
 use fitcheck_source::syntax::{Code, Lines};
 
@@ -33,6 +34,15 @@ impl Report {
             missed.extend(groups.values().flat_map(AlikeMutants::missed_before).map(|mutant| mutant.id.clone()));
         }
         missed
+    }
+
+    /// The mutants that this report has as detected, each with the name of its first detector, if it has one.
+    pub fn detections(&self) -> BTreeMap<MutantKey, String> {
+        let names: HashMap<_, _> = self.tests().map(|test| (test.id, &test.name)).collect();
+        let detected = self.mutants().filter(|mutant| mutant.verdict().is_detected());
+        let name =
+            |mutant: &Mutant| mutant.killed_by.first().and_then(|test| names.get(test)).map(|&name| name.clone());
+        detected.map(|mutant| (MutantKey::new(&mutant.id), name(mutant).unwrap_or_default())).collect()
     }
 
     /// Sets `in_baseline` on each undetected mutant that `baseline` had missed too.

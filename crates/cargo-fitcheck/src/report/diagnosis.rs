@@ -49,7 +49,7 @@ fn reaching_tests<'a>(judgement: &Judgement, store: &'a Store) -> Vec<&'a str> {
     let tests: Vec<&TestRecord> = judgement.reached_by.iter().map(|test| &store.tests()[test.0]).collect();
     let has_part =
         |whole: &TestRecord| tests.iter().any(|test| !test.is_whole_program && test.key.file == whole.key.file);
-    tests.iter().filter(|test| !test.is_whole_program || !has_part(test)).map(|test| test.key.name.as_str()).collect()
+    tests.iter().filter(|test| !test.is_whole_program || !has_part(test)).map(|test| test.name.as_str()).collect()
 }
 
 fn why_unchanged(mutant: &Mutant) -> &'static str {

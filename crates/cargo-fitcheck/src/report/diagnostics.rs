@@ -91,6 +91,7 @@ impl Section<'_> {
 fn notes(mutant: &Mutant) -> impl Iterator<Item = String> {
     let no_witness_prefix = if seems_equivalent(mutant) { "" } else { "no witness: " };
     let notes = [
+        mutant.weakening(),
         mutant.diagnosis.as_ref().map(|diagnosis| diagnosis.text.clone()),
         mutant.witness.as_ref().map(|witness| witness.effect.clone()),
         mutant.no_witness.as_ref().map(|search| format!("{no_witness_prefix}{}", search.reason)),

@@ -8,7 +8,7 @@ use fitcheck_source::syntax::{Lines, Span};
 use serde::{Deserialize, Serialize};
 
 use super::diagnosis::Cause;
-pub use crate::engine::{Estimate, LeftOut, Timings, Unwoven, VerdictKind};
+pub use crate::engine::{Estimate, LeftOut, Timings, Unwoven, VerdictKind, Weakened};
 use crate::measure::trace::LineCoverage;
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -76,6 +76,9 @@ pub struct Mutant {
     /// The mutant is undetected, and was undetected in the baseline too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_baseline: bool,
+    /// The mutant was detected before the diff of `--since` or `--in-diff`, and is not now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weakened: Option<Weakened>,
     /// Why the tests miss the mutant. Every undetected mutant has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Diagnosis>,
@@ -258,6 +261,13 @@ impl Mutant {
             Status::Ignored => VerdictKind::Skipped,
             Status::Pending => VerdictKind::Pending,
         }
+    }
+
+    /// If a diff has weakened the tests of this mutant, a sentence that says so, without a full stop.
+    pub fn weakening(&self) -> Option<String> {
+        let Weakened { detected_by, cause } = self.weakened.as_ref()?;
+        let by = if detected_by.is_empty() { String::new() } else { format!(" by `{detected_by}`") };
+        Some(format!("It was detected before{by}, but {cause}"))
     }
 
     pub fn needs_attention(&self) -> bool {

@@ -32,7 +32,31 @@ pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
         let _ = writeln!(text, "{} more are in {}\n", to_show - shown, printable(full_list.as_str()));
         text += &by_file(report);
     }
-    text + &witnesses(report) + &scores(report)
+    text + &weakened(report) + &witnesses(report) + &scores(report)
+}
+
+/// Lists the mutants that were detected before a diff and no longer are, under the changes that caused that.
+fn weakened(report: &Report) -> String {
+    let mut by_cause: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (path, file) in &report.files {
+        for mutant in &file.mutants {
+            if let Some(sentence) = mutant.weakening() {
+                by_cause
+                    .entry(sentence)
+                    .or_default()
+                    .push(format!("{} ({path}:{})", mutant.id, mutant.location.start.line));
+            }
+        }
+    }
+    if by_cause.is_empty() {
+        return String::new();
+    }
+    let mutants = count(by_cause.values().map(Vec::len).sum(), "mutant");
+    let mut text = format!("{BOLD}Weakened: the tests no longer detect {mutants}.{BOLD:#}\n");
+    for (sentence, places) in by_cause.iter().take(SHOWN_FILES) {
+        let _ = writeln!(text, "  {}: {}", some_of(places), printable(sentence));
+    }
+    text + "\n"
 }
 
 /// Says how many undetected mutants have a witness, if any has one.
@@ -87,7 +111,7 @@ fn notes(report: &Report) -> String {
     if report.fitcheck.reused > 0 {
         let _ = writeln!(
             text,
-            "Reused: {}, since nothing has changed; --fresh reuses none.",
+            "Reused: {}, since nothing that they rest on has changed; --fresh reuses none.",
             count(report.fitcheck.reused, "verdict")
         );
     }

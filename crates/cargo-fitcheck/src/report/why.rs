@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anstyle::Style;
 use fitcheck_judge::{
-    Code, Explanation, Judgement, Killer, Method, PassedLimit, RunRecord, Store, TestIndex, TestResult, Verdict,
+    Code, Explanation, Judgement, Killer, Method, PassedLimit, RunRecord, Store, TestIndex, TestRecord, TestResult,
+    Verdict,
 };
 use fitcheck_sandbox::Resource;
 use fitcheck_source::mutate::MutantIndex;
@@ -124,7 +125,7 @@ fn describe_run(run: &RunRecord, store: &Store) -> String {
         TestResult::Failed => "failed".to_owned(),
         TestResult::Exceeded(resource) => format!("was stopped for {resource}"),
     };
-    let names: Vec<&str> = run.first_tests.iter().map(|test| store.tests()[test.0].key.name.as_str()).collect();
+    let names: Vec<&str> = run.first_tests.iter().map(|test| store.tests()[test.0].name.as_str()).collect();
     let mut tests = names.join(", ");
     if run.further_tests > 0 {
         tests += &format!(" and {} more", run.further_tests);
@@ -161,7 +162,7 @@ fn explanation(explanation: Option<&Explanation>) -> String {
 }
 
 fn test_with_file(test: TestIndex, store: &Store) -> String {
-    let key = &store.tests()[test.0].key;
+    let TestRecord { key, name, .. } = &store.tests()[test.0];
     // The name of a doctest, or of a whole program, already includes the file.
-    if key.name.contains(&key.file) { format!("`{}`", key.name) } else { format!("`{}` in {}", key.name, key.file) }
+    if name.contains(&key.file) { format!("`{name}`") } else { format!("`{name}` in {}", key.file) }
 }

@@ -53,14 +53,14 @@ impl<'a> WitnessPatch<'a> {
         let mut text = String::new();
         for (&path, witnesses) in &self.tests {
             let source = &report.files[path].source;
-            text += &patch(path, source, &with_tests_appended(source, witnesses));
+            text += &patch(path, source, &(source.clone() + &text_to_append(source, witnesses)));
         }
         text
     }
 }
 
-/// Appends the tests to a file's source, with the file's own line endings.
-fn with_tests_appended(source: &str, witnesses: &[&Witness]) -> String {
+/// The tests as a text to append to a file's source, with the file's own line endings.
+pub fn text_to_append(source: &str, witnesses: &[&Witness]) -> String {
     let mut added = if source.ends_with('\n') { String::new() } else { "\n".to_owned() };
     for Witness { name, test, .. } in witnesses {
         // Each shard names its tests without seeing the other shards, so two tests may have the same name.
@@ -71,5 +71,5 @@ fn with_tests_appended(source: &str, witnesses: &[&Witness]) -> String {
     if source.contains("\r\n") {
         added = added.replace('\n', "\r\n");
     }
-    format!("{source}{added}")
+    added
 }

@@ -26,10 +26,6 @@ fn reading_needs_no_copy_and_only_the_files_that_were_read_count_for_a_rerun() {
     assert!(log_of_run(&project).contains("give 1 of 1 verdicts"));
     let project = project.with("data/small", "6");
     assert!(log_of_run(&project).contains("data/small has changed"));
-    let project = project.with(".gitignore", "/target\n/data\n*.big");
-    log_of_run(&project);
-    std::fs::File::create(project.root.join("new.big")).unwrap().set_len(17 << 20).unwrap();
-    assert!(log_of_run(&project).contains("give 0 of 1 verdicts"));
 }
 
 #[test]

@@ -139,8 +139,15 @@ fn the_log_names_each_fallback_and_the_cause_of_each_cache_miss() {
         .expect(0, "because no run with the same options is stored")
         .expect(0, "rejected a narrower switch: mismatched types");
     run(&project, "1").expect(0, "Earlier runs give 2 of 2 verdicts");
+    let reads =
+        "#[test] fn reads() { let _ = (add(2, 3), std::env::var(\"DEMO_JOB\"), std::fs::read(\"notes.txt\")); }";
+    let project = project.with("src/lib.rs", format!("{ONE_OF_EACH}{reads}"));
+    run(&project, "1").expect(0, "1 still apply");
     run(&project, "2").expect(0, "because the environment variable DEMO_JOB has changed");
-    run(&project.with("notes.txt", ""), "2").expect(0, "because notes.txt has changed");
+    let project = project.with("notes.txt", "");
+    run(&project, "2").expect(0, "because notes.txt has changed");
+    run(&project.with("src/lib.rs", format!("{ONE_OF_EACH}{reads} struct New;")), "2")
+        .expect(0, "No verdict is reused, because code outside the function bodies of src/lib.rs has changed");
 }
 
 #[test]

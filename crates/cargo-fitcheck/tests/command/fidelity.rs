@@ -348,7 +348,7 @@ fn a_test_that_breaks_for_a_reason_of_its_own_kills_nothing() {
         #[test] fn t() {
             price(9);
             let board = std::fs::read(std::env::var(\"FITCHECK_SHARED_MEMORY\").unwrap()).unwrap();
-            assert_eq!(board[16..24], [255; 8]);
+            assert_eq!(board[24..32], [255; 8]);
         }";
     let project = Project::library(source);
     project.fitcheck("--no-explain --no-doc").expect(3, "stays broken");

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use fitcheck::{Source, generate, samples};
 
-use crate::project::{Output, Project};
+use crate::project::{Output, Project, seeds_or};
 
 const USUAL_SEEDS: Range<u64> = 0..12;
 const PROGRAMS_IN_A_CRATE: usize = 12;
@@ -151,11 +151,7 @@ fn check(seeds: &[u64]) -> usize {
 
 #[test]
 fn weaving_keeps_behaviour_and_line_numbers_and_each_mutant_is_its_plain_edit() {
-    let chosen = std::env::var("FITCHECK_TEST_SEEDS").ok().map(|range| {
-        let (from, to) = range.split_once("..").unwrap();
-        from.parse().unwrap()..to.parse().unwrap()
-    });
-    let seeds: Vec<u64> = chosen.unwrap_or(USUAL_SEEDS).collect();
+    let seeds: Vec<u64> = seeds_or(USUAL_SEEDS).collect();
     let compared: usize = seeds.chunks(PROGRAMS_IN_A_CRATE).map(check).sum();
     println!("{compared} mutants of {} programs agree", seeds.len());
     assert!(compared > 20 * seeds.len());

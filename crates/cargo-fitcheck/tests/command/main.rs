@@ -10,6 +10,8 @@ mod config;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod deadline;
+#[cfg(target_os = "linux")]
+mod edits;
 mod everywhere;
 mod evidence;
 mod explaining;
@@ -17,6 +19,7 @@ mod fidelity;
 mod generated;
 mod ids;
 mod layers;
+mod lsp;
 mod macros;
 mod moving_over;
 #[cfg(unix)]
@@ -42,3 +45,5 @@ mod verdicts;
 mod verifying;
 #[cfg(target_os = "linux")]
 mod waiting;
+#[cfg(target_os = "linux")]
+mod watching;

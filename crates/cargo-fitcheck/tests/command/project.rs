@@ -1,6 +1,7 @@
 //! A throwaway project, and plain `cargo test` to check verdicts against.
 
 use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -275,4 +276,12 @@ pub fn can_confine() -> bool {
 /// A folder for files that must not be harmed. It is outside the tested project.
 pub fn precious_folder() -> TempDir {
     tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+/// The seeds that `FITCHECK_TEST_SEEDS=FROM..TO` asks for, or else the `usual` ones.
+pub fn seeds_or(usual: Range<u64>) -> Range<u64> {
+    std::env::var("FITCHECK_TEST_SEEDS").map_or(usual, |range| {
+        let (from, to) = range.split_once("..").unwrap();
+        from.parse().unwrap()..to.parse().unwrap()
+    })
 }

@@ -154,6 +154,7 @@ fn a_damaged_cache_is_rebuilt() {
     assert!(whole.contains("Survived"));
     for damaged in [&whole[..whole.len() / 2], "", &whole.replace("Survived", "Uncovered")] {
         fs::write(&cache, damaged).unwrap();
+        fs::write(project.root.join("target/fitcheck-cache").join(cache.file_name().unwrap()), damaged).unwrap();
         assert_eq!(verdicts(&project.judge("")), first);
         assert_eq!(project.report()["fitcheck"]["reused"], 0);
     }

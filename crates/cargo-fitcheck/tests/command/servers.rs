@@ -75,10 +75,12 @@ fn a_test_that_uses_someone_elses_server_stops_the_run_before_anything_reaches_t
 
     assert_eq!(statuses(&project.judge(&format!("{ARITHMETIC} -- --skip by_"))), ["Killed"]);
     let flags: String = uses.iter().map(|(address, _)| format!(" --allow-connect {address}")).collect();
-    for _ in 0..2 {
-        assert_eq!(statuses(&project.judge(&format!("{ARITHMETIC}{flags}"))), ["Killed"]);
-        assert_eq!(project.report()["fitcheck"]["reused"], 0);
-    }
+    // The killer uses no server, so its verdict is reused. The tests that use one are traced again.
+    assert_eq!(statuses(&project.judge(&format!("{ARITHMETIC}{flags}"))), ["Killed"]);
+    project
+        .fitcheck(&format!("--no-explain -v {ARITHMETIC}{flags}"))
+        .expect(0, "give 1 of 5 traces")
+        .expect(0, "Reused: 1");
 }
 
 #[test]

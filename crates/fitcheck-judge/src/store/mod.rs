@@ -6,8 +6,9 @@
 //! - No detection rests on a flaky test, unless the trial knew that the test was flaky.
 //! - Each [`TestIndex`] in the store is a position in [`Store::tests`].
 //!
-//! The store does not know whether the project has changed. If it has, the owner calls [`Store::forget_all`].
+//! The store does not know whether the project has changed. `changes` has the steps that its owner must take if it has.
 
+mod changes;
 mod explanation;
 mod needs;
 
@@ -17,7 +18,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Judgement, Killer, Method, MutantKey, Policy, TestIndex, TestKey, Verdict};
+use crate::{Inputs, Judgement, Method, MutantKey, TestIndex, TestKey, Verdict};
 pub use explanation::{Explanation, Witness};
 pub use needs::{Explaining, Needs, SearchOptions};
 
@@ -27,6 +28,8 @@ pub struct Store {
     needs: Needs,
     tests: Vec<TestRecord>,
     records: BTreeMap<MutantKey, Arc<Record>>,
+    /// An explanation outlasts its mutant's judgement, since it does not rest on the tests.
+    explanations: BTreeMap<MutantKey, Arc<Explained>>,
     /// For mutants whose verdicts were forgotten, the test that detected each. Such a test is worth trying first.
     earlier_detectors: BTreeMap<MutantKey, TestKey>,
 }
@@ -34,6 +37,8 @@ pub struct Store {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestRecord {
     pub key: TestKey,
+    /// The name as the test's program prints it.
+    pub name: String,
     /// The test's time alone in a process, without any mutant.
     pub duration: Duration,
     /// The record stands for all the tests of a program, run together.
@@ -42,8 +47,9 @@ pub struct TestRecord {
     pub is_flaky: bool,
     /// Two runs of the test took different paths.
     pub varies: bool,
-    /// The test asks for the date or the time of day.
-    pub reads_date: bool,
+    pub steps: u64,
+    /// All that the test uses without any mutant.
+    pub inputs: Inputs,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,8 +59,18 @@ struct Record {
     judged_for: Needs,
     /// The detectors have since passed without any mutant, often enough to be believed.
     is_vetted: bool,
-    /// With the needs of the run that found it.
-    explanation: Option<(Explanation, Needs)>,
+    /// The project has changed, and no trace has yet shown whether the judgement is complete. Until then it counts as missing.
+    is_set_aside: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Explained {
+    explanation: Explanation,
+    /// The needs of the run that found the explanation.
+    found_for: Needs,
+    /// The verdict that was explained. It decides which proofs are tried.
+    verdict: Verdict,
+    inputs: Inputs,
 }
 
 impl Store {
@@ -77,18 +93,23 @@ impl Store {
 
     /// What the tests showed about a mutant.
     pub fn judgement(&self, mutant: &MutantKey) -> Option<&Judgement> {
-        self.records.get(mutant).map(|record| &record.judgement)
+        self.current(mutant).map(|record| &record.judgement)
+    }
+
+    fn current(&self, mutant: &MutantKey) -> Option<&Record> {
+        self.records.get(mutant).map(Arc::as_ref).filter(|record| !record.is_set_aside)
     }
 
     /// A mutant's explanation, if it has one that suits this run's needs.
     pub fn explanation(&self, mutant: &MutantKey) -> Option<&Explanation> {
-        let (explanation, found_for) = self.records.get(mutant)?.explanation.as_ref()?;
-        if self.needs.accepts_explanation_for(found_for) { Some(explanation) } else { None }
+        let Explained { explanation, found_for, verdict, .. } = &**self.explanations.get(mutant)?;
+        let is_for_this_verdict = self.judgement(mutant)?.verdict == *verdict;
+        (is_for_this_verdict && self.needs.accepts_explanation_for(found_for)).then_some(explanation)
     }
 
     /// Whether the stored judgement of a mutant is all that this run needs for its verdict.
     pub fn has_enough_for_verdict(&self, mutant: &MutantKey) -> bool {
-        let Some(record) = self.records.get(mutant) else { return false };
+        let Some(record) = self.current(mutant) else { return false };
         let lacks_detectors = record.judgement.verdict.is_detected() && record.judged_for.policy < self.needs.policy;
         !lacks_detectors
     }
@@ -96,13 +117,14 @@ impl Store {
     /// Whether a mutant's tests must run. A survivor's tests also run again if only this run compares values, so that
     /// the survivor is diagnosed as in a fresh run. Its verdict stays meanwhile.
     pub fn needs_judging(&self, mutant: &MutantKey) -> bool {
-        let lacks_values = self.records.get(mutant).is_some_and(|record| {
-            record.judgement.verdict == Verdict::Survived
-                && matches!(record.judgement.evidence.method, Method::Switched(_))
-                && self.needs.explaining == Explaining::Everything
-                && record.judged_for.explaining != Explaining::Everything
-        });
-        lacks_values || !self.has_enough_for_verdict(mutant)
+        self.current(mutant).is_some_and(|record| self.lacks_values(record)) || !self.has_enough_for_verdict(mutant)
+    }
+
+    fn lacks_values(&self, record: &Record) -> bool {
+        record.judgement.verdict == Verdict::Survived
+            && matches!(record.judgement.evidence.method, Method::Switched(_))
+            && self.needs.explaining == Explaining::Everything
+            && record.judged_for.explaining != Explaining::Everything
     }
 
     pub fn needs_explaining(&self, mutant: &MutantKey) -> bool {
@@ -122,16 +144,17 @@ impl Store {
         if !stands(&judgement, &self.tests) {
             return false;
         }
-        let record = Record { judgement, judged_for: self.needs, is_vetted: false, explanation: None };
+        let record = Record { judgement, judged_for: self.needs, is_vetted: false, is_set_aside: false };
         self.records.insert(mutant.clone(), Arc::new(record));
         self.earlier_detectors.remove(mutant);
         true
     }
 
-    /// Adds an explanation to a mutant's judgement.
-    pub fn explain(&mut self, mutant: &MutantKey, explanation: Explanation) {
-        if let Some(record) = self.records.get_mut(mutant) {
-            Arc::make_mut(record).explanation = Some((explanation, self.needs));
+    /// Adds an explanation to a mutant's judgement. It holds for as long as its `inputs` stay the same.
+    pub fn explain(&mut self, mutant: &MutantKey, explanation: Explanation, inputs: Inputs) {
+        if let Some(verdict) = self.judgement(mutant).map(|judgement| judgement.verdict.clone()) {
+            let explained = Explained { explanation, found_for: self.needs, verdict, inputs };
+            self.explanations.insert(mutant.clone(), Arc::new(explained));
         }
     }
 
@@ -144,37 +167,6 @@ impl Store {
 
     pub fn tests(&self) -> &[TestRecord] {
         &self.tests
-    }
-
-    /// Replaces the tests by those of a new trace, and keeps the facts that still hold. Tests are matched by their keys.
-    /// Returns the mutants whose verdicts no longer hold.
-    pub fn set_tests(&mut self, mut tests: Vec<TestRecord>) -> Vec<MutantKey> {
-        let positions = positions_by_key(&tests);
-        let new_positions: Vec<Option<TestIndex>> =
-            self.tests.iter().map(|test| positions.get(&test.key).copied()).collect();
-        for (old, new_position) in self.tests.iter().zip(&new_positions) {
-            if let Some(TestIndex(position)) = new_position {
-                tests[*position].is_flaky |= old.is_flaky;
-            }
-        }
-        let has_new_test = new_positions.iter().flatten().count() < tests.len();
-        let dropped = self.records.extract_if(.., |_, record| {
-            let record = Arc::make_mut(record);
-            for test in record.judgement.tests_mut() {
-                let Some(new_position) = new_positions[test.0] else { return true };
-                *test = new_position;
-            }
-            record.judgement.detectors.sort();
-            if has_new_test {
-                // The new test may detect any mutant. So no list of detectors is complete any more.
-                record.judged_for.policy = Policy::FirstDetector;
-            }
-            let may_now_be_detected = has_new_test && record.judgement.verdict.is_undetected();
-            may_now_be_detected || !stands(&record.judgement, &tests)
-        });
-        let dropped = dropped.map(|(mutant, _)| mutant).collect();
-        self.tests = tests;
-        dropped
     }
 
     pub(crate) fn flaky_tests(&self) -> BTreeSet<TestIndex> {
@@ -194,14 +186,14 @@ impl Store {
     }
 
     pub(crate) fn unvetted_detectors(&self, mutant: &MutantKey) -> &[TestIndex] {
-        match self.records.get(mutant) {
+        match self.current(mutant) {
             Some(record) if !record.is_vetted => &record.judgement.detectors,
             _ => &[],
         }
     }
 
     pub(crate) fn mark_vetted(&mut self, mutant: &MutantKey) {
-        if let Some(record) = self.records.get_mut(mutant) {
+        if let Some(record) = self.records.get_mut(mutant).filter(|record| !record.is_set_aside) {
             Arc::make_mut(record).is_vetted = true;
         }
     }
@@ -215,37 +207,11 @@ impl Store {
 
     /// Forgets a mutant's verdict, so that the mutant is judged again, starting with the test that detected it.
     pub fn forget(&mut self, mutant: &MutantKey) {
+        self.explanations.remove(mutant);
         let detector = self.records.remove(mutant).and_then(|record| record.judgement.verdict.detector());
         if let Some(test) = detector {
             self.earlier_detectors.insert(mutant.clone(), self.tests[test.0].key.clone());
         }
-    }
-
-    /// Forgets every verdict and every test, after the project has changed. `exists` says which mutants it still has.
-    ///
-    /// The tests that killed mutants are tried first next time. A test that hung is not, since a hang is slow to show.
-    pub fn forget_all(&mut self, exists: impl Fn(&MutantKey) -> bool) {
-        let tests = std::mem::take(&mut self.tests);
-        for (mutant, record) in std::mem::take(&mut self.records) {
-            if let Verdict::Killed(Killer::Test(test)) = record.judgement.verdict {
-                self.earlier_detectors.insert(mutant, tests[test.0].key.clone());
-            }
-        }
-        self.earlier_detectors.retain(|mutant, _| exists(mutant));
-    }
-
-    /// A test that asks for the date may check more, or less, on another day. If the suite has such a test, a scored
-    /// verdict stays only if it rests on tests that do not ask for the date. Returns how many verdicts were forgotten.
-    pub fn forget_what_the_date_can_change(&mut self) -> usize {
-        if !self.tests.iter().any(|test| test.reads_date) {
-            return 0;
-        }
-        let may_change = |record: &Record| {
-            let Judgement { verdict, detectors, .. } = &record.judgement;
-            let is_scored = verdict.is_detected() || verdict.is_undetected();
-            is_scored && (detectors.is_empty() || detectors.iter().any(|test| self.tests[test.0].reads_date))
-        };
-        self.records.extract_if(.., |_, record| may_change(record)).count()
     }
 }
 

@@ -44,6 +44,7 @@ impl Runner<'_> {
         let may_have_used_state = if self.is_woven() { seen.used_state } else { self.suite.has_state };
         if has_left_files || may_have_used_state || seen.wrote_shared {
             leftovers.stateful_programs.insert(program);
+            self.trial.has_left_anything.set(true);
         }
         if has_left_files || seen.wrote_shared {
             leftovers.programs_with_files.insert(program);

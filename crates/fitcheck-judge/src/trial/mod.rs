@@ -24,8 +24,8 @@ use std::time::Duration;
 use crate::reliability::Reliability;
 use crate::task::Mailbox;
 use crate::{
-    Allowance, Evidence, Judgement, Killer, Method, MutantKey, PassedLimit, Policy, Request, Response, SuiteFacts,
-    TestIndex, TestResult, Verdict,
+    Allowance, Basis, Evidence, InputId, Judgement, Killer, Method, MutantKey, PassedLimit, Policy, Request, Response,
+    SuiteFacts, TestIndex, TestResult, Verdict,
 };
 use leftovers::Leftovers;
 pub(crate) use own_build::OwnBuild;
@@ -62,6 +62,8 @@ pub(crate) struct Trial {
     leftovers: RefCell<Leftovers>,
     /// The CPU time of the runs that ended only because they got a second chance.
     cpu_of_second_chances: Cell<Duration>,
+    /// Some run has left state or files that any later test could find, even a test that is yet to be written.
+    has_left_anything: Cell<bool>,
 }
 
 /// The finding that one test detects the mutant.
@@ -70,6 +72,8 @@ struct Detection {
     verdict: Verdict,
     output: String,
     limit: Option<PassedLimit>,
+    /// Absent if no one run shows the detection.
+    basis: Option<Basis>,
 }
 
 impl Detection {
@@ -79,11 +83,16 @@ impl Detection {
             TestResult::Exceeded(resource) => Verdict::Timeout(test, resource),
             _ => Verdict::Killed(Killer::Test(test)),
         };
-        Self { verdict, output: run.seen.output, limit: run.passed_limit }
+        let mut basis = run.basis;
+        // The test failed only after others had run, and a new test could come between them.
+        if basis.tests.len() > 1 {
+            basis.inputs.insert(InputId::ALL_TESTS);
+        }
+        Self { verdict, output: run.seen.output, limit: run.passed_limit, basis: Some(basis) }
     }
 
     fn kill(killer: Killer, output: String) -> Self {
-        Self { verdict: Verdict::Killed(killer), output, limit: None }
+        Self { verdict: Verdict::Killed(killer), output, limit: None, basis: None }
     }
 }
 
@@ -98,6 +107,7 @@ impl Trial {
             evidence: RefCell::default(),
             leftovers: RefCell::default(),
             cpu_of_second_chances: Cell::default(),
+            has_left_anything: Cell::default(),
         }
     }
 
@@ -122,12 +132,21 @@ impl Trial {
             detectors: detectors.into_iter().collect(),
             duration: self.mailbox.elapsed(),
             evidence: Evidence { method, ..self.evidence.take() },
+            basis: self.mailbox.whole_basis(),
             ..Judgement::without_runs(otherwise)
         };
+        if self.has_left_anything.get() {
+            judgement.basis.inputs.insert(InputId::ALL_TESTS);
+        }
         if let Some(first) = detections.into_iter().next() {
             judgement.verdict = first.verdict;
             judgement.evidence.output = first.output;
             judgement.evidence.limit = first.limit;
+            match first.basis {
+                Some(basis) if self.shared.policy.runs_every_test() => judgement.basis.add(&basis),
+                Some(basis) => judgement.basis = basis,
+                None => {}
+            }
         }
         judgement
     }

@@ -5,8 +5,8 @@ use fitcheck_sandbox::{Limits, Resource};
 use super::{Trial, unexpected};
 use crate::limits::UsualWork;
 use crate::{
-    Allowance, Code, Observation, Overrun, PassedLimit, Policy, Request, Response, RunKind, SuiteFacts, TestIndex,
-    TestResult, TestRun,
+    Allowance, Basis, Code, Observation, Overrun, PassedLimit, Policy, Request, Response, RunKind, SuiteFacts,
+    TestIndex, TestResult, TestRun,
 };
 
 #[derive(Clone, Copy)]
@@ -24,6 +24,7 @@ pub(super) struct Runner<'a> {
 pub(super) struct FinishedRun {
     pub seen: Observation,
     pub passed_limit: Option<PassedLimit>,
+    pub basis: Basis,
 }
 
 impl FinishedRun {
@@ -133,7 +134,7 @@ impl Runner<'_> {
             TestResult::Exceeded(resource) => self.usual_work(&run.tests).passed_limit(run, resource),
             _ => None,
         };
-        FinishedRun { seen, passed_limit }
+        FinishedRun { seen, passed_limit, basis: self.trial.mailbox.last_basis() }
     }
 
     /// Plans a longer run for tests that ran out of steps but may still end. A mutant that spins in one simple loop

@@ -202,7 +202,7 @@ impl Runner<'_> {
 }
 
 /// One batch that changed a value is enough for a yes. A no needs every batch to be known not to have changed one.
-fn any_change(batches: &[Option<bool>]) -> Option<bool> {
+pub(super) fn any_change(batches: &[Option<bool>]) -> Option<bool> {
     if batches.contains(&Some(true)) {
         Some(true)
     } else if batches.is_empty() || batches.contains(&None) {

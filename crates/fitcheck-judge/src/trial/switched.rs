@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::runner::Runner;
+use super::screen::any_change;
 use super::{Detection, OwnBuild, Trial, TrialResult, unexpected};
 use crate::limits::UsualWork;
 use crate::order::History;
@@ -39,12 +40,14 @@ impl Trial {
         Some(SwitchedResult::Judged(self.conclude(Method::Switched(switch.description.clone()), Vec::new(), verdict)))
     }
 
+    /// `earlier` is a judgement from an earlier run, in which the mutant passed some of its tests. Those need not run again.
     pub async fn judge_switched(
         &self,
         mutant: &Assignment,
         switch: &Switch,
         history: &History,
         likely_detector: Option<TestIndex>,
+        earlier: Option<&Judgement>,
     ) -> TrialResult<SwitchedResult> {
         if switch.may_change_build
             && let Some(result) = self.forecast_build(mutant, switch).await
@@ -52,11 +55,20 @@ impl Trial {
             return Ok(result);
         }
         let runner = self.runner(Code::Switched);
-        let screening = runner.screen_thoroughly(&switch.tests_at_switch, history, likely_detector).await?;
+        let untried = |tests: &[TestIndex]| -> Vec<TestIndex> {
+            tests
+                .iter()
+                .copied()
+                .filter(|test| earlier.is_none_or(|earlier| !earlier.basis.tests.contains(test)))
+                .collect()
+        };
+        self.evidence.borrow_mut().runs = earlier.map(|earlier| earlier.evidence.runs.clone()).unwrap_or_default();
+        let screening = runner.screen_thoroughly(&untried(&switch.tests_at_switch), history, likely_detector).await?;
         let mut detections = screening.detections;
         if runner.policy.wants_more(detections.len()) {
             let with_edit = Runner { shows_edit: true, ..runner };
-            detections.extend(with_edit.screen(history.queue(runner.suite, &mutant.readers)).await?.detections);
+            detections
+                .extend(with_edit.screen(history.queue(runner.suite, &untried(&mutant.readers))).await?.detections);
         }
 
         if detections.is_empty() && !screening.stack_sensitive_tests.is_empty() {
@@ -77,11 +89,17 @@ impl Trial {
         let may_be_compiled_by_a_test = mutant.readers.iter().any(|&test| runner.suite[test].may_build_source);
         let is_covered = !reached_by.is_empty() || may_be_compiled_by_a_test || switch.is_run_by_build;
         let otherwise = if is_covered { Verdict::Survived } else { Verdict::Uncovered };
-        Ok(SwitchedResult::Judged(Judgement {
+        let mut judgement = Judgement {
             reached_by: reached_by.to_vec(),
             changes_value: screening.changes_value,
             ..self.conclude(Method::Switched(switch.description.clone()), detections, otherwise)
-        }))
+        };
+        let rests_on_all_runs = judgement.verdict.is_undetected() || runner.policy.runs_every_test();
+        if let Some(earlier) = earlier.filter(|earlier| rests_on_all_runs && !earlier.basis.tests.is_empty()) {
+            judgement.basis.add(&earlier.basis);
+            judgement.changes_value = any_change(&[earlier.changes_value, judgement.changes_value]);
+        }
+        Ok(SwitchedResult::Judged(judgement))
     }
 
     /// A mutated copy stands on one line, so `line!()` and `Location::caller()` give other values in it. A detection

@@ -143,11 +143,11 @@ fn a_test_that_killed_a_neighbour_runs_sooner_unless_it_is_far_slower() {
 #[test]
 fn the_killer_from_before_a_change_runs_first_and_alone() {
     let mut simulator = judge(World::of_effects(&[PASSES, PASSES, Fails]));
-    simulator.store.forget_all(|_| true);
+    simulator.store.forget_all();
     assert_eq!(simulator.finished().batches_of(Code::Switched), [[2], [2]]);
 
     let mut simulator = judge(World::of_effects(&[PASSES, PASSES, Fails]));
-    simulator.store.forget_all(|_| true);
+    simulator.store.forget_all();
     simulator.world.mutants[0].effects[2] = PASSES;
     assert_eq!(simulator.finished().batches_of(Code::Switched), [vec![2], vec![0, 1]]);
 }

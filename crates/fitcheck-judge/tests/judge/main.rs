@@ -2,6 +2,7 @@
 
 mod batches;
 mod builds;
+mod changes;
 mod evidence;
 mod limits;
 mod properties;

@@ -141,7 +141,22 @@ fn a_run_stops_at_a_survivor_that_is_news_and_goes_on_once_that_is_proved_equiva
     assert!(simulator.requests.is_empty());
 
     simulator.store.set_needs(Needs { explaining: Explaining::Proofs, ..Needs::default() });
-    simulator.store.explain(&key(2), Explanation::Equivalent("proof".to_owned()));
+    simulator.store.explain(&key(2), Explanation::Equivalent("proof".to_owned()), [].into());
     let simulator = simulator.finished();
     assert!(simulator.verdict(4).is_detected() && simulator.verdict(2) == Verdict::Equivalent("proof".to_owned()));
+}
+
+#[test]
+fn urgent_mutants_get_their_vetted_verdicts_before_any_other_is_started() {
+    let mut world = World::of_programs(&[0]);
+    world.mutants.extend([0; 3].map(|_| Mutant::with(&[Effect::Fails])));
+    let mut simulator = Simulator::new(world, 2, Policy::FirstDetector);
+    simulator.assignments[1].is_urgent = true;
+    simulator.start().unwrap();
+    while !simulator.events.contains(&Event::UrgentOnesJudged) {
+        simulator.step(0).unwrap();
+    }
+    assert_eq!([0, 1, 2].map(|mutant| simulator.store.is_complete(&key(mutant))), [false, true, false]);
+    simulator.run_to_end().unwrap();
+    assert_eq!(simulator.events.iter().filter(|&event| *event == Event::UrgentOnesJudged).count(), 1);
 }

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use fitcheck_judge::{
-    Allowance, Assignment, BrokenTest, BuildResult, Code, Event, Judge, Judgement, Killer, MutantKey, Needs,
+    Allowance, Assignment, Basis, BrokenTest, BuildResult, Code, Event, Judge, Judgement, Killer, MutantKey, Needs,
     Observation, Overrun, Policy, Request, Response, Store, TestIndex, TestKind, TestResult, TestRun, Verdict,
 };
 use fitcheck_sandbox::Resource;
 
-use crate::world::{Effect, Leftover, MIB, Mutant, Quirk, World, key};
+use crate::world::{Effect, Leftover, MIB, Mutant, Quirk, World, input_of_detour, key};
 
 pub const MACHINE_MEMORY: u64 = 16 * 1024 * MIB;
 const STEPS_PER_SECOND: f64 = 1e8;
@@ -80,6 +80,9 @@ impl Simulator {
     pub fn start(&mut self) -> Result<(), BrokenTest> {
         self.store = serde_json::from_str(&serde_json::to_string(&self.store).unwrap()).unwrap();
         self.store.set_tests(self.world.test_records());
+        for assignment in &self.assignments {
+            self.store.take_back(assignment);
+        }
         self.in_progress.fill(None);
         let workers = self.in_progress.len();
         let allowance = Allowance::new(self.limit_factor, workers, MACHINE_MEMORY);
@@ -105,8 +108,9 @@ impl Simulator {
     /// Has one worker finish its request, if it has one.
     pub fn step(&mut self, worker: usize) -> Result<(), BrokenTest> {
         let Some(request) = self.in_progress[worker].take() else { return Ok(()) };
+        let basis = basis_of(&request);
         let (response, elapsed) = self.execute(worker, request);
-        let result = self.judge.as_mut().unwrap().respond(worker, response, elapsed, &mut self.store);
+        let result = self.judge.as_mut().unwrap().respond(worker, response, basis, elapsed, &mut self.store);
         self.take_requests();
         result
     }
@@ -365,6 +369,15 @@ impl Simulator {
         let position = self.pattern_positions.entry(user).or_default();
         *position += 1;
         pattern.as_bytes()[(*position - 1) % pattern.len()].into()
+    }
+}
+
+fn basis_of(request: &Request) -> Basis {
+    let runs = request.runs();
+    let under_mutant = runs.iter().filter(|run| run.code == Code::Switched).flat_map(|run| &run.tests);
+    Basis {
+        tests: runs.iter().flat_map(|run| &run.tests).copied().collect(),
+        inputs: under_mutant.map(|test| input_of_detour(test.0)).collect(),
     }
 }
 

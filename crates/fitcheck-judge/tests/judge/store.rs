@@ -7,8 +7,8 @@ use fitcheck::generate::{choice, range};
 use fitcheck::stateful::Machine;
 use fitcheck::{Runner, any};
 use fitcheck_judge::{
-    Code, Explaining, Explanation, Judgement, MutantKey, Needs, Policy, SearchOptions, Store, TestIndex, TestRecord,
-    Verdict,
+    Assignment, Code, Explaining, Explanation, Judgement, Method, MutantKey, Needs, Policy, SearchOptions, Store,
+    TestIndex, TestRecord, Verdict,
 };
 use fitcheck_sandbox::Resource;
 
@@ -88,7 +88,7 @@ fn a_proof_is_the_verdict_in_each_run_that_would_have_found_it() {
     let counts = |found_for: Needs, needs: Needs| {
         let mut store = judge(world()).store;
         store.set_needs(found_for);
-        store.explain(&key(UNCOVERED), Explanation::Equivalent("proof".to_owned()));
+        store.explain(&key(UNCOVERED), Explanation::Equivalent("proof".to_owned()), [].into());
         store.set_needs(needs);
         let is_equivalent = store.verdict(&key(UNCOVERED)) == Some(Verdict::Equivalent("proof".to_owned()));
         assert_eq!(store.judgement(&key(UNCOVERED)).unwrap().verdict, Verdict::Uncovered);
@@ -119,14 +119,6 @@ fn facts_follow_their_tests_to_new_positions() {
 }
 
 #[test]
-fn a_new_test_may_detect_any_undetected_mutant_and_an_audit_must_ask_it_about_the_others() {
-    let mut store = with_invalid(audit(world()));
-    store.set_tests(World::of_programs(&[0, 0, 0]).test_records());
-    assert_eq!(with_verdicts(&store), [KILLED, TIMEOUT, INVALID]);
-    assert_eq!(mutants_where(|mutant| store.is_complete(mutant)), [INVALID]);
-}
-
-#[test]
 fn a_verdict_goes_when_a_test_behind_it_is_gone_or_has_become_flaky() {
     let mut store = with_invalid(judge(world()));
     store.set_tests(world().with_known_flaky(1).test_records());
@@ -137,25 +129,11 @@ fn a_verdict_goes_when_a_test_behind_it_is_gone_or_has_become_flaky() {
 }
 
 #[test]
-fn a_test_that_asks_for_the_date_leaves_only_the_verdicts_that_it_cannot_change() {
-    let mut store = with_invalid(judge(world()));
-    assert_eq!(store.forget_what_the_date_can_change(), 0);
-    let mut tests = world().test_records();
-    tests[1].reads_date = true;
-    store.set_tests(tests);
-    assert_eq!((store.forget_what_the_date_can_change(), with_verdicts(&store)), (4, vec![KILLED, INVALID]));
-
-    let mut audited = with_invalid(audit(world()));
-    audited.set_tests(store.tests().to_vec());
-    audited.forget_what_the_date_can_change();
-    assert_eq!(with_verdicts(&audited), [INVALID], "one of the killers asks for the date");
-}
-
-#[test]
 fn after_a_change_only_the_killers_of_the_remaining_mutants_are_remembered() {
     let likely_detectors_if = |exists: bool| {
         let mut store = judge(world()).store;
-        store.forget_all(|_| exists);
+        store.forget_all();
+        store.keep_only(|_| exists);
         assert!(with_verdicts(&store).is_empty() && store.tests().is_empty());
         store.set_tests(world().test_records());
         let remembered = store.likely_detectors();
@@ -218,7 +196,16 @@ fn a_kill_stays_with_its_test_through_any_traces_until_that_test_is_gone_or_expo
                 model.tests = tests.into_iter().map(with_flakiness).collect();
                 model.drop_unfounded_kills();
             },
-            |store: &mut Store, tests| drop(store.set_tests(tests)),
+            |store: &mut Store, tests| {
+                store.set_tests(tests);
+                for mutant in 0..3 {
+                    store.take_back(&Assignment {
+                        key: key(mutant),
+                        inputs: [].into(),
+                        ..world().assignment(UNCOVERED)
+                    });
+                }
+            },
         )
         .command(
             "kill",
@@ -233,8 +220,9 @@ fn a_kill_stays_with_its_test_through_any_traces_until_that_test_is_gone_or_expo
             |store, (mutant, test, knew_flaky)| {
                 let test = position(store, &test);
                 let flaky_detectors = if knew_flaky { vec![test] } else { Vec::new() };
-                let kill =
+                let mut kill =
                     Judgement { detectors: vec![test], flaky_detectors, ..Judgement::without_runs(killed_by(test.0)) };
+                kill.evidence.method = Method::Switched(String::new());
                 store.record(&key(mutant), kill)
             },
         )

@@ -4,8 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use fitcheck_judge::{
-    Assignment, BuildResult, CargoTestResult, MutantKey, Overrun, Route, SuiteFacts, Switch, TestFacts, TestIndex,
-    TestKey, TestKind, TestList, TestRecord,
+    Assignment, BuildResult, CargoTestResult, InputId, MutantKey, Overrun, Route, SuiteFacts, Switch, TestFacts,
+    TestIndex, TestKey, TestKind, TestList, TestRecord,
 };
 use fitcheck_sandbox::{Resource, ResourceUse};
 
@@ -181,11 +181,13 @@ impl World {
     pub fn test_records(&self) -> Vec<TestRecord> {
         let record = |(number, test): (usize, &TestFacts)| TestRecord {
             key: TestKey { package: "p".into(), file: "f".into(), name: test.name.clone(), occurrence: 0 },
+            name: test.name.clone(),
             duration: test.usage.wall,
             is_whole_program: test.kind == TestKind::WholeProgram,
             is_flaky: self.known_flaky.contains(&number),
             varies: test.varies,
-            reads_date: false,
+            steps: test.steps,
+            inputs: [input_of_test(number)].into(),
         };
         self.suite.tests.iter().enumerate().map(record).collect()
     }
@@ -224,6 +226,23 @@ impl World {
             is_read_by_build_script: !mutant.cargo_test.is_empty(),
             readers: tests_where(&|effect| effect == Effect::ReadsSource),
             stops_run_if_undetected: mutant.stops_run,
+            is_urgent: false,
+            inputs: [input_of_mutant(number)].into(),
         }
     }
+}
+
+/// The function of a test.
+pub fn input_of_test(test: usize) -> InputId {
+    InputId(1000 + test as u32)
+}
+
+/// The function that holds a mutant.
+pub fn input_of_mutant(mutant: usize) -> InputId {
+    InputId(2000 + mutant as u32)
+}
+
+/// A function that a test enters only while some mutant is switched on.
+pub fn input_of_detour(test: usize) -> InputId {
+    InputId(3000 + test as u32)
 }

@@ -27,7 +27,7 @@ use std::path::PathBuf;
 
 pub use channel::{Channel, ChannelBreaker};
 pub use client::{SUPERVISOR_ARGUMENT, Supervisor};
-pub use platform::{can_confine_calls, filter_for_calls, stay_on_core};
+pub use platform::{can_confine_calls, filter_for_calls, run_and_record_reads, stay_on_core};
 pub use resources::{free_space, usable_memory};
 pub use supervisor::serve;
 

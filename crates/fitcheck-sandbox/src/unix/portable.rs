@@ -3,7 +3,10 @@
 //! No system call is watched here. Each job has its own process group, and a time limit. On macOS, Seatbelt also
 //! restricts writes and connections, and a job's CPU time and memory are measured.
 
+use std::collections::BTreeSet;
 use std::io;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use rustix::process::{Pid, Rlimit};
@@ -98,3 +101,8 @@ impl ProcessTree {
 }
 
 pub fn stay_on_core(_index: usize) {}
+
+/// Runs the command to its end. This system does not show which files it reads.
+pub fn run_and_record_reads(command: &mut Command) -> io::Result<(ExitStatus, Option<BTreeSet<PathBuf>>)> {
+    Ok((command.status()?, None))
+}

@@ -11,9 +11,11 @@ pub mod signals;
 mod supervisor;
 mod token;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
 use std::ptr::null_mut;
 
 pub use channel::{Channel, ChannelBreaker};
@@ -56,4 +58,9 @@ pub fn private_folder(builder: &mut tempfile::Builder) -> io::Result<PathBuf> {
 /// Turns the `BOOL` that a Windows function returns into a result.
 fn checked(succeeded: i32) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Runs the command to its end. This system does not show which files it reads.
+pub fn run_and_record_reads(command: &mut Command) -> io::Result<(ExitStatus, Option<BTreeSet<PathBuf>>)> {
+    Ok((command.status()?, None))
 }

@@ -9,6 +9,8 @@ use crate::syntax::{Code, Kind};
 pub struct Graph {
     /// For each name, the items that mention it.
     users: HashMap<String, BTreeSet<String>>,
+    /// For each item, the names that it mentions.
+    uses: HashMap<String, BTreeSet<String>>,
     items: HashSet<String>,
     has_statics: bool,
 }
@@ -32,15 +34,16 @@ impl Graph {
             }
             let start = if keyword == "as" { at.saturating_sub(1) } else { name + 1 };
             for used in (start..end).filter(|&at| code.kind(at) == Some(Kind::Ident)) {
-                self.users.entry(code.word(used).to_owned()).or_default().insert(code.word(name).to_owned());
+                self.note_use(code.word(name), code.word(used));
             }
             self.has_statics |= keyword == "static";
         }
     }
 
-    /// Notes that any code which uses the type `owner` may call `method` without naming it, as with `drop` or `fmt`.
-    pub(super) fn note_implicit(&mut self, method: String, owner: Option<String>) {
-        self.users.entry(method).or_default().extend(owner);
+    /// Notes that the item `user` may use another. A type uses its methods that are called unnamed, as `drop` and `fmt` are.
+    pub fn note_use(&mut self, user: &str, used: &str) {
+        self.users.entry(used.to_owned()).or_default().insert(user.to_owned());
+        self.uses.entry(user.to_owned()).or_default().insert(used.to_owned());
     }
 
     /// The items that may lead to one of `names`, each with the fewest steps that it needs. The `names` need none.
@@ -66,18 +69,13 @@ impl Graph {
     }
 
     /// The items among `names`, and all the items that those may lead to.
-    pub fn used_by(&self, names: impl IntoIterator<Item = String>) -> HashSet<String> {
-        let mut uses: HashMap<&str, Vec<&str>> = HashMap::new();
-        for (used, users) in &self.users {
-            for user in users {
-                uses.entry(user).or_default().push(used);
-            }
-        }
-        let mut pending: Vec<String> = names.into_iter().collect();
+    pub fn used_by<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> HashSet<&str> {
+        let mut pending: Vec<&str> =
+            names.into_iter().filter_map(|name| self.items.get(name)).map(String::as_str).collect();
         let mut found = HashSet::new();
         while let Some(name) = pending.pop() {
-            if self.is_item(&name) && found.insert(name.clone()) {
-                pending.extend(uses.get(name.as_str()).into_iter().flatten().map(|&used| used.to_owned()));
+            if self.is_item(name) && found.insert(name) {
+                pending.extend(self.uses.get(name).into_iter().flatten().map(String::as_str));
             }
         }
         found
@@ -96,6 +94,6 @@ mod tests {
         let graph = Api::of(&Sources::of_text(text), 0).graph;
         let distances = graph.leading_to(["a"]);
         assert_eq!(["a", "b", "c", "d"].map(|name| distances.get(name).copied()), [Some(0), Some(2), Some(5), None]);
-        assert_eq!(graph.used_by(["b".to_owned()]), ["a", "b", "m"].map(str::to_owned).into());
+        assert_eq!(graph.used_by(["b"]), ["a", "b", "m"].into());
     }
 }

@@ -145,7 +145,9 @@ impl Api {
         }
         let (functions, operations) = operations::of(&items);
         for (method, owner) in items.implicit_methods() {
-            graph.note_implicit(method, owner);
+            if let Some(owner) = owner {
+                graph.note_use(&owner, &method);
+            }
         }
         let makers = items.types.iter().map(operations::maker).collect();
         Self { names: items.names, graph, operations, functions, makers, main: items.main, has_std }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Index;
 
 use super::{Noise, Operator};
+use crate::outline::Outline;
 use crate::sources::{FileId, Unreadable};
 use crate::syntax::{Span, Splice, apply};
 
@@ -19,6 +20,7 @@ pub struct Catalog {
     pub blocks: Vec<Block>,
     pub left_out: Vec<LeftOut>,
     pub unreadable: Vec<Unreadable>,
+    pub outline: Outline,
 }
 
 /// Defines the index type for one list of the catalog, and a method that gives each item with its index.

@@ -35,6 +35,7 @@ pub use macros::only_evaluates;
 pub use names::{Noise, Operator};
 pub use types::{is_float, is_integer};
 
+use crate::outline::Outline;
 use crate::sources::{Role, Sources, Unreadable};
 use crate::syntax::parse;
 
@@ -43,7 +44,8 @@ use crate::syntax::parse;
 /// Fails if a skip comment or a skip attribute is malformed. A file that does not parse is only listed as unreadable.
 pub fn find(sources: &Sources) -> Result<Catalog> {
     let types = types::Types::of(sources);
-    let mut catalog = Catalog { unreadable: sources.unreadable.clone(), ..Catalog::default() };
+    let mut catalog =
+        Catalog { unreadable: sources.unreadable.clone(), outline: Outline::of(sources), ..Catalog::default() };
     for (id, file) in sources.iter().filter(|(_, file)| file.role == Role::Product) {
         match parse(&file.code, file.edition) {
             Ok(parsed) => walk::file(id, file, &parsed, &types, &mut catalog)?,

@@ -89,7 +89,7 @@ impl Attributes {
 }
 
 /// Whether the attribute whose path starts at the token `path` marks a test.
-fn marks_test(code: &Code, path: usize) -> bool {
+pub fn marks_test(code: &Code, path: usize) -> bool {
     let mut last = path;
     while code.word(last + 1) == ":" {
         last += 3;

@@ -12,7 +12,7 @@ mod span;
 #[cfg(test)]
 mod tests;
 
-pub use attributes::Attributes;
+pub use attributes::{Attributes, marks_test};
 pub use code::{Code, Kind};
 pub use comments::{SkipComment, skip_comments};
 pub use limits::{MAX_FILE_BYTES, with_deep_stack};

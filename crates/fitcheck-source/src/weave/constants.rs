@@ -10,18 +10,19 @@
 use std::collections::HashSet;
 
 use super::Blame;
+use super::Sites;
 use super::compile_time::{Mention, Uses};
 use super::decision::Decision;
 use super::edits::{self, BlamedText, Edit, Layer, SharedEdits};
 use super::fixed_places::variant_names;
 use super::glue::Probe;
-use super::sites::switch_site;
 use crate::mutate::{Catalog, Constant, ConstantItem, MutantIndex, ScopeIndex, ScopeKind, is_integer};
 use crate::syntax::{Code, Span, Splice};
 
 /// Makes the edits that concern constants in one file.
 pub struct ConstantWeaver<'a> {
     pub catalog: &'a Catalog,
+    pub sites: &'a Sites,
     pub uses: &'a Uses<'a>,
     pub decision: &'a Decision<'a>,
     pub code: &'a Code,
@@ -29,12 +30,12 @@ pub struct ConstantWeaver<'a> {
     pub scopes: &'a [ScopeIndex],
 }
 
-/// The name of the constant that holds the value under the mutant `variant`, or the original value for `None`.
-fn hidden_name(name: &str, variant: Option<MutantIndex>) -> String {
-    format!("__fitcheck{}_{name}", variant.map(|mutant| mutant.0.to_string()).unwrap_or_default())
-}
-
 impl<'a> ConstantWeaver<'a> {
+    /// The name of the constant that holds the value under the mutant `variant`, or the original value for `None`.
+    fn hidden_name(&self, name: &str, variant: Option<MutantIndex>) -> String {
+        format!("__fitcheck{}_{name}", variant.map(|mutant| self.sites.choice(mutant).to_string()).unwrap_or_default())
+    }
+
     /// The file's constants that become functions which choose among values from the compiler.
     fn converted(&self) -> impl Iterator<Item = (ScopeIndex, &'a Constant, &'a ConstantItem)> {
         self.scopes.iter().filter_map(|&scope| match &self.catalog[scope].kind {
@@ -93,7 +94,7 @@ impl<'a> ConstantWeaver<'a> {
                     .copied()
                     .map(Some)
                     .chain([None])
-                    .map(|variant| hidden_name(name, variant))
+                    .map(|variant| self.hidden_name(name, variant))
                     .collect();
                 format!("{{{name},{}}}", hidden.join(","))
             } else {
@@ -112,7 +113,7 @@ impl<'a> ConstantWeaver<'a> {
             let end = self.catalog[scope].span.end;
             let semicolon = Span::new(end - 1, end);
             edits.extend(self.renames(scope, None));
-            edits.push(Edit::replace(constant.ident, hidden_name(name, None)));
+            edits.push(Edit::replace(constant.ident, self.hidden_name(name, None)));
             edits.push(Edit::replace(semicolon, self.additions(scope, constant, item, shared)));
         }
         edits
@@ -147,7 +148,7 @@ impl<'a> ConstantWeaver<'a> {
             return None;
         }
         let cfgs: String = item.cfgs.iter().map(|&span| code.one_line(span, [])).collect();
-        let variant = hidden_name(name, Some(mutant));
+        let variant = self.hidden_name(name, Some(mutant));
         let value = code.one_line(constant.value, &self.catalog[mutant].splices);
         let mut text = BlamedText::default();
         text.push_blamed(&format!("{cfgs}const {variant}:{ty}={value};"), Blame::Mutant(mutant));
@@ -162,7 +163,7 @@ impl<'a> ConstantWeaver<'a> {
         let converted = self.uses.evaluated_in(scope).iter().filter(|&&(_, mention)| self.is_converted(mention));
         let rename = |&(at, Mention { name, .. }): &(usize, Mention)| {
             let variant = variant.filter(|mutant| self.decision.variants[name].contains(mutant));
-            Edit::replace(self.code.span(at), hidden_name(name, variant)).blaming(Blame::Constant(name.to_owned()))
+            Edit::replace(self.code.span(at), self.hidden_name(name, variant)).blaming(Blame::Constant(name.to_owned()))
         };
         converted.map(rename).collect()
     }
@@ -184,7 +185,7 @@ impl<'a> ConstantWeaver<'a> {
         let is_place = self.is_place(Mention::of(name, constant.owner.as_deref()));
         let read = |variant| {
             let path =
-                format!("{}{}", if constant.owner.is_some() { "Self::" } else { "" }, hidden_name(name, variant));
+                format!("{}{}", if constant.owner.is_some() { "Self::" } else { "" }, self.hidden_name(name, variant));
             if is_place { probe.place(&format!("&{path}")) } else { path }
         };
         let keyword = if item.is_static { "static" } else { "const" };
@@ -202,10 +203,10 @@ impl<'a> ConstantWeaver<'a> {
             let value = shared.copy(code, constant.value, &changes);
             let ty = code.one_line(constant.ty, []);
             text.push_blamed(
-                &format!("{head}{keyword} {}:{ty}={value};", hidden_name(name, Some(mutant))),
+                &format!("{head}{keyword} {}:{ty}={value};", self.hidden_name(name, Some(mutant))),
                 Blame::Mutant(mutant),
             );
-            choices += &format!("if {}!=0{{return {};}}", probe.choice(switch_site(mutant)), read(Some(mutant)));
+            choices += &format!("if {}!=0{{return {};}}", probe.choice(self.sites.switch(mutant)), read(Some(mutant)));
         }
         let ty = self.with_static_lifetimes(constant.ty);
         let result = if is_place { format!("&'static[{ty};1]") } else { ty };

@@ -11,6 +11,8 @@ use crate::syntax::{Code, Span, Splice};
 pub enum Layer {
     /// The label of a whole scope or test.
     Scope,
+    /// The mark that records entering a body.
+    Entry,
     /// The marker that tells whether a region is compiled.
     Marker,
     /// A step count, or a mark of shared state.

@@ -1,12 +1,12 @@
 //! The pieces of Rust text with which woven code calls the probe. The probe itself is in `fitcheck-runtime`.
 
 use super::Site;
-use crate::mutate::{RegionIndex, Scope, Step};
+use crate::mutate::{Scope, Step};
 use crate::sources::Root;
 
 /// The name under which woven code knows the probe.
 pub const PROBE_CRATE: &str = "__fitcheck";
-/// The start of a marker's name. The rest is the index of its region. A marker reads the environment variable of that
+/// The start of a marker's name. The rest is the number of its region. A marker reads the environment variable of that
 /// name at compile time, so the name shows up in rustc's dependency file if the region is compiled.
 pub const MARKER_PREFIX: &str = "FITCHECK_REGION_";
 
@@ -50,7 +50,7 @@ impl Probe {
     }
 
     /// A statement that does nothing at run time, but tells whether a region was compiled. See [`MARKER_PREFIX`].
-    pub fn marker(self, RegionIndex(region): RegionIndex) -> String {
+    pub fn marker(self, region: usize) -> String {
         format!("let _={}::compiled!(\"{MARKER_PREFIX}{region}\");", self.0)
     }
 

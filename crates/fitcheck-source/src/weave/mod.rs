@@ -12,6 +12,7 @@
 //! |---|---|
 //! | `plan`, `reasons` | Each mutant's route, and why it has that route |
 //! | `repair`, `pieces` | Falling back after a compiler error, or after a failure without one |
+//! | `memory` | What the next run takes over, so that its first build is incremental and succeeds |
 //! | `weaver`, `switches`, `constants`, `computed`, `test_constants` | The edits that a plan calls for |
 //! | `edits`, `glue`, `sites` | Nested edits, the text that calls the probe, and the numbers of the sites |
 //! | `compile_time`, `fixed_places`, `decision` | Which constants and `const fn`s can become ordinary functions |
@@ -25,6 +26,7 @@ mod edits;
 mod fixed_places;
 mod glue;
 mod includes;
+mod memory;
 mod pieces;
 mod plan;
 mod private;
@@ -40,17 +42,20 @@ mod weaver;
 mod tests;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 pub use compile_time::LONG_EVALUATION_LINT;
 pub use glue::{MARKER_PREFIX, PROBE_CRATE};
+pub use memory::WeavingMemory;
 pub use pieces::{Piece, fewest_that_suffice};
 pub use plan::{Plan, Route};
 pub use private::PrivateInputs;
 pub use reasons::{ConstCause, KeptConst, OwnBuildReason};
 pub use repair::{CompileError, ErrorSpan};
-pub use sites::{Site, block_site};
+pub use sites::{Site, Sites};
 
 use crate::mutate::{MutantIndex, ScopeIndex};
+use crate::outline::BodyIndex;
 use crate::sources::FileId;
 use crate::syntax::Span;
 
@@ -99,15 +104,17 @@ pub struct Woven {
     pub doctest_files: BTreeMap<FileId, String>,
     /// The trigger of each mutant that has a switch.
     pub triggers: HashMap<MutantIndex, Trigger>,
-    /// The site that code reaches if it uses shared state, which can outlive a test.
-    pub state_site: Site,
+    pub sites: Arc<Sites>,
+    /// Bodies have a mark at their entry, except for the [`Self::unmarked_bodies`].
+    pub marks_entries: bool,
+    /// Any test may enter these bodies unseen.
+    pub unmarked_bodies: Vec<BodyIndex>,
     /// Some code may use shared state.
     pub has_state: bool,
-    /// Some code that may use shared state does not reach [`Self::state_site`]. So any test may leave state behind.
+    /// Some code that may use shared state does not reach [`Sites::state`]. So any test may leave state behind.
     pub hides_state: bool,
     /// Each use of a static that can change is in a function with a mark, and no code changes a setting of the process.
     pub marks_all_state: bool,
-    pub site_count: usize,
     /// Some constants of the code or of its tests are evaluated at run time. A mutant that makes one panic would not have compiled.
     pub defers_constants: bool,
 }

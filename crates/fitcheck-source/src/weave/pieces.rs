@@ -5,14 +5,14 @@
 use std::collections::HashSet;
 
 use super::plan::Weaving;
-use super::{OwnBuildReason, Plan, block_site};
+use super::{OwnBuildReason, Plan};
 use crate::mutate::{Function, Scope, ScopeIndex, ScopeKind};
 
 /// The smallest part of the code that can be left unwoven by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece {
     Scope(ScopeIndex),
-    /// All that is woven into test code: the marks of shared state, and the constants that became functions.
+    /// All that is woven into test code: the marks of entries and of shared state, and the constants that became functions.
     TestCode,
 }
 
@@ -54,7 +54,7 @@ impl Plan<'_> {
     /// A piece is a suspect if it was reached, or if weaving can change it without its being run. The second holds for
     /// constants, `const fn`s, macros and test code.
     pub fn suspects(&self, was_reached: impl Fn(usize) -> bool) -> Vec<Piece> {
-        let blocks = self.catalog.each_block().filter(|&(index, _)| was_reached(block_site(self.catalog, index).0));
+        let blocks = self.catalog.each_block().filter(|&(index, _)| was_reached(self.sites.block(index).0));
         let reached: HashSet<ScopeIndex> = blocks.map(|(_, block)| block.scope).collect();
         let matters_without_running = |scope: &Scope| {
             let is_plain_function = matches!(scope.kind, ScopeKind::Function(Function { const_keyword: None, .. }));

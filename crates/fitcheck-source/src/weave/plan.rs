@@ -1,13 +1,14 @@
 //! The plan says how each mutant gets into a program, and keeps the reason for each slow route.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use super::compile_time::Uses;
 use super::decision::{Decision, RuledOut};
 use super::private::{PrivateInputs, PrivateNames};
 use super::state::SharedState;
 use super::test_constants::TestConstants;
-use super::{InjectedItem, OwnBuildReason, includes};
+use super::{InjectedItem, OwnBuildReason, Sites, WeavingMemory, includes};
 use crate::mutate::{
     BlockIndex, Catalog, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch, Unswitchable,
 };
@@ -29,7 +30,7 @@ pub enum Route {
 }
 
 /// How much is still woven into a scope.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(super) enum Weaving {
     /// The scope has its markers, and may have switches, step counts and marks.
     Full,
@@ -46,6 +47,7 @@ pub struct Plan<'a> {
     // Facts about the source.
     pub(super) sources: &'a Sources,
     pub(super) catalog: &'a Catalog,
+    pub sites: Arc<Sites>,
     pub(super) uses: Uses<'a>,
     /// The files whose text some code includes as data, where no switch can reach.
     pub(super) quoted_files: HashSet<FileId>,
@@ -63,6 +65,7 @@ pub struct Plan<'a> {
     /// If this is set, switched expressions pass their values to the probe. The values help to explain a survivor.
     pub watches_values: bool,
     pub(super) injected_items: Vec<InjectedItem>,
+    pub(super) marks_entries: bool,
 
     // What repairs change.
     /// The route of each mutant, by its index.
@@ -70,7 +73,7 @@ pub struct Plan<'a> {
     /// How much is woven into each scope, by its index. Change it only with [`Self::weave_less`].
     pub(super) weaving: Vec<Weaving>,
     /// Why each scope whose weaving is less than [`Weaving::Full`] came to that.
-    unwoven_reasons: HashMap<ScopeIndex, OwnBuildReason>,
+    pub(super) unwoven_reasons: HashMap<ScopeIndex, OwnBuildReason>,
     /// Whether anything is woven into test code, which is outside all scopes.
     pub(super) weaves_tests: bool,
     /// The names of the constants and `const fn`s that the compiler has shown it needs, each with its message.
@@ -95,6 +98,16 @@ pub struct Plan<'a> {
 impl<'a> Plan<'a> {
     /// The most optimistic plan for the `wanted` mutants.
     pub fn new(sources: &'a Sources, catalog: &'a Catalog, wanted: impl Fn(MutantIndex) -> bool) -> Self {
+        Self::remembering(sources, catalog, wanted, &WeavingMemory::default())
+    }
+
+    /// As [`Self::new`], but with the numbers of an earlier run, and with those of its repairs that still apply.
+    pub fn remembering(
+        sources: &'a Sources,
+        catalog: &'a Catalog,
+        wanted: impl Fn(MutantIndex) -> bool,
+        memory: &WeavingMemory,
+    ) -> Self {
         let quoted_files = includes::quoted_files(sources);
         let route = |(index, mutant): (MutantIndex, &Mutant)| match mutant.switch {
             _ if !wanted(index) => Route::Unused,
@@ -108,6 +121,8 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             sources,
             catalog,
+            sites: Arc::new(Sites::new(sources, catalog, &memory.numbers)),
+            marks_entries: true,
             uses: Uses::new(sources, catalog),
             state: SharedState::of(sources),
             private_names: PrivateNames::default(),
@@ -129,6 +144,7 @@ impl<'a> Plan<'a> {
             injected_items: Vec::new(),
             rejected_items: BTreeMap::new(),
         };
+        plan.repeat_repairs(memory);
         plan.settle();
         plan
     }
@@ -148,6 +164,7 @@ impl<'a> Plan<'a> {
             state: if self.is_for_laws { SharedState::default() } else { self.state.unrepeatable(self.sources) },
             private_names: PrivateNames::of(self.sources, &self.private_inputs),
             watches_values: false,
+            marks_entries: false,
             fallbacks: Vec::new(),
             ..self.clone()
         };

@@ -8,14 +8,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::edits::{self, BlamedText, Edit, Layer, SharedEdits};
 use super::glue::Probe;
-use super::sites::{CONTROL_CHOICE, choice_of, second_site, switch_site};
-use super::{Blame, Site, Trigger};
+use super::sites::CONTROL_CHOICE;
+use super::{Blame, Site, Sites, Trigger};
 use crate::mutate::{Arm, Catalog, Function, Lead, MutantIndex, Operator, Scope, ScopeKind, Switch};
 use crate::syntax::{Code, Span};
 
 /// Adds the edits and the triggers for the mutants of one scope.
 pub struct SwitchWeaver<'a> {
     pub catalog: &'a Catalog,
+    pub sites: &'a Sites,
     pub code: &'a Code,
     pub shared: &'a SharedEdits,
     pub scope: &'a Scope,
@@ -34,10 +35,12 @@ impl SwitchWeaver<'_> {
         for (switch, group) in groups {
             for &mutant in &group {
                 // Each mutant in a constant has a switch of its own, in every function that it changes.
-                let site = switch_site(if switch == Switch::Constant { mutant } else { group[0] });
+                let site = self.sites.switch(if switch == Switch::Constant { mutant } else { group[0] });
                 let moves_calls = self.copied_span(switch, mutant).is_some_and(|span| self.moves_calls(span, mutant));
-                self.triggers
-                    .insert(mutant, Trigger { site, choice: choice_of(mutant), reach: site, watch: None, moves_calls });
+                self.triggers.insert(
+                    mutant,
+                    Trigger { site, choice: self.sites.choice(mutant), reach: site, watch: None, moves_calls },
+                );
             }
             match (switch, &self.scope.kind) {
                 (Switch::Expression(span), _) => self.expression(span, group),
@@ -83,7 +86,7 @@ impl SwitchWeaver<'_> {
 
     /// An expression that gives the choice at the group's switch.
     fn choice(&self, group: &[MutantIndex]) -> String {
-        Probe::seen_from(self.scope).choice(switch_site(group[0]))
+        Probe::seen_from(self.scope).choice(self.sites.switch(group[0]))
     }
 
     /// A copy of `span` on one line, with the mutant's edit.
@@ -100,7 +103,7 @@ impl SwitchWeaver<'_> {
         }
         for &mutant in group {
             let is_last = Some(&mutant) == group.last();
-            text.push(&format!(",{}=>", if is_last { "_".to_owned() } else { choice_of(mutant).to_string() }));
+            text.push(&format!(",{}=>", if is_last { "_".to_owned() } else { self.sites.choice(mutant).to_string() }));
             text.push_blamed(&format!("{open}{}{close}", self.copy(span, mutant)), Blame::Mutant(mutant));
         }
         text.push("}");
@@ -112,7 +115,7 @@ impl SwitchWeaver<'_> {
         let mut rest = BlamedText::from(")");
         self.arms(span, &group, ("(", ")"), &mut rest);
         let may_keep_value = group.iter().any(|&mutant| self.catalog[mutant].operator.may_keep_value());
-        let watch = Some(second_site(self.catalog, group[0])).filter(|_| self.watches_values && may_keep_value);
+        let watch = Some(self.sites.second(group[0])).filter(|_| self.watches_values && may_keep_value);
         if let Some(site) = watch {
             rest.push(&Probe::seen_from(self.scope).watch(site));
             for mutant in &group {
@@ -168,7 +171,7 @@ impl SwitchWeaver<'_> {
         let mut copies = BlamedText::default();
         for &mutant in group.iter().filter(|&&mutant| self.catalog[mutant].operator != Operator::DeleteArm) {
             let mut changes = edits::of_mutant(&self.catalog[mutant]);
-            changes.push(guard(choice_of(mutant)));
+            changes.push(guard(self.sites.choice(mutant)));
             copies.push_blamed(
                 self.shared.copy(self.code, arm.span, &changes).trim_end_matches(','),
                 Blame::Mutant(mutant),
@@ -196,7 +199,7 @@ impl SwitchWeaver<'_> {
         let mut leads: BTreeMap<Lead, Site> = BTreeMap::new();
         for mutant in group {
             if let (Some(lead), Some(trigger)) = (self.catalog[*mutant].lead, self.triggers.get_mut(mutant)) {
-                trigger.reach = *leads.entry(lead).or_insert(second_site(self.catalog, *mutant));
+                trigger.reach = *leads.entry(lead).or_insert(self.sites.second(*mutant));
             }
         }
         let probe = Probe::seen_from(self.scope);

@@ -49,14 +49,14 @@ fn listing(plan: &Plan) -> Vec<String> {
         .chain(woven.doctest_files.values().map(String::as_str))
         .collect::<String>();
     for probe in [glue::Probe::OUTSIDE_MACROS, glue::Probe::INSIDE_MACROS] {
-        for site in (0..woven.site_count).map(Site) {
+        for site in (0..woven.sites.count()).map(Site) {
             text = text
                 .replace(&probe.choice(site), &format!("«{}»", site.0))
                 .replace(&probe.mark(site), &format!("‹{}›", site.0));
             text = text.replace(&probe.watch(site), &format!("«watch {}»", site.0));
         }
         for (region, _) in plan.catalog.each_region() {
-            text = text.replace(&probe.marker(region), &format!("§{}", region.0));
+            text = text.replace(&probe.marker(region.0), &format!("§{}", region.0));
         }
     }
     let step = regex::Regex::new(r"\$?crate::__fitcheck::step\(\d+\);").unwrap();
@@ -147,7 +147,7 @@ fn a_further_build_holds_only_the_kept_mutants_and_the_injected_items_that_compi
     let item = |at: usize, text: &str| InjectedItem { file: FileId(0), span: Span::empty(at), text: text.to_owned() };
     let items = vec![item(0, "struct First;"), item(text.len(), "struct Last;")];
     let mut plan = Plan::new(&sources, &catalog, |_| true).with_injected_items(|mutant| mutant.0 == 1, items);
-    let body = "fn f() -> T {§0¶‹4›‹5› (7, (match «1»{0=>(9),_=>(10)}), Instant::now()) } // end";
+    let body = "fn f() -> T {§0¶‹17›‹22› (7, (match «20»{0=>(9),_=>(10)}), Instant::now()) } // end";
     assert_eq!(listing(&plan), [&format!("struct First;{body}"), "struct Last;", "`7` replaced by `8`: Unused"]);
 
     let spans = vec![ErrorSpan { file: FileId(0), span: Span::new(7, 12), is_primary: true }];
@@ -164,8 +164,8 @@ fn the_probe_is_reached_from_macros_and_from_other_crates() {
         plan.weave().files.remove(&FileId(0)).unwrap().text.replace("__fitcheck", "P")
     };
     let mut sources = Sources::of_text("macro_rules! m { () => { || { a + b } } }");
-    let switch = "(if unsafe{$crate::P::ARMED[0]}{$crate::P::visit(0)}else{0})";
-    let watch = "{__value=>{if unsafe{$crate::P::ARMED[1]}{$crate::P::watch(1,&__value)}__value}}";
+    let switch = "(if unsafe{$crate::P::ARMED[1]}{$crate::P::visit(1)}else{0})";
+    let watch = "{__value=>{if unsafe{$crate::P::ARMED[2]}{$crate::P::watch(2,&__value)}__value}}";
     let text = woven(&sources);
     assert!(
         text.contains("|| {$crate::P::step(6826);") && text.ends_with("\n#[doc(hidden)] pub extern crate P;\n"),
@@ -207,4 +207,49 @@ fn an_error_with_several_places_blames_the_most_specific() {
         [widened(["zz", "c * d"]), widened(["a + b", "c / d"]), widened(["a + b", "c * d"])],
         [[false, true], [false, true], [true, false]]
     );
+}
+
+#[test]
+fn an_edit_leaves_the_woven_text_of_other_functions_as_it_was() {
+    let others = "const N: u8 = 4;\nfn b(x: u8) -> u8 { if x > N { x + 1 } else { 2 } }\n#[test] fn t() { b(1); }\n";
+    let mut memory = WeavingMemory::default();
+    let mut endings = Vec::new();
+    for first in
+        ["fn a() {}", "fn a(x: u8) -> bool { while x > 1 { g(x - 1); } true } fn c() { g(); }", "fn a() { g(); }"]
+    {
+        let sources = Sources::of_text(&format!("{first}\n{others}"));
+        let catalog = mutate::find(&sources).unwrap();
+        let plan = Plan::remembering(&sources, &catalog, |_| true, &memory);
+        memory = plan.memory(&memory);
+        endings.push(plan.weave().files[&FileId(0)].text.split_once('\n').unwrap().1.to_owned());
+    }
+    assert_eq!([&endings[1], &endings[2]], [&endings[0]; 2]);
+}
+
+#[test]
+fn a_rejection_is_remembered_until_its_function_or_the_outline_changes() {
+    let is_invalid = |text: &str, memory: &WeavingMemory| {
+        let sources = Sources::of_text(text);
+        let catalog = mutate::find(&sources).unwrap();
+        let (mutant, _) = catalog.each_mutant().find(|(_, mutant)| mutant.operator == Operator::Arithmetic).unwrap();
+        matches!(Plan::remembering(&sources, &catalog, |_| true, memory).route(mutant), Route::Invalid(_))
+    };
+    let text = "fn a(x: T) -> T { g(); x + x } fn b() { g(); }";
+    for (message, survives_other_body) in [("cannot subtract", true), ("future cannot be sent", false)] {
+        let sources = Sources::of_text(text);
+        let catalog = mutate::find(&sources).unwrap();
+        let mut plan = Plan::new(&sources, &catalog, |_| true);
+        let woven = plan.weave();
+        let at = woven.files[&FileId(0)].text.find("x - x").unwrap();
+        let spans = vec![ErrorSpan { file: FileId(0), span: Span::new(at, at + 5), is_primary: true }];
+        assert!(plan.repair(&woven, &[CompileError { code: "E0369".into(), message: message.into(), spans }]));
+        // A run that does not want the mutant keeps what is known about it.
+        let memory = Plan::new(&sources, &catalog, |_| false).memory(&plan.memory(&WeavingMemory::default()));
+        assert!(is_invalid(&format!("\n{text}"), &memory));
+        assert_eq!(is_invalid(&text.replace("{ g(); }", "{}"), &memory), survives_other_body);
+        assert!(
+            !is_invalid(&text.replace("g(); x", "h(); x"), &memory)
+                && !is_invalid(&format!("{text} struct T;"), &memory)
+        );
+    }
 }

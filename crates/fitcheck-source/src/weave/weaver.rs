@@ -6,10 +6,10 @@ use super::constants::ConstantWeaver;
 use super::edits::{Edit, Layer, SharedEdits, render};
 use super::glue::{Probe, extern_crate};
 use super::plan::Weaving;
-use super::sites::{block_site, site_count, state_site};
 use super::switches::SwitchWeaver;
 use super::{Blame, Plan, Route, Trigger, Woven, includes};
 use crate::mutate::{Function, Marker, MutantIndex, Scope, ScopeIndex, ScopeKind, Switch};
+use crate::outline::BodyIndex;
 use crate::sources::FileId;
 use crate::syntax::Span;
 
@@ -36,14 +36,21 @@ impl Plan<'_> {
         for (file, edit) in self.region_markers().chain(self.block_marks()).chain(self.injections()) {
             edits_by_file.entry(file).or_default().push(edit);
         }
+        let (marked_bodies, unmarked_bodies) = self.bodies_with_and_without_marks();
+        for index in marked_bodies {
+            let body = &self.catalog.outline[index];
+            let mark = Probe::OUTSIDE_MACROS.mark(self.sites.entry(index));
+            edits_by_file.entry(body.file).or_default().push(Edit::insert(body.entry, Layer::Entry, mark));
+        }
         let needs_probe = !self.pieces().is_empty() || !self.injected_items.is_empty();
 
         let mut woven = Woven {
-            state_site: state_site(self.catalog),
+            sites: self.sites.clone(),
+            marks_entries: self.marks_entries,
+            unmarked_bodies,
             has_state: self.sources.iter().any(|(_, file)| self.state.is_touched_in(&file.code, file.code.whole())),
             hides_state: self.hides_state(),
             marks_all_state: self.sources.iter().all(|(_, file)| self.state.is_fully_marked(&file.code)),
-            site_count: site_count(self.catalog),
             defers_constants: !self.decision.computed.is_empty() || self.deferred().any(|(_, test)| !test.is_doctest),
             ..Woven::default()
         };
@@ -83,6 +90,7 @@ impl Plan<'_> {
             edits.push(Edit::label(scope.span, Blame::Scope(index)));
             let mut switches = SwitchWeaver {
                 catalog: self.catalog,
+                sites: &self.sites,
                 code: &self.sources[file].code,
                 shared: &shared,
                 scope,
@@ -110,7 +118,7 @@ impl Plan<'_> {
         }
         for start in self.state.bodies_that_touch(&file.code).iter().map(|body| body.start + 1) {
             if !scopes.iter().any(|&scope| self.catalog[scope].span.contains(Span::empty(start))) {
-                edits.push(Edit::insert(start, Layer::Step, Probe::OUTSIDE_MACROS.mark(state_site(self.catalog))));
+                edits.push(Edit::insert(start, Layer::Step, Probe::OUTSIDE_MACROS.mark(self.sites.state())));
             }
         }
     }
@@ -128,6 +136,7 @@ impl Plan<'_> {
     fn shared_edits(&self, file: FileId, scopes: &[ScopeIndex]) -> SharedEdits {
         let constants = ConstantWeaver {
             catalog: self.catalog,
+            sites: &self.sites,
             uses: &self.uses,
             decision: &self.decision,
             code: &self.sources[file].code,
@@ -169,7 +178,7 @@ impl Plan<'_> {
         let probe = Probe::seen_from(scope);
         let code = &self.sources[scope.file].code;
         let is_marked = self.state.is_touched_in(code, scope.span) || self.private_names.are_used_in(code, scope.span);
-        let mark = if is_marked { probe.mark(state_site(self.catalog)) } else { String::new() };
+        let mark = if is_marked { probe.mark(self.sites.state()) } else { String::new() };
         // Steps are numbered from a hash of the scope's name, so that their numbers do not change with edits elsewhere.
         let first = scope.name.bytes().fold(0usize, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) >> 1;
         for (number, &(lead, step)) in (first..).zip(&scope.steps) {
@@ -185,10 +194,11 @@ impl Plan<'_> {
             let cfgs = region.cfgs.concat();
             let edit = match region.marker {
                 Marker::Statement(lead) => {
-                    Edit::lead(lead, Layer::Marker, &(cfgs + &Probe::seen_from(scope).marker(index)))
+                    Edit::lead(lead, Layer::Marker, &(cfgs + &Probe::seen_from(scope).marker(self.sites.region(index))))
                 }
                 Marker::Item(at) => {
-                    let text = format!("{cfgs}const _:()={{{}}};", Probe::OUTSIDE_MACROS.marker(index));
+                    let text =
+                        format!("{cfgs}const _:()={{{}}};", Probe::OUTSIDE_MACROS.marker(self.sites.region(index)));
                     Edit::insert(at, Layer::Marker, text).blaming(Blame::Scope(region.scope))
                 }
             };
@@ -200,9 +210,25 @@ impl Plan<'_> {
     fn block_marks(&self) -> impl Iterator<Item = (FileId, Edit)> {
         self.catalog.each_block().filter(|&(index, _)| self.is_traced(index)).map(|(index, block)| {
             let scope = &self.catalog[block.scope];
-            let mark = Probe::seen_from(scope).mark(block_site(self.catalog, index));
+            let mark = Probe::seen_from(scope).mark(self.sites.block(index));
             (scope.file, Edit::lead(block.lead, Layer::Lead, &mark))
         })
+    }
+
+    /// The bodies that get a mark at their entry, and the others. A body without a scope is test code, or is not mutated.
+    fn bodies_with_and_without_marks(&self) -> (Vec<BodyIndex>, Vec<BodyIndex>) {
+        let mut scopes: HashMap<(FileId, usize), ScopeIndex> = HashMap::new();
+        for (index, scope) in self.catalog.each_scope() {
+            if let ScopeKind::Function(function) = &scope.kind {
+                scopes.insert((scope.file, function.body.start), index);
+            }
+        }
+        let outline = &self.catalog.outline;
+        let may_call_probe = |index: BodyIndex| match scopes.get(&(outline[index].file, outline[index].entry)) {
+            Some(&scope) => self.can_hold_switches(scope),
+            None => self.weaves_tests && !outline[index].is_const,
+        };
+        outline.each_body().map(|(index, _)| index).partition(|&index| self.marks_entries && may_call_probe(index))
     }
 
     /// The edits that add the injected items, except those that the compiler has rejected.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Settings, Shim, kind};
+use super::{Settings, Shim, kind, reads};
 use crate::build::arguments::expanded;
 
 /// The start of the line that the shim prints for a doctest. The name of the doctest's record follows it.
@@ -57,6 +57,13 @@ fn unique_name() -> Result<String> {
 pub fn rustdoc(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
     settings.record(kind::RUSTDOCS, &unique_name()?, &ToolCall::current(settings, expanded(args)?)?)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Has the real rustdoc build the doctests, and records which files it reads.
+pub fn doctests(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
+    let (code, reads) = reads::run_and_record(settings, Command::new(&settings.rustdoc).args(args))?;
+    settings.record(kind::RUSTDOC_READS, &unique_name()?, &reads)?;
+    Ok(code)
 }
 
 /// Records a test program that cargo asks to run, or a doctest program that rustdoc asks to run.

@@ -45,7 +45,7 @@ impl RustcFlags {
         explicit.map_or(self.is_unoptimised(), |value| matches!(value, "on" | "yes" | "y" | "true"))
     }
 
-    /// Adjusts optimisation, incremental compilation and lints for one of fitcheck's builds.
+    /// Adjusts optimisation and lints for one of fitcheck's builds.
     ///
     /// `opt_level` applies only if the user's profile does not optimise.
     pub fn tune(&mut self, flavour: Flavour, opt_level: u8) {
@@ -54,16 +54,16 @@ impl RustcFlags {
             let assertions = self.values("-C", "debug-assertions=").last().unwrap_or("on");
             self.0.extend([format!("-Cdebug-assertions={assertions}"), format!("-Copt-level={opt_level}")]);
         }
-        // Incremental compilation pays only for plain builds, because each of those is nearly the same as the last.
-        if flavour != Flavour::Plain
-            && let Some(at) = self.0.windows(2).position(|pair| pair[0] == "-C" && pair[1].starts_with("incremental="))
-        {
-            self.0.drain(at..at + 2);
-        }
         // No lint may stop a build. But a plain build keeps its warnings: a mutant may make the evaluation of a
         // constant endless, and only a lint shows that.
         let cap = if flavour == Flavour::Plain { "--cap-lints=warn" } else { "--cap-lints=allow" };
         self.0.push(cap.to_owned());
+    }
+
+    /// Turns incremental compilation off, and says whether it was on.
+    pub fn drop_incremental(&mut self) -> bool {
+        let at = self.0.windows(2).position(|pair| pair[0] == "-C" && pair[1].starts_with("incremental="));
+        at.map(|at| self.0.drain(at..at + 2)).is_some()
     }
 
     /// Leaves out debug information, which makes programs quicker to link and to start.
@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn optimising_keeps_the_profiles_checks() {
-        assert_eq!(tuned("a.rs -C incremental=x"), "a.rs -Cdebug-assertions=on -Copt-level=1");
+        assert_eq!(tuned("a.rs"), "a.rs -Cdebug-assertions=on -Copt-level=1");
         let off = "-C debug-assertions=off -C overflow-checks=on";
         assert_eq!(tuned(off), format!("{off} -Cdebug-assertions=off -Copt-level=1"));
         assert_eq!(tuned("-Copt-level=3"), "-Copt-level=3");

@@ -7,6 +7,7 @@
 mod capture;
 mod flags;
 mod probe;
+mod reads;
 mod rustc;
 
 use std::collections::BTreeMap;
@@ -14,7 +15,7 @@ use std::env::consts::EXE_EXTENSION;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -36,7 +37,7 @@ pub enum Shim {
     Wrapper,
     /// Stands in for the `rustc-workspace-wrapper`. It makes rustc compile fitcheck's copy of a member's source.
     Rustc,
-    /// Stands in for rustdoc, and records the call.
+    /// Stands in for rustdoc. It records cargo's call. When fitcheck repeats that call, it records what rustdoc reads.
     Rustdoc,
     /// Stands in for a target's runner, and records each test program in place of running it.
     Runner,
@@ -91,6 +92,8 @@ impl Shim {
                 let settings = Settings::load()?;
                 if settings.is_under_build_script() {
                     run_to_end(Command::new(&settings.rustdoc).args(args))
+                } else if settings.doctests.is_some() {
+                    capture::doctests(&settings, args)
                 } else {
                     capture::rustdoc(&settings, args)
                 }
@@ -105,7 +108,11 @@ impl Shim {
 /// Runs a real tool, and returns its exit code for the shim to exit with.
 fn run_to_end(command: &mut Command) -> Result<ExitCode> {
     let status = command.status().with_context(|| format!("could not run {:?}", command.get_program()))?;
-    Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
+    Ok(exit_code(status))
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().unwrap_or(1) as u8)
 }
 
 /// The kind of source that a build compiles.
@@ -124,6 +131,12 @@ pub struct Settings {
     /// The optimisation level to use if the user's profile does not optimise.
     pub opt_level: u8,
     pub keeps_debug_info: bool,
+    /// The system can show which files a process reads.
+    pub sees_reads: bool,
+    /// The folder for rustc's incremental state in a woven build.
+    pub incremental: Utf8PathBuf,
+    /// The folder that holds a [`Unit`] for each crate of a woven build.
+    pub units: Utf8PathBuf,
     pub workspace_root: Utf8PathBuf,
     /// The first file of each crate of each member.
     pub crate_roots: Vec<Utf8PathBuf>,
@@ -212,8 +225,8 @@ pub fn text_variables() -> impl Iterator<Item = (String, String)> {
 
 /// The kinds of records. Each kind is a folder in the records folder.
 pub mod kind {
-    /// A [`Unit`](super::Unit) for each run of rustc on a member.
-    pub const UNITS: &str = "units";
+    /// For each run of rustdoc that has built doctests, the paths that it read, if they could be seen.
+    pub const RUSTDOC_READS: &str = "rustdoc-reads";
     /// A [`ToolCall`](super::ToolCall) for each test program.
     pub const TESTS: &str = "tests";
     /// A [`ToolCall`](super::ToolCall) for each run of rustdoc that cargo asked for.

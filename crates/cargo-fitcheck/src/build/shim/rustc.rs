@@ -1,18 +1,22 @@
 //! The shims that stand between cargo and rustc. They point rustc at fitcheck's copy of the source, and add the probe.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use fitcheck_sandbox::files::write_whole;
 use fitcheck_source::sources::normalise;
 use fitcheck_source::weave::{MARKER_PREFIX, PROBE_CRATE};
 use serde::{Deserialize, Serialize};
 
 use super::flags::RustcFlags;
-use super::{Flavour, Settings, Shim, ToolCall, kind, probe, run_to_end};
+use super::{Flavour, SETTINGS_VARIABLE, Settings, Shim, ToolCall, probe, reads, run_to_end};
 use crate::build::arguments::{expanded, shortened};
+use crate::build::inputs::inputs_listed_in;
 
 /// The record of one run of rustc on a crate of the workspace. The record is named after rustc's output.
 #[derive(Serialize, Deserialize)]
@@ -20,7 +24,10 @@ pub struct Unit {
     /// The crate was compiled with `--test`, so it has the standard test harness.
     pub has_libtest: bool,
     pub checks_overflow: bool,
+    /// The longest time that the crate has taken, which is that of a build that was not incremental.
     pub time: Duration,
+    /// The project's files that macros read without telling cargo, if the system shows that.
+    pub hidden_reads: Option<BTreeSet<PathBuf>>,
     /// The marked regions of the woven source that were compiled. A region under a false `cfg` is not among them.
     pub regions: Vec<usize>,
     /// The crate's first file, spelt as it is among the arguments.
@@ -63,9 +70,12 @@ pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
     };
     let out_dir = Utf8PathBuf::from(flags.value("--out-dir", "").context("cargo named no folder for the output")?);
     add_flags(settings, &mut flags, compiler, &out_dir)?;
+    // An optimised build is rare, and so would seldom find anything to reuse.
+    let is_incremental = settings.flavour == Flavour::Woven && flags.drop_incremental() && settings.opt_level == 0;
     command.args(shortened(&flags.0, &settings.records.join(format!("arguments-{}", std::process::id())))?);
+    command.args(is_incremental.then(|| format!("-Cincremental={}", settings.incremental)));
     let started = Instant::now();
-    let code = run_to_end(command.envs(settings.variables()))?;
+    let (code, mut hidden_reads) = reads::run_and_record(settings, command.envs(settings.variables()))?;
     if code != ExitCode::SUCCESS {
         return Ok(code);
     }
@@ -74,15 +84,26 @@ pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
     let output_name = format!("{crate_name}{}", flags.value("-C", "extra-filename=").unwrap_or_default());
     let dependency_file = out_dir.join(format!("{output_name}.d"));
     let dependencies = fs::read_to_string(&dependency_file)?;
+    if let Some(reads) = &mut hidden_reads {
+        reads::keep_unlisted(reads, inputs_listed_in(&dependencies).map(|name| here.join(name)));
+    }
     if !output_name.starts_with("build_script_") {
-        fs::write(&dependency_file, with_rebuild_variable(&dependencies)?)?;
+        let mut variables = vec![rebuild_variable(&std::env::var("CARGO_PKG_NAME")?)];
+        // Cargo would not notice a change to such a file. This variable differs in each run, so each run builds the crate.
+        if settings.flavour == Flavour::Woven && hidden_reads.as_ref().is_none_or(|reads| !reads.is_empty()) {
+            variables.push(SETTINGS_VARIABLE.to_owned());
+        }
+        fs::write(&dependency_file, with_variables(&dependencies, &variables))?;
     }
     // An optimised build repeats an unoptimised one, whose records stay.
     if settings.flavour == Flavour::Woven && settings.opt_level == 0 {
+        let path = settings.units.join(output_name);
+        let earlier = fs::read(&path).ok().and_then(|json| serde_json::from_slice::<Unit>(&json).ok());
         let unit = Unit {
             has_libtest: flags.0.iter().any(|flag| flag == "--test"),
             checks_overflow: flags.checks_overflow(),
-            time: started.elapsed(),
+            time: started.elapsed().max(earlier.map_or(Duration::ZERO, |earlier| earlier.time)),
+            hidden_reads,
             regions: marked_regions(&dependencies),
             root,
             call: ToolCall {
@@ -92,7 +113,7 @@ pub fn run(settings: &Settings, args: Vec<String>) -> Result<ExitCode> {
                 target: None,
             },
         };
-        settings.record(kind::UNITS, &output_name, &unit)?;
+        write_whole(&path, serde_json::to_vec(&unit)?)?;
     }
     Ok(code)
 }
@@ -140,11 +161,14 @@ fn command_of<'a>(mut words: impl Iterator<Item = &'a String>) -> Result<Command
     Ok(command)
 }
 
-/// The text of a dependency file, with a line that makes the crate depend on its package's [`rebuild_variable`].
-fn with_rebuild_variable(dependency_file: &str) -> Result<String> {
-    let variable = rebuild_variable(&std::env::var("CARGO_PKG_NAME")?);
-    let value = std::env::var(&variable).map(|value| format!("={value}")).unwrap_or_default();
-    Ok(format!("{dependency_file}\n# env-dep:{variable}{value}\n"))
+/// The text of a dependency file, with lines that make cargo build the crate again if one of these variables changes.
+fn with_variables(dependency_file: &str, names: &[String]) -> String {
+    let mut text = format!("{dependency_file}\n");
+    for name in names {
+        let value = std::env::var(name).map(|value| format!("={}", value.replace('\\', "\\\\")));
+        text += &format!("# env-dep:{name}{}\n", value.unwrap_or_default());
+    }
+    text
 }
 
 /// The numbers of the marked regions that rustc compiled.

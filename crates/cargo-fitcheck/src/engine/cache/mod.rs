@@ -1,213 +1,259 @@
-//! Keeps a run's facts on disk. The next run reuses them if nothing that the tests are built from, or read, has changed.
+//! Keeps a run's facts for later runs. Each fact holds for as long as the *inputs* that it rests on stay the same.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `input` | Names the inputs, and holds the digest that each had when the stored facts were found |
+//! | `survey` | Gives the digest that an input has now, and turns what a test has used into inputs |
+//! | `source`, `places`, `variables`, `receipt`, `test_keys` | Do that for code, files, variables, the build and doctests |
+//! | `explanations` | Finds the inputs of witnesses and proofs |
+//! | `stored`, `checked_file` | Read and write the facts |
+//! | `traces`, `weaving` | Keep what only saves time on this machine |
+//! | `shard` | Shows whether shards have had the same inputs |
 
-mod fingerprint;
-mod inputs;
-mod outside;
+mod checked_file;
+mod explanations;
+mod input;
+mod places;
+mod receipt;
+mod shard;
+mod source;
+mod stored;
+mod survey;
+mod test_keys;
+mod traces;
+mod variables;
+mod weaving;
 
-use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
-use fingerprint::Digests;
-pub use fingerprint::Fingerprint;
-use fitcheck_judge::{MutantKey, Store};
-use fitcheck_sandbox::files::{real, touch, write_whole};
-pub use inputs::digest_of_inputs;
-use outside::{Access, PathState};
-use serde::{Deserialize, Serialize};
+pub use explanations::ExplanationInputs;
+use fitcheck_judge::{InputId, Inputs, MutantKey, Store};
+use fitcheck_sandbox::files::Stamp;
+use fitcheck_source::digest::Digest;
+use input::InputTable;
+pub use input::{Access, Input};
+pub use shard::digest_of_inputs;
+use stored::{CacheFiles, Facts, LocalFacts};
+pub use stored::{Origin, stored_runs};
+pub use survey::{MEMORY, Survey};
+pub use traces::KeptTraces;
+pub use weaving::KeptWeaving;
 
 use super::state::SuiteSummary;
-use crate::measure::harness::Reads;
 use crate::text::count;
-
-/// The name of each cache file starts with this. Runs with different options have different files.
-const FILE_PREFIX: &str = "cache-";
-
-/// The contents of a cache file. The file's first line is a checksum of the rest, which is this as JSON.
-#[derive(Serialize, Deserialize)]
-pub struct StoredRun<'a> {
-    pub store: Cow<'a, Store>,
-    pub origin: Origin,
-    suite: Cow<'a, SuiteSummary>,
-    digests: Digests,
-    /// The paths outside the fingerprint that the run used, each as it was then.
-    outside: Vec<(PathBuf, Access, PathState)>,
-    /// Why the verdicts may not be used again, if that is so. They are still kept as evidence.
-    obstacle_to_reuse: Option<String>,
-}
-
-/// How a run was started.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
-    /// The current folder.
-    pub folder: PathBuf,
-    /// See [`Goal::flags`](super::Goal::flags).
-    pub flags: Vec<String>,
-    pub sources_digest: String,
-}
 
 #[derive(Clone)]
 pub struct Cache {
-    path: Utf8PathBuf,
-    pub origin: Origin,
-    /// The project as it was when the run began.
-    fingerprint: Arc<Fingerprint>,
-    outside: BTreeMap<(PathBuf, Access), PathState>,
-    obstacle_to_reuse: Option<String>,
-    file: CacheFile,
-}
-
-/// How the run in the cache's file relates to this run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum CacheFile {
-    /// The file is missing, or its facts still hold.
-    Current,
-    /// Something has changed since the file was written. This run replaces the file.
-    Outdated,
-    /// The file is outdated, but stays as it is.
-    Kept,
-}
-
-/// The runs that are stored in a work folder, the latest first.
-pub fn stored_runs(work: &Utf8Path) -> impl Iterator<Item = StoredRun<'static>> {
-    let entries = work.read_dir_utf8().into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries.filter(|entry| entry.file_name().starts_with(FILE_PREFIX)).collect();
-    files.sort_by_cached_key(|entry| Reverse(entry.metadata().and_then(|metadata| metadata.modified()).ok()));
-    files.into_iter().filter_map(|entry| StoredRun::read(entry.path()).ok())
-}
-
-impl StoredRun<'_> {
-    /// The error completes "No verdict is reused, because …".
-    fn read(path: &Utf8Path) -> Result<Self, &'static str> {
-        let text = fs::read_to_string(path).or(Err("no run with the same options is stored"))?;
-        match text.split_once('\n') {
-            Some((checksum, json)) if checksum == blake3::hash(json.as_bytes()).to_string() => {
-                serde_json::from_str(json).or(Err("the cache is from another version of fitcheck"))
-            }
-            _ => Err("the cache is damaged"),
-        }
-    }
-
-    /// The first thing that may have changed since this run. The text completes "No verdict is reused, because …".
-    fn find_change(&self, now: &Fingerprint) -> Option<String> {
-        if let Some(obstacle) = &self.obstacle_to_reuse {
-            return Some(format!("in the last run, {obstacle}"));
-        }
-        if let Some(change) = now.change_since(&self.digests) {
-            return Some(change);
-        }
-        let (path, ..) = self.outside.iter().find(|(path, access, then)| PathState::of(path, *access) != *then)?;
-        Some(format!("{} has changed, and the build or a test uses it", path.display()))
-    }
+    files: CacheFiles,
+    pub table: InputTable,
+    local: Arc<LocalFacts>,
+    /// See [`Facts::detected`].
+    pub detected: Arc<BTreeMap<MutantKey, String>>,
+    /// When the run began to read the project.
+    started: SystemTime,
+    /// The files that the builds of this run read, source files included.
+    build_files: Arc<[PathBuf]>,
+    /// The path of each input that is a file or a folder.
+    paths: BTreeMap<InputId, PathBuf>,
+    /// Something has changed since the stored run.
+    pub is_outdated: bool,
+    /// The stored run stays as it is, whatever this run finds.
+    pub is_read_only: bool,
 }
 
 impl Cache {
-    /// `options` is a text that holds every option which can change a verdict.
-    pub fn new(work: &Utf8Path, options: &str, fingerprint: Fingerprint, origin: Origin) -> Self {
-        let path = work.join(format!("{FILE_PREFIX}{}", &blake3::hash(options.as_bytes()).to_hex()[..8]));
+    /// `options` is a digest of every option that can change a verdict.
+    pub fn new(survey: &Survey, work: &camino::Utf8Path, options: Digest, origin: Origin) -> Self {
+        let files = CacheFiles::new(&survey.discovery.workspace, work, options);
+        let local = LocalFacts { origin, portable_checksum: files.portable_checksum(), ..LocalFacts::default() };
         Self {
-            path,
-            origin,
-            fingerprint: Arc::new(fingerprint),
-            outside: BTreeMap::new(),
-            obstacle_to_reuse: None,
-            file: CacheFile::Current,
+            files,
+            table: InputTable::default(),
+            local: Arc::new(local),
+            detected: Arc::default(),
+            started: SystemTime::now() - survey.discovery.started.elapsed(),
+            build_files: Arc::default(),
+            paths: BTreeMap::new(),
+            is_outdated: false,
+            is_read_only: false,
         }
     }
 
-    /// Reads the facts that still hold. `exists` says which mutants the project has now.
-    pub fn load(&mut self, exists: impl Fn(&MutantKey) -> bool) -> (Store, Arc<SuiteSummary>) {
-        let stored = match StoredRun::read(&self.path) {
+    pub fn origin(&self) -> &Origin {
+        &self.local.origin
+    }
+
+    /// Reads the stored facts. If anything has changed, their verdicts are set aside until [`Self::forget_what_changed`].
+    pub fn load(&mut self, survey: &Survey) -> (Store, Arc<SuiteSummary>) {
+        let (Facts { mut store, table, suite, mut detected }, local) = match self.files.read() {
             Ok(stored) => stored,
             Err(cause) => {
                 log::debug!("No verdict is reused, because {cause}");
                 return Default::default();
             }
         };
-        let change = stored.find_change(&self.fingerprint);
-        let mut store = stored.store.into_owned();
-        if let Some(change) = change {
-            log::debug!("No verdict is reused, because {change}");
-            self.file = CacheFile::Outdated;
-            store.forget_all(exists);
-            return (store, Arc::default());
+        let exists = |mutant: &MutantKey| survey.discovery.mutants_by_key.contains_key(mutant);
+        store.keep_only(exists);
+        detected.retain(|mutant, _| exists(mutant));
+        (self.table, self.detected) = (table, Arc::new(detected));
+
+        let mut change = Some("this folder has not built them before".to_owned());
+        if let Some(LocalFacts { receipt, far_paths, .. }) = local {
+            change = receipt
+                .changed_file(&survey.places)
+                .map(|path| format!("{} has changed", survey.places.relative(path).display()));
+            survey.far_paths.replace(far_paths);
+            survey.set_receipt(receipt);
+            self.take_receipt(survey);
         }
-        // `why` answers from the run whose file is the newest, and a run that reuses everything writes nothing.
-        let _ = touch(self.path.as_ref());
-        let forgotten = store.forget_what_the_date_can_change();
-        if forgotten > 0 {
-            log::debug!("A test asks for the date, which rules out the reuse of {}", count(forgotten, "verdict"));
-        }
-        // The paths that earlier runs' mutants read still count, for as long as their verdicts do.
-        self.outside = stored.outside.into_iter().map(|(path, access, state)| ((path, access), state)).collect();
-        (store, Arc::new(stored.suite.into_owned()))
+        let first_changed = || self.table.changed(|input| survey.digest(input)).pop_last();
+        let Some(change) = change.or_else(|| Some(survey.describe_change(self.table.input(first_changed()?)))) else {
+            return (store, Arc::new(suite));
+        };
+        log::debug!("The tests are built before any verdict is reused, because {change}");
+        self.is_outdated = true;
+        store.set_aside_all();
+        (store, Arc::default())
     }
 
-    /// Keeps this run from replacing an outdated one. A run of one mutant must not erase the evidence on all others.
-    pub fn keep_outdated_run(&mut self) {
-        if self.file == CacheFile::Outdated {
-            self.file = CacheFile::Kept;
-        }
-    }
-
-    /// Notes paths that the verdicts depend on. Only those that the fingerprint does not cover need to be kept.
-    pub fn add_inputs(&mut self, Reads { files, folders }: Reads) {
-        let read_files = files.into_iter().map(|path| (path, Access::Read));
-        let found_folders = folders.into_iter().map(|path| (path, Access::FoundFolder));
-        for key in read_files.chain(found_folders) {
-            if self.obstacle_to_reuse.is_some() || self.outside.contains_key(&key) {
-                continue;
+    /// Forgets the facts whose inputs have changed. The survey must have taken in the build and the trace.
+    pub fn forget_what_changed(&mut self, store: &mut Store, survey: &Survey) {
+        let changed = self.table.changed(|input| survey.digest(input));
+        if let Some(&shared) = changed.intersection(&self.table.shared).next() {
+            log::debug!("No verdict is reused, because {}", survey.describe_change(self.table.input(shared)));
+            store.forget_all();
+            self.table = InputTable::default();
+        } else if !changed.is_empty() {
+            store.set_aside_all();
+            let mut counts: BTreeMap<InputId, usize> = BTreeMap::new();
+            for (_, input) in store.forget_dependents(&changed) {
+                *counts.entry(input).or_default() += 1;
             }
-            let (path, access) = &key;
-            let leads_outside = || real(path).is_ok_and(|real_path| self.fingerprint.is_outside(&real_path));
-            if !self.fingerprint.is_outside(path) && !leads_outside() {
-                continue;
-            }
-            let state = PathState::of(path, *access);
-            // A file that has changed during the run may have been read as it was before.
-            if state.stamp.is_some_and(|stamp| !self.fingerprint.is_newer_than(stamp)) {
-                self.forbid_reuse(format!("{} changed while the tests used it", path.display()));
-            } else {
-                self.outside.insert(key, state);
+            for (input, verdicts) in counts {
+                let change = survey.describe_change(self.table.input(input));
+                log::debug!("The run does without {}, because {change}", count(verdicts, "stored verdict"));
             }
         }
+        let in_use = store.inputs_in_use();
+        let shared = self.table.shared.clone();
+        self.table.keep_only(|id| in_use.contains(&id) || shared.contains(&id));
+        let read = self.table.entries.iter().filter_map(|(&id, (input, _))| Some((id, survey.path_of(input)?)));
+        self.paths = read.collect();
+
+        self.take_receipt(survey);
+        // The judge uses these two without being told of them.
+        self.ids(survey, [Input::WholeSource, Input::AllTests]);
     }
 
-    /// `obstacle` says what the verdicts may depend on that the cache cannot check.
-    pub fn forbid_reuse(&mut self, obstacle: String) {
-        self.obstacle_to_reuse.get_or_insert(obstacle);
-        self.outside.clear();
+    fn take_receipt(&mut self, survey: &Survey) {
+        let receipt = survey.receipt().clone().unwrap_or_default();
+        let sources = &survey.discovery.sources;
+        let source_files = sources.iter().map(|(_, file)| sources.root.join(&file.path).into());
+        // Cargo itself may bring the lock file up to date, and a folder changes when an editor saves any file in it.
+        let lock_file = survey.lock_file();
+        let others = receipt.files.iter().map(|(path, _)| path).filter(|&path| *path != lock_file && !path.is_dir());
+        self.build_files = source_files.chain(others.cloned()).collect();
+        Arc::make_mut(&mut self.local).receipt = receipt;
     }
 
+    /// The ids of some inputs, which get their present digests if they are new.
+    pub fn ids(&mut self, survey: &Survey, inputs: impl IntoIterator<Item = Input>) -> Inputs {
+        let mut ids = Inputs::new();
+        for input in inputs {
+            let mut is_new = false;
+            let id = self.table.id(&input, || {
+                is_new = true;
+                survey.digest(&input)
+            });
+            if is_new && let Some(path) = survey.path_of(&input) {
+                // A fork server loads its libraries once, so they show up in only one of the runs that use them.
+                if matches!(input, Input::FarFile(..)) && path.to_string_lossy().contains(".so") && path.exists() {
+                    self.table.shared.insert(id);
+                }
+                self.paths.insert(id, path);
+            }
+            ids.insert(id);
+        }
+        ids
+    }
+
+    /// Notes inputs on which every fact rests.
+    pub fn share(&mut self, survey: &Survey, inputs: impl IntoIterator<Item = Input>) {
+        let ids = self.ids(survey, inputs);
+        self.table.shared.extend(ids);
+    }
+
+    /// `obstacle` is a clause that says what all the verdicts may depend on, and the cache cannot check.
+    pub fn forbid_reuse(&mut self, survey: &Survey, obstacle: &str) {
+        self.share(survey, [Input::Unknowable(format!("in the last run, {obstacle}"))]);
+    }
+
+    /// Call this after the woven programs have been built. They may hold a file's old text or its new one.
+    pub fn check_files_of_build(&mut self, survey: &Survey) {
+        if let Some(path) = self.build_files.clone().iter().find(|path| self.is_written_since_start(path)) {
+            self.forbid_reuse(
+                survey,
+                &format!("{} was written during the build", survey.places.relative(path).display()),
+            );
+        }
+    }
+
+    fn is_written_since_start(&self, path: &Path) -> bool {
+        path.metadata().is_ok_and(|metadata| Stamp::of(&metadata).changed > self.started)
+    }
+
+    /// Why the next run can reuse no verdict, if that is so.
     pub fn obstacle_to_reuse(&self) -> Option<String> {
-        if self.obstacle_to_reuse.is_none() && !self.fingerprint.is_current() {
-            // Some results may be from the old files, and some from the new ones.
-            return Some("a file of the workspace was written during the run".to_owned());
-        }
-        self.obstacle_to_reuse.clone()
+        self.table.shared.iter().find_map(|&id| match self.table.input(id) {
+            Input::Unknowable(clause) => Some(clause.trim_start_matches("in the last run, ").to_owned()),
+            _ => None,
+        })
     }
 
-    pub fn save(&self, store: &Store, suite: &SuiteSummary) -> Result<()> {
-        if self.file == CacheFile::Kept {
+    /// The files that the builds or the tests are known to read.
+    pub fn known_files(&self, root: &Path) -> Vec<PathBuf> {
+        let in_project = self.table.entries.values().filter_map(|(input, _)| match input {
+            Input::File(path, _) => Some(root.join(path)),
+            _ => None,
+        });
+        in_project.chain(self.build_files.iter().cloned()).collect()
+    }
+
+    /// Writes the local file. With a `survey`, which marks the end of a run, it writes the portable file too.
+    pub fn save(&self, store: Store, suite: &SuiteSummary, survey: Option<&Survey>) -> Result<()> {
+        if self.is_read_only {
             return Ok(());
         }
-        let json = serde_json::to_string(&StoredRun {
-            store: Cow::Borrowed(store),
-            origin: self.origin.clone(),
-            suite: Cow::Borrowed(suite),
-            digests: self.fingerprint.digests.clone(),
-            outside: self
-                .outside
-                .iter()
-                .map(|((path, access), state)| (path.clone(), *access, state.clone()))
-                .collect(),
-            obstacle_to_reuse: self.obstacle_to_reuse(),
-        })?;
-        write_whole(&self.path, format!("{}\n{json}", blake3::hash(json.as_bytes())))
+        // A run may have seen either version of a file that has been written meanwhile.
+        let mut table = self.table.clone();
+        let was_read = |id: InputId| {
+            matches!(self.table.input(id), Input::File(_, Access::Read) | Input::FarFile(_, Access::Read))
+        };
+        let written = self.paths.iter().filter(|&(&id, path)| was_read(id) && self.is_written_since_start(path));
+        let written = written.map(|(&id, _)| id);
+        let has_new_source = self.build_files.iter().any(|path| self.is_written_since_start(path));
+        for id in written.chain(has_new_source.then_some(InputId::WHOLE_SOURCE)) {
+            table.entries.entry(id).and_modify(|(_, digest)| *digest = None);
+        }
+        let mut in_use = store.inputs_in_use();
+        in_use.extend(self.table.shared.iter().chain([&InputId::WHOLE_SOURCE]));
+        table.keep_only(|id| in_use.contains(&id));
+
+        let far_path = |(&id, (input, _)): (&InputId, &(Input, _))| match input {
+            Input::FarFile(name, _) => Some((*name, self.paths.get(&id)?.clone())),
+            _ => None,
+        };
+        let far_paths: HashMap<Digest, PathBuf> = table.entries.iter().filter_map(far_path).collect();
+        let mut local = LocalFacts { far_paths, ..LocalFacts::clone(&self.local) };
+        let facts = Facts { store, table, suite: suite.clone(), detected: BTreeMap::clone(&self.detected) };
+        if let Some(survey) = survey {
+            let without_own_paths = |text: &str| survey.places.without_own_paths(text);
+            local.portable_checksum = Some(self.files.write_portable(facts.clone(), without_own_paths)?);
+        }
+        self.files.write_local(&facts, &local)
     }
 }

@@ -20,10 +20,13 @@ pub struct Changes {
     /// The changes to tests, which select more mutants once the tests have been traced.
     /// It is `None` if the diff changes no test, and no file that a test could read.
     pub tests: Option<TestChanges>,
+    /// The mutants that pass the user's filters, but that the diff does not select. The diff may yet have weakened them.
+    pub unconcerned: BTreeSet<MutantIndex>,
+    pub diff: Diff,
 }
 
 impl Changes {
-    pub fn of(diff: &Diff, workspace: &Workspace, sources: &Sources, catalog: &Catalog) -> Self {
+    pub fn of(diff: Diff, workspace: &Workspace, sources: &Sources, catalog: &Catalog) -> Self {
         let mut files: HashMap<FileId, (&Edited, Lines)> = HashMap::new();
         for (path, edited) in &diff.files {
             if let Some(id) = sources.find(path) {
@@ -35,7 +38,7 @@ impl Changes {
                 edited.lines.range(lines.line(span.start)..=lines.line(span.end)).next().is_some()
             })
         };
-        let packages = concerned_packages(diff, workspace);
+        let packages = concerned_packages(&diff, workspace);
         let is_in_concerned_package = |file: FileId| {
             sources[file].home.as_ref().is_some_and(|(home, _)| packages.contains(&*sources.crates[*home].package))
         };
@@ -44,6 +47,6 @@ impl Changes {
             .filter(|(_, mutant)| is_edited(mutant.file, mutant.span()) || is_in_concerned_package(mutant.file))
             .map(|(index, _)| index)
             .collect();
-        Self { edited, tests: TestChanges::of(diff, sources) }
+        Self { edited, tests: TestChanges::of(&diff, sources), unconcerned: BTreeSet::new(), diff }
     }
 }

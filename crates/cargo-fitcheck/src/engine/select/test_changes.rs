@@ -73,8 +73,9 @@ impl TestChanges {
         for (_, file) in sources.iter() {
             graph.learn(&file.code);
         }
-        changes.may_have_reached = graph.used_by(changes.may_have_reached).into_iter().collect();
-        changes.may_reach = graph.used_by(changes.may_reach).into_iter().collect();
+        for names in [&mut changes.may_have_reached, &mut changes.may_reach] {
+            *names = graph.used_by(names.iter().map(String::as_str)).into_iter().map(str::to_owned).collect();
+        }
         Some(changes)
     }
 

@@ -8,12 +8,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use fitcheck_judge::{BuildForecast, CargoTestResult, MutantKey, Request, Response};
+use fitcheck_judge::{BuildForecast, CargoTestResult, MutantKey, Request, Response, TestIndex};
 use fitcheck_sandbox::{Limits, cancel};
 use fitcheck_source::mutate::{Catalog, MutantIndex};
 use fitcheck_source::sources::{FileId, Sources};
 
-use super::harness::{Harness, Reads, Worker};
+use super::harness::{Footprint, Harness, Worker};
 use super::large_numbers::LargeNumbers;
 use super::plain::PlainTester;
 use super::trace::{Suite, TestName};
@@ -35,7 +35,7 @@ pub struct Bench<'a> {
     /// The tests that fail without any mutant, and that the user has chosen to leave out.
     pub skipped_tests: &'a BTreeSet<TestName>,
     /// The files that build scripts read as text.
-    pub files_read_by_scripts: BTreeSet<FileId>,
+    pub files_read_by_scripts: &'a BTreeSet<FileId>,
     /// Worked out when the first mutant hangs.
     pub large_numbers: OnceLock<LargeNumbers>,
 }
@@ -59,8 +59,9 @@ enum CargoTest<'a> {
 /// What a worker reports after a request.
 pub struct Reply {
     pub response: Response,
-    /// The paths that the tests read. A stored verdict holds only while these stay the same.
-    pub reads: Reads,
+    /// The tests that were to run.
+    pub tests: BTreeSet<TestIndex>,
+    pub footprint: Footprint,
     pub warning: Option<String>,
 }
 
@@ -71,6 +72,7 @@ impl<'a> Executor<'a> {
 
     pub fn execute(&mut self, request: Request) -> Result<Reply> {
         let cores = &self.bench.harness.cores;
+        let tests = request.runs().iter().flat_map(|run| &run.tests).copied().collect();
         let response = match request {
             Request::Run(run) => Response::Ran(self.run(&run)?),
             Request::RunInSequence(runs) => Response::RanInSequence(self.run_in_sequence(&runs)?),
@@ -98,7 +100,7 @@ impl<'a> Executor<'a> {
                 Response::Done
             }
         };
-        Ok(Reply { response, reads: self.worker.take_reads(), warning: self.warning.take() })
+        Ok(Reply { response, tests, footprint: self.worker.take_footprint(), warning: self.warning.take() })
     }
 
     /// `limits` are for evaluating the constants.

@@ -156,7 +156,8 @@ impl Bench<'_> {
         if !output.was_spinning {
             return Overrun::MayEnd;
         }
-        let numbers = self.large_numbers.get_or_init(|| LargeNumbers::of(self.sources, self.catalog));
+        let numbers =
+            self.large_numbers.get_or_init(|| LargeNumbers::of(self.sources, self.catalog, &self.build.woven.sites));
         let count = run.tests.iter().filter_map(|&test| numbers.largest_in(test, self.suite, self.sources)).max();
         let by_count = count.map(|count| STEPS_PER_COUNT * count);
         let by_prediction = output.predicted_end.map(|steps| steps + steps / 4);

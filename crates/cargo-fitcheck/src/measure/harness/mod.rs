@@ -3,6 +3,7 @@
 mod cores;
 mod environment;
 mod fixed_names;
+mod footprint;
 mod job;
 mod libtest;
 mod loop_end;
@@ -10,7 +11,6 @@ mod run;
 mod shared_memory;
 mod worker;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
@@ -22,6 +22,7 @@ pub use environment::Environment;
 use fitcheck_sandbox::files::{empty_folder, real, remove_all};
 use fitcheck_sandbox::{Confinement, Effects, Protection, Sandbox, Watching};
 use fitcheck_source::weave::Woven;
+pub use footprint::{Footprint, ProbeRecord};
 pub use job::WORKER_VARIABLE;
 pub use libtest::{complete_list, listed_tests, unpassed};
 pub use run::{Run, RunOutput, TestFilter};
@@ -55,21 +56,6 @@ pub struct Harness<'a> {
 
 /// The build whose binaries are linked into the test tree.
 type LinkedBuild = Weak<BuildOutput>;
-
-/// The paths that tests have read, as the tests named them.
-#[derive(Default)]
-pub struct Reads {
-    pub files: BTreeSet<PathBuf>,
-    /// The tests only asked about these folders and did not list them, so their contents cannot matter.
-    pub folders: BTreeSet<PathBuf>,
-}
-
-impl Reads {
-    pub fn add(&mut self, effects: &Effects) {
-        self.files.extend(effects.read.iter().cloned());
-        self.folders.extend(effects.found_folders.iter().cloned());
-    }
-}
 
 impl<'a> Harness<'a> {
     pub fn new(builder: Builder<'a>, nextest: Option<Nextest>, sandbox: &'a Sandbox, cores: Cores) -> Result<Self> {

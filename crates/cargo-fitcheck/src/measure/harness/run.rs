@@ -3,7 +3,7 @@
 use fitcheck_judge::TestResult;
 use fitcheck_sandbox::{Limits, Outcome, Rights};
 
-use super::{Arming, libtest};
+use super::{Arming, ProbeRecord, libtest};
 use crate::build::Program;
 use crate::project::Replacements;
 
@@ -78,7 +78,7 @@ pub struct RunOutput {
     pub left_files: bool,
     /// The run used something that lasts as long as its process, such as a static that can change.
     pub used_state: bool,
-    pub read_date: bool,
+    pub probe: ProbeRecord,
     /// More tests than cores were awake, or a build went on, at some time during the run.
     pub was_crowded: bool,
     /// Another job may have used a fixed port or a fixed temporary file during the run.

@@ -20,6 +20,7 @@ use fitcheck_source::weave::{Site, Trigger, Woven};
 use fixedbitset::FixedBitSet;
 use memmap2::MmapRaw;
 
+use super::ProbeRecord;
 use super::loop_end::{StackCopy, steps_to_go};
 
 /// The number of steps that are sampled after the step limit, to see what the program is doing.
@@ -45,7 +46,7 @@ pub enum Arming {
 }
 
 /// A digest of the values that an expression had in one run, in order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Digest {
     hash: u64,
     count: u64,
@@ -63,6 +64,8 @@ impl Digest {
 pub struct SharedMemory {
     map: MmapRaw,
     site_count: usize,
+    /// The sites below this number are recorded in every run.
+    entry_count: usize,
     state_site: Site,
     /// The step limit of the latest run.
     step_limit: u64,
@@ -71,11 +74,12 @@ pub struct SharedMemory {
 impl SharedMemory {
     /// Creates the file, with room for the sites of `woven`.
     pub fn create(path: &Path, woven: &Woven) -> Result<Self> {
-        let Woven { site_count, state_site, .. } = *woven;
+        let (site_count, state_site) = (woven.sites.count(), woven.sites.state());
+        let entry_count = if woven.marks_entries { woven.sites.entry_room() } else { 0 };
         ensure!(site_count <= MAX_SITES, "there are too many mutants: select fewer packages");
         let file = File::create_new(path)?;
         file.set_len(memory_bytes_for(site_count) as u64)?;
-        Ok(Self { map: MmapRaw::map_raw(&file)?, site_count, state_site, step_limit: 0 })
+        Ok(Self { map: MmapRaw::map_raw(&file)?, site_count, entry_count, state_site, step_limit: 0 })
     }
 
     fn header(&self) -> &Header {
@@ -118,7 +122,16 @@ impl SharedMemory {
             }
         };
         self.forget(self.state_site);
+        for entry in self.reached_below(self.entry_count) {
+            self.forget(Site(entry));
+        }
         let header = self.header();
+        header.entry_count.store(self.entry_count as u64, Relaxed);
+        header.sees_variables.store(0, Relaxed);
+        header.read_all_variables.store(0, Relaxed);
+        for slot in &header.variables {
+            slot.store(0, Relaxed);
+        }
         header.state_site.store(self.state_site.0 as u64, Relaxed);
         header.read_date.store(0, Relaxed);
         header.sampled_steps.store(0, Relaxed);
@@ -237,6 +250,21 @@ impl SharedMemory {
         self.header().read_date.load(Relaxed) != 0
     }
 
+    /// What the run has used. `has_libtest` says whether the program has the standard test harness.
+    pub fn probe_record(&self, has_libtest: bool) -> ProbeRecord {
+        let header = self.header();
+        let slots = header.variables.iter().map(|slot| slot.load(Relaxed)).take_while(|&slot| slot != 0);
+        // The harness asks once for the kind of terminal. That cannot change a test's result.
+        let read_by_harness = has_libtest.then(|| u64::from(variable_hash(b"TERM")) << 32 | 1);
+        ProbeRecord {
+            entries: self.reached_below(self.entry_count).into_iter().map(Site).collect(),
+            variables: slots.filter(|&slot| Some(slot) != read_by_harness).map(|slot| (slot >> 32) as u32).collect(),
+            may_read_any_variable: header.sees_variables.load(Relaxed) == 0
+                || header.read_all_variables.load(Relaxed) != 0,
+            reads_date: self.read_date(),
+        }
+    }
+
     /// The number of steps that the run took.
     pub fn steps(&self) -> u64 {
         self.step_limit.wrapping_sub(self.header().fuel.load(Relaxed))
@@ -258,9 +286,13 @@ impl SharedMemory {
 
     /// The sites that a run with [`Arming::Trace`] reached, in order.
     pub fn reached_sites(&self) -> Vec<usize> {
+        self.reached_below(self.site_count)
+    }
+
+    fn reached_below(&self, end: usize) -> Vec<usize> {
         // SAFETY: the flags are read only while no process is running the tested code, so they do not change meanwhile.
         let flags = unsafe { from_raw_parts(self.reached_flags().as_ptr().cast::<u8>(), self.site_count) };
-        memchr::memchr_iter(1, flags).collect()
+        memchr::memchr_iter(1, &flags[..end]).collect()
     }
 
     /// The digest of the values at a watched site. `None` if there were too many values, or their type cannot be

@@ -14,7 +14,7 @@ use fixedbitset::FixedBitSet;
 
 use super::cores::Company;
 use super::shared_memory::{MEMORY_FD, SharedMemory};
-use super::{Arming, Digest, Harness, Reads, Run, RunOutput};
+use super::{Arming, Digest, Footprint, Harness, Run, RunOutput};
 use crate::build::ProgramKind;
 use crate::pool::in_parallel_up_to;
 
@@ -30,8 +30,8 @@ pub struct Worker<'a> {
     supervisors: HashMap<SupervisorKind, Supervisor>,
     memory: SharedMemory,
     memory_path: String,
-    /// What the judge's runs have read since the last call of [`Self::take_reads`].
-    reads: Reads,
+    /// What the judge's runs have used since the last call of [`Self::take_footprint`].
+    footprint: Footprint,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,7 +56,7 @@ impl<'a> Worker<'a> {
             supervisors: HashMap::new(),
             memory,
             memory_path: path.display().to_string(),
-            reads: Reads::default(),
+            footprint: Footprint::default(),
         })
     }
 
@@ -98,8 +98,8 @@ impl<'a> Worker<'a> {
         self.memory.digest(site)
     }
 
-    pub fn take_reads(&mut self) -> Reads {
-        std::mem::take(&mut self.reads)
+    pub fn take_footprint(&mut self) -> Footprint {
+        std::mem::take(&mut self.footprint)
     }
 
     pub fn run(&mut self, run: &Run) -> Result<RunOutput> {
@@ -299,9 +299,12 @@ impl<'a> Worker<'a> {
             }
         })?;
         outcome.effects.used_server |= self.may_use_servers_unseen(run);
-        // A traced run has no precedent, and its reads are kept in its trace.
+        let probe = self.memory.probe_record(run.program.kind == ProgramKind::Libtest);
+        // A traced run has no precedent, and what it uses is kept in its trace.
         if run.rights.precedent.is_some() {
-            self.reads.add(&outcome.effects);
+            self.footprint.probe.add(&probe);
+            self.footprint.effects.merge(outcome.effects.clone());
+            self.footprint.is_unwatched |= self.is_blind_to(run);
         }
         let should_panic = matches!(run.program.kind, ProgramKind::Doctest { should_panic: true, .. });
         let result = match outcome.end {
@@ -317,7 +320,7 @@ impl<'a> Worker<'a> {
             outcome,
             left_files: false,
             used_state: self.memory.used_state(),
-            read_date: self.memory.read_date(),
+            probe,
             was_crowded: seat.was_crowded(),
             overlapped_fixed_names: false,
             was_spinning,

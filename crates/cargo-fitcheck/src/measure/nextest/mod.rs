@@ -128,6 +128,10 @@ impl Nextest {
         Ok(!due.is_empty())
     }
 
+    pub fn has_scripts(&self) -> bool {
+        !self.scripts.is_empty()
+    }
+
     /// Whether any setup script has run. If so, no verdict can be reused,
     /// because fitcheck does not see what a script reads.
     pub fn has_run_scripts(&self) -> bool {

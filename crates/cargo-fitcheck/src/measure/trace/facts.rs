@@ -1,8 +1,6 @@
-//! Describes the traced tests to the judge and to the store.
+//! Describes the traced tests to the judge.
 
-use std::collections::HashMap;
-
-use fitcheck_judge::{TestFacts, TestKey, TestKind, TestRecord};
+use fitcheck_judge::{TestFacts, TestKind};
 
 use super::{Part, Suite, Test};
 
@@ -26,33 +24,7 @@ impl Suite {
         self.tests.iter().map(facts).collect()
     }
 
-    pub fn test_records(&self) -> Vec<TestRecord> {
-        let mut namesakes: HashMap<TestKey, usize> = HashMap::new();
-        let mut records = Vec::new();
-        for test in &self.tests {
-            let program = &self.programs[test.program];
-            let mut key = TestKey {
-                package: program.package.clone(),
-                file: program.file.to_string(),
-                name: test.part.name(program),
-                occurrence: 0,
-            };
-            let earlier_namesakes = namesakes.entry(key.clone()).or_default();
-            key.occurrence = *earlier_namesakes;
-            *earlier_namesakes += 1;
-            records.push(TestRecord {
-                key,
-                duration: test.trace.usage.wall,
-                is_whole_program: self.kind_of(test) == TestKind::WholeProgram,
-                is_flaky: test.trace.is_flaky,
-                varies: test.trace.varies,
-                reads_date: test.trace.reads_date,
-            });
-        }
-        records
-    }
-
-    fn kind_of(&self, test: &Test) -> TestKind {
+    pub fn kind_of(&self, test: &Test) -> TestKind {
         match test.part {
             Part::Named(_) => TestKind::Named,
             Part::Whole { .. } if self.programs[test.program].is_doctest() => TestKind::Doctest,

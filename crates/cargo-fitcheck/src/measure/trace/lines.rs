@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fitcheck_source::mutate::{BlockIndex, Catalog};
 use fitcheck_source::sources::{FileId, Sources};
 use fitcheck_source::syntax::{Kind, Lines};
-use fitcheck_source::weave::block_site;
+use fitcheck_source::weave::Sites;
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,7 @@ impl Suite {
         &self,
         sources: &Sources,
         catalog: &Catalog,
+        sites: &Sites,
         is_probed: impl Fn(BlockIndex) -> bool,
     ) -> BTreeMap<FileId, LineCoverage> {
         let mut reached = FixedBitSet::new();
@@ -38,7 +39,7 @@ impl Suite {
         for (index, block) in catalog.each_block() {
             let file = catalog[block.scope].file;
             let code = &sources[file].code;
-            let has_run = is_probed(index).then(|| reached.contains(block_site(catalog, index).0));
+            let has_run = is_probed(index).then(|| reached.contains(sites.block(index).0));
             tokens.entry(file).or_insert_with(|| vec![None; code.tokens().len()])[code.indexes(block.span)]
                 .fill(has_run);
         }

@@ -5,6 +5,7 @@ mod facts;
 mod failures;
 mod lines;
 mod servers;
+mod sparse;
 mod suite;
 mod unmutated;
 
@@ -22,7 +23,7 @@ pub use servers::UnallowedServers;
 pub use suite::{Part, Suite, Test, TestName, Trace};
 use unmutated::{Behaviour, SlowTest, WholeBehaviour};
 
-use crate::build::{ProgramKind, ProgramSet};
+use crate::build::{Program, ProgramKind, ProgramSet};
 use crate::measure::harness::{Worker, on_free_cores};
 use crate::project::Replacements;
 
@@ -37,6 +38,8 @@ pub struct Tracer<'a> {
     pub skipped: &'a BTreeSet<TestName>,
     /// A test that is not wanted runs only as a part of its whole program.
     pub is_wanted: &'a dyn Fn(&TestName) -> bool,
+    /// Gives a test's trace from an earlier run, if that still holds.
+    pub earlier_trace: &'a dyn Fn(&Program, &Part) -> Option<Trace>,
     /// Called after each test, with the total number of tests.
     pub progress: &'a (dyn Fn(usize) + Sync),
 }
@@ -119,12 +122,30 @@ impl Tracer<'_> {
         Ok(parts)
     }
 
-    fn run_each_alone(&self, suite: &Suite, parts: &[(usize, Part)], workers: &mut [Worker]) -> Result<Vec<Behaviour>> {
+    fn run_each_alone<'p>(
+        &self,
+        suite: &Suite,
+        parts: &'p [(usize, Part)],
+        workers: &mut [Worker],
+    ) -> Result<Vec<Behaviour>> {
         let Self { patience, progress, .. } = *self;
         let harness = workers[0].harness();
         let mut run_all = || {
-            on_free_cores(workers, parts, |worker, (program, part)| {
-                let behaviour = unmutated::of_part(worker, &suite.programs[*program], part, patience)?;
+            let with_earlier_trace = |(program, part): &'p (usize, Part)| {
+                let program = &suite.programs[*program];
+                (program, part, (self.earlier_trace)(program, part))
+            };
+            let tasks: Vec<_> = parts.iter().map(with_earlier_trace).collect();
+            log::debug!(
+                "Earlier runs give {} of {} traces",
+                tasks.iter().filter(|task| task.2.is_some()).count(),
+                tasks.len()
+            );
+            on_free_cores(workers, tasks, |worker, (program, part, earlier_trace)| {
+                let behaviour = match earlier_trace {
+                    Some(trace) => Behaviour::Passed(Box::new(trace)),
+                    None => unmutated::of_part(worker, program, part, patience)?,
+                };
                 progress(parts.len());
                 Ok(behaviour)
             })

@@ -17,7 +17,7 @@ use super::constants::ConstantsTrace;
 use super::{Failure, unmutated};
 use crate::build::{LONGEST_COMMAND_BYTES, Program, ProgramKind, ProgramSet};
 use crate::measure::build_steps::TracedStep;
-use crate::measure::harness::{Digest, Reads, TestFilter, Worker, on_free_cores};
+use crate::measure::harness::{Digest, ProbeRecord, TestFilter, Worker, on_free_cores};
 
 /// The name of a program that runs as one test starts with this.
 const WHOLE_PROGRAM: &str = "all of ";
@@ -75,11 +75,13 @@ pub struct TestName {
 }
 
 /// What a test did without any mutant.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Trace {
     /// The sites whose mutants the test must run against.
+    #[serde(with = "super::sparse")]
     pub reached: FixedBitSet,
     /// The sites in `reached` that the test was not seen to reach, but might reach if it takes another path.
+    #[serde(with = "super::sparse")]
     pub conjectured: FixedBitSet,
     /// The values at each watched site that the test reached. A site is missing if its values vary or are too many.
     pub(super) values: HashMap<Site, Digest>,
@@ -98,7 +100,7 @@ pub struct Trace {
     pub needs_deep_stack: bool,
     /// The seed of the random bytes with which the test passes.
     pub seed: u64,
-    pub reads_date: bool,
+    pub probe: ProbeRecord,
     /// The test fails when the source files hold nonsense. This is tried only on a system that does not show reads.
     pub(super) needs_source: bool,
 }
@@ -191,23 +193,6 @@ impl Suite {
         }
     }
 
-    /// The paths that the tests read. The error names a test that may depend on more than files.
-    pub fn inputs(&self) -> Result<Reads, String> {
-        let mut reads = Reads::default();
-        for (test, Test { trace, .. }) in self.each_test() {
-            let effects = &trace.effects;
-            if effects.used_server || effects.used_network {
-                return Err(format!("the test {} uses the network", self.name_of(test)));
-            }
-            // Every process reads some file, so an empty list means that reads are not seen.
-            if effects.read.is_empty() || trace.is_unwatched {
-                return Err(format!("the files that the test {} reads cannot be seen", self.name_of(test)));
-            }
-            reads.add(effects);
-        }
-        Ok(reads)
-    }
-
     pub fn name_of(&self, test: TestIndex) -> TestName {
         self[test].part.test_name(&self.programs[self[test].program])
     }
@@ -279,7 +264,7 @@ impl Trace {
     /// Whether the test may leave something behind for the next test in its process.
     pub(super) fn leaves_state(&self, woven: &Woven) -> bool {
         woven.hides_state
-            || self.reached.contains(woven.state_site.0)
+            || self.reached.contains(woven.sites.state().0)
             || self.effects.wrote_shared
             || !self.effects.temporaries.is_empty()
     }

@@ -179,7 +179,7 @@ impl Setup<'_> {
         } else {
             trace.is_flaky = failures > 0;
         }
-        if !trace.reached.is_clear() {
+        if trace.reached.count_ones(..) > trace.probe.entries.len() {
             let again = self.run(worker, trace.effects.used_shared, Duration::MAX)?;
             if self.was_interrupted(&again, worker) {
                 return Ok(Behaviour::Failed(Box::new(again.outcome), worker.reached()));
@@ -245,7 +245,7 @@ fn trace_of(output: RunOutput, worker: &Worker) -> Trace {
     let reached = worker.reached();
     let digests = reached.ones().map(Site).filter_map(|site| Some((site, worker.digest(site)?)));
     let values = digests.filter(|(_, digest)| *digest != Digest::default()).collect();
-    Trace { reached, values, steps: output.steps, reads_date: output.read_date, usage, effects, ..Trace::default() }
+    Trace { reached, values, steps: output.steps, probe: output.probe, usage, effects, ..Trace::default() }
 }
 
 impl Trace {
@@ -260,7 +260,7 @@ impl Trace {
         self.varies = self.steps != other.steps || !self.reached.ones().eq(other.reached.ones());
         self.reached.union_with(&other.reached);
         self.values.retain(|site, digest| other.values.get(site) == Some(digest));
-        self.reads_date |= other.reads_date;
+        self.probe.add(&other.probe);
         self.steps = self.steps.max(other.steps);
         // The first run may have filled a cache that mutants will find empty, so the larger use counts.
         self.usage = self.usage.most(other.usage);

@@ -38,7 +38,7 @@ pub const RULES: [Rule; 2] = [
 
 /// The report's findings, with the most useful first, because some tools show only a few.
 ///
-/// Findings with a witness come first. Within each group, survivors come before uncovered mutants.
+/// What a diff has weakened comes first, and then the findings with a witness. Within each group, survivors come before uncovered mutants.
 pub fn findings(report: &Report) -> Vec<Finding<'_>> {
     let mut findings = Vec::new();
     for (path, file) in &report.files {
@@ -46,8 +46,9 @@ pub fn findings(report: &Report) -> Vec<Finding<'_>> {
             findings.push(Finding { path: path_in_repository(report, path), file, mutant });
         }
     }
-    findings
-        .sort_by_key(|Finding { mutant, .. }| (mutant.witness.is_none(), mutant.verdict() == VerdictKind::Uncovered));
+    findings.sort_by_key(|Finding { mutant, .. }| {
+        (mutant.weakened.is_none(), mutant.witness.is_none(), mutant.verdict() == VerdictKind::Uncovered)
+    });
     findings
 }
 
@@ -59,6 +60,9 @@ pub fn path_in_repository(report: &Report, path: &Utf8Path) -> Utf8PathBuf {
 /// One line on a mutant: its verdict, its edit, its diagnosis, and the effect that its witness shows.
 pub fn headline(mutant: &Mutant) -> String {
     let mut text = format!("{}: {}", mutant.verdict().word(), mutant.description);
+    if let Some(weakening) = mutant.weakening() {
+        text += &format!(". {weakening}");
+    }
     if let Some(diagnosis) = &mutant.diagnosis {
         text += &format!(". {}", diagnosis.text);
     }

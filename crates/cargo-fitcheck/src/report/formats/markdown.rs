@@ -41,11 +41,9 @@ fn render(report: &Report) -> Result<Option<String>> {
 
 fn row(Finding { path, mutant, .. }: &Finding) -> String {
     let place = code_cell(&format!("{path}:{}", mutant.location.start.line));
-    let why = match (&mutant.witness, &mutant.diagnosis) {
-        (Some(witness), _) => code_cell(&witness.effect),
-        (None, Some(diagnosis)) => code_cell(&diagnosis.text),
-        (None, None) => String::new(),
-    };
+    let effect = mutant.witness.as_ref().map(|witness| witness.effect.clone());
+    let diagnosis = mutant.diagnosis.as_ref().map(|diagnosis| diagnosis.text.clone());
+    let why = mutant.weakening().or(effect).or(diagnosis).map(|text| code_cell(&text)).unwrap_or_default();
     format!("| {} | {place} | {} | {why} |\n", mutant.verdict().word(), code_cell(&mutant.description))
 }
 

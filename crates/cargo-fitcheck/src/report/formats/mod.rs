@@ -21,6 +21,7 @@ use std::fmt;
 pub use annotations::{annotations, without_commands};
 use anyhow::Result;
 use clap::builder::PossibleValue;
+pub use findings::headline;
 
 use super::Report;
 

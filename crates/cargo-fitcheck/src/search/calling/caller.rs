@@ -139,7 +139,7 @@ impl Caller {
             is_confined: subject.is_confined,
             limits,
             shared_memory,
-            state_site: program.woven.state_site.0,
+            state_site: program.woven.sites.state().0,
             secrets: Arc::clone(subject.secrets),
             state_means_private: subject.plan.is_for_laws,
             process: None,

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use fitcheck_source::api::{Access, Api, Form, Operation};
 use fitcheck_source::mutate::{Catalog, Mutant, MutantIndex, Scope, ScopeIndex};
 use fitcheck_source::syntax::Span;
-use fitcheck_source::weave::{Site, block_site};
+use fitcheck_source::weave::Site;
 
 use crate::search::calling::{CallProgram, CallTable, CallableIndex, ItemRole, Literals, Subject};
 
@@ -48,7 +48,7 @@ impl HintTable {
     ) -> Self {
         // The blocks are taken in reverse, so that each scope ends up with its first block.
         let entry_sites: HashMap<ScopeIndex, Site> =
-            catalog.each_block().rev().map(|(index, block)| (block.scope, block_site(catalog, index))).collect();
+            catalog.each_block().rev().map(|(index, block)| (block.scope, program.woven.sites.block(index))).collect();
         let hints = |index: ScopeIndex| {
             let scope = &catalog[index];
             let file = &subject.sources[scope.file];

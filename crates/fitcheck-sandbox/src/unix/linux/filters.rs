@@ -15,7 +15,16 @@ use crate::Watching;
 
 /// Starts to watch this thread and all that it starts. Returns `None` if the kernel does not allow that.
 pub fn watch(watching: Watching) -> Option<Watch> {
-    let filter = allow_all_but(|kind| rule_for_watching(kind, watching));
+    listen_to(&allow_all_but(|kind| rule_for_watching(kind, watching)))
+}
+
+/// As [`watch`], but only the calls that can read a file or ask about one are paused.
+pub fn watch_reads() -> Option<Watch> {
+    let is_read = |kind| matches!(kind, CallKind::Open { .. } | CallKind::OpenHow | CallKind::Look { .. });
+    listen_to(&allow_all_but(|kind| rule_for_watching(kind, Watching::Everything).filter(|_| is_read(kind))))
+}
+
+fn listen_to(filter: &Filter) -> Option<Watch> {
     let with_listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
     // With this flag, no signal interrupts a call once the supervisor has begun to rule on it. It needs Linux 5.19.
     let uninterrupted = libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;

@@ -10,6 +10,7 @@ mod call_filter;
 mod entropy;
 mod filters;
 mod namespaces;
+mod observe;
 mod paused_call;
 mod process_tree;
 mod restrictions;
@@ -19,6 +20,7 @@ mod watch;
 
 pub use call_filter::{can_confine_calls, cap_memory, filter_for_calls};
 pub use filters::watch;
+pub use observe::run_and_record_reads;
 pub use process_tree::ProcessTree;
 pub use restrictions::Restrictions;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};

@@ -28,7 +28,7 @@ pub struct Watch {
 }
 
 /// What becomes of a paused call.
-enum Reply {
+pub(super) enum Reply {
     /// The kernel makes the call.
     Proceed,
     /// The call fails with this error number.
@@ -39,6 +39,16 @@ enum Reply {
 
 /// Rules on paused calls for as long as this process lives.
 pub fn rule_on_calls(watch: &Watch, policy: &SharedPolicy) {
+    answer_calls(
+        watch,
+        |call, name, kind| {
+            if call.thread == watch.job_thread { Reply::Proceed } else { rule(call, name, kind, policy) }
+        },
+    );
+}
+
+/// Gives each paused call the reply that `answer` chooses, for as long as this process lives.
+pub(super) fn answer_calls(watch: &Watch, answer: impl Fn(&PausedCall, &str, CallKind) -> Reply) {
     let listener = watch.listener.as_raw_fd();
     // SAFETY: the request takes a plain number.
     unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
@@ -54,8 +64,8 @@ pub fn rule_on_calls(watch: &Watch, policy: &SharedPolicy) {
         }
         let call = PausedCall::new(request.pid as i32, request.data.args);
         let reply = match WATCHED.iter().find(|&&(number, ..)| number == libc::c_long::from(request.data.nr)) {
-            Some(&(_, name, kind)) if call.thread != watch.job_thread => rule(&call, name, kind, policy),
-            _ => Reply::Proceed,
+            Some(&(_, name, kind)) => answer(&call, name, kind),
+            None => Reply::Proceed,
         };
         // Before Linux 5.5, a call cannot be told to proceed. The call then fails, so that it is not left waiting.
         if send(listener, request.id, reply).is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL)) {

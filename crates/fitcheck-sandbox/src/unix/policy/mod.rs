@@ -80,8 +80,6 @@ pub struct Policy {
     /// The system's temporary folders.
     pub temporary: Vec<PathBuf>,
     pub job: JobRecord,
-    /// The paths that earlier jobs with a mutant have read. Later jobs with a mutant do not report them again.
-    pub reported_reads: BTreeSet<PathBuf>,
 }
 
 /// What the current job may do, and what it has done so far.
@@ -134,10 +132,6 @@ impl Policy {
     pub fn take_effects(&mut self) -> Effects {
         let mut effects = std::mem::take(&mut self.job.effects);
         effects.used_network |= self.job.sockets.has_missed_a_server();
-        if self.job.rights.precedent.is_some() {
-            effects.read.retain(|path| !self.reported_reads.contains(path));
-            self.reported_reads.extend(effects.read.iter().cloned());
-        }
         effects
     }
 
@@ -146,6 +140,10 @@ impl Policy {
         let ruling = match attempt {
             Attempt::Write { path, exists } => self.write(call, path, exists),
             Attempt::Moved { from, to } => self.moved(call, from, &to),
+            Attempt::Read(path) if path.starts_with("/proc") && path.ends_with("environ") => {
+                self.job.effects.read_environment = true;
+                Ruling::Allow
+            }
             Attempt::Read(path) | Attempt::FindFolder(path) if self.is_short_lived(&path) => Ruling::Allow,
             Attempt::Read(path) => {
                 self.job.effects.read.insert(path);
@@ -159,6 +157,7 @@ impl Policy {
                 if program.ends_with("cargo") && !CARGO_QUESTIONS.contains(&first_argument.as_str()) {
                     self.job.effects.started_cargo = true;
                 }
+                self.job.effects.started.insert(program.clone());
                 self.rule(call, Attempt::Read(program))
             }
             Attempt::UseSocket(inode) => {
@@ -240,5 +239,5 @@ fn example_policy(rights: Rights) -> Policy {
         ..Confinement::default()
     };
     let job = JobRecord { rights, ..JobRecord::default() };
-    Policy { confinement, temporary: vec!["/tmp".into()], job, ..Policy::default() }
+    Policy { confinement, temporary: vec!["/tmp".into()], job }
 }

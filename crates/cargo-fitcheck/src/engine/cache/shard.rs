@@ -23,7 +23,7 @@ pub fn digest_of_inputs(builder: Builder, suite: &Suite, build: &WovenBuild) -> 
             files.insert(root.join(path));
         }
     }
-    for path in build.inputs.iter().flatten().filter_map(|path| real(path).ok()) {
+    for path in build.inputs.files().iter().flatten().filter_map(|path| real(path).ok()) {
         let is_output = path.starts_with(workspace.target_dir()) || path.starts_with(workspace.build_dir());
         let is_source = path.extension() == Some("rs".as_ref());
         if path.starts_with(root) && !is_output && !is_source {

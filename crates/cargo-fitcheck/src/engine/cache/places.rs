@@ -1,0 +1,130 @@
+//! Tells which paths matter to a verdict, names them without saying where the project lies, and digests what is there.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use fitcheck_sandbox::files::{Stamp, mode, real};
+use fitcheck_source::digest::Digest;
+
+use super::input::{Access, Input};
+use crate::build::Builder;
+use crate::project::is_profile_folder;
+
+/// A larger file is known by its stamp, since reading it would take too long. Its digest then holds on one machine only.
+const LARGEST_HASHED_FILE: u64 = 64 << 20;
+
+pub struct Places<'a> {
+    builder: Builder<'a>,
+    home: Option<PathBuf>,
+    /// The paths that fitcheck and cargo write.
+    outputs: Vec<PathBuf>,
+    /// The folders whose contents are fixed by the compiler's version or by a package's id.
+    versioned: Vec<PathBuf>,
+}
+
+impl<'a> Places<'a> {
+    /// `reports` are the files that the run will write.
+    pub fn new(builder: Builder<'a>, reports: &[Utf8PathBuf]) -> Self {
+        let workspace = builder.workspace;
+        let home = std::env::home_dir().filter(|home| home.parent().is_some());
+        let tool_home =
+            |variable, name| std::env::var_os(variable).map(PathBuf::from).or_else(|| Some(home.as_ref()?.join(name)));
+        let of_cargo =
+            tool_home("CARGO_HOME", ".cargo").into_iter().flat_map(|home| [home.join("registry"), home.join("git")]);
+        let folders = [workspace.users_target_dir(), workspace.build_dir()].map(Utf8Path::to_owned);
+        let named = folders.iter().chain(reports).map(|path| path.clone().into_std_path_buf());
+        Self {
+            builder,
+            outputs: named.flat_map(|path| real(&path).into_iter().chain([path])).collect(),
+            versioned: of_cargo.chain(tool_home("RUSTUP_HOME", ".rustup")).collect(),
+            home,
+        }
+    }
+
+    fn root(&self) -> &Path {
+        self.builder.workspace.root().as_std_path()
+    }
+
+    /// The text with a fixed word in place of the workspace's path and of the home folder's.
+    pub fn without_own_paths(&self, text: &str) -> String {
+        let Builder { workspace, layout, .. } = self.builder;
+        let mut text = text.to_owned();
+        let paths = [layout.tree.root(), layout.tree.base(), layout.work(), workspace.root()].map(Utf8Path::as_str);
+        for (path, word) in paths.into_iter().zip([".", "", "target", "."]).filter(|(path, _)| path.len() > 1) {
+            text = text.replace(path, word);
+        }
+        self.home.as_deref().and_then(Path::to_str).map_or(text.clone(), |home| text.replace(home, "~"))
+    }
+
+    pub fn is_output(&self, path: &Path) -> bool {
+        self.outputs.iter().any(|output| path.starts_with(output))
+    }
+
+    /// Whether a build made this file. A test may also read what someone else has put into the target folder.
+    pub fn is_built(&self, path: &Path) -> bool {
+        let path = self.builder.layout.tree.original_of(path);
+        let is_in_target = self.is_output(&path) || path.starts_with(self.root().join("target"));
+        is_in_target && path.ancestors().any(|folder| folder.ends_with("fitcheck-work") || is_profile_folder(folder))
+    }
+
+    /// The input for a path that a test has used, with the user's path that it stands for. Returns `None` if no change
+    /// there can matter.
+    pub fn input(&self, used: &Path, access: Access) -> Option<(Input, PathBuf)> {
+        let Builder { layout, scratch, .. } = self.builder;
+        let path = layout.tree.original_of(used);
+        // The loader's own files only say where libraries are. The test harness reads about the terminal.
+        let is_of_tool = path.starts_with("/etc") && path.to_string_lossy().contains("ld.so.")
+            || !path.starts_with(self.root())
+                && path.iter().any(|name| ["rustlib", "terminfo", ".terminfo"].iter().any(|it| name == *it))
+            || self.versioned.iter().any(|folder| path.starts_with(folder) && !self.root().starts_with(folder));
+        let always_exists = access == Access::FoundFolder
+            && [self.root(), layout.tree.root().as_std_path()].iter().any(|folder| folder.starts_with(&path));
+        if scratch.parent().is_some_and(|folder| used.starts_with(folder))
+            || is_of_tool
+            || always_exists
+            || self.is_built(used)
+        {
+            return None;
+        }
+        let is_near = path != used || path.starts_with(self.root());
+        let input = match Utf8PathBuf::try_from(if is_near { self.relative(&path) } else { path.clone() }) {
+            Ok(relative) if is_near => Input::File(relative, access),
+            Ok(absolute) => Input::FarFile(Digest::of(self.without_own_paths(absolute.as_str())), access),
+            Err(_) => Input::Unknowable("a test uses a file whose name is not UTF-8".to_owned()),
+        };
+        Some((input, path))
+    }
+
+    /// The way to a path from the workspace's root.
+    pub fn relative(&self, path: &Path) -> PathBuf {
+        let from_ancestor = |(levels, folder): (usize, &Path)| {
+            Some(
+                std::iter::repeat_n(Component::ParentDir, levels)
+                    .chain(path.strip_prefix(folder).ok()?.components())
+                    .collect(),
+            )
+        };
+        self.root().ancestors().enumerate().find_map(from_ancestor).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// A digest of all that a use of the path can show, apart from times.
+    pub fn digest(&self, path: &Path, access: Access) -> Digest {
+        let link = path.read_link().ok().map(|target| self.without_own_paths(&target.to_string_lossy()));
+        let metadata = path.metadata().ok();
+        let contents = metadata.as_ref().filter(|_| access == Access::Read).map(|metadata| {
+            if metadata.is_dir() {
+                let entries =
+                    fs::read_dir(path).into_iter().flatten().flatten().filter(|entry| !self.is_output(&entry.path()));
+                let mut names: Vec<_> = entries.map(|entry| (entry.file_name(), entry.path().is_dir())).collect();
+                names.sort();
+                Digest::of(names)
+            } else if metadata.is_file() && metadata.len() <= LARGEST_HASHED_FILE {
+                Digest::of(fs::read(path).ok())
+            } else {
+                Digest::of(format!("{:?}", Stamp::of(metadata)))
+            }
+        });
+        Digest::of((link, metadata.as_ref().map(mode), contents))
+    }
+}
