@@ -6,6 +6,8 @@ on:
   pull_request:
   push:
     branches: [main]
+  schedule:
+    - cron: "0 3 * * 0"
 permissions:
   contents: read
 env:
@@ -13,6 +15,21 @@ env:
   FITCHECK_COMMIT: ${{ vars.FITCHECK_COMMIT }}
 
 jobs:
+  # Judges what has changed since the last push, and saves the verdicts for pull requests.
+  main:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: target/fitcheck-cache
+          key: fitcheck-${{ github.sha }}
+          restore-keys: fitcheck-
+      - run: cargo +stable install --locked --git "$FITCHECK_REPOSITORY" --rev "$FITCHECK_COMMIT" cargo-fitcheck
+      - run: cargo fitcheck
+
+  # Judges the changed lines, and shows which mutants elsewhere the pull request has weakened.
   changes:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
@@ -20,13 +37,19 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
+      - uses: actions/cache/restore@v4
+        with:
+          path: target/fitcheck-cache
+          key: fitcheck-${{ github.event.pull_request.base.sha }}
+          restore-keys: fitcheck-
       - run: cargo +stable install --locked --git "$FITCHECK_REPOSITORY" --rev "$FITCHECK_COMMIT" cargo-fitcheck
       - run: cargo fitcheck --since "origin/$GITHUB_BASE_REF" --min-score 80 --format markdown
       - if: ${{ !cancelled() }}
         run: cat target/fitcheck/summary.md >> "$GITHUB_STEP_SUMMARY"
 
+  # Judges every mutant anew, on four machines.
   shard:
-    if: github.event_name == 'push'
+    if: github.event_name == 'schedule'
     runs-on: ubuntu-latest
     strategy:
       matrix:

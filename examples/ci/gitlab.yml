@@ -9,6 +9,12 @@
 mutants:
   extends: .fitcheck
   parallel: 4
+  # A branch starts from the verdicts of the default branch. For that, turn off "Use separate caches for protected branches",
+  # and only where you trust everyone who can push.
+  cache:
+    key: fitcheck-$CI_NODE_INDEX-$CI_COMMIT_REF_SLUG
+    fallback_keys: [fitcheck-$CI_NODE_INDEX-$CI_DEFAULT_BRANCH]
+    paths: [target/fitcheck-cache]
   script:
     - cargo fitcheck --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "shards/$CI_NODE_INDEX"
   artifacts:

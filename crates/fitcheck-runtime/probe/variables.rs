@@ -48,8 +48,11 @@ pub fn are_seen() -> bool {
 unsafe fn entries() -> impl Iterator<Item = *const c_char> {
     // SAFETY: `environ` is null, or a list that ends in a null pointer.
     let list = unsafe { environ };
-    (0..)
-        .map_while(move |index| (!list.is_null()).then(|| unsafe { *list.add(index) }).filter(|entry| !entry.is_null()))
+    (0..).map_while(move |index| {
+        // SAFETY: the iterator ends at the list's null pointer.
+        let entry = if list.is_null() { std::ptr::null() } else { unsafe { *list.add(index) } };
+        (!entry.is_null()).then_some(entry)
+    })
 }
 
 unsafe extern "C" fn get(name: *const c_char) -> *const c_char {
