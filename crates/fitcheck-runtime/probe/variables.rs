@@ -50,7 +50,7 @@ unsafe fn entries() -> impl Iterator<Item = *const c_char> {
     let list = unsafe { environ };
     (0..).map_while(move |index| {
         // SAFETY: the iterator ends at the list's null pointer.
-        let entry = if list.is_null() { std::ptr::null() } else { unsafe { *list.add(index) } };
+        let entry = if list.is_null() { null() } else { unsafe { *list.add(index) } };
         (!entry.is_null()).then_some(entry)
     })
 }

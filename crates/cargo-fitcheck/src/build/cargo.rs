@@ -68,7 +68,7 @@ pub(super) struct BuildArea<'a> {
     pub output: Arc<BuildOutput>,
     dir: Utf8PathBuf,
     pub records: Utf8PathBuf,
-    redirection: Redirection,
+    pub redirection: Redirection,
 }
 
 pub(super) enum Compilation {

@@ -4,6 +4,7 @@
 //! compiler at a copy of the source, and record each test program in place of running it.
 
 mod arguments;
+mod backdated;
 mod cargo;
 mod config;
 mod doctests;

@@ -14,6 +14,7 @@ use fitcheck_source::sources::{Crate, Sources};
 use fitcheck_source::syntax::Span;
 use fitcheck_source::weave::{CompileError, ErrorSpan, LONG_EVALUATION_LINT, Plan, Woven};
 
+use super::backdated;
 use super::cargo::{BuildArea, Compilation, Compiled, Rejected};
 use super::editions::SensitiveDoctests;
 use super::optimised::dependency_settings;
@@ -49,6 +50,7 @@ impl<'a> WovenBuild<'a> {
     /// The result holds no programs until [`Self::build`] has succeeded.
     pub fn open(builder: Builder<'a>, sources: &'a Sources) -> Result<Self> {
         let mut area = BuildArea::open(builder, "woven", Flavour::Woven, Supervisor::start(None)?)?;
+        backdated::discard_stale_builds(builder, &area.redirection)?;
         area.sensitive_doctests = SensitiveDoctests::of(sources);
         // Macros and build scripts get the path of the tests' copy, so that copy must exist before the build.
         builder.layout.tree.create()?;
@@ -111,6 +113,8 @@ impl<'a> WovenBuild<'a> {
             let seen: HashSet<usize> = self.units.iter().flat_map(|unit| &unit.regions).copied().collect();
             self.absent.extend(plan.marked_regions().filter(|region| !seen.contains(&plan.sites.region(*region))));
             self.inputs = BuildInputs::of(builder.workspace.root(), &artifacts, &scripts);
+            let files = self.inputs.compiled.iter().chain(self.inputs.watched.iter().flatten());
+            backdated::record(builder, files.map(|path| self.original_of(path)), &artifacts)?;
             self.artifacts = artifacts;
             self.scripts = scripts;
             self.programs = self.seal(programs);

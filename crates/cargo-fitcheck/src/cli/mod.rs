@@ -11,8 +11,8 @@ mod mutants_toml;
 mod options;
 mod output;
 mod progress;
-mod resident;
 mod run;
+mod save_loop;
 mod suggest;
 mod terminal;
 mod verify;
@@ -32,7 +32,7 @@ use discover::UserRequest;
 use fitcheck_source::error::{UsageError, bail_usage};
 use options::{Cli, Command};
 use output::Output;
-use resident::Residence;
+use save_loop::SaveLoop;
 use terminal::{print, print_error, print_exactly};
 use watch::Watch;
 
@@ -86,7 +86,7 @@ fn watch(args: &[OsString], given: &ArgMatches, cli: &Cli, workspace: &Workspace
     let mut outputs = Output::open(&cli.output, cli.output.folder(workspace))?.files();
     outputs.extend([workspace.target_dir(), workspace.build_dir()].map(Utf8Path::to_owned));
     let root = workspace.root();
-    let residence = Residence { resident: Resident::Watch, args, given, cargo: &cli.cargo, root, outputs };
+    let residence = SaveLoop { resident: Resident::Watch, args, given, cargo: &cli.cargo, root, outputs };
     residence.follow_saves(&Watch::new(root.as_ref(), cli.quiet))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ use fitcheck_source::mutate::MutantIndex;
 use super::discover::UserRequest;
 use super::output::Output;
 use super::progress::Progress;
-use super::resident::Audience;
+use super::save_loop::SaveObserver;
 use super::terminal::{print, print_error, warn};
 use crate::engine::{Observer, RunState};
 use crate::measure::secrets::Secrets;
@@ -47,7 +47,7 @@ impl<'a> Watch<'a> {
     }
 }
 
-impl Audience for Watch<'_> {
+impl SaveObserver for Watch<'_> {
     fn saved(&self, files: &[PathBuf]) {
         let first = files[0].strip_prefix(self.root).unwrap_or(&files[0]).display().to_string();
         let others =

@@ -22,8 +22,10 @@ mod suggest;
 mod time_left;
 mod verify;
 mod weakening;
+mod weakening_cause;
 mod work_loop;
 
+use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -55,6 +57,8 @@ pub struct Engine {
     run_count: usize,
     /// The secrets that the last run has found.
     secrets: Option<Arc<Secrets>>,
+    /// The files in and beside the workspace that the tests of the last run have read, even if that run failed.
+    pub files_read_by_tests: Vec<PathBuf>,
 }
 
 /// How a run ended.
@@ -83,7 +87,7 @@ impl Engine {
             is_writable || !sandbox.protection.sees_effects
         });
         layout.tree.stop_linking(&needs_copy);
-        Ok(Self { options, layout, scratch, sandbox, run_count: 0, secrets: None })
+        Ok(Self { options, layout, scratch, sandbox, run_count: 0, secrets: None, files_read_by_tests: Vec::new() })
     }
 
     /// Ends the run in progress, from any thread. That run returns [`Completion::Cancelled`] with its verdicts so far,
@@ -112,13 +116,13 @@ impl Engine {
                         // Only explanations are missing.
                         (true, false) => Completion::Finished,
                     };
-                    state.stop_watching();
+                    state.drop_still_detected();
                     return Ok((state, completion));
                 }
                 measured?;
             }
             let completion = if state.lacks_verdicts() { Completion::StoppedAtSurvivor } else { Completion::Finished };
-            state.stop_watching();
+            state.drop_still_detected();
             Ok((state, completion))
         })
     }
@@ -173,7 +177,7 @@ impl Engine {
         let preparation = Preparation::new(self)?;
         let stages = Stages::new(self, &preparation, discovery, goal, observer);
         let result = work(&stages).map_err(|error| stages.without_secrets(error));
-        self.secrets = Some(stages.secrets());
+        (self.secrets, self.files_read_by_tests) = (Some(stages.secrets()), stages.files_read_by_tests());
         result
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use camino::Utf8PathBuf;
 use fitcheck_judge::Verdict;
 use fitcheck_sandbox::cancel;
@@ -49,8 +49,8 @@ pub struct Stages<'a> {
     pub observer: &'a dyn Observer,
     /// The secrets found so far. The build and the tests reveal more of them.
     secrets: RefCell<Arc<Secrets>>,
-    /// The paths, as tests have named them, whose files have been searched for secrets.
-    searched_for_secrets: RefCell<HashSet<PathBuf>>,
+    /// The paths that tests have read, as they named them. Those files have been searched for secrets.
+    read_by_tests: RefCell<HashSet<PathBuf>>,
 }
 
 impl<'a> Stages<'a> {
@@ -71,6 +71,10 @@ impl<'a> Stages<'a> {
             sees_reads: engine.sandbox.protection.sees_effects,
             is_fresh: goal.is_fresh,
         };
+        // The build would write a missing lock file, and so count as another set-up than the next. If this fails, the build says why.
+        if !discovery.workspace.root().join("Cargo.lock").exists() {
+            let _ = builder.toolchain.resolve(builder.cargo);
+        }
         let secrets = Arc::new(Secrets::of_project(&discovery.sources, preparation.toolchain.config.variables()));
         observer.secrets_found(&secrets);
         Self {
@@ -80,28 +84,28 @@ impl<'a> Stages<'a> {
             survey: Survey::new(discovery, builder, &goal.outputs),
             observer,
             secrets: RefCell::new(secrets),
-            searched_for_secrets: RefCell::default(),
+            read_by_tests: RefCell::default(),
         }
     }
 
     /// The state with all that earlier runs found and that still holds.
     pub fn load_state(&self, goal: &Goal) -> Result<RunState> {
-        let Builder { workspace, layout, toolchain, cargo, .. } = self.builder;
-        ensure!(!self.discovery.catalog.mutants.is_empty(), "there is no code to mutate, so nothing can be measured");
-        // The build would write a missing lock file, and so count as another set-up than the next. If this fails, the build says why.
-        if !workspace.root().join("Cargo.lock").exists() {
-            let _ = toolchain.resolve(cargo);
+        let Discovery { catalog, .. } = &**self.discovery;
+        if let Some(file) = catalog.unreadable.first().filter(|_| catalog.mutants.is_empty()) {
+            bail!("nothing can be measured, because {} cannot be mutated: {}", file.path, file.cause);
         }
+        ensure!(!catalog.mutants.is_empty(), "there is no code to mutate, so nothing can be measured");
         let origin = Origin {
             folder: std::env::current_dir()?,
             flags: self.flags_without_secrets(&goal.flags),
             sources_digest: self.discovery.sources_digest(),
         };
-        let mut cache = Cache::new(&self.survey, layout.work(), self.digest_of_options(), origin);
+        let mut cache = Cache::new(&self.survey, self.builder.layout.work(), self.digest_of_options(), origin);
 
         let mut state = RunState::new(self.discovery.clone());
         if goal.is_fresh {
             log::debug!("No verdict is reused, because of --fresh");
+            cache.load_detections(&self.survey);
         } else {
             (state.store, state.suite) = cache.load(&self.survey);
         }
@@ -112,7 +116,7 @@ impl<'a> Stages<'a> {
         }
         state.store.set_needs(goal.needs);
         state.cache = Some(cache);
-        state.watch_for_weakening(goal);
+        state.select_earlier_detections(goal);
         state.count_verdicts_as_reused([]);
         Ok(state)
     }
@@ -259,8 +263,8 @@ impl<'a> Stages<'a> {
 
     /// A test's output may show what the test read from a file that git ignores. `paths` are as the test named them.
     pub fn add_secrets_in<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) {
-        let mut searched = self.searched_for_secrets.borrow_mut();
-        let new_paths = paths.into_iter().filter(|&path| searched.insert(path.clone()));
+        let mut known = self.read_by_tests.borrow_mut();
+        let new_paths = paths.into_iter().filter(|&path| known.insert(path.clone()));
         let originals = new_paths.map(|path| self.builder.layout.tree.original_of(path));
         // Each test reads its own program. Git ignores that file too, but it holds no settings of the user's.
         let is_built =
@@ -269,6 +273,11 @@ impl<'a> Stages<'a> {
         if !files.is_empty() {
             self.set_secrets(self.secrets().with_files(&files, &self.discovery.sources));
         }
+    }
+
+    /// The files in and beside the workspace that tests have read in this run, even if those tests failed.
+    pub fn files_read_by_tests(&self) -> Vec<PathBuf> {
+        self.survey.near_files(self.read_by_tests.borrow().iter())
     }
 
     pub fn without_secrets(&self, error: Error) -> Error {

@@ -104,16 +104,20 @@ impl CargoOptions {
             self.general_arguments(),
             self.tested_packages(),
             valued_flags("features", &self.features),
-            valued_flags("profile", self.profile.as_slice()),
-            valued_flags("target", &self.target),
+            self.output_arguments(),
             switched_flags(&[
                 ("all-features", self.all_features),
                 ("no-default-features", self.no_default_features),
-                ("release", self.release),
                 ("ignore-rust-version", self.ignore_rust_version),
             ]),
         ]
         .concat()
+    }
+
+    /// The arguments that choose the folder of the output: the profile and the targets.
+    pub fn output_arguments(&self) -> Vec<String> {
+        let profile = valued_flags("profile", self.profile.as_slice());
+        [profile, valued_flags("target", &self.target), switched_flags(&[("release", self.release)])].concat()
     }
 
     /// The arguments that choose the packages whose tests run.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
@@ -16,6 +16,10 @@ use super::{Ignored, ToolFolder};
 
 /// A larger file is compared by its stamp, and not by its contents.
 const LARGEST_COMPARED_FILE: u64 = 1 << 20;
+/// A save has ended once no file has been touched for this long, since one save may take several writes.
+const QUIET_TIME: Duration = Duration::from_millis(30);
+/// Some other program may write all the time, so the wait for the end of a save has this limit.
+const LONGEST_SAVE: Duration = Duration::from_millis(500);
 /// Editors write files whose names end like this while the user types, or for a moment during a save.
 const EDITORS_ENDINGS: [&str; 8] = [".swp", ".swx", ".swo", "~", "#", "4913", ".tmp", "___"];
 
@@ -51,32 +55,43 @@ impl Saves {
         Ok(saves)
     }
 
-    /// Also watches these files, wherever they are.
-    pub fn add_known_files(&mut self, files: Vec<PathBuf>) -> Result<()> {
+    /// Also watches these files, wherever they are. Returns those of the new ones that have been written since `start`.
+    pub fn add_known_files(&mut self, files: Vec<PathBuf>, start: SystemTime) -> Result<Vec<PathBuf>> {
+        let mut saved = Vec::new();
         for file in files {
             let is_new = !self.is_output(&file) && !file.is_dir() && self.known_to_be_read.insert(file.clone());
             // Looking at a file that is watched already would swallow a save that has just been made.
             if is_new && !self.digests.contains_key(&file) {
-                self.look_at(&file, &mut Vec::new())?;
                 if let Some(folder) = file.parent().filter(|folder| folder.is_dir()) {
                     // A folder above the project may be one that the user cannot read.
                     let _ = self.watch(folder);
                 }
+                self.look_at(&file, &mut Vec::new())?;
+                if file.metadata().is_ok_and(|metadata| Stamp::of(&metadata).changed > start) {
+                    saved.push(file);
+                }
             }
         }
-        Ok(())
+        Ok(saved)
     }
 
-    /// Waits for up to this long, and returns the files that have changed. They may be none.
+    /// Waits this long for a save to begin, and returns the files that have changed. They may be none.
     pub fn wait(&mut self, time: Duration) -> Result<Vec<PathBuf>> {
         let mut touched = HashSet::new();
-        for event in self.events.recv_timeout(time).into_iter().chain(self.events.try_iter()) {
+        let mut deadline = Instant::now() + time;
+        let limit = deadline + LONGEST_SAVE;
+        while let Some(left) = deadline.checked_duration_since(Instant::now())
+            && let Ok(event) = self.events.recv_timeout(left)
+        {
             match event {
                 Ok(event) if event.need_rescan() => {
                     touched.extend(self.folders.iter().chain(self.digests.keys()).cloned())
                 }
                 Ok(Event { kind: EventKind::Access(_), .. }) => {}
-                Ok(event) => touched.extend(event.paths),
+                Ok(event) => {
+                    touched.extend(event.paths);
+                    deadline = limit.min(Instant::now() + QUIET_TIME);
+                }
                 Err(error) => log::debug!("A change to a file may have been missed: {error}"),
             }
         }
@@ -108,7 +123,10 @@ impl Saves {
             } else {
                 Digest::of(format!("{:?}", Stamp::of(&metadata)))
             };
-            if self.digests.insert(path.to_owned(), digest) != Some(digest) {
+            let before = self.digests.insert(path.to_owned(), digest);
+            // The run itself writes the lock file if there is none.
+            let is_first_lock_file = before.is_none() && path.ends_with("Cargo.lock");
+            if before != Some(digest) && !is_first_lock_file {
                 changed.push(path.to_owned());
             }
         } else {
@@ -124,12 +142,12 @@ impl Saves {
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_editors = name.starts_with(".#") || EDITORS_ENDINGS.iter().any(|ending| name.ends_with(ending));
+        let is_output = self.is_output(path);
         let mut inside_root = path.ancestors().take_while(|&entry| entry != self.root);
         let is_left_out = |entry: &Path| {
             let is_folder = is_folder || entry != path;
             is_folder && ToolFolder::at(entry).is_some() || self.ignored.has_rule_for(entry, is_folder)
         };
-        let is_output = self.outputs.iter().any(|output| path.starts_with(output));
         path.starts_with(&self.root) && !is_editors && !is_output && !inside_root.any(is_left_out)
     }
 

@@ -269,8 +269,14 @@ fn a_variable_counts_however_a_test_comes_to_read_it() {
     let project = Project::library(reads.iter().enumerate().map(case).collect::<String>());
     let run = |digit: &str, job: &str| {
         let mut command = project.fitcheck_command(BOUNDARY);
-        Output::of(command.env("DIGIT", digit).env("GITHUB_RUN_ID", job).env("TERM", format!("xterm{job}")))
-            .expect(0, "");
+        Output::of(
+            command
+                .env("GITHUB_ACTIONS", "true")
+                .env("DIGIT", digit)
+                .env("GITHUB_RUN_ID", job)
+                .env("TERM", format!("xterm{job}")),
+        )
+        .expect(0, "");
         (statuses(&project.mutants()).iter().filter(|&&status| status == "Killed").count(), reused(&project))
     };
     assert_eq!([run("5", "1"), run("6", "1")], [(5, 0), (1, 1)]);
@@ -374,9 +380,9 @@ fn a_diff_shows_the_mutants_that_it_has_weakened_with_the_cause() {
     let of_a = r#"a "of_outer" "`outer` has changed at src/lib.rs:5""#;
 
     let project = project.with("src/lib.rs", source("a(6)"));
-    for _ in 0..2 {
+    for flag in ["", "--fresh", ""] {
         project
-            .fitcheck(&format!("{BOUNDARY} --since main"))
+            .fitcheck(&format!("{BOUNDARY} --since main {flag}"))
             .expect(0, "Weakened: the tests no longer detect 1 mutant");
         assert_eq!(weakened(&project), [of_a]);
     }

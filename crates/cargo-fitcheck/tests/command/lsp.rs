@@ -160,6 +160,9 @@ fn nothing_is_started_until_the_user_has_turned_the_server_on_for_the_project() 
     let open = || Editor::open(&project, "src/lib.rs", "--no-explain --no-doc", Value::Null);
     {
         let mut editor = open();
+        let context = json!({ "diagnostics": [], "only": ["source.organizeImports"] });
+        let on_save = json!({ "textDocument": { "uri": editor.uri }, "range": start, "context": context });
+        assert_eq!(editor.ask("textDocument/codeAction", on_save), json!([]));
         let command = editor.actions_at(&start)[0]["command"].clone();
         assert!(editor.log.contains("is off") && !project.root.join("target").exists());
         editor.ask("workspace/executeCommand", command);

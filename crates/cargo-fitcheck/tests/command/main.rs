@@ -33,6 +33,7 @@ mod safety;
 mod secrets;
 #[cfg(target_os = "linux")]
 mod servers;
+mod stale;
 mod suggesting;
 mod suites;
 #[cfg(target_os = "linux")]

@@ -81,6 +81,19 @@ fn each_save_prints_what_has_changed_and_no_mistake_ends_the_watch() {
 }
 
 #[test]
+fn mending_an_ignored_file_that_failed_the_first_run_starts_another() {
+    if !crate::project::can_confine() {
+        return;
+    }
+    let test = "#[test] fn local() { assert_eq!(std::fs::read(\"local.txt\").unwrap(), b\"good\"); }";
+    let project = Project::library(format!("{ADULT}{test}")).with(".gitignore", "local.txt").with("local.txt", "bad");
+    let watcher = Watcher::start(&project);
+    assert!(!watcher.until("Watching for saves").contains("Mutation score"));
+    let _project = project.with("local.txt", "good");
+    assert!(watcher.until("Mutation score").contains("Saved: local.txt"));
+}
+
+#[test]
 fn a_newer_save_cancels_the_run_in_hand_which_never_holds_up_the_users_cargo() {
     // The script runs in the build, while cargo holds the lock on its folder. It waits only in fitcheck's build.
     let script = |waits: bool| {

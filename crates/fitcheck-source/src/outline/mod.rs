@@ -1,8 +1,8 @@
 //! Splits the source into function *bodies*, which matter only to the tests that enter them, and the *outline*, which
 //! is all the rest and may matter to any test.
 //!
-//! Each body and each file's outline gets a digest. Comments and the positions of tokens are in no digest, so moving
-//! code up or down changes none.
+//! Each body and each file's outline gets a digest. Comments and the positions of tokens are in no digest, so new
+//! lines above some code change none. The order of the items does count.
 //!
 //! A function that can act without being entered is not listed as a body, and stays in the outline. `distance` has the
 //! rules for that. So does any code that the scan does not understand. A mistake in that direction only costs time.
@@ -80,7 +80,7 @@ pub struct Body {
     pub is_const: bool,
     /// The function declares a constant or a static, which the compiler evaluates.
     pub declares_constants: bool,
-    /// The function can see line numbers, its own or its callers'.
+    /// The function can see line numbers, its own or its callers', or it holds the text of a source file.
     pub sees_positions: bool,
     /// The files that the function includes as data.
     pub included_data: Vec<Utf8PathBuf>,

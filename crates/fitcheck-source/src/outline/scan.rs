@@ -27,6 +27,7 @@ pub fn file(id: FileId, file: &SourceFile, rules: &Rules, bodies: &mut Vec<Body>
         product: Vec::new(),
         tests: Vec::new(),
         namesakes: HashMap::new(),
+        macro_definitions: 0,
     };
     scan.items(0..file.code.tokens().len(), Surroundings::default());
     let Scan { mut outline, product, tests, .. } = scan;
@@ -50,6 +51,8 @@ struct Scan<'a> {
     tests: Vec<Digest>,
     /// How many functions so far have each name in each surroundings.
     namesakes: HashMap<Digest, usize>,
+    /// How many items so far may define a macro. A test has no place in the outline, so this shows which ones it sees.
+    macro_definitions: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -93,6 +96,10 @@ impl Scan<'_> {
             let item = self.item_at(at, attributes.end, tokens.end);
             let is_test_only = around.is_test_only || attributes.test_only;
             self.item(item, attributes.is_test, Surroundings { is_test_only, ..around });
+            let head = self.span_of(at..(item.keyword + 1).min(tokens.end));
+            if self.code.mentions(head, "macro_rules") || self.code.mentions(head, "macro_use") {
+                self.macro_definitions += 1;
+            }
             at = self.code.skip(item.last);
         }
     }
@@ -178,6 +185,7 @@ impl Scan<'_> {
             digest: Digest::of((
                 self.digest(item.first_attribute..item.last, Docs::AreIgnored),
                 self.digest(item.last..end, Docs::Count),
+                is_test.then_some(self.macro_definitions),
             )),
             span: self.span_of(item.first_attribute..end),
             entry: code.span(Attributes::inner(code, item.last + 1).end - 1).end,
@@ -187,7 +195,8 @@ impl Scan<'_> {
             declares_constants: code
                 .idents(body)
                 .any(|(at, word)| matches!(word, "const" | "static") && is_keyword(at)),
-            sees_positions: self.rules.macros.sees_positions(code, signature.to(body)),
+            sees_positions: self.rules.macros.sees_positions(code, signature.to(body))
+                || self.includes_source_as_data(item.last..end),
             included_data,
         });
     }
@@ -217,6 +226,7 @@ impl Scan<'_> {
         // A macro's rules see positions only where the macro is called.
         let span = self.span_of(tokens.clone());
         let sees_positions = !code.mentions(span, "macro_rules") && self.rules.macros.sees_positions(code, span);
+        let sees_positions = sees_positions || self.includes_source_as_data(tokens.clone());
         let digest = self.digest(tokens, docs);
         let (pieces, part) = if around.is_test_only {
             (&mut self.tests, &mut self.outline.tests)
@@ -225,6 +235,15 @@ impl Scan<'_> {
         };
         part.sees_positions |= sees_positions;
         pieces.push(digest);
+    }
+
+    /// Whether these tokens hold the text of a Rust file, and so can see its comments and its layout.
+    fn includes_source_as_data(&self, tokens: Range<usize>) -> bool {
+        let code = self.code;
+        let names_rust_file = |open: usize| (open..code.skip(open)).any(|at| code.word(at).contains(".rs\""));
+        tokens
+            .filter(|&at| matches!(code.word(at), "include_str" | "include_bytes"))
+            .any(|at| code.word(at + 1) == "!" && code.word_before(at, 2) != "doc" && names_rust_file(at + 2))
     }
 
     /// The files that these tokens include as data, each with the token that names the macro.

@@ -56,6 +56,8 @@ struct Keys<'a> {
     all_bodies: Digest,
     /// The digest of the bodies that call one of the workspace's macros.
     macro_callers: Digest,
+    /// The digest of the bodies of all `const fn`s. Any constant's value may depend on them.
+    const_bodies: Digest,
 }
 
 impl<'a> Keys<'a> {
@@ -67,6 +69,7 @@ impl<'a> Keys<'a> {
             outline: Digest::of(parts),
             all_bodies: digest_of_bodies(plan, |_| true),
             macro_callers: digest_of_bodies(plan, |body| mentions_any(plan, body, outline.macros.names())),
+            const_bodies: digest_of_bodies(plan, |body| body.is_const),
         }
     }
 
@@ -86,10 +89,14 @@ impl<'a> Keys<'a> {
             ScopeKind::Constant(_) | ScopeKind::Fragment => !scope.in_macro_rules,
         };
         if depends_on_callers {
-            self.all_bodies
-        } else {
-            Digest::of((body.map(|body| body.digest), scope.in_macro_rules.then_some(self.macro_callers)))
+            return self.all_bodies;
         }
+        let may_be_evaluated = !matches!(scope.kind, ScopeKind::Function(Function { const_keyword: None, .. }));
+        Digest::of((
+            body.map(|body| body.digest),
+            scope.in_macro_rules.then_some(self.macro_callers),
+            may_be_evaluated.then_some(self.const_bodies),
+        ))
     }
 
     fn of_mutant(&self, mutant: MutantIndex) -> Digest {

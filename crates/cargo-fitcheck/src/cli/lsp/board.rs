@@ -18,7 +18,7 @@ use url::Url;
 use super::messages;
 use crate::cli::discover::UserRequest;
 use crate::cli::log;
-use crate::cli::resident::Audience;
+use crate::cli::save_loop::SaveObserver;
 use crate::engine::{Observer, RunState};
 use crate::measure::secrets::Secrets;
 use crate::report::{File, Mutant, Tally, assemble};
@@ -147,7 +147,7 @@ fn undetected(file: &File) -> impl Iterator<Item = &Mutant> {
     file.mutants.iter().filter(|mutant| mutant.verdict().is_undetected())
 }
 
-impl Audience for Board<'_> {
+impl SaveObserver for Board<'_> {
     fn saved(&self, _: &[PathBuf]) {
         self.withdraw();
     }

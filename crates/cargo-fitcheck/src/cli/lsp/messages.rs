@@ -91,15 +91,31 @@ pub fn actions(mutant: &Mutant, file: &File, uri: &Uri) -> Vec<CodeAction> {
     actions
 }
 
-/// The start of the line that holds `offset`, or of an earlier line if that start is inside a string.
+/// The start of the line that holds `offset`, or of an earlier line if that start may be inside a string or a comment.
 fn line_start_between_tokens(source: &str, lines: &Lines, offset: usize) -> usize {
     let start_of_line = |offset| lines.widen(Span::empty(offset)).start;
     let code = Code::new(source.to_owned()).unwrap_or_default();
+    // Where the token or the block comment begins that is still open at the start of a line.
+    let opening_before = |start: usize| {
+        let token = code.index_at(start).checked_sub(1).map_or(Span::empty(0), |at| code.span(at));
+        if token.end > start {
+            return Some(token.start);
+        }
+        let comments = &source[token.end..start];
+        let is_open = comments.matches("/*").count() > comments.matches("*/").count();
+        comments.find("/*").filter(|_| is_open).map(|at| token.end + at)
+    };
     let mut start = start_of_line(offset);
-    while let Some(token) =
-        code.index_at(start).checked_sub(1).map(|at| code.span(at)).filter(|token| token.end > start)
-    {
-        start = start_of_line(token.start);
+    while let Some(opening) = opening_before(start) {
+        start = start_of_line(opening);
     }
     start
+}
+
+#[test]
+fn a_skip_comment_goes_into_no_string_and_no_block_comment() {
+    for source in ["a;\nb(\"\n\", MUTANT)", "a;\n/* one\ntwo */ MUTANT", "a; /* */\nMUTANT"] {
+        let start = line_start_between_tokens(source, &Lines::new(source), source.find("MUTANT").unwrap());
+        assert_eq!(start, source.find('\n').unwrap() + 1, "{source}");
+    }
 }

@@ -28,7 +28,7 @@ use serde_json::{Value, from_value, json};
 
 use super::log;
 use super::options::Cli;
-use super::resident::{Audience, Residence};
+use super::save_loop::{SaveLoop, SaveObserver};
 use crate::project::{Resident, Workspace};
 
 const ENABLE: &str = "fitcheck.enable";
@@ -81,7 +81,7 @@ fn follow_saves(args: &[OsString], given: &ArgMatches, cli: &Cli, project: &Utf8
         Err(_) => (project.to_owned(), project.join("target")),
     };
     let outputs = vec![target_dir];
-    Residence { resident: Resident::LanguageServer, args, given, cargo: &cli.cargo, root: &root, outputs }
+    SaveLoop { resident: Resident::LanguageServer, args, given, cargo: &cli.cargo, root: &root, outputs }
         .follow_saves(board)
 }
 
@@ -99,12 +99,14 @@ impl Server<'_, '_> {
     fn turn(&mut self, is_on: bool) {
         self.board.is_on.store(is_on, Ordering::SeqCst);
         if is_on {
+            // The thread has ended if it could not watch the files.
+            self.follower.take_if(|follower| follower.is_finished());
             let follow = self.follow;
             self.follower.get_or_insert_with(|| self.scope.spawn(follow));
         } else {
             self.board.withdraw();
             if let Some(follower) = self.follower.take() {
-                follower.join().expect("a run does not panic");
+                follower.join().expect("the thread catches the panics of its runs");
             }
             self.board.log("fitcheck is off for this project, and starts no test");
         }
@@ -180,16 +182,16 @@ impl Server<'_, '_> {
     }
 
     fn code_actions(&self, params: Value) -> Result<Value> {
-        let CodeActionParams { text_document, mut range, .. } = from_value(params)?;
-        if self.board.wants_to_stop() {
+        let CodeActionParams { text_document, mut range, context, .. } = from_value(params)?;
+        // An editor that asks for certain kinds may apply them unseen, for example on each save.
+        if self.board.wants_to_stop() && context.only.is_none() {
             let title = "Turn fitcheck on for this project, so that it runs the tests after each save".to_owned();
             let command = Some(lsp_types::Command::new(title.clone(), ENABLE.to_owned(), None));
-            return Ok(json!([CodeAction {
-                title,
-                kind: Some(CodeActionKind::SOURCE),
-                command,
-                ..CodeAction::default()
-            }]));
+            let kind = Some(CodeActionKind::SOURCE);
+            return Ok(json!([CodeAction { title, kind, command, ..CodeAction::default() }]));
+        }
+        if context.only.is_some_and(|kinds| !kinds.contains(&CodeActionKind::QUICKFIX)) {
+            return Ok(json!([]));
         }
         // The cursor may be anywhere on the mutant's line.
         (range.start.character, range.end.character) = (0, u32::MAX);

@@ -51,6 +51,9 @@ impl<'a> ExplanationInputs<'a> {
         let reached = self.graph.used_by(named.chain(self.always_reached.iter().copied()));
         let own_body = catalog.outline.body_at(scope.file, scope.span);
         let bodies = reached.iter().filter_map(|name| self.bodies_by_name.get(name)).flatten().copied().chain(own_body);
-        bodies.flat_map(|body| self.survey.inputs_of_body(body)).collect()
+        // The search compiles the crate as for its unit tests, so the items under `#[cfg(test)]` count too.
+        let targets = sources.targets.iter().filter(|target| target.files.iter().any(|it| it.path == file.path));
+        let crates = targets.map(|target| Input::Crate(target.root.clone()));
+        bodies.flat_map(|body| self.survey.inputs_of_body(body)).chain(crates).collect()
     }
 }

@@ -28,7 +28,7 @@ pub enum Input {
     WholeSource,
     File(Utf8PathBuf, Access),
     /// A file that is named by an absolute path. Only the digest of that path is stored.
-    FarFile(Digest, Access),
+    OutsideFile(Digest, Access),
     /// The environment variable whose name has this hash.
     Variable(u32),
     AllVariables,

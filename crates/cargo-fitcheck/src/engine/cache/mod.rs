@@ -5,6 +5,7 @@
 //! | `input` | Names the inputs, and holds the digest that each had when the stored facts were found |
 //! | `survey` | Gives the digest that an input has now, and turns what a test has used into inputs |
 //! | `source`, `places`, `variables`, `receipt`, `test_keys` | Do that for code, files, variables, the build and doctests |
+//! | `run_start` | Finds the files that have changed during the run |
 //! | `explanations` | Finds the inputs of witnesses and proofs |
 //! | `stored`, `checked_file` | Read and write the facts |
 //! | `traces`, `weaving` | Keep what only saves time on this machine |
@@ -15,6 +16,7 @@ mod explanations;
 mod input;
 mod places;
 mod receipt;
+mod run_start;
 mod shard;
 mod source;
 mod stored;
@@ -27,15 +29,14 @@ mod weaving;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use anyhow::Result;
 pub use explanations::ExplanationInputs;
 use fitcheck_judge::{InputId, Inputs, MutantKey, Store};
-use fitcheck_sandbox::files::Stamp;
 use fitcheck_source::digest::Digest;
 use input::InputTable;
 pub use input::{Access, Input};
+use run_start::RunStart;
 pub use shard::digest_of_inputs;
 use stored::{CacheFiles, Facts, LocalFacts};
 pub use stored::{Origin, stored_runs};
@@ -53,8 +54,7 @@ pub struct Cache {
     local: Arc<LocalFacts>,
     /// See [`Facts::detected`].
     pub detected: Arc<BTreeMap<MutantKey, String>>,
-    /// When the run began to read the project.
-    started: SystemTime,
+    start: RunStart,
     /// The files that the builds of this run read, source files included.
     build_files: Arc<[PathBuf]>,
     /// The path of each input that is a file or a folder.
@@ -75,7 +75,7 @@ impl Cache {
             table: InputTable::default(),
             local: Arc::new(local),
             detected: Arc::default(),
-            started: SystemTime::now() - survey.discovery.started.elapsed(),
+            start: survey.start.clone(),
             build_files: Arc::default(),
             paths: BTreeMap::new(),
             is_outdated: false,
@@ -102,11 +102,11 @@ impl Cache {
         (self.table, self.detected) = (table, Arc::new(detected));
 
         let mut change = Some("this folder has not built them before".to_owned());
-        if let Some(LocalFacts { receipt, far_paths, .. }) = local {
+        if let Some(LocalFacts { receipt, outside_paths, .. }) = local {
             change = receipt
                 .changed_file(&survey.places)
                 .map(|path| format!("{} has changed", survey.places.relative(path).display()));
-            survey.far_paths.replace(far_paths);
+            survey.outside_paths.replace(outside_paths);
             survey.set_receipt(receipt);
             self.take_receipt(survey);
         }
@@ -118,6 +118,14 @@ impl Cache {
         self.is_outdated = true;
         store.set_aside_all();
         (store, Arc::default())
+    }
+
+    /// Reads only the list of the mutants that were detected. That is no verdict, so a fresh run keeps it too.
+    pub fn load_detections(&mut self, survey: &Survey) {
+        if let Ok((Facts { mut detected, .. }, _)) = self.files.read() {
+            detected.retain(|mutant, _| survey.discovery.mutants_by_key.contains_key(mutant));
+            self.detected = Arc::new(detected);
+        }
     }
 
     /// Forgets the facts whose inputs have changed. The survey must have taken in the build and the trace.
@@ -135,7 +143,7 @@ impl Cache {
             }
             for (input, verdicts) in counts {
                 let change = survey.describe_change(self.table.input(input));
-                log::debug!("The run does without {}, because {change}", count(verdicts, "stored verdict"));
+                log::debug!("The run cannot reuse {}, because {change}", count(verdicts, "stored verdict"));
             }
         }
         let in_use = store.inputs_in_use();
@@ -145,7 +153,7 @@ impl Cache {
         self.paths = read.collect();
 
         self.take_receipt(survey);
-        // The judge uses these two without being told of them.
+        // The judge refers to these two by their reserved ids, so the table must have them.
         self.ids(survey, [Input::WholeSource, Input::AllTests]);
     }
 
@@ -171,7 +179,7 @@ impl Cache {
             });
             if is_new && let Some(path) = survey.path_of(&input) {
                 // A fork server loads its libraries once, so they show up in only one of the runs that use them.
-                if matches!(input, Input::FarFile(..)) && path.to_string_lossy().contains(".so") && path.exists() {
+                if matches!(input, Input::OutsideFile(..)) && path.to_string_lossy().contains(".so") && path.exists() {
                     self.table.shared.insert(id);
                 }
                 self.paths.insert(id, path);
@@ -189,12 +197,12 @@ impl Cache {
 
     /// `obstacle` is a clause that says what all the verdicts may depend on, and the cache cannot check.
     pub fn forbid_reuse(&mut self, survey: &Survey, obstacle: &str) {
-        self.share(survey, [Input::Unknowable(format!("in the last run, {obstacle}"))]);
+        self.share(survey, [Input::Unknowable(obstacle.to_owned())]);
     }
 
     /// Call this after the woven programs have been built. They may hold a file's old text or its new one.
     pub fn check_files_of_build(&mut self, survey: &Survey) {
-        if let Some(path) = self.build_files.clone().iter().find(|path| self.is_written_since_start(path)) {
+        if let Some(path) = self.build_files.clone().iter().find(|path| self.start.was_written(path)) {
             self.forbid_reuse(
                 survey,
                 &format!("{} was written during the build", survey.places.relative(path).display()),
@@ -202,14 +210,10 @@ impl Cache {
         }
     }
 
-    fn is_written_since_start(&self, path: &Path) -> bool {
-        path.metadata().is_ok_and(|metadata| Stamp::of(&metadata).changed > self.started)
-    }
-
     /// Why the next run can reuse no verdict, if that is so.
     pub fn obstacle_to_reuse(&self) -> Option<String> {
         self.table.shared.iter().find_map(|&id| match self.table.input(id) {
-            Input::Unknowable(clause) => Some(clause.trim_start_matches("in the last run, ").to_owned()),
+            Input::Unknowable(clause) => Some(clause.clone()),
             _ => None,
         })
     }
@@ -231,11 +235,11 @@ impl Cache {
         // A run may have seen either version of a file that has been written meanwhile.
         let mut table = self.table.clone();
         let was_read = |id: InputId| {
-            matches!(self.table.input(id), Input::File(_, Access::Read) | Input::FarFile(_, Access::Read))
+            matches!(self.table.input(id), Input::File(_, Access::Read) | Input::OutsideFile(_, Access::Read))
         };
-        let written = self.paths.iter().filter(|&(&id, path)| was_read(id) && self.is_written_since_start(path));
+        let written = self.paths.iter().filter(|&(&id, path)| was_read(id) && self.start.was_written_or_removed(path));
         let written = written.map(|(&id, _)| id);
-        let has_new_source = self.build_files.iter().any(|path| self.is_written_since_start(path));
+        let has_new_source = self.build_files.iter().any(|path| self.start.was_written(path));
         for id in written.chain(has_new_source.then_some(InputId::WHOLE_SOURCE)) {
             table.entries.entry(id).and_modify(|(_, digest)| *digest = None);
         }
@@ -243,12 +247,12 @@ impl Cache {
         in_use.extend(self.table.shared.iter().chain([&InputId::WHOLE_SOURCE]));
         table.keep_only(|id| in_use.contains(&id));
 
-        let far_path = |(&id, (input, _)): (&InputId, &(Input, _))| match input {
-            Input::FarFile(name, _) => Some((*name, self.paths.get(&id)?.clone())),
+        let outside_path = |(&id, (input, _)): (&InputId, &(Input, _))| match input {
+            Input::OutsideFile(name, _) => Some((*name, self.paths.get(&id)?.clone())),
             _ => None,
         };
-        let far_paths: HashMap<Digest, PathBuf> = table.entries.iter().filter_map(far_path).collect();
-        let mut local = LocalFacts { far_paths, ..LocalFacts::clone(&self.local) };
+        let outside_paths: HashMap<Digest, PathBuf> = table.entries.iter().filter_map(outside_path).collect();
+        let mut local = LocalFacts { outside_paths, ..LocalFacts::clone(&self.local) };
         let facts = Facts { store, table, suite: suite.clone(), detected: BTreeMap::clone(&self.detected) };
         if let Some(survey) = survey {
             let without_own_paths = |text: &str| survey.places.without_own_paths(text);

@@ -52,20 +52,27 @@ impl<'a> Places<'a> {
         let mut text = text.to_owned();
         let paths = [layout.tree.root(), layout.tree.base(), layout.work(), workspace.root()].map(Utf8Path::as_str);
         for (path, word) in paths.into_iter().zip([".", "", "target", "."]).filter(|(path, _)| path.len() > 1) {
-            text = text.replace(path, word);
+            text = replace_path(&text, path, word);
         }
-        self.home.as_deref().and_then(Path::to_str).map_or(text.clone(), |home| text.replace(home, "~"))
+        self.home.as_deref().and_then(Path::to_str).map_or(text.clone(), |home| replace_path(&text, home, "~"))
     }
 
     pub fn is_output(&self, path: &Path) -> bool {
         self.outputs.iter().any(|output| path.starts_with(output))
     }
 
-    /// Whether a build made this file. A test may also read what someone else has put into the target folder.
-    pub fn is_built(&self, path: &Path) -> bool {
-        let path = self.builder.layout.tree.original_of(path);
-        let is_in_target = self.is_output(&path) || path.starts_with(self.root().join("target"));
-        is_in_target && path.ancestors().any(|folder| folder.ends_with("fitcheck-work") || is_profile_folder(folder))
+    /// Whether this run's build made this file. A test may also read what someone else has put into the target folder,
+    /// such as a plug-in from the user's own `cargo build`.
+    pub fn is_built(&self, used: &Path) -> bool {
+        let path = self.builder.layout.tree.original_of(used);
+        let is_ours = |path: &Path| path.ancestors().any(|folder| folder.ends_with("fitcheck-work"));
+        if !self.is_output(&path) && !path.starts_with(self.root().join("target")) {
+            false
+        } else if path.parent().is_some_and(is_profile_folder) {
+            is_ours(&path) || real(used).is_ok_and(|real| is_ours(&real))
+        } else {
+            is_ours(&path) || path.ancestors().any(is_profile_folder)
+        }
     }
 
     /// The input for a path that a test has used, with the user's path that it stands for. Returns `None` if no change
@@ -90,7 +97,7 @@ impl<'a> Places<'a> {
         let is_near = path != used || path.starts_with(self.root());
         let input = match Utf8PathBuf::try_from(if is_near { self.relative(&path) } else { path.clone() }) {
             Ok(relative) if is_near => Input::File(relative, access),
-            Ok(absolute) => Input::FarFile(Digest::of(self.without_own_paths(absolute.as_str())), access),
+            Ok(absolute) => Input::OutsideFile(Digest::of(self.without_own_paths(absolute.as_str())), access),
             Err(_) => Input::Unknowable("a test uses a file whose name is not UTF-8".to_owned()),
         };
         Some((input, path))
@@ -127,4 +134,27 @@ impl<'a> Places<'a> {
         });
         Digest::of((link, metadata.as_ref().map(mode), contents))
     }
+}
+
+/// Replaces an absolute path where it stands as a whole. So `/root` is not found in `src/root.rs`.
+fn replace_path(text: &str, path: &str, word: &str) -> String {
+    let is_in_name = |character: char| character.is_alphanumeric() || "_-.".contains(character);
+    let mut result = String::new();
+    let mut copied = 0;
+    for (start, _) in text.match_indices(path) {
+        let (before, after) = (&text[..start], &text[start + path.len()..]);
+        // In JSON, a line break ends in a letter. And a full stop may end a sentence.
+        let starts_path = !before.ends_with(is_in_name) || before.ends_with("\\n") || before.ends_with("\\t");
+        if starts_path && !after.trim_start_matches('.').starts_with(is_in_name) {
+            result.extend([&text[copied..start], word]);
+            copied = start + path.len();
+        }
+    }
+    result + &text[copied..]
+}
+
+#[test]
+fn a_path_is_replaced_only_where_it_stands_as_a_whole() {
+    let text = r"src/root.rs a/root/b /rooted /root.rs /root/a x=/root\n/root.";
+    assert_eq!(replace_path(text, "/root", "~"), r"src/root.rs a/root/b /rooted /root.rs ~/a x=~\n~.");
 }

@@ -43,7 +43,9 @@ impl Receipt {
         let unless_unseen = |reads: Option<BTreeSet<PathBuf>>| {
             let any_file =
                 || contents_of(workspace.root().as_ref()).into_iter().filter(|path| may_hide_reads && !is_source(path));
-            reads.unwrap_or_else(|| any_file().filter(|path| path.is_file()).collect())
+            let mut reads = reads.unwrap_or_else(|| any_file().filter(|path| path.is_file()).collect());
+            reads.retain(|path| places.input(path, Access::Read).is_some());
+            reads
         };
         let read_by_macros = unless_unseen(build.read_by_macros());
         let of_nextest = workspace.root().join(".config/nextest.toml").into();
@@ -61,7 +63,7 @@ impl Receipt {
             if path.starts_with(workspace.root()) {
                 add(relative(path).into(), places.digest(path, Access::Read));
             } else if path.exists() {
-                add("a file of a package outside the workspace".to_owned(), places.digest(path, Access::Read));
+                add("a file that the build reads outside the workspace".to_owned(), places.digest(path, Access::Read));
             }
         }
         // Scripts end in any order.

@@ -44,7 +44,7 @@ pub struct StoredRun<'a> {
 pub struct LocalFacts {
     pub origin: Origin,
     pub receipt: Receipt,
-    pub far_paths: HashMap<Digest, PathBuf>,
+    pub outside_paths: HashMap<Digest, PathBuf>,
     /// The checksum of the portable file that the facts are no older than.
     pub portable_checksum: Option<String>,
 }
@@ -112,6 +112,10 @@ impl CacheFiles {
         facts.store.withhold_outputs(
             "(The verdict is from the portable cache, which holds no output.\nThe command below shows it.)",
         );
+        // A witness must not be altered, so one that spells such a path is left out.
+        facts.store.forget_explanations(|_, explanation, _| {
+            serde_json::to_string(explanation).is_ok_and(|json| without_own_paths(&json) != json)
+        });
         checked_file::write(&self.portable, &without_own_paths(&serde_json::to_string(&facts)?))
     }
 }

@@ -14,6 +14,7 @@ use fitcheck_source::weave::Woven;
 use super::input::{Access, Input};
 use super::places::Places;
 use super::receipt::Receipt;
+use super::run_start::RunStart;
 use super::source;
 use super::test_keys::TestKeys;
 use super::variables::Variables;
@@ -30,6 +31,7 @@ pub struct Survey<'a> {
     builder: Builder<'a>,
     pub places: Places<'a>,
     pub test_keys: TestKeys<'a>,
+    pub(super) start: RunStart,
     variables: Variables,
     /// The settings on which every verdict depends.
     settings: Vec<Input>,
@@ -39,8 +41,8 @@ pub struct Survey<'a> {
     receipt: RefCell<Option<Receipt>>,
     /// The input for each path that a test has used.
     inputs_by_path: RefCell<HashMap<(PathBuf, Access), Option<Input>>>,
-    /// The path of each [`Input::FarFile`], as far as this machine knows it.
-    pub far_paths: RefCell<HashMap<Digest, PathBuf>>,
+    /// The path of each [`Input::OutsideFile`], as far as this machine knows it.
+    pub outside_paths: RefCell<HashMap<Digest, PathBuf>>,
 }
 
 impl<'a> Survey<'a> {
@@ -71,12 +73,13 @@ impl<'a> Survey<'a> {
             builder,
             places,
             test_keys,
+            start: RunStart::new(discovery),
             variables,
             settings,
             digests: RefCell::new(digests),
             receipt: RefCell::default(),
             inputs_by_path: RefCell::default(),
-            far_paths: RefCell::default(),
+            outside_paths: RefCell::default(),
         }
     }
 
@@ -97,13 +100,19 @@ impl<'a> Survey<'a> {
         self.set_receipt(Receipt::of(build, self.discovery, &self.places, &self.lock_file()));
     }
 
-    /// The digest that an input has now. There is none if the input is gone, or if it cannot be checked.
+    /// The digest that an input has now. There is none if the input is gone, if it cannot be checked, or if it has changed
+    /// during this run.
     pub fn digest(&self, input: &Input) -> Option<Digest> {
+        if matches!(input, Input::File(_, Access::Read) | Input::OutsideFile(_, Access::Read))
+            && self.start.was_written_or_removed(&self.path_of(input)?)
+        {
+            return None;
+        }
         if let Some(&digest) = self.digests.borrow().get(input) {
             return Some(digest);
         }
         match input {
-            Input::File(_, access) | Input::FarFile(_, access) => {
+            Input::File(_, access) | Input::OutsideFile(_, access) => {
                 let digest = self.places.digest(&self.path_of(input)?, *access);
                 self.digests.borrow_mut().insert(input.clone(), digest);
                 Some(digest)
@@ -127,7 +136,7 @@ impl<'a> Survey<'a> {
     pub fn path_of(&self, input: &Input) -> Option<PathBuf> {
         match input {
             Input::File(path, _) => Some(self.builder.workspace.root().join(path).into()),
-            Input::FarFile(name, _) => self.far_paths.borrow().get(name).cloned(),
+            Input::OutsideFile(name, _) => self.outside_paths.borrow().get(name).cloned(),
             _ => None,
         }
     }
@@ -142,7 +151,7 @@ impl<'a> Survey<'a> {
             Input::AllTests => "some test".to_owned(),
             Input::WholeSource => "the source".to_owned(),
             Input::File(path, _) => path.to_string(),
-            Input::FarFile(..) => match self.path_of(input) {
+            Input::OutsideFile(..) => match self.path_of(input) {
                 Some(path) => path.display().to_string(),
                 None => {
                     return "it rests on a file outside the project, whose path this machine does not know".to_owned();
@@ -154,7 +163,7 @@ impl<'a> Survey<'a> {
             },
             Input::AllVariables => "the environment, all of which a test may read,".to_owned(),
             Input::Setting(words) | Input::OfBuild(words) => words.clone(),
-            Input::Unknowable(clause) => return clause.clone(),
+            Input::Unknowable(clause) => return format!("in the last run, {clause}"),
         };
         format!("{subject} has changed")
     }
@@ -181,6 +190,12 @@ impl<'a> Survey<'a> {
 
     pub fn inputs_of_body(&self, body: BodyIndex) -> Vec<Input> {
         source::of_body(&self.discovery.sources, &self.discovery.catalog.outline[body])
+    }
+
+    /// The files in and beside the workspace that these paths of the tests stand for.
+    pub fn near_files<'p>(&self, used: impl IntoIterator<Item = &'p PathBuf>) -> Vec<PathBuf> {
+        let inputs = used.into_iter().filter_map(|path| self.input_for(path, Access::Read));
+        inputs.filter(|input| matches!(input, Input::File(..))).filter_map(|input| self.path_of(&input)).collect()
     }
 
     /// All that a test uses without any mutant, beyond the shared inputs.
@@ -226,8 +241,8 @@ impl<'a> Survey<'a> {
         let mut known = self.inputs_by_path.borrow_mut();
         let input = known.entry((used.to_owned(), access)).or_insert_with(|| {
             let (input, path) = self.places.input(used, access)?;
-            if let Input::FarFile(name, _) = input {
-                self.far_paths.borrow_mut().insert(name, path);
+            if let Input::OutsideFile(name, _) = input {
+                self.outside_paths.borrow_mut().insert(name, path);
             }
             Some(input)
         });

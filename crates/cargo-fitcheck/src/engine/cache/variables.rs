@@ -8,56 +8,60 @@ use fitcheck_source::digest::Digest;
 
 use super::places::Places;
 
-/// A shell, a terminal, an editor or a CI service sets the variables whose names start like this anew for each command or
-/// each job. They count as a change only for a test that asks for one by its name.
-const INCIDENTAL: [&str; 33] = [
-    "ACTIONS_",
-    "BITBUCKET_",
-    "BUILDKITE_",
-    "BUILD_",
-    "CIRCLE_",
-    "CI_",
+/// A shell, a terminal or an editor sets these variables anew for each command.
+const OF_SESSION: [&str; 16] = [
+    "_",
     "COLUMNS",
-    "GITHUB_",
-    "GITLAB_",
     "HOSTNAME",
     "INVOCATION_ID",
-    "JOB_",
     "JOURNAL_STREAM",
     "LINES",
     "NVIM",
     "OLDPWD",
     "PWD",
-    "RUNNER_",
     "RUST_RECURSION_COUNT",
     "SHLVL",
-    "SSH_",
     "SYSTEMD_EXEC_PID",
-    "SYSTEM_",
     "TERM_SESSION_ID",
     "TMUX",
-    "TRAVIS_",
-    "VSCODE_",
+    "TMUX_PANE",
     "WINDOWID",
-    "XDG_SESSION_",
-    "ZELLIJ",
-    "AGENT_",
-    "ImageVersion",
-    "_",
+];
+
+/// Each row has a variable that shows that some service is in use, and the starts of the names that the service sets anew
+/// for each job or each session.
+const OF_SERVICES: [(&str, &[&str]); 12] = [
+    ("BITBUCKET_BUILD_NUMBER", &["BITBUCKET_"]),
+    ("BUILDKITE", &["BUILDKITE_"]),
+    ("CIRCLECI", &["CIRCLE_"]),
+    ("GITHUB_ACTIONS", &["ACTIONS_", "GITHUB_", "ImageVersion", "RUNNER_"]),
+    ("GITLAB_CI", &["CI_", "GITLAB_"]),
+    ("JENKINS_URL", &["BUILD_", "JOB_"]),
+    ("SSH_CONNECTION", &["SSH_"]),
+    ("TERM_PROGRAM", &["VSCODE_"]),
+    ("TF_BUILD", &["AGENT_", "BUILD_", "ImageVersion", "SYSTEM_"]),
+    ("TRAVIS", &["TRAVIS_"]),
+    ("XDG_SESSION_ID", &["XDG_SESSION_"]),
+    ("ZELLIJ", &["ZELLIJ"]),
 ];
 
 pub struct Variables {
     /// The name and the digest of each variable, by the hash of its name.
     by_hash: HashMap<u32, (String, Digest)>,
-    /// The digest of all the variables that are not incidental.
+    /// The digest of all the variables that are not *incidental*. One that a shell or a service sets anew each time counts
+    /// as a change only for a test that asks for it by its name.
     pub all: Digest,
 }
 
 impl Variables {
-    /// `is_in_source` says whether the source has a variable's name, which then is not incidental.
+    /// `is_in_source` says whether the source has some text. A variable is not incidental if the source has its name, or
+    /// has a string that is the start of its name.
     pub fn of_process(places: &Places, is_in_source: impl Fn(&str) -> bool) -> Self {
         let mut by_hash: HashMap<u32, (String, Digest)> = HashMap::new();
         let mut lasting = Vec::new();
+        let services = OF_SERVICES.iter().filter(|(marker, _)| std::env::var_os(marker).is_some());
+        let mut starts: Vec<&str> = services.flat_map(|(_, starts)| *starts).copied().collect();
+        starts.retain(|start| !is_in_source(&format!("\"{start}\"")));
         for (name, value) in std::env::vars_os().collect::<BTreeMap<_, _>>() {
             let hash = variable_hash(name.as_encoded_bytes());
             let name = name.to_string_lossy().into_owned();
@@ -67,8 +71,9 @@ impl Variables {
             }
             let digest =
                 value.to_str().map_or_else(|| Digest::of(&value), |text| Digest::of(places.without_own_paths(text)));
-            let is_incidental =
-                INCIDENTAL.iter().any(|start| name.starts_with(start)) && (name == "_" || !is_in_source(&name));
+            let is_of_session_or_service =
+                OF_SESSION.contains(&name.as_str()) || starts.iter().any(|start| name.starts_with(start));
+            let is_incidental = name == "_" || is_of_session_or_service && !is_in_source(&name);
             if !is_incidental {
                 lasting.push((hash, digest));
             }

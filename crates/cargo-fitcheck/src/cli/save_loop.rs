@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -24,14 +24,12 @@ use crate::project::{CargoOptions, Resident, Saves, Workspace};
 
 /// How often the loop looks whether it should stop.
 const TICK: Duration = Duration::from_millis(25);
-/// A run starts once no file has changed for this long, since one save may write several files.
-const QUIET_TIME: Duration = Duration::from_millis(30);
 /// A run gets as much stack as a program's main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 const SHOWN_LINES_OF_ERROR: usize = 14;
 
 /// Whoever follows the runs. [`Self::saved`] may be called while the cancelled run still calls the other methods.
-pub trait Audience: Observer {
+pub trait SaveObserver: Observer {
     /// These files have changed, so all results so far are stale.
     fn saved(&self, files: &[PathBuf]);
     /// A run is about to read the project.
@@ -42,7 +40,7 @@ pub trait Audience: Observer {
     fn wants_to_stop(&self) -> bool;
 }
 
-pub struct Residence<'a> {
+pub struct SaveLoop<'a> {
     pub resident: Resident,
     pub args: &'a [OsString],
     pub given: &'a ArgMatches,
@@ -60,24 +58,25 @@ struct Handover {
     known_files: Vec<PathBuf>,
 }
 
-impl Residence<'_> {
-    /// Returns when the audience wants to stop, or after Ctrl-C.
-    pub fn follow_saves(&self, audience: &dyn Audience) -> Result<()> {
+impl SaveLoop<'_> {
+    /// Returns when the observer wants to stop, or after Ctrl-C.
+    pub fn follow_saves(&self, observer: &dyn SaveObserver) -> Result<()> {
         let mut saves = Saves::in_folder(self.root, self.outputs.iter().map(PathBuf::from).collect())?;
-        let must_stop = || audience.wants_to_stop() || was_interrupted();
+        let must_stop = || observer.wants_to_stop() || was_interrupted();
         let notice_saves = |saves: &mut Saves, time| -> Result<bool> {
             let files = saves.wait(time)?;
             if !files.is_empty() {
-                audience.saved(&files);
+                observer.saved(&files);
             }
             Ok(!files.is_empty())
         };
         let mut handover = Handover::default();
         while !must_stop() {
             cancel::reset();
+            let start = SystemTime::now();
             let mut is_stale = false;
             thread::scope(|scope| -> Result<()> {
-                let run = || self.run_and_tell(&mut handover, audience);
+                let run = || self.run_and_tell(&mut handover, observer);
                 let run = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run)?;
                 while !run.is_finished() {
                     is_stale |= notice_saves(&mut saves, TICK)?;
@@ -86,28 +85,34 @@ impl Residence<'_> {
                         Engine::cancel();
                     }
                 }
+                if run.join().is_err() {
+                    observer.failed("fitcheck has crashed in this run. That is a bug in fitcheck");
+                }
                 Ok(())
             })?;
-            saves.add_known_files(std::mem::take(&mut handover.known_files))?;
+            let missed = saves.add_known_files(std::mem::take(&mut handover.known_files), start)?;
+            if !missed.is_empty() {
+                observer.saved(&missed);
+                is_stale = true;
+            }
             while !is_stale && !must_stop() {
                 is_stale = notice_saves(&mut saves, TICK)?;
             }
-            while notice_saves(&mut saves, QUIET_TIME)? && !must_stop() {}
         }
         Ok(())
     }
 
-    fn run_and_tell(&self, handover: &mut Handover, audience: &dyn Audience) {
-        if let Err(error) = self.run(handover, audience)
+    fn run_and_tell(&self, handover: &mut Handover, observer: &dyn SaveObserver) {
+        if let Err(error) = self.run(handover, observer)
             && !cancel::is_cancelled()
         {
-            audience.failed(&shortened(&format!("{error:#}")));
+            observer.failed(&shortened(&format!("{error:#}")));
         }
     }
 
-    fn run(&self, handover: &mut Handover, audience: &dyn Audience) -> Result<()> {
+    fn run(&self, handover: &mut Handover, observer: &dyn SaveObserver) -> Result<()> {
         let started = Instant::now();
-        audience.starting();
+        observer.starting();
         let (request, mut workspace) = configure(self.args, self.given, Workspace::metadata(self.cargo)?, started)?;
         workspace.set_resident(self.resident);
         let (discovery, _) = request.discover(workspace)?;
@@ -119,11 +124,14 @@ impl Residence<'_> {
 
         let goal = request.goal();
         let goal = Goal { urgent, outputs: self.outputs.clone(), is_fresh: goal.is_fresh && is_first, ..goal };
-        let (state, completion) = request.open_engine(&discovery)?.run(&discovery, &goal, audience)?;
-        handover.known_files = state.known_files();
+        let mut engine = request.open_engine(&discovery)?;
+        let result = engine.run(&discovery, &goal, observer);
+        handover.known_files = std::mem::take(&mut engine.files_read_by_tests);
+        let (state, completion) = result?;
+        handover.known_files.extend(state.known_files());
         if completion == Completion::Finished {
             handover.scopes = scopes.into_iter().collect();
-            audience.finished(&request, &state)?;
+            observer.finished(&request, &state)?;
         }
         Ok(())
     }
