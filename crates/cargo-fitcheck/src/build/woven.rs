@@ -165,6 +165,11 @@ impl<'a> WovenBuild<'a> {
         in_copy.original_of(path)
     }
 
+    /// How many libraries from a registry or from git the test programs link.
+    pub fn linked_dependency_count(&self) -> usize {
+        dependency_settings(&self.artifacts, &self.programs).len()
+    }
+
     pub fn scripts(&self) -> &[BuildScript] {
         &self.scripts
     }

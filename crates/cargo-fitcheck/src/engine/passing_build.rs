@@ -187,7 +187,7 @@ impl<'a> PassingBuild<'a> {
             }
         }
         let before = self.build.optimised();
-        let best = optimise::best_level(suite, &triggers, &self.build.woven, self.build.compile_time());
+        let best = optimise::best_level(suite, &triggers, &self.build);
         if best <= before {
             return Ok(false);
         }
