@@ -86,8 +86,8 @@ fn watch(args: &[OsString], given: &ArgMatches, cli: &Cli, workspace: &Workspace
     let mut outputs = Output::open(&cli.output, cli.output.folder(workspace))?.files();
     outputs.extend([workspace.target_dir(), workspace.build_dir()].map(Utf8Path::to_owned));
     let root = workspace.root();
-    let residence = SaveLoop { resident: Resident::Watch, args, given, cargo: &cli.cargo, root, outputs };
-    residence.follow_saves(&Watch::new(root.as_ref(), cli.quiet))?;
+    let save_loop = SaveLoop { resident: Resident::Watch, args, given, cargo: &cli.cargo, root, outputs };
+    save_loop.follow_saves(&Watch::new(root.as_ref(), cli.quiet))?;
     Ok(ExitCode::SUCCESS)
 }
 
