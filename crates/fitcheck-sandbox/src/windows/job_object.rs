@@ -83,6 +83,7 @@ impl JobObject {
             memory_bytes: limits.PeakJobMemoryUsed as u64,
             written_bytes: used.IoInfo.WriteTransferCount,
             asleep: false,
+            stands_still: false,
         }
     }
 
