@@ -40,6 +40,13 @@ pub enum Input {
     Unknowable(String),
 }
 
+impl Input {
+    /// Whether this input stands for the contents of a file or a folder.
+    pub fn is_contents(&self) -> bool {
+        matches!(self, Self::File(_, Access::Read) | Self::OutsideFile(_, Access::Read))
+    }
+}
+
 /// How a path was used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Access {

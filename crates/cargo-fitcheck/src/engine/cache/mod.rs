@@ -34,8 +34,8 @@ use anyhow::Result;
 pub use explanations::ExplanationInputs;
 use fitcheck_judge::{InputId, Inputs, MutantKey, Store};
 use fitcheck_source::digest::Digest;
+pub use input::Input;
 use input::InputTable;
-pub use input::{Access, Input};
 use run_start::RunStart;
 pub use shard::digest_of_inputs;
 use stored::{CacheFiles, Facts, LocalFacts};
@@ -89,17 +89,16 @@ impl Cache {
 
     /// Reads the stored facts. If anything has changed, their verdicts are set aside until [`Self::forget_what_changed`].
     pub fn load(&mut self, survey: &Survey) -> (Store, Arc<SuiteSummary>) {
-        let (Facts { mut store, table, suite, mut detected }, local) = match self.files.read() {
+        let (Facts { mut store, table, suite, detected }, local) = match self.files.read() {
             Ok(stored) => stored,
             Err(cause) => {
                 log::debug!("No verdict is reused, because {cause}");
                 return Default::default();
             }
         };
-        let exists = |mutant: &MutantKey| survey.discovery.mutants_by_key.contains_key(mutant);
-        store.keep_only(exists);
-        detected.retain(|mutant, _| exists(mutant));
-        (self.table, self.detected) = (table, Arc::new(detected));
+        store.keep_only(|mutant| survey.discovery.mutants_by_key.contains_key(mutant));
+        self.take_detections(detected, survey);
+        self.table = table;
 
         let mut change = Some("this folder has not built them before".to_owned());
         if let Some(LocalFacts { receipt, outside_paths, .. }) = local {
@@ -122,10 +121,14 @@ impl Cache {
 
     /// Reads only the list of the mutants that were detected. That is no verdict, so a fresh run keeps it too.
     pub fn load_detections(&mut self, survey: &Survey) {
-        if let Ok((Facts { mut detected, .. }, _)) = self.files.read() {
-            detected.retain(|mutant, _| survey.discovery.mutants_by_key.contains_key(mutant));
-            self.detected = Arc::new(detected);
+        if let Ok((facts, _)) = self.files.read() {
+            self.take_detections(facts.detected, survey);
         }
+    }
+
+    fn take_detections(&mut self, mut detected: BTreeMap<MutantKey, String>, survey: &Survey) {
+        detected.retain(|mutant, _| survey.discovery.mutants_by_key.contains_key(mutant));
+        self.detected = Arc::new(detected);
     }
 
     /// Forgets the facts whose inputs have changed. The survey must have taken in the build and the trace.
@@ -234,9 +237,7 @@ impl Cache {
         }
         // A run may have seen either version of a file that has been written meanwhile.
         let mut table = self.table.clone();
-        let was_read = |id: InputId| {
-            matches!(self.table.input(id), Input::File(_, Access::Read) | Input::OutsideFile(_, Access::Read))
-        };
+        let was_read = |id: InputId| self.table.input(id).is_contents();
         let written = self.paths.iter().filter(|&(&id, path)| was_read(id) && self.start.was_written_or_removed(path));
         let written = written.map(|(&id, _)| id);
         let has_new_source = self.build_files.iter().any(|path| self.start.was_written(path));

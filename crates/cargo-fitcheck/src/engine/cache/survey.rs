@@ -103,9 +103,7 @@ impl<'a> Survey<'a> {
     /// The digest that an input has now. There is none if the input is gone, if it cannot be checked, or if it has changed
     /// during this run.
     pub fn digest(&self, input: &Input) -> Option<Digest> {
-        if matches!(input, Input::File(_, Access::Read) | Input::OutsideFile(_, Access::Read))
-            && self.start.was_written_or_removed(&self.path_of(input)?)
-        {
+        if input.is_contents() && self.start.was_written_or_removed(&self.path_of(input)?) {
             return None;
         }
         if let Some(&digest) = self.digests.borrow().get(input) {
