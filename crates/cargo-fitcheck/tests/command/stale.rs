@@ -75,12 +75,12 @@ fn a_product_of_the_users_own_build_changes() {
 #[test]
 fn a_file_changes_that_a_macro_reads_beside_the_workspace() {
     let reader = "#[proc_macro] pub fn digit(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
-        std::fs::read_to_string(std::env::var(\"CARGO_MANIFEST_DIR\").unwrap() + \"/../digit\").unwrap().parse().unwrap() }";
+        std::fs::read_to_string(std::env::var(\"CARGO_MANIFEST_DIR\").unwrap() + \"/../digit.sol\").unwrap().parse().unwrap() }";
     let project = Project::library(library_with("reader::digit!()"))
         .with("Cargo.toml", manifest("subject", "[dependencies]\nreader.path = \"../reader\""))
         .with("../reader/Cargo.toml", manifest("reader", "[lib]\nproc-macro = true"))
         .with("../reader/src/lib.rs", reader);
-    is_noticed(project.with("../digit", "5"), |project| project.with("../digit", "6"));
+    is_noticed(project.with("../digit.sol", "5"), |project| project.with("../digit.sol", "6"));
 }
 
 #[test]

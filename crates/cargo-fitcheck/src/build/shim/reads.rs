@@ -53,7 +53,8 @@ fn may_be_users(settings: &Settings, path: &Path) -> bool {
 /// Whether this is a file, and neither a program, a library, nor a part of the system.
 fn is_data_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_library = name.contains(".so") || [".rlib", ".rmeta", ".a", ".o"].iter().any(|end| name.ends_with(end));
+    let is_library =
+        name.contains(".so.") || [".so", ".rlib", ".rmeta", ".a", ".o"].iter().any(|end| name.ends_with(end));
     let is_program = path.parent().is_some_and(|folder| folder.ends_with("bin"));
     path.is_file() && !is_library && !is_program && !SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
