@@ -34,3 +34,11 @@ impl Basis {
         self.inputs.extend(&other.inputs);
     }
 }
+
+/// Some tests that have passed with a mutant. If only they are concerned by a change, only they must run again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pass {
+    pub basis: Basis,
+    /// Whether the edited expression ever had another value in these tests, if that is known.
+    pub changes_value: Option<bool>,
+}

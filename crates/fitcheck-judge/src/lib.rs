@@ -33,7 +33,7 @@ mod trial;
 mod verdict;
 
 pub use assignment::{Assignment, Route, Switch, TestList};
-pub use basis::{Basis, InputId, Inputs};
+pub use basis::{Basis, InputId, Inputs, Pass};
 pub use evidence::{Evidence, Method, PassedLimit, RunRecord};
 pub use keys::{MutantKey, TestKey};
 pub use limits::{Allowance, RunKind};

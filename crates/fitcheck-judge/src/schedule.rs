@@ -16,8 +16,8 @@ use crate::rounds::Rounds;
 use crate::task::{Pause, Task};
 use crate::trial::{OwnBuild, Shared, SwitchedResult, Trial, TrialResult};
 use crate::{
-    Allowance, Assignment, Basis, BrokenTest, BuildKind, InputId, Judgement, Method, MutantKey, Request, Response,
-    Route, Store, SuiteFacts, Switch, TestIndex,
+    Allowance, Assignment, Basis, BrokenTest, BuildKind, Judgement, MutantKey, Request, Response, Route, Store,
+    SuiteFacts, Switch, TestIndex,
 };
 
 /// A group of mutants counts as very costly if one worker could do no more than this many such groups in a whole phase.
@@ -428,13 +428,10 @@ impl Judge {
             return;
         }
         judgement.basis.inputs.extend(&assignment.inputs);
-        // An own build has no probe that would show which code its tests run.
-        if !matches!(judgement.evidence.method, Method::Switched(_)) {
-            judgement.basis.inputs.insert(InputId::WHOLE_SOURCE);
-        }
         // Some tests may have been left to their whole program, and so have had no run of their own.
         if judgement.verdict.is_undetected() || self.shared.policy.runs_every_test() {
-            judgement.basis.tests.extend(assignment.tests_to_meet(self.shared.suite.tests.len()));
+            let without_run = judgement.untried(&assignment.tests_to_meet(self.shared.suite.tests.len()));
+            judgement.basis.tests.extend(without_run);
         }
         let key = assignment.key.clone();
         let stands = store.record(&key, judgement);

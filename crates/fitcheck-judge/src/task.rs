@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use crate::{Basis, Request, Response};
+use crate::{Basis, Pass, Request, Response, TestResult};
 
 /// Carries requests out of a paused function, and responses back in.
 #[derive(Default)]
@@ -19,7 +19,9 @@ pub struct Mailbox {
     response: Cell<Option<Response>>,
     elapsed: Cell<Duration>,
     last_basis: RefCell<Basis>,
-    whole_basis: RefCell<Basis>,
+    passes: RefCell<Vec<Pass>>,
+    /// What the responses that are not passes rest on.
+    other_basis: RefCell<Basis>,
 }
 
 impl Mailbox {
@@ -41,7 +43,17 @@ impl Mailbox {
 
     /// What all the responses so far rest on.
     pub fn whole_basis(&self) -> Basis {
-        self.whole_basis.borrow().clone()
+        let mut basis = self.other_basis.borrow().clone();
+        self.passes.borrow().iter().for_each(|pass| basis.add(&pass.basis));
+        basis
+    }
+
+    /// The runs so far, and what the other responses rest on. Absent unless every test has run once and passed.
+    pub fn separate_passes(&self) -> Option<(Vec<Pass>, Basis)> {
+        let (passes, other_basis) = (self.passes.borrow(), self.other_basis.borrow());
+        let test_runs: usize = passes.iter().map(|pass| pass.basis.tests.len()).sum();
+        let are_separate = other_basis.tests.is_empty() && test_runs == self.whole_basis().tests.len();
+        are_separate.then(|| (passes.clone(), other_basis.clone()))
     }
 }
 
@@ -66,7 +78,12 @@ impl<T> Task<T> {
 
     /// Hands over the response to the last request, with what it rests on and the time that the worker took.
     pub fn deliver(&self, response: Response, basis: Basis, elapsed: Duration) {
-        self.mailbox.whole_basis.borrow_mut().add(&basis);
+        match &response {
+            Response::Ran(seen) if seen.result == TestResult::Passed => {
+                self.mailbox.passes.borrow_mut().push(Pass { basis: basis.clone(), changes_value: seen.changed_value });
+            }
+            _ => self.mailbox.other_basis.borrow_mut().add(&basis),
+        }
         self.mailbox.last_basis.replace(basis);
         self.mailbox.response.set(Some(response));
         self.mailbox.elapsed.set(self.mailbox.elapsed() + elapsed);

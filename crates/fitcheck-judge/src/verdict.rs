@@ -5,7 +5,7 @@ use std::time::Duration;
 use fitcheck_sandbox::Resource;
 use serde::{Deserialize, Serialize};
 
-use crate::{Basis, Evidence, TestIndex};
+use crate::{Basis, Evidence, Pass, TestIndex};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
@@ -68,6 +68,8 @@ pub struct Judgement {
     pub evidence: Evidence,
     /// A detection rests only on the run that showed it. Any other verdict, and an audit's, rests on all the runs.
     pub basis: Basis,
+    /// The runs of an undetected, switched mutant. They are not in `basis`, since each can be repeated by itself.
+    pub passes: Vec<Pass>,
 }
 
 impl Judgement {
@@ -82,12 +84,26 @@ impl Judgement {
             duration: Duration::ZERO,
             evidence: Evidence::default(),
             basis: Basis::default(),
+            passes: Vec::new(),
         }
+    }
+
+    /// All that the verdict rests on, with its passes.
+    pub fn whole_basis(&self) -> Basis {
+        let mut basis = self.basis.clone();
+        self.passes.iter().for_each(|pass| basis.add(&pass.basis));
+        basis
+    }
+
+    /// Those of the `tests` that the verdict does not rest on.
+    pub(crate) fn untried(&self, tests: &[TestIndex]) -> Vec<TestIndex> {
+        let tried = self.whole_basis().tests;
+        tests.iter().copied().filter(|test| !tried.contains(test)).collect()
     }
 
     /// Gives each test its position in a new suite. Returns false if that suite lacks a test which the verdict rests on.
     pub(crate) fn renumber_tests(&mut self, new_position: impl Fn(TestIndex) -> Option<TestIndex>) -> bool {
-        if !self.basis.tests.iter().chain(&self.detectors).all(|&test| new_position(test).is_some()) {
+        if !self.whole_basis().tests.iter().chain(&self.detectors).all(|&test| new_position(test).is_some()) {
             return false;
         }
         let renumbered = |tests: &[TestIndex]| tests.iter().filter_map(|&test| new_position(test)).collect::<Vec<_>>();
@@ -103,7 +119,9 @@ impl Judgement {
             run.further_tests += run.first_tests.len() - kept.len();
             run.first_tests = kept;
         }
-        self.basis.tests = self.basis.tests.iter().filter_map(|&test| new_position(test)).collect();
+        for basis in self.passes.iter_mut().map(|pass| &mut pass.basis).chain([&mut self.basis]) {
+            basis.tests = basis.tests.iter().filter_map(|&test| new_position(test)).collect();
+        }
         true
     }
 }

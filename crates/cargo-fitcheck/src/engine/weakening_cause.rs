@@ -26,7 +26,8 @@ impl CauseFinder<'_> {
         if namesakes.is_empty() && !detector.is_empty() {
             return "that test is gone, or no longer runs".to_owned();
         }
-        let used = namesakes.iter().flat_map(|test| &test.inputs).chain(&judgement.basis.inputs);
+        let basis = judgement.whole_basis();
+        let used = namesakes.iter().flat_map(|test| &test.inputs).chain(&basis.inputs);
         let mut causes: Vec<(bool, String)> =
             used.filter_map(|&id| self.change_to(self.cache.table.input(id))).collect();
         // A change to the test itself is likelier to be the cause than a change to the code that it calls.

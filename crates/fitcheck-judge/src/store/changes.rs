@@ -5,13 +5,17 @@
 //! 3. [`Store::set_tests`], with the new trace.
 //! 4. [`Store::take_back`], for each mutant that the run wants. The verdicts that are complete count again.
 //!
-//! The judge then does what is missing. An undetected mutant that has kept its judgement meets only the tests that are new to it.
+//! The judge then does what is missing. An undetected mutant that has kept its judgement meets only the tests that are
+//! new to it, and those whose passes it has lost.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Explained, Explanation, Record, Store, TestRecord, positions_by_key, stands};
-use crate::{Assignment, InputId, Inputs, Judgement, Killer, Method, MutantKey, Policy, Route, TestIndex, Verdict};
+use crate::{
+    Assignment, Basis, Code, InputId, Inputs, Judgement, Killer, Method, MutantKey, Policy, Route, TestIndex,
+    TestResult, Verdict,
+};
 
 impl Store {
     pub fn set_aside_all(&mut self) {
@@ -23,7 +27,9 @@ impl Store {
     /// Every input that some stored fact rests on.
     pub fn inputs_in_use(&self) -> Inputs {
         let of_tests = self.tests.iter().map(|test| &test.inputs);
-        let of_judgements = self.records.values().map(|record| &record.judgement.basis.inputs);
+        let judgements = self.records.values().map(|record| &record.judgement);
+        let of_passes = judgements.clone().flat_map(|judgement| &judgement.passes).map(|pass| &pass.basis.inputs);
+        let of_judgements = judgements.map(|judgement| &judgement.basis.inputs).chain(of_passes);
         let of_explanations = self.explanations.values().map(|explained| &explained.inputs);
         let mut in_use = Inputs::new();
         for inputs in of_tests.chain(of_judgements).chain(of_explanations) {
@@ -36,14 +42,17 @@ impl Store {
     pub fn forget_dependents(&mut self, changed: &Inputs) -> Vec<(MutantKey, InputId)> {
         let first_changed = |inputs: &Inputs| inputs.intersection(changed).next().copied();
         let by_test: Vec<Option<InputId>> = self.tests.iter().map(|test| first_changed(&test.inputs)).collect();
-        let cause = |Judgement { basis, .. }: &Judgement| {
+        let cause = |basis: &Basis| {
             first_changed(&basis.inputs).or_else(|| basis.tests.iter().find_map(|test| by_test[test.0]))
         };
         let records = self.records.iter();
         let stale: Vec<_> =
-            records.filter_map(|(mutant, record)| Some((mutant.clone(), cause(&record.judgement)?))).collect();
+            records.filter_map(|(mutant, it)| Some((mutant.clone(), cause(&it.judgement.whole_basis())?))).collect();
         for (mutant, _) in &stale {
-            self.forget_judgement(mutant);
+            match self.records.get_mut(mutant).filter(|record| cause(&record.judgement.basis).is_none()) {
+                Some(record) => Arc::make_mut(record).forget_passes(|basis| cause(basis).is_some()),
+                None => self.forget_judgement(mutant),
+            }
         }
         // Nothing rests on a changed test any more, and the change may have cured its flakiness.
         for (test, _) in self.tests.iter_mut().zip(by_test).filter(|(_, cause)| cause.is_some()) {
@@ -129,15 +138,14 @@ impl Store {
     pub fn take_back(&mut self, assignment: &Assignment) {
         let test_count = self.tests.len();
         let Some(record) = self.records.get_mut(&assignment.key).filter(|record| record.is_set_aside) else { return };
-        let Record { judgement, judged_for, is_set_aside, .. } = Arc::make_mut(record);
+        let Record { judgement, judged_for, is_set_aside, has_lost_passes, .. } = Arc::make_mut(record);
         // The mutant is now judged in another way, or was settled by a build that now says otherwise.
         if !assignment.inputs.is_subset(&judgement.basis.inputs) || judgement.evidence.method == Method::NotRun {
             self.forget_judgement(&assignment.key);
             return;
         }
-        let has_untried_test =
-            assignment.tests_to_meet(test_count).iter().any(|test| !judgement.basis.tests.contains(test));
-        *is_set_aside = has_untried_test && judgement.verdict.is_undetected();
+        let has_untried_test = !judgement.untried(&assignment.tests_to_meet(test_count)).is_empty();
+        *is_set_aside = *has_lost_passes || has_untried_test && judgement.verdict.is_undetected();
         if has_untried_test && judgement.verdict.is_detected() {
             judged_for.policy = Policy::FirstDetector;
         }
@@ -163,5 +171,18 @@ impl Store {
         let record = self.records.get(mutant).filter(|record| record.is_set_aside && !self.lacks_values(record))?;
         let is_switched = matches!(record.judgement.evidence.method, Method::Switched(_));
         Some(&record.judgement).filter(|judgement| is_switched && judgement.verdict.is_undetected())
+    }
+}
+
+impl Record {
+    fn forget_passes(&mut self, is_stale: impl Fn(&Basis) -> bool) {
+        (self.is_set_aside, self.has_lost_passes) = (true, true);
+        let Judgement { passes, evidence, .. } = &mut self.judgement;
+        passes.retain(|pass| !is_stale(&pass.basis));
+        evidence.runs.clear();
+        for pass in passes {
+            let tests: Vec<TestIndex> = pass.basis.tests.iter().copied().collect();
+            evidence.add_run(Code::Switched, &tests, TestResult::Passed);
+        }
     }
 }

@@ -61,6 +61,8 @@ struct Record {
     is_vetted: bool,
     /// The project has changed, and no trace has yet shown whether the judgement is complete. Until then it counts as missing.
     is_set_aside: bool,
+    /// The verdict no longer holds. The passes that are left serve only as a start for the next trial.
+    has_lost_passes: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -144,7 +146,8 @@ impl Store {
         if !stands(&judgement, &self.tests) {
             return false;
         }
-        let record = Record { judgement, judged_for: self.needs, is_vetted: false, is_set_aside: false };
+        let record =
+            Record { judgement, judged_for: self.needs, is_vetted: false, is_set_aside: false, has_lost_passes: false };
         self.records.insert(mutant.clone(), Arc::new(record));
         self.earlier_detectors.remove(mutant);
         true

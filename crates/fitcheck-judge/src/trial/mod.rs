@@ -123,6 +123,15 @@ impl Trial {
         }
     }
 
+    /// What all the runs so far rest on.
+    fn whole_basis(&self) -> Basis {
+        let mut basis = self.mailbox.whole_basis();
+        if self.has_left_anything.get() {
+            basis.inputs.insert(InputId::ALL_TESTS);
+        }
+        basis
+    }
+
     /// Ends the trial. The first of the `detections` gives the verdict. If there is none, `otherwise` is the verdict.
     fn conclude(&self, method: Method, detections: Vec<Detection>, otherwise: Verdict) -> Judgement {
         let detectors: BTreeSet<TestIndex> =
@@ -132,12 +141,9 @@ impl Trial {
             detectors: detectors.into_iter().collect(),
             duration: self.mailbox.elapsed(),
             evidence: Evidence { method, ..self.evidence.take() },
-            basis: self.mailbox.whole_basis(),
+            basis: self.whole_basis(),
             ..Judgement::without_runs(otherwise)
         };
-        if self.has_left_anything.get() {
-            judgement.basis.inputs.insert(InputId::ALL_TESTS);
-        }
         if let Some(first) = detections.into_iter().next() {
             judgement.verdict = first.verdict;
             judgement.evidence.output = first.output;

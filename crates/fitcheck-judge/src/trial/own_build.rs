@@ -5,8 +5,8 @@ use super::{Detection, Trial, TrialResult, unexpected};
 use crate::limits::UsualWork;
 use crate::order::History;
 use crate::{
-    Assignment, BuildKind, BuildResult, Code, Judgement, Killer, Method, Request, Response, RunKind, RunRecord, Switch,
-    TestIndex, TestKind, TestList, Verdict,
+    Assignment, Basis, BuildKind, BuildResult, Code, InputId, Judgement, Killer, Method, Request, Response, RunKind,
+    RunRecord, Switch, TestIndex, TestKind, TestList, Verdict,
 };
 
 /// Why a mutant gets a build of its own, and what is left to find out there.
@@ -25,7 +25,15 @@ struct Doubt {
     tests: Vec<TestIndex>,
     reached_by: TestList,
     is_covered: bool,
-    earlier_runs: Vec<RunRecord>,
+    earlier: SwitchedRuns,
+}
+
+/// The runs of a mutant's switched trial.
+#[derive(Clone)]
+pub(super) struct SwitchedRuns {
+    pub records: Vec<RunRecord>,
+    /// The plain edit runs the same code, so this is also what the verdict of the own build rests on.
+    pub basis: Basis,
 }
 
 impl OwnBuild {
@@ -34,15 +42,10 @@ impl OwnBuild {
         Self { reason: reason.to_owned(), doubt: None, first_program: None }
     }
 
-    pub(super) fn to_settle_doubt(
-        reason: &str,
-        tests: Vec<TestIndex>,
-        switch: &Switch,
-        earlier_runs: Vec<RunRecord>,
-    ) -> Self {
+    pub(super) fn to_settle_doubt(reason: &str, tests: Vec<TestIndex>, switch: &Switch, earlier: SwitchedRuns) -> Self {
         let reached_by = switch.tests_seen_at_edit.clone();
         let is_covered = !reached_by.is_empty() || switch.is_run_by_build;
-        let doubt = Doubt { tests, reached_by, is_covered, earlier_runs };
+        let doubt = Doubt { tests, reached_by, is_covered, earlier };
         Self { reason: reason.to_owned(), doubt: Some(doubt), first_program: None }
     }
 
@@ -72,7 +75,7 @@ impl Trial {
         let doubt = own_build.doubt.as_ref();
         let mut otherwise = Verdict::Survived;
         if let Some(doubt) = doubt {
-            self.evidence.borrow_mut().runs.clone_from(&doubt.earlier_runs);
+            self.evidence.borrow_mut().runs.clone_from(&doubt.earlier.records);
             if !doubt.is_covered {
                 otherwise = Verdict::Uncovered;
             }
@@ -95,6 +98,10 @@ impl Trial {
         let mut judgement = self.conclude(Method::OwnBuild(own_build.reason.clone()), detections, otherwise);
         if let Some(doubt) = doubt {
             judgement.reached_by = doubt.reached_by.to_vec();
+            judgement.basis.add(&doubt.earlier.basis);
+        } else {
+            // An own build has no probe that would show which code its tests run.
+            judgement.basis.inputs.insert(InputId::WHOLE_SOURCE);
         }
         Ok(judgement)
     }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::own_build::SwitchedRuns;
 use super::runner::Runner;
 use super::screen::any_change;
 use super::{Detection, OwnBuild, Trial, TrialResult, unexpected};
 use crate::limits::UsualWork;
 use crate::order::History;
 use crate::{
-    Assignment, BuildForecast, Code, Judgement, Killer, Method, Request, Response, RunKind, Switch, TestIndex,
-    TestKind, Verdict,
+    Assignment, Basis, BuildForecast, Code, InputId, Judgement, Killer, Method, Pass, Request, Response, RunKind,
+    Switch, TestIndex, TestKind, Verdict,
 };
 
 const STACK_DOUBT: &str = "a test may overflow its stack, and woven or optimised code needs another amount of stack";
@@ -55,13 +56,7 @@ impl Trial {
             return Ok(result);
         }
         let runner = self.runner(Code::Switched);
-        let untried = |tests: &[TestIndex]| -> Vec<TestIndex> {
-            tests
-                .iter()
-                .copied()
-                .filter(|test| earlier.is_none_or(|earlier| !earlier.basis.tests.contains(test)))
-                .collect()
-        };
+        let untried = |tests: &[TestIndex]| earlier.map_or_else(|| tests.to_vec(), |earlier| earlier.untried(tests));
         self.evidence.borrow_mut().runs = earlier.map(|earlier| earlier.evidence.runs.clone()).unwrap_or_default();
         let screening = runner.screen_thoroughly(&untried(&switch.tests_at_switch), history, likely_detector).await?;
         let mut detections = screening.detections;
@@ -72,13 +67,16 @@ impl Trial {
         }
 
         if detections.is_empty() && !screening.stack_sensitive_tests.is_empty() {
-            return Ok(self.doubt(STACK_DOUBT, screening.stack_sensitive_tests, switch));
+            let mut basis = earlier.map(Judgement::whole_basis).unwrap_or_default();
+            basis.add(&self.whole_basis());
+            return Ok(self.doubt(STACK_DOUBT, screening.stack_sensitive_tests, switch, basis));
         }
         for detection in &detections {
             if !self.passes_with_unedited_copy(switch, detection).await {
                 let all_tests: BTreeSet<TestIndex> =
                     switch.tests_at_switch.iter().chain(&*mutant.readers).copied().collect();
-                return Ok(self.doubt(LINE_DOUBT, all_tests.into_iter().collect(), switch));
+                let basis = Basis { inputs: [InputId::WHOLE_SOURCE].into(), ..Basis::default() };
+                return Ok(self.doubt(LINE_DOUBT, all_tests.into_iter().collect(), switch, basis));
             }
         }
 
@@ -94,12 +92,31 @@ impl Trial {
             changes_value: screening.changes_value,
             ..self.conclude(Method::Switched(switch.description.clone()), detections, otherwise)
         };
-        let rests_on_all_runs = judgement.verdict.is_undetected() || runner.policy.runs_every_test();
-        if let Some(earlier) = earlier.filter(|earlier| rests_on_all_runs && !earlier.basis.tests.is_empty()) {
-            judgement.basis.add(&earlier.basis);
-            judgement.changes_value = any_change(&[earlier.changes_value, judgement.changes_value]);
+        if judgement.verdict.is_undetected() {
+            self.set_passes(&mut judgement, mutant, earlier);
+        } else if let Some(earlier) = earlier.filter(|_| runner.policy.runs_every_test()) {
+            judgement.basis.add(&earlier.whole_basis());
         }
         Ok(SwitchedResult::Judged(judgement))
+    }
+
+    /// Divides the basis of an undetected mutant's judgement into passes. Runs that depend on each other make one pass.
+    fn set_passes(&self, judgement: &mut Judgement, mutant: &Assignment, earlier: Option<&Judgement>) {
+        let are_independent = mutant.readers.is_empty() && !self.has_left_anything.get();
+        match self.mailbox.separate_passes().filter(|_| are_independent) {
+            Some((passes, other_basis)) => (judgement.passes, judgement.basis) = (passes, other_basis),
+            None if judgement.basis.tests.is_empty() => {}
+            None => {
+                let basis = std::mem::take(&mut judgement.basis);
+                judgement.passes = vec![Pass { basis, changes_value: judgement.changes_value }];
+            }
+        }
+        if let Some(earlier) = earlier {
+            judgement.basis.add(&earlier.basis);
+            judgement.passes.extend_from_slice(&earlier.passes);
+        }
+        let value_changes: Vec<Option<bool>> = judgement.passes.iter().map(|pass| pass.changes_value).collect();
+        judgement.changes_value = any_change(&value_changes);
     }
 
     /// A mutated copy stands on one line, so `line!()` and `Location::caller()` give other values in it. A detection
@@ -117,11 +134,11 @@ impl Trial {
     }
 
     /// Sends the mutant to a build of its own, where only the `doubtful_tests` must run again.
-    fn doubt(&self, reason: &str, doubtful_tests: Vec<TestIndex>, switch: &Switch) -> SwitchedResult {
-        let earlier_runs = self.evidence.take().runs;
+    fn doubt(&self, reason: &str, doubtful_tests: Vec<TestIndex>, switch: &Switch, basis: Basis) -> SwitchedResult {
+        let earlier = SwitchedRuns { records: self.evidence.take().runs, basis };
         let first_test = doubtful_tests.first().map(|&test| &self.shared.suite[test]);
         let first_program = first_test.filter(|test| test.kind != TestKind::Doctest).map(|test| test.program);
-        let own_build = OwnBuild::to_settle_doubt(reason, doubtful_tests, switch, earlier_runs);
+        let own_build = OwnBuild::to_settle_doubt(reason, doubtful_tests, switch, earlier);
         SwitchedResult::NeedsOwnBuild(own_build.starting_with(first_program))
     }
 }

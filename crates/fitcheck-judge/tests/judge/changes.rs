@@ -45,6 +45,21 @@ fn a_kill_rests_only_on_its_killer_and_a_survivor_on_all_its_tests() {
 }
 
 #[test]
+fn a_survivor_repeats_only_the_runs_that_a_change_concerns() {
+    let with = |first| World::of_programs(&[0, 1]).with(Mutant::with(&[first, Effect::Passes(Some(false))]));
+    for change in [input_of_test(0), input_of_detour(0)] {
+        let second = after(&[change], judge(with(PASSES)), with(Effect::Passes(Some(false))));
+        assert_eq!(second.batches_of(Code::Switched), [[0]]);
+        assert_eq!(second.judgement(0).changes_value, Some(false));
+        // The run that was kept still counts as a part of the basis.
+        assert_eq!(after(&[input_of_detour(1)], second, with(PASSES)).batches_of(Code::Switched), [[1]]);
+        assert_eq!(after(&[change], judge(with(PASSES)), with(Fails)).verdict(0), killed_by(0));
+    }
+    let no_longer_reached = after(&[input_of_test(0)], judge(world(&[[PASSES]])), world(&[[Unreached]]));
+    assert_eq!(no_longer_reached.verdict(0), Verdict::Uncovered);
+}
+
+#[test]
 fn the_cause_of_each_forgotten_verdict_is_named() {
     let mut store = judge(world(&[[Fails], [PASSES], [Unreached]])).store;
     assert!(store.inputs_in_use().is_superset(&[input_of_test(0), input_of_detour(0), input_of_mutant(2)].into()));
@@ -102,6 +117,17 @@ fn a_verdict_from_an_own_build_or_from_another_route_does_not_outlast_a_change()
     simulator.store.set_aside_all();
     simulator.assignments[0].inputs.insert(InputId::WHOLE_SOURCE);
     assert_eq!(judged_again(&simulator.finished()), [0]);
+}
+
+#[test]
+fn an_own_build_that_settles_a_doubt_about_the_stack_rests_on_the_switched_runs() {
+    for plain_fails in [false, true] {
+        let overflowing = || world(&[[Effect::Overflows(plain_fails)]]);
+        let again = |change: &[InputId]| judged_again(&after(change, judge(overflowing()), overflowing()));
+        assert_eq!([again(&[]), again(&[input_of_detour(0)])], [vec![], vec![0]]);
+    }
+    let moving = || world(&[[Effect::SeesMovedLines(true)]]);
+    assert_eq!(judged_again(&after(&[], judge(moving()), moving())), [0]);
 }
 
 #[test]
