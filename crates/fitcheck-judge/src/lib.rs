@@ -43,7 +43,10 @@ pub use request::{
     TestRun,
 };
 pub use schedule::{Event, Judge, Phase};
-pub use store::{Explaining, Explanation, Needs, SearchOptions, Store, TestRecord, Witness};
+pub use store::{
+    Explaining, Explanation, Home, HomeModule, Needs, NoWitnessCause, Placement, SearchOptions, Store, TestEdit,
+    TestRecord, Witness,
+};
 pub use suite::{SuiteFacts, TestFacts, TestIndex, TestKind};
 pub use trial::BrokenTest;
 pub use verdict::{Judgement, Killer, Verdict};

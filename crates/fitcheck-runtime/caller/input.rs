@@ -1,15 +1,20 @@
 //! Reads a request, and makes the calls that the request describes.
 
+use std::any::Any;
 use std::mem::ManuallyDrop;
 
 use crate::laws;
 use crate::operation::{Operation, Shower, Value};
-use crate::wire::{FIRST_ARGUMENT, FIRST_LAW, INNER_ERROR, INNER_VALUE, WHOLE};
+use crate::wire::{BORROWED_BUFFER, FIRST_ARGUMENT, FIRST_LAW, INNER_ERROR, INNER_VALUE, WHOLE};
 
 /// The unread rest of one request.
 pub struct Input<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) operations: &'a [Operation],
+    /// The first `&mut Vec<u8>` that was made.
+    pub(crate) buffer: Option<*mut Vec<u8>>,
+    /// The value behind the latest reference that was made.
+    pub(crate) last_leak: Option<*mut dyn Any>,
 }
 
 impl Input<'_> {
@@ -29,6 +34,23 @@ impl Input<'_> {
         i128::from_le_bytes(self.take(16).try_into().unwrap())
     }
 
+    /// Leaks a value, so that a reference to it can be `'static`.
+    pub(crate) fn leak<T: Any>(&mut self, value: T) -> &'static mut T {
+        let leaked = Box::into_raw(Box::new(value));
+        self.last_leak = Some(leaked);
+        // SAFETY: the pointer is from a box that nothing else owns.
+        unsafe { &mut *leaked }
+    }
+
+    /// As [`Self::leak`], for a `&mut` argument.
+    pub(crate) fn lend<T: Any>(&mut self, value: T) -> &'static mut T {
+        let lent = self.leak(value);
+        if let Some(buffer) = (lent as &mut dyn Any).downcast_mut::<Vec<u8>>() {
+            self.buffer.get_or_insert(buffer);
+        }
+        lent
+    }
+
     /// Reads a call and makes it. Returns the value that the request picks, and the function that prints this value.
     ///
     /// Returns `None` if an argument cannot be made, or if the result lacks the part that was picked.
@@ -42,14 +64,32 @@ impl Input<'_> {
         }
         let operation = &self.operations[index];
         let mut slots = Vec::new();
+        let mut receiver = None;
         for parameter in &operation.parameters {
             slots.push(ManuallyDrop::new(parameter.make?(self)?));
+            if slots.len() == 1 && parameter.name.starts_with('&') {
+                receiver = self.last_leak;
+            }
         }
         let result = (operation.call)(&slots);
         let value = match pick {
             WHOLE => result,
             INNER_VALUE => (operation.split)(result).ok()?,
             INNER_ERROR => (operation.split)(result).err()?,
+            BORROWED_BUFFER => {
+                drop(result);
+                // SAFETY: the command asks for this pick only in the outermost call, and only if the first argument is one
+                // of the crate's types or a reference to one. So the receiver was leaked for this call alone, and nothing
+                // uses it or the buffer again.
+                let bytes = unsafe {
+                    drop(receiver.map(|receiver| Box::from_raw(receiver)));
+                    (*self.buffer?).clone()
+                };
+                return Some((
+                    Box::new(bytes),
+                    Some(|bytes| format!("{:?}", bytes.downcast_ref::<Vec<u8>>().unwrap())),
+                ));
+            }
             _ => {
                 // The result may borrow from the argument.
                 drop(result);

@@ -135,9 +135,24 @@ literal! {
     [K: Make + Eq + Hash, V: Make] HashMap<K, V> = |input| list::<(K, V), _>(input)?;
 }
 
+impl<T: Make> Make for &'static T {
+    fn make(input: &mut Input) -> Option<Self> {
+        let value = T::make(input)?;
+        Some(input.leak(value))
+    }
+}
+
+impl<T: Make> Make for &'static mut T {
+    fn make(input: &mut Input) -> Option<Self> {
+        let value = T::make(input)?;
+        Some(input.lend(value))
+    }
+}
+
 converted! {
-    [T: Make] &'static T = |value: T| Box::leak(Box::new(value));
-    [T: Make] &'static mut T = |value: T| Box::leak(Box::new(value));
+    [T: Make] std::io::Cursor<T> = |value: T| std::io::Cursor::new(value);
+    [T: Make + std::io::Read] std::io::BufReader<T> = |value: T| std::io::BufReader::new(value);
+    [T: Make + std::io::Write] std::io::BufWriter<T> = |value: T| std::io::BufWriter::new(value);
     [T: Make] Box<T> = |value: T| Box::new(value);
     [T: Make] std::rc::Rc<T> = |value: T| value.into();
     [T: Make] std::sync::Arc<T> = |value: T| value.into();

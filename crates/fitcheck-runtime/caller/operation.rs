@@ -4,8 +4,10 @@ use std::any::{Any, type_name};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::Mutex;
+use std::task::{Context, Poll, Waker};
 
 use crate::Input;
+use crate::wire::NOT_READY;
 
 /// An argument or a result, of any type.
 pub type Value = Box<dyn Any>;
@@ -51,6 +53,14 @@ pub(crate) fn take_registered() -> Vec<Operation> {
     let mut operations = std::mem::take(&mut *REGISTERED.lock().unwrap());
     operations.sort_by_key(|operation| operation.id);
     operations
+}
+
+/// The result of a future that does not wait. There is no runtime that could wake one that does.
+pub fn ready<T>(future: impl Future<Output = T>) -> T {
+    match std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(value) => value,
+        Poll::Pending => panic!("{NOT_READY}"),
+    }
 }
 
 /// Runs code before `main`. An operation registers itself in this way, so `main` needs no path to the operation's

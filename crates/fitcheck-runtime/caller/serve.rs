@@ -32,7 +32,10 @@ pub fn serve() {
         send(&mut answers, &describe(&operations));
         while let Some(request) = receive(&mut requests) {
             __fitcheck::arm();
-            send(&mut answers, &answer(&mut Input { bytes: &request, operations: &operations }));
+            send(
+                &mut answers,
+                &answer(&mut Input { bytes: &request, operations: &operations, buffer: None, last_leak: None }),
+            );
         }
     });
     let _ = thread.unwrap().join();

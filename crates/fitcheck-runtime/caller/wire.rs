@@ -27,8 +27,10 @@ pub const WHOLE: usize = 0;
 pub const INNER_VALUE: usize = 1;
 /// The pick for the contents of an `Err`.
 pub const INNER_ERROR: usize = 2;
+/// The pick for the first `&mut Vec<u8>` that was made for the call, at any depth, once the call's first argument is dropped.
+pub const BORROWED_BUFFER: usize = 3;
 /// The pick `FIRST_ARGUMENT + n` is for argument `n`, as the call left it. That argument must be a `&mut`.
-pub const FIRST_ARGUMENT: usize = 3;
+pub const FIRST_ARGUMENT: usize = 4;
 
 /// The first letter of an answer when the call returned. The printed value follows.
 pub const RETURNED: char = 'r';
@@ -39,3 +41,22 @@ pub const PANICKED: char = 'p';
 pub const NO_VALUE: char = 'u';
 /// The answer when the printed value is too long to send.
 pub const TOO_LONG: char = 'l';
+/// The message of the panic for a future that is not ready when it is first polled.
+pub const NOT_READY: &str = "the future waits";
+
+/// The variable that names the observer's folder. That folder holds the next two files.
+pub const OBSERVER_FOLDER: &str = "FITCHECK_OBSERVER";
+/// The file of the literals that get other values. Each line has a literal's number, a tab, and the value's characters
+/// as decimal numbers with spaces between them.
+pub const VARIATION_FILE: &str = "variation";
+/// The file of what a test has seen. Each line has these fields, separated by tabs: a view's number, one of the next
+/// letters, `1` if the type has `PartialEq`, the type's name, and the value's `Debug` text.
+pub const OBSERVATIONS_FILE: &str = "observations";
+/// The view had this one value.
+pub const SHOWN: char = 's';
+/// The view's type has no `Debug`.
+pub const UNSHOWN: char = 'u';
+/// The view had several values, or a value that is too long.
+pub const UNUSABLE: char = 'x';
+/// The view panicked.
+pub const VIEW_PANICKED: char = 'p';

@@ -33,7 +33,7 @@ pub const PROBE_FILES: &[(&str, &str)] = embed!("probe":
 
 /// The name and the text of each file of the caller. The library's `LAW_FILES` must be written to the same folder.
 pub const CALLER_FILES: &[(&str, &str)] = embed!("caller":
-    "choose.rs", "input.rs", "laws.rs", "lib.rs", "make.rs", "operation.rs", "serve.rs", "system.rs", "wire.rs",
+    "choose.rs", "input.rs", "laws.rs", "lib.rs", "make.rs", "observer.rs", "operation.rs", "serve.rs", "system.rs", "wire.rs",
 );
 
 #[cfg(test)]

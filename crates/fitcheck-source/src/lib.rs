@@ -8,6 +8,7 @@
 //! 4. [`mutate`] finds the mutants.
 //! 5. [`weave`] puts all the mutants into one copy of the source, each behind a switch.
 //! 6. [`api`] lists a crate's functions, so that the search for witnesses can call them.
+//! 7. [`test_code`] reads the user's tests, and writes copies of them that observe more or check more.
 //!
 //! This crate is a part of `cargo-fitcheck`, and its API may change in any release.
 
@@ -20,4 +21,5 @@ pub mod mutate;
 pub mod outline;
 pub mod sources;
 pub mod syntax;
+pub mod test_code;
 pub mod weave;

@@ -1,5 +1,6 @@
 //! Compiles one crate with injected items in it. This calls rustc directly, with the arguments that cargo gave rustc.
 
+use std::env::consts::{EXE_EXTENSION, EXE_SUFFIX};
 use std::fs;
 use std::time::Duration;
 
@@ -32,8 +33,11 @@ pub enum Product {
     Caller,
     /// Optimised LLVM IR of the exported functions. Functions that turn out identical are merged.
     OptimisedCode,
-    /// Only the compiler's errors in the crate and its unit tests, with the project's own lints.
+    /// Only the errors and warnings about the crate and its tests, with the project's own lints. They are clippy's, if that
+    /// is installed.
     Diagnostics,
+    /// A test program.
+    Tests,
 }
 
 impl Product {
@@ -43,6 +47,7 @@ impl Product {
             Self::Caller => "calls",
             Self::OptimisedCode => "proofs",
             Self::Diagnostics => "lints",
+            Self::Tests => "strengthened",
         }
     }
 
@@ -50,7 +55,8 @@ impl Product {
     fn flags(self) -> &'static [&'static str] {
         match self {
             Self::Caller => &["--crate-type=bin", "-Cpanic=unwind"],
-            Self::Diagnostics => &["--test", "--emit=metadata"],
+            Self::Diagnostics => &["--test", "--emit=metadata", "--cap-lints=warn"],
+            Self::Tests => &["--test"],
             // Linking dead code keeps every static visible to other crates. The optimiser would otherwise drop a static
             // that only tests read, or assume the value of a static that only tests write.
             Self::OptimisedCode => &[
@@ -82,6 +88,7 @@ pub enum HostOutcome {
 
 /// The folders and arguments for one product. They are prepared once, since a repair compiles the product again.
 struct Compiler {
+    program: String,
     dir: Utf8PathBuf,
     source: WorkspaceCopy,
     output: Utf8PathBuf,
@@ -136,9 +143,36 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// The errors that the compiler reports when it builds the crate's unit tests from the source `woven`.
-    pub fn errors_in_tests(&self, sources: &Sources, woven: &Woven) -> Result<Vec<CompileError>> {
-        Ok(self.compile(&mut self.prepare(Product::Diagnostics, RuntimeChecks::AsInProfile)?, sources, woven)?.1)
+    /// The errors and the warnings about the crate and its tests, given the source `woven`.
+    pub fn complaints(&self, sources: &Sources, woven: &Woven) -> Result<Vec<CompileError>> {
+        let mut compiler = self.prepare(Product::Diagnostics, RuntimeChecks::AsInProfile)?;
+        let clippy = Utf8Path::new(&compiler.program).with_file_name(format!("clippy-driver{EXE_SUFFIX}"));
+        if clippy.is_absolute() && clippy.is_file() {
+            compiler.program = clippy.into();
+        }
+        Ok(self.compile(&mut compiler, sources, woven)?.1)
+    }
+
+    /// Whether some lint is forbidden by a flag, so that no attribute can allow it.
+    pub fn forbids_lints(&self) -> bool {
+        self.call.args.iter().any(|arg| arg.starts_with("--forbid") || arg.starts_with("-F"))
+    }
+
+    /// Builds the crate's test program from the source `woven`, and puts it at `path`. The inner error lists the compiler's.
+    pub fn build_tests(
+        &self,
+        sources: &Sources,
+        woven: &Woven,
+        path: &Utf8Path,
+    ) -> Result<Result<(), Vec<CompileError>>> {
+        let mut compiler = self.prepare(Product::Tests, RuntimeChecks::AsInProfile)?;
+        compiler.args.push(format!("-Cincremental={}", compiler.dir.join("incremental")));
+        let (outcome, errors) = self.compile(&mut compiler, sources, woven)?;
+        if outcome.end != ProcessEnd::Exited(0) {
+            return Ok(Err(errors));
+        }
+        fs::rename(&compiler.output, path)?;
+        Ok(Ok(()))
     }
 
     fn prepare(&self, product: Product, checks: RuntimeChecks) -> Result<Compiler> {
@@ -146,17 +180,18 @@ impl<'a> Host<'a> {
         let dir = layout.work().join(product.folder_name());
         let source = WorkspaceCopy::new(workspace, &dir.join("source"), Contents::Links);
         source.prepare()?;
-        let output = dir.join("output").with_extension(std::env::consts::EXE_EXTENSION);
+        let output = dir.join("output").with_extension(EXE_EXTENSION);
         let mut supervisor = Supervisor::start(None)?;
         let mut args = self.arguments(source.root(), product);
-        if product == Product::Caller {
-            args.push(format!("--extern={CALLER_CRATE}={}", self.caller_library(&mut supervisor, &dir)?));
+        if matches!(product, Product::Caller | Product::Tests) {
+            let library = self.caller_library(&mut supervisor, &layout.work().join(Product::Caller.folder_name()))?;
+            args.push(format!("--extern={CALLER_CRATE}={library}"));
         }
         if checks == RuntimeChecks::All {
             args.extend(["-Cdebug-assertions=on", "-Coverflow-checks=on"].map(str::to_owned));
         }
         args.extend(["-o".to_owned(), output.to_string()]);
-        Ok(Compiler { dir, source, output, supervisor, args })
+        Ok(Compiler { program: self.call.args[0].clone(), dir, source, output, supervisor, args })
     }
 
     fn compile(
@@ -167,9 +202,11 @@ impl<'a> Host<'a> {
     ) -> Result<(Outcome, Vec<CompileError>)> {
         let files = woven.files.iter().map(|(&id, file)| (sources[id].path.as_path(), file.text.as_str()));
         compiler.source.sync(&files.collect())?;
-        let outcome = self.rustc(&mut compiler.supervisor, &compiler.dir, &compiler.args)?;
+        let outcome = self.run(&compiler.program, &mut compiler.supervisor, &compiler.dir, &compiler.args)?;
         let messages = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
-        let errors = messages.filter(|message| message.level == DiagnosticLevel::Error);
+        // Warnings come only for diagnostics, since the other products have all lints turned off.
+        let is_lint = |message: &Diagnostic| message.level == DiagnosticLevel::Warning && message.code.is_some();
+        let errors = messages.filter(|message| message.level == DiagnosticLevel::Error || is_lint(message));
         let errors = errors.map(|error| locate(&error, sources)).collect();
         Ok((outcome, errors))
     }
@@ -186,7 +223,9 @@ impl<'a> Host<'a> {
             is_optimised |= option.starts_with("opt-level=") && option != "opt-level=0";
             if REPLACED_FLAGS.contains(&arg.as_str()) {
                 given.next();
-            } else if product == Product::Diagnostics && (arg == "--test" || arg == "--cap-lints=allow") {
+            } else if product == Product::Diagnostics && arg == "--cap-lints=allow"
+                || product.flags().contains(&"--test") && arg == "--test"
+            {
                 continue;
             } else if arg == "--test" {
                 // Without `--test`, rustc leaves out the `#[test]` functions, which saves most of the time.
@@ -223,6 +262,7 @@ impl<'a> Host<'a> {
         if library.exists() {
             return Ok(library);
         }
+        fs::create_dir_all(dir)?;
         for (name, text) in files {
             fs::write(dir.join(name), text)?;
         }
@@ -231,17 +271,17 @@ impl<'a> Host<'a> {
         let flags = ["--crate-name", CALLER_CRATE, "--crate-type=rlib", "--edition=2024", "--cap-lints=allow"];
         args.extend(flags.map(str::to_owned));
         args.extend([root.as_str(), "-Cdebug-assertions=off", "-o", draft.as_str()].map(str::to_owned));
-        let outcome = self.rustc(supervisor, dir, &args)?;
+        let outcome = self.run(&given[0], supervisor, dir, &args)?;
         ensure!(outcome.end == ProcessEnd::Exited(0), "could not compile the caller:\n{}", outcome.stderr);
         fs::rename(draft, &library)?;
         Ok(library)
     }
 
-    /// Runs the compiler that cargo used, in cargo's folder and with cargo's variables. If `args` are too long for a
+    /// Runs a compiler in cargo's folder and with cargo's variables. If `args` are too long for a
     /// command line, they are written to a file in `dir`.
-    fn rustc(&self, supervisor: &mut Supervisor, dir: &Utf8Path, args: &[String]) -> Result<Outcome> {
+    fn run(&self, compiler: &str, supervisor: &mut Supervisor, dir: &Utf8Path, args: &[String]) -> Result<Outcome> {
         let invocation = Invocation {
-            program: self.call.args[0].clone(),
+            program: compiler.to_owned(),
             args: shortened(args, &dir.join("arguments"))?,
             dir: self.call.dir.clone().into(),
             env: self.call.env.clone(),

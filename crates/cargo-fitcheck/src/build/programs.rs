@@ -92,7 +92,17 @@ impl Program {
         if let ProgramKind::Doctest { name, .. } = &self.kind { Some(name) } else { None }
     }
 
-    pub(super) fn executable(&self) -> &str {
+    /// The same program, but started from another file.
+    pub fn with_executable(&self, path: &str) -> Self {
+        let mut program = self.clone();
+        *match self.runner_words {
+            0 => &mut program.invocation.program,
+            words => &mut program.invocation.args[words - 1],
+        } = path.to_owned();
+        program
+    }
+
+    pub fn executable(&self) -> &str {
         match self.runner_words {
             0 => &self.invocation.program,
             words => &self.invocation.args[words - 1],

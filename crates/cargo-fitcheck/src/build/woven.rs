@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use camino::Utf8Path;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use cargo_metadata::{Artifact, BuildScript};
 use fitcheck_sandbox::{Job, ProcessEnd, Supervisor};
 use fitcheck_source::error::bail_usage;
 use fitcheck_source::mutate::RegionIndex;
-use fitcheck_source::sources::{Crate, Sources};
+use fitcheck_source::sources::Sources;
 use fitcheck_source::syntax::Span;
 use fitcheck_source::weave::{CompileError, ErrorSpan, LONG_EVALUATION_LINT, Plan, Woven};
 
@@ -235,9 +236,9 @@ impl<'a> WovenBuild<'a> {
     }
 
     /// A way to compile one crate again as this build did. If this build compiled the crate both with and without its
-    /// unit tests, `prefers_tests` chooses between the two.
-    pub fn host(&self, subject: &Crate, prefers_tests: bool) -> Option<Host<'a>> {
-        let root = self.area.source.root().join(&subject.root);
+    /// unit tests, `prefers_tests` chooses between the two. `root` is the crate's first file.
+    pub fn host(&self, root: &Utf8Path, prefers_tests: bool) -> Option<Host<'a>> {
+        let root = self.area.source.root().join(root);
         let units = self.units.iter().filter(|unit| unit.root == root);
         let unit = units.max_by_key(|unit| unit.has_libtest == prefers_tests)?;
         Some(Host::new(self.area.builder, unit, self.area.source.root()))

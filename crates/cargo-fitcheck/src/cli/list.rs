@@ -1,20 +1,16 @@
 //! The commands that only show mutants.
 
 use anyhow::Result;
-use fitcheck_source::error::bail_usage;
 use fitcheck_source::mutate::Mutant;
 use serde_json::json;
 
 use super::discover::{UserRequest, find_mutant};
-use super::options::Cli;
-use super::output::JSON;
 use super::progress::Progress;
-use super::terminal::tell;
 use crate::engine::Discovery;
 use crate::measure::PlainEdit;
 use crate::project::Workspace;
-use crate::report::{self, Location, Report, WitnessPatch};
-use crate::text::{count, printable};
+use crate::report::{self, Location};
+use crate::text::printable;
 
 fn wanted(discovery: &Discovery) -> impl Iterator<Item = &Mutant> {
     discovery.selection.wanted().map(|mutant| &discovery.catalog[mutant])
@@ -58,25 +54,6 @@ pub fn skipped(request: &UserRequest, workspace: Workspace) -> Result<String> {
         printable(&format!("{}{line} [{}]", place.file, place.reason)) + "\n"
     });
     Ok(mutants.chain(places).collect())
-}
-
-pub fn witnesses(workspace: &Workspace, cli: &Cli) -> Result<String> {
-    let report = Report::load(&cli.output.folder(workspace).join(JSON))?;
-    let witness_patch = WitnessPatch::of(&report);
-    for &path in witness_patch.tests.keys() {
-        if std::fs::read_to_string(workspace.root().join(path)).ok().as_ref() != Some(&report.files[path].source) {
-            bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
-        }
-    }
-    match witness_patch.tests.values().map(Vec::len).sum() {
-        0 => tell("No mutant in the report has a witness.\n"),
-        tests => tell(&format!(
-            "{} for {}. They assert what the code does today, so confirm that it is right.\n",
-            count(tests, "test"),
-            count(witness_patch.mutants, "mutant")
-        )),
-    }
-    Ok(witness_patch.patch(&report))
 }
 
 pub fn patch(discovery: &Discovery, id: &str) -> Result<String> {

@@ -3,6 +3,7 @@
 mod config;
 mod discover;
 mod filter;
+mod findings;
 mod installation;
 mod list;
 mod log;
@@ -10,6 +11,7 @@ mod lsp;
 mod mutants_toml;
 mod options;
 mod output;
+mod patch;
 mod progress;
 mod run;
 mod save_loop;
@@ -119,8 +121,12 @@ fn configure(
     } else {
         config::apply(args, given, metadata)?
     };
-    if let Some(Command::Audit { test_args } | Command::Watch { test_args } | Command::Why { test_args, .. }) =
-        &mut cli.command
+    if let Some(
+        Command::Audit { test_args }
+        | Command::Watch { test_args }
+        | Command::Why { test_args, .. }
+        | Command::Recheck { test_args, .. },
+    ) = &mut cli.command
         && !test_args.is_empty()
     {
         cli.tests.test_args = std::mem::take(test_args);
@@ -140,7 +146,9 @@ fn dispatch(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
         Some(Command::List { json: true, .. }) => print_exactly(&list::json(&request.discover(workspace)?.0)?)?,
         Some(Command::List { skipped: false, .. }) => print(&list::mutants(&request.discover(workspace)?.0))?,
         Some(Command::List { skipped: true, .. }) => print(&list::skipped(request, workspace)?)?,
-        Some(Command::Patch) => print_exactly(&list::witnesses(&workspace, cli)?)?,
+        Some(Command::Patch) => print_exactly(&patch::witnesses(&workspace, cli)?)?,
+        Some(Command::Findings { top, json }) => findings::show(&workspace, cli, *top, *json)?,
+        Some(Command::Recheck { id, json, .. }) => return findings::recheck(request, workspace, id, *json),
         Some(Command::Show { id }) => print_exactly(&list::patch(&request.discover(workspace)?.0, id)?)?,
         Some(Command::Completions { .. } | Command::Watch { .. } | Command::Lsp) => {
             unreachable!("`execute` handles these")

@@ -98,6 +98,26 @@ pub enum Command {
         #[arg(last = true, value_name = "TEST ARGS", requires = "rerun")]
         test_args: Vec<String>,
     },
+    /// Print the findings of the last report that matter most
+    Findings {
+        /// How many to print
+        #[arg(long, value_name = "N", default_value = "10")]
+        top: usize,
+        /// Print a JSON array, with each finding's mutants and tests
+        #[arg(long)]
+        json: bool,
+    },
+    /// Judge one finding's mutants again, and exit with 1 if any is still undetected
+    Recheck {
+        /// The id of the finding, or of any of its mutants
+        id: String,
+        /// Print a JSON object, with each mutant's verdict
+        #[arg(long)]
+        json: bool,
+        /// Arguments for the test programs, such as a filter on names
+        #[arg(last = true, value_name = "TEST ARGS")]
+        test_args: Vec<String>,
+    },
     /// Print a few tests that kill every mutant with a witness in the last report, as a patch for `git apply`
     Patch,
     /// Join the reports of all shards of a run
@@ -127,7 +147,7 @@ pub struct RunOptions {
     /// Look for no witnesses, and for no proofs of equivalence
     #[arg(long, global = true)]
     pub no_explain: bool,
-    /// Time for explaining [default: half of the run's, and at least 5]
+    /// Time for explaining [default: up to the run's own time, or 15 if that is more]
     #[arg(long, value_name = "N", value_parser = duration, conflicts_with = "no_explain", global = true)]
     pub explain_seconds: Option<Duration>,
     /// Call functions with made-up arguments even where the system cannot confine them

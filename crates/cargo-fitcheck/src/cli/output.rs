@@ -101,7 +101,7 @@ impl<'a> Output<'a> {
         }
         self.save(&report)?;
         self.write_formats(&report)?;
-        let survivors: String = report::survivors(&report).map(|(text, _)| text).collect();
+        let survivors = report::survivors(&report);
         write_whole(&self.folder.join(SURVIVORS), anstream::adapter::strip_str(&survivors).to_string())?;
         Ok(report)
     }

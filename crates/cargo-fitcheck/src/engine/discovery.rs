@@ -1,6 +1,7 @@
 //! All that can be known without a build: the workspace, its mutants, and which of them the user wants.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -26,6 +27,7 @@ pub struct Discovery {
     pub selection: Selection,
     /// What a diff has changed, if the user gave one.
     pub changes: Option<Changes>,
+    commit: OnceLock<Option<String>>,
     keys: Vec<MutantKey>,
     pub mutants_by_key: HashMap<MutantKey, MutantIndex>,
 }
@@ -75,7 +77,22 @@ impl Discovery {
         let keys: Vec<MutantKey> = catalog.mutants.iter().map(|mutant| MutantKey::new(&mutant.id)).collect();
         let mutants_by_key = keys.iter().cloned().zip((0..).map(MutantIndex)).collect();
         let selection = Selection::default();
-        Ok(Self { started, workspace, sources, catalog, selection, changes: None, keys, mutants_by_key })
+        Ok(Self {
+            started,
+            workspace,
+            sources,
+            catalog,
+            selection,
+            changes: None,
+            commit: OnceLock::new(),
+            keys,
+            mutants_by_key,
+        })
+    }
+
+    /// See [`Workspace::commit`]. Git is asked only once.
+    pub fn commit(&self) -> Option<&str> {
+        self.commit.get_or_init(|| self.workspace.commit()).as_deref()
     }
 
     pub fn key(&self, mutant: MutantIndex) -> &MutantKey {

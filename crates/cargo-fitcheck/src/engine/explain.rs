@@ -8,17 +8,23 @@ use anyhow::Result;
 use fitcheck_judge::{Explaining, Explanation, Verdict, Witness};
 use fitcheck_sandbox::{can_confine_calls, cancel};
 use fitcheck_source::mutate::MutantIndex;
+use fitcheck_source::syntax::with_deep_stack;
 
 use super::RunState;
 use super::cache::ExplanationInputs;
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
+use crate::measure::harness::Harness;
 use crate::measure::secrets::Secrets;
+use crate::measure::trace::Suite;
 use crate::search::explain::{self, Budget, Calls, Explainer, Miss};
+use crate::search::strengthen::Strengthener;
 use crate::text::count;
 
-/// By default, explaining takes half as long as the run so far, but at least this long.
-const LEAST_EXPLAINING: Duration = Duration::from_secs(5);
+/// By default, explaining may take as long as the run so far, and at least this long.
+const LEAST_EXPLAINING: Duration = Duration::from_secs(15);
+/// The share of the time that made-up calls get. The search among the user's tests gets what they leave.
+const SHARE_OF_CALLS: f64 = 0.6;
 /// A search with no time finds only proofs, which do not depend on the time.
 pub const ONLY_PROOFS: Budget = Budget { time: Duration::ZERO, is_chosen: true };
 
@@ -28,6 +34,8 @@ impl Stages<'_> {
         &self,
         state: &mut RunState,
         passing: &PassingBuild,
+        harness: &Harness,
+        suite: &Suite,
         deadline: Option<Instant>,
     ) -> Result<()> {
         let mut unexplained = BTreeMap::new();
@@ -53,21 +61,33 @@ impl Stages<'_> {
                     "no witnesses are looked for, since this system cannot confine the calls; see --explain-unconfined",
                 );
             }
-            let usual_time = (self.discovery.started.elapsed() / 2).max(LEAST_EXPLAINING);
+            let usual_time = self.discovery.started.elapsed().max(LEAST_EXPLAINING);
             budget = Budget { time: needs.search.time.unwrap_or(usual_time), is_chosen: needs.search.time.is_some() };
             if let Some(deadline) = deadline {
                 // The other half is for the builds that check what the search finds.
                 budget.time = budget.time.min(deadline.saturating_duration_since(Instant::now()) / 2);
             }
         }
-        let explanations = explainer.explain(&unexplained, budget)?;
+        let end = Instant::now() + budget.time;
+        let for_calls = Budget { time: budget.time.mul_f64(SHARE_OF_CALLS), ..budget };
+        let mut explanations = explainer.explain(&unexplained, for_calls)?;
+        if !budget.time.is_zero() {
+            let Explainer { sources, catalog, plan, build, secrets, jobs, .. } = explainer;
+            let strengthener = Strengthener { sources, catalog, plan, build, harness, suite, secrets, jobs };
+            // The builds and the proofs around the calls may have taken more than their share.
+            let end = end.max(Instant::now() + (budget.time - for_calls.time) / 2);
+            with_deep_stack(|| strengthener.improve(&mut explanations, end))??;
+        }
         // A search that was cancelled would blame the mutants for what it did not find.
         cancel::check()?;
         let inputs_of = ExplanationInputs::new(&self.survey);
         for (mutant, explanation) in explanations {
+            let test = if let explain::Explanation::Witness(it) = &explanation { it.strengthened_test } else { None };
             let explanation = self.with_keys(explanation);
             let inputs = state.cache.as_mut().map(|cache| cache.ids(&self.survey, inputs_of.of(mutant, &explanation)));
-            state.store.explain(self.discovery.key(mutant), explanation, inputs.unwrap_or_default());
+            let mut inputs = inputs.unwrap_or_default();
+            inputs.extend(test.iter().flat_map(|test| &state.store.tests()[test.0].inputs));
+            state.store.explain(self.discovery.key(mutant), explanation, inputs);
         }
         Ok(())
     }
@@ -100,12 +120,20 @@ impl Stages<'_> {
     /// The search knows mutants by their positions, and the store knows them by their keys.
     fn with_keys(&self, explanation: explain::Explanation) -> Explanation {
         match explanation {
-            explain::Explanation::Witness(explain::Witness { name, test, effect, kills }) => {
+            explain::Explanation::Witness(explain::Witness { name, test, placement, effect, kills, .. }) => {
                 let key = |mutant: MutantIndex| self.discovery.key(mutant).clone();
-                Explanation::Witness(Witness { name, test, effect, kills: kills.into_iter().map(key).collect() })
+                Explanation::Witness(Witness {
+                    name,
+                    test,
+                    placement,
+                    effect,
+                    kills: kills.into_iter().map(key).collect(),
+                })
             }
             explain::Explanation::Equivalent(proof) => Explanation::Equivalent(proof),
-            explain::Explanation::Unexplained(reason, inputs) => Explanation::Unexplained { reason, inputs },
+            explain::Explanation::Unexplained(cause, reason, inputs) => {
+                Explanation::Unexplained { cause, reason, inputs }
+            }
         }
     }
 }

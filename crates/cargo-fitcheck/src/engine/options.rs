@@ -35,6 +35,8 @@ pub struct Goal {
     pub is_fresh: bool,
     /// This mutant is judged again even if its verdict still holds.
     pub rerun: Option<MutantIndex>,
+    /// Only these mutants are judged, and none is explained. The others are woven all the same, so the build is incremental.
+    pub only: Option<BTreeSet<MutantIndex>>,
     /// The run stops as soon as one of these mutants is undetected.
     pub stop_at: BTreeSet<MutantIndex>,
     /// These mutants get their verdicts before any other is started.

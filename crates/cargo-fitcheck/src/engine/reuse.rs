@@ -2,20 +2,21 @@
 
 use std::collections::HashMap;
 
-use fitcheck_judge::{Basis, Explanation, Inputs, Response, TestIndex, TestKind, TestRecord, TestResult};
+use fitcheck_judge::{Basis, Explanation, Inputs, Placement, Response, TestIndex, TestKind, TestRecord, TestResult};
 use fitcheck_sandbox::Resource;
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::syntax::Code;
 use fitcheck_source::weave::{Site, Woven};
 
-use super::RunState;
 use super::cache::{Cache, Input, MEMORY};
 use super::passing_build::PassingBuild;
 use super::stages::Stages;
+use super::{Discovery, RunState};
 use crate::measure::execute::Reply;
 use crate::measure::harness::{Footprint, Harness};
 use crate::measure::nextest::Nextest;
 use crate::measure::trace::{Suite, Test};
+use crate::search::strengthen::locate;
 
 impl Stages<'_> {
     /// Forgets the stored facts that the changes since the last run concern, and gives the store the traced tests.
@@ -27,10 +28,6 @@ impl Stages<'_> {
             |test: &Test| survey.inputs_of_test(&suite.programs[test.program], &test.part, &test.trace, woven);
         let inputs_of_tests: Vec<Vec<Input>> = suite.tests.iter().map(of_test).collect();
         cache.forget_what_changed(store, survey);
-        store.forget_explanations(|mutant, explanation, _| {
-            let file = self.discovery.catalog[self.discovery.mutants_by_key[mutant]].file;
-            matches!(explanation, Explanation::Witness(witness) if defines(&self.discovery.sources[file].code, &witness.name))
-        });
 
         cache.share(survey, survey.shared_inputs(woven));
         cache.check_files_of_build(survey);
@@ -60,6 +57,28 @@ impl Stages<'_> {
                 "The verdict on {mutant} is not reused, because a test is gone, is now flaky, or acts differently"
             );
         }
+    }
+
+    /// Forgets the witnesses whose test has been edited or reformatted, and those whose name the user has taken.
+    pub(super) fn forget_misplaced_witnesses(&self, state: &mut RunState) {
+        let Discovery { sources, catalog, mutants_by_key, .. } = &**self.discovery;
+        let code_of = |path: &str| sources.find(path.into()).map(|file| &sources[file].code);
+        state.store.forget_explanations(|mutant, explanation, _| {
+            let (Explanation::Witness(witness), Some(&mutant)) = (explanation, mutants_by_key.get(mutant)) else {
+                return false;
+            };
+            let is_taken = |code: &Code| defines(code, &witness.name);
+            let is_taken_beside_code = || is_taken(&sources[catalog[mutant].file].code);
+            match &witness.placement {
+                Placement::BesideCode => is_taken_beside_code(),
+                Placement::Home(home) => code_of(&home.file).is_none_or(is_taken) || is_taken_beside_code(),
+                Placement::Edit(edit) => {
+                    let is_copy = witness.test.contains(&format!("fn {}(", witness.name));
+                    let is_gone = locate(sources, &catalog.outline.bodies, edit).is_none();
+                    is_gone || is_copy && code_of(&edit.file).is_none_or(is_taken)
+                }
+            }
+        });
     }
 
     /// The ids of some inputs. The name of a missing file is not stored if it shows a secret.

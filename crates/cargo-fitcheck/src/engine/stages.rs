@@ -114,6 +114,7 @@ impl<'a> Stages<'a> {
             // A run of one mutant must not erase the evidence on all others.
             cache.is_read_only = cache.is_outdated;
         }
+        self.forget_misplaced_witnesses(&mut state);
         state.store.set_needs(goal.needs);
         state.cache = Some(cache);
         state.select_earlier_detections(goal);
@@ -167,7 +168,9 @@ impl<'a> Stages<'a> {
         // A survivor that has stopped the run may then be proved equivalent. In that case the run goes on.
         loop {
             self.judge(state, goal, &passing, &harness, &suite, &work)?;
-            self.explain(state, &passing, goal.deadline)?;
+            if goal.only.is_none() {
+                self.explain(state, &passing, &harness, &suite, goal.deadline)?;
+            }
             state.lap(|seconds| &mut seconds.explain);
             let is_undetected =
                 |&mutant: &MutantIndex| state.verdict(mutant).is_some_and(|found| found.is_undetected());
@@ -238,6 +241,9 @@ impl<'a> Stages<'a> {
             state.narrow(|mutant| {
                 changes.edited.contains(&mutant) || is_concerned(mutant, build.woven.triggers.get(&mutant))
             });
+        }
+        if let Some(only) = &goal.only {
+            Arc::make_mut(&mut state.selection).0.retain(|mutant, _| only.contains(mutant));
         }
         state.is_traced = true;
         // If the sandbox does not show what a test reads, the test may have read any file that git ignores.

@@ -90,7 +90,7 @@ fn search(
         target,
         api: &Api::of(sources, library),
         plan: &plan,
-        host: build.host(target, false).context("the library is not part of this build")?,
+        host: build.host(&target.root, false).context("the library is not part of this build")?,
         scratch,
         secrets,
         is_confined: calls == Calls::Confined,

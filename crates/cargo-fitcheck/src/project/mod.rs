@@ -95,6 +95,23 @@ impl Workspace {
         &self.users_target_dir
     }
 
+    /// The name of the package in the workspace's root, or else of that folder.
+    pub fn name(&self) -> &str {
+        let in_root = self.members().iter().find(|package| package.manifest_path.parent() == Some(self.root()));
+        in_root.map_or(self.root().file_name().unwrap_or_default(), |package| package.name.as_str())
+    }
+
+    /// The short name of the commit that is checked out, with a `+` if tracked files have changed since.
+    pub fn commit(&self) -> Option<String> {
+        let git = |args: &[&str]| {
+            let mut command = std::process::Command::new("git");
+            let output = command.arg("--no-optional-locks").args(args).current_dir(self.root()).output().ok()?;
+            output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        };
+        let commit = git(&["rev-parse", "--short", "HEAD"])?;
+        Some(commit + if git(&["status", "--porcelain", "--untracked-files=no", "."])?.is_empty() { "" } else { "+" })
+    }
+
     pub fn root(&self) -> &Utf8Path {
         &self.metadata.workspace_root
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
-use fitcheck_judge::{Explanation, Judgement, Killer, Method, Policy, Store, TestIndex, Verdict};
+use fitcheck_judge::{Explanation, Judgement, Killer, Method, Placement, Policy, Store, TestIndex, Verdict};
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::syntax::Lines;
 
@@ -13,6 +13,7 @@ use super::tally::{GOOD, VERY_GOOD};
 use crate::engine::select::Shard;
 use crate::engine::{Discovery, RunState};
 use crate::project::repository_root;
+use crate::search::strengthen::locate;
 
 /// Says which share of a larger run this run is.
 #[derive(Clone)]
@@ -83,14 +84,30 @@ fn entry_of(state: &RunState, index: MutantIndex, lines: &Lines) -> Mutant {
         entry.diagnosis = Some(diagnose(mutant, judgement, &state.store));
     }
     match state.store.explanation(key).cloned() {
-        Some(Explanation::Unexplained { reason, inputs }) => entry.no_witness = Some(NoWitness { reason, inputs }),
-        Some(Explanation::Witness(witness)) => {
-            let kills = witness.kills.iter().map(ToString::to_string).collect();
-            entry.witness = Some(Witness { name: witness.name, test: witness.test, effect: witness.effect, kills });
+        Some(Explanation::Unexplained { cause, reason, inputs }) => {
+            entry.no_witness = Some(NoWitness { cause, reason, inputs });
         }
+        Some(Explanation::Witness(witness)) => entry.witness = witness_of(witness, &state.discovery),
         Some(Explanation::Equivalent(_)) | None => {}
     }
     entry
+}
+
+fn witness_of(stored: fitcheck_judge::Witness, Discovery { sources, catalog, .. }: &Discovery) -> Option<Witness> {
+    let fitcheck_judge::Witness { name, test, placement, effect, kills } = stored;
+    let kills = kills.iter().map(ToString::to_string).collect();
+    let witness = Witness { test, home: None, edits: Vec::new(), name, effect, kills };
+    Some(match placement {
+        Placement::BesideCode => witness,
+        Placement::Home(home) => Witness { home: Some(home), ..witness },
+        Placement::Edit(edit) => {
+            let (file, span) = locate(sources, &catalog.outline.bodies, &edit)?;
+            let text = sources[file].code.text();
+            let (location, file_digest) = (Location::of(span, &Lines::new(text)), Edit::digest_of(text));
+            let edit = Edit { file: edit.file.into(), location, replacement: edit.replacement, file_digest };
+            Witness { test: String::new(), edits: vec![edit], ..witness }
+        }
+    })
 }
 
 fn add_judgement(entry: &mut Mutant, judgement: &Judgement, policy: Policy) {
@@ -153,6 +170,8 @@ fn extras(state: &RunState, shard: Option<&ShardRun>, is_partial: bool) -> Extra
     let path_in_repository = repository_root(root).and_then(|top| root.strip_prefix(top).ok());
     Extras {
         format_version: FORMAT_VERSION,
+        project: discovery.workspace.name().to_owned(),
+        commit: discovery.commit().map(str::to_owned),
         seconds: Timings { total: discovery.started.elapsed().as_secs_f64(), ..state.seconds },
         is_partial,
         estimate: None,

@@ -1,23 +1,51 @@
-//! Shows undetected mutants as rustc shows its warnings, grouped by function.
+//! Shows undetected mutants as rustc shows its warnings, grouped by finding or by function.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 use camino::Utf8Path;
 use fitcheck_source::syntax::{Lines, Span};
 
-use super::{File, Mutant, Report, VerdictKind};
+use super::{File, Finding, Mutant, Report, VerdictKind, Witness};
 use crate::text::{count, printable};
 
 const ADDED: Style = AnsiColor::Green.on_default();
 const HEADING: Style = AnsiColor::Cyan.on_default().bold();
 
-/// One section of text for each function that has undetected mutants, with the number of mutants in that section.
+/// A finding names this many of its further mutants.
+const NAMED_MUTANTS: usize = 3;
+
+/// The witnesses that a text has shown so far. A reader who pastes them all must not get any twice.
+type Shown<'a> = HashSet<(&'a str, String, Option<String>)>;
+
+/// The findings, numbered. Each shows its leading mutant in full.
+pub fn findings_text(findings: &[Finding]) -> String {
+    let (mut text, mut shown) = (String::new(), Shown::new());
+    for (finding, number) in findings.iter().zip(1..) {
+        let (lead, others) = (finding.lead(), &finding.mutants[1..]);
+        text += &format!("{HEADING}{number}. {}: {}{HEADING:#}\n\n", printable(&lead.function), finding.headline());
+        let section = Section { path: finding.path, file: finding.file, mutants: Vec::new() };
+        text += &section.warning(lead, &Lines::new(&finding.file.source));
+        text += &witness_as_added_lines(lead, &mut shown);
+        let margin = margin_of(lead);
+        for mutant in others.iter().take(NAMED_MUTANTS) {
+            let Mutant { id, description, location, .. } = mutant;
+            text += &format!("\n{margin} = also [{id}] on line {}: {}", location.start.line, printable(description));
+        }
+        if others.len() > NAMED_MUTANTS {
+            text += &format!("\n{margin} = and {} more", others.len() - NAMED_MUTANTS);
+        }
+        text += "\n\n";
+    }
+    text
+}
+
+/// Every undetected mutant, with one section for each function.
 ///
 /// Functions that tests reach come first, because their mutants say most about the tests. Mutants that
 /// [seem equivalent](seems_equivalent) have sections of their own, which come last.
-pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
+pub fn survivors(report: &Report) -> String {
     let mut sections = Vec::new();
     for (path, file) in &report.files {
         let mut groups: BTreeMap<(bool, &str), Vec<&Mutant>> = BTreeMap::new();
@@ -30,7 +58,8 @@ pub fn survivors(report: &Report) -> impl Iterator<Item = (String, usize)> {
         let is_unreached = mutants.iter().all(|mutant| mutant.verdict() == VerdictKind::Uncovered);
         (seems_equivalent(mutants[0]), is_unreached, *path, mutants[0].location.start.line)
     });
-    sections.into_iter().map(|section| (section.render(), section.mutants.len()))
+    let mut shown = Shown::new();
+    sections.into_iter().map(|section| section.render(&mut shown)).collect()
 }
 
 /// Whether the search for a witness tried some inputs, and the mutant behaved like the original on all of them.
@@ -38,20 +67,20 @@ fn seems_equivalent(mutant: &Mutant) -> bool {
     mutant.no_witness.as_ref().is_some_and(|search| search.inputs > 0)
 }
 
-/// Some undetected mutants of one function. There is at least one, and either all or none of them seem equivalent.
+/// Some undetected mutants of one function. Either all or none of them seem equivalent.
 struct Section<'a> {
     path: &'a Utf8Path,
     file: &'a File,
     mutants: Vec<&'a Mutant>,
 }
 
-impl Section<'_> {
-    fn render(&self) -> String {
+impl<'a> Section<'a> {
+    fn render(&self, shown: &mut Shown<'a>) -> String {
         let lines = Lines::new(&self.file.source);
         let mut text = format!("{HEADING}{}{HEADING:#}\n\n", self.heading());
         for mutant in &self.mutants {
             text += &self.warning(mutant, &lines);
-            text += &witness_as_added_lines(mutant);
+            text += &witness_as_added_lines(mutant, shown);
             text += "\n\n";
         }
         text
@@ -100,8 +129,17 @@ fn notes(mutant: &Mutant) -> impl Iterator<Item = String> {
 }
 
 /// The mutant's witness as the added lines of a diff, lined up with the warning above it. Empty if there is no witness.
-fn witness_as_added_lines(mutant: &Mutant) -> String {
+fn witness_as_added_lines<'a>(mutant: &'a Mutant, shown: &mut Shown<'a>) -> String {
     let Some(witness) = &mutant.witness else { return String::new() };
-    let margin = " ".repeat(mutant.location.end.line.to_string().len());
-    witness.test.lines().map(|line| format!("\n{margin} {ADDED}+ {}{ADDED:#}", printable(line))).collect()
+    let margin = margin_of(mutant);
+    if !shown.insert(witness.identity()) {
+        return format!("\n{margin} = the witness above in `{}` kills this mutant too", printable(&witness.name));
+    }
+    let place = Witness::place_of_edit(witness).map(|place| format!("\n{margin} = put this {}", printable(&place)));
+    let added = |line: &str| format!("\n{margin} {ADDED}+ {}{ADDED:#}", printable(&line.replace('\t', "    ")));
+    place.unwrap_or_default() + &witness.code().lines().map(added).collect::<String>()
+}
+
+fn margin_of(mutant: &Mutant) -> String {
+    " ".repeat(mutant.location.end.line.to_string().len())
 }

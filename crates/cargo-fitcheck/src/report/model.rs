@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use fitcheck_judge::{Home, NoWitnessCause};
 use fitcheck_source::error::UsageError;
 use fitcheck_source::syntax::{Lines, Span};
 use serde::{Deserialize, Serialize};
@@ -98,7 +99,16 @@ pub struct Diagnosis {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Witness {
     /// The source of a test to append to the mutant's file. The test passes on the original and fails on the mutant.
+    /// It is empty if the witness has `edits`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub test: String,
+    /// Where `patch` puts that test, if not beside the mutant's code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub home: Option<Home>,
+    /// The changes to the user's tests that make one of them fail on the mutant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+    /// The name of the test function.
     pub name: String,
     pub effect: String,
     /// The ids of the undetected mutants that the test is known to kill.
@@ -106,7 +116,19 @@ pub struct Witness {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Edit {
+    pub file: Utf8PathBuf,
+    pub location: Location,
+    pub replacement: String,
+    /// A digest of the file's text, which tells whether the location still holds.
+    pub file_digest: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NoWitness {
+    #[serde(default)]
+    pub cause: NoWitnessCause,
     pub reason: String,
     /// On this many inputs, the mutant did what the original does.
     pub inputs: u64,
@@ -184,6 +206,12 @@ impl TryFrom<String> for TestId {
 #[serde(rename_all = "camelCase")]
 pub struct Extras {
     pub format_version: u32,
+    /// The name of the root package, or else of the workspace's folder.
+    #[serde(default)]
+    pub project: String,
+    /// The commit that was checked out, with `+` after it if files had changed since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     pub seconds: Timings,
     /// The run has not finished.
     #[serde(rename = "partial")]
@@ -272,6 +300,34 @@ impl Mutant {
 
     pub fn needs_attention(&self) -> bool {
         self.verdict().is_undetected() && !self.in_baseline
+    }
+}
+
+impl Witness {
+    /// The new code, without its indentation in the file.
+    pub fn code(&self) -> String {
+        let Some(edit) = self.edits.first() else { return self.test.clone() };
+        let text = edit.replacement.trim_start_matches(['\r', '\n']);
+        let indentation = &text[..text.len() - text.trim_start().len()];
+        text.lines().flat_map(|line| [line.strip_prefix(indentation).unwrap_or(line), "\n"]).collect()
+    }
+
+    /// For a witness with edits, a phrase that says where its code goes, such as "after tests/a.rs:7".
+    pub fn place_of_edit(&self) -> Option<String> {
+        let Edit { file, location: Location { start, end }, .. } = self.edits.first()?;
+        let is_insertion = (start.line, start.column) == (end.line, end.column);
+        Some(format!("{} {file}:{}", if is_insertion { "after" } else { "in place of" }, start.line))
+    }
+
+    /// Tells this witness from others. Mutants that share a test have the same identity.
+    pub fn identity(&self) -> (&str, String, Option<String>) {
+        (&self.name, self.code(), self.place_of_edit())
+    }
+}
+
+impl Edit {
+    pub fn digest_of(text: &str) -> String {
+        blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
     }
 }
 

@@ -6,30 +6,29 @@ use std::time::Duration;
 
 use anstyle::Style;
 use camino::Utf8Path;
+use fitcheck_judge::NoWitnessCause;
 
-use super::{Estimate, Extras, Report, Share, Tally, Timings, Unwoven, VerdictKind, survivors};
+use super::{Estimate, Extras, Report, Share, Tally, Timings, Unwoven, VerdictKind};
+use super::{LEADING_FINDINGS, findings, findings_text};
 use crate::text::{count, printable, seconds};
 
-/// Survivors are shown one function at a time, until at least this many have been shown.
-const SHOWN_SURVIVORS: usize = 25;
 const SHOWN_FILES: usize = 20;
 const SHOWN_NAMES: usize = 8;
 const BOLD: Style = Style::new().bold();
 
-/// The first undetected mutants, and the scores. `full_list` is the file that shows every survivor.
+/// The findings that matter most, and the scores. `full_list` is the file that shows every undetected mutant.
 pub fn summary(report: &Report, full_list: &Utf8Path) -> String {
-    let to_show = report.mutants().filter(|mutant| mutant.needs_attention()).count();
-    let mut text = String::new();
-    let mut shown = 0;
-    for (function, mutants) in survivors(report) {
-        if shown >= SHOWN_SURVIVORS {
-            break;
-        }
-        text += &function;
-        shown += mutants;
-    }
-    if shown < to_show {
-        let _ = writeln!(text, "{} more are in {}\n", to_show - shown, printable(full_list.as_str()));
+    let findings = findings(report);
+    let (leading, rest) = findings.split_at(findings.len().min(LEADING_FINDINGS));
+    let mut text = findings_text(leading);
+    if !rest.is_empty() {
+        let mutants = count(rest.iter().map(|finding| finding.mutants.len()).sum(), "mutant");
+        let _ = writeln!(
+            text,
+            "Not shown: {}, with {mutants}. `cargo fitcheck findings --top N` shows more, and {} has every mutant.\n",
+            count(rest.len(), "more finding"),
+            printable(full_list.as_str())
+        );
         text += &by_file(report);
     }
     text + &weakened(report) + &witnesses(report) + &scores(report)
@@ -66,10 +65,29 @@ fn witnesses(report: &Report) -> String {
     if found == 0 {
         return String::new();
     }
+    let mut causes: BTreeMap<NoWitnessCause, usize> = BTreeMap::new();
+    for search in report.mutants().filter_map(|mutant| mutant.no_witness.as_ref()) {
+        *causes.entry(search.cause).or_default() += 1;
+    }
+    let causes: Vec<String> =
+        causes.into_iter().map(|(cause, number)| format!("{} ({number})", words_for(cause))).collect();
+    let others = if causes.is_empty() { String::new() } else { format!("No witness: {}.\n", causes.join(", ")) };
     format!(
         "Witnesses: {found} of {all} undetected. `cargo fitcheck patch | git apply` adds their tests.\n\
-         They assert what the code does today, so confirm that it is right.\n\n"
+         They assert what the code does today, so confirm that it is right.\n{others}\n"
     )
+}
+
+fn words_for(cause: NoWitnessCause) -> &'static str {
+    match cause {
+        NoWitnessCause::NoDifference => "no difference found",
+        NoWitnessCause::OutOfTime => "out of --explain-seconds",
+        NoWitnessCause::Unreached => "reached by no input",
+        NoWitnessCause::Uncallable => "cannot be called",
+        NoWitnessCause::NeedsSystem => "needs files, sockets or a runtime",
+        NoWitnessCause::Unassertable => "nothing fit to assert",
+        NoWitnessCause::NotSearched => "not searched",
+    }
 }
 
 /// A table of the files with the most undetected mutants.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anstyle::Style;
 use fitcheck_judge::{
-    Code, Explanation, Judgement, Killer, Method, PassedLimit, RunRecord, Store, TestIndex, TestRecord, TestResult,
-    Verdict,
+    Code, Explanation, Judgement, Killer, Method, PassedLimit, Placement, RunRecord, Store, TestIndex, TestRecord,
+    TestResult, Verdict,
 };
 use fitcheck_sandbox::Resource;
 use fitcheck_source::mutate::MutantIndex;
@@ -154,7 +154,11 @@ fn describe_limit(PassedLimit { resource, limit, unmutated }: PassedLimit) -> St
 fn explanation(explanation: Option<&Explanation>) -> String {
     match explanation {
         Some(Explanation::Witness(witness)) => {
-            section("Witness", &format!("{}\n\n{}", witness.effect, witness.test.trim()))
+            let place = match &witness.placement {
+                Placement::Edit(edit) => format!("\nThe code below belongs in {}, in or after that test.", edit.file),
+                _ => String::new(),
+            };
+            section("Witness", &format!("{}{place}\n\n{}", witness.effect, witness.test.trim()))
         }
         Some(Explanation::Unexplained { reason, .. }) => section("Witness", &format!("none: {reason}")),
         Some(Explanation::Equivalent(_)) | None => String::new(),

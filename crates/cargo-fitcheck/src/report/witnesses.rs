@@ -1,75 +1,184 @@
-//! Chooses a few witness tests that together kill every mutant that has a witness, and writes them as a patch.
+//! Chooses a few witnesses that together kill every mutant that has one, and works out how they change the project's files.
 
 use std::collections::{BTreeMap, HashMap};
 
+use anyhow::Result;
 use camino::Utf8Path;
+use fitcheck_judge::HomeModule;
 use fitcheck_matrix::Matrix;
+use fitcheck_source::error::bail_usage;
+use fitcheck_source::syntax::{Code, Lines, Span, Splice, apply, free_name};
+use fitcheck_source::test_code::test_modules;
 
-use super::{Report, Witness, patch};
+use super::{Edit, Mutant, Witness};
 
-/// The witness tests to add to the project. One witness often kills several mutants, so not all are needed.
-pub struct WitnessPatch<'a> {
-    /// The tests to append to each file.
-    pub tests: BTreeMap<&'a Utf8Path, Vec<&'a Witness>>,
-    /// How many mutants have a witness. The tests kill all of them.
-    pub mutants: usize,
+/// The few of some mutants' witnesses that kill all of those mutants that have one. Their code is short in total.
+/// Each mutant and each witness comes with the path of the mutant's file.
+pub fn fewest_witnesses<'a>(
+    mutants: impl IntoIterator<Item = (&'a Utf8Path, &'a Mutant)>,
+) -> Vec<(&'a Utf8Path, &'a Witness)> {
+    let witnessed: Vec<(&Utf8Path, &Mutant, &Witness)> =
+        mutants.into_iter().filter_map(|(path, mutant)| Some((path, mutant, mutant.witness.as_ref()?))).collect();
+    // In the matrix, a witness is known by its index in `witnessed`.
+    let mut killers_by_id: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, (_, _, witness)) in witnessed.iter().enumerate() {
+        for id in &witness.kills {
+            killers_by_id.entry(id).or_default().push(index);
+        }
+    }
+    let killers = witnessed.iter().map(|(_, mutant, _)| killers_by_id.remove(mutant.id.as_str()).unwrap_or_default());
+    let lengths: Vec<f64> = witnessed.iter().map(|(.., witness)| witness.code().len() as f64).collect();
+    let mut chosen = Matrix::new(witnessed.len(), killers).cheap_set(&lengths);
+    chosen.sort_unstable();
+    chosen.into_iter().map(|index| (witnessed[index].0, witnessed[index].2)).collect()
 }
 
-struct WitnessedMutant<'a> {
-    path: &'a Utf8Path,
-    id: &'a str,
-    witness: &'a Witness,
+/// What some witnesses add to one file.
+pub struct FileChange {
+    /// The file's present text.
+    pub source: String,
+    /// In order, and without overlaps.
+    pub splices: Vec<Splice>,
 }
 
-impl<'a> WitnessPatch<'a> {
-    /// Chooses the tests, so that their source is short in total.
-    pub fn of(report: &'a Report) -> Self {
-        let mut witnessed = Vec::new();
-        for (path, file) in &report.files {
-            for mutant in &file.mutants {
-                if let Some(witness) = &mutant.witness {
-                    witnessed.push(WitnessedMutant { path, id: &mutant.id, witness });
+impl FileChange {
+    pub fn changed_text(&self) -> String {
+        apply(&self.source, Span::new(0, self.source.len()), &self.splices)
+    }
+}
+
+/// The additions to one file, before their positions are known.
+#[derive(Default)]
+struct Additions<'a> {
+    edits: Vec<&'a Edit>,
+    /// The name and the source of each new test, by the module that is to hold it. `None` stands for the file's own items.
+    tests: BTreeMap<Option<HomeModule>, Vec<(&'a str, &'a str)>>,
+}
+
+/// The changes that add the witnesses to the project. `read` gives the present text of a file.
+pub fn file_changes<'a>(
+    witnesses: &[(&'a Utf8Path, &'a Witness)],
+    read: impl Fn(&Utf8Path) -> Result<String>,
+) -> Result<BTreeMap<&'a Utf8Path, FileChange>> {
+    let mut by_file: BTreeMap<&Utf8Path, Additions> = BTreeMap::new();
+    for &(path, witness) in witnesses {
+        for edit in &witness.edits {
+            by_file.entry(&edit.file).or_default().edits.push(edit);
+        }
+        let (path, module, test) = match &witness.home {
+            _ if !witness.edits.is_empty() => continue,
+            Some(home) => (home.file.as_str().into(), Some(home.module.clone()), &home.test),
+            None => (path, None, &witness.test),
+        };
+        by_file.entry(path).or_default().tests.entry(module).or_default().push((&witness.name, test));
+    }
+    by_file.into_iter().map(|(path, additions)| Ok((path, additions.into_change(path, read(path)?)?))).collect()
+}
+
+impl Additions<'_> {
+    fn into_change(mut self, path: &Utf8Path, source: String) -> Result<FileChange> {
+        let code = Code::new(source.clone()).unwrap_or_default();
+        let (lines, digest, modules) = (Lines::new(&source), Edit::digest_of(&source), test_modules(&code));
+        let mut splices: Vec<Splice> = Vec::new();
+        for edit in self.edits {
+            if edit.file_digest != digest {
+                bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
+            }
+            // Witnesses from different runs or shards may replace the same statement.
+            let splice = Splice::replace(edit.location.span(&lines), &edit.replacement);
+            if !splices.iter().any(|other| other.span.overlaps(splice.span) || *other == splice) {
+                splices.push(splice);
+            }
+        }
+
+        // All the tests for a new module go into one, which imports names if any of them needs that.
+        let [with_names, without] =
+            [true, false].map(|needs_parents_names| Some(HomeModule::New { needs_parents_names }));
+        if self.tests.contains_key(&with_names) {
+            let others = self.tests.remove(&without).unwrap_or_default();
+            self.tests.entry(with_names).or_default().extend(others);
+        }
+        let end = source.len();
+        let last_break = if source.ends_with('\n') { "" } else { "\n" };
+        let mut taken = source.clone() + &splices.iter().map(|splice| splice.text.as_str()).collect::<String>();
+        for (module, tests) in self.tests {
+            let tests = with_free_names(&tests, &mut taken);
+            let (at, text) = match module {
+                // Clippy objects to items after a module of tests.
+                None => match modules.iter().find(|module| module.inside.is_some()) {
+                    Some(module) => (module.start, format!("{}\n", &tests[1..])),
+                    None => (end, format!("{last_break}{tests}")),
+                },
+                Some(HomeModule::File) => (end, format!("{last_break}{tests}")),
+                Some(HomeModule::Inline(name)) => {
+                    let Some(inside) = modules.iter().filter(|module| module.name == name).find_map(|it| it.inside)
+                    else {
+                        bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
+                    };
+                    let at = inside.start + source.as_str()[inside].trim_end().len();
+                    let closing_break = if source[at..inside.end].contains('\n') { "" } else { "\n" };
+                    (at, format!("\n{}{closing_break}", indented(&tests).trim_end()))
                 }
-            }
+                Some(HomeModule::New { needs_parents_names }) => {
+                    let name = free_name("tests", "_", |name| !source.contains(&format!("mod {name}")));
+                    let items =
+                        if needs_parents_names { format!("use super::*;\n{tests}") } else { tests[1..].to_owned() };
+                    (end, format!("{last_break}\n#[cfg(test)]\nmod {name} {{\n{}}}\n", indented(&items)))
+                }
+            };
+            splices.push(Splice::insert(at, if source.contains("\r\n") { text.replace('\n', "\r\n") } else { text }));
         }
-        // In the matrix, a witness is known by its index in `witnessed`.
-        let mut killers_by_id: HashMap<&str, Vec<usize>> = HashMap::new();
-        for (index, mutant) in witnessed.iter().enumerate() {
-            for id in &mutant.witness.kills {
-                killers_by_id.entry(id).or_default().push(index);
-            }
-        }
-        let killers = witnessed.iter().map(|mutant| killers_by_id.remove(mutant.id).unwrap_or_default());
-        let lengths: Vec<f64> = witnessed.iter().map(|mutant| mutant.witness.test.len() as f64).collect();
-        let mut tests: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for index in Matrix::new(witnessed.len(), killers).cheap_set(&lengths) {
-            tests.entry(witnessed[index].path).or_default().push(witnessed[index].witness);
-        }
-        Self { tests, mutants: witnessed.len() }
-    }
-
-    /// The patch that appends the tests to the files, as `report` holds them.
-    pub fn patch(&self, report: &Report) -> String {
-        let mut text = String::new();
-        for (&path, witnesses) in &self.tests {
-            let source = &report.files[path].source;
-            text += &patch(path, source, &(source.clone() + &text_to_append(source, witnesses)));
-        }
-        text
+        splices.sort_by_key(|splice| splice.span);
+        Ok(FileChange { source, splices })
     }
 }
 
-/// The tests as a text to append to a file's source, with the file's own line endings.
-pub fn text_to_append(source: &str, witnesses: &[&Witness]) -> String {
-    let mut added = if source.ends_with('\n') { String::new() } else { "\n".to_owned() };
-    for Witness { name, test, .. } in witnesses {
-        // Each shard names its tests without seeing the other shards, so two tests may have the same name.
-        let mut names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-        let free_name = names.find(|name| !added.contains(&format!("fn {name}("))).unwrap_or_default();
-        added += &format!("\n{}", test.replacen(&format!("fn {name}("), &format!("fn {free_name}("), 1));
+/// The tests, each after an empty line, and with a name that is not in `taken`. They are added to that text.
+fn with_free_names(tests: &[(&str, &str)], taken: &mut String) -> String {
+    let mut text = String::new();
+    for (name, test) in tests {
+        // Each shard and each rerun names its tests without seeing the others, so two tests may have the same name.
+        let free = free_name(name, "_", |name| !taken.contains(&format!("fn {name}(")));
+        let test = format!("\n{}", test.replacen(&format!("fn {name}("), &format!("fn {free}("), 1));
+        *taken += &test;
+        text += &test;
     }
-    if source.contains("\r\n") {
-        added = added.replace('\n', "\r\n");
+    text
+}
+
+/// A generated test has no line break inside a string, so every line can be indented.
+fn indented(text: &str) -> String {
+    text.lines().map(|line| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use fitcheck_judge::Home;
+
+    use super::*;
+
+    fn changed(source: &str, modules: &[Option<HomeModule>]) -> String {
+        let witness = |module: &Option<HomeModule>| {
+            let test = "fn t() {}\n".to_owned();
+            let home = module.clone().map(|module| Home { file: "a.rs".to_owned(), module, test: test.clone() });
+            Witness { test, home, edits: Vec::new(), name: "t".to_owned(), effect: String::new(), kills: Vec::new() }
+        };
+        let witnesses: Vec<Witness> = modules.iter().map(witness).collect();
+        let witnesses: Vec<(&Utf8Path, &Witness)> = witnesses.iter().map(|witness| ("a.rs".into(), witness)).collect();
+        file_changes(&witnesses, |_| Ok(source.to_owned())).unwrap()[Utf8Path::new("a.rs")].changed_text()
     }
-    added
+
+    #[test]
+    fn tests_go_into_their_module_with_free_names_and_the_files_line_endings() {
+        let source = "#[cfg(test)]\r\nmod m {\r\n    a!();\r\n}\r\n";
+        let expected = "fn t() {}\n\n#[cfg(test)]\nmod m {\n    a!();\n\n    fn t_2() {}\n}\n";
+        assert_eq!(changed(source, &[None, Some(HomeModule::Inline("m".to_owned()))]), expected.replace('\n', "\r\n"));
+    }
+
+    #[test]
+    fn one_new_module_holds_all_the_tests_that_need_one() {
+        let modules = [false, true].map(|needs_parents_names| Some(HomeModule::New { needs_parents_names }));
+        let expected = "a!();\n\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n    fn t() {}\n\n    fn t_2() {}\n}\n";
+        assert_eq!(changed("a!();", &modules), expected);
+    }
 }

@@ -5,4 +5,5 @@
 
 pub mod calling;
 pub mod explain;
+pub mod strengthen;
 pub mod suggest;

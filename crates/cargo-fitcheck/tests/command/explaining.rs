@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use crate::project::{ADULT, Mutant, Output, Project, manifest, precious_folder};
+use crate::project::{ADULT, ARITHMETIC, Mutant, Output, Project, manifest, precious_folder};
 use crate::tutorial::example;
 
 /// The first mutant in the function whose description contains this text.
-fn of<'a>(mutants: &'a [Mutant], function: &str, description: &str) -> &'a Mutant {
+pub fn of<'a>(mutants: &'a [Mutant], function: &str, description: &str) -> &'a Mutant {
     let is_wanted = |mutant: &&Mutant| {
         mutant.field("function").ends_with(function) && mutant.field("description").contains(description)
     };
@@ -17,10 +17,18 @@ fn witness(mutant: &Mutant) -> &str {
     mutant.json["witness"]["test"].as_str().unwrap_or_else(|| panic!("no witness: {}", mutant.json))
 }
 
-fn apply_patch(project: &Project) {
+pub fn apply_patch(project: &Project) {
     fs::write(project.root.join("tests.patch"), project.fitcheck("patch").expect(0, "confirm that it is right").stdout)
         .unwrap();
     Output::of(&mut project.command("git", "apply tests.patch")).expect(0, "");
+}
+
+pub fn patch_kills_all_witnessed(project: &Project, before: &[Mutant], flags: &str) {
+    apply_patch(project);
+    for after in project.judge(flags) {
+        let before = before.iter().find(|mutant| mutant.field("id") == after.field("id")).unwrap();
+        assert!(before.json["witness"].is_null() || after.status() == "Killed", "{}", before.json);
+    }
 }
 
 #[test]
@@ -56,11 +64,60 @@ fn witnesses_read_well_pass_on_the_original_and_kill_their_mutants() {
     assert!(test("fmt", "\"low\"").contains(".to_string(), \"low\""));
     assert!(of(&mutants, "is_odd", "`false`").json["witness"].is_null(), "only an impossible value is odd");
 
-    apply_patch(&project);
-    for after in project.judge("") {
-        let before = mutants.iter().find(|mutant| mutant.field("id") == after.field("id")).unwrap();
-        assert!(before.json["witness"].is_null() || after.status() == "Killed", "{}", before.json);
+    patch_kills_all_witnessed(&project, &mutants, "");
+}
+
+#[test]
+fn witnesses_call_through_bounds_borrows_futures_closures_and_destructors_and_pin_nothing_unspecified() {
+    let project = Project::library(include_str!("../fixtures/calls.rs"));
+    let mutants = project.explain(ARITHMETIC);
+    let expected = [
+        ("overflow", "Pile::<[u8; 2]>::empty()"),
+        ("depth", "Place::at(\""),
+        ("draw", "Pen::"),
+        ("drop", "assert_eq!(paper, b\""),
+        ("left", "Cursor::new("),
+        ("later", ".await"),
+        ("matching", "|_| "),
+        ("into_iter", "(&sack("),
+    ];
+    for (function, text) in expected {
+        assert!(witness(of(&mutants, function, "")).contains(text), "{}", of(&mutants, function, "").json);
     }
+    for function in ["table", "roomy"] {
+        assert!(of(&mutants, function, "").json["witness"].is_null(), "{}", of(&mutants, function, "").json);
+    }
+    patch_kills_all_witnessed(&project, &mutants, ARITHMETIC);
+    assert!(project.read("src/lib.rs").ends_with("    }\n}\n"), "the tests are in the module of tests");
+}
+
+#[test]
+fn a_binary_may_use_its_librarys_constant_and_a_type_parameter_may_share_a_statics_name() {
+    let main = "static P: std::sync::Mutex<u16> = std::sync::Mutex::new(0);
+        fn main() { *P.lock().unwrap() = 1; }
+        fn is_low(port: u16) -> bool { port < subject::PORT }
+        #[test] fn t() { assert!(is_low(8)); }";
+    let library = "pub const PORT: u16 = 60; pub fn is_long<P: AsRef<str>>(p: P) -> bool { p.as_ref().len() > 3 }";
+    let mutants = Project::library(library).with("src/main.rs", main).explain("--operator boundary,integer");
+    assert!(witness(of(&mutants, "is_low", "`<=`")).contains("is_low(60)"));
+    assert!(witness(of(&mutants, "is_long", "`>=`")).contains("is_long(\""));
+}
+
+#[test]
+fn the_same_source_gives_the_same_witnesses_with_any_number_of_jobs() {
+    let project = Project::library(include_str!("../fixtures/witnesses.rs"));
+    let [one, two] = ["-j 1", "-j 2"].map(|jobs| {
+        let mutants = project.explain(&format!("--fresh --operator arithmetic,swap-method {jobs}"));
+        mutants.into_iter().map(|mutant| mutant.json["witness"].clone()).collect::<Vec<_>>()
+    });
+    assert!(one == two && one.iter().any(|witness| !witness.is_null()), "{one:?}\n{two:?}");
+}
+
+#[test]
+fn a_search_that_time_has_ended_says_so() {
+    let project = Project::library(ADULT.replace("u8", "u64"));
+    project.fitcheck("--explain-seconds 0 --operator boundary").expect(0, "time ran out");
+    assert_eq!(project.mutants()[0].json["noWitness"]["cause"], "outOfTime");
 }
 
 #[test]

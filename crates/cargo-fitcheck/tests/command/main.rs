@@ -16,6 +16,7 @@ mod everywhere;
 mod evidence;
 mod explaining;
 mod fidelity;
+mod findings;
 mod generated;
 mod ids;
 mod layers;
@@ -34,6 +35,7 @@ mod secrets;
 #[cfg(target_os = "linux")]
 mod servers;
 mod stale;
+mod strengthening;
 mod suggesting;
 mod suites;
 #[cfg(target_os = "linux")]

@@ -19,7 +19,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{Inputs, Judgement, Method, MutantKey, TestIndex, TestKey, Verdict};
-pub use explanation::{Explanation, Witness};
+pub use explanation::{Explanation, Home, HomeModule, NoWitnessCause, Placement, TestEdit, Witness};
 pub use needs::{Explaining, Needs, SearchOptions};
 
 /// Cloning a store is cheap, because the clones share their records.

@@ -126,7 +126,7 @@ fn an_own_build_that_settles_a_doubt_about_the_stack_rests_on_the_switched_runs(
         let again = |change: &[InputId]| judged_again(&after(change, judge(overflowing()), overflowing()));
         assert_eq!([again(&[]), again(&[input_of_detour(0)])], [vec![], vec![0]]);
     }
-    let moving = || world(&[[Effect::SeesMovedLines(true)]]);
+    let moving = || world(&[[Effect::SeesMovedLines(false)]]);
     assert_eq!(judged_again(&after(&[], judge(moving()), moving())), [0]);
 }
 
@@ -157,7 +157,13 @@ fn an_explanation_outlasts_a_change_to_the_tests_but_not_to_its_own_inputs_or_ve
     let mutants = [[PASSES], [PASSES]];
     let witness = |kills: &[usize]| {
         let kills = kills.iter().map(|&mutant| key(mutant)).collect();
-        Explanation::Witness(Witness { name: String::new(), test: String::new(), effect: String::new(), kills })
+        Explanation::Witness(Witness {
+            placement: fitcheck_judge::Placement::BesideCode,
+            name: String::new(),
+            test: String::new(),
+            effect: String::new(),
+            kills,
+        })
     };
     let mut first = Simulator::new(world(&mutants), 1, Policy::FirstDetector);
     first.store.set_needs(Needs { explaining: Explaining::Everything, ..Needs::default() });

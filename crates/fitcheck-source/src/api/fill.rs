@@ -6,7 +6,9 @@ use std::collections::HashMap;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{GenericArgument, GenericParam, Generics, PathArguments, Type, TypeParamBound, WherePredicate};
+use syn::{GenericArgument, GenericParam, Generics, PathArguments, ReturnType, Type, TypeParamBound, WherePredicate};
+
+use crate::syntax::words;
 
 /// The type for a parameter whose bounds say nothing more. It has nearly every trait, and its literals need no suffix.
 const PLAIN: &str = "i32";
@@ -23,13 +25,36 @@ pub type Implementor<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// A choice of type for each generic parameter of one function.
 pub struct Fill<'a> {
     types: HashMap<String, String>,
+    /// The parameters that stand for closures.
+    closures: HashMap<String, Closure>,
     implementor: Implementor<'a>,
+}
+
+/// The signature that a bound such as `Fn(u8) -> bool` asks for.
+#[derive(Clone)]
+pub struct Closure {
+    pub parameter_count: usize,
+    pub result: Type,
+}
+
+impl Closure {
+    fn for_bounds<'b>(bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Option<Self> {
+        bounds.into_iter().find_map(|bound| {
+            let TypeParamBound::Trait(bound) = bound else { return None };
+            let PathArguments::Parenthesized(signature) = &bound.path.segments.last()?.arguments else { return None };
+            let result = match &signature.output {
+                ReturnType::Default => syn::parse_quote!(()),
+                ReturnType::Type(_, ty) => (**ty).clone(),
+            };
+            Some(Self { parameter_count: signature.inputs.len(), result })
+        })
+    }
 }
 
 impl<'a> Fill<'a> {
     /// Chooses types for all the parameters of these generics, such as those of an `impl` and of its method.
     pub fn of(all: &[&Generics], implementor: Implementor<'a>) -> Self {
-        let mut fill = Self { types: HashMap::new(), implementor };
+        let mut fill = Self { types: HashMap::new(), closures: HashMap::new(), implementor };
         let predicates =
             || all.iter().flat_map(|generics| &generics.where_clause).flat_map(|clause| &clause.predicates);
         for parameter in all.iter().flat_map(|generics| &generics.params) {
@@ -49,7 +74,11 @@ impl<'a> Fill<'a> {
                     let hasher = (parameter.ident == "S").then(|| format!("{STD}::hash::RandomState"));
                     let bounds: Vec<_> = parameter.bounds.iter().chain(clauses.flatten()).collect();
                     let hasher = hasher.filter(|_| bounds.is_empty() && all[0].type_params().count() > 1);
-                    (&parameter.ident, fill.type_for_bounds(bounds).or(default).or(hasher).unwrap_or(PLAIN.to_owned()))
+                    fill.closures
+                        .extend(Closure::for_bounds(bounds.clone()).map(|it| (parameter.ident.to_string(), it)));
+                    let may_be_unsized = bounds.iter().any(|bound| text(bound) == "? Sized");
+                    let ty = fill.type_for_bounds(bounds).or(default).or(hasher).unwrap_or(PLAIN.to_owned());
+                    (&parameter.ident, if may_be_unsized && ty == "&str" { "str".to_owned() } else { ty })
                 }
             };
             fill.types.insert(name.to_string(), ty);
@@ -62,8 +91,35 @@ impl<'a> Fill<'a> {
         self
     }
 
+    /// Has the parameters of a type such as `Stack<S>` stand for the `arguments`. Lifetimes do not count.
+    pub fn with_arguments(mut self, generic_type: &Type, arguments: &[String]) -> Self {
+        let Type::Path(path) = referent(generic_type) else { return self };
+        let Some(PathArguments::AngleBracketed(list)) = path.path.segments.last().map(|last| &last.arguments) else {
+            return self;
+        };
+        let parameters = list.args.iter().filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)));
+        for (parameter, argument) in parameters.zip(arguments) {
+            if let Some(ty) = self.types.get_mut(&text(parameter)) {
+                ty.clone_from(argument);
+            }
+        }
+        self
+    }
+
+    /// The closure that a function's parameter takes, if it takes one.
+    pub fn closure(&self, ty: &Type) -> Option<Closure> {
+        match referent(ty) {
+            Type::ImplTrait(opaque) => Closure::for_bounds(&opaque.bounds),
+            Type::TraitObject(object) => Closure::for_bounds(&object.bounds),
+            other => self.closures.get(&text(other)).cloned(),
+        }
+    }
+
     /// A type that meets the first of the bounds for which one is known.
     fn type_for_bounds<'b>(&self, bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Option<String> {
+        // The type for `Seek` also meets the bounds that come with it.
+        let mut bounds: Vec<&TypeParamBound> = bounds.into_iter().collect();
+        bounds.sort_by_key(|bound| !text(bound).ends_with("Seek"));
         bounds.into_iter().find_map(|bound| {
             let TypeParamBound::Trait(bound) = bound else { return None };
             let last = bound.path.segments.last()?;
@@ -90,6 +146,7 @@ impl<'a> Fill<'a> {
                     ("RangeBounds", _) => format!("{STD}::ops::Range<{inner}>"),
                     ("BuildHasher", _) => format!("{STD}::hash::RandomState"),
                     ("Read" | "BufRead", _) => "&[u8]".to_owned(),
+                    ("Seek", _) => format!("{STD}::io::Cursor<{STD}::vec::Vec<u8>>"),
                     ("Write", _) if text(&bound.path).contains("fmt") => format!("{STD}::string::String"),
                     ("Write", _) => format!("{STD}::vec::Vec<u8>"),
                     _ => return None,
@@ -110,10 +167,18 @@ impl<'a> Fill<'a> {
     /// The concrete type of a function's parameter. Returns `None` if the compiler can tell it from the function alone.
     pub fn parameter(&self, ty: &Type) -> Option<String> {
         let is_generic = |word: &str| word == "impl" || word != "Self" && self.types.contains_key(word);
-        text(ty)
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(is_generic)
-            .then(|| self.apply(&self.written(ty)))
+        words(&text(ty)).any(is_generic).then(|| self.concrete(ty))
+    }
+
+    /// The type for a value that the call program makes. Such a value lasts for ever, so a result may borrow from it.
+    pub fn concrete(&self, ty: &Type) -> String {
+        // Only the compiler knows a type such as `S::Item`.
+        let written = text(ty);
+        let parts: Vec<&str> = written.split(' ').collect();
+        if parts.windows(2).any(|pair| pair[1] == "::" && self.types.contains_key(pair[0])) {
+            return "_".to_owned();
+        }
+        self.apply(&self.written(ty)).replace("& '_", "&").replace("'_", "'static").replace('&', "&'static ")
     }
 
     /// Replaces each generic parameter in `code` by its type, and each lifetime by `'_`.
@@ -163,9 +228,12 @@ mod tests {
         let signature: syn::Signature = syn::parse_str(signature).unwrap();
         let fill = Fill::of(&[&signature.generics], &|name| (name == "Own").then(|| "Mine".to_owned()));
         let types = signature.inputs.iter().map(|input| match input {
-            syn::FnArg::Typed(typed) => {
-                fill.parameter(&typed.ty).unwrap_or("_".to_owned()).replace(' ', "").replace(STD, "")
-            }
+            syn::FnArg::Typed(typed) => fill
+                .parameter(&typed.ty)
+                .unwrap_or("_".to_owned())
+                .replace("'static", "")
+                .replace(' ', "")
+                .replace(STD, ""),
             syn::FnArg::Receiver(_) => unreachable!(),
         });
         types.collect()
@@ -176,5 +244,6 @@ mod tests {
         assert_eq!(filled("fn f<T: Ord, U: Own>(a: &[T], b: U, c: u8)"), ["&[i32]", "Mine", "_"]);
         assert_eq!(filled("fn f(a: impl AsRef<str>, b: &mut impl io::Write)"), ["&str", "&mut::vec::Vec<u8>"]);
         assert_eq!(filled("fn f<'a, I, E>(a: &'a I) where &'a I: IntoIterator<Item = E>"), ["&::vec::Vec<i32>"]);
+        assert_eq!(filled("fn f<P: AsRef<Path> + ?Sized, S: Own>(a: &'a P, b: S::Item)"), ["&str", "_"]);
     }
 }

@@ -1,14 +1,15 @@
 //! Gathers a crate's types and functions, file by file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use syn::{Generics, ImplItem, Item, Signature, TraitItem, UseTree, Visibility};
 
+use super::fill::text;
 use super::names::{Import, joined};
 use super::{Access, Names, Path, Place, Space};
 use crate::sources::FileId;
-use crate::syntax::{Attributes, Code, Kind, Span};
+use crate::syntax::{Attributes, Code, Kind, Span, words};
 
 /// The items of one crate, outside its test code.
 ///
@@ -23,6 +24,10 @@ pub struct Items {
     pub main: Vec<(FileId, Span)>,
     /// The last names of the types and functions that are deprecated.
     pub deprecated: HashSet<String>,
+    /// The name of each type alias, with the type that it stands for.
+    aliases: Vec<(String, String)>,
+    /// For some generic types, by their last names, the arguments that the crate's tests give them.
+    pub arguments_in_tests: HashMap<String, Vec<String>>,
 }
 
 /// A struct or an enum.
@@ -115,6 +120,28 @@ impl Items {
         }
     }
 
+    /// See [`super::Api::unordered_types`].
+    pub fn unordered_types(&self) -> HashSet<String> {
+        let of_type = |item: &TypeItem| {
+            let fields: String = item.variants.iter().map(|variant| text(&variant.fields) + " ").collect();
+            (item.path[item.path.len() - 1].clone(), fields)
+        };
+        let definitions: Vec<(String, String)> = self.types.iter().map(of_type).chain(self.aliases.clone()).collect();
+        let mut unordered = HashSet::new();
+        loop {
+            let known = unordered.len();
+            for (name, definition) in &definitions {
+                let is_hashed = |word: &str| word.ends_with("HashMap") || word.ends_with("HashSet");
+                if words(definition).any(|word| is_hashed(word) || unordered.contains(word)) {
+                    unordered.insert(name.clone());
+                }
+            }
+            if unordered.len() == known {
+                return unordered;
+            }
+        }
+    }
+
     fn item(&mut self, item: &Item, preamble: &Preamble) {
         let Preamble { code, place, .. } = preamble;
         if let Item::Struct(syn::ItemStruct { ident, .. }) | Item::Enum(syn::ItemEnum { ident, .. }) = item
@@ -161,6 +188,7 @@ impl Items {
             }
             Item::Type(item) => {
                 declare(&item.ident, Space::Types, &item.vis);
+                self.aliases.push((item.ident.to_string(), text(&item.ty)));
             }
             Item::Trait(item) => {
                 let path = declare(&item.ident, Space::Types, &item.vis);

@@ -3,6 +3,7 @@
 //! The search for witnesses calls these *operations* with generated arguments. This module knows types only as they are
 //! written. The compiler says later what they really are.
 
+mod examples;
 mod fill;
 mod graph;
 mod items;
@@ -12,6 +13,8 @@ mod traits;
 
 #[cfg(test)]
 mod tests;
+
+use std::collections::HashSet;
 
 pub use graph::Graph;
 pub use names::{Names, Path, Space, Viewpoint};
@@ -32,6 +35,8 @@ pub struct Api {
     pub main: Vec<(FileId, Span)>,
     /// The crate's root does not mention `no_std`.
     pub has_std: bool,
+    /// The last names of the crate's types that hold a hash map or a hash set, and so have no specified order.
+    pub unordered_types: HashSet<String>,
 }
 
 /// A place at which items can be added to a module.
@@ -80,6 +85,10 @@ pub struct Operation {
     /// The function's doc comment mentions a panic.
     pub documents_panic: bool,
     pub is_deprecated: bool,
+    /// The call gives a future, which must be awaited.
+    pub is_async: bool,
+    /// For a method that takes only `&self`, the type of its result as it is written.
+    pub getter_result: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +97,9 @@ pub struct Parameter {
     /// The parameter's type, if the compiler could not infer it from the function alone. A literal that is passed there
     /// must then show its type.
     pub ty: Option<String>,
+    /// If the parameter takes a closure, the text of that closure up to its body, such as `|_, _| `. The argument is then the
+    /// value that the closure always returns.
+    pub closure_head: Option<String>,
 }
 
 /// How a person would write a call of the operation.
@@ -104,7 +116,7 @@ pub enum Form {
     /// `a.name`.
     Field,
     /// Any other expression. In the text, `{0}` is the first argument, `{r0}` is that argument written as a receiver,
-    /// and `{T}` is the type of the result.
+    /// `{T}` is the type of the result, and `$crate` is the crate's root.
     Template(String),
 }
 
@@ -143,14 +155,18 @@ impl Api {
         if sources.crates[subject].is_binary {
             items.names.export_all_public();
         }
-        let (functions, operations) = operations::of(&items);
+        let examples = examples::Examples::of(sources, subject);
+        items.arguments_in_tests = examples.generic_arguments(&items);
+        let (functions, mut operations) = operations::of(&items);
+        operations.extend(examples.constructors(&items));
         for (method, owner) in items.implicit_methods() {
             if let Some(owner) = owner {
                 graph.note_use(&owner, &method);
             }
         }
         let makers = items.types.iter().map(operations::maker).collect();
-        Self { names: items.names, graph, operations, functions, makers, main: items.main, has_std }
+        let unordered_types = items.unordered_types();
+        Self { names: items.names, graph, operations, functions, makers, main: items.main, has_std, unordered_types }
     }
 
     /// The index in [`Self::functions`] of the function in which `span` ends.
@@ -158,6 +174,20 @@ impl Api {
         self.functions
             .iter()
             .position(|function| function.place.file == file && function.span.contains(Span::empty(span.end)))
+    }
+}
+
+impl Operation {
+    /// Whether the operation is an ordinary call of something that the crate declares, with ordinary values.
+    pub fn is_direct(&self) -> bool {
+        let is_from_example = matches!(&self.form, Form::Template(text) if text.contains("$crate"));
+        !self.is_async && !is_from_example && self.parameters.iter().all(|parameter| parameter.closure_head.is_none())
+    }
+}
+
+impl Parameter {
+    fn new(name: &str, ty: Option<String>) -> Self {
+        Self { name: name.to_owned(), ty, closure_head: None }
     }
 }
 

@@ -1,8 +1,10 @@
 //! Turns a crate's items into the operations that can be called.
 
+use std::rc::Rc;
+
 use syn::{FnArg, Pat, ReturnType, Safety, Type};
 
-use super::fill::{Fill, referent, text};
+use super::fill::{Fill, STD, referent, text};
 use super::items::{Container, FunctionItem, ImplHead, Items, TypeItem, Variant, access};
 use super::names::joined;
 use super::traits::{self, TraitUse};
@@ -50,11 +52,8 @@ pub fn maker(item: &TypeItem) -> InjectedItem {
 /// Why a function cannot be called with generated arguments, if it cannot.
 fn obstacle(item: &FunctionItem) -> Option<&'static str> {
     let signature = &item.signature;
-    let takes_closure = text(signature).split(' ').any(|word| ["Fn", "FnMut", "FnOnce"].contains(&word));
     let obstacles = [
         (matches!(signature.safety, Safety::Unsafe(_)), "it is unsafe"),
-        (signature.asyncness.is_some(), "it is async"),
-        (takes_closure && !text(&signature.output).contains("Fn"), "it takes a closure"),
         (signature.inputs.len() > MOST_PARAMETERS, "it has too many parameters"),
         (matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_))), "it never returns"),
         (signature.ident == "drop" && signature.receiver().is_some(), "it is a destructor"),
@@ -91,13 +90,17 @@ fn segments(path: &syn::Path) -> Vec<String> {
     path.segments.iter().map(|segment| segment.ident.to_string()).collect()
 }
 
-/// The text `a0, a1, …` for this many arguments.
-fn arguments(count: usize) -> String {
-    (0..count).map(|index| format!("a{index}")).collect::<Vec<_>>().join(", ")
+/// The text `a0, a1, …` for these parameters. A closure is written around its argument.
+fn arguments(parameters: &[Parameter]) -> String {
+    let argument = |(index, parameter): (usize, &Parameter)| match &parameter.closure_head {
+        Some(head) => format!("{}{STD}::clone::Clone::clone(&a{index})", head.replacen('|', "move |", 1)),
+        None => format!("a{index}"),
+    };
+    parameters.iter().enumerate().map(argument).collect::<Vec<_>>().join(", ")
 }
 
 impl Operation {
-    fn new(name: &str, place: &Place, call: String, form: Form, access: Access) -> Self {
+    pub(super) fn new(name: &str, place: &Place, call: String, form: Form, access: Access) -> Self {
         Self {
             name: name.to_owned(),
             owner: None,
@@ -110,11 +113,13 @@ impl Operation {
             access,
             documents_panic: false,
             is_deprecated: false,
+            is_async: false,
+            getter_result: None,
         }
     }
 
     fn of_trait_use(trait_use: TraitUse, self_type: &str, base: &Self) -> Self {
-        let parameter = |name: &&str| Parameter { name: (*name).to_owned(), ty: Some(format!("&{self_type}")) };
+        let parameter = |name: &&str| Parameter::new(name, Some(format!("&{self_type}")));
         let parameters = ["self", "other"][..trait_use.parameters].iter().map(parameter).collect();
         Self {
             name: trait_use.method.to_owned(),
@@ -149,16 +154,27 @@ impl Items {
         self.names.resolve(&head.place.module, &segments(head.of_trait.as_ref()?), Space::Types)
     }
 
-    /// A type without parameters that implements the crate's trait `name`, as `module` would write that type.
+    /// A type that implements the crate's trait `name`, as `module` would write that type. One without parameters is best.
     fn implementor(&self, name: &str, module: &[String]) -> Option<String> {
-        let is_suitable = |head: &ImplHead| {
-            head.generics.type_params().count() == 0
-                && self.own_trait(head).is_some_and(|path| path.last().is_some_and(|last| last == name))
+        let implements = |head: &&Rc<ImplHead>| {
+            self.own_trait(head).is_some_and(|path| path.last().is_some_and(|last| last == name))
         };
-        self.impls.iter().filter(|head| is_suitable(head)).find_map(|head| match self.own_type(head) {
-            Some(path) => self.names.path_to(&path, Space::Types, Viewpoint::Module(module)),
-            None => Some(text(&head.self_type)),
+        let mut heads: Vec<&Rc<ImplHead>> = self.impls.iter().filter(implements).collect();
+        heads.sort_by_key(|head| head.generics.type_params().count());
+        heads.into_iter().find_map(|head| {
+            let filled = Fill::of(&[&head.generics], &|_| None).apply(&text(&head.self_type));
+            let Some(path) = self.own_type(head) else { return Some(filled) };
+            let arguments = filled.find('<').map_or("", |start| &filled[start..]);
+            Some(self.names.path_to(&path, Space::Types, Viewpoint::Module(module))? + arguments)
         })
+    }
+
+    /// Gives a generic type the arguments that the crate's tests give it, if it has bounds that a guess may not meet.
+    fn as_in_tests<'f>(&self, fill: Fill<'f>, generic_type: &Type, name: Option<&String>) -> Fill<'f> {
+        match name.and_then(|name| self.arguments_in_tests.get(name)) {
+            Some(arguments) => fill.with_arguments(generic_type, arguments),
+            None => fill,
+        }
     }
 
     /// From where a type or a trait can be named. One from another crate can be named from anywhere.
@@ -176,7 +192,7 @@ impl Items {
                 let access = self.names.access(&path, Space::Values).unwrap_or(Access::Module);
                 let implementor = |name: &str| self.implementor(name, module);
                 let parameters = parameters(item, &Fill::of(&[&item.signature.generics], &implementor));
-                let call = format!("self::{name}({})", arguments(parameters.len()));
+                let call = format!("self::{name}({})", arguments(&parameters));
                 vec![Operation { parameters, ..Operation::new(&name, &item.place, call, Form::Function(path), access) }]
             }
             Container::Impl(head) => self.of_method(item, head, &item.place),
@@ -190,6 +206,11 @@ impl Items {
         for operation in &mut operations {
             operation.function = Some(index);
             operation.documents_panic = item.documents_panic;
+            operation.getter_result = getter_result(&item.signature);
+            if item.signature.asyncness.is_some() {
+                operation.is_async = true;
+                operation.call = format!("crate::__fitcheck_caller::ready({})", operation.call);
+            }
         }
         operations
     }
@@ -201,13 +222,14 @@ impl Items {
         let via = self.own_trait(head);
         let implementor = |name: &str| self.implementor(name, &place.module);
         let fill = Fill::of(&[&head.generics, &item.signature.generics], &implementor);
+        let fill = self.as_in_tests(fill, &head.self_type, owner.as_ref().and_then(|path| path.last()));
         let self_type = fill.apply(&text(&head.self_type));
         let fill = fill.with_self(&self_type);
         let from_trait = head.of_trait.as_ref().and_then(|path| segments(path).pop());
         let as_trait =
             head.of_trait.as_ref().map(|path| format!(" as {}", fill.apply(&text(path)))).unwrap_or_default();
         let mut parameters = parameters(item, &fill);
-        let call = format!("<{self_type}{as_trait}>::{name}({})", arguments(parameters.len()));
+        let call = format!("<{self_type}{as_trait}>::{name}({})", arguments(&parameters));
         let mut access = item.access.min(self.access_of(owner.as_ref())).min(self.access_of(via.as_ref()));
         let foreign = from_trait.as_deref().filter(|_| via.is_none());
         let standard = foreign.and_then(|foreign| traits::form(foreign, &name));
@@ -246,8 +268,12 @@ impl Items {
     fn of_type(&self, item: &TypeItem) -> Vec<Operation> {
         let name = &item.path[item.path.len() - 1];
         let implementor = |name: &str| self.implementor(name, &item.place.module);
-        let self_type = Fill::of(&[&item.generics], &implementor)
-            .apply(&format!("{name}{}", text(&item.generics.split_for_impl().1.as_turbofish())));
+        let written = format!("{name}{}", text(&item.generics.split_for_impl().1.as_turbofish()));
+        let mut fill = Fill::of(&[&item.generics], &implementor);
+        if let Ok(generic_type) = syn::parse_str(&written) {
+            fill = self.as_in_tests(fill, &generic_type, Some(name));
+        }
+        let self_type = fill.apply(&written);
         let access = self.access_of(Some(&item.path));
         let base = Operation {
             owner: Some(name.clone()),
@@ -278,7 +304,7 @@ impl Items {
             for (field, name) in
                 fields.filter(|(field, _)| field_access(field) == access && !text(field).contains("cfg"))
             {
-                let parameters = vec![Parameter { name: "self".to_owned(), ty: Some(self_type.clone()) }];
+                let parameters = vec![Parameter::new("self", Some(self_type.clone()))];
                 let access = field_access(field);
                 operations.push(Operation { call: format!("a0.{name}"), name, parameters, access, ..base.clone() });
             }
@@ -298,7 +324,7 @@ fn members(variant: &Variant) -> impl Iterator<Item = String> {
 }
 
 fn constructor(item: &TypeItem, variant: &Variant, self_type: &str, base: &Operation) -> Operation {
-    let parameters: Vec<_> = members(variant).map(|name| Parameter { name, ty: None }).collect();
+    let parameters: Vec<_> = members(variant).map(|name| Parameter::new(&name, None)).collect();
     let values: Vec<_> =
         parameters.iter().enumerate().map(|(index, field)| format!("{}: a{index}", field.name)).collect();
     let path = variant.name.as_ref().map_or(self_type.to_owned(), |name| format!("{self_type}::{name}"));
@@ -317,13 +343,26 @@ fn constructor(item: &TypeItem, variant: &Variant, self_type: &str, base: &Opera
 }
 
 fn parameters(item: &FunctionItem, fill: &Fill) -> Vec<Parameter> {
-    let parameter = |input: &FnArg| match input {
-        FnArg::Receiver(_) => Parameter { name: "self".to_owned(), ty: None },
-        FnArg::Typed(typed) => {
-            let name =
-                if let Pat::Ident(binding) = &*typed.pat { binding.ident.to_string() } else { "value".to_owned() };
-            Parameter { name, ty: fill.parameter(&typed.ty) }
-        }
+    let parameter = |input: &FnArg| {
+        let FnArg::Typed(typed) = input else { return Parameter::new("self", None) };
+        let name = if let Pat::Ident(binding) = &*typed.pat { binding.ident.to_string() } else { "value".to_owned() };
+        let Some(closure) = fill.closure(&typed.ty) else { return Parameter::new(&name, fill.parameter(&typed.ty)) };
+        let borrow = match &*typed.ty {
+            Type::Reference(reference) if reference.mutability.is_some() => "&mut ",
+            Type::Reference(_) => "&",
+            _ => "",
+        };
+        let closure_head = Some(format!("{borrow}|{}| ", vec!["_"; closure.parameter_count].join(", ")));
+        Parameter { name, ty: Some(fill.concrete(&closure.result)), closure_head }
     };
     item.signature.inputs.iter().map(parameter).collect()
+}
+
+/// See [`Operation::getter_result`].
+fn getter_result(signature: &syn::Signature) -> Option<String> {
+    let ReturnType::Type(_, result) = &signature.output else { return None };
+    let receiver = text(signature.receiver()?);
+    let takes_only_self = signature.inputs.len() == 1 && receiver.starts_with('&') && !receiver.contains("mut");
+    (takes_only_self && signature.asyncness.is_none() && signature.generics.type_params().count() == 0)
+        .then(|| text(result))
 }

@@ -7,7 +7,7 @@ fn listing(text: &str) -> Vec<String> {
     let api = Api::of(&Sources::of_text(text), 0);
     let operation = |operation: &Operation| {
         let parameter =
-            |Parameter { name, ty }: &Parameter| ty.as_ref().map_or(name.clone(), |ty| format!("{name}: {ty}"));
+            |Parameter { name, ty, .. }: &Parameter| ty.as_ref().map_or(name.clone(), |ty| format!("{name}: {ty}"));
         let parameters: Vec<String> = operation.parameters.iter().map(parameter).collect();
         let name: Vec<&str> =
             operation.owner.iter().chain(&operation.from_trait).chain([&operation.name]).map(String::as_str).collect();
@@ -105,4 +105,19 @@ fn in_a_binary_what_is_pub_is_public() {
 fn imports_in_a_circle_mean_nothing() {
     let names = Api::of(&Sources::of_text("mod a { pub use crate::b::X; } mod b { pub use crate::a::X; }"), 0).names;
     assert_eq!(names.resolve(&["a".to_owned()], &["X".to_owned()], Space::Types), None);
+}
+
+#[test]
+fn tests_show_generic_arguments_and_constructors_that_take_constants() {
+    let text = "pub trait Store {} pub struct Stack<S: Store>(S); impl<S: Store> Stack<S> { pub fn of(a: &Plan) -> Self { a } }
+        #[test] fn t() { Stack::<[u8; 2]>::of(&PLAN); Stack::<[u8; 2]>::of(&local); }";
+    let operations = Api::of(&Sources::of_text(text), 0).operations;
+    let calls: Vec<String> = operations.iter().map(|operation| operation.call.replace(' ', "")).collect();
+    assert_eq!(calls, ["<Stack<[u8;2]>>::of(a0)", "crate::Stack::<[u8;2]>::of(&crate::PLAN)"]);
+}
+
+#[test]
+fn a_type_is_unordered_if_it_holds_a_hash_map_at_any_depth() {
+    let text = "type Map = FxHashMap<u8, u8>; struct A(Map); enum B { C { a: Vec<A> } } struct D(BTreeMap<u8, u8>);";
+    assert_eq!(Api::of(&Sources::of_text(text), 0).unordered_types, ["Map", "A", "B"].map(String::from).into());
 }

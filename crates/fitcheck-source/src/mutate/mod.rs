@@ -7,7 +7,7 @@
 //! | `placement`, `locals` | Help to choose a switch that behaves as the plain edit does |
 //! | `types` | Guesses what types can do, so that few edits fail to compile |
 //! | `macros`, `salvage`, `cfgs` | Find the Rust inside macros, and the `cfg` conditions under which code can run |
-//! | `ids`, `aliases`, `skips` | Name the mutants, and apply the user's skip comments |
+//! | `ids`, `aliases`, `skips`, `noise` | Name the mutants, apply the user's skip comments, and recognise noise by names |
 
 mod aliases;
 mod catalog;
@@ -16,6 +16,7 @@ mod ids;
 mod locals;
 mod macros;
 mod names;
+mod noise;
 mod operators;
 mod placement;
 mod plain;

@@ -105,6 +105,20 @@ pub enum Noise {
     PanicMessage,
     /// A swallowed `?` on a write to a formatter
     FmtError,
+    /// A swallowed `?` on a write that a later write in the function follows
+    WriteError,
+    /// Sleeps, time limits and back-off
+    Timing,
+    /// Counters, gauges and histograms
+    Metrics,
+    /// The text of a command's help
+    HelpText,
+    /// A hand-written `impl Debug`
+    DebugImpl,
+    /// The size of a cache or a buffer
+    CacheSize,
+    /// The condition of an `if`, or the body of a function, that holds only noise
+    OnlyNoise,
     /// Files whose first lines say `@generated` or `DO NOT EDIT`
     Generated,
 }

@@ -90,7 +90,7 @@ pub struct InjectedItem {
     pub file: FileId,
     /// The text that the item replaces. It is empty for an insertion.
     pub span: Span,
-    /// The code. Unless it goes at the end of the file, it must be one line, so that other lines keep their numbers.
+    /// The code. If it has several lines, the later lines of the file get other numbers.
     pub text: String,
 }
 

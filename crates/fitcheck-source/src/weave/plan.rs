@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use camino::Utf8Path;
+
 use super::compile_time::Uses;
 use super::decision::{Decision, RuledOut};
 use super::private::{PrivateInputs, PrivateNames};
@@ -12,6 +14,7 @@ use super::{InjectedItem, OwnBuildReason, Sites, WeavingMemory, includes};
 use crate::mutate::{
     BlockIndex, Catalog, Mutant, MutantIndex, RegionIndex, Scope, ScopeIndex, ScopeKind, Switch, Unswitchable,
 };
+use crate::outline::BodyIndex;
 use crate::sources::{FileId, Sources};
 
 /// How one mutant gets into a program, or why it needs none.
@@ -156,6 +159,8 @@ impl<'a> Plan<'a> {
     pub fn with_injected_items(&self, kept: impl Fn(MutantIndex) -> bool, injected_items: Vec<InjectedItem>) -> Self {
         let route = |(index, route): (usize, &Route)| match route {
             Route::Switched(_) if kept(MutantIndex(index)) => route.clone(),
+            // The other crates are not compiled again, so this crate must use their constants as they are woven.
+            Route::Switched(Switch::Constant) if self.sources.crates.len() > 1 => route.clone(),
             _ => Route::Unused,
         };
         let mut plan = Self {
@@ -170,6 +175,36 @@ impl<'a> Plan<'a> {
         };
         plan.settle();
         plan
+    }
+
+    /// This very plan, with items added to the test code. Its programs have the same sites and triggers.
+    pub fn with_test_items(&self, injected_items: Vec<InjectedItem>) -> Self {
+        Self { injected_items, ..self.clone() }
+    }
+
+    /// The bodies whose results may depend on the tests that have run before in the same process.
+    pub fn bodies_with_changing_state(&self) -> HashSet<BodyIndex> {
+        let state = self.state.without_caches(self.sources, HashSet::new());
+        let bodies = self.catalog.outline.each_body();
+        bodies
+            .filter(|(_, body)| state.is_touched_in(&self.sources[body.file].code, body.span))
+            .map(|it| it.0)
+            .collect()
+    }
+
+    /// Whether a crate uses a constant of another crate that has become a function. Such a crate, as the user wrote it,
+    /// does not compile against the woven crates. `root` is the crate's first file.
+    pub fn needs_weaving_to_compile(&self, root: &Utf8Path) -> bool {
+        let targets = self.sources.targets.iter().filter(|target| target.root == root);
+        let files = targets.flat_map(|target| &target.files).filter_map(|file| self.sources.find(&file.path));
+        let files: HashSet<FileId> = files.collect();
+        let is_mentioned =
+            |name: &str| files.iter().map(|&file| &self.sources[file].code).any(|it| it.mentions(it.whole(), name));
+        self.catalog.scopes.iter().filter(|scope| !files.contains(&scope.file)).any(|scope| {
+            let ScopeKind::Constant(constant) = &scope.kind else { return false };
+            let name = &self.sources[scope.file].code.text()[constant.ident];
+            self.decision.is_function(name) && is_mentioned(name)
+        })
     }
 
     /// Whether a test's trace shows if this block ran.

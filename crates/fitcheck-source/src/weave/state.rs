@@ -84,8 +84,12 @@ impl<'a> SharedState<'a> {
     /// Those are the shared state, except for caches that are filled once; the clock, randomness and the environment;
     /// and the constants and statics that are computed from any of these.
     pub fn unrepeatable(&self, sources: &'a Sources) -> Self {
+        self.without_caches(sources, HashSet::from(VOLATILE))
+    }
+
+    /// The shared state except for caches that are filled once, the further `names`, and all that is computed from these.
+    pub fn without_caches(&self, sources: &'a Sources, mut names: HashSet<&'a str>) -> Self {
         let files = || sources.iter().map(|(_, file)| &file.code);
-        let mut names: HashSet<&str> = HashSet::from(VOLATILE);
         for code in files() {
             for (at, name) in code.idents(code.whole()) {
                 let is_declaration = code.word(at + 1) == ":";
@@ -158,7 +162,7 @@ impl<'a> SharedState<'a> {
             "thread" => code.word(at + 3) == "current",
             "RandomState" => matches!(code.word(at + 3), "new" | "default"),
             "now" | "elapsed" => code.word(at + 1) == "(",
-            _ => true,
+            _ => !is_type_parameter(code, span, name),
         };
         code.idents(span).any(|(at, name)| self.0.contains(name) && is_meant(at, name))
             || code.captured_names(span).any(|name| self.0.contains(name) && !VOLATILE.contains(&name))
@@ -168,4 +172,17 @@ impl<'a> SharedState<'a> {
 /// Whether the token is the name in the declaration of a static.
 fn is_declared_static(code: &Code, at: usize) -> bool {
     matches!(code.word_before(at, 1), "static" | "mut" | "ref") && code.word(at + 1) == ":"
+}
+
+/// Whether the function at `span` has a type parameter of this name, and does not use the name as a value.
+fn is_type_parameter(code: &Code, span: Span, name: &str) -> bool {
+    let Some((keyword, _)) = code.idents(span).find(|&(_, word)| word == "fn") else { return false };
+    let generics = Span::new(code.span(keyword + 2).start, code.span(code.next_of(keyword, &["("])).start);
+    let is_declared = |(at, word): (usize, &str)| word == name && matches!(code.word_before(at, 1), "<" | ",");
+    // In the body, only a name before `::` is sure to be a type.
+    let body = code.span(code.next_of(keyword, &["{", ";"])).start;
+    let may_be_value = |(at, word): (usize, &str)| {
+        word == name && code.span(at).start > body && !(code.word(at + 1) == ":" && code.word(at + 2) == ":")
+    };
+    code.word(keyword + 2) == "<" && code.idents(generics).any(is_declared) && !code.idents(span).any(may_be_value)
 }

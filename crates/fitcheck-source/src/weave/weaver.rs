@@ -11,7 +11,7 @@ use super::{Blame, Plan, Route, Trigger, Woven, includes};
 use crate::mutate::{Function, Marker, MutantIndex, Scope, ScopeIndex, ScopeKind, Switch};
 use crate::outline::BodyIndex;
 use crate::sources::FileId;
-use crate::syntax::Span;
+use crate::syntax::{Code, Span, words};
 
 /// The mutants that a plan switches on at run time, by their scope.
 type SwitchedByScope = HashMap<ScopeIndex, Vec<(MutantIndex, Switch)>>;
@@ -231,13 +231,25 @@ impl Plan<'_> {
         outline.each_body().map(|(index, _)| index).partition(|&index| self.marks_entries && may_call_probe(index))
     }
 
+    /// Injected code, with a call in place of each use of a constant that has become a function.
+    fn with_constant_calls(&self, text: &str) -> String {
+        let code = words(text).any(|word| self.decision.is_function(word)).then(|| Code::new(text.to_owned()));
+        let Some(Ok(code)) = code else { return text.to_owned() };
+        let Self { catalog, sites, uses, decision, .. } = self;
+        render(text, &ConstantWeaver { catalog, sites, uses, decision, code: &code, scopes: &[] }.uses()).text
+    }
+
     /// The edits that add the injected items, except those that the compiler has rejected.
     fn injections(&self) -> impl Iterator<Item = (FileId, Edit)> {
         let items = self.injected_items.iter().enumerate();
         items.filter(|(index, _)| !self.rejected_items.contains_key(index)).map(|(index, item)| {
             // An item at the end of a file needs a line of its own, because the file may end in a comment.
             let gap = if item.span.start == self.sources[item.file].code.text().len() { "\n" } else { "" };
-            (item.file, Edit::replace(item.span, format!("{gap}{}", item.text)).blaming(Blame::InjectedItem(index)))
+            (
+                item.file,
+                Edit::replace(item.span, format!("{gap}{}", self.with_constant_calls(&item.text)))
+                    .blaming(Blame::InjectedItem(index)),
+            )
         })
     }
 }

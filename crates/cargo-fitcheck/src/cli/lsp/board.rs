@@ -8,11 +8,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
 use fitcheck_sandbox::files::real;
 use fitcheck_source::mutate::MutantIndex;
 use lsp_server::{Connection, Notification};
 use lsp_types::notification::{self, LogMessage, PublishDiagnostics, ShowMessage};
-use lsp_types::{Diagnostic, LogMessageParams, MessageType, PublishDiagnosticsParams, Range, ShowMessageParams, Uri};
+use lsp_types::{
+    CodeAction, Diagnostic, LogMessageParams, MessageType, PublishDiagnosticsParams, Range, ShowMessageParams, Uri,
+    WorkspaceEdit,
+};
 use url::Url;
 
 use super::messages;
@@ -21,7 +25,7 @@ use crate::cli::log;
 use crate::cli::save_loop::SaveObserver;
 use crate::engine::{Observer, RunState};
 use crate::measure::secrets::Secrets;
-use crate::report::{File, Mutant, Tally, assemble};
+use crate::report::{File, FileChange, Mutant, Tally, Witness, assemble, file_changes};
 
 pub struct Board<'a> {
     connection: &'a Connection,
@@ -32,7 +36,9 @@ pub struct Board<'a> {
 /// All paths are real paths.
 #[derive(Default)]
 struct Contents {
-    results: HashMap<PathBuf, File>,
+    root: Utf8PathBuf,
+    /// Each file's results, with its path from the root.
+    results: HashMap<PathBuf, (Utf8PathBuf, File)>,
     /// A file has been saved since the run in hand read the project.
     is_run_stale: bool,
     /// The open documents, each by the name that the editor gives it, with its text.
@@ -46,10 +52,39 @@ struct Contents {
 impl Contents {
     /// A file's results, if they are about the text that the editor has.
     fn current(&self, path: &Path) -> Option<&File> {
-        let file = self.results.get(path)?;
+        let (_, file) = self.results.get(path)?;
+        self.is_unedited(path, &file.source).then_some(file)
+    }
+
+    fn is_unedited(&self, path: &Path, saved: &str) -> bool {
         // An editor hides a byte order mark, and may add a last line break.
         let lines = |text| str::trim_start_matches(text, '\u{feff}').lines();
-        self.buffers.get(path).is_none_or(|(_, text)| lines(text).eq(lines(&file.source))).then_some(file)
+        self.buffers.get(path).is_none_or(|(_, text)| lines(text).eq(lines(saved)))
+    }
+
+    fn uri_of(&self, path: &Path) -> Option<Uri> {
+        let open = self.buffers.get(path).map(|(uri, _)| uri.clone());
+        open.or_else(|| Url::from_file_path(path).ok()?.as_str().parse().ok())
+    }
+
+    fn mutants_in(&self, path: &Path, range: Range) -> Vec<(&Mutant, &File)> {
+        let Some(file) = self.current(path) else { return Vec::new() };
+        let touches = |own: Range| own.start <= range.end && range.start <= own.end;
+        let mut mutants: Vec<&Mutant> =
+            undetected(file).filter(|mutant| touches(messages::range(mutant.location))).collect();
+        mutants.sort_by_key(|mutant| mutant.location.end.line - mutant.location.start.line);
+        mutants.into_iter().map(|mutant| (mutant, file)).collect()
+    }
+
+    /// The edit that adds the witness of a mutant in the file at `path`. `None` if its file has unsaved changes.
+    fn edit_for(&self, path: &Path, witness: &Witness) -> Option<WorkspaceEdit> {
+        let witnesses = [(self.results.get(path)?.0.as_path(), witness)];
+        let changes = file_changes(&witnesses, |path| Ok(std::fs::read_to_string(self.root.join(path))?)).ok()?;
+        let document = |(path, change): (&Utf8Path, FileChange)| {
+            let path = real(self.root.join(path)).ok().filter(|path| self.is_unedited(path, &change.source))?;
+            Some((self.uri_of(&path)?, messages::text_edits(&change)))
+        };
+        Some(WorkspaceEdit::new(changes.into_iter().map(document).collect::<Option<_>>()?))
     }
 }
 
@@ -81,12 +116,17 @@ impl<'a> Board<'a> {
     /// Calls `visit` for each undetected mutant that touches a range of a document, the narrowest first.
     pub fn map_mutants_in<T>(&self, uri: &Uri, range: Range, visit: impl Fn(&Mutant, &File) -> T) -> Vec<T> {
         let contents = self.contents();
-        let Some(file) = path_of(uri).and_then(|path| contents.current(&path)) else { return Vec::new() };
-        let touches = |own: Range| own.start <= range.end && range.start <= own.end;
-        let mut mutants: Vec<&Mutant> =
-            undetected(file).filter(|mutant| touches(messages::range(mutant.location))).collect();
-        mutants.sort_by_key(|mutant| mutant.location.end.line - mutant.location.start.line);
-        mutants.into_iter().map(|mutant| visit(mutant, file)).collect()
+        let mutants = path_of(uri).map(|path| contents.mutants_in(&path, range)).unwrap_or_default();
+        mutants.into_iter().map(|(mutant, file)| visit(mutant, file)).collect()
+    }
+
+    /// The code actions for the mutants that [`Self::map_mutants_in`] would visit.
+    pub fn actions_in(&self, uri: &Uri, range: Range) -> Vec<CodeAction> {
+        let (contents, Some(path)) = (self.contents(), path_of(uri)) else { return Vec::new() };
+        let actions = |(mutant, file): (&Mutant, &File)| {
+            messages::actions(mutant, file, uri, mutant.witness.as_ref().and_then(|it| contents.edit_for(&path, it)))
+        };
+        contents.mutants_in(&path, range).into_iter().flat_map(actions).collect()
     }
 
     /// Withdraws all results, and ignores those that the run in hand may yet bring.
@@ -102,8 +142,11 @@ impl<'a> Board<'a> {
         let files = assemble(state, None, true).files;
         let mut contents = self.contents();
         if !contents.is_run_stale {
-            contents.results =
-                files.into_iter().filter_map(|(path, file)| Some((real(root.join(path)).ok()?, file))).collect();
+            contents.root = root.to_owned();
+            contents.results = files
+                .into_iter()
+                .filter_map(|(path, file)| Some((real(root.join(&path)).ok()?, (path, file))))
+                .collect();
             self.publish(&mut contents);
         }
     }
@@ -115,9 +158,7 @@ impl<'a> Board<'a> {
             let diagnostics: Vec<Diagnostic> =
                 contents.current(&path).into_iter().flat_map(undetected).map(messages::diagnostic).collect();
             let earlier = contents.published.remove(&path);
-            let known_uri =
-                earlier.as_ref().map(|(uri, _)| uri).or(contents.buffers.get(&path).map(|(uri, _)| uri)).cloned();
-            let Some(uri) = known_uri.or_else(|| Url::from_file_path(&path).ok()?.as_str().parse().ok()) else {
+            let Some(uri) = earlier.as_ref().map(|(uri, _)| uri.clone()).or_else(|| contents.uri_of(&path)) else {
                 continue;
             };
             if earlier.map(|(_, sent)| sent).unwrap_or_default() != diagnostics {

@@ -8,7 +8,7 @@ use lsp_types::{
     WorkspaceEdit,
 };
 
-use crate::report::{self, File, Location, Mutant, VerdictKind, headline, text_to_append};
+use crate::report::{self, File, FileChange, Location, Mutant, VerdictKind, headline};
 use crate::text::printable;
 
 /// For each way to skip a mutant, the word of its comment and the reason. The user can edit the reason afterwards.
@@ -51,7 +51,8 @@ pub fn hover(mutant: &Mutant, file: &File) -> String {
     ];
     text += &code_block("text", &notes.iter().flatten().map(|note| printable(note) + "\n").collect::<String>());
     if let Some(witness) = &mutant.witness {
-        text += &format!("This test kills it:\n\n{}", code_block("rust", &witness.test));
+        let place = witness.place_of_edit().map(|place| format!("// {}\n", printable(&place))).unwrap_or_default();
+        text += &format!("This test kills it:\n\n{}", code_block("rust", &(place + &witness.code())));
     }
     text
 }
@@ -62,24 +63,32 @@ fn code_block(language: &str, code: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}\n\n", code.trim_end())
 }
 
-pub fn actions(mutant: &Mutant, file: &File, uri: &Uri) -> Vec<CodeAction> {
+/// The edits to one document.
+pub fn text_edits(change: &FileChange) -> Vec<TextEdit> {
+    let lines = Lines::new(&change.source);
+    change.splices.iter().map(|it| TextEdit::new(range(Location::of(it.span, &lines)), it.text.clone())).collect()
+}
+
+/// `witness_edit` is the edit that adds the mutant's witness, if it has one that fits the present documents.
+pub fn actions(mutant: &Mutant, file: &File, uri: &Uri, witness_edit: Option<WorkspaceEdit>) -> Vec<CodeAction> {
     let lines = Lines::new(&file.source);
+    let action = |title: String, edit: WorkspaceEdit| CodeAction {
+        title,
+        kind: Some(CodeActionKind::QUICKFIX),
+        diagnostics: Some(vec![diagnostic(mutant)]),
+        edit: Some(edit),
+        ..CodeAction::default()
+    };
     let insertion = |title: String, offset: usize, text: String| {
-        let at = range(Location::of(Span::empty(offset), &lines));
-        CodeAction {
-            title,
-            kind: Some(CodeActionKind::QUICKFIX),
-            diagnostics: Some(vec![diagnostic(mutant)]),
-            edit: Some(WorkspaceEdit::new(HashMap::from([(uri.clone(), vec![TextEdit::new(at, text)])]))),
-            ..CodeAction::default()
-        }
+        let edit = TextEdit::new(range(Location::of(Span::empty(offset), &lines)), text);
+        action(title, WorkspaceEdit::new(HashMap::from([(uri.clone(), vec![edit])])))
     };
     let mut actions = Vec::new();
     let description = printable(&mutant.description);
-    if let Some(witness) = &mutant.witness {
-        let title = format!("Add the test `{}`, which kills: {description}", witness.name);
-        let action = insertion(title, file.source.len(), text_to_append(&file.source, &[witness]));
-        actions.push(CodeAction { is_preferred: Some(true), ..action });
+    if let Some((witness, edit)) = mutant.witness.as_ref().zip(witness_edit) {
+        let verb = if witness.code().starts_with("assert") { "Add an assertion to" } else { "Add" };
+        let title = format!("{verb} the test `{}`, which kills: {description}", witness.name);
+        actions.push(CodeAction { is_preferred: Some(true), ..action(title, edit) });
     }
     let line_start = line_start_between_tokens(&file.source, &lines, mutant.location.span(&lines).start);
     let indent: String = file.source[line_start..].chars().take_while(|c| matches!(c, ' ' | '\t')).collect();

@@ -196,7 +196,7 @@ impl Server<'_, '_> {
         // The cursor may be anywhere on the mutant's line.
         (range.start.character, range.end.character) = (0, u32::MAX);
         let uri = &text_document.uri;
-        Ok(json!(self.board.map_mutants_in(uri, range, |mutant, file| messages::actions(mutant, file, uri)).concat()))
+        Ok(json!(self.board.actions_in(uri, range)))
     }
 
     fn execute(&mut self, params: Value) -> Result<Value> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fitcheck_judge::{Code, MutantKey, Observation, Overrun, RunKind, TestIndex, TestResult, TestRun};
-use fitcheck_sandbox::{Precedent, Rights};
+use fitcheck_sandbox::Rights;
 use fitcheck_source::weave::Trigger;
 
 use super::{Bench, Executor};
@@ -99,7 +99,6 @@ impl Bench<'_> {
         own.unwrap_or(&self.suite.programs[number])
     }
 
-    /// A mutant gets the rights that its tests used when they were traced, and no more.
     fn harness_run<'r>(
         &self,
         run: &TestRun,
@@ -107,27 +106,19 @@ impl Bench<'_> {
         selection: TestFilter<'r>,
         edit: Option<&'r Replacements<'r>>,
     ) -> Run<'r> {
-        let traces = || run.tests.iter().map(|&test| &self.suite[test].trace);
+        let traces: Vec<&Trace> = run.tests.iter().map(|&test| &self.suite[test].trace).collect();
+        let as_traced = Trace::run_like(&traces, program, selection);
         Run {
-            program,
-            selection,
             arming: self.arming(run),
             step_limit: run.step_limit,
             samples_overrun: run.kind != RunKind::Screening,
             limits: run.limits,
             has_deep_stack: run.has_deep_stack,
-            seed: self.suite[run.tests[0]].trace.seed,
-            rights: Rights {
-                alone: run.is_alone,
-                has_fixed_names: traces().any(|trace| trace.effects.used_shared),
-                precedent: Some(Precedent::of(traces().map(|trace| &trace.effects))),
-                starts_cargo: traces().any(|trace| trace.effects.started_cargo),
-            },
+            rights: Rights { alone: run.is_alone, ..as_traced.rights.clone() },
             is_decisive: run.kind == RunKind::Final,
-            is_unwatched: traces().any(|trace| trace.is_unwatched),
-            has_own_network: traces().any(|trace| trace.has_own_network) && traces().all(Trace::can_do_without_network),
             keeps_going: run.keeps_going,
             edit,
+            ..as_traced
         }
     }
 

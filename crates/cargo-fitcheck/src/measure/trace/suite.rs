@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use fitcheck_judge::{TestIndex, TestList};
-use fitcheck_sandbox::{Effects, ResourceUse};
+use fitcheck_sandbox::{Effects, Precedent, ResourceUse, Rights};
 use fitcheck_source::weave::{Site, Woven};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use super::constants::ConstantsTrace;
 use super::{Failure, unmutated};
 use crate::build::{LONGEST_COMMAND_BYTES, Program, ProgramKind, ProgramSet};
 use crate::measure::build_steps::TracedStep;
-use crate::measure::harness::{Digest, ProbeRecord, TestFilter, Worker, on_free_cores};
+use crate::measure::harness::{Digest, ProbeRecord, Run, TestFilter, Worker, on_free_cores};
 
 /// The name of a program that runs as one test starts with this.
 const WHOLE_PROGRAM: &str = "all of ";
@@ -246,6 +246,24 @@ impl std::fmt::Display for TestName {
 }
 
 impl Trace {
+    /// A run with the rights that some tests used when they were traced, and no more. It has the first test's seed.
+    pub fn run_like<'r>(traces: &[&Self], program: &'r Program, selection: TestFilter<'r>) -> Run<'r> {
+        let any = |holds: fn(&Self) -> bool| traces.iter().any(|trace| holds(trace));
+        Run {
+            seed: traces.first().map_or(0, |trace| trace.seed),
+            has_deep_stack: any(|trace| trace.needs_deep_stack),
+            rights: Rights {
+                alone: any(|trace| trace.effects.used_shared && trace.effects.must_run_alone),
+                has_fixed_names: any(|trace| trace.effects.used_shared),
+                precedent: Some(Precedent::of(traces.iter().map(|trace| &trace.effects))),
+                starts_cargo: any(|trace| trace.effects.started_cargo),
+            },
+            is_unwatched: any(|trace| trace.is_unwatched),
+            has_own_network: any(|trace| trace.has_own_network) && !any(|trace| !trace.can_do_without_network()),
+            ..Run::new(program, selection)
+        }
+    }
+
     /// The values that a watched expression has in this test, if they are known.
     pub fn digest(&self, site: Site) -> Option<Digest> {
         if self.reached.contains(site.0) { self.values.get(&site).copied() } else { Some(Digest::default()) }

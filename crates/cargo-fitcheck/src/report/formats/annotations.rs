@@ -3,17 +3,17 @@
 //!
 //! They are printed and not written to a file, so they are not among the choices of `--format`.
 
-use super::findings::{Finding, findings, headline};
+use super::problems::{Problem, headline, problems};
 use crate::report::Report;
 
 /// GitHub shows at most this many warnings for one step.
 const MOST_WARNINGS: usize = 10;
 
 pub fn annotations(report: &Report) -> String {
-    findings(report).iter().take(MOST_WARNINGS).map(annotation).collect()
+    problems(report).iter().take(MOST_WARNINGS).map(annotation).collect()
 }
 
-fn annotation(Finding { path, mutant, .. }: &Finding) -> String {
+fn annotation(Problem { path, mutant, .. }: &Problem) -> String {
     let (start, end) = (mutant.location.start, mutant.location.end);
     let mut place = format!("file={},line={},endLine={}", escape_property(path.as_str()), start.line, end.line);
     // GitHub takes columns only for a range within one line.
@@ -23,7 +23,7 @@ fn annotation(Finding { path, mutant, .. }: &Finding) -> String {
     let title = format!("Mutant {} {}", mutant.id, mutant.verdict().word());
     let mut message = headline(mutant);
     if let Some(witness) = &mutant.witness {
-        message += &format!("\n\n{}", witness.test.trim_end());
+        message += &format!("\n\n{}", witness.code().trim_end());
     }
     format!("::warning {place},title={}::{}\n", escape_property(&title), escape_message(&message))
 }

@@ -1,21 +1,21 @@
-//! GitLab's code quality report: a JSON array with an issue for each finding.
+//! GitLab's code quality report: a JSON array with an issue for each problem.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Format;
-use super::findings::{Finding, findings, headline};
+use super::problems::{Problem, headline, problems};
 use crate::report::Report;
 
 pub const FORMAT: Format =
     Format { name: "gitlab", aliases: &[], file_name: "gitlab.json", reader: "GitLab code quality", render };
 
 fn render(report: &Report) -> Result<Option<String>> {
-    let issues: Vec<Value> = findings(report).iter().map(issue).collect();
+    let issues: Vec<Value> = problems(report).iter().map(issue).collect();
     Ok(Some(serde_json::to_string(&issues)?))
 }
 
-fn issue(Finding { path, mutant, .. }: &Finding) -> Value {
+fn issue(Problem { path, mutant, .. }: &Problem) -> Value {
     json!({
         "description": headline(mutant),
         "check_name": format!("fitcheck/{}", mutant.verdict().word()),

@@ -1,4 +1,4 @@
-//! JUnit's XML: a test suite for each file, and a test case for each mutant. A case fails if its mutant is a finding.
+//! JUnit's XML: a test suite for each file, and a test case for each mutant. A case fails if its mutant is a problem.
 
 use std::io;
 
@@ -8,7 +8,7 @@ use quick_xml::ElementWriter;
 use quick_xml::events::BytesText;
 
 use super::Format;
-use super::findings::{headline, path_in_repository};
+use super::problems::{headline, path_in_repository};
 use super::xml::{XmlWriter, class_name, document, legal_text};
 use crate::report::{Mutant, Report};
 
@@ -91,7 +91,7 @@ fn write_case(writer: &mut XmlWriter, class: &str, path: &str, mutant: &Mutant) 
 
 /// Writes a failure whose text is the mutant's witness, if there is a witness.
 fn write_failure(writer: &mut XmlWriter, mutant: &Mutant) -> io::Result<()> {
-    let test = legal_text(mutant.witness.as_ref().map_or("", |witness| &witness.test));
+    let test = legal_text(&mutant.witness.as_ref().map(|witness| witness.code()).unwrap_or_default());
     writer
         .create_element("failure")
         .with_attributes([("type", mutant.verdict().word()), ("message", &legal_text(&headline(mutant)))])

@@ -3,15 +3,14 @@
 use anyhow::Result;
 
 use super::Format;
-use super::findings::{Finding, findings};
-use crate::report::{Report, Share, Tally};
+use super::problems::path_in_repository;
+use crate::report::{Finding, LEADING_FINDINGS, Report, Share, Tally, findings};
 use crate::text::{count, printable};
 
 pub const FORMAT: Format =
     Format { name: "markdown", aliases: &[], file_name: "summary.md", reader: "a comment or a job summary", render };
 
-// These two limits keep the summary within the 65,536 characters that a comment on GitHub can hold.
-const MOST_ROWS: usize = 30;
+/// This keeps the summary within the 65,536 characters that a comment on GitHub can hold.
 const LONGEST_CELL: usize = 300;
 
 fn render(report: &Report) -> Result<Option<String>> {
@@ -25,26 +24,27 @@ fn render(report: &Report) -> Result<Option<String>> {
     text += "| Lines run | Mutants reached | Test strength | Detected | Undetected |\n|--:|--:|--:|--:|--:|\n";
     text += &format!("| {shares} | {} | {} |\n", score.part, tally.undetected());
 
+    let known = report.mutants().filter(|mutant| mutant.in_baseline).count();
+    if known > 0 {
+        text += &format!("\nThe baseline already has {known} of the undetected.\n");
+    }
     let findings = findings(report);
-    if findings.len() < tally.undetected() {
-        text += &format!("\nThe baseline already has {} of the undetected.\n", tally.undetected() - findings.len());
-    }
     if !findings.is_empty() {
-        text += "\n| Verdict | Place | Edit | Why |\n|---|---|---|---|\n";
+        text += "\n| Finding | Place | Edit | Why |\n|---|---|---|---|\n";
     }
-    text.extend(findings.iter().take(MOST_ROWS).map(row));
-    if findings.len() > MOST_ROWS {
-        text += &format!("\nThe report has {}.\n", count(findings.len() - MOST_ROWS, "more undetected mutant"));
+    text.extend(findings.iter().take(LEADING_FINDINGS).map(|finding| row(report, finding)));
+    if findings.len() > LEADING_FINDINGS {
+        text += &format!("\nThe report has {}.\n", count(findings.len() - LEADING_FINDINGS, "more finding"));
     }
     Ok(Some(text))
 }
 
-fn row(Finding { path, mutant, .. }: &Finding) -> String {
-    let place = code_cell(&format!("{path}:{}", mutant.location.start.line));
-    let effect = mutant.witness.as_ref().map(|witness| witness.effect.clone());
-    let diagnosis = mutant.diagnosis.as_ref().map(|diagnosis| diagnosis.text.clone());
-    let why = mutant.weakening().or(effect).or(diagnosis).map(|text| code_cell(&text)).unwrap_or_default();
-    format!("| {} | {place} | {} | {why} |\n", mutant.verdict().word(), code_cell(&mutant.description))
+fn row(report: &Report, finding: &Finding) -> String {
+    let mutant = finding.lead();
+    let place = code_cell(&format!("{}:{}", path_in_repository(report, finding.path), mutant.location.start.line));
+    let why = finding.why().map(|text| code_cell(&text)).unwrap_or_default();
+    let (function, edit) = (code_cell(&mutant.function), code_cell(&mutant.description));
+    format!("| {function}: {} | {place} | {edit} | {why} |\n", finding.headline())
 }
 
 /// Writes the user's text as inline code for a table's cell, so that nothing in it becomes markup, a link or a mention.

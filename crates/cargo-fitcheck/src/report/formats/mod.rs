@@ -2,15 +2,15 @@
 //!
 //! `CONTRIBUTING.md` has the steps for adding a format.
 //!
-//! A format that lists problems starts from [`findings`](findings::findings). A format that needs every mutant reads
+//! A format that lists problems starts from [`problems`](problems::problems). A format that needs every mutant reads
 //! [`Report::files`]. Descriptions, paths and test names are the user's text, so a format must escape them.
 
 mod annotations;
-mod findings;
 mod gitlab;
 mod junit;
 mod markdown;
 mod pit;
+mod problems;
 mod sarif;
 mod sonar;
 mod xml;
@@ -21,7 +21,7 @@ use std::fmt;
 pub use annotations::{annotations, without_commands};
 use anyhow::Result;
 use clap::builder::PossibleValue;
-pub use findings::headline;
+pub use problems::headline;
 
 use super::Report;
 

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use quick_xml::events::BytesText;
 
 use super::Format;
-use super::findings::path_in_repository;
+use super::problems::path_in_repository;
 use super::xml::{XmlWriter, class_name, document, legal_text};
 use crate::report::{Mutant, Report, TestId, VerdictKind};
 

@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::Format;
-use super::findings::{Finding, RULES, Rule, findings, headline};
+use super::problems::{Problem, RULES, Rule, headline, problems};
 use crate::report::Report;
 
 pub const FORMAT: Format =
@@ -17,7 +17,7 @@ const MOST_RESULTS: usize = 5_000;
 const ENCODED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 fn render(report: &Report) -> Result<Option<String>> {
-    let results: Vec<Value> = findings(report).iter().take(MOST_RESULTS).map(result).collect();
+    let results: Vec<Value> = problems(report).iter().take(MOST_RESULTS).map(result).collect();
     let run = json!({
         "tool": { "driver": { "name": "fitcheck", "version": report.framework.version, "rules": RULES.map(rule) } },
         "columnKind": "utf16CodeUnits",
@@ -36,7 +36,7 @@ fn rule(Rule { id, title, advice }: Rule) -> Value {
     })
 }
 
-fn result(Finding { path, mutant, .. }: &Finding) -> Value {
+fn result(Problem { path, mutant, .. }: &Problem) -> Value {
     let (start, end) = (mutant.location.start, mutant.location.end);
     let region =
         json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });

@@ -4,14 +4,14 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::Format;
-use super::findings::{Finding, RULES, Rule, findings, headline};
+use super::problems::{Problem, RULES, Rule, headline, problems};
 use crate::report::{Position, Report};
 
 pub const FORMAT: Format =
     Format { name: "sonarqube", aliases: &["sonar"], file_name: "sonarqube.json", reader: "SonarQube", render };
 
 fn render(report: &Report) -> Result<Option<String>> {
-    let issues: Vec<Value> = findings(report).iter().map(issue).collect();
+    let issues: Vec<Value> = problems(report).iter().map(issue).collect();
     Ok(Some(json!({ "rules": RULES.map(rule), "issues": issues }).to_string()))
 }
 
@@ -26,7 +26,7 @@ fn rule(Rule { id, title, advice }: Rule) -> Value {
     })
 }
 
-fn issue(Finding { path, file, mutant }: &Finding) -> Value {
+fn issue(Problem { path, file, mutant }: &Problem) -> Value {
     let (start, end) = (mutant.location.start, mutant.location.end);
     let range = json!({
         "startLine": start.line,

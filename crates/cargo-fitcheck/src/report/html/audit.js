@@ -1,8 +1,9 @@
-// The view of an audit: the kill matrix, and a tree of which test subsumes which.
+// The view of an audit: what each test kills alone, the kill matrix, and a tree of which test subsumes which.
 // One test subsumes another if it kills every mutant that the other kills, and more.
 
 import { mutants, testName } from "./data.js";
 import { container, make, span } from "./elements.js";
+import { mutantLinks } from "./mutant.js";
 
 /** @import { Audit, AuditedTest } from "./data.js" */
 
@@ -16,7 +17,26 @@ const SOLE_KILL = { colour: "#d9730d", top: 0, height: 7 };
 const SHARED_KILL = { colour: "#3f83d4", top: 2, height: 3 };
 
 /** @type {(audit: Audit) => HTMLElement[]} */
-export const auditView = (audit) => [...killMatrix(audit), ...subsumptionTree(audit)];
+export const auditView = (audit) => [
+  ...killMatrix(audit),
+  ...soleKills(audit),
+  ...idleTests(audit),
+  ...subsumptionTree(audit),
+];
+
+/** @type {(audit: Audit) => HTMLElement[]} */
+function soleKills(audit) {
+  const tests = audit.tests.filter((test) => test.killsAlone.length > 0);
+  tests.sort((a, b) => b.killsAlone.length - a.killsAlone.length);
+  const items = tests.map((test) => container("li", "", [`${testName(test.id)}: `, ...mutantLinks(test.killsAlone)]));
+  return [make("h2", {}, `Tests that alone kill a mutant: ${tests.length}`), container("ul", "tests sole", items)];
+}
+
+/** @type {(audit: Audit) => HTMLElement[]} */
+function idleTests(audit) {
+  const items = audit.tests.filter((test) => test.kills === 0).map((test) => make("li", {}, testName(test.id)));
+  return [make("h2", {}, `Tests that kill nothing: ${items.length}`), container("ul", "tests idle", items)];
+}
 
 /** @type {(a: AuditedTest, b: AuditedTest) => number} */
 const mostKillsFirst = (a, b) => b.kills - a.kills;
@@ -36,7 +56,9 @@ function killMatrix(audit) {
   });
   columns.sort((a, b) => (a[0] ?? MOST_ROWS) - (b[0] ?? MOST_ROWS) || b.length - a.length);
 
-  const names = tests.map((test) => make("div", { title: testName(test.id) }, `${testName(test.id)} (${test.kills})`));
+  // A name that is too long loses its start, which is the part that tests have in common.
+  const label = (/** @type {AuditedTest} */ test) => make("bdi", {}, `${testName(test.id)} (${test.kills})`);
+  const names = tests.map((test) => make("div", { title: testName(test.id) }, label(test)));
   let caption =
     `A row for each test, and a column for each of ${columns.length} mutants. ` +
     "A tall mark is a kill that no other test makes. Empty columns are undetected.";

@@ -18,8 +18,22 @@ import { byId } from "./elements.js";
  * @property {number[]} reachers The first few tests that reach the mutant.
  * @property {number} reachCount How many tests reach the mutant in all.
  * @property {string[]} notes
- * @property {string | null} test The source of the witness, a new test that kills the mutant.
+ * @property {Witness | null} witness
+ * @property {boolean} inBaseline Whether the mutant was undetected in the baseline too.
  * @property {SourceFile} file The file that holds the mutant. This module adds it after reading the data.
+ */
+
+/**
+ * @typedef {object} Witness
+ * @property {string} code A new test or assertion that kills the mutant.
+ * @property {string | null} place Where the code goes, if not at the end of the mutant's file.
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} headline
+ * @property {string | null} why
+ * @property {string[]} mutants The ids of its mutants, with the most telling first.
  */
 
 /**
@@ -49,11 +63,15 @@ import { byId } from "./elements.js";
 
 /**
  * @typedef {object} Report
+ * @property {string} project
+ * @property {string | null} commit
  * @property {SourceFile[]} files
+ * @property {Finding[]} findings The findings that matter most.
+ * @property {number} findingCount How many findings there are in all.
  * @property {string[]} tests The name of each test.
  * @property {{high: number, low: number}} thresholds The percentages that divide weak, good and very good scores.
  * @property {Audit | null} audit
- * @property {boolean} isPartial Whether the run had not finished when the page was written.
+ * @property {string[]} notices What every view says, such as that the run has not finished.
  */
 
 /** The sign of each verdict. A reader must be able to tell verdicts apart without seeing colour. */
@@ -79,6 +97,8 @@ for (const file of report.files) {
 
 /** Every mutant, in the order of the files and then of their source. */
 export const mutants = report.files.flatMap((file) => file.mutants);
+
+export const mutantsById = new Map(mutants.map((mutant) => [mutant.id, mutant]));
 
 /** @type {(id: string | number) => string} */
 export const testName = (id) => report.tests[Number(id)];

@@ -1,29 +1,35 @@
 // The controls in the header that choose which mutants are shown: by verdict, by operator and by search words.
 
-import { mutants, report, SIGNS, testName, VERDICTS } from "./data.js";
+import { changeSetting, setting } from "./address.js";
+import { mutants, mutantsById, report, SIGNS, testName, VERDICTS } from "./data.js";
 import { byId, make } from "./elements.js";
 import { tally } from "./scores.js";
 
-/** @import { Mutant, Verdict } from "./data.js" */
+/** @import { Mutant } from "./data.js" */
 
 export const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 const operatorMenu = /** @type {HTMLSelectElement} */ (byId("operator"));
 const verdictCounts = tally(report.files).counts;
-const hasUndetected = verdictCounts.survived + verdictCounts.uncovered > 0;
+const verdictBoxes = VERDICTS.filter((verdict) => verdictCounts[verdict] > 0).map((verdict) => ({
+  verdict,
+  box: make("input", { type: "checkbox", name: verdict }),
+}));
 
-/** At first only the undetected mutants are shown, if there are any. @type {Set<Verdict>} */
-const shownVerdicts = new Set(hasUndetected ? ["survived", "uncovered"] : VERDICTS);
+/** At first only the undetected mutants are shown, if there are any. @type {() => string[]} */
+function shownVerdicts() {
+  const hasUndetected = verdictCounts.survived + verdictCounts.uncovered > 0;
+  return setting("verdicts")?.split(" ") ?? (hasUndetected ? ["survived", "uncovered"] : VERDICTS);
+}
 
 /**
  * Fills in the controls. `onChange` is called whenever the reader changes one.
  * @type {(onChange: () => void) => void}
  */
 export function setUpFilters(onChange) {
-  for (const verdict of VERDICTS.filter((verdict) => verdictCounts[verdict] > 0)) {
-    const box = make("input", { type: "checkbox", checked: shownVerdicts.has(verdict), name: verdict });
+  for (const { verdict, box } of verdictBoxes) {
     box.onchange = () => {
-      if (box.checked) shownVerdicts.add(verdict);
-      else shownVerdicts.delete(verdict);
+      const checked = verdictBoxes.filter((other) => other.box.checked);
+      changeSetting("verdicts", checked.map((other) => other.verdict).join(" "));
       onChange();
     };
     const text = ` ${SIGNS[verdict]} ${verdict} ${verdictCounts[verdict]}`;
@@ -31,8 +37,36 @@ export function setUpFilters(onChange) {
   }
   const operators = [...new Set(mutants.map((mutant) => mutant.operator))].sort();
   operatorMenu.append(new Option("All operators", ""), ...operators.map((name) => new Option(name)));
-  operatorMenu.onchange = onChange;
-  searchBox.oninput = onChange;
+  operatorMenu.onchange = () => {
+    changeSetting("operator", operatorMenu.value || null);
+    onChange();
+  };
+  searchBox.oninput = () => {
+    changeSetting("search", searchBox.value || null);
+    onChange();
+  };
+}
+
+/** Makes the controls show the settings in the address. */
+export function showFilters() {
+  const verdicts = shownVerdicts();
+  for (const { verdict, box } of verdictBoxes) box.checked = verdicts.includes(verdict);
+  operatorMenu.value = setting("operator") ?? "";
+  searchBox.value = setting("search") ?? "";
+}
+
+/**
+ * The mutants that the search names by an id or as `file:line`, if it names any. No filter hides those.
+ * @type {() => Mutant[] | undefined}
+ */
+export function namedMutants() {
+  const search = setting("search")?.trim() ?? "";
+  const withId = mutantsById.get(search.toLowerCase());
+  if (withId) return [withId];
+  const [, path, line] = search.match(/^(.+?\.rs):(\d+)(?::\d+)?$/) ?? [];
+  if (!path) return undefined;
+  const inFile = report.files.filter((file) => file.path.endsWith(path)).flatMap((file) => file.mutants);
+  return inFile.filter(({ at }) => at[0] <= Number(line) && Number(line) <= at[2]);
 }
 
 /**
@@ -40,12 +74,14 @@ export function setUpFilters(onChange) {
  * @type {(candidates: Mutant[]) => Mutant[]}
  */
 export function filtered(candidates) {
-  const words = searchBox.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const operator = operatorMenu.value;
+  const named = namedMutants();
+  if (named) return candidates.filter((mutant) => named.includes(mutant));
+  const words = (setting("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const [operator, verdicts] = [setting("operator"), shownVerdicts()];
   return candidates.filter(
     (mutant) =>
-      shownVerdicts.has(mutant.verdict) &&
-      (operator === "" || mutant.operator === operator) &&
+      verdicts.includes(mutant.verdict) &&
+      (!operator || mutant.operator === operator) &&
       words.every((word) => mentions(mutant, word)),
   );
 }

@@ -1,10 +1,11 @@
 // One mutant: its row in a list, and the details that open below the row.
 
-import { SIGNS, testName } from "./data.js";
+import { addressOf } from "./address.js";
+import { mutants, SIGNS, testName } from "./data.js";
 import { container, make, span } from "./elements.js";
 import { colouredNodes, highlight } from "./highlight.js";
 
-/** @import { Mutant } from "./data.js" */
+/** @import { Mutant, Witness } from "./data.js" */
 /** @import { Child } from "./elements.js" */
 
 /** A list of tests names this many. `NAMED_TESTS` in `mod.rs` must be no smaller. */
@@ -20,9 +21,10 @@ export const rowId = (mutant) => `m-${mutant.id}`;
 export function mutantRow(mutant, place) {
   const link = make(
     "a",
-    { href: `#mutant=${mutant.id}` },
+    { href: addressOf({ mutant: mutant.id }) },
     make("b", {}, `${SIGNS[mutant.verdict]} ${mutant.verdict}`),
-    span("", mutant.description),
+    span("value", mutant.description),
+    mutant.inBaseline && span("tag", "in the baseline"),
     place ? span("faint", `  ${place}`) : null,
   );
   return make("div", { className: `mutant ${mutant.verdict}`, id: rowId(mutant) }, link);
@@ -32,10 +34,10 @@ export function mutantRow(mutant, place) {
 export function mutantDetails(mutant) {
   return container("div", "details", [
     editAsDiff(mutant),
-    ...mutant.notes.map((note) => make("p", {}, note)),
+    ...mutant.notes.map((note) => make("p", { className: "value" }, note)),
     testList("Killed by: ", mutant.killers, mutant.killers.length),
     testList("Reached by: ", mutant.reachers, mutant.reachCount),
-    ...(mutant.test ? witness(mutant.test, mutant.file.path) : []),
+    ...(mutant.witness ? witness(mutant, mutant.witness) : []),
     make("p", { className: "faint" }, `${mutant.id} · ${mutant.operator} · in ${mutant.owner}`),
   ]);
 }
@@ -69,20 +71,37 @@ function testList(title, tests, count) {
   return make("p", {}, make("b", {}, title), names.join(", ") + more);
 }
 
+/** For each witness that has been copied, the mutant that it was copied for. @type {Map<string, Mutant>} */
+const copiedFor = new Map();
+
+/** Mutants that share a witness have the same key. @type {(mutant: Mutant) => string} */
+const witnessKey = ({ witness, file }) => (witness ? `${witness.place ?? file.path} ${witness.code}` : "");
+
 /**
- * The source of a test that kills the mutant, and a button that copies it.
- * @type {(test: string, path: string) => Child[]}
+ * The code that kills the mutant, the other mutants that have the same code, and a button that copies it.
+ * @type {(mutant: Mutant, witness: Witness) => Child[]}
  */
-function witness(test, path) {
-  const nodes = highlight(test).flatMap((line, index) => [index > 0 && "\n", ...colouredNodes(line)]);
-  const code = container("pre", "witness", nodes);
-  const button = make("button", { type: "button", className: "copy" }, "Copy test");
+function witness(mutant, { code, place }) {
+  const nodes = highlight(code).flatMap((line, index) => [index > 0 && "\n", ...colouredNodes(line)]);
+  const block = container("pre", "witness", nodes);
+  const key = witnessKey(mutant);
+  const earlier = copiedFor.get(key) ?? mutant;
+  const label = earlier === mutant ? "Copy test" : `Copied already, for ${earlier.id}`;
+  const button = make("button", { type: "button", className: "copy", disabled: earlier !== mutant }, label);
   button.onclick = async () => {
     // The browser may forbid writing to the clipboard. The reader can then copy the selected text by hand.
-    getSelection()?.selectAllChildren(code);
-    await navigator.clipboard.writeText(code.textContent ?? "");
+    getSelection()?.selectAllChildren(block);
+    copiedFor.set(key, mutant);
+    await navigator.clipboard.writeText(block.textContent ?? "");
     button.textContent = "Copied";
   };
-  const advice = ` Append it to ${path}. It asserts what the code does today: confirm that this is right.`;
-  return [code, make("p", {}, button, span("faint", advice))];
+  const where = place ? `Put it ${place}.` : `Append it to ${mutant.file.path}.`;
+  const advice = ` ${where} It asserts what the code does today: confirm that this is right.`;
+  const sharers = mutants.filter((other) => other !== mutant && witnessKey(other) === key);
+  const sharing = ["Add this test only once. It is also the test for ", ...mutantLinks(sharers.map(({ id }) => id))];
+  return [block, make("p", {}, button, span("faint", advice)), sharers.length > 0 && container("p", "shared", sharing)];
 }
+
+/** Links to some mutants, with commas between them. @type {(ids: string[]) => Child[]} */
+export const mutantLinks = (ids) =>
+  ids.flatMap((id, index) => [index > 0 && ", ", make("a", { href: addressOf({ mutant: id }) }, id)]);

@@ -1,44 +1,79 @@
-// The first view: the scores of the run, a table of packages and files, and the mutants that pass the filters.
+// The first view: the scores of the run, its leading findings, a table of files, and the mutants that pass the filters.
 
-import { mutants, report } from "./data.js";
+import { addressOf, changeSetting, setting } from "./address.js";
+import { mutants, mutantsById, report } from "./data.js";
 import { container, make, span } from "./elements.js";
-import { filtered, searchBox } from "./filters.js";
+import { filtered } from "./filters.js";
 import { mutantRow } from "./mutant.js";
 import { band, percent, scoreCards, tally } from "./scores.js";
 
-/** @import { SourceFile } from "./data.js" */
+/** @import { Finding, Mutant, SourceFile } from "./data.js" */
 /** @import { Child } from "./elements.js" */
+/** @import { Share } from "./scores.js" */
+/** @typedef {ReturnType<typeof tally> & {name: string, files: SourceFile[]}} Row */
+/** @typedef {{title: string, isCount?: boolean, key: (row: Row) => number | string, show: (row: Row) => Child}} Column */
 
 const MOST_LISTED_MUTANTS = 200;
 
-/** The titles of the table's columns, in the order of the cells in `scoreRow`. */
-const COLUMN_TITLES = [
-  "Package and file",
-  "Mutation score",
-  "Test strength",
-  "Mutants reached",
-  "Lines run",
-  "Detected",
-  "Survived",
-  "Uncovered",
+/** @type {(title: string, count: (row: Row) => number) => Column} */
+const countColumn = (title, count) => ({ title, isCount: true, key: (row) => -count(row), show: (row) => String(count(row)) });
+
+/** @type {(title: string, share: (row: Row) => Share, show?: (share: Share) => Child) => Column} */
+const shareColumn = (title, share, show = percent) => ({
+  title,
+  key: (row) => (share(row).whole > 0 ? share(row).part / share(row).whole : Number.POSITIVE_INFINITY),
+  show: (row) => show(share(row)),
+});
+
+/** A column first sorts its worst rows to the top. The second column is the default. @type {Column[]} */
+const COLUMNS = [
+  { title: "File", key: (row) => row.name, show: (row) => row.name },
+  countColumn("Undetected", (row) => row.counts.survived + row.counts.uncovered),
+  shareColumn("Mutation score", (row) => row.score, scoreBar),
+  countColumn("Survived", (row) => row.counts.survived),
+  countColumn("Uncovered", (row) => row.counts.uncovered),
+  countColumn("Detected", (row) => row.score.part),
+  shareColumn("Test strength", (row) => row.strength),
+  shareColumn("Mutants reached", (row) => row.reach),
+  shareColumn("Lines run", (row) => row.lines),
 ];
 
 /** During a search, the view holds only the mutants that match. @type {() => Child[]} */
 export function overview() {
-  if (searchBox.value.trim()) return matchingMutants();
-  const notice = "This run has not finished. Run cargo fitcheck again to resume it.";
-  const auditLink = make("a", { href: "#audit" }, "The audit: the kill matrix, and which test subsumes which");
+  if (setting("search")?.trim()) return matchingMutants();
+  const auditLink = make("a", { href: addressOf({ audit: "" }) }, "The audit: which test kills which mutant");
   return [
-    report.isPartial && make("p", { className: "notice" }, notice),
     scoreCards(report.files),
     report.audit && make("p", {}, auditLink),
+    ...leadingFindings(),
+    make("h2", {}, "Files"),
     container("div", "scrolls", [scoreTable()]),
     ...matchingMutants(),
   ];
 }
 
 /** @type {() => Child[]} */
-function matchingMutants() {
+function leadingFindings() {
+  const { findings, findingCount } = report;
+  if (findingCount === 0) return [];
+  const title = findingCount > findings.length ? `The first ${findings.length} of ${findingCount} findings` : "Findings";
+  return [make("h2", {}, title), container("ol", "findings", findings.map(findingItem))];
+}
+
+/** @type {(finding: Finding) => HTMLElement} */
+function findingItem({ headline, why, mutants: [id] }) {
+  const lead = /** @type {Mutant} */ (mutantsById.get(id));
+  return make(
+    "li",
+    {},
+    make("a", { href: addressOf({ mutant: id }) }, make("b", {}, lead.owner), `: ${headline}`),
+    container("div", "value", [lead.description, span("faint", `  ${lead.file.path}:${lead.at[0]}`)]),
+    why && container("div", "value faint", [why]),
+  );
+}
+
+/** @type {() => Child[]} */
+export function matchingMutants() {
   const found = filtered(mutants);
   const title =
     found.length > MOST_LISTED_MUTANTS
@@ -50,32 +85,55 @@ function matchingMutants() {
   return [make("h2", {}, title), container("div", "results", rows)];
 }
 
-/** @type {() => HTMLElement} */
+/** The setting is a column's title, with a `-` before it for the reverse order. @type {() => HTMLElement} */
 function scoreTable() {
-  const titles = COLUMN_TITLES.map((title) => make("th", {}, title));
-  const rows = [container("tr", "", titles)];
-  for (const [packageName, files] of Map.groupBy(report.files, (file) => file.package)) {
-    rows.push(scoreRow(packageName, files, "package"));
-    for (const file of files) {
-      const link = make("a", { href: `#file=${encodeURIComponent(file.path)}` }, file.path);
-      rows.push(scoreRow(link, [file], ""));
-    }
+  const isReversed = setting("sort")?.startsWith("-") ?? false;
+  const sorted = COLUMNS.find(({ title }) => setting("sort")?.endsWith(title)) ?? COLUMNS[1];
+  /** @type {(groups: Map<string, SourceFile[]>) => Row[]} */
+  const rowsOf = (groups) => {
+    const rows = [...groups].map(([name, files]) => ({ name, files, ...tally(files) }));
+    rows.sort((a, b) => Number(sorted.key(a) > sorted.key(b)) - Number(sorted.key(a) < sorted.key(b)));
+    return isReversed ? rows.reverse() : rows;
+  };
+
+  const table = make("table", {});
+  /** @type {(column: Column, index: number) => HTMLElement} */
+  const heading = (column, index) => {
+    const button = make("button", { type: "button" }, column.title);
+    button.onclick = () => {
+      changeSetting("sort", (column === sorted && !isReversed ? "-" : "") + column.title);
+      const resorted = scoreTable();
+      table.replaceWith(resorted);
+      resorted.querySelectorAll("button")[index].focus();
+    };
+    // The counts start with the greatest, and the names and the shares with the least.
+    const order = isReversed === Boolean(column.isCount) ? "ascending" : "descending";
+    return make("th", { ariaSort: column === sorted ? order : "none" }, button);
+  };
+  table.append(container("tr", "", COLUMNS.map(heading)));
+
+  const packages = Map.groupBy(report.files, (file) => file.package);
+  for (const row of packages.size > 1 ? rowsOf(packages) : []) table.append(scoreRow(row, row.name, "package"));
+  for (const row of rowsOf(Map.groupBy(report.files, (file) => file.path))) {
+    table.append(scoreRow(row, make("a", { href: addressOf({ file: row.name }) }, row.name), ""));
   }
-  return container("table", "", rows);
+  return table;
 }
 
-/** @type {(name: Child, files: SourceFile[], className: string) => HTMLElement} */
-function scoreRow(name, files, className) {
-  const { score, strength, reach, lines, counts } = tally(files);
+/** @type {(row: Row, name: Child, className: string) => HTMLElement} */
+function scoreRow(row, name, className) {
+  const cells = [name, ...COLUMNS.slice(1).map((column) => column.show(row))];
+  return container(
+    "tr",
+    className,
+    cells.map((content) => make("td", {}, content)),
+  );
+}
+
+/** @type {(score: Share) => Child} */
+function scoreBar(score) {
   const filledPart = make("i", {});
   filledPart.style.width = score.whole > 0 ? percent(score) : "0";
-  const rating = band(score);
-  const contents = [
-    name,
-    span(rating.className, span("bar", filledPart), span("percent", percent(score)), rating.words),
-    ...[strength, reach, lines].map(percent),
-    ...[score.part, counts.survived, counts.uncovered].map(String),
-  ];
-  const cells = contents.map((content) => make("td", {}, content));
-  return container("tr", className, cells);
+  const { className, words } = band(score);
+  return span(className, span("bar", filledPart), span("percent", percent(score)), words);
 }

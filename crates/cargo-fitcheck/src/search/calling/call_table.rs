@@ -61,6 +61,13 @@ pub fn is_visible_from(operation: &Operation, module: &[String]) -> bool {
     operation.access > Access::Module || module.starts_with(&operation.place.module)
 }
 
+/// The type `Vec<u8>`, if the receiver is one of the crate's types that writes to such a buffer, as `Printer<Vec<u8>>` does.
+fn buffer_in(receiver: TypeId, types: &Types) -> Option<TypeId> {
+    let owner = if types[receiver].is_std(StdType::is_reference) { types[receiver].arguments[0] } else { receiver };
+    let mut arguments = types[owner].arguments.iter().map(|&argument| types.pointee(argument));
+    arguments.find(|&argument| types.is_bytes(argument)).filter(|_| types[owner].is_own())
+}
+
 impl<'a> Callable<'a> {
     /// Reads one line of the listing. Its fields are separated by tabs: the operation's index in the API, the types of
     /// the whole result, the inner value and the error, and then the type of each parameter.
@@ -86,6 +93,9 @@ impl<'a> Callable<'a> {
             if types[facts.ty].is(StdType::RefMut) {
                 picks.push((Pick::Argument(position), TypeFacts { ty: types.pointee(facts.ty), ..facts }));
             }
+        }
+        if let Some(ty) = parameters.first().and_then(|receiver| buffer_in(receiver.ty, types)) {
+            picks.push((Pick::BorrowedBuffer, TypeFacts { ty, is_makeable: true, has_debug: true, has_eq: true }));
         }
         Some(Self { operation, parameters, picks, depth: None })
     }

@@ -266,7 +266,9 @@ fn parse_reply(reply: &str) -> Answer {
             let file = fields.next().unwrap_or_default().to_owned();
             let line = fields.next().and_then(|line| line.parse().ok()).unwrap_or_default();
             let message = fields.next().unwrap_or_default().to_owned();
-            Answer::Panicked { file, line, message }
+            // In a test that has a runtime, the call would go on.
+            let needs_runtime = message == wire::NOT_READY || message.contains("Tokio") && message.contains("runtime");
+            if needs_runtime { Answer::Silent(NoAnswer::Forbidden) } else { Answer::Panicked { file, line, message } }
         }
         Some(wire::TOO_LONG) => Answer::TooLong,
         _ => Answer::MissingPart,

@@ -9,7 +9,6 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use fitcheck_sandbox::cancel::is_cancelled;
@@ -66,7 +65,6 @@ pub struct InputRun<Input> {
     pub input: Arc<Input>,
     pub request: Vec<u8>,
     pub call: TracedCall,
-    pub duration: Duration,
 }
 
 /// What a purpose knows about a run, besides the sites that it reached, that can make the input worth keeping.
@@ -219,9 +217,8 @@ impl<'a, 'run, Input: CallInput> Explorer<'a, 'run, Input> {
     /// Runs one input on the original code, records it in the corpus, and lets the purpose act on it.
     pub fn run(&mut self, purpose: &mut impl Purpose<'a, Input = Input>, input: Input) {
         let request = input.request();
-        let started = Instant::now();
         let call = self.caller.trace(&request);
-        let run = InputRun { input: Arc::new(input), request, call, duration: started.elapsed() };
+        let run = InputRun { input: Arc::new(input), request, call };
         let Some(observation) = purpose.observe(self, &run) else { return };
         let novelty = self.corpus.record(&run.input, &run.call.sites, observation, &mut self.generator.rng);
         if novelty == Novelty::NewSite {

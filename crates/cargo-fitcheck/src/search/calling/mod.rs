@@ -34,5 +34,5 @@ pub use program::{BuildOutcome, CallProgram, Injection, ItemRole, PanicOrigin, S
 pub use shrink::{shrink_arguments, shrink_call};
 pub use std_types::StdType;
 pub use term::{CallInput, Head, LawCase, LawId, Pick, Term, nodes_of};
-pub use to_rust::{RustWriter, TypeContext, is_identifier, receiver, snake_case};
-pub use types::{Shape, Type, TypeId};
+pub use to_rust::{RustWriter, TypeContext, byte_string, is_identifier, receiver, snake_case};
+pub use types::{Shape, Type, TypeId, Types};

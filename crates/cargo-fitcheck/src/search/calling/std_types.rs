@@ -56,6 +56,9 @@ pub enum StdType {
     Cell,
     RefCell,
     Mutex,
+    Cursor,
+    BufReader,
+    BufWriter,
     Vec,
     VecIntoIter,
     VecDeque,
@@ -153,6 +156,9 @@ const TABLE: &[Row] = {
         named(T::Cell, "$std::cell::", "Cell", Pointer("$std::cell::Cell::new({0})")),
         named(T::RefCell, "$std::cell::", "RefCell", Pointer("$std::cell::RefCell::new({0})")),
         named(T::Mutex, "$std::sync::", "Mutex", Pointer("$std::sync::Mutex::new({0})")),
+        named(T::Cursor, "$std::io::", "Cursor", Pointer("$std::io::Cursor::new({0})")),
+        named(T::BufReader, "$std::io::", "BufReader", Pointer("$std::io::BufReader::new({0})")),
+        named(T::BufWriter, "$std::io::", "BufWriter", Pointer("$std::io::BufWriter::new({0})")),
         named(T::Vec, "$", "Vec", List("$vec!{0}")),
         named(T::VecIntoIter, "$std::vec::", "IntoIter", List("$vec!{0}.into_iter()")),
         named(T::VecDeque, COLLECTIONS, "VecDeque", List("$std::collections::VecDeque::from({0})")),
@@ -170,9 +176,10 @@ impl StdType {
         let segments: Vec<&str> = path.split("::").collect();
         let ([name] | ["std" | "core" | "alloc", .., name]) = segments[..] else { return None };
         let ty = TABLE.iter().find(|row| row.name == name)?.ty;
-        // Other modules of the standard library have types with these two names.
+        // Other modules of the standard library have types with these names.
         match ty {
             Self::Ordering if !segments.contains(&"cmp") => None,
+            Self::Cursor if !segments.contains(&"io") => None,
             Self::VecIntoIter if !segments.contains(&"vec") => None,
             _ => Some(ty),
         }

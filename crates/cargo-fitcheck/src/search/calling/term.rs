@@ -35,6 +35,8 @@ pub enum Pick {
     Inner,
     /// The value inside a returned `Err`.
     Error,
+    /// The first `&mut Vec<u8>` at any depth in the arguments, once the call's receiver is dropped.
+    BorrowedBuffer,
     /// The `&mut` argument at this position, as the call left it.
     Argument(usize),
 }
@@ -187,6 +189,7 @@ fn push_call(bytes: &mut Vec<u8>, position: usize, pick: Pick) {
         Pick::Whole => wire::WHOLE,
         Pick::Inner => wire::INNER_VALUE,
         Pick::Error => wire::INNER_ERROR,
+        Pick::BorrowedBuffer => wire::BORROWED_BUFFER,
         Pick::Argument(index) => wire::FIRST_ARGUMENT + index,
     };
     push_number(bytes, pick);

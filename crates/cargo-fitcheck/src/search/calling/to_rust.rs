@@ -44,6 +44,19 @@ pub struct RustWriter<'a> {
     /// The statements that must run before the expressions written so far.
     pub statements: Vec<String>,
     variables: Vec<String>,
+    /// The names that the expressions written so far take from the viewpoint's module.
+    pub names_of_module: BTreeSet<String>,
+    /// Some expression awaits a future.
+    pub is_async: bool,
+    buffer: Buffer,
+}
+
+/// The variable for [`Pick::BorrowedBuffer`].
+enum Buffer {
+    Unwanted,
+    /// The next `&mut Vec<u8>` is to get the variable.
+    Wanted,
+    Variable(String),
 }
 
 impl<'a> RustWriter<'a> {
@@ -59,6 +72,9 @@ impl<'a> RustWriter<'a> {
             needs_extern_std: false,
             statements: Vec::new(),
             variables: Vec::new(),
+            names_of_module: BTreeSet::new(),
+            is_async: false,
+            buffer: Buffer::Unwanted,
         }
     }
 
@@ -95,7 +111,10 @@ impl<'a> RustWriter<'a> {
         while let Some(mark) = rest.find(['$', '{']) {
             text += &rest[..mark];
             let after_mark = &rest[mark + 1..];
-            if rest[mark..].starts_with('$') {
+            if let Some(after_name) = rest[mark..].strip_prefix("$crate") {
+                text += if let Viewpoint::Outside(name) = self.viewpoint { name } else { "crate" };
+                rest = after_name;
+            } else if rest[mark..].starts_with('$') {
                 if let Some((name, path)) = PRELUDE.into_iter().find(|(name, _)| after_mark.starts_with(name)) {
                     text += &self.prelude_name(name, path);
                     rest = &after_mark[name.len()..];
@@ -135,6 +154,8 @@ impl<'a> RustWriter<'a> {
         let ty = &table.types[id];
         match (&term.head, &ty.shape) {
             (_, &Shape::Pointer { to, template }) if term.ty != id => {
+                // A reference to an array does not become a slice inside a `Cursor`.
+                let context = if ty.path.contains("::io::") { TypeContext::Unknown } else { context };
                 let pointee = operand(self.term(term, to, context)?);
                 Some(self.fill(template, &[pointee]))
             }
@@ -214,6 +235,9 @@ impl<'a> RustWriter<'a> {
     /// The picked value of a call. If that is a `&mut` argument, the call becomes a statement, and the value a
     /// variable.
     fn call(&mut self, callable: &Callable, pick: Pick, arguments: &[Term]) -> Option<String> {
+        if pick == Pick::BorrowedBuffer {
+            self.buffer = Buffer::Wanted;
+        }
         let written =
             arguments.iter().enumerate().map(|(position, argument)| self.argument(callable, pick, position, argument));
         let arguments: Vec<String> = written.collect::<Option<_>>()?;
@@ -223,8 +247,16 @@ impl<'a> RustWriter<'a> {
         let suffix = match (pick, result.std) {
             (Pick::Whole, _) => return Some(call),
             (Pick::Argument(position), _) => {
-                self.statements.push(format!("{}{call};", if result.is_unit() { "" } else { "let _ = " }));
+                self.statements.push(statement_for(&call, result));
                 return Some(arguments[position].trim_start_matches("&mut ").to_owned());
+            }
+            (Pick::BorrowedBuffer, _) => {
+                self.statements.push(statement_for(&call, result));
+                let borrower = arguments[0].strip_prefix('&').map(|name| name.trim_start_matches("mut "));
+                if let Some(borrower) = borrower.filter(|name| self.variables.iter().any(|variable| variable == name)) {
+                    self.statements.push(format!("drop({borrower});"));
+                }
+                return if let Buffer::Variable(name) = &self.buffer { Some(name.clone()) } else { None };
             }
             (Pick::Inner, Some(StdType::Result)) if !has_debug => ".ok().unwrap()",
             (Pick::Inner, Some(StdType::Result | StdType::Option)) => ".unwrap()",
@@ -245,23 +277,34 @@ impl<'a> RustWriter<'a> {
         let is_struct_literal = argument
             .call()
             .is_some_and(|(inner, _)| matches!(table[inner].operation.form, Form::Build { fields: Fields::Named, .. }));
-        let needs_variable = pick == Pick::Argument(position) || is_receiver && is_struct_literal;
+        let ty = &table.types[parameter_type];
+        let is_buffer =
+            matches!(self.buffer, Buffer::Wanted) && ty.is(StdType::RefMut) && table.types.is_bytes(ty.arguments[0]);
+        let needs_variable = pick == Pick::Argument(position) || is_receiver && is_struct_literal || is_buffer;
         if !needs_variable {
-            return self.term(argument, parameter_type, context);
+            let value = self.term(argument, parameter_type, context)?;
+            return Some(parameter.closure_head.clone().unwrap_or_default() + &value);
         }
 
-        let (binding, borrow) = match table.types[parameter_type].std {
+        let (binding, borrow) = match ty.std {
             Some(StdType::RefMut) => ("let mut", "&mut "),
             Some(StdType::Ref) => ("let", "&"),
             _ => ("let", ""),
         };
-        let value = self.term(argument, argument.ty, context)?;
+        let value_type = match ty.shape {
+            Shape::Pointer { to, .. } if !borrow.is_empty() => to,
+            _ => parameter_type,
+        };
+        let value = self.term(argument, value_type, context)?;
         let value = value.trim_start_matches("&mut ");
         if self.variables.iter().any(|variable| variable == value) {
             return Some(format!("{borrow}{value}"));
         }
         let variable = self.new_variable(&parameter.name, argument.ty);
         self.statements.push(format!("{binding} {variable} = {value};"));
+        if is_buffer {
+            self.buffer = Buffer::Variable(variable.clone());
+        }
         Some(format!("{borrow}{variable}"))
     }
 
@@ -280,11 +323,15 @@ impl<'a> RustWriter<'a> {
         }
         let name = &operation.name;
         let list = arguments.join(", ");
-        Some(match &operation.form {
+        self.is_async |= operation.is_async;
+        let call = match &operation.form {
             Form::Function(path) => format!("{}({list})", self.path(path, Space::Values)?),
             Form::Associated { owner, .. } => format!("{}::{name}({list})", self.owner(callable, owner)?),
             Form::Method { .. } => {
-                format!("{}.{name}({})", unborrowed_receiver(&arguments[0]), arguments[1..].join(", "))
+                // `a.into_iter()` would call the method of `A`, and not that of `&A`.
+                let is_for_reference = operation.call.starts_with("<&");
+                let first = if is_for_reference { receiver(&arguments[0]) } else { unborrowed_receiver(&arguments[0]) };
+                format!("{first}.{name}({})", arguments[1..].join(", "))
             }
             Form::Field => format!("{}.{name}", unborrowed_receiver(&arguments[0])),
             Form::Build { owner, variant, fields } => {
@@ -305,7 +352,8 @@ impl<'a> RustWriter<'a> {
                 }
             }
             Form::Template(template) => self.templated_call(callable, template, arguments)?,
-        })
+        };
+        Some(if operation.is_async { call + ".await" } else { call })
     }
 
     fn import_trait(&mut self, own_trait: &Path) -> Option<()> {
@@ -366,7 +414,9 @@ impl<'a> RustWriter<'a> {
     }
 
     fn path(&mut self, item: &Path, space: Space) -> Option<String> {
-        self.table.api.names.path_to(item, space, self.viewpoint)
+        let path = self.table.api.names.path_to(item, space, self.viewpoint)?;
+        self.names_of_module.extend(path.split("::").next().filter(|&first| first != "crate").map(str::to_owned));
+        Some(path)
     }
 
     /// The path of the type that an operation belongs to, with generic arguments if the operation's types show any.
@@ -402,9 +452,17 @@ impl<'a> RustWriter<'a> {
     }
 }
 
-/// The bytes as a literal such as `b"ab"`, if there are at least two and all are printable.
-fn byte_string(items: &[Term]) -> Option<String> {
-    let printable = |item: &Term| if let Head::Integer(byte @ 32..127) = item.head { Some(byte as u8) } else { None };
+/// A statement that makes a call for its effect.
+fn statement_for(call: &str, result: &Type) -> String {
+    let must_be_used = result.is(StdType::Result) || result.is_own();
+    format!("{}{call};", if must_be_used { "let _ = " } else { "" })
+}
+
+/// The bytes as a literal such as `b"ab"`, if there are at least two and all are text.
+pub fn byte_string(items: &[Term]) -> Option<String> {
+    let printable = |item: &Term| {
+        if let Head::Integer(byte @ (9 | 10 | 13 | 32..127)) = item.head { Some(byte as u8) } else { None }
+    };
     let bytes: Vec<u8> = items.iter().map(printable).collect::<Option<_>>()?;
     (bytes.len() > 1).then(|| format!("b\"{}\"", bytes.escape_ascii()))
 }

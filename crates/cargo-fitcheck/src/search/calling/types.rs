@@ -14,6 +14,8 @@ pub struct TypeId(pub(super) usize);
 pub struct Type {
     /// The last segment of the type's path. It is for messages and source code: use `std` to tell types apart.
     pub name: String,
+    /// The whole path, without generic arguments.
+    pub path: String,
     /// `None` for the crate's own types, and for types that the search does not know.
     pub std: Option<StdType>,
     /// The generic arguments without lifetimes, the fields of a tuple, or the type that a reference points to.
@@ -109,6 +111,11 @@ impl Types {
         if let Shape::Pointer { to, .. } = self[ty].shape { self.pointee(to) } else { ty }
     }
 
+    /// Whether the type is `Vec<u8>`.
+    pub fn is_bytes(&self, ty: TypeId) -> bool {
+        self[ty].is(StdType::Vec) && self[self[ty].arguments[0]].is(StdType::U8)
+    }
+
     /// The type that `std::any::type_name` describes by this text.
     pub fn read(&mut self, text: &str) -> TypeId {
         if let Some(&id) = self.ids.get(text) {
@@ -127,7 +134,7 @@ impl Types {
         };
         let name = written.path.rsplit("::").next().unwrap_or_default().to_owned();
         let id = TypeId(self.all.len());
-        self.all.push(Type { name, std, arguments, shape });
+        self.all.push(Type { name, path: written.path.to_owned(), std, arguments, shape });
         self.ids.insert(text.to_owned(), id);
         id
     }

@@ -26,7 +26,7 @@ impl TermGenerator<'_> {
     }
 
     /// Changes one random node anywhere in the terms.
-    pub(super) fn vary_one_node(&mut self, terms: &mut [Term]) {
+    pub fn vary_one_node(&mut self, terms: &mut [Term]) {
         let nodes = nodes_of(terms);
         if nodes.is_empty() {
             return;

@@ -3,12 +3,15 @@
 //! A draft becomes a witness only if its test passes three checks:
 //!
 //! 1. In a woven build, it passes many times on the original, and fails on the mutant.
-//! 2. It compiles in the mutant's file, under the project's own lints.
+//! 2. It compiles in the mutant's file, with no complaint from the project's own lints.
 //! 3. It passes on the source as the user wrote it, in several fresh processes.
+//!
+//! The third check is also made in the file's module of tests. A test that passes there too belongs there.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
+use fitcheck_judge::{Home, NoWitnessCause, Placement};
 use fitcheck_sandbox::NoAnswer;
 use fitcheck_sandbox::cancel::is_cancelled;
 use fitcheck_source::mutate::{Catalog, MutantIndex};
@@ -16,6 +19,7 @@ use fitcheck_source::sources::FileId;
 use fitcheck_source::syntax::{Span, free_name};
 use fitcheck_source::weave::{InjectedItem, Trigger};
 
+use super::home::UnitTests;
 use super::witness::Draft;
 use super::{Explanation, Explanations, Witness, side_by_side, unexplained};
 use crate::build::RuntimeChecks;
@@ -42,10 +46,12 @@ const MOST_OTHER_MUTANTS: usize = 48;
 #[derive(Clone)]
 struct CandidateTest<'a> {
     file: FileId,
-    /// The name of the test function, which no other function in the file has.
+    /// The name of the test function, which no other function in the package has.
     name: String,
     drafts: Vec<&'a Draft>,
-    /// The lints for the test's `#[allow]`: the project denies them, and the test breaks them.
+    /// The test is async, and the package writes such tests with `#[tokio::test]`.
+    uses_tokio: bool,
+    /// The lints for the test's `#[allow]`: the project warns of them, and the test breaks them.
     allowed_lints: BTreeSet<String>,
     /// The mutants under which the test has failed.
     kills: Vec<MutantIndex>,
@@ -60,13 +66,30 @@ enum TestResult {
 }
 
 impl CandidateTest<'_> {
-    fn function(&self) -> String {
-        format!("fn {}() {{\n{}}}\n", self.name, self.drafts[0].body)
+    /// An ordinary function with this body. It polls an async body once, since the search has found that it never waits.
+    fn function(&self, body: &str) -> String {
+        if !self.drafts[0].is_async {
+            return format!("fn {}() {{\n{body}}}\n", self.name);
+        }
+        let indented: String = body.lines().map(|line| format!("    {line}\n")).collect();
+        let poll = "    let mut context = std::task::Context::from_waker(std::task::Waker::noop());\n    \
+                    assert!(std::future::Future::poll(test, &mut context).is_ready());\n";
+        format!("fn {}() {{\n    let test = std::pin::pin!(async {{\n{indented}    }});\n{poll}}}\n", self.name)
+    }
+
+    fn body(&self) -> &str {
+        &self.drafts[0].body
+    }
+
+    /// The body for the file's module of tests.
+    fn body_among(&self, tests: &UnitTests) -> String {
+        tests.import_for(&self.drafts[0].names).map(|import| format!("    {import}\n")).unwrap_or_default()
+            + self.body()
     }
 
     /// The function with its attributes, as the user will see it.
-    fn source(&self) -> String {
-        let mut source = "#[test]\n".to_owned();
+    fn source(&self, body: &str) -> String {
+        let mut source = if self.uses_tokio { "#[tokio::test]\n" } else { "#[test]\n" }.to_owned();
         if let Some(message) = &self.drafts[0].expected_panic {
             source += &format!("#[should_panic(expected = {message:?})]\n");
         }
@@ -74,7 +97,13 @@ impl CandidateTest<'_> {
             let lints: Vec<&str> = self.allowed_lints.iter().map(String::as_str).collect();
             source += &format!("#[allow({})]\n", lints.join(", "));
         }
-        source + &self.function()
+        source + &if self.uses_tokio { format!("async fn {}() {{\n{body}}}\n", self.name) } else { self.function(body) }
+    }
+
+    fn home(&self, subject: &Subject) -> Option<Home> {
+        let tests = UnitTests::of(subject.sources, self.file)?;
+        let (file, module) = (subject.sources[tests.file].path.to_string(), tests.module(&self.drafts[0].names));
+        Some(Home { file, module, test: self.source(&self.body_among(&tests)) })
     }
 
     fn at_end_of_file(&self, subject: &Subject, text: String) -> InjectedItem {
@@ -105,18 +134,25 @@ impl CandidateTest<'_> {
 /// An explanation for each draft's mutant: a witness if the draft passes the checks.
 pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: &[Draft], jobs: usize) -> Result<Explanations> {
     let mutants: BTreeSet<MutantIndex> = drafts.iter().map(|draft| draft.mutant).collect();
-    let mut explanations = unexplained(&mutants, "a difference was found, but does not hold up as a test");
+    let mut explanations =
+        unexplained(&mutants, NoWitnessCause::Unassertable, "a difference was found, but does not hold up as a test");
     let mut tests = distinct_tests(subject, catalog, drafts);
-    tests.retain(|test| !subject.secrets.are_in(&test.source()));
+    tests.retain(|test| !subject.secrets.are_in(&test.source(test.body())));
     let tests = keep_killing_tests(subject, tests, &mutants, jobs)?;
     let (compiling, steady) =
         side_by_side(|| keep_compiling_tests(subject, tests.clone()), || steady_on_plain_source(subject, &tests));
     let steady = steady?;
-    for test in compiling?.iter().filter(|test| steady.contains(&(test.file, &test.name))) {
+    for test in &compiling? {
+        let Some(&is_steady_at_home) = steady.get(&(test.file, &test.name)) else { continue };
+        let home = test.home(subject).filter(|_| is_steady_at_home);
         for draft in test.drafts.iter().filter(|draft| test.kills.contains(&draft.mutant)) {
             let witness = Witness {
                 name: test.name.clone(),
-                test: test.source(),
+                test: test.source(test.body()),
+                placement: home.clone().map_or(Placement::BesideCode, Placement::Home),
+                outside_test: test.drafts[0].outside_body.as_ref().map(|body| test.source(body)),
+                compares_debug_text: draft.compares_debug_text,
+                strengthened_test: None,
                 effect: draft.effect.clone(),
                 kills: test.kills.clone(),
             };
@@ -126,7 +162,7 @@ pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: &[Draft], jobs: u
     Ok(explanations)
 }
 
-/// Merges the drafts that are the same test, and gives each test a name that is free in its file.
+/// Merges the drafts that are the same test, and gives each test a name that is free.
 fn distinct_tests<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft]) -> Vec<CandidateTest<'a>> {
     let mut groups: BTreeMap<_, Vec<&Draft>> = BTreeMap::new();
     for draft in drafts {
@@ -134,17 +170,23 @@ fn distinct_tests<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft])
     }
     let mut taken = HashSet::new();
     let mut tests = Vec::new();
+    // A test may move to another file, so its name must be free in the whole package.
+    let files = subject.sources.files.iter().filter(|file| file.path.starts_with(&subject.target.package_dir));
+    let texts: Vec<&str> = files.map(|file| file.code.text()).collect();
+    let has_tokio_tests = texts.iter().any(|text| text.contains("#[tokio::test"));
     for ((file, ..), drafts) in groups {
-        let source = subject.sources[file].code.text();
-        let is_free =
-            |name: &String| !source.contains(&format!("fn {name}(")) && !taken.contains(&(file, name.clone()));
+        let is_free = |name: &String| {
+            let head = format!("fn {name}(");
+            !taken.contains(name) && !texts.iter().any(|text| text.contains(&head))
+        };
         let name = free_name(&drafts[0].name, "_case_", is_free);
-        taken.insert((file, name.clone()));
+        taken.insert(name.clone());
         let mut allowed_lints = BTreeSet::new();
         if drafts[0].uses_deprecated {
             allowed_lints.insert("deprecated".to_owned());
         }
-        tests.push(CandidateTest { file, name, drafts, allowed_lints, kills: Vec::new() });
+        let uses_tokio = drafts[0].is_async && has_tokio_tests;
+        tests.push(CandidateTest { file, name, drafts, uses_tokio, allowed_lints, kills: Vec::new() });
     }
     tests
 }
@@ -152,10 +194,24 @@ fn distinct_tests<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft])
 /// The items that register each test as an operation. A test's id is its position in `tests`.
 fn as_operations(subject: &Subject, tests: &[CandidateTest]) -> Vec<Injection> {
     let register = |(id, test): (usize, &CandidateTest)| {
-        let text = test.function() + &registration(id, "", &format!("|| {}()", test.name));
+        let text = test.function(test.body()) + &registration(id, "", &format!("|| {}()", test.name));
         Injection { role: ItemRole::WitnessTest(id), item: test.at_end_of_file(subject, text) }
     };
     tests.iter().enumerate().map(register).collect()
+}
+
+/// As [`as_operations`], but in each file's module of tests. The ids follow those of the other items.
+fn as_operations_at_home(subject: &Subject, tests: &[CandidateTest]) -> Vec<Injection> {
+    let register = |(id, test): (usize, &CandidateTest)| {
+        let home = UnitTests::of(subject.sources, test.file)?;
+        let mut text = test.function(&test.body_among(&home)) + &registration(id, "", &format!("|| {}()", test.name));
+        if home.is_new() {
+            text = format!("mod __fitcheck_home_{id} {{ use super::*; {text} }}");
+        }
+        let item = InjectedItem { file: home.file, span: Span::empty(home.inside.end), text };
+        Some(Injection { role: ItemRole::WitnessTest(id), item })
+    };
+    (tests.len()..).zip(tests).filter_map(register).collect()
 }
 
 /// The program with `count` callers for it. Logs the reason if there are none.
@@ -202,42 +258,55 @@ fn keep_killing_tests<'a>(
     Ok(tests)
 }
 
-/// The file and the name of each test that passes with nothing woven, in every one of several fresh processes.
-fn steady_on_plain_source<'t>(subject: &Subject, tests: &'t [CandidateTest]) -> Result<HashSet<(FileId, &'t String)>> {
+/// The tests that pass with nothing woven, in every one of several fresh processes, by their file and name. Each comes with
+/// whether it also does so in its file's module of tests.
+fn steady_on_plain_source<'t>(
+    subject: &Subject,
+    tests: &'t [CandidateTest],
+) -> Result<HashMap<(FileId, &'t String), bool>> {
     if tests.is_empty() {
-        return Ok(HashSet::new());
+        return Ok(HashMap::new());
     }
-    let outcome = subject.build_plain(as_operations(subject, tests))?;
-    let Some((_, mut callers)) = start_callers(subject, outcome, 1) else { return Ok(HashSet::new()) };
+    let outcome =
+        subject.build_plain([as_operations(subject, tests), as_operations_at_home(subject, tests)].concat())?;
+    let Some((_, mut callers)) = start_callers(subject, outcome, 1) else { return Ok(HashMap::new()) };
     let caller = &mut callers[0];
     let mut steady = caller.requests_by_id();
     for environment in [Environment::Inherited, Environment::Empty].into_iter().cycle().take(FRESH_PROCESSES) {
         caller.restart_with(environment);
         steady.retain(|(id, request)| {
-            let has_passed = tests[*id].result(&caller.ask(request, Arming::Off)) == TestResult::Passed;
-            if !has_passed {
-                tests[*id].log_dropped("it does not pass on the plain source in a fresh process");
+            let test = &tests[id % tests.len()];
+            let has_passed = test.result(&caller.ask(request, Arming::Off)) == TestResult::Passed;
+            if !has_passed && *id < tests.len() {
+                test.log_dropped("it does not pass on the plain source in a fresh process");
             }
             has_passed
         });
         // The order changes, so that no test can depend on a test that ran before it.
         steady.reverse();
     }
-    Ok(steady.into_iter().map(|(id, _)| (tests[id].file, &tests[id].name)).collect())
+    let ids: HashSet<usize> = steady.into_iter().map(|(id, _)| id).collect();
+    let steady_tests = tests.iter().enumerate().filter(|(id, _)| ids.contains(id));
+    Ok(steady_tests.map(|(id, test)| ((test.file, &test.name), ids.contains(&(tests.len() + id)))).collect())
 }
 
-/// Adds an `#[allow]` to each test for the denied lints that it breaks. Drops each test that has any other error.
+/// Adds an `#[allow]` to each test for the lints that it breaks. Drops each test that has any other error.
 fn keep_compiling_tests<'a>(subject: &Subject, mut tests: Vec<CandidateTest<'a>>) -> Result<Vec<CandidateTest<'a>>> {
     for round in 1..=LINT_ROUNDS {
         if tests.is_empty() || is_cancelled() {
             break;
         }
-        let woven =
-            subject.plain_plan(tests.iter().map(|test| test.at_end_of_file(subject, test.source())).collect()).weave();
-        let errors = subject.host.errors_in_tests(subject.sources, &woven)?;
+        let woven = subject
+            .plain_plan(tests.iter().map(|test| test.at_end_of_file(subject, test.source(test.body()))).collect())
+            .weave();
+        let errors = subject.host.complaints(subject.sources, &woven)?;
         // A test may break one lint in several places, which counts as one fault.
         let faults: BTreeMap<(usize, Option<&str>), &str> = errors
             .iter()
+            // The test will not stand after the module of tests, as it does here.
+            .filter(|error| {
+                error.code != "clippy::items_after_test_module" && error.code != "clippy::tests_outside_test_module"
+            })
             .filter_map(|error| Some(((woven.injected_item_with(error)?, error.lint()), error.message.as_str())))
             .collect();
         if faults.is_empty() {
@@ -256,8 +325,14 @@ fn keep_compiling_tests<'a>(subject: &Subject, mut tests: Vec<CandidateTest<'a>>
                 }
             }
         }
-        for position in hopeless.into_iter().rev() {
+        for &position in hopeless.iter().rev() {
             tests.remove(position);
+        }
+        // An `#[allow]` can fail only where a lint is forbidden.
+        let may_forbid =
+            subject.host.forbids_lints() || subject.sources.iter().any(|(_, it)| it.code.text().contains("forbid("));
+        if hopeless.is_empty() && !may_forbid {
+            break;
         }
     }
     Ok(tests)

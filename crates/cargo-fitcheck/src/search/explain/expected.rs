@@ -8,7 +8,7 @@ use quote::ToTokens;
 use syn::{Expr, Lit, UnOp};
 
 use crate::search::calling::{
-    Answer, CallTable, Head, Pick, RustWriter, Shape, StdType, Term, TypeContext, TypeId, receiver,
+    CallTable, Head, Pick, RustWriter, Shape, StdType, Term, TypeContext, TypeFacts, TypeId, byte_string, receiver,
 };
 
 /// A longer assertion is split over several lines. The limit counts the indentation of the test's body.
@@ -17,16 +17,16 @@ const INDENTATION: usize = 4;
 
 /// An assertion about the value itself. `None` if the value can only be compared as text.
 ///
-/// `call` is the term as source code, and `debug_text` is the value that the original gives.
+/// `call` is the code that gives the value. `debug_text` shows the original's value, and `mutated` the mutant's, if it has one.
 pub fn assert_value(
     table: &CallTable,
     writer: &mut RustWriter,
-    term: &Term,
+    facts: TypeFacts,
     call: &str,
     debug_text: &str,
-    mutated: &Answer,
+    mutated: Option<&str>,
 ) -> Option<String> {
-    let std = table.types[term.ty].std;
+    let std = table.types[facts.ty].std;
     match (std, debug_text) {
         (Some(StdType::Bool), "true") => return Some(assert_true(call)),
         (Some(StdType::Bool), _) => return Some(assert_true(&format!("!{}", receiver(call)))),
@@ -34,11 +34,14 @@ pub fn assert_value(
         (Some(StdType::Option), "None") => return Some(assert_method(call, "is_none")),
         _ => {}
     }
-    if table.facts_of(term)?.has_eq
+    if facts.has_eq
         && let Ok(expression) = syn::parse_str(debug_text)
-        && let Some(value) = read_value(table, &expression, term.ty)
-        && let Some(expected) = write_value(table, writer, &value, term.ty)
+        && let Some(value) = read_value(table, &expression, facts.ty)
+        && let Some(expected) = write_value(table, writer, &value, facts.ty)
     {
+        if let Some(text) = text_of_bytes(table, &value).filter(|_| !expected.starts_with("b\"")) {
+            return Some(assert_equal(call, &format!("{text:?}.as_bytes()")));
+        }
         return Some(if expected == "[]" { assert_method(call, "is_empty") } else { assert_equal(call, &expected) });
     }
     // The value cannot be written, but asserting its variant is enough if the mutant gives another variant.
@@ -48,8 +51,16 @@ pub fn assert_value(
         StdType::Option => ("Some", "is_some"),
         _ => return None,
     };
-    let mutant_keeps_variant = matches!(mutated, Answer::Returned(text) if text.starts_with(variant));
+    let mutant_keeps_variant = mutated.is_some_and(|text| text.starts_with(variant));
     (!mutant_keeps_variant).then(|| assert_method(call, method))
+}
+
+/// The text that a `Vec<u8>` holds, if that text has several characters, and no control characters but those of a terminal.
+fn text_of_bytes(table: &CallTable, value: &Term) -> Option<String> {
+    let byte = |item: &Term| if let Head::Integer(byte) = item.head { u8::try_from(byte).ok() } else { None };
+    let text = String::from_utf8(value.parts.iter().map(byte).collect::<Option<_>>()?).ok()?;
+    let is_text = text.len() > 3 && text.chars().all(|c| !c.is_control() || "\n\r\t\x1b".contains(c));
+    (is_text && table.types.is_bytes(value.ty)).then_some(text)
 }
 
 /// An assertion that compares the value's `Debug` text.
@@ -65,7 +76,7 @@ fn assert_method(call: &str, method: &str) -> String {
     assert_true(&format!("{}.{method}()", receiver(call)))
 }
 
-fn assert_equal(left: &str, right: &str) -> String {
+pub fn assert_equal(left: &str, right: &str) -> String {
     let line = format!("assert_eq!({left}, {right});");
     if INDENTATION + line.len() <= LONGEST_LINE { line } else { format!("assert_eq!(\n    {left},\n    {right}\n);") }
 }
@@ -87,6 +98,9 @@ fn write_value(table: &CallTable, writer: &mut RustWriter, value: &Term, id: Typ
             Some(format!("{text:?}"))
         }
         (Head::List, &Shape::List { element, .. }) if ty.is_std(StdType::equals_array_literal) => {
+            if let Some(text) = byte_string(&value.parts).filter(|_| table.types.is_bytes(id)) {
+                return Some(text);
+            }
             let write_item = |item: &Term| match item.head {
                 Head::Text(_) => write_value(table, writer, item, element),
                 _ => writer.term(item, element, TypeContext::Known),

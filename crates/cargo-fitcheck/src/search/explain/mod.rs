@@ -9,11 +9,13 @@
 //! the score.
 
 mod check;
-mod expected;
+pub(super) mod expected;
 mod hints;
-mod naming;
+mod home;
+pub(super) mod naming;
 mod proofs;
 mod search;
+pub(super) mod unspecified;
 mod witness;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,6 +24,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use camino::Utf8Path;
+use fitcheck_judge::{NoWitnessCause, Placement, TestIndex};
 use fitcheck_sandbox::cancel;
 use fitcheck_source::api::Api;
 use fitcheck_source::mutate::{Catalog, MutantIndex, Operator};
@@ -30,8 +33,8 @@ use fitcheck_source::syntax::with_deep_stack;
 use fitcheck_source::weave::Plan;
 use hints::HintTable;
 use search::WitnessTarget;
-use serde::{Deserialize, Serialize};
 use witness::Draft;
+pub(super) use witness::{from_first_difference, shortened};
 
 use crate::build::{RuntimeChecks, WovenBuild};
 use crate::measure::secrets::Secrets;
@@ -45,24 +48,33 @@ const LEAST_TIME_PER_CRATE: Duration = Duration::from_secs(3);
 /// The builds and checks after the search take about this many times as long as the build before the search.
 const LATER_BUILDS: f64 = 2.0;
 
+/// See [`part_count`].
+const MUTANTS_PER_PART: usize = 150;
+
 const NEEDS_OWN_BUILD: &str = "the search cannot try a mutant that needs a build of its own";
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub enum Explanation {
     Witness(Witness),
     /// The mutant changes nothing. The text names the proof.
     Equivalent(String),
     /// The reason why there is no witness, and the number of inputs on which the mutant behaved like the original.
-    Unexplained(String, u64),
+    Unexplained(NoWitnessCause, String, u64),
 }
 
 /// A test that passes on the original code and fails on the mutant.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Witness {
     /// The name of the test function.
     pub name: String,
-    /// The test's source, to be appended to the mutant's file.
+    /// See [`fitcheck_judge::Witness::test`].
     pub test: String,
+    pub placement: Placement,
+    /// The test as another crate would write it, if it uses only the public API.
+    pub outside_test: Option<String>,
+    pub compares_debug_text: bool,
+    /// The user's test that the witness changes or copies.
+    pub strengthened_test: Option<TestIndex>,
     /// A sentence that says what the original does, and what the mutant does.
     pub effect: String,
     /// All the undetected mutants that the test is known to kill.
@@ -121,16 +133,25 @@ struct SearchResults {
 impl SearchResults {
     fn none(mutants: &BTreeSet<MutantIndex>, reason: &str) -> Self {
         log::debug!("There is no search for witnesses for {}: {reason}.", crate::text::count(mutants.len(), "mutant"));
-        Self { drafts: Vec::new(), explanations: unexplained(mutants, reason) }
+        Self { drafts: Vec::new(), explanations: unexplained(mutants, NoWitnessCause::NotSearched, reason) }
     }
 }
 
-fn unexplained<'a>(mutants: impl IntoIterator<Item = &'a MutantIndex>, reason: &str) -> Explanations {
-    mutants.into_iter().map(|&mutant| (mutant, Explanation::Unexplained(reason.to_owned(), 0))).collect()
+fn unexplained<'a>(
+    mutants: impl IntoIterator<Item = &'a MutantIndex>,
+    cause: NoWitnessCause,
+    reason: &str,
+) -> Explanations {
+    mutants.into_iter().map(|&mutant| (mutant, Explanation::Unexplained(cause, reason.to_owned(), 0))).collect()
+}
+
+/// Into how many searches the mutants of a crate are divided. The number of jobs has no part in that, so it changes no witness.
+fn part_count(mutants: usize) -> usize {
+    (mutants / MUTANTS_PER_PART).clamp(1, 8) * 2
 }
 
 /// Runs `there` on a pool's thread while `here` runs on this thread.
-fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
+pub(super) fn side_by_side<A, B: Send>(here: impl FnOnce() -> A, there: impl FnOnce() -> B + Send) -> (A, B) {
     fn call<B>(_worker: &mut (), task: impl FnOnce() -> B) -> B {
         task()
     }
@@ -165,7 +186,7 @@ impl Explainer<'_> {
         }
         // A reason may quote the compiler, and the compiler may quote a secret.
         for explanation in explanations.values_mut() {
-            if let Explanation::Unexplained(reason, _) = explanation {
+            if let Explanation::Unexplained(_, reason, _) = explanation {
                 *reason = self.secrets.redact(reason);
             }
         }
@@ -181,7 +202,11 @@ impl Explainer<'_> {
         let target = &self.sources.crates[crate_index];
         let root = self.sources.find(&target.root).and_then(|file| self.sources[file].root);
         if root.is_some_and(|root| root.proc_macro) {
-            return Ok(unexplained(mutants.keys(), "it is in a proc macro, which only the compiler can call"));
+            return Ok(unexplained(
+                mutants.keys(),
+                NoWitnessCause::NotSearched,
+                "it is in a proc macro, which only the compiler can call",
+            ));
         }
         let api = Api::of(self.sources, crate_index);
         let subject = |host| {
@@ -198,16 +223,16 @@ impl Explainer<'_> {
             }
         };
         // The crate as it is compiled for its unit tests, and as it is compiled for its users.
-        let as_tested = self.build.host(target, true).map(subject);
-        let as_shipped = self.build.host(target, false).map(subject);
+        let as_tested = self.build.host(&target.root, true).map(subject);
+        let as_shipped = self.build.host(&target.root, false).map(subject);
         let (Some(as_tested), Some(as_shipped)) = (as_tested, as_shipped) else {
-            return Ok(unexplained(mutants.keys(), "its crate is not part of this build"));
+            return Ok(unexplained(mutants.keys(), NoWitnessCause::NotSearched, "its crate is not part of this build"));
         };
 
         let (switched, with_own_build): (BTreeSet<_>, BTreeSet<_>) =
             mutants.keys().copied().partition(|mutant| self.build.woven.triggers.contains_key(mutant));
         let SearchResults { drafts, mut explanations } = self.search(&as_tested, &switched, budget)?;
-        explanations.extend(unexplained(&with_own_build, NEEDS_OWN_BUILD));
+        explanations.extend(unexplained(&with_own_build, NoWitnessCause::NotSearched, NEEDS_OWN_BUILD));
 
         // Nearly all uncovered mutants do change something, so of those only a moved boundary is worth a proof.
         let may_be_equivalent = |mutant: &MutantIndex| {
@@ -246,7 +271,8 @@ impl Explainer<'_> {
             return self.build_and_search(subject, mutants, budget);
         }
         // The proof by all inputs needs calls too, and must not depend on the budget.
-        let mut results = SearchResults::none(mutants, "the search was given no time");
+        let explanations = unexplained(mutants, NoWitnessCause::OutOfTime, "time ran out before the search began");
+        let mut results = SearchResults { drafts: Vec::new(), explanations };
         let has_few_inputs = |mutant: &MutantIndex| proofs::has_few_inputs(subject, self.catalog, *mutant);
         let provable: BTreeSet<MutantIndex> = mutants.iter().copied().filter(has_few_inputs).collect();
         if !provable.is_empty() {
@@ -270,7 +296,7 @@ impl Explainer<'_> {
             BuildOutcome::Built(program) => program,
             BuildOutcome::Failed(error) => return failure(error),
         };
-        match Caller::start_many(subject, &program, CallLimits::SEARCH, self.jobs.min(mutants.len())) {
+        match Caller::start_many(subject, &program, CallLimits::SEARCH, self.jobs.min(part_count(mutants.len()))) {
             Ok(mut callers) => self.search_in(subject, &program, &mut callers, mutants, budget, started),
             Err(error) => failure(format!("{error:#}")),
         }
@@ -294,7 +320,7 @@ impl Explainer<'_> {
         let mut targets = Vec::new();
         for &mutant in mutants {
             let Some(&trigger) = program.woven.triggers.get(&mutant) else {
-                results.explanations.extend(unexplained([&mutant], NEEDS_OWN_BUILD));
+                results.explanations.extend(unexplained([&mutant], NoWitnessCause::NotSearched, NEEDS_OWN_BUILD));
                 continue;
             };
             if let Some(proof) = proofs::by_all_inputs(subject, self.catalog, &table, &mut callers[0], mutant, trigger)
@@ -307,11 +333,15 @@ impl Explainer<'_> {
         }
 
         let time = budget.time.saturating_sub(started.elapsed().mul_f64(1.0 + LATER_BUILDS)).max(LEAST_SEARCH_TIME);
-        // Each caller gets one run of neighbouring mutants, because the same inputs reach neighbours.
-        let per_caller = targets.len().div_ceil(callers.len()).max(1);
-        in_parallel(callers, targets.chunks_mut(per_caller).zip(0..), |caller, (targets, seed)| {
+        let deadline = Instant::now() + time;
+        // Each part is one run of neighbouring mutants, because the same inputs reach neighbours.
+        let part_size = targets.len().div_ceil(part_count(targets.len())).max(1);
+        let (parts, caller_count) = (targets.len().div_ceil(part_size), callers.len());
+        in_parallel(callers, targets.chunks_mut(part_size).enumerate(), |caller, (part, targets)| {
             caller.share_core();
-            let generator = TermGenerator::new(&table, &hints.package_literals, seed);
+            let turns_left = (parts - part).div_ceil(caller_count) as u32;
+            let time = (deadline.saturating_duration_since(Instant::now()) / turns_left).max(LEAST_SEARCH_TIME / 4);
+            let generator = TermGenerator::new(&table, &hints.package_literals, part as u64);
             search::find_drafts(subject, generator, caller, targets, Budget { time, ..budget });
             Ok(())
         })?;

@@ -4,8 +4,9 @@
 //! on the original first. It then runs only under the mutants that it has reached.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use fitcheck_judge::NoWitnessCause;
 use fitcheck_sandbox::NoAnswer;
 use fitcheck_source::api::Access;
 use fitcheck_source::mutate::MutantIndex;
@@ -26,20 +27,23 @@ const PUBLIC_SHARE: f64 = 0.65;
 /// The search has stalled after this many calls without progress, plus the second number for each mutant without a
 /// draft.
 const STALLED_CALLS: u64 = 3000;
-const STALLED_CALLS_PER_MUTANT: u64 = 1500;
+const STALLED_CALLS_PER_MUTANT: u64 = 600;
 /// A mutant is run on every term that reaches it until it has been run this often.
 const EAGER_TRIES: u64 = 40;
 /// After that, a term that does nothing new runs under only this many of the mutants that it reaches.
 const MUTANTS_PER_ORDINARY_TERM: usize = 3;
 const LARGEST_TERM: usize = 1500;
-/// An operation is given up once its unanswered calls have been charged this much time.
-const MOST_WASTE: Duration = Duration::from_millis(300);
-/// The charge for a call that tried to use files, sockets or programs. Other calls are charged a quarter of their time.
-const WASTE_OF_FORBIDDEN_CALL: Duration = Duration::from_millis(30);
+/// An operation is given up once its unanswered calls have been charged this much. The charges do not depend on the clock.
+const MOST_WASTE: u32 = 100;
+/// The charge for a call that was too slow, or tried to use the system. Any other unanswered call is charged 1.
+const WASTE_OF_COSTLY_CALL: u32 = 10;
 
-const NEEDS_SYSTEM: &str = "it uses files, sockets or programs, which the search may not";
-const UNSTEADY: &str =
-    "it uses a static, the environment, the clock or a private value, which a test should not rely on";
+const NEEDS_SYSTEM: (NoWitnessCause, &str) =
+    (NoWitnessCause::NeedsSystem, "it waits, or uses files, sockets or programs, which made-up calls may not");
+const UNSTEADY: (NoWitnessCause, &str) = (
+    NoWitnessCause::Unassertable,
+    "it uses a static, the environment, the clock or a private value, which a test should not rely on",
+);
 const NOT_ASSERTABLE: &str = "it differs, but not in a way that a test can assert";
 
 /// A mutant that needs a witness, and what the search has learned about it.
@@ -53,30 +57,49 @@ pub struct WitnessTarget<'a> {
     /// The number of terms that have run under the mutant.
     tries: u64,
     /// The reason why some term that reached the mutant could not become a test.
-    hindrance: Option<&'static str>,
+    hindrance: Option<(NoWitnessCause, &'static str)>,
+    /// Time has ended a search that was still making progress, while this target was open.
+    was_cut_short: bool,
     /// Whether the mutant and the original have differed on any term.
     has_differed: bool,
 }
 
 impl<'a> WitnessTarget<'a> {
     pub fn new(mutant: MutantIndex, trigger: Trigger, hints: &'a SearchHints, line_literals: &'a Literals) -> Self {
-        Self { mutant, draft: None, trigger, hints, line_literals, tries: 0, hindrance: None, has_differed: false }
+        Self {
+            mutant,
+            draft: None,
+            trigger,
+            hints,
+            line_literals,
+            tries: 0,
+            hindrance: None,
+            was_cut_short: false,
+            has_differed: false,
+        }
     }
 
     /// The explanation for a mutant that has no draft.
     pub fn why_no_witness(&self) -> Explanation {
+        use NoWitnessCause::{NoDifference, OutOfTime, Unassertable, Uncallable, Unreached};
         if self.has_differed {
-            return Explanation::Unexplained(NOT_ASSERTABLE.to_owned(), 0);
+            return Explanation::Unexplained(Unassertable, NOT_ASSERTABLE.to_owned(), 0);
         }
-        let reason = match (self.tries, self.hindrance, &self.hints.obstacle) {
-            (0, Some(hindrance), _) => hindrance.to_owned(),
-            (0, None, Some(obstacle)) => format!("no input reaches it, and its function cannot be called: {obstacle}"),
-            (0, None, None) if self.hints.roots.is_empty() => "no function that can be called leads to it".to_owned(),
-            (0, None, None) => "no input on which the original returns reaches it".to_owned(),
-            (1, ..) => "no difference on the 1 input that reached it".to_owned(),
-            (tries, ..) => format!("no difference in {tries} inputs"),
+        let inputs = count(self.tries as usize, "input");
+        let (cause, reason) = match (self.tries, self.hindrance, &self.hints.obstacle) {
+            (0, Some((cause, words)), _) => (cause, words.to_owned()),
+            (0, None, Some(obstacle)) if self.hints.roots.is_empty() || !self.was_cut_short => {
+                (Uncallable, format!("no input reaches it, and its function cannot be called: {obstacle}"))
+            }
+            (0, None, _) if self.hints.roots.is_empty() => {
+                (Uncallable, "no function that can be called leads to it".to_owned())
+            }
+            (0, None, _) if self.was_cut_short => (OutOfTime, "time ran out before any input reached it".to_owned()),
+            (0, None, _) => (Unreached, "no input on which the original returns reaches it".to_owned()),
+            _ if self.was_cut_short => (OutOfTime, format!("no difference in {inputs}, when time ran out")),
+            _ => (NoDifference, format!("no difference in {inputs}")),
         };
-        Explanation::Unexplained(reason, self.tries)
+        Explanation::Unexplained(cause, reason, self.tries)
     }
 
     /// The sites that show that a term came near: the mutant's own site, and then the entry of its function.
@@ -109,8 +132,8 @@ struct WitnessPurpose<'a, 't> {
     focus: usize,
     /// How many runs of shrunk terms are in progress, one inside another.
     nested_runs: usize,
-    /// For each operation, the time that its unanswered calls have been charged.
-    waste: HashMap<CallableIndex, Duration>,
+    /// For each operation, what its unanswered calls have been charged.
+    waste: HashMap<CallableIndex, u32>,
 }
 
 /// Gives a draft to as many of the targets as the budget allows.
@@ -155,18 +178,26 @@ pub fn find_drafts<'a>(
     }
 }
 
+fn has_stalled(attempts_since_progress: u64, open_targets: usize) -> bool {
+    attempts_since_progress > STALLED_CALLS + STALLED_CALLS_PER_MUTANT * open_targets as u64
+}
+
 impl<'a> Purpose<'a> for WitnessPurpose<'a, '_> {
     type Input = Term;
 
     fn next_input(&mut self, explorer: &mut Explorer<'a, '_, Term>) -> NextInput<Term> {
         if Instant::now() >= self.deadline {
+            let open = self.open_targets(explorer.generator.table);
+            let was_making_progress = !has_stalled(explorer.attempts_since_progress, open.len());
+            open.into_iter().for_each(|target| self.targets[target].was_cut_short |= was_making_progress);
             return NextInput::Stop;
         }
         if self.waiting.is_empty() {
             self.waiting = self.open_targets(explorer.generator.table);
             self.waiting.reverse();
-            let patience = STALLED_CALLS + STALLED_CALLS_PER_MUTANT * self.waiting.len() as u64;
-            if self.stops_when_stalled && explorer.attempts_since_progress > patience {
+            // With a time of the user's, the search goes on in its last phase, so that more time only adds witnesses.
+            let may_stop = self.stops_when_stalled || self.phase == Phase::PublicOnly;
+            if may_stop && has_stalled(explorer.attempts_since_progress, self.waiting.len()) {
                 return NextInput::Stop;
             }
         }
@@ -182,12 +213,9 @@ impl<'a> Purpose<'a> for WitnessPurpose<'a, '_> {
         let (root, _) = run.input.call()?;
         let answer = &run.call.answer;
         let is_forbidden = *answer == Answer::Silent(NoAnswer::Forbidden);
-        if let Answer::Silent(_) = answer {
-            self.charge(
-                explorer.generator.table,
-                root,
-                if is_forbidden { WASTE_OF_FORBIDDEN_CALL } else { run.duration / 4 },
-            );
+        if let Answer::Silent(no_answer) = answer {
+            let is_costly = is_forbidden || *no_answer == NoAnswer::TooSlow;
+            self.charge(explorer.generator.table, root, if is_costly { WASTE_OF_COSTLY_CALL } else { 1 });
         }
         if is_forbidden || *answer == Answer::Private || run.call.is_unsteady {
             self.note_hindrance(run, if is_forbidden { NEEDS_SYSTEM } else { UNSTEADY });
@@ -268,20 +296,20 @@ impl<'a> WitnessPurpose<'a, '_> {
         term.size() <= LARGEST_TERM && !term.nodes().into_iter().filter_map(Term::call).any(is_given_up)
     }
 
-    fn charge(&mut self, table: &CallTable, callable: CallableIndex, time: Duration) {
+    fn charge(&mut self, table: &CallTable, callable: CallableIndex, charge: u32) {
         let waste = self.waste.entry(callable).or_default();
-        if *waste < MOST_WASTE && *waste + time >= MOST_WASTE {
+        if *waste < MOST_WASTE && *waste + charge >= MOST_WASTE {
             log::debug!(
                 "The search for witnesses stops calling `{}`, because too many calls of it crashed, were too slow, or \
                  tried to use files, sockets or programs.",
                 table[callable].operation.name
             );
         }
-        *waste += time;
+        *waste += charge;
     }
 
     /// Records the hindrance for each target that the run reached, and for the focus if the run entered its function.
-    fn note_hindrance(&mut self, run: &InputRun<Term>, hindrance: &'static str) {
+    fn note_hindrance(&mut self, run: &InputRun<Term>, hindrance: (NoWitnessCause, &'static str)) {
         for index in self.targets_by_site.reached_by(&run.call) {
             self.targets[index].hindrance = Some(hindrance);
         }

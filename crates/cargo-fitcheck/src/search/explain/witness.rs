@@ -1,12 +1,14 @@
 //! Turns a term on which a mutant and the original differ into the draft of a small test.
 
+use std::collections::BTreeSet;
+
 use fitcheck_sandbox::NoAnswer;
 use fitcheck_source::api::{Access, Form};
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::weave::Trigger;
 
 use super::hints::SearchHints;
-use super::{expected, naming};
+use super::{expected, naming, unspecified};
 use crate::measure::harness::Arming;
 use crate::search::calling::{
     Answer, CallInput, CallTable, Caller, Pick, RustWriter, Subject, Term, TypeContext, shrink_call,
@@ -21,7 +23,7 @@ const REPEATS: usize = 5;
 /// A result with a longer `Debug` text would make a test that nobody reads.
 const LONGEST_RESULT: usize = 600;
 /// The most methods that are tried as another way to look at one value.
-const MOST_GETTERS: usize = 8;
+const MOST_GETTERS: usize = 16;
 /// A call or a value is cut off after this many characters in the sentence about a witness.
 const SHOWN_CHARS: usize = 72;
 
@@ -34,10 +36,15 @@ pub struct Draft {
     pub expected_panic: Option<String>,
     pub uses_deprecated: bool,
     pub body: String,
+    /// The names that the body takes from the mutant's module.
+    pub names: BTreeSet<String>,
+    /// The body for a test in another crate, if it uses only the public API.
+    pub outside_body: Option<String>,
+    pub is_async: bool,
     /// A sentence that says what the original does, and what the mutant does.
     pub effect: String,
     /// The test compares the value's `Debug` text, which reads worse than comparing the value.
-    compares_debug_text: bool,
+    pub compares_debug_text: bool,
 }
 
 /// A term with the different answers that the original and the mutant give to it.
@@ -119,36 +126,62 @@ impl Comparison<'_> {
 
     /// The test for a difference. `None` if the term uses an item that the mutant's module cannot name.
     fn write(&self, difference: &Difference, mutant: MutantIndex, hints: &SearchHints) -> Option<Draft> {
-        let Difference { term, original, mutated } = difference;
+        let Difference { term, original, .. } = difference;
         let table = self.table;
-        let mut writer = RustWriter::in_module(table, &hints.module, self.subject.target.edition);
-        let call = writer.term(term, term.ty, TypeContext::Known)?;
-        let is_unit = table.types[term.ty].is_unit();
-        let mut compares_debug_text = false;
-        let last_statement = match original {
-            Answer::Returned(text) if table.facts_of(term)?.has_debug && !is_unit => {
-                let by_value = expected::assert_value(table, &mut writer, term, &call, text, mutated);
-                compares_debug_text = by_value.is_none();
-                by_value.unwrap_or_else(|| expected::assert_debug_text(&mut writer, &call, text))
-            }
-            _ if is_unit => format!("{call};"),
-            _ => format!("let _ = {call};"),
-        };
-        let statements = [writer.imports(), writer.statements.clone(), vec![last_statement]].concat();
-        let lines = statements.iter().flat_map(|statement| statement.lines());
+        if matches!(original, Answer::Returned(text) if unspecified::is_pinned_by(table, term, text)) {
+            return None;
+        }
+        let target = self.subject.target;
+        let mut writer = RustWriter::in_module(table, &hints.module, target.edition);
+        let Body { call, text, compares_debug_text } = write_body(table, &mut writer, difference)?;
+        let outside = write_body(table, &mut RustWriter::outside(table, &target.name), difference);
         Some(Draft {
             mutant,
-            name: naming::test_name(table, term, hints.function),
+            name: naming::test_name(table, term, original, hints.function),
             expected_panic: match original {
                 Answer::Panicked { message, .. } => Some(first_line(message).to_owned()),
                 _ => None,
             },
             uses_deprecated: table.operations(term).any(|operation| operation.is_deprecated),
-            body: lines.map(|line| format!("    {line}\n")).collect(),
-            effect: describe_effect(table, difference, &call, writer.statements.last()),
+            body: text,
+            outside_body: outside.filter(|_| !target.is_binary).map(|body| body.text),
+            is_async: writer.is_async,
+            effect: describe_effect(table, difference, &call, &writer.statements),
+            names: writer.names_of_module,
             compares_debug_text,
         })
     }
+}
+
+/// The statements of a test.
+struct Body {
+    /// The expression whose value is checked.
+    call: String,
+    text: String,
+    compares_debug_text: bool,
+}
+
+fn write_body(table: &CallTable, writer: &mut RustWriter, difference: &Difference) -> Option<Body> {
+    let Difference { term, original, mutated } = difference;
+    let call = writer.term(term, term.ty, TypeContext::Known)?;
+    let facts = table.facts_of(term)?;
+    let is_unit = table.types[term.ty].is_unit();
+    let mut compares_debug_text = false;
+    let last_statement = match original {
+        Answer::Returned(text) if facts.has_debug && !is_unit => {
+            let mutated = if let Answer::Returned(text) = mutated { Some(text.as_str()) } else { None };
+            let by_value = expected::assert_value(table, writer, facts, &call, text, mutated);
+            compares_debug_text = by_value.is_none();
+            by_value.unwrap_or_else(|| expected::assert_debug_text(writer, &call, text))
+        }
+        // A test that only makes a call would assert nothing.
+        Answer::Returned(_) => return None,
+        _ if is_unit => format!("{call};"),
+        _ => format!("let _ = {call};"),
+    };
+    let statements = [writer.imports(), writer.statements.clone(), vec![last_statement]].concat();
+    let lines = statements.iter().flat_map(|statement| statement.lines());
+    Some(Body { call, text: lines.map(|line| format!("    {line}\n")).collect(), compares_debug_text })
 }
 
 /// Whether a test that asserts the original's answer would fail on the mutant's answer.
@@ -187,6 +220,10 @@ fn views(table: &CallTable, term: &Term) -> Vec<Term> {
     if let Some((callable, Pick::Whole)) = term.call() {
         let picks = [Pick::Inner, Pick::Error].into_iter().filter(|&pick| table[callable].picked(pick).is_some());
         views.extend(picks.map(|pick| table.call(callable, pick, term.parts.clone())));
+        // A call that returns nothing shows its effect in what it borrows.
+        let is_borrowed = |pick: &Pick| matches!(pick, Pick::Argument(_) | Pick::BorrowedBuffer);
+        let borrowed = table[callable].picks.iter().map(|&(pick, _)| pick).filter(is_borrowed);
+        views.extend(borrowed.map(|pick| table.call(callable, pick, term.parts.clone())));
     }
     for value in views.clone() {
         let mut getters: Vec<_> = table.consumers(value.ty).iter().map(|&(consumer, _)| consumer).collect();
@@ -197,31 +234,39 @@ fn views(table: &CallTable, term: &Term) -> Vec<Term> {
         });
         // `to_string` usually reads best.
         getters.sort_by_key(|&getter| table[getter].operation.from_trait.as_deref() != Some("Display"));
-        views.extend(
-            getters.into_iter().take(MOST_GETTERS).map(|getter| table.call(getter, Pick::Whole, vec![value.clone()])),
-        );
+        for getter in getters.into_iter().take(MOST_GETTERS) {
+            let picks = [Pick::Whole, Pick::Inner].into_iter().filter(|&pick| table[getter].picked(pick).is_some());
+            views.extend(picks.map(|pick| table.call(getter, pick, vec![value.clone()])));
+        }
     }
     views
 }
 
 /// A sentence such as "is_adult(18) returns true; the mutant returns false".
 ///
-/// `call` is the term as source code, and `last_statement` is the statement that runs just before it.
-fn describe_effect(table: &CallTable, difference: &Difference, call: &str, last_statement: Option<&String>) -> String {
+/// `call` is the term as source code, and `statements` run before it.
+fn describe_effect(table: &CallTable, difference: &Difference, call: &str, statements: &[String]) -> String {
     let Difference { term, original, mutated } = difference;
     // The term reads a field or a variable, and calls nothing.
     let is_read = term.call().is_some_and(|(callable, pick)| {
-        table[callable].operation.form == Form::Field || matches!(pick, Pick::Argument(_))
+        table[callable].operation.form == Form::Field || matches!(pick, Pick::Argument(_) | Pick::BorrowedBuffer)
     });
     let verb = if is_read { "is" } else { "returns" };
     let is_call = |statement: &&String| !statement.starts_with("let ") || statement.starts_with("let _");
-    let opening = match last_statement.filter(is_call) {
+    let opening = match statements.iter().rfind(|statement| !statement.starts_with("drop(")).filter(is_call) {
         Some(statement) => {
             format!("after {}, ", shortened(statement.trim_start_matches("let _ = ").trim_end_matches(';')))
         }
         None => String::new(),
     };
     let mutant = if is_read && matches!(mutated, Answer::Returned(_)) { "with the mutant it" } else { "the mutant" };
+    let (original, mutated) = &match (original, mutated) {
+        (Answer::Returned(a), Answer::Returned(b)) => {
+            let [a, b] = from_first_difference(a, b).map(Answer::Returned);
+            (a, b)
+        }
+        _ => (original.clone(), mutated.clone()),
+    };
     format!(
         "{opening}{} {}; {mutant} {}",
         shortened(call),
@@ -247,13 +292,29 @@ fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
-fn shortened(text: &str) -> String {
+/// Two texts, without most of what they start with if that would hide their difference when they are shortened.
+pub fn from_first_difference(a: &str, b: &str) -> [String; 2] {
+    let common = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
+    let skipped = if common + 8 < SHOWN_CHARS { 0 } else { common - SHOWN_CHARS / 3 };
+    [a, b].map(|text| {
+        if skipped == 0 { text.to_owned() } else { format!("…{}", String::from_iter(text.chars().skip(skipped))) }
+    })
+}
+
+pub fn shortened(text: &str) -> String {
     text.char_indices().nth(SHOWN_CHARS).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_late_difference_is_still_shown() {
+        let [a, b] =
+            from_first_difference(&("é".repeat(200) + " 1"), &("é".repeat(200) + " 2")).map(|it| shortened(&it));
+        assert!(a.starts_with('…') && a.ends_with("é 1") && b.ends_with("é 2"));
+    }
 
     #[test]
     fn the_sign_of_a_float_is_a_difference_unless_the_float_is_zero() {

@@ -195,6 +195,7 @@ impl Suggester<'_> {
 fn public_operations(api: &Api, distances: &Distances) -> Vec<usize> {
     let mut public: Vec<usize> =
         (0..api.operations.len()).filter(|&index| api.operations[index].access == Access::Public).collect();
+    public.retain(|&index| api.operations[index].is_direct());
     public.sort_by_key(|&index| api.operations[index].function.map(|_| distances.of(&api.operations[index].name)));
     public.truncate(MOST_OPERATIONS);
     public

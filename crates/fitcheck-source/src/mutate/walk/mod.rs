@@ -14,7 +14,6 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::ids;
 use super::locals::Locals;
 use super::placement::Enclosing;
 use super::skips::Skips;
@@ -22,6 +21,7 @@ use super::types::Types;
 use super::{
     Block, Catalog, Lead, LeftOut, LeftOutCause, Marker, Noise, Region, RegionIndex, Scope, ScopeIndex, ScopeKind, Step,
 };
+use super::{ids, noise};
 use crate::sources::{FileId, SourceFile};
 use crate::syntax::{Attributes, Code, Parsed, Span};
 
@@ -46,6 +46,7 @@ pub fn file(id: FileId, file: &SourceFile, parsed: &Parsed, types: &Types, catal
     let Catalog { mutants, scopes, .. } = catalog;
     mutants[first..].sort_by_key(|mutant| (mutant.span().start, !mutant.operator.replaces_body()));
     ids::assign(&mut mutants[first..], scopes, file);
+    noise::mark(&file.code, scopes, &mut mutants[first..]);
     skips.apply(file, scopes, &mut mutants[first..])
 }
 

@@ -6,19 +6,19 @@ use crate::report::{File, Mutant, Report, VerdictKind};
 use crate::text::printable;
 
 /// An undetected mutant that is not in the baseline.
-pub struct Finding<'a> {
+pub struct Problem<'a> {
     /// The path of the mutant's file, from the root of the git repository.
     pub path: Utf8PathBuf,
     pub file: &'a File,
     pub mutant: &'a Mutant,
 }
 
-/// A kind of finding. Some formats want the kinds listed before the findings themselves.
+/// A kind of problem. Some formats want the kinds listed before the problems themselves.
 pub struct Rule {
-    /// The [word](VerdictKind::word) of the verdict that the rule's findings have.
+    /// The [word](VerdictKind::word) of the verdict that the rule's problems have.
     pub id: &'static str,
     pub title: &'static str,
-    /// What the finding means, and what the user should do.
+    /// What the problem means, and what the user should do.
     pub advice: &'static str,
 }
 
@@ -36,20 +36,20 @@ pub const RULES: [Rule; 2] = [
     },
 ];
 
-/// The report's findings, with the most useful first, because some tools show only a few.
+/// The report's problems, with the most useful first, because some tools show only a few.
 ///
-/// What a diff has weakened comes first, and then the findings with a witness. Within each group, survivors come before uncovered mutants.
-pub fn findings(report: &Report) -> Vec<Finding<'_>> {
-    let mut findings = Vec::new();
+/// What a diff has weakened comes first, and then the problems with a witness. Within each group, survivors come before uncovered mutants.
+pub fn problems(report: &Report) -> Vec<Problem<'_>> {
+    let mut problems = Vec::new();
     for (path, file) in &report.files {
         for mutant in file.mutants.iter().filter(|mutant| mutant.needs_attention()) {
-            findings.push(Finding { path: path_in_repository(report, path), file, mutant });
+            problems.push(Problem { path: path_in_repository(report, path), file, mutant });
         }
     }
-    findings.sort_by_key(|Finding { mutant, .. }| {
+    problems.sort_by_key(|Problem { mutant, .. }| {
         (mutant.weakened.is_none(), mutant.witness.is_none(), mutant.verdict() == VerdictKind::Uncovered)
     });
-    findings
+    problems
 }
 
 /// Turns a path from the workspace's root, as the report has it, into a path from the git repository's root.

@@ -1,0 +1,134 @@
+//! Chooses the tests that are worth a copy.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use fitcheck_judge::TestIndex;
+use fitcheck_source::mutate::{MutantIndex, ScopeIndex, ScopeKind};
+use fitcheck_source::outline::{Body, BodyIndex};
+use fitcheck_source::test_code::TestFunction;
+
+use super::{Open, Strengthener};
+use crate::build::ProgramKind;
+use crate::measure::trace::{Part, Test};
+
+/// A slower test would take the time of many others.
+const SLOWEST_TEST: Duration = Duration::from_millis(300);
+/// The most tests that are chosen for one mutant, and for one program.
+const MOST_PER_MUTANT: usize = 4;
+const MOST_PER_PROGRAM: usize = 60;
+/// Code with one of these names gives texts that depend on the file system or on the machine.
+const SOURCES_OF_LOCAL_TEXT: [&str; 7] =
+    ["read_dir", "readdir", "getdents64", "var", "var_os", "current_dir", "hostname"];
+
+pub struct ChosenTest<'a> {
+    pub index: TestIndex,
+    /// The name that the test's program knows it by.
+    pub name: &'a str,
+    pub body: &'a Body,
+    pub function: TestFunction<'a>,
+    /// The mutants for which the test was chosen.
+    pub targets: Vec<MutantIndex>,
+    /// The test lists a folder or reads the environment. Only its numbers and the like are fit for an assertion.
+    pub has_local_text: bool,
+}
+
+/// A test that may be copied, with the bodies that it enters.
+struct Candidate<'a> {
+    test: &'a Test,
+    entered: BTreeSet<BodyIndex>,
+    chosen: ChosenTest<'a>,
+}
+
+impl<'a> Strengthener<'a> {
+    /// The tests by their program. For each mutant, they are the cheapest that reach it. Next come those that enter its
+    /// function, where another literal may reach it, and then those that use its type, where a getter may.
+    pub(super) fn choose_tests(&self, open: &Open) -> BTreeMap<usize, Vec<ChosenTest<'a>>> {
+        let mut candidates = if open.is_empty() { Vec::new() } else { self.candidates() };
+        let catalog = self.catalog;
+        let body_of = |scope: ScopeIndex| catalog.outline.body_at(catalog[scope].file, catalog[scope].span);
+        let owner_of = |scope: ScopeIndex| match &catalog[scope].kind {
+            ScopeKind::Function(function) => function.owner.as_deref(),
+            _ => None,
+        };
+        let mut bodies_by_owner: HashMap<&str, Vec<BodyIndex>> = HashMap::new();
+        for (owner, body) in catalog.each_scope().filter_map(|(scope, _)| Some((owner_of(scope)?, body_of(scope)?))) {
+            bodies_by_owner.entry(owner).or_default().push(body);
+        }
+
+        for (&mutant, trigger) in open {
+            let scope = catalog[mutant].scope;
+            let (own_body, siblings) = (body_of(scope), owner_of(scope).and_then(|owner| bodies_by_owner.get(owner)));
+            let distance = |candidate: &Candidate| {
+                let enters = |body: &BodyIndex| candidate.entered.contains(body);
+                let ways = [
+                    candidate.test.trace.reached.contains(trigger.reach.0),
+                    own_body.as_ref().is_some_and(enters),
+                    siblings.into_iter().flatten().any(enters),
+                ];
+                ways.iter().position(|&holds| holds)
+            };
+            let near = candidates.iter().enumerate().filter_map(|(position, it)| Some((distance(it)?, position)));
+            let mut near: Vec<(usize, usize)> = near.collect();
+            // A test that is chosen already costs nothing more to compile.
+            near.sort_by_key(|&(distance, position)| (distance, candidates[position].chosen.targets.is_empty()));
+            for &(_, position) in near.iter().take(MOST_PER_MUTANT) {
+                candidates[position].chosen.targets.push(mutant);
+            }
+        }
+        candidates.retain(|candidate| !candidate.chosen.targets.is_empty());
+        candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.chosen.targets.len()));
+        let mut by_program: BTreeMap<usize, Vec<ChosenTest>> = BTreeMap::new();
+        for Candidate { test, chosen, .. } in candidates {
+            let tests = by_program.entry(test.program).or_default();
+            if tests.len() < MOST_PER_PROGRAM {
+                tests.push(chosen);
+            }
+        }
+        by_program
+    }
+
+    /// The tests that are plain functions, and whose values do not depend on other tests. The cheapest come first.
+    fn candidates(&self) -> Vec<Candidate<'a>> {
+        let (outline, sources) = (&self.catalog.outline, self.sources);
+        let stateful = self.plan.bodies_with_changing_state();
+        let gives_local_text = |body: &Body| {
+            let code = &sources[body.file].code;
+            code.idents(body.span).any(|(at, word)| SOURCES_OF_LOCAL_TEXT.contains(&word) && code.word(at + 1) == "(")
+        };
+        let with_local_text = outline.each_body().filter(|(_, body)| gives_local_text(body)).map(|(index, _)| index);
+        let with_local_text: BTreeSet<BodyIndex> = with_local_text.collect();
+        let candidate = |(index, test): (TestIndex, &'a Test)| {
+            let Part::Named(name) = &test.part else { return None };
+            let entries = test.trace.probe.entries.iter();
+            let entered: BTreeSet<BodyIndex> = entries.filter_map(|&site| self.plan.sites.body_at(site)).collect();
+            let own_name = name.rsplit("::").next()?;
+            let body = entered.iter().map(|&body| &outline[body]).find(|body| body.is_test && body.name == own_name)?;
+            if !self.may_copy(test) || sources[body.file].is_private || entered.iter().any(|it| stateful.contains(it)) {
+                return None;
+            }
+            let function = TestFunction::read(&sources[body.file].code, body.span)?;
+            let has_local_text = !entered.is_disjoint(&with_local_text);
+            let chosen = ChosenTest { index, name, body, function, targets: Vec::new(), has_local_text };
+            Some(Candidate { test, entered, chosen })
+        };
+        let mut candidates: Vec<Candidate> = self.suite.each_test().filter_map(candidate).collect();
+        candidates.sort_by_key(|candidate| (candidate.test.trace.steps.max(1).ilog2(), candidate.chosen.name));
+        candidates
+    }
+
+    /// A copy must not reach anything that the sandbox does not restore, and its original must be reliable.
+    fn may_copy(&self, Test { program, trace, .. }: &Test) -> bool {
+        let effects = &trace.effects;
+        let may_write_outside = !self.harness.sandbox.permissions.paths.is_empty();
+        let uses_outside = effects.used_server || effects.used_network || effects.used_shared && may_write_outside;
+        let is_seen = self.harness.sandbox.protection.sees_effects && !trace.is_unwatched;
+        let is_reliable = !trace.is_flaky && trace.seed == 0 && !trace.probe.reads_date;
+        self.suite.programs[*program].kind == ProgramKind::Libtest
+            && is_seen
+            && is_reliable
+            && !uses_outside
+            && !trace.may_build_source()
+            && trace.usage.wall < SLOWEST_TEST
+    }
+}

@@ -1,0 +1,96 @@
+//! Tests for the witnesses that change the user's own tests, and for where `patch` puts witnesses.
+
+use std::fs;
+
+use crate::explaining::{of, patch_kills_all_witnessed};
+use crate::project::{Mutant, Output, Project, can_confine};
+
+const WEAK_TESTS: &str = include_str!("../fixtures/weak_tests.rs");
+const OPERATORS: &str = "--operator swap-method,boundary";
+
+fn new_code(mutant: &Mutant) -> &str {
+    let edit = &mutant.json["witness"]["edits"][0];
+    edit["replacement"].as_str().unwrap_or_else(|| panic!("no edit: {}", mutant.json)).trim()
+}
+
+fn assert_clean(project: &Project) {
+    Output::of(&mut project.command("cargo", "fmt --check")).expect(0, "");
+    Output::of(&mut project.command("cargo", "clippy --all-targets -- -D warnings")).expect(0, "");
+}
+
+#[test]
+fn a_test_gets_an_assertion_on_a_field_a_getter_a_dropped_result_or_an_error_and_else_a_varied_copy() {
+    if !can_confine() {
+        return;
+    }
+    let project =
+        Project::library(WEAK_TESTS).with("rustfmt.toml", "max_width = 120\nuse_small_heuristics = \"Max\"\n");
+    let mutants = project.explain(OPERATORS);
+    let mut codes: Vec<&str> =
+        mutants.iter().filter(|it| it.field("function").ends_with("append")).map(new_code).collect();
+    codes.push(new_code(of(&mutants, "check", "`max`")));
+    let expected = [
+        "assert_eq!(log.lines, 1);",
+        "assert_eq!(log.bytes(), 11);",
+        "assert_eq!(log.append(\"a long line\").unwrap(), 11);",
+        "assert_eq!(log.check(1).unwrap_err(), crate::Fault::Long);",
+    ];
+    assert_eq!(codes, expected);
+    let copy = new_code(of(&mutants, "price", "`>`"));
+    assert!(
+        copy.starts_with("#[test]\n    fn prices_with_10() {") && copy.contains("assert_eq!(log.price(10), 0);"),
+        "{copy}"
+    );
+
+    // The witnesses move with their tests, and are not looked for again.
+    fs::write(project.root.join("src/lib.rs"), WEAK_TESTS.replace("mod tests {", "mod tests {\n    // A line."))
+        .unwrap();
+    assert!(
+        !project.fitcheck(&format!("--explain-seconds 12 {OPERATORS}")).expect(0, "").stderr.contains("Explaining")
+    );
+    patch_kills_all_witnessed(&project, &mutants, OPERATORS);
+    assert_clean(&project);
+}
+
+#[test]
+fn the_output_of_a_command_can_be_asserted() {
+    if !can_confine() {
+        return;
+    }
+    let test = "#[test]\nfn runs() {\n    let output = std::process::Command::new(env!(\"CARGO_BIN_EXE_subject\")).output().unwrap();\n    \
+        assert!(output.status.success());\n}\n";
+    let project = Project::named("subject")
+        .with("src/main.rs", "fn main() { println!(\"{}\", std::env::args().count() + 6); }")
+        .with("tests/runs.rs", test);
+    let mutants = project.explain("--operator integer");
+    assert_eq!(new_code(&mutants[0]), "assert_eq!(String::from_utf8_lossy(&output.stdout), \"7\\n\");");
+    fs::write(project.root.join("tests/runs.rs"), format!("\n{test}")).unwrap();
+    project.fitcheck("patch").expect(2, "tests/runs.rs has changed since the report");
+}
+
+#[test]
+fn a_test_that_uses_a_server_is_not_copied() {
+    if !can_confine() {
+        return;
+    }
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let source = format!(
+        "pub fn send(n: u8) -> u8 {{ std::net::TcpStream::connect(\"{address}\").unwrap(); n / 2 }} #[test] fn t() {{ send(8); }}"
+    );
+    let mutants = Project::library(source).explain(&format!("--operator arithmetic --allow-connect {address}"));
+    assert_eq!(mutants[0].json["noWitness"]["cause"], "needsSystem");
+}
+
+#[test]
+fn a_witness_goes_into_the_folder_of_tests_if_the_package_keeps_its_tests_there() {
+    let source = "pub fn half(n: u8) -> u8 {\n    n / 2\n}\n\npub fn all(n: &[u8]) -> Vec<u8> {\n    \
+        n.iter().map(|n| n % 9).chain(100..120).collect()\n}\n";
+    let test = "use subject::half;\n\n#[test]\nfn halves() {\n    assert_eq!(half(0), 0);\n}\n";
+    let project = Project::library(source).with("tests/it.rs", test).with("rustfmt.toml", "max_width = 60\n");
+    let mutants = project.explain("--operator arithmetic");
+    patch_kills_all_witnessed(&project, &mutants, "--operator arithmetic");
+    assert_eq!(project.read("src/lib.rs"), source);
+    assert!(project.read("tests/it.rs").contains("assert_eq!(half(1), 0);"));
+    assert_clean(&project);
+}
