@@ -5,7 +5,7 @@
 //! the compiler tries the receiver with the most references first. It falls back on [`Lacks`] if no bounds are met.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 
 use crate::Make;
 use crate::operation::{Maker, Of, Shower, Split};
@@ -19,6 +19,9 @@ pub trait Lacks {
         None
     }
     fn shower(&self) -> Option<Shower> {
+        None
+    }
+    fn displayer(&self) -> Option<Shower> {
         None
     }
     fn compares(&self) -> bool {
@@ -50,6 +53,16 @@ pub trait Shows {
 impl<T: Debug + 'static> Shows for &Of<T> {
     fn shower(&self) -> Option<Shower> {
         Some(|value| format!("{:?}", value.downcast_ref::<T>().unwrap()))
+    }
+}
+
+/// A type that has a text for people.
+pub trait Displays {
+    fn displayer(&self) -> Option<Shower>;
+}
+impl<T: Display + 'static> Displays for &Of<T> {
+    fn displayer(&self) -> Option<Shower> {
+        Some(|value| value.downcast_ref::<T>().unwrap().to_string())
     }
 }
 

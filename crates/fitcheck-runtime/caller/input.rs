@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 
 use crate::laws;
 use crate::operation::{Operation, Shower, Value};
-use crate::wire::{BORROWED_BUFFER, FIRST_ARGUMENT, FIRST_LAW, INNER_ERROR, INNER_VALUE, WHOLE};
+use crate::wire::{BORROWED_BUFFER, ERROR_TEXT, FIRST_ARGUMENT, FIRST_LAW, INNER_ERROR, INNER_VALUE, WHOLE};
 
 /// The unread rest of one request.
 pub struct Input<'a> {
@@ -76,6 +76,10 @@ impl Input<'_> {
             WHOLE => result,
             INNER_VALUE => (operation.split)(result).ok()?,
             INNER_ERROR => (operation.split)(result).err()?,
+            ERROR_TEXT => {
+                let text = operation.error_text?(&*(operation.split)(result).err()?);
+                return Some((Box::new(text), Some(|text| format!("{:?}", text.downcast_ref::<String>().unwrap()))));
+            }
             BORROWED_BUFFER => {
                 drop(result);
                 // SAFETY: the command asks for this pick only in the outermost call, and only if the first argument is one

@@ -23,6 +23,6 @@ pub use std;
 pub use input::Input;
 // The library's law files import these as `crate::run` and `crate::fail`.
 use laws::shims::{self as run, fail};
-pub use make::Make;
+pub use make::{AnyRange, Make};
 pub use operation::{Callable, Kind, Of, ready, register};
 pub use serve::serve;

@@ -6,7 +6,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
 use std::hash::{Hash, RandomState};
 use std::num::NonZero;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -92,6 +93,32 @@ fn fields<T>(input: &mut Input, make: impl FnOnce(&mut Input) -> Option<T>) -> O
 
 fn duration(input: &mut Input) -> Option<Duration> {
     fields(input, |input| Some(Duration::new(u64::make(input)?, u32::make(input)?)))
+}
+
+/// The argument for an `impl RangeBounds`. It stands for a range of any kind, which a test then writes in its own form.
+#[derive(Clone, Debug)]
+pub struct AnyRange<T>(Bound<T>, Bound<T>);
+
+impl<T> RangeBounds<T> for AnyRange<T> {
+    fn start_bound(&self) -> Bound<&T> {
+        self.0.as_ref()
+    }
+
+    fn end_bound(&self) -> Bound<&T> {
+        self.1.as_ref()
+    }
+}
+
+impl<T: Make> Make for AnyRange<T> {
+    fn literal(input: &mut Input) -> Option<Self> {
+        Some(match input.number() {
+            0 => Self(Included(T::make(input)?), Excluded(T::make(input)?)),
+            1 => Self(Included(T::make(input)?), Included(T::make(input)?)),
+            2 => Self(Included(T::make(input)?), Unbounded),
+            3 => Self(Unbounded, Excluded(T::make(input)?)),
+            _ => Self(Excluded(T::make(input)?), Unbounded),
+        })
+    }
 }
 
 impl Make for String {

@@ -41,11 +41,27 @@ pub(crate) struct Operation {
     /// The kinds of the whole result, of its first part and of its second part.
     pub results: [Kind; 3],
     pub split: Split,
+    /// Gives the `Display` text of the result's second part.
+    pub error_text: Option<Shower>,
 }
 
 /// Adds an operation to the program's list. Only `operation!` calls this.
-pub fn register(id: usize, call: Erased, parameters: &[Kind], results: [Kind; 3], split: Split) {
-    REGISTERED.lock().unwrap().push(Operation { id, call, parameters: parameters.to_vec(), results, split });
+pub fn register(
+    id: usize,
+    call: Erased,
+    parameters: &[Kind],
+    results: [Kind; 3],
+    split: Split,
+    error_text: Option<Shower>,
+) {
+    REGISTERED.lock().unwrap().push(Operation {
+        id,
+        call,
+        parameters: parameters.to_vec(),
+        results,
+        split,
+        error_text,
+    });
 }
 
 /// Takes all registered operations, in order of id.
@@ -91,7 +107,7 @@ macro_rules! operation {
             let (($($argument,)*), result) = $crate::Callable::types(&closure);
             let (split, first, second) = (&&&&result).parts();
             let results = [$crate::kind!(result), $crate::kind!(first), $crate::kind!(second)];
-            $crate::register($id, $crate::Callable::erase(closure), &[$($crate::kind!($argument)),*], results, split);
+            $crate::register($id, $crate::Callable::erase(closure), &[$($crate::kind!($argument)),*], results, split, (&&second).displayer());
         }
     };
 }

@@ -29,8 +29,10 @@ pub const INNER_VALUE: usize = 1;
 pub const INNER_ERROR: usize = 2;
 /// The pick for the first `&mut Vec<u8>` that was made for the call, at any depth, once the call's first argument is dropped.
 pub const BORROWED_BUFFER: usize = 3;
+/// The pick for the `Display` text of the contents of an `Err`.
+pub const ERROR_TEXT: usize = 4;
 /// The pick `FIRST_ARGUMENT + n` is for argument `n`, as the call left it. That argument must be a `&mut`.
-pub const FIRST_ARGUMENT: usize = 4;
+pub const FIRST_ARGUMENT: usize = 5;
 
 /// The first letter of an answer when the call returned. The printed value follows.
 pub const RETURNED: char = 'r';

@@ -147,7 +147,7 @@ pub struct RunOptions {
     /// Look for no witnesses, and for no proofs of equivalence
     #[arg(long, global = true)]
     pub no_explain: bool,
-    /// Time for explaining [default: up to the run's own time, or 15 if that is more]
+    /// Time for explaining [default: up to the run's own time, 0.1 for each undetected mutant, or 15]
     #[arg(long, value_name = "N", value_parser = duration, conflicts_with = "no_explain", global = true)]
     pub explain_seconds: Option<Duration>,
     /// Call functions with made-up arguments even where the system cannot confine them

@@ -49,6 +49,10 @@ pub fn triage(mutant: MutantIndex, passing: &PassingBuild, suite: Option<&Suite>
         catalog[scope].in_macro_rules && catalog[region].cfgs.is_empty() && (is_reached || plan.is_unwoven(scope));
     let is_compiled = !build.absent.contains(&region) || is_seen_to_run;
     let runs_at_build_time = stages.discovery.sources[catalog[mutant].file].runs_at_build_time;
+    // Only a mutant that has a switch is known to compile.
+    if let Some(equivalence) = catalog[mutant].equivalence.filter(|_| is_compiled && trigger.is_some()) {
+        return Triage::Settled(Verdict::Equivalent(equivalence.reason().to_owned()));
+    }
     match (plan.route(mutant), trigger) {
         (weave::Route::Invalid(message), _) => Triage::Settled(Verdict::Invalid(stages.secrets().redact(message))),
         (weave::Route::SameValue, _) => Triage::Settled(Verdict::Equivalent("the constant keeps its value".to_owned())),

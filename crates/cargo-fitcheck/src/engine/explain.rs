@@ -21,8 +21,9 @@ use crate::search::explain::{self, Budget, Calls, Explainer, Miss};
 use crate::search::strengthen::Strengthener;
 use crate::text::count;
 
-/// By default, explaining may take as long as the run so far, and at least this long.
+/// By default, explaining may take as long as the run so far, or the second time for each mutant, and at least the first time.
 const LEAST_EXPLAINING: Duration = Duration::from_secs(15);
+const TIME_PER_MUTANT: Duration = Duration::from_millis(100);
 /// The share of the time that made-up calls get. The search among the user's tests gets what they leave.
 const SHARE_OF_CALLS: f64 = 0.6;
 /// A search with no time finds only proofs, which do not depend on the time.
@@ -61,7 +62,8 @@ impl Stages<'_> {
                     "no witnesses are looked for, since this system cannot confine the calls; see --explain-unconfined",
                 );
             }
-            let usual_time = self.discovery.started.elapsed().max(LEAST_EXPLAINING);
+            let usual_time =
+                self.discovery.started.elapsed().max(TIME_PER_MUTANT * unexplained.len() as u32).max(LEAST_EXPLAINING);
             budget = Budget { time: needs.search.time.unwrap_or(usual_time), is_chosen: needs.search.time.is_some() };
             if let Some(deadline) = deadline {
                 // The other half is for the builds that check what the search finds.

@@ -99,7 +99,11 @@ fn witness_of(stored: fitcheck_judge::Witness, Discovery { sources, catalog, .. 
     let witness = Witness { test, home: None, edits: Vec::new(), name, effect, kills };
     Some(match placement {
         Placement::BesideCode => witness,
-        Placement::Home(home) => Witness { home: Some(home), ..witness },
+        Placement::Home(place) => {
+            let file = sources.find(place.file.as_str().into());
+            let file_digest = file.map(|file| Edit::digest_of(sources[file].code.text()));
+            Witness { home: file_digest.map(|file_digest| HomeInFile { place, file_digest }), ..witness }
+        }
         Placement::Edit(edit) => {
             let (file, span) = locate(sources, &catalog.outline.bodies, &edit)?;
             let text = sources[file].code.text();

@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 use camino::Utf8Path;
 use fitcheck_source::syntax::{Lines, Span};
 
+use super::findings::seems_equivalent;
 use super::{File, Finding, Mutant, Report, VerdictKind, Witness};
 use crate::text::{count, printable};
 
@@ -60,11 +61,6 @@ pub fn survivors(report: &Report) -> String {
     });
     let mut shown = Shown::new();
     sections.into_iter().map(|section| section.render(&mut shown)).collect()
-}
-
-/// Whether the search for a witness tried some inputs, and the mutant behaved like the original on all of them.
-fn seems_equivalent(mutant: &Mutant) -> bool {
-    mutant.no_witness.as_ref().is_some_and(|search| search.inputs > 0)
 }
 
 /// Some undetected mutants of one function. Either all or none of them seem equivalent.

@@ -104,7 +104,7 @@ fn kind_of_function(scored: &[&Mutant]) -> Option<FindingKind> {
 }
 
 /// Whether the search for a witness tried many inputs, and the mutant behaved like the original on all of them.
-fn seems_equivalent(mutant: &Mutant) -> bool {
+pub(super) fn seems_equivalent(mutant: &Mutant) -> bool {
     mutant.no_witness.as_ref().is_some_and(|search| search.inputs >= TELLING_INPUTS)
 }
 

@@ -104,7 +104,7 @@ pub struct Witness {
     pub test: String,
     /// Where `patch` puts that test, if not beside the mutant's code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub home: Option<Home>,
+    pub home: Option<HomeInFile>,
     /// The changes to the user's tests that make one of them fail on the mutant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<Edit>,
@@ -113,6 +113,15 @@ pub struct Witness {
     pub effect: String,
     /// The ids of the undetected mutants that the test is known to kill.
     pub kills: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HomeInFile {
+    #[serde(flatten)]
+    pub place: Home,
+    /// A digest of the file's text. If the file has changed, it may have the test already.
+    pub file_digest: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

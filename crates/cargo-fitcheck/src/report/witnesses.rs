@@ -10,7 +10,7 @@ use fitcheck_source::error::bail_usage;
 use fitcheck_source::syntax::{Code, Lines, Span, Splice, apply, free_name};
 use fitcheck_source::test_code::test_modules;
 
-use super::{Edit, Mutant, Witness};
+use super::{Edit, HomeInFile, Mutant, Witness};
 
 /// The few of some mutants' witnesses that kill all of those mutants that have one. Their code is short in total.
 /// Each mutant and each witness comes with the path of the mutant's file.
@@ -50,6 +50,8 @@ impl FileChange {
 /// The additions to one file, before their positions are known.
 #[derive(Default)]
 struct Additions<'a> {
+    /// The digests of the text for which the additions were made.
+    digests: Vec<&'a String>,
     edits: Vec<&'a Edit>,
     /// The name and the source of each new test, by the module that is to hold it. `None` stands for the file's own items.
     tests: BTreeMap<Option<HomeModule>, Vec<(&'a str, &'a str)>>,
@@ -63,14 +65,18 @@ pub fn file_changes<'a>(
     let mut by_file: BTreeMap<&Utf8Path, Additions> = BTreeMap::new();
     for &(path, witness) in witnesses {
         for edit in &witness.edits {
-            by_file.entry(&edit.file).or_default().edits.push(edit);
+            let additions = by_file.entry(&edit.file).or_default();
+            additions.edits.push(edit);
+            additions.digests.push(&edit.file_digest);
         }
         let (path, module, test) = match &witness.home {
             _ if !witness.edits.is_empty() => continue,
-            Some(home) => (home.file.as_str().into(), Some(home.module.clone()), &home.test),
+            Some(HomeInFile { place, .. }) => (place.file.as_str().into(), Some(place.module.clone()), &place.test),
             None => (path, None, &witness.test),
         };
-        by_file.entry(path).or_default().tests.entry(module).or_default().push((&witness.name, test));
+        let additions = by_file.entry(path).or_default();
+        additions.tests.entry(module).or_default().push((&witness.name, test));
+        additions.digests.extend(witness.home.iter().map(|home| &home.file_digest));
     }
     by_file.into_iter().map(|(path, additions)| Ok((path, additions.into_change(path, read(path)?)?))).collect()
 }
@@ -79,11 +85,11 @@ impl Additions<'_> {
     fn into_change(mut self, path: &Utf8Path, source: String) -> Result<FileChange> {
         let code = Code::new(source.clone()).unwrap_or_default();
         let (lines, digest, modules) = (Lines::new(&source), Edit::digest_of(&source), test_modules(&code));
+        if self.digests.iter().any(|&expected| *expected != digest) {
+            bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
+        }
         let mut splices: Vec<Splice> = Vec::new();
         for edit in self.edits {
-            if edit.file_digest != digest {
-                bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
-            }
             // Witnesses from different runs or shards may replace the same statement.
             let splice = Splice::replace(edit.location.span(&lines), &edit.replacement);
             if !splices.iter().any(|other| other.span.overlaps(splice.span) || *other == splice) {
@@ -161,6 +167,7 @@ mod tests {
         let witness = |module: &Option<HomeModule>| {
             let test = "fn t() {}\n".to_owned();
             let home = module.clone().map(|module| Home { file: "a.rs".to_owned(), module, test: test.clone() });
+            let home = home.map(|place| HomeInFile { place, file_digest: Edit::digest_of(source) });
             Witness { test, home, edits: Vec::new(), name: "t".to_owned(), effect: String::new(), kills: Vec::new() }
         };
         let witnesses: Vec<Witness> = modules.iter().map(witness).collect();

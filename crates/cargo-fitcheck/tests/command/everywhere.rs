@@ -39,7 +39,10 @@ fn a_mutant_that_spins_or_sleeps_is_stopped() {
         pub fn spin(n: u8) { while n == 0 {} }
         pub fn wait(n: u8) { if n == 0 { std::thread::sleep(std::time::Duration::from_secs(9999)) } }
         #[test] fn t() { spin(1); wait(1); }";
-    assert_eq!(statuses(&Project::library(source).judge("--operator negation")), ["Timeout", "Timeout"]);
+    assert_eq!(
+        statuses(&Project::library(source).judge("--operator negation --include-noise only-noise")),
+        ["Timeout", "Timeout"]
+    );
 }
 
 #[test]

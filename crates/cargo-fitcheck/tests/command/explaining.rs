@@ -141,7 +141,8 @@ fn a_lost_assertion_gives_a_test_that_should_panic_and_an_overflow_gives_none() 
     let source = "pub fn checked(n: u8) { if n > 9 { panic!(\"too large\") } }
         pub fn wraps(n: u8) { let _sum = if n == 255 { n + 1 } else { n }; } #[test] fn t() {}";
     let mutants = Project::library(source).explain("--operator condition,arithmetic");
-    let expected = "#[test]\n#[should_panic(expected = \"too large\")]\nfn checked_at_10() {\n    checked(10);\n}\n";
+    let expected =
+        "#[test]\n#[should_panic(expected = \"too large\")]\nfn checked_at_10_panics() {\n    checked(10);\n}\n";
     assert_eq!(witness(of(&mutants, "checked", "`false`")), expected);
     assert!(of(&mutants, "wraps", "`+`").json["witness"].is_null());
 }
@@ -328,4 +329,31 @@ fn witnesses_take_readers_cells_and_types_of_other_files_and_compare_hash_maps()
     {
         assert!(witness(of(&mutants, function, "")).contains(text));
     }
+}
+
+#[test]
+fn a_range_of_any_kind_is_written_in_its_own_form() {
+    let source = "
+        use std::ops::{Bound, RangeBounds};
+        pub fn end(range: impl RangeBounds<usize>) -> usize {
+            match range.end_bound() { Bound::Included(&n) => n + 1, Bound::Excluded(&n) => n, Bound::Unbounded => 9 }
+        }
+        #[test] fn t() { assert_eq!(end(0..2), 2); }";
+    let mutants = Project::library(source).explain("--operator integer");
+    assert!(witness(of(&mutants, "end", "`1`")).contains("..="));
+    assert!(witness(of(&mutants, "end", "`9`")).contains("9);"));
+}
+
+#[test]
+fn the_syntax_proves_equivalence_in_a_generic_function_and_without_a_search() {
+    let source = "
+        pub fn mask<T>(n: u8) -> u8 { match n { 1 => 1 << 0, 2 => 0, _ => 0 } }
+        #[test] fn t() { assert_eq!([1, 2].map(mask::<()>), [1, 0]); }";
+    let mutants = Project::library(source).judge("--operator shift,delete-arm");
+    let reasons: Vec<&str> =
+        mutants.iter().filter(|it| it.status() == "Ignored").map(|it| it.field("statusReason")).collect();
+    assert_eq!(
+        reasons,
+        ["equivalent: both operators leave the integer as it is", "equivalent: the arm `_` does the same"]
+    );
 }

@@ -85,17 +85,28 @@ impl<'a> Editor<'a> {
         self.ask("textDocument/codeAction", parameters).as_array().unwrap().clone()
     }
 
-    /// Applies the action on a diagnostic whose title starts with these words. The buffer is not saved.
+    /// Applies the action on a diagnostic whose title starts with these words. The open buffer is not saved, but any other file is.
     fn apply(&mut self, diagnostic: &Value, title: &str) {
         let fits = |action: &&Value| {
             action["title"].as_str().unwrap().starts_with(title) && action["diagnostics"][0] == *diagnostic
         };
         let actions = self.actions_at(&diagnostic["range"]);
-        let edit = &actions.iter().find(fits).unwrap_or_else(|| panic!("no `{title}` in {actions:?}"))["edit"]["changes"]
-            [&self.uri][0];
-        let [line, column] = ["line", "character"].map(|part| edit["range"]["start"][part].as_u64().unwrap() as usize);
-        let offset = self.text.split_inclusive('\n').take(line).map(str::len).sum::<usize>() + column;
-        self.text.insert_str(offset, edit["newText"].as_str().unwrap());
+        let action = actions.iter().find(fits).unwrap_or_else(|| panic!("no `{title}` in {actions:?}"));
+        let (uri, edits) = action["edit"]["changes"].as_object().unwrap().iter().next().unwrap();
+        let insert_into = |text: &mut String| {
+            let start = &edits[0]["range"]["start"];
+            let [line, column] = ["line", "character"].map(|part| start[part].as_u64().unwrap() as usize);
+            let offset = text.split_inclusive('\n').take(line).map(str::len).sum::<usize>() + column;
+            text.insert_str(offset, edits[0]["newText"].as_str().unwrap());
+        };
+        self.log.clear();
+        if *uri != self.uri {
+            let path = uri.strip_prefix(self.uri.strip_suffix(self.path).unwrap()).unwrap();
+            let mut text = self.project.read(path);
+            insert_into(&mut text);
+            return std::fs::write(self.project.root.join(path), text).unwrap();
+        }
+        insert_into(&mut self.text);
         let change =
             json!({ "textDocument": { "uri": self.uri, "version": 2 }, "contentChanges": [{ "text": self.text }] });
         self.tell("textDocument/didChange", change);
@@ -140,15 +151,16 @@ fn in_the_shop_a_survivor_goes_once_its_code_action_is_applied_and_saved() {
     );
 
     editor.apply(tested, "Add the test");
+    editor.wait_for("Mutation score");
+    assert!(!editor.has(tested) && editor.has(skipped));
+    assert_eq!(project.read("tests/shop.rs").matches("#[test]").count(), 4);
+
+    editor.apply(skipped, "Skip, because it is not worth");
     assert_eq!(
         (editor.ask("textDocument/hover", place), editor.diagnostics.len()),
         (Value::Null, 0),
         "the results are stale"
     );
-    editor.save_and_wait();
-    assert!(!editor.has(tested) && editor.has(skipped));
-
-    editor.apply(skipped, "Skip, because it is not worth");
     editor.save_and_wait();
     assert!(!editor.has(skipped) && !editor.diagnostics.is_empty());
 }

@@ -5,7 +5,7 @@ use crate::project::{ADD, ADULT, ARITHMETIC, Project, statuses};
 const SOURCE: &str = "pub mod vendored;
 pub struct Id(u8);
 impl std::fmt::Debug for Id { fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { (self.0 + 1).fmt(f) } }
-pub fn pause(n: u64) { std::thread::sleep(std::time::Duration::from_millis(n * 2)); }
+pub fn pause(n: u64) { std::hint::black_box(n * 2); }
 pub fn half(n: u8) -> u8 { n / 2 }";
 
 fn project() -> Project {
@@ -14,7 +14,8 @@ fn project() -> Project {
 
 /// The functions that have an arithmetic mutant.
 fn functions(project: &Project, args: &str) -> Vec<String> {
-    let listed = project.fitcheck(&format!("list --json {ARITHMETIC} {args}")).expect(0, "").stdout;
+    let listed =
+        project.fitcheck(&format!("list --json {ARITHMETIC} --include-noise debug-impl {args}")).expect(0, "").stdout;
     let listed: Vec<serde_json::Value> = serde_json::from_str(&listed).unwrap();
     listed.iter().map(|mutant| mutant["function"].as_str().unwrap().to_owned()).collect()
 }
@@ -24,8 +25,8 @@ fn patterns_match_our_names_and_those_of_cargo_mutants() {
     let project = project();
     assert_eq!(functions(&project, "--exclude-re impl.*Debug.for.Id --exclude-re ^src/vendored"), ["pause", "half"]);
     assert_eq!(functions(&project, r"--re replace./.with.\*.in.half$ --re in.rest:"), ["half", "rest"]);
-    assert_eq!(functions(&project, "--skip-calls sleep"), ["<Id as Debug>::fmt", "half", "rest"]);
-    assert!(!project.fitcheck("list --skip-calls sleep").stdout.contains("deleted"));
+    assert_eq!(functions(&project, "--skip-calls black_box"), ["<Id as Debug>::fmt", "half", "rest"]);
+    assert!(!project.fitcheck("list --skip-calls black_box").stdout.contains("deleted"));
     project.fitcheck("list --exclude-re (").expect(2, "unclosed group");
 }
 

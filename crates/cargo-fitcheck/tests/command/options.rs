@@ -11,9 +11,7 @@ fn a_survivor_is_shown_as_rustc_shows_an_error() {
     let output = project.fitcheck("--no-explain --operator boundary,negation").expect(0, "    Survived ");
     let id = project.mutants()[0].field("id").to_owned();
     let survivor = format!(
-        "is_adult: 1 of 2 mutants undetected
-
-survived[{id}]: `>=` replaced by `>`
+        "survived[{id}]: `>=` replaced by `>`
  --> src/lib.rs:2:9
   |
 2 |     age >= 18
@@ -22,8 +20,11 @@ survived[{id}]: `>=` replaced by `>`
   = 1 test reaches it and does not notice: ages
 "
     );
-    assert!(output.stdout.contains(&survivor), "{}", output.stdout);
-    assert_eq!(project.read("target/fitcheck/survivors.txt").trim(), survivor.trim());
+    assert!(output.stdout.contains(&format!("1. is_adult: 1 mutant undetected\n\n{survivor}")), "{}", output.stdout);
+    assert_eq!(
+        project.read("target/fitcheck/survivors.txt").trim(),
+        format!("is_adult: 1 of 2 mutants undetected\n\n{survivor}").trim()
+    );
     output.expect(0, "1 killed, 1 survived\nMutation score: 50.0% (1 of 2 detected): weak\nTest strength:  50.0%");
 }
 
@@ -31,7 +32,7 @@ survived[{id}]: `>=` replaced by `>`
 fn a_long_list_is_summarised_by_file() {
     let functions: String = (0..40).map(|n| format!("pub fn f{n}(a: u8) -> u8 {{ a + a }}\n")).collect();
     let project = Project::library(functions + ADULT);
-    let output = project.fitcheck("--operator arithmetic").expect(0, "15 more are in target/fitcheck/survivors.txt");
+    let output = project.fitcheck("--operator arithmetic").expect(0, "Not shown: 30 more findings");
     output.expect(0, "       0         40    0.0%  src/lib.rs");
 }
 

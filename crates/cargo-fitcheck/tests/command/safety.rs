@@ -17,7 +17,7 @@ fn guarded(harm: &str) -> Project {
 }
 
 fn verdict_on(project: &Project) -> String {
-    let mutant = project.judge("--operator condition").remove(0);
+    let mutant = project.judge("--operator condition --include-noise only-noise").remove(0);
     format!("{} {}", mutant.status(), mutant.field("statusReason")).trim().to_owned()
 }
 

@@ -14,7 +14,7 @@ import YAML from "yaml";
 import { PATH, run } from "./project.js";
 
 const formats = "pit,sonarqube,sarif,gitlab,junit,yaml,markdown";
-const { stdout, read, report, mutants, score } = run(["--format", formats], { GITHUB_ACTIONS: "true" });
+const { stdout, read, report, mutants, score } = run(["--format", formats], { env: { GITHUB_ACTIONS: "true" } });
 const undetected = mutants.filter((mutant) => ["Survived", "NoCoverage"].includes(mutant.status));
 /** The `path:line` of each undetected mutant. Most formats must list exactly these. */
 const places = undetected.map((mutant) => `${mutant.path}:${mutant.location.start.line}`).sort();

@@ -1,33 +1,14 @@
-// Tries report.html in Chromium. The variable `CHROMIUM` can name the browser's program.
+// Tries what report.html shows, on a project with awkward text.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
+import { visit } from "./browser.js";
 import { PATH, run, TEXT } from "./project.js";
 
-const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-const browser = await chromium.launch({ executablePath });
-after(() => browser.close());
 const plain = run(["--explain-seconds", "10"]);
 const audit = run(["audit"]);
-
-/** Opens a page and passes it to `use`. Fails if the page throws an error, opens a dialog or uses the network. */
-async function visit(address, use) {
-  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
-  const troubles = [];
-  page.on("pageerror", (error) => troubles.push(error));
-  page.on("dialog", (dialog) => troubles.push(dialog.message()));
-  page.on("request", (request) => {
-    if (!/^(file|data):/.test(request.url())) troubles.push(request.url());
-  });
-  await page.goto(address);
-  await use(page);
-  assert.deepEqual(troubles, []);
-}
 
 test("the overview has the command's score, and the source stays text", () =>
   visit(plain.page, async (page) => {

@@ -36,25 +36,34 @@ pub fn text(n: u8) -> &'static str {
 `,
 };
 
-/**
- * Runs `cargo fitcheck` on a new copy of the project, and returns what it printed and wrote.
- * The command is the debug build in this repository, unless the variable `FITCHECK` names another.
- */
-export function run(args, env = {}) {
+/** Writes the files into a new folder, commits them, and returns the folder. */
+export function newProject(files) {
   const root = mkdtempSync(join(tmpdir(), "readers-"));
   after(() => rmSync(root, { recursive: true }));
-  for (const [path, text] of Object.entries(FILES)) {
+  for (const [path, text] of Object.entries({ ...files, ".gitignore": "/target\n/out*\nCargo.lock\n" })) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), text);
   }
+  const author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
+  for (const args of [["init"], ["add", "."], ["commit", "--message", "Start"]]) {
+    execFileSync("git", [...author, ...args], { cwd: root, stdio: "pipe" });
+  }
+  return root;
+}
+
+/**
+ * Runs `cargo fitcheck`, by default on a new copy of the awkward project, and returns what it printed and wrote.
+ * The command is the debug build in this repository, unless the variable `FITCHECK` names another.
+ */
+export function run(args, { env = {}, root = newProject(FILES), out = "out" } = {}) {
   const command = process.env.FITCHECK ?? join(import.meta.dirname, "../../../../target/debug/cargo-fitcheck");
   const options = { cwd: root, env: { ...process.env, ...env }, encoding: "utf8", stdio: "pipe" };
-  const stdout = execFileSync(command, [...args, "--out", "out"], options);
-  const read = (name) => readFileSync(join(root, "out", name), "utf8");
+  const stdout = execFileSync(command, [...args, "--out", out], options);
+  const read = (name) => readFileSync(join(root, out, name), "utf8");
   const report = JSON.parse(read("report.json"));
   const mutants = Object.entries(report.files).flatMap(([path, file]) =>
     file.mutants.map((mutant) => ({ ...mutant, path })),
   );
   const score = stdout.match(/Mutation score: ([\d.]+)%/)[1];
-  return { stdout, read, report, mutants, score, page: `file://${root}/out/report.html` };
+  return { stdout, read, report, mutants, score, page: `file://${root}/${out}/report.html` };
 }

@@ -143,7 +143,7 @@ impl<'a> Fill<'a> {
                     ("Iterator" | "DoubleEndedIterator" | "ExactSizeIterator", _) => {
                         format!("{STD}::vec::IntoIter<{inner}>")
                     }
-                    ("RangeBounds", _) => format!("{STD}::ops::Range<{inner}>"),
+                    ("RangeBounds", _) => format!("crate::__fitcheck_caller::AnyRange<{inner}>"),
                     ("BuildHasher", _) => format!("{STD}::hash::RandomState"),
                     ("Read" | "BufRead", _) => "&[u8]".to_owned(),
                     ("Seek", _) => format!("{STD}::io::Cursor<{STD}::vec::Vec<u8>>"),

@@ -73,6 +73,8 @@ pub struct Operation {
     pub owner: Option<String>,
     /// The last name of the trait that the operation comes from.
     pub from_trait: Option<String>,
+    /// That trait's path inside `std`, such as `io::Write`, if a call needs the trait imported.
+    pub std_trait: Option<String>,
     pub place: Place,
     /// The function that has the operation's body, as an index into [`Api::functions`]. A constructor, a field and a
     /// derived method have none.
@@ -181,7 +183,10 @@ impl Operation {
     /// Whether the operation is an ordinary call of something that the crate declares, with ordinary values.
     pub fn is_direct(&self) -> bool {
         let is_from_example = matches!(&self.form, Form::Template(text) if text.contains("$crate"));
-        !self.is_async && !is_from_example && self.parameters.iter().all(|parameter| parameter.closure_head.is_none())
+        !self.is_async
+            && !is_from_example
+            && self.std_trait.is_none()
+            && self.parameters.iter().all(|parameter| parameter.closure_head.is_none())
     }
 }
 

@@ -156,6 +156,13 @@ impl Names {
         })
     }
 
+    /// The path inside the standard library that a path means in `module`, such as `io::Write`, if it leads there.
+    pub(super) fn path_in_std(&self, module: &[String], path: &[String]) -> Option<String> {
+        let import = self.imports(module, Among::All).find(|import| import.name.as_ref() == path.first());
+        let whole = import.map_or(path.to_vec(), |import| [&import.target, &path[1..]].concat());
+        ["std", "core"].contains(&whole.first()?.as_str()).then(|| whole[1..].join("::"))
+    }
+
     /// From where an item can be named. Returns `None` if this crate does not declare the item.
     pub fn access(&self, item: &Path, space: Space) -> Option<Access> {
         let key = (item.clone(), space);

@@ -30,6 +30,8 @@ pub fn of(items: &Items) -> (Vec<Function>, Vec<Operation>) {
         }
         functions.push(function(item, obstacle));
     }
+    // These two methods of `Error` are deprecated in the standard library.
+    operations.retain(|it| it.std_trait.is_none() || it.name != "description" && it.name != "cause");
     for operation in &mut operations {
         operation.is_deprecated =
             operation.owner.iter().chain([&operation.name]).any(|name| items.deprecated.contains(name));
@@ -105,6 +107,7 @@ impl Operation {
             name: name.to_owned(),
             owner: None,
             from_trait: None,
+            std_trait: None,
             place: place.clone(),
             function: None,
             parameters: Vec::new(),
@@ -238,9 +241,13 @@ impl Items {
             (Some(foreign), None) => traits::uses(foreign, &self_type, format_options),
             _ => Vec::new(),
         };
+        let mut std_trait = None;
         if foreign.is_some() && standard.is_none() && trait_uses.is_empty() {
-            // The trait is from another crate, and only the module of the `impl` is known to have it in scope.
-            access = Access::Module;
+            std_trait = head.of_trait.as_ref().and_then(|path| self.names.path_in_std(&place.module, &segments(path)));
+            // For a trait of any other crate, only the module of the `impl` is known to have it in scope.
+            if std_trait.is_none() {
+                access = Access::Module;
+            }
         }
         // Several `impl`s of one trait may differ only in a parameter's type, so a literal must show its type.
         if let Some(Form::Template(_)) = standard {
@@ -255,7 +262,8 @@ impl Items {
             _ => return Vec::new(),
         };
         let owner = owner.and_then(|mut path| path.pop());
-        let base = Operation { owner, from_trait, parameters, ..Operation::new(&name, place, call, form, access) };
+        let base =
+            Operation { owner, from_trait, std_trait, parameters, ..Operation::new(&name, place, call, form, access) };
         if trait_uses.is_empty() {
             vec![base]
         } else {
@@ -304,7 +312,7 @@ impl Items {
             for (field, name) in
                 fields.filter(|(field, _)| field_access(field) == access && !text(field).contains("cfg"))
             {
-                let parameters = vec![Parameter::new("self", Some(self_type.clone()))];
+                let parameters = vec![Parameter::new("self", Some(self_type.replace("'_", "'static")))];
                 let access = field_access(field);
                 operations.push(Operation { call: format!("a0.{name}"), name, parameters, access, ..base.clone() });
             }
@@ -327,7 +335,9 @@ fn constructor(item: &TypeItem, variant: &Variant, self_type: &str, base: &Opera
     let parameters: Vec<_> = members(variant).map(|name| Parameter::new(&name, None)).collect();
     let values: Vec<_> =
         parameters.iter().enumerate().map(|(index, field)| format!("{}: a{index}", field.name)).collect();
-    let path = variant.name.as_ref().map_or(self_type.to_owned(), |name| format!("{self_type}::{name}"));
+    // A variant takes no lifetime arguments.
+    let self_type = self_type.replace("'_ ,", "").replace("'_", "");
+    let path = variant.name.as_ref().map_or(self_type.clone(), |name| format!("{self_type}::{name}"));
     let fields = match variant.fields {
         syn::Fields::Named(_) => Fields::Named,
         syn::Fields::Unnamed(_) => Fields::Tuple,

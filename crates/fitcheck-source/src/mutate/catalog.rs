@@ -83,6 +83,8 @@ pub struct Mutant {
     pub lead: Option<Lead>,
     /// The edit removes code that type inference may need. A switch would keep that code, and so hide the error.
     pub may_break_inference: bool,
+    /// Present if the syntax shows that the edit changes nothing.
+    pub equivalence: Option<super::Equivalence>,
     /// The kind of noise that the edited code is, if any. Noise is not tested by default.
     pub noise: Option<Noise>,
     /// The reason to leave the mutant untested, if a comment or an attribute of the user's says so.

@@ -12,6 +12,7 @@
 mod aliases;
 mod catalog;
 mod cfgs;
+mod equivalence;
 mod ids;
 mod locals;
 mod macros;
@@ -31,6 +32,7 @@ mod tests;
 pub use aliases::cargo_mutants_name;
 use anyhow::Result;
 pub use catalog::*;
+pub use equivalence::Equivalence;
 pub use ids::EditContext;
 pub use macros::only_evaluates;
 pub use names::{Noise, Operator};

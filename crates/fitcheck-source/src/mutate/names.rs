@@ -117,6 +117,8 @@ pub enum Noise {
     DebugImpl,
     /// The size of a cache or a buffer
     CacheSize,
+    /// The buffer that `encode_utf8` or `encode_utf16` is given to write over
+    ScratchBuffer,
     /// The condition of an `if`, or the body of a function, that holds only noise
     OnlyNoise,
     /// Files whose first lines say `@generated` or `DO NOT EDIT`

@@ -110,6 +110,7 @@ fn noisy_calls(code: &Code) -> Vec<NoisyCall> {
                 (Noise::Timing, false)
             }
             _ if is_method && HELP_METHODS.contains(&name) => (Noise::HelpText, false),
+            "encode_utf8" | "encode_utf16" if code.word(open + 3) == "[" => (Noise::ScratchBuffer, false),
             _ if names_cache_size(name) => (Noise::CacheSize, false),
             _ => continue,
         };

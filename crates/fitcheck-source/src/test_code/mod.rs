@@ -66,6 +66,8 @@ pub enum PointKind {
     Dropped(Span),
     /// The statement asserts only a little about `subject`, as `assert!(subject.is_err())` does.
     Weak { subject: Span, condition: Span },
+    /// The statement checks a program's run with `assert_cmd`. This is the chain of calls up to and with `.assert()`.
+    Command(Span),
     /// The statement is any other `assert!`, with this condition.
     Condition(Span),
     /// The statement is an `assert_eq!` or an `assert_ne!`.
@@ -79,7 +81,7 @@ impl PointKind {
 
     /// Whether the test, as it is written, checks less than all of the value.
     pub fn leaves_room(&self) -> bool {
-        matches!(self, Self::Variable(_) | Self::Dropped(_) | Self::Weak { .. })
+        matches!(self, Self::Variable(_) | Self::Dropped(_) | Self::Weak { .. } | Self::Command(_))
     }
 }
 

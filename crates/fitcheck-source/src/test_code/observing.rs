@@ -44,6 +44,7 @@ impl TestFunction<'_> {
                 PointKind::Variable(_) => splices.push(Splice::insert(end, views)),
                 PointKind::Dropped(_) if views.is_empty() => {}
                 PointKind::Dropped(value) => bind(value, &views),
+                PointKind::Command(command) => bind(command, &views),
                 PointKind::Weak { subject, condition } => {
                     bind(subject, &report(&format!("__value{}", self.text(Span::new(subject.end, condition.end)))));
                 }

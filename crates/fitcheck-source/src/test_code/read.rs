@@ -127,6 +127,10 @@ impl Reader<'_> {
             Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
                 self.assertion(mac)
             }
+            Stmt::Expr(chain, Some(_)) if command_in(chain).is_some() => command_in(chain).map(|command| {
+                self.visit_expr(command);
+                PointKind::Command(self.span(command))
+            }),
             _ => {
                 visit::visit_stmt(self, statement);
                 let dropped = match statement {
@@ -174,6 +178,13 @@ impl Reader<'_> {
         let is_plain = |word: &str| word.starts_with(char::is_uppercase) || matches!(word, "vec" | "true" | "false");
         self.code.idents(self.span(expr)).any(|(_, word)| !is_plain(word) && word != "expected")
     }
+}
+
+/// The start of a chain of calls, up to its `.assert()`.
+fn command_in(chain: &Expr) -> Option<&Expr> {
+    let Expr::MethodCall(call) = chain else { return None };
+    let is_start_of_checks = call.method == "assert" && call.args.is_empty();
+    if is_start_of_checks { Some(chain) } else { command_in(&call.receiver) }
 }
 
 /// A macro's arguments, or none if they are not a list of expressions.

@@ -11,6 +11,7 @@ impl TestFunction<'_> {
         match &point.kind {
             PointKind::Variable(name) => name.clone(),
             &(PointKind::Dropped(span)
+            | PointKind::Command(span)
             | PointKind::Weak { subject: span, .. }
             | PointKind::Condition(span)
             | PointKind::Comparison { actual: span, .. }) => self.with_literals(span, literals),

@@ -100,10 +100,25 @@ impl<'a> SharedState<'a> {
         }
         loop {
             let known = names.len();
+            // A lazy static calls its function only once, so later uses of the static would not show that function's mark.
+            let so_far = Self(names.clone());
+            let function_name = |code: &'a Code, body: Span| {
+                (0..code.index_at(body.start)).rfind(|&at| code.word(at) == "fn").map(|at| code.word(at + 1))
+            };
+            let functions: HashSet<&str> = files()
+                .flat_map(|code| {
+                    so_far.bodies_that_touch(code).into_iter().filter_map(move |body| function_name(code, body))
+                })
+                .collect();
             for code in files() {
                 for (at, word) in code.idents(code.whole()) {
-                    let is_constant = matches!(word, "const" | "static") && code.word(at + 2) == ":";
-                    if is_constant && (at + 2..code.statement_end(at)).any(|at| names.contains(code.word(at))) {
+                    let is_parameter = matches!(code.word_before(at, 1), "<" | ",");
+                    let is_constant = matches!(word, "const" | "static") && code.word(at + 2) == ":" && !is_parameter;
+                    let is_tainted = |at: usize| {
+                        let is_free_function = code.qualifier(at).is_none() && code.word_before(at, 1) != ".";
+                        names.contains(code.word(at)) || is_free_function && functions.contains(code.word(at))
+                    };
+                    if is_constant && (at + 2..code.statement_end(at)).any(is_tainted) {
                         names.insert(code.word(at + 1));
                     }
                 }

@@ -16,7 +16,12 @@ import { band, percent, scoreCards, tally } from "./scores.js";
 const MOST_LISTED_MUTANTS = 200;
 
 /** @type {(title: string, count: (row: Row) => number) => Column} */
-const countColumn = (title, count) => ({ title, isCount: true, key: (row) => -count(row), show: (row) => String(count(row)) });
+const countColumn = (title, count) => ({
+  title,
+  isCount: true,
+  key: (row) => -count(row),
+  show: (row) => String(count(row)),
+});
 
 /** @type {(title: string, share: (row: Row) => Share, show?: (share: Share) => Child) => Column} */
 const shareColumn = (title, share, show = percent) => ({
@@ -56,7 +61,8 @@ export function overview() {
 function leadingFindings() {
   const { findings, findingCount } = report;
   if (findingCount === 0) return [];
-  const title = findingCount > findings.length ? `The first ${findings.length} of ${findingCount} findings` : "Findings";
+  const title =
+    findingCount > findings.length ? `The first ${findings.length} of ${findingCount} findings` : "Findings";
   return [make("h2", {}, title), container("ol", "findings", findings.map(findingItem))];
 }
 

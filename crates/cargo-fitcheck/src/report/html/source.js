@@ -30,7 +30,11 @@ export function sourceView(file, shown) {
   const rows = lines.map((nodes, index) => {
     const number = index + 1;
     const className = missed.has(number) ? "line missed" : "line";
-    const line = container("div", className, [span("", `${number}`), coverageMark(number), container("code", "", nodes)]);
+    const line = container("div", className, [
+      span("", `${number}`),
+      coverageMark(number),
+      container("code", "", nodes),
+    ]);
     return [line, ...(mutantsByLine.get(number) ?? []).map((mutant) => mutantRow(mutant))];
   });
 

@@ -89,6 +89,10 @@ impl<'a> Callable<'a> {
                 picks.push((pick, facts));
             }
         }
+        if types[picks[0].1.ty].is(StdType::Result) {
+            let ty = types.read("alloc::string::String");
+            picks.push((Pick::ErrorText, TypeFacts { ty, is_makeable: true, has_debug: true, has_eq: true }));
+        }
         for (position, &facts) in parameters.iter().enumerate() {
             if types[facts.ty].is(StdType::RefMut) {
                 picks.push((Pick::Argument(position), TypeFacts { ty: types.pointee(facts.ty), ..facts }));

@@ -217,6 +217,11 @@ impl Caller {
         self.ask_within(request, Arming::Mutant(trigger), limits)
     }
 
+    /// Whether the request hangs under the mutant by the measure of [`CallLimits::CHECK`], and is not merely slow.
+    pub fn confirms_hang(&mut self, request: &[u8], trigger: Trigger) -> bool {
+        self.ask_within(request, Arming::Mutant(trigger), CallLimits::CHECK) == Answer::Endless
+    }
+
     /// Once the run is cancelled, every call fails at once. That ends each loop that makes a bounded number of calls.
     fn ask_within(&mut self, request: &[u8], arming: Arming, limits: CallLimits) -> Answer {
         if is_cancelled() {

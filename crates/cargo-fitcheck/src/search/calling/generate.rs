@@ -81,6 +81,7 @@ impl<'a> TermGenerator<'a> {
         let is_informative = |&&(pick, facts): &&(Pick, TypeFacts)| match pick {
             Pick::Whole => !is_iterator && !table.types[facts.ty].is_unit(),
             Pick::Inner | Pick::Error => is_iterator || !result.has_debug || table.types[facts.ty].is_own(),
+            Pick::ErrorText => !result.has_debug,
             Pick::BorrowedBuffer | Pick::Argument(_) => true,
         };
         let informative: Vec<_> = callable.picks.iter().filter(is_informative).collect();

@@ -6,6 +6,8 @@
 //! A *template* is Rust source with marks that [`super::RustWriter::fill`] replaces. `{0}` and `{1}` stand for the
 //! parts of the value. `$` stands before a name from `std`, which a `no_std` crate has to write in another way.
 
+use crate::build::CALLER_CRATE;
+
 /// A primitive type or a type of the standard library, without its generic arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StdType {
@@ -41,6 +43,8 @@ pub enum StdType {
     Ordering,
     Range,
     RangeInclusive,
+    /// Not a Rust type, but the call program's stand-in for every kind of range.
+    AnyRange,
     RandomState,
     Duration,
     SystemTime,
@@ -141,6 +145,7 @@ const TABLE: &[Row] = {
         named(T::Ordering, "$std::cmp::", "Ordering", Special),
         named(T::Range, "$std::ops::", "Range", Special),
         named(T::RangeInclusive, "$std::ops::", "RangeInclusive", Special),
+        unnamed(T::AnyRange, "AnyRange", Special),
         named(T::RandomState, "$std::hash::", "RandomState", Special),
         named(T::Duration, "$std::time::", "Duration", Special),
         named(T::SystemTime, "$std::time::", "SystemTime", Special),
@@ -174,7 +179,7 @@ impl StdType {
     /// The type with this path, such as `alloc::vec::Vec` or `u8`. `None` for a type that is not in the table.
     pub(super) fn from_path(path: &str) -> Option<Self> {
         let segments: Vec<&str> = path.split("::").collect();
-        let ([name] | ["std" | "core" | "alloc", .., name]) = segments[..] else { return None };
+        let ([name] | ["std" | "core" | "alloc" | CALLER_CRATE, .., name]) = segments[..] else { return None };
         let ty = TABLE.iter().find(|row| row.name == name)?.ty;
         // Other modules of the standard library have types with these names.
         match ty {

@@ -35,6 +35,8 @@ pub enum Pick {
     Inner,
     /// The value inside a returned `Err`.
     Error,
+    /// The `Display` text of the value inside a returned `Err`. The call has no value if that type has no such text.
+    ErrorText,
     /// The first `&mut Vec<u8>` at any depth in the arguments, once the call's receiver is dropped.
     BorrowedBuffer,
     /// The `&mut` argument at this position, as the call left it.
@@ -189,6 +191,7 @@ fn push_call(bytes: &mut Vec<u8>, position: usize, pick: Pick) {
         Pick::Whole => wire::WHOLE,
         Pick::Inner => wire::INNER_VALUE,
         Pick::Error => wire::INNER_ERROR,
+        Pick::ErrorText => wire::ERROR_TEXT,
         Pick::BorrowedBuffer => wire::BORROWED_BUFFER,
         Pick::Argument(index) => wire::FIRST_ARGUMENT + index,
     };

@@ -49,6 +49,8 @@ pub struct RustWriter<'a> {
     /// Some expression awaits a future.
     pub is_async: bool,
     buffer: Buffer,
+    /// The expression in hand is a part of a variable's value, which may keep what it borrows.
+    is_kept: bool,
 }
 
 /// The variable for [`Pick::BorrowedBuffer`].
@@ -75,6 +77,7 @@ impl<'a> RustWriter<'a> {
             names_of_module: BTreeSet::new(),
             is_async: false,
             buffer: Buffer::Unwanted,
+            is_kept: false,
         }
     }
 
@@ -251,7 +254,15 @@ impl<'a> RustWriter<'a> {
                 return Some(arguments[position].trim_start_matches("&mut ").to_owned());
             }
             (Pick::BorrowedBuffer, _) => {
-                self.statements.push(statement_for(&call, result));
+                // A write to a `Vec` does not fail.
+                let must_succeed = result.is(StdType::Result)
+                    && has_debug
+                    && result.arguments.iter().any(|&it| self.table.types[it].path.contains("::io::"));
+                self.statements.push(if must_succeed {
+                    format!("{call}.unwrap();")
+                } else {
+                    statement_for(&call, result)
+                });
                 let borrower = arguments[0].strip_prefix('&').map(|name| name.trim_start_matches("mut "));
                 if let Some(borrower) = borrower.filter(|name| self.variables.iter().any(|variable| variable == name)) {
                     self.statements.push(format!("drop({borrower});"));
@@ -263,6 +274,8 @@ impl<'a> RustWriter<'a> {
             (Pick::Inner, _) => ".collect::<$Vec<_>>()",
             (Pick::Error, _) if has_debug => ".unwrap_err()",
             (Pick::Error, _) => ".err().unwrap()",
+            (Pick::ErrorText, _) if has_debug => ".unwrap_err().to_string()",
+            (Pick::ErrorText, _) => ".err().unwrap().to_string()",
         };
         Some(receiver(&call) + &self.fill(suffix, &[]))
     }
@@ -281,6 +294,10 @@ impl<'a> RustWriter<'a> {
         let is_buffer =
             matches!(self.buffer, Buffer::Wanted) && ty.is(StdType::RefMut) && table.types.is_bytes(ty.arguments[0]);
         let needs_variable = pick == Pick::Argument(position) || is_receiver && is_struct_literal || is_buffer;
+        // A temporary would not last as long as the variable that borrows it. A literal lasts for ever.
+        let is_literal = ty.is(StdType::Ref) && argument.call().is_none() && !matches!(ty.shape, Shape::Pointer { .. });
+        let may_be_kept = self.is_kept && table.types[callable.result().ty].may_borrow;
+        let needs_variable = needs_variable || may_be_kept && ty.is_std(StdType::is_reference) && !is_literal;
         if !needs_variable {
             let value = self.term(argument, parameter_type, context)?;
             return Some(parameter.closure_head.clone().unwrap_or_default() + &value);
@@ -295,8 +312,10 @@ impl<'a> RustWriter<'a> {
             Shape::Pointer { to, .. } if !borrow.is_empty() => to,
             _ => parameter_type,
         };
+        let was_kept = std::mem::replace(&mut self.is_kept, true);
         let value = self.term(argument, value_type, context)?;
-        let value = value.trim_start_matches("&mut ");
+        self.is_kept = was_kept;
+        let value = value.trim_start_matches("&mut ").trim_start_matches('&');
         if self.variables.iter().any(|variable| variable == value) {
             return Some(format!("{borrow}{value}"));
         }
@@ -320,6 +339,10 @@ impl<'a> RustWriter<'a> {
         }
         if let Form::Associated { via: Some(own_trait), .. } | Form::Method { via: Some(own_trait) } = &operation.form {
             self.import_trait(own_trait)?;
+        }
+        if let Some(path) = &operation.std_trait {
+            let path = self.fill(&format!("$std::{path}"), &[]);
+            self.imports.insert(path);
         }
         let name = &operation.name;
         let list = arguments.join(", ");
@@ -413,7 +436,8 @@ impl<'a> RustWriter<'a> {
         name
     }
 
-    fn path(&mut self, item: &Path, space: Space) -> Option<String> {
+    /// The path of one of the crate's items. `None` if it cannot be named from the viewpoint.
+    pub fn path(&mut self, item: &Path, space: Space) -> Option<String> {
         let path = self.table.api.names.path_to(item, space, self.viewpoint)?;
         self.names_of_module.extend(path.split("::").next().filter(|&first| first != "crate").map(str::to_owned));
         Some(path)
@@ -458,13 +482,14 @@ fn statement_for(call: &str, result: &Type) -> String {
     format!("{}{call};", if must_be_used { "let _ = " } else { "" })
 }
 
-/// The bytes as a literal such as `b"ab"`, if there are at least two and all are text.
+/// The bytes as a literal such as `b"ab"`, if all are text. A single byte counts only if it is a sign.
 pub fn byte_string(items: &[Term]) -> Option<String> {
     let printable = |item: &Term| {
         if let Head::Integer(byte @ (9 | 10 | 13 | 32..127)) = item.head { Some(byte as u8) } else { None }
     };
     let bytes: Vec<u8> = items.iter().map(printable).collect::<Option<_>>()?;
-    (bytes.len() > 1).then(|| format!("b\"{}\"", bytes.escape_ascii()))
+    (bytes.len() > 1 || bytes.first().is_some_and(u8::is_ascii_punctuation))
+        .then(|| format!("b\"{}\"", bytes.escape_ascii()))
 }
 
 /// Whether the word can name a variable or a function in every edition. `gen` is a keyword since edition 2024.

@@ -21,6 +21,8 @@ pub struct Type {
     /// The generic arguments without lifetimes, the fields of a tuple, or the type that a reference points to.
     pub arguments: Vec<TypeId>,
     pub shape: Shape,
+    /// The type has a lifetime or a reference in it.
+    pub may_borrow: bool,
 }
 
 /// What the values of a type are made of. [`super::std_types`] explains the templates.
@@ -134,7 +136,14 @@ impl Types {
         };
         let name = written.path.rsplit("::").next().unwrap_or_default().to_owned();
         let id = TypeId(self.all.len());
-        self.all.push(Type { name, path: written.path.to_owned(), std, arguments, shape });
+        self.all.push(Type {
+            name,
+            path: written.path.to_owned(),
+            std,
+            arguments,
+            shape,
+            may_borrow: text.contains(['&', '\'']),
+        });
         self.ids.insert(text.to_owned(), id);
         id
     }
@@ -199,6 +208,13 @@ impl Types {
             }
             (StdType::Range, &[bound]) => vec![unnamed("{0}..{1}", &[bound, bound])],
             (StdType::RangeInclusive, &[bound]) => vec![unnamed("{0}..={1}", &[bound, bound])],
+            (StdType::AnyRange, &[bound]) => vec![
+                unnamed("{0}..{1}", &[bound, bound]),
+                unnamed("{0}..={1}", &[bound, bound]),
+                unnamed("{0}..", &[bound]),
+                unnamed("..{0}", &[bound]),
+                unnamed("($std::ops::Bound::Excluded({0}), $std::ops::Bound::Unbounded)", &[bound]),
+            ],
             (StdType::RandomState, _) => vec![unnamed("$std::hash::RandomState::new()", &[])],
             (StdType::Duration, _) => {
                 let fields = [StdType::U64, StdType::Nanoseconds].map(|field| self.read(field.name()));

@@ -3,7 +3,8 @@
 //! The call program reports a value only as its `Debug` text. For std types, and for types that derive `Debug`, that
 //! text is nearly Rust. So it is parsed back into a term, and the term is written as the expected value.
 
-use fitcheck_source::api::Form;
+use fitcheck_source::api::{Fields, Form, Space};
+use fitcheck_source::syntax::words;
 use quote::ToTokens;
 use syn::{Expr, Lit, UnOp};
 
@@ -44,6 +45,9 @@ pub fn assert_value(
         }
         return Some(if expected == "[]" { assert_method(call, "is_empty") } else { assert_equal(call, &expected) });
     }
+    if let Some(pattern) = mutated.and_then(|mutated| telling_pattern(table, writer, facts.ty, debug_text, mutated)) {
+        return Some(assert_true(&format!("matches!({call}, {pattern})")));
+    }
     // The value cannot be written, but asserting its variant is enough if the mutant gives another variant.
     let (variant, method) = match std? {
         StdType::Result if debug_text.starts_with("Err") => ("Err", "is_err"),
@@ -55,12 +59,44 @@ pub fn assert_value(
     (!mutant_keeps_variant).then(|| assert_method(call, method))
 }
 
-/// The text that a `Vec<u8>` holds, if that text has several characters, and no control characters but those of a terminal.
+/// A pattern such as `Err(Fault::Late(..))`, which matches the original's value, and whose variant the mutant's value lacks.
+fn telling_pattern(
+    table: &CallTable,
+    writer: &mut RustWriter,
+    id: TypeId,
+    text: &str,
+    mutated: &str,
+) -> Option<String> {
+    let variant_of = |text: &str| words(text).next().map(str::to_owned);
+    let (ty, variant) = (&table.types[id], variant_of(text)?);
+    match &ty.shape {
+        Shape::Variants(variants) if variant_of(mutated)? == variant => {
+            let inner = *variants.iter().find(|it| it.debug_name == Some(&variant))?.fields.first()?;
+            let [text, mutated] = [text, mutated].map(|text| text.split_once('(').map(|(_, inside)| inside));
+            Some(format!("{variant}({})", telling_pattern(table, writer, inner, text?, mutated?)?))
+        }
+        Shape::Own(path) if variant_of(mutated)? != variant => {
+            let fields = table.api.operations.iter().find_map(|operation| match &operation.form {
+                Form::Build { owner, variant: Some(name), fields } if owner == path && *name == variant => Some(fields),
+                _ => None,
+            })?;
+            let rest = match fields {
+                Fields::Unit => "",
+                Fields::Tuple => "(..)",
+                Fields::Named => " { .. }",
+            };
+            Some(format!("{}::{variant}{rest}", writer.path(path, Space::Types)?))
+        }
+        _ => None,
+    }
+}
+
+/// The text that a list of bytes holds, if that text has several characters, and no control characters but those of a terminal.
 fn text_of_bytes(table: &CallTable, value: &Term) -> Option<String> {
     let byte = |item: &Term| if let Head::Integer(byte) = item.head { u8::try_from(byte).ok() } else { None };
     let text = String::from_utf8(value.parts.iter().map(byte).collect::<Option<_>>()?).ok()?;
     let is_text = text.len() > 3 && text.chars().all(|c| !c.is_control() || "\n\r\t\x1b".contains(c));
-    (is_text && table.types.is_bytes(value.ty)).then_some(text)
+    (is_text && value.parts.iter().all(|item| table.types[item.ty].is(StdType::U8))).then_some(text)
 }
 
 /// An assertion that compares the value's `Debug` text.

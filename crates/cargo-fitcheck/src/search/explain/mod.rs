@@ -41,7 +41,7 @@ use crate::measure::secrets::Secrets;
 use crate::pool::{Pool, in_parallel};
 use crate::search::calling::{BuildOutcome, CallLimits, CallProgram, CallTable, Caller, Subject, TermGenerator};
 
-/// The search gets this much time even if the builds have used up the budget.
+/// The search gets half of its budget, and at least this much time, even if the builds have used up the budget.
 const LEAST_SEARCH_TIME: Duration = Duration::from_millis(400);
 /// A crate gets this much of the budget, if that much is left. A smaller share would be used up by the builds.
 const LEAST_TIME_PER_CRATE: Duration = Duration::from_secs(3);
@@ -332,7 +332,8 @@ impl Explainer<'_> {
             }
         }
 
-        let time = budget.time.saturating_sub(started.elapsed().mul_f64(1.0 + LATER_BUILDS)).max(LEAST_SEARCH_TIME);
+        let time = budget.time.saturating_sub(started.elapsed().mul_f64(1.0 + LATER_BUILDS));
+        let time = time.max(budget.time / 2).max(LEAST_SEARCH_TIME);
         let deadline = Instant::now() + time;
         // Each part is one run of neighbouring mutants, because the same inputs reach neighbours.
         let part_size = targets.len().div_ceil(part_count(targets.len())).max(1);

@@ -1,12 +1,17 @@
-//! Names a witness test after the call that is nearest to the mutant, and after its arguments: `is_adult_at_18`.
-//! If the arguments make no short name, the name says what the test finds: `parse_fails`, `push_then_len_is_1`.
+//! Names a witness test after the call that is nearest to the mutant, its arguments, and what the test finds.
+//!
+//! Examples are `is_adult_at_18`, `parse_of_star_fails` and `stack_push_at_1_then_len_is_1`.
 
-use fitcheck_source::api::Operation;
+use fitcheck_source::api::{Form, Operation};
 
 use crate::search::calling::{Answer, CallTable, Head, Term, nodes_of, snake_case};
 
-/// If the arguments would take more characters than this, they are left out.
-const LONGEST_ARGUMENTS: usize = 24;
+/// The arguments, and the result, each get as many whole words as fit into this many characters.
+const LONGEST_PART: usize = 24;
+/// The names of the signs, for a text that has no letter or digit.
+const SIGNS: &str = "!bang \"quote #hash $dollar %percent &ampersand 'quote (paren )paren *star +plus ,comma -dash .dot /slash \
+    :colon ;semicolon <less =equals >greater ?question @at [bracket \\backslash ]bracket ^caret _underscore `backtick {brace \
+    |bar }brace ~tilde";
 
 /// `mutated_function` is an index into the API's functions.
 pub fn test_name(table: &CallTable, term: &Term, original: &Answer, mutated_function: Option<usize>) -> String {
@@ -17,20 +22,17 @@ pub fn test_name(table: &CallTable, term: &Term, original: &Answer, mutated_func
         return String::new();
     };
     let verb = verb_for(operation);
-    // The receiver is left out, unless it is the only argument.
-    let has_receiver_and_more = call.parts.len() > 1 && operation.parameters[0].name == "self";
-    let arguments = describe_arguments(if has_receiver_and_more { &call.parts[1..] } else { &call.parts });
+    let owner = operation.owner.as_deref().map(snake_case).filter(|owner| *owner != verb);
+    // The receiver is left out, unless only it has something to tell.
+    let has_receiver = operation.parameters.first().is_some_and(|first| first.name == "self");
+    let arguments = describe_arguments(table, &call.parts[usize::from(has_receiver)..]);
+    let arguments = arguments.or_else(|| describe_arguments(table, &call.parts));
     let reading = table.operations(term).next().filter(|&last| !std::ptr::eq(last, operation));
-    let ending = match (arguments, reading) {
-        (_, Some(reading)) => format!("then_{}_{}", verb_for(reading), describe_answer(original)),
-        (Some(arguments), None) => arguments,
-        (None, None) => describe_answer(original),
-    };
-    let name = match operation.owner.as_deref().map(snake_case) {
-        Some(owner) if owner != verb => format!("{owner}_{verb}_{ending}"),
-        _ => format!("{verb}_{ending}"),
-    };
-    name.split('_').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+    let is_failure = !matches!(original, Answer::Returned(text) if !text.starts_with("Err"));
+    let result = describe_answer(original).filter(|_| is_failure || arguments.is_none() || reading.is_some());
+    let parts = [owner, Some(verb), arguments, reading.map(|last| format!("then_{}", verb_for(last))), result];
+    let words = parts.iter().flatten().flat_map(|part| part.split('_')).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
 }
 
 fn verb_for(operation: &Operation) -> String {
@@ -42,35 +44,62 @@ fn verb_for(operation: &Operation) -> String {
 }
 
 /// The end of a name that says what the original gives, such as `fails` or `is_3`.
-fn describe_answer(original: &Answer) -> String {
-    match original {
-        Answer::Returned(text) if text.starts_with("Err") => "fails".to_owned(),
-        Answer::Returned(text) if text == "[]" || text == "\"\"" => "is_empty".to_owned(),
-        Answer::Returned(text) => {
-            as_words(text).map_or("gives_expected_value".to_owned(), |words| format!("is_{words}"))
-        }
-        _ => "panics".to_owned(),
+fn describe_answer(original: &Answer) -> Option<String> {
+    let Answer::Returned(text) = original else { return Some("panics".to_owned()) };
+    match text.as_str() {
+        "[]" | "\"\"" => Some("is_empty".to_owned()),
+        _ if text.starts_with("Err") => Some("fails".to_owned()),
+        _ if text.starts_with('[') && text.len() > LONGEST_PART => None,
+        _ => Some(format!("is_{}", as_words(&snake_case(text))?)),
     }
 }
 
-/// The letters and digits of a text, as a part of a name. `None` if there are none, or too many.
+/// The first words of a text, as a part of a name. `None` if there are none.
 pub fn as_words(text: &str) -> Option<String> {
     let text = text.to_lowercase();
-    let words: Vec<&str> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    Some(words.join("_")).filter(|words| (1..=LONGEST_ARGUMENTS).contains(&words.len()))
+    let mut words: Vec<&str> =
+        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() {
+        words = text.chars().filter_map(name_of_sign).collect();
+    }
+    while words.join("_").len() > LONGEST_PART {
+        words.pop();
+    }
+    (!words.is_empty()).then(|| words.join("_"))
 }
 
-/// The end of a name: `at_18` for numbers, or `of_abc` for other literals.
-fn describe_arguments(arguments: &[Term]) -> Option<String> {
+fn name_of_sign(sign: char) -> Option<&'static str> {
+    match sign {
+        ' ' => Some("space"),
+        '\n' => Some("newline"),
+        '\t' => Some("tab"),
+        _ => {
+            SIGNS.split_whitespace().find_map(|entry| entry.strip_prefix(sign).filter(|_| sign.is_ascii_punctuation()))
+        }
+    }
+}
+
+/// A part of a name: `at_18` for numbers, or `of_abc` for other literals and for variants.
+fn describe_arguments(table: &CallTable, arguments: &[Term]) -> Option<String> {
     let nodes = nodes_of(arguments);
-    let literal = |node: &&Term| match &node.head {
-        Head::Integer(number) => number.to_string().replace('-', "minus_"),
-        Head::Char(letter) => letter.to_string(),
-        Head::Text(text) if text.is_empty() => "empty".to_owned(),
-        Head::Text(text) => text.clone(),
-        _ => String::new(),
+    let word = |node: &&Term| match &node.head {
+        Head::Integer(number) => Some(number.to_string().replace('-', "minus_")),
+        Head::Char(letter) => as_words(&letter.to_string()),
+        Head::Text(text) if text.is_empty() => Some("empty".to_owned()),
+        Head::Text(text) => as_words(text),
+        &Head::Call(callable, _) => match &table[callable].operation.form {
+            Form::Build { variant: Some(variant), .. } => Some(snake_case(variant)),
+            _ => None,
+        },
+        _ => None,
     };
-    let words = as_words(&nodes.iter().map(literal).collect::<Vec<_>>().join("_"))?;
+    let words = as_words(&nodes.iter().filter_map(word).collect::<Vec<_>>().join(" "))?;
     let are_numbers = nodes.iter().all(|node| matches!(node.head, Head::Integer(_)));
     Some(format!("{}_{words}", if are_numbers { "at" } else { "of" }))
+}
+
+#[test]
+fn a_text_gives_its_first_words_or_the_names_of_its_signs() {
+    let words = ["An index is out of its bounds!", "*.", "é"].map(as_words);
+    assert_eq!(words.each_ref().map(Option::as_deref), [Some("an_index_is_out_of_its"), Some("star_dot"), None]);
 }

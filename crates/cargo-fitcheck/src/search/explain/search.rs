@@ -14,7 +14,7 @@ use fitcheck_source::weave::Trigger;
 
 use super::hints::SearchHints;
 use super::witness::{Comparison, Draft};
-use super::{Budget, Explanation};
+use super::{Budget, Explanation, unspecified};
 use crate::search::calling::{
     Answer, Behaviour, CallInput, CallTable, CallableIndex, Caller, Corpus, Explorer, InputRun, Literals,
     MutantsBySite, NextInput, Novelty, Observation, Purpose, ResultClass, Subject, Term, TermGenerator,
@@ -32,6 +32,8 @@ const STALLED_CALLS_PER_MUTANT: u64 = 600;
 const EAGER_TRIES: u64 = 40;
 /// After that, a term that does nothing new runs under only this many of the mutants that it reaches.
 const MUTANTS_PER_ORDINARY_TERM: usize = 3;
+/// A draft is tried for each of this many differences of one mutant.
+const EAGER_DRAFTS: u64 = 4;
 const LARGEST_TERM: usize = 1500;
 /// An operation is given up once its unanswered calls have been charged this much. The charges do not depend on the clock.
 const MOST_WASTE: u32 = 100;
@@ -60,8 +62,10 @@ pub struct WitnessTarget<'a> {
     hindrance: Option<(NoWitnessCause, &'static str)>,
     /// Time has ended a search that was still making progress, while this target was open.
     was_cut_short: bool,
-    /// Whether the mutant and the original have differed on any term.
-    has_differed: bool,
+    /// The number of terms on which the mutant and the original have differed.
+    differences: u64,
+    /// The mutant has seemed to hang on a term, but was only slow.
+    is_slow: bool,
 }
 
 impl<'a> WitnessTarget<'a> {
@@ -75,14 +79,15 @@ impl<'a> WitnessTarget<'a> {
             tries: 0,
             hindrance: None,
             was_cut_short: false,
-            has_differed: false,
+            differences: 0,
+            is_slow: false,
         }
     }
 
     /// The explanation for a mutant that has no draft.
     pub fn why_no_witness(&self) -> Explanation {
         use NoWitnessCause::{NoDifference, OutOfTime, Unassertable, Uncallable, Unreached};
-        if self.has_differed {
+        if self.differences > 0 {
             return Explanation::Unexplained(Unassertable, NOT_ASSERTABLE.to_owned(), 0);
         }
         let inputs = count(self.tries as usize, "input");
@@ -238,6 +243,10 @@ impl<'a> Purpose<'a> for WitnessPurpose<'a, '_> {
             explorer.generator.remember_arguments(&run.input);
         }
         let table = explorer.generator.table;
+        if matches!(&run.call.answer, Answer::Returned(text) if unspecified::is_unspecified_number(table, &run.input, text))
+        {
+            return;
+        }
         let mut reached: Vec<usize> = self.targets_by_site.reached_by(&run.call).collect();
         reached.retain(|&index| self.targets[index].draft.is_none());
         reached.sort_by_key(|&index| (index != self.focus, self.targets[index].tries));
@@ -327,10 +336,18 @@ impl<'a> WitnessPurpose<'a, '_> {
         let table = explorer.generator.table;
         let mut comparison =
             Comparison { subject: self.subject, table, caller: explorer.caller, trigger: target.trigger };
-        if comparison.differing_answer(&run.request, &run.call.answer, run.call.steps).is_none() {
+        let Some(answer) = comparison.differing_answer(&run.request, &run.call.answer, run.call.steps) else { return };
+        if answer == Answer::Endless
+            && (target.is_slow || !comparison.caller.confirms_hang(&run.request, target.trigger))
+        {
+            target.is_slow = true;
             return;
         }
-        target.has_differed = true;
+        target.differences += 1;
+        // A draft takes many calls. A mutant that has failed to get one will likely fail again, so it is tried ever more rarely.
+        if target.differences > EAGER_DRAFTS && !target.differences.is_power_of_two() {
+            return;
+        }
         let Some((draft, shrunk)) = comparison.draft(&run.input, target.mutant, target.hints) else { return };
         target.draft = Some(draft);
         explorer.attempts_since_progress = 0;

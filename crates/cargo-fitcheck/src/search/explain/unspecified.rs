@@ -37,10 +37,14 @@ pub fn is_unordered(api: &Api, type_name: &str) -> bool {
     api.unordered_types.contains(type_name)
 }
 
+/// Whether the term gives a number such as a capacity. `text` is the value's `Debug` text.
+pub fn is_unspecified_number(table: &CallTable, term: &Term, text: &str) -> bool {
+    let is_number = text.trim_start_matches("Some(").starts_with(|c: char| c.is_ascii_digit());
+    is_number && table.operations(term).next().is_some_and(|last| has_unspecified_result(&last.name))
+}
+
 /// Whether a test of this term would pin something unspecified. `text` is the value's `Debug` text.
 pub fn is_pinned_by(table: &CallTable, term: &Term, text: &str) -> bool {
-    let is_number = text.trim_start_matches("Some(").starts_with(|c: char| c.is_ascii_digit());
-    let names_unspecified = table.operations(term).next().is_some_and(|last| has_unspecified_result(&last.name));
     // Two maps are compared without regard to their order.
     let is_map = table.types[term.ty].is(StdType::HashMap) || table.types[term.ty].is(StdType::HashSet);
     let has_unordered_type = |node: &Term| {
@@ -48,7 +52,7 @@ pub fn is_pinned_by(table: &CallTable, term: &Term, text: &str) -> bool {
         ty.arguments.iter().map(|&inner| &table.types[inner]).chain([ty]).any(|ty| is_unordered(table.api, &ty.name))
     };
     let may_show_order = !is_map && text.contains(", ") && term.nodes().into_iter().any(has_unordered_type);
-    is_number && names_unspecified || may_show_order || shows_unspecified(text)
+    is_unspecified_number(table, term, text) || may_show_order || shows_unspecified(text)
 }
 
 #[cfg(test)]

@@ -217,8 +217,10 @@ fn without_signed_zeros(text: &str) -> String {
 /// One of these may give a test that does not have to compare `Debug` text.
 fn views(table: &CallTable, term: &Term) -> Vec<Term> {
     let mut views = vec![term.clone()];
-    if let Some((callable, Pick::Whole)) = term.call() {
-        let picks = [Pick::Inner, Pick::Error].into_iter().filter(|&pick| table[callable].picked(pick).is_some());
+    if let Some((callable, Pick::Whole | Pick::Error)) = term.call() {
+        let picks = [Pick::Inner, Pick::Error, Pick::ErrorText]
+            .into_iter()
+            .filter(|&pick| table[callable].picked(pick).is_some());
         views.extend(picks.map(|pick| table.call(callable, pick, term.parts.clone())));
         // A call that returns nothing shows its effect in what it borrows.
         let is_borrowed = |pick: &Pick| matches!(pick, Pick::Argument(_) | Pick::BorrowedBuffer);

@@ -51,6 +51,12 @@ impl ProgramSearch<'_> {
         let sight = original.sights.get(&number)?;
         let text = sight.text().filter(|text| *text != "()" && self.may_pin(copy, &value, text))?;
 
+        if let PointKind::Command(_) = point.kind {
+            // With the test's own literals, the checks that it has still hold.
+            let statement = copy.test.function.statement_at(point, &[]);
+            let chain = if literals.is_empty() { statement.trim_end_matches(';') } else { &subject };
+            return Some(Assertion { code: format!("{chain}{};", view.look.as_check_of_command(text)?), value });
+        }
         let mut table = CallTable::read(&self.apis.first()?.1, "", "");
         let ty = table.types.read(&sight.type_name);
         let code = match self.plain_variant(copy, &table.types[table.types.pointee(ty)], text) {
@@ -76,8 +82,12 @@ impl ProgramSearch<'_> {
         let shows_path =
             words().any(|word| word.starts_with('/') && word.matches('/').count() > 1 && !source.contains(word));
         let last_name = expression.trim_end_matches("()").rsplit('.').next().unwrap_or_default();
+        let shows_variable = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok()).any(|value| {
+            value.len() > 3 && text.contains('"') && words().any(|word| word == value) && !source.contains(&value)
+        });
         !(shows_path
-            || copy.test.has_local_text && text.contains(['"', '['])
+            || shows_variable
+            || copy.test.lists_folder && text.contains(['"', '['])
             || unspecified::has_unspecified_result(last_name)
             || unspecified::shows_unspecified(text)
             || self.strengthener.secrets.are_in(text))

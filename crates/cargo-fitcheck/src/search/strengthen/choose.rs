@@ -17,9 +17,8 @@ const SLOWEST_TEST: Duration = Duration::from_millis(300);
 /// The most tests that are chosen for one mutant, and for one program.
 const MOST_PER_MUTANT: usize = 4;
 const MOST_PER_PROGRAM: usize = 60;
-/// Code with one of these names gives texts that depend on the file system or on the machine.
-const SOURCES_OF_LOCAL_TEXT: [&str; 7] =
-    ["read_dir", "readdir", "getdents64", "var", "var_os", "current_dir", "hostname"];
+/// These functions give names in an order that depends on the file system.
+const LISTERS: [&str; 3] = ["read_dir", "readdir", "getdents64"];
 
 pub struct ChosenTest<'a> {
     pub index: TestIndex,
@@ -29,8 +28,8 @@ pub struct ChosenTest<'a> {
     pub function: TestFunction<'a>,
     /// The mutants for which the test was chosen.
     pub targets: Vec<MutantIndex>,
-    /// The test lists a folder or reads the environment. Only its numbers and the like are fit for an assertion.
-    pub has_local_text: bool,
+    /// The test lists a folder, so its texts and lists are not fit for an assertion.
+    pub lists_folder: bool,
 }
 
 /// A test that may be copied, with the bodies that it enters.
@@ -92,12 +91,12 @@ impl<'a> Strengthener<'a> {
     fn candidates(&self) -> Vec<Candidate<'a>> {
         let (outline, sources) = (&self.catalog.outline, self.sources);
         let stateful = self.plan.bodies_with_changing_state();
-        let gives_local_text = |body: &Body| {
+        let calls_lister = |body: &Body| {
             let code = &sources[body.file].code;
-            code.idents(body.span).any(|(at, word)| SOURCES_OF_LOCAL_TEXT.contains(&word) && code.word(at + 1) == "(")
+            code.idents(body.span).any(|(_, word)| LISTERS.contains(&word))
         };
-        let with_local_text = outline.each_body().filter(|(_, body)| gives_local_text(body)).map(|(index, _)| index);
-        let with_local_text: BTreeSet<BodyIndex> = with_local_text.collect();
+        let listing = outline.each_body().filter(|(_, body)| calls_lister(body)).map(|(index, _)| index);
+        let listing: BTreeSet<BodyIndex> = listing.collect();
         let candidate = |(index, test): (TestIndex, &'a Test)| {
             let Part::Named(name) = &test.part else { return None };
             let entries = test.trace.probe.entries.iter();
@@ -108,8 +107,8 @@ impl<'a> Strengthener<'a> {
                 return None;
             }
             let function = TestFunction::read(&sources[body.file].code, body.span)?;
-            let has_local_text = !entered.is_disjoint(&with_local_text);
-            let chosen = ChosenTest { index, name, body, function, targets: Vec::new(), has_local_text };
+            let lists_folder = !entered.is_disjoint(&listing);
+            let chosen = ChosenTest { index, name, body, function, targets: Vec::new(), lists_folder };
             Some(Candidate { test, entered, chosen })
         };
         let mut candidates: Vec<Candidate> = self.suite.each_test().filter_map(candidate).collect();

@@ -127,7 +127,8 @@ impl<'a> ProgramSearch<'a> {
             for (number, view) in copy.views().rev() {
                 let Some(sight) = seen.sights.get(&number) else { continue };
                 let counts = [&mut in_test, &mut in_program].map(|counts| counts.entry(&sight.type_name).or_default());
-                if *counts[0] < MOST_VALUES_PER_TEST && *counts[1] < MOST_VALUES_PER_PROGRAM {
+                let is_only_value = copy.test.function.points.len() <= 2;
+                if *counts[0] < MOST_VALUES_PER_TEST && *counts[1] < MOST_VALUES_PER_PROGRAM || is_only_value {
                     counts.into_iter().for_each(|count| *count += 1);
                     let mut looks = looks_into(sight, self.apis);
                     // An assertion may replace a weak one only if it checks all that the weak one did.

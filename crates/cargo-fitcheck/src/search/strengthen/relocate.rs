@@ -1,11 +1,12 @@
 //! Proposes to move witnesses into a file in `tests/`, if that is where the package keeps its tests.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fitcheck_judge::{Home, HomeModule, Placement};
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::sources::{FileId, TargetKind};
 use fitcheck_source::syntax::Code;
+use regex::{Captures, Regex};
 
 use super::Strengthener;
 use super::verify::Proposal;
@@ -65,30 +66,37 @@ impl Strengthener<'_> {
     }
 }
 
-/// The test, with `name::Item` shortened to `Item` for each item that the file imports from the crate of this name.
+/// The test, with short names for the types of the crate of this name, and for the functions that the file imports from
+/// it. The test itself imports the types that the file does not.
 fn with_short_names(test: &str, crate_name: &str, file: &Code) -> String {
-    let mut test = test.to_owned();
     let top_level =
         std::iter::successors(Some(0), |&at| Some(file.skip(at))).take_while(|&at| at < file.tokens().len());
-    for at in top_level.filter(|&at| file.word(at) == "use" && file.word(at + 1) == crate_name) {
-        let end = file.statement_end(at);
-        // Only `use name::Item;` and `use name::{A, B};` are understood.
-        let names = (at + 4..end).filter(|&at| matches!(file.word(at + 1), "," | "}" | ";"));
-        for item in names
-            .filter(|&name| name == at + 4 || matches!(file.word_before(name, 1), "{" | ","))
-            .map(|at| file.word(at))
-        {
-            for after in ["::", "(", " {", ">"] {
-                test = test.replace(&format!("{crate_name}::{item}{after}"), &format!("{item}{after}"));
-            }
+    let imports: Vec<usize> =
+        top_level.filter(|&at| file.word(at) == "use" && file.word(at + 1) == crate_name).collect();
+    let is_imported = |name: &str, is_in_root: bool| {
+        let mentions =
+            |&at: &usize| (at..file.statement_end(at)).any(|at| file.word(at) == name && file.word(at + 1) != "as");
+        imports.iter().any(mentions) || is_in_root && imports.iter().any(|&at| file.word(at + 4) == "*")
+    };
+    let path = Regex::new(&format!(r"(use )?\b{crate_name}((?:::[a-z_0-9]+)*)::([A-Z]\w*|\w+\()"))
+        .expect("a crate's name is a word");
+    let mut missing = BTreeSet::new();
+    let short = path.replace_all(test, |found: &Captures| {
+        let (modules, last) = (&found[2], &found[3]);
+        let is_imported = is_imported(last.trim_end_matches('('), modules.is_empty());
+        if found.get(1).is_some() || !is_imported && last.ends_with('(') {
+            return found[0].to_owned();
         }
-    }
-    test
+        missing.extend((!is_imported).then(|| format!("    use {crate_name}{modules}::{last};\n")));
+        last.to_owned()
+    });
+    short.replacen("() {\n", &format!("() {{\n{}", String::from_iter(missing)), 1)
 }
 
 #[test]
-fn only_imported_names_are_shortened() {
-    let file = Code::new("use it::{A, b}; use it::c::D; use other::E;".to_owned()).unwrap();
-    let test = "it::A::new(); it::b(); it::c::D::new(); it::E::new(); it::AB::new()";
-    assert_eq!(with_short_names(test, "it", &file), "A::new(); b(); it::c::D::new(); it::E::new(); it::AB::new()");
+fn types_get_short_names_and_are_imported_unless_the_file_does_that() {
+    let file = Code::new("use it::{A, b}; use other::E;".to_owned()).unwrap();
+    let test = "fn t() {\n    it::A::new(); it::b(); it::c(); it::d::E::F(it::d::E::G)";
+    let expected = "fn t() {\n    use it::d::E;\n    A::new(); b(); it::c(); E::F(E::G)";
+    assert_eq!(with_short_names(test, "it", &file), expected);
 }

@@ -24,6 +24,10 @@ use crate::search::explain::naming::as_words;
 const VARIATIONS_PER_ROUND: usize = 8;
 /// A copy is given up after this many rounds in which it neither reaches new code nor finds a witness.
 const MOST_BARREN_ROUNDS: usize = 12;
+/// The whole search ends after this many rounds of copies without a witness.
+const MOST_ROUNDS_WITHOUT_WITNESS: usize = 240;
+/// The most variations that put a literal of the mutated code in place of one of the test's.
+const MOST_PLANNED: usize = 32;
 const MOST_VARIED_LITERALS: usize = 2;
 /// A variation runs under this many of the mutants that it reaches, or under the second number if it reaches new code.
 const MUTANTS_PER_VARIATION: usize = 2;
@@ -44,6 +48,8 @@ struct Varier<'a> {
     generator: TermGenerator<'a>,
     /// The literals as they are written.
     written: Variation,
+    /// The variations to try before any random one.
+    planned: Vec<Variation>,
     /// The variations that have reached new code.
     kept: Vec<Variation>,
     reached: FixedBitSet,
@@ -78,12 +84,15 @@ impl ProgramSearch<'_> {
                 |&literal: &usize| Some((literal, read_literal(function.text(function.literals[literal]), types)?));
             let mut generator = TermGenerator::new(&table, &of_tests, seed);
             generator.nearby_literals = nearby;
+            let written: Variation = copy.literals.iter().filter_map(term).collect();
+            let planned = planned_variations(&written, nearby, &mut generator.rng);
             variers.push(Varier {
                 search: self,
                 program: &copies.program,
                 copy,
                 generator,
-                written: copy.literals.iter().filter_map(term).collect(),
+                written,
+                planned,
                 kept: vec![Variation::new()],
                 reached: seen.reached.clone(),
                 tries: HashMap::new(),
@@ -91,22 +100,41 @@ impl ProgramSearch<'_> {
             });
         }
 
-        let mut proposals = Vec::new();
+        let (mut proposals, mut rounds_without_witness) = (Vec::new(), 0);
         loop {
             variers.retain(|varier| varier.is_promising(open));
-            if variers.is_empty() || self.is_out_of_time() {
+            if variers.is_empty() || rounds_without_witness >= MOST_ROUNDS_WITHOUT_WITNESS || self.is_out_of_time() {
                 return Ok(proposals);
             }
+            rounds_without_witness += variers.len();
             for proposal in
                 in_parallel(workers, &mut variers, |worker, it| it.round(worker, open))?.into_iter().flatten()
             {
                 if proposal.mutants().any(|mutant| open.contains_key(&mutant)) {
                     open.retain(|open, _| proposal.mutants().all(|mutant| mutant != *open));
                     proposals.push(proposal);
+                    rounds_without_witness = 0;
                 }
             }
         }
     }
+}
+
+/// Variations that give one literal a value from the mutated code. Such values are often its boundaries, or its keywords.
+fn planned_variations(written: &Variation, nearby: &Literals, rng: &mut fastrand::Rng) -> Vec<Variation> {
+    let mut planned = Vec::new();
+    for (&literal, old) in written {
+        let heads: Vec<Head> = match old.head {
+            Head::Integer(_) => nearby.integers.iter().copied().map(Head::Integer).collect(),
+            Head::Float(_) => nearby.floats.iter().copied().map(Head::Float).collect(),
+            Head::Char(_) => nearby.chars.iter().copied().map(Head::Char).collect(),
+            Head::Text(_) => nearby.texts.iter().cloned().map(Head::Text).collect(),
+            _ => Vec::new(),
+        };
+        let values = heads.into_iter().map(|head| Term::leaf(old.ty, head)).filter(|new| new != old && is_tame(new));
+        planned.extend(values.map(|value| Variation::from([(literal, value)])));
+    }
+    rng.choose_multiple(planned, MOST_PLANNED)
 }
 
 impl Varier<'_> {
@@ -119,7 +147,7 @@ impl Varier<'_> {
         let (mut open, mut proposals) = (open.clone(), Vec::new());
         self.barren_rounds += 1;
         for _ in (0..VARIATIONS_PER_ROUND).take_while(|_| !self.search.is_out_of_time()) {
-            let Some(variation) = self.next_variation() else { continue };
+            let Some(variation) = self.planned.pop().or_else(|| self.random_variation()) else { continue };
             let original = self.run(worker, &variation, Arming::Trace)?;
             if !original.is_harmless || original.sights.is_empty() {
                 continue;
@@ -150,7 +178,7 @@ impl Varier<'_> {
         Ok(proposals)
     }
 
-    fn next_variation(&mut self) -> Option<Variation> {
+    fn random_variation(&mut self) -> Option<Variation> {
         let rng = &mut self.generator.rng;
         let mut variation = if rng.bool() { rng.choice(&self.kept)?.clone() } else { Variation::new() };
         let choices = if variation.len() < MOST_VARIED_LITERALS { &self.written } else { &variation };

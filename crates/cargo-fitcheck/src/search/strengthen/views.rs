@@ -44,6 +44,14 @@ impl Look {
         self.written("", value, self.chain.strip_prefix(BORROW).unwrap_or(&self.chain))
     }
 
+    /// The call by which `assert_cmd` checks that this part of a program's output has the `Debug` text `value`.
+    pub fn as_check_of_command(&self, value: &str) -> Option<String> {
+        match self.chain.strip_prefix(".get_output()")? {
+            ".status.code()" => Some(format!(".code{}", value.strip_prefix("Some")?)),
+            stream => Some(format!("{stream}({value})")),
+        }
+    }
+
     fn written(&self, prefix: &str, value: &str, chain: &str) -> String {
         let code = if chain.is_empty() { value.to_owned() } else { format!("{prefix}{}{chain}", receiver(value)) };
         self.wrapper.map_or(code.clone(), |wrapper| format!("{wrapper}(&{code})"))

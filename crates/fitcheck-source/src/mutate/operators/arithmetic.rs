@@ -3,7 +3,7 @@
 use syn::{BinOp, Expr, Lit, UnOp};
 
 use super::{Candidate, Effect, Subject, drop_prefix, swap};
-use crate::mutate::{Operator, macros};
+use crate::mutate::{Operator, equivalence, macros};
 
 pub fn propose(subject: &Subject) -> Vec<Candidate> {
     match subject.expr {
@@ -28,7 +28,8 @@ pub fn propose(subject: &Subject) -> Vec<Candidate> {
                 _ => return Vec::new(),
             };
             let effect = if operator == Operator::Bitwise { Effect::Regroups } else { Effect::Local };
-            vec![swap(operator, subject.code, binary, new).with(effect)]
+            let equivalence = equivalence::of_opposite_operator(binary);
+            vec![Candidate { equivalence, ..swap(operator, subject.code, binary, new).with(effect) }]
         }
         Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
             vec![drop_prefix(Operator::DropMinus, subject, unary)]

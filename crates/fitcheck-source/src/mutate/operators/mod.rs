@@ -12,7 +12,7 @@ pub mod values;
 
 use syn::{BinOp, Expr, ExprBinary};
 
-use super::Operator;
+use super::{Equivalence, Operator};
 use crate::syntax::{Code, Span, Splice};
 
 /// The functions that the walker calls for every expression.
@@ -75,6 +75,7 @@ pub struct Candidate {
     pub effect: Effect,
     /// The code that no longer exists after the edit. Type inference or a closure's captures may have relied on it.
     pub removed: Option<Span>,
+    pub equivalence: Option<Equivalence>,
 }
 
 impl Candidate {
@@ -85,7 +86,7 @@ impl Candidate {
 
     /// An edit with a description of its own, whose effect is [`Effect::Local`].
     pub fn new(operator: Operator, description: String, splices: Vec<Splice>) -> Self {
-        Self { operator, description, splices, effect: Effect::Local, removed: None }
+        Self { operator, description, splices, effect: Effect::Local, removed: None, equivalence: None }
     }
 
     /// An edit that puts `text` in place of `span`.

@@ -8,7 +8,7 @@ use super::{Closure, Expected, Loop, Walker};
 use crate::mutate::operators::values::Coverage;
 use crate::mutate::operators::{Candidate, Direction, ON_EXPRESSIONS, Subject, binds, logic, statements, values};
 use crate::mutate::placement::is_constant;
-use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Step, Switch, cfgs};
+use crate::mutate::{Arm, Lead, LeftOutCause, Noise, Operator, ScopeKind, Step, Switch, cfgs, equivalence};
 use crate::syntax::Span;
 
 /// In a table with more constant entries than this, only the first, the middle and the last are mutated.
@@ -354,7 +354,11 @@ impl Walker<'_> {
                 match guard {
                     Some(guard) => walker.condition(guard, Operator::Guard, &[true, false]),
                     None if has_fallback => {
-                        walker.record(statements::delete_arm(walker.code, pattern_span, span), switch)
+                        let deletion = statements::delete_arm(walker.code, pattern_span, span);
+                        // A closure captures only what its patterns read, so a lost arm can change when a value is dropped.
+                        let equivalence = equivalence::of_deleted_arm(walker.code, &arms[index..]);
+                        let equivalence = equivalence.filter(|_| walker.here.closure.is_none());
+                        walker.record(Candidate { equivalence, ..deletion }, switch);
                     }
                     None => {}
                 }

@@ -49,6 +49,7 @@ impl Walker<'_> {
             whole_function_cause: narrow.err(),
             lead: self.here.lead,
             may_break_inference: reliance.is_some() || gives_type && candidate.removed.is_some(),
+            equivalence: candidate.equivalence.filter(|_| reliance.is_none()),
             noise: self.here.noise,
             skipped: None,
             description: candidate.description,
