@@ -13,6 +13,8 @@ use crate::text::count;
 pub const LEADING_FINDINGS: usize = 10;
 /// A mutant that behaved like the original on this many inputs is likely to be equivalent.
 const TELLING_INPUTS: u64 = 20;
+/// Methods of common traits that only describe a value, and that few maintainers test.
+const MINOR_METHODS: [&str; 7] = ["fmt", "description", "source", "cause", "expecting", "size_hint", "hash"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,11 +41,11 @@ pub struct Finding<'a> {
 pub fn findings(report: &Report) -> Vec<Finding<'_>> {
     let mut findings: Vec<Finding> = report.files.iter().flat_map(|(path, file)| findings_in(path, file)).collect();
     findings.sort_by(|a, b| b.importance().total_cmp(&a.importance()));
-    // Each further finding in one function counts for less, so that the first ones show different parts of the code.
-    let mut earlier: HashMap<(&Utf8Path, &str), i32> = HashMap::new();
+    // Each further finding in functions of one name counts for less, so that the first ones show different things.
+    let mut earlier: HashMap<&str, i32> = HashMap::new();
     let mut ranked = Vec::new();
     for finding in findings {
-        let repeats = earlier.entry((finding.path, &finding.lead().function)).or_default();
+        let repeats = earlier.entry(last_name(finding.lead())).or_default();
         ranked.push((finding.lead().weakened.is_some(), finding.importance() * 0.5f64.powi(*repeats), finding));
         *repeats += 1;
     }
@@ -108,12 +110,14 @@ pub(super) fn seems_equivalent(mutant: &Mutant) -> bool {
     mutant.no_witness.as_ref().is_some_and(|search| search.inputs >= TELLING_INPUTS)
 }
 
+fn last_name(mutant: &Mutant) -> &str {
+    mutant.function.rsplit("::").next().unwrap_or_default()
+}
+
 /// How likely a maintainer is to want a test for this mutant, as a factor on that for a plain survivor.
 fn weight(mutant: &Mutant) -> f64 {
     let code = mutant.witness.as_ref().map(Witness::code);
     let has_in_test = |text: &str| code.as_ref().is_some_and(|code| code.contains(text));
-    let only_prints =
-        ["::fmt", "::description", "::source", "::expecting"].iter().any(|it| mutant.function.ends_with(it));
     let factors = [
         (mutant.weakened.is_some(), 10.0),
         // A witness proves that the mutant changes what the code does.
@@ -123,7 +127,7 @@ fn weight(mutant: &Mutant) -> f64 {
         (mutant.verdict() == VerdictKind::Uncovered, 0.7),
         (seems_equivalent(mutant), 0.1),
         (matches!(mutant.mutator_name.as_str(), "string" | "body-panic"), 0.4),
-        (only_prints, 0.5),
+        (MINOR_METHODS.contains(&last_name(mutant)), 0.3),
     ];
     factors.into_iter().filter_map(|(applies, factor)| applies.then_some(factor)).product()
 }

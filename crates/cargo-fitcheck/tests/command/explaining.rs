@@ -357,3 +357,15 @@ fn the_syntax_proves_equivalence_in_a_generic_function_and_without_a_search() {
         ["equivalent: both operators leave the integer as it is", "equivalent: the arm `_` does the same"]
     );
 }
+
+#[test]
+fn no_witness_pins_a_private_hash_or_the_size_of_a_buffer() {
+    let source = "
+        #[derive(Default)] struct Sum(u64);
+        impl std::hash::Hasher for Sum { fn finish(&self) -> u64 { self.0 + 7 } fn write(&mut self, _: &[u8]) {} }
+        pub fn pad(out: &mut std::io::BufWriter<Vec<u8>>) { let _ = std::io::Write::write_all(out, &[0].repeat(1 + 1)); }
+        #[test] fn t() { let _ = Sum::default(); }";
+    for mutant in Project::library(source).explain("--operator arithmetic") {
+        assert!(mutant.json["witness"].is_null(), "{}", mutant.json);
+    }
+}

@@ -107,7 +107,8 @@ test("Markdown has the user's text only as code", () => {
   const blocks = new MarkdownIt({ html: true, linkify: true }).parse(read("summary.md"), {});
   const tokens = blocks.flatMap((block) => block.children ?? []);
   assert.deepEqual([...new Set(tokens.map((token) => token.type))].sort(), ["code_inline", "text"]);
-  assertAreUndetectedPlaces(tokens.map((token) => token.content).filter((text) => /^src.*:\d+$/.test(text)));
+  const shown = tokens.map((token) => token.content).filter((text) => /^src.*:\d+$/.test(text));
+  assert.deepEqual(new Set(shown), new Set(places));
   assert.ok(tokens[0].content.includes(`${score}%`));
 });
 

@@ -50,11 +50,11 @@ for (const width of [390, 640, 1280]) {
       "the overview ranks files by undetected mutants, and sorts by any column",
       on(whole.page, async (page) => {
         const counts = (await column(page, 2)).map(Number);
-        const byFile = Map.groupBy(undetected, (mutant) => mutant.path);
-        const expected = [...byFile.values()].map((mutants) => mutants.length).sort((a, b) => b - a);
+        const paths = [...new Set(undetected.map((mutant) => mutant.path))];
+        const expected = paths.map((path) => undetected.filter((it) => it.path === path).length).sort((a, b) => b - a);
         assert.deepEqual(counts, expected);
         await page.getByRole("button", { name: "File", exact: true }).click();
-        assert.deepEqual(await column(page, 1), [...byFile.keys()].sort());
+        assert.deepEqual(await column(page, 1), paths.sort());
         for (const [index, heading] of (await page.locator("th").all()).entries()) {
           await heading.getByRole("button").click();
           const first = await column(page, index + 1);
@@ -94,7 +94,7 @@ for (const width of [390, 640, 1280]) {
       for (const view of ["", `file=${mutant.path}`, `mutant=${mutant.id}`, `search=${mutant.id}`]) {
         await on(`${shard.page}#${view}`, async (page) => {
           await settle(page);
-          assert.ok(await isInView(page.locator(".notice", { hasText: /shard 1 of 2/i })), view);
+          assert.ok(await isInView(page.locator(".notice", { hasText: /shard 1 of 2/i }).last()), view);
           assert.match(await page.locator(`#m-${mutant.id}`).textContent(), /in the baseline/);
         })();
       }
@@ -124,8 +124,10 @@ for (const width of [390, 640, 1280]) {
     );
 
     test("a test that two mutants share says so, and is copied only once", () => {
-      const byTest = Map.groupBy(inFunction("cost"), (mutant) => mutant.witness?.test);
-      const [first, second] = [...byTest].find(([code, mutants]) => code && mutants.length > 1)[1];
+      const sharers = (mutant) => inFunction("cost").filter((other) => other.witness?.test === mutant.witness?.test);
+      const [first, second] = inFunction("cost")
+        .map(sharers)
+        .find((mutants) => mutants[0].witness && mutants.length > 1);
       return on(`${whole.page}#mutant=${first.id}`, async (page) => {
         await page.keyboard.press("c");
         await page.locator(".shared").getByRole("link", { name: second.id }).click();
@@ -145,6 +147,7 @@ for (const width of [390, 640, 1280]) {
     test(
       "Back and reload keep the place, the search and the filters",
       on(whole.page, async (page) => {
+        await page.setViewportSize({ width, height: 400 });
         await page.getByLabel("survived").uncheck();
         await page.getByLabel("Search").fill("src");
         const link = page.locator(".results a").last();

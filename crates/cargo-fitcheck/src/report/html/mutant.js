@@ -1,7 +1,7 @@
 // One mutant: its row in a list, and the details that open below the row.
 
 import { addressOf } from "./address.js";
-import { mutants, SIGNS, testName } from "./data.js";
+import { mutants, report, SIGNS, testName } from "./data.js";
 import { container, make, span } from "./elements.js";
 import { colouredNodes, highlight } from "./highlight.js";
 
@@ -33,6 +33,8 @@ export function mutantRow(mutant, place) {
 /** @type {(mutant: Mutant) => HTMLElement} */
 export function mutantDetails(mutant) {
   return container("div", "details", [
+    // The header, which also has the notices, may be far above.
+    ...report.notices.map((notice) => make("p", { className: "notice" }, notice)),
     editAsDiff(mutant),
     ...mutant.notes.map((note) => make("p", { className: "value" }, note)),
     testList("Killed by: ", mutant.killers, mutant.killers.length),

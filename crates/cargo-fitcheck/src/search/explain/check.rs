@@ -53,6 +53,8 @@ struct CandidateTest<'a> {
     uses_tokio: bool,
     /// The lints for the test's `#[allow]`: the project warns of them, and the test breaks them.
     allowed_lints: BTreeSet<String>,
+    /// Clippy has found that the value which the test drops has no destructor.
+    has_needless_drop: bool,
     /// The mutants under which the test has failed.
     kills: Vec<MutantIndex>,
 }
@@ -77,14 +79,18 @@ impl CandidateTest<'_> {
         format!("fn {}() {{\n    let test = std::pin::pin!(async {{\n{indented}    }});\n{poll}}}\n", self.name)
     }
 
-    fn body(&self) -> &str {
-        &self.drafts[0].body
+    fn body(&self) -> String {
+        self.without_needless_drop(&self.drafts[0].body)
+    }
+
+    fn without_needless_drop(&self, body: &str) -> String {
+        body.split_inclusive('\n').filter(|line| !(self.has_needless_drop && line.starts_with("    drop("))).collect()
     }
 
     /// The body for the file's module of tests.
     fn body_among(&self, tests: &UnitTests) -> String {
         tests.import_for(&self.drafts[0].names).map(|import| format!("    {import}\n")).unwrap_or_default()
-            + self.body()
+            + &self.body()
     }
 
     /// The function with its attributes, as the user will see it.
@@ -137,7 +143,7 @@ pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: &[Draft], jobs: u
     let mut explanations =
         unexplained(&mutants, NoWitnessCause::Unassertable, "a difference was found, but does not hold up as a test");
     let mut tests = distinct_tests(subject, catalog, drafts);
-    tests.retain(|test| !subject.secrets.are_in(&test.source(test.body())));
+    tests.retain(|test| !subject.secrets.are_in(&test.source(&test.body())));
     let tests = keep_killing_tests(subject, tests, &mutants, jobs)?;
     let (compiling, steady) =
         side_by_side(|| keep_compiling_tests(subject, tests.clone()), || steady_on_plain_source(subject, &tests));
@@ -148,9 +154,12 @@ pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: &[Draft], jobs: u
         for draft in test.drafts.iter().filter(|draft| test.kills.contains(&draft.mutant)) {
             let witness = Witness {
                 name: test.name.clone(),
-                test: test.source(test.body()),
+                test: test.source(&test.body()),
                 placement: home.clone().map_or(Placement::BesideCode, Placement::Home),
-                outside_test: test.drafts[0].outside_body.as_ref().map(|body| test.source(body)),
+                outside_test: test.drafts[0]
+                    .outside_body
+                    .as_ref()
+                    .map(|body| test.source(&test.without_needless_drop(body))),
                 compares_debug_text: draft.compares_debug_text,
                 strengthened_test: None,
                 effect: draft.effect.clone(),
@@ -186,7 +195,15 @@ fn distinct_tests<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft])
             allowed_lints.insert("deprecated".to_owned());
         }
         let uses_tokio = drafts[0].is_async && has_tokio_tests;
-        tests.push(CandidateTest { file, name, drafts, uses_tokio, allowed_lints, kills: Vec::new() });
+        tests.push(CandidateTest {
+            file,
+            name,
+            drafts,
+            uses_tokio,
+            allowed_lints,
+            has_needless_drop: false,
+            kills: Vec::new(),
+        });
     }
     tests
 }
@@ -194,7 +211,7 @@ fn distinct_tests<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft])
 /// The items that register each test as an operation. A test's id is its position in `tests`.
 fn as_operations(subject: &Subject, tests: &[CandidateTest]) -> Vec<Injection> {
     let register = |(id, test): (usize, &CandidateTest)| {
-        let text = test.function(test.body()) + &registration(id, "", &format!("|| {}()", test.name));
+        let text = test.function(&test.body()) + &registration(id, "", &format!("|| {}()", test.name));
         Injection { role: ItemRole::WitnessTest(id), item: test.at_end_of_file(subject, text) }
     };
     tests.iter().enumerate().map(register).collect()
@@ -297,7 +314,7 @@ fn keep_compiling_tests<'a>(subject: &Subject, mut tests: Vec<CandidateTest<'a>>
             break;
         }
         let woven = subject
-            .plain_plan(tests.iter().map(|test| test.at_end_of_file(subject, test.source(test.body()))).collect())
+            .plain_plan(tests.iter().map(|test| test.at_end_of_file(subject, test.source(&test.body()))).collect())
             .weave();
         let errors = subject.host.complaints(subject.sources, &woven)?;
         // A test may break one lint in several places, which counts as one fault.
@@ -316,6 +333,7 @@ fn keep_compiling_tests<'a>(subject: &Subject, mut tests: Vec<CandidateTest<'a>>
         for ((position, lint), message) in faults {
             let test = &mut tests[position];
             match lint {
+                Some("clippy::drop_non_drop") => test.has_needless_drop = true,
                 Some(lint) if round < LINT_ROUNDS && !test.allowed_lints.contains(lint) => {
                     test.allowed_lints.insert(lint.to_owned());
                 }

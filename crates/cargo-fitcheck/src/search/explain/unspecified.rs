@@ -1,6 +1,6 @@
 //! Recognises values that no test should pin, because the code may rightly change them: orders of hashes, capacities and addresses.
 
-use fitcheck_source::api::Api;
+use fitcheck_source::api::{Access, Api, Operation};
 
 use crate::search::calling::{CallTable, StdType, Term};
 
@@ -30,17 +30,21 @@ pub fn has_unspecified_result(function: &str) -> bool {
 /// Whether a value's `Debug` text shows a capacity or an address.
 pub fn shows_unspecified(text: &str) -> bool {
     let is_address = |after: &str| after.bytes().take_while(u8::is_ascii_hexdigit).count() >= 10;
-    text.contains(" cap: ") || text.contains("capacity: ") || text.split(" 0x").skip(1).any(is_address)
+    [" cap: ", "capacity: ", "BufReader {", "BufWriter {"].iter().any(|part| text.contains(part))
+        || text.split(" 0x").skip(1).any(is_address)
 }
 
 pub fn is_unordered(api: &Api, type_name: &str) -> bool {
     api.unordered_types.contains(type_name)
 }
 
-/// Whether the term gives a number such as a capacity. `text` is the value's `Debug` text.
+/// Whether the term gives a number such as a capacity or a private hash. `text` is the value's `Debug` text.
 pub fn is_unspecified_number(table: &CallTable, term: &Term, text: &str) -> bool {
     let is_number = text.trim_start_matches("Some(").starts_with(|c: char| c.is_ascii_digit());
-    is_number && table.operations(term).next().is_some_and(|last| has_unspecified_result(&last.name))
+    // A hasher that only the crate can use may be changed for any other.
+    let is_private_hash = |it: &Operation| it.from_trait.as_deref() == Some("Hasher") && it.access != Access::Public;
+    is_number
+        && table.operations(term).next().is_some_and(|last| has_unspecified_result(&last.name) || is_private_hash(last))
 }
 
 /// Whether a test of this term would pin something unspecified. `text` is the value's `Debug` text.
