@@ -24,5 +24,5 @@ pub use input::Input;
 // The library's law files import these as `crate::run` and `crate::fail`.
 use laws::shims::{self as run, fail};
 pub use make::{AnyRange, Make};
-pub use operation::{Callable, Kind, Of, ready, register};
+pub use operation::{Callable, Kind, Of, keep, kept, ready, register};
 pub use serve::serve;

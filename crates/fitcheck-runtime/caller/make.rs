@@ -4,7 +4,9 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
+use std::ffi::{OsStr, OsString};
 use std::hash::{Hash, RandomState};
+use std::net::IpAddr;
 use std::num::NonZero;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
@@ -187,6 +189,11 @@ converted! {
     [T: Make] std::cell::RefCell<T> = |value: T| value.into();
     [T: Make] std::sync::Mutex<T> = |value: T| value.into();
     [] std::net::Ipv4Addr = |parts: (u8, u8, u8, u8)| <[u8; 4]>::from(parts).into();
+    [] std::net::Ipv6Addr = |parts: (u16, u16, u16, u16)| [parts.0, parts.1, 0, 0, 0, 0, parts.2, parts.3].into();
+    [] IpAddr = |address: Result<std::net::Ipv4Addr, std::net::Ipv6Addr>| address.map_or_else(IpAddr::V6, IpAddr::V4);
+    [] std::net::SocketAddr = |parts: (IpAddr, u16)| parts.into();
+    [] OsString = |text: String| text.into();
+    [] &'static OsStr = |text: String| OsStr::new(text.leak());
     [T: Make] &'static [T] = |items: Vec<T>| items.leak();
     [T: Make] &'static mut [T] = |items: Vec<T>| items.leak();
     [T: Make] Box<[T]> = |items: Vec<T>| items.into();

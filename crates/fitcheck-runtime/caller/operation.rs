@@ -1,6 +1,8 @@
 //! Operations: the closures that the command injects into the tested crate, with their types erased.
 
-use std::any::{Any, type_name};
+use std::any::{Any, TypeId, type_name};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::Mutex;
@@ -22,6 +24,21 @@ pub type Split = fn(Value) -> Result<Value, Value>;
 type Erased = Box<dyn Fn(&[ManuallyDrop<Value>]) -> Value + Send + Sync>;
 
 static REGISTERED: Mutex<Vec<Operation>> = Mutex::new(Vec::new());
+
+thread_local! {
+    static KEPT: RefCell<HashMap<TypeId, Value>> = RefCell::default();
+}
+
+/// Keeps the value that a function pointer is to return, since such a function cannot capture it.
+pub fn keep<T: 'static>(value: T) {
+    // The earlier value may borrow from an earlier call, so it must not be dropped.
+    std::mem::forget(KEPT.with_borrow_mut(|kept| kept.insert(TypeId::of::<T>(), Box::new(value))));
+}
+
+/// The last value of this type that was given to [`keep`].
+pub fn kept<T: Clone + 'static>() -> T {
+    KEPT.with_borrow(|kept| kept[&TypeId::of::<T>()].downcast_ref::<T>().cloned()).expect("the key is the value's type")
+}
 
 /// What the caller can do with the values of one type.
 #[derive(Clone, Copy)]

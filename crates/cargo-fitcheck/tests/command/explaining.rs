@@ -369,3 +369,26 @@ fn no_witness_pins_a_private_hash_or_the_size_of_a_buffer() {
         assert!(mutant.json["witness"].is_null(), "{}", mutant.json);
     }
 }
+
+#[test]
+fn witnesses_pass_function_pointers_borrowed_keys_addresses_and_generic_arguments() {
+    let source = "#[test] fn t() {}
+        pub fn apply<T, E>(n: u8, f: fn(u8) -> Result<T, E>) -> u8 { if f(n).is_ok() { n / 2 } else { 0 } }
+        pub fn parsed<T: std::str::FromStr>(text: &str) -> usize { usize::from(text.parse::<T>().is_ok()) + 1 }
+        pub fn count<K: std::borrow::Borrow<Q>, Q: Eq + ?Sized>(keys: Vec<K>, key: &Q) -> usize {
+            keys.iter().filter(|it| (*it).borrow() == key).count() + 1
+        }
+        pub fn port(address: std::net::SocketAddr, name: &std::ffi::OsStr) -> usize { usize::from(address.port()) + name.len() }
+        pub fn tabs(text: &[u8]) -> usize { text.split(|&byte| byte == 9).map(|part| part.len()).next().unwrap() * 2 }";
+    let mutants = Project::library(source).explain("--operator arithmetic");
+    let expected = [
+        ("apply", "|_| Ok::<_, i32>("),
+        ("parsed", "parsed::<i32>("),
+        ("count", "count("),
+        ("port", "OsStr::new("),
+        ("tabs", "b\"a\""),
+    ];
+    for (function, text) in expected {
+        assert!(witness(of(&mutants, function, "")).contains(text), "{}", witness(of(&mutants, function, "")));
+    }
+}

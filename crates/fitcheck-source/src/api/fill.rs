@@ -6,7 +6,10 @@ use std::collections::HashMap;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{GenericArgument, GenericParam, Generics, PathArguments, ReturnType, Type, TypeParamBound, WherePredicate};
+use syn::punctuated::Punctuated;
+use syn::{
+    GenericArgument, GenericParam, Generics, PathArguments, ReturnType, Token, Type, TypeParamBound, WherePredicate,
+};
 
 use crate::syntax::words;
 
@@ -38,15 +41,19 @@ pub struct Closure {
 }
 
 impl Closure {
+    fn new(parameter_count: usize, output: &ReturnType) -> Self {
+        let result = match output {
+            ReturnType::Default => syn::parse_quote!(()),
+            ReturnType::Type(_, ty) => (**ty).clone(),
+        };
+        Self { parameter_count, result }
+    }
+
     fn for_bounds<'b>(bounds: impl IntoIterator<Item = &'b TypeParamBound>) -> Option<Self> {
         bounds.into_iter().find_map(|bound| {
             let TypeParamBound::Trait(bound) = bound else { return None };
             let PathArguments::Parenthesized(signature) = &bound.path.segments.last()?.arguments else { return None };
-            let result = match &signature.output {
-                ReturnType::Default => syn::parse_quote!(()),
-                ReturnType::Type(_, ty) => (**ty).clone(),
-            };
-            Some(Self { parameter_count: signature.inputs.len(), result })
+            Some(Self::new(signature.inputs.len(), &signature.output))
         })
     }
 }
@@ -55,24 +62,21 @@ impl<'a> Fill<'a> {
     /// Chooses types for all the parameters of these generics, such as those of an `impl` and of its method.
     pub fn of(all: &[&Generics], implementor: Implementor<'a>) -> Self {
         let mut fill = Self { types: HashMap::new(), closures: HashMap::new(), implementor };
-        let predicates =
-            || all.iter().flat_map(|generics| &generics.where_clause).flat_map(|clause| &clause.predicates);
+        let bounded = bounded_types(all);
         for parameter in all.iter().flat_map(|generics| &generics.params) {
             let (name, ty) = match parameter {
                 GenericParam::Lifetime(_) => continue,
                 GenericParam::Const(parameter) => (&parameter.ident, LENGTH.to_owned()),
                 GenericParam::Type(parameter) => {
-                    let is_parameter =
-                        |ty: &Type| matches!(referent(ty), Type::Path(named) if named.path.is_ident(&parameter.ident));
-                    let clauses = predicates().filter_map(|predicate| match predicate {
-                        WherePredicate::Type(clause) if is_parameter(&clause.bounded_ty) => Some(&clause.bounds),
-                        _ => None,
-                    });
                     let default = parameter.default.as_ref().map(|(_, ty)| text(ty));
                     // An `impl` does not repeat its type's defaults. By custom, an unbounded `S` among several
                     // parameters is a hasher.
                     let hasher = (parameter.ident == "S").then(|| format!("{STD}::hash::RandomState"));
-                    let bounds: Vec<_> = parameter.bounds.iter().chain(clauses.flatten()).collect();
+                    let bounds: Vec<_> = bounded
+                        .iter()
+                        .filter(|(ty, _)| parameter.ident == ty)
+                        .flat_map(|&(_, bounds)| bounds)
+                        .collect();
                     let hasher = hasher.filter(|_| bounds.is_empty() && all[0].type_params().count() > 1);
                     fill.closures
                         .extend(Closure::for_bounds(bounds.clone()).map(|it| (parameter.ident.to_string(), it)));
@@ -82,6 +86,15 @@ impl<'a> Fill<'a> {
                 }
             };
             fill.types.insert(name.to_string(), ty);
+        }
+        // A map is searched with a borrowed form of its key. The key's own type is one such form.
+        for (key, borrowed) in keys_with_borrowed_forms(all) {
+            if fill.types.get(&key) == Some(&borrowed) {
+                fill.types.insert(key.clone(), PLAIN.to_owned());
+            }
+            if fill.types.contains_key(&key) && fill.types.contains_key(&borrowed) {
+                fill.types.insert(borrowed, key);
+            }
         }
         fill
     }
@@ -106,11 +119,34 @@ impl<'a> Fill<'a> {
         self
     }
 
+    /// The text such as `::<_, i32>` that a call needs after the name, if no argument shows some of the function's generic types.
+    pub fn turbofish(&self, signature: &syn::Signature) -> String {
+        // A bound such as `I: Iterator<Item = T>` or `F: Fn() -> T` shows `T`.
+        let bounds = bounded_types(&[&signature.generics]).into_iter().map(|(_, bounds)| text(bounds) + " ");
+        let shown: String = bounds.chain([text(&signature.inputs)]).collect();
+        let argument = |parameter: &GenericParam| {
+            let name = match parameter {
+                GenericParam::Lifetime(_) => return None,
+                GenericParam::Const(parameter) => parameter.ident.to_string(),
+                GenericParam::Type(parameter) => parameter.ident.to_string(),
+            };
+            let is_shown = words(&shown).any(|word| word == name);
+            Some(if is_shown { "_".to_owned() } else { self.apply(&name).replace(' ', "") })
+        };
+        let arguments: Vec<String> = signature.generics.params.iter().filter_map(argument).collect();
+        if arguments.iter().all(|argument| argument == "_") {
+            String::new()
+        } else {
+            format!("::<{}>", arguments.join(", "))
+        }
+    }
+
     /// The closure that a function's parameter takes, if it takes one.
     pub fn closure(&self, ty: &Type) -> Option<Closure> {
         match referent(ty) {
             Type::ImplTrait(opaque) => Closure::for_bounds(&opaque.bounds),
             Type::TraitObject(object) => Closure::for_bounds(&object.bounds),
+            Type::FnPtr(pointer) => Some(Closure::new(pointer.inputs.len(), &pointer.output)),
             other => self.closures.get(&text(other)).cloned(),
         }
     }
@@ -203,6 +239,32 @@ impl<'a> Fill<'a> {
         }
         filled
     }
+}
+
+/// Each type that the generics bound, as text, with its bounds.
+fn bounded_types<'g>(all: &[&'g Generics]) -> Vec<(String, &'g Punctuated<TypeParamBound, Token![+]>)> {
+    let inline = all.iter().flat_map(|generics| generics.type_params()).map(|it| (it.ident.to_string(), &it.bounds));
+    let predicates = all.iter().flat_map(|generics| &generics.where_clause).flat_map(|clause| &clause.predicates);
+    let in_clauses = predicates.filter_map(|predicate| match predicate {
+        WherePredicate::Type(clause) => Some((text(referent(&clause.bounded_ty)), &clause.bounds)),
+        _ => None,
+    });
+    inline.chain(in_clauses).collect()
+}
+
+/// Each `K` and `Q` for which the generics have a bound such as `K: Borrow<Q>` or `Q: Equivalent<K>`.
+fn keys_with_borrowed_forms(all: &[&Generics]) -> Vec<(String, String)> {
+    let mut pairs = Vec::new();
+    for (bounded, bounds) in bounded_types(all) {
+        for bound in bounds.iter().map(text) {
+            match words(&bound).collect::<Vec<_>>()[..] {
+                [.., "Borrow", borrowed] => pairs.push((bounded.clone(), borrowed.to_owned())),
+                [.., "Equivalent" | "Comparable", key] => pairs.push((key.to_owned(), bounded.clone())),
+                _ => {}
+            }
+        }
+    }
+    pairs
 }
 
 fn is_text(ty: &str) -> bool {

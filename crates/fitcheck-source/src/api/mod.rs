@@ -80,6 +80,8 @@ pub struct Operation {
     /// derived method have none.
     pub function: Option<usize>,
     pub parameters: Vec<Parameter>,
+    /// The generic arguments after the name in a call, such as `::<i32>`, with `$std` for the standard library. Mostly empty.
+    pub turbofish: String,
     /// An expression that calls the operation from its own module, with the arguments `a0`, `a1` and so on.
     pub call: String,
     pub form: Form,
@@ -102,6 +104,8 @@ pub struct Parameter {
     /// If the parameter takes a closure, the text of that closure up to its body, such as `|_, _| `. The argument is then the
     /// value that the closure always returns.
     pub closure_head: Option<String>,
+    /// That closure may not capture anything.
+    pub is_function_pointer: bool,
 }
 
 /// How a person would write a call of the operation.
@@ -186,13 +190,14 @@ impl Operation {
         !self.is_async
             && !is_from_example
             && self.std_trait.is_none()
+            && self.turbofish.is_empty()
             && self.parameters.iter().all(|parameter| parameter.closure_head.is_none())
     }
 }
 
 impl Parameter {
     fn new(name: &str, ty: Option<String>) -> Self {
-        Self { name: name.to_owned(), ty, closure_head: None }
+        Self { name: name.to_owned(), ty, closure_head: None, is_function_pointer: false }
     }
 }
 

@@ -95,6 +95,10 @@ fn segments(path: &syn::Path) -> Vec<String> {
 /// The text `a0, a1, …` for these parameters. A closure is written around its argument.
 fn arguments(parameters: &[Parameter]) -> String {
     let argument = |(index, parameter): (usize, &Parameter)| match &parameter.closure_head {
+        Some(head) if parameter.is_function_pointer => {
+            let ty = parameter.ty.as_deref().unwrap_or("_");
+            format!("{{ crate::__fitcheck_caller::keep(a{index}); {head}crate::__fitcheck_caller::kept::<{ty}>() }}")
+        }
         Some(head) => format!("{}{STD}::clone::Clone::clone(&a{index})", head.replacen('|', "move |", 1)),
         None => format!("a{index}"),
     };
@@ -111,6 +115,7 @@ impl Operation {
             place: place.clone(),
             function: None,
             parameters: Vec::new(),
+            turbofish: String::new(),
             call,
             form,
             access,
@@ -194,9 +199,14 @@ impl Items {
                 let path = joined(module, &name);
                 let access = self.names.access(&path, Space::Values).unwrap_or(Access::Module);
                 let implementor = |name: &str| self.implementor(name, module);
-                let parameters = parameters(item, &Fill::of(&[&item.signature.generics], &implementor));
-                let call = format!("self::{name}({})", arguments(&parameters));
-                vec![Operation { parameters, ..Operation::new(&name, &item.place, call, Form::Function(path), access) }]
+                let fill = Fill::of(&[&item.signature.generics], &implementor);
+                let (parameters, turbofish) = (parameters(item, &fill), fill.turbofish(&item.signature));
+                let call = format!("self::{name}{turbofish}({})", arguments(&parameters));
+                vec![Operation {
+                    parameters,
+                    turbofish,
+                    ..Operation::new(&name, &item.place, call, Form::Function(path), access)
+                }]
             }
             Container::Impl(head) => self.of_method(item, head, &item.place),
             Container::Trait(path) => {
@@ -208,6 +218,7 @@ impl Items {
         };
         for operation in &mut operations {
             operation.function = Some(index);
+            operation.turbofish = operation.turbofish.replace(STD, "$std");
             operation.documents_panic = item.documents_panic;
             operation.getter_result = getter_result(&item.signature);
             if item.signature.asyncness.is_some() {
@@ -232,7 +243,8 @@ impl Items {
         let as_trait =
             head.of_trait.as_ref().map(|path| format!(" as {}", fill.apply(&text(path)))).unwrap_or_default();
         let mut parameters = parameters(item, &fill);
-        let call = format!("<{self_type}{as_trait}>::{name}({})", arguments(&parameters));
+        let turbofish = fill.turbofish(&item.signature);
+        let call = format!("<{self_type}{as_trait}>::{name}{turbofish}({})", arguments(&parameters));
         let mut access = item.access.min(self.access_of(owner.as_ref())).min(self.access_of(via.as_ref()));
         let foreign = from_trait.as_deref().filter(|_| via.is_none());
         let standard = foreign.and_then(|foreign| traits::form(foreign, &name));
@@ -262,8 +274,14 @@ impl Items {
             _ => return Vec::new(),
         };
         let owner = owner.and_then(|mut path| path.pop());
-        let base =
-            Operation { owner, from_trait, std_trait, parameters, ..Operation::new(&name, place, call, form, access) };
+        let base = Operation {
+            owner,
+            from_trait,
+            std_trait,
+            parameters,
+            turbofish,
+            ..Operation::new(&name, place, call, form, access)
+        };
         if trait_uses.is_empty() {
             vec![base]
         } else {
@@ -363,7 +381,12 @@ fn parameters(item: &FunctionItem, fill: &Fill) -> Vec<Parameter> {
             _ => "",
         };
         let closure_head = Some(format!("{borrow}|{}| ", vec!["_"; closure.parameter_count].join(", ")));
-        Parameter { name, ty: Some(fill.concrete(&closure.result)), closure_head }
+        Parameter {
+            name,
+            ty: Some(fill.concrete(&closure.result)),
+            closure_head,
+            is_function_pointer: matches!(*typed.ty, Type::FnPtr(_)),
+        }
     };
     item.signature.inputs.iter().map(parameter).collect()
 }

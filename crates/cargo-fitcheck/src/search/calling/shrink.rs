@@ -3,7 +3,7 @@
 use fitcheck_sandbox::cancel::is_cancelled;
 
 use super::term::{node_mut, size_of_all};
-use super::{CallInput, CallTable, Head, Shape, Term, nodes_of};
+use super::{CallInput, CallTable, Head, Shape, StdType, Term, nodes_of};
 
 /// Simplifies a list of arguments. `keeps_quality` is asked at most `attempts` times.
 pub fn shrink_arguments(
@@ -60,7 +60,31 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
         {
             let node = node.clone();
             simplify(self, position, node);
-            position += 1;
+            // The bytes of a slice have been simplified together, as a text.
+            let simplified = nodes_of(&self.best)[position];
+            position += 1 + self.bytes_of(simplified).map_or(0, |bytes| bytes.len());
+        }
+    }
+
+    /// The bytes of a term that is a literal for a `&[u8]`. Such a slice mostly holds text.
+    fn bytes_of(&self, node: &Term) -> Option<Vec<u8>> {
+        let ty = &self.table.types[node.ty];
+        let Shape::List { element, .. } = ty.shape else { return None };
+        let is_byte_slice = node.head == Head::List && ty.is(StdType::Ref) && self.table.types[element].is(StdType::U8);
+        let byte = |item: &Term| if let Head::Integer(byte) = item.head { u8::try_from(byte).ok() } else { None };
+        node.parts.iter().map(byte).collect::<Option<_>>().filter(|_| is_byte_slice)
+    }
+
+    /// Makes each byte a simple letter, or else a small number.
+    fn simplify_bytes(&mut self, position: usize, bytes: &[u8], node: &Term) {
+        for (index, (&byte, item)) in bytes.iter().zip(&node.parts).enumerate() {
+            let mut try_byte =
+                |other: i128| self.try_replacing(position + 1 + index, Term::leaf(item.ty, Head::Integer(other)));
+            let is_text = byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+            let mut letters = simpler_letters(byte.into()).filter(char::is_ascii);
+            if !letters.any(|letter| try_byte(u32::from(letter).into())) && !is_text && byte != 0 && !try_byte(0) {
+                simplify_integer(byte.into(), try_byte);
+            }
         }
     }
 
@@ -129,6 +153,9 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
     }
 
     fn simplify_literal(&mut self, position: usize, node: Term) {
+        if let Some(bytes) = self.bytes_of(&node) {
+            return self.simplify_bytes(position, &bytes, &node);
+        }
         let mut try_literal = |head| self.try_replacing(position, Term::leaf(node.ty, head));
         match node.head {
             Head::Integer(number) => simplify_integer(number, |other| try_literal(Head::Integer(other))),

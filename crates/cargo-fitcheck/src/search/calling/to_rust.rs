@@ -195,6 +195,12 @@ impl<'a> RustWriter<'a> {
         let context = if ty.arguments.is_empty() { TypeContext::Known } else { context };
         let fields = fields.iter().zip(&variant.fields).map(|(field, &id)| self.term(field, id, context));
         let fields: Vec<String> = fields.collect::<Option<_>>()?;
+        if ty.is(StdType::Result) && context == TypeContext::Unknown {
+            return Some(match variant.debug_name? {
+                "Ok" => format!("Ok::<_, {}>({})", self.type_name(ty.arguments[1])?, fields[0]),
+                _ => format!("Err::<{}, _>({})", self.type_name(ty.arguments[0])?, fields[0]),
+            });
+        }
         let template = match (ty.std, &fields.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
             (Some(StdType::Duration), [_, "0"]) => "$std::time::Duration::from_secs({0})",
             (Some(StdType::SystemTime), ["0", "0"]) => "$std::time::UNIX_EPOCH",
@@ -344,11 +350,12 @@ impl<'a> RustWriter<'a> {
             let path = self.fill(&format!("$std::{path}"), &[]);
             self.imports.insert(path);
         }
-        let name = &operation.name;
+        let turbofish = self.fill(&operation.turbofish, &[]);
+        let name = operation.name.clone() + &turbofish;
         let list = arguments.join(", ");
         self.is_async |= operation.is_async;
         let call = match &operation.form {
-            Form::Function(path) => format!("{}({list})", self.path(path, Space::Values)?),
+            Form::Function(path) => format!("{}{turbofish}({list})", self.path(path, Space::Values)?),
             Form::Associated { owner, .. } => format!("{}::{name}({list})", self.owner(callable, owner)?),
             Form::Method { .. } => {
                 // `a.into_iter()` would call the method of `A`, and not that of `&A`.
@@ -482,13 +489,13 @@ fn statement_for(call: &str, result: &Type) -> String {
     format!("{}{call};", if must_be_used { "let _ = " } else { "" })
 }
 
-/// The bytes as a literal such as `b"ab"`, if all are text. A single byte counts only if it is a sign.
+/// The bytes as a literal such as `b"ab"`, if all are text. A single byte counts only if it is a sign or a letter.
 pub fn byte_string(items: &[Term]) -> Option<String> {
     let printable = |item: &Term| {
         if let Head::Integer(byte @ (9 | 10 | 13 | 32..127)) = item.head { Some(byte as u8) } else { None }
     };
     let bytes: Vec<u8> = items.iter().map(printable).collect::<Option<_>>()?;
-    (bytes.len() > 1 || bytes.first().is_some_and(u8::is_ascii_punctuation))
+    (bytes.len() > 1 || bytes.first().is_some_and(|byte| byte.is_ascii_punctuation() || byte.is_ascii_alphabetic()))
         .then(|| format!("b\"{}\"", bytes.escape_ascii()))
 }
 

@@ -175,6 +175,7 @@ impl Types {
         match (pointer, self[inner].std?) {
             (StdType::Ref, StdType::Str) => text("{0}"),
             (StdType::Ref, StdType::Path) => text("$std::path::Path::new({0})"),
+            (StdType::Ref, StdType::OsStr) => text("$std::ffi::OsStr::new({0})"),
             (StdType::Box | StdType::Cow, StdType::Str) => text("{0}.into()"),
             (StdType::Ref, StdType::Slice) => list("&{0}"),
             (StdType::RefMut, StdType::Slice) => list("&mut {0}"),
@@ -226,6 +227,18 @@ impl Types {
             }
             (StdType::Ipv4Addr, _) => {
                 vec![unnamed("$std::net::Ipv4Addr::new({0}, {1}, {2}, {3})", &[self.read(StdType::U8.name()); 4])]
+            }
+            (StdType::Ipv6Addr, _) => {
+                let template = "$std::net::Ipv6Addr::new({0}, {1}, 0, 0, 0, 0, {2}, {3})";
+                vec![unnamed(template, &[self.read(StdType::U16.name()); 4])]
+            }
+            (StdType::IpAddr, _) => vec![
+                unnamed("$std::net::IpAddr::V4({0})", &[self.read("core::net::ip_addr::Ipv4Addr")]),
+                unnamed("$std::net::IpAddr::V6({0})", &[self.read("core::net::ip_addr::Ipv6Addr")]),
+            ],
+            (StdType::SocketAddr, _) => {
+                let fields = ["core::net::ip_addr::IpAddr", StdType::U16.name()].map(|field| self.read(field));
+                vec![unnamed("$std::net::SocketAddr::new({0}, {1})", &fields)]
             }
             _ => return Shape::Foreign,
         };

@@ -346,8 +346,8 @@ impl Explainer<'_> {
             search::find_drafts(subject, generator, caller, targets, Budget { time, ..budget });
             Ok(())
         })?;
-        for target in targets {
-            match target.draft {
+        for mut target in targets {
+            match target.take_draft() {
                 Some(draft) => results.drafts.push(draft),
                 None => {
                     results.explanations.insert(target.mutant, target.why_no_witness());

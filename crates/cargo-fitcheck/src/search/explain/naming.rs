@@ -4,10 +4,11 @@
 
 use fitcheck_source::api::{Form, Operation};
 
-use crate::search::calling::{Answer, CallTable, Head, Term, nodes_of, snake_case};
+use crate::search::calling::{Answer, CallTable, Head, Term, byte_string, nodes_of, snake_case};
 
 /// The arguments, and the result, each get as many whole words as fit into this many characters.
 const LONGEST_PART: usize = 24;
+const MOST_NUMBERS: usize = 3;
 /// The names of the signs, for a text that has no letter or digit.
 const SIGNS: &str = "!bang \"quote #hash $dollar %percent &ampersand 'quote (paren )paren *star +plus ,comma -dash .dot /slash \
     :colon ;semicolon <less =equals >greater ?question @at [bracket \\backslash ]bracket ^caret _underscore `backtick {brace \
@@ -49,7 +50,9 @@ fn describe_answer(original: &Answer) -> Option<String> {
     match text.as_str() {
         "[]" | "\"\"" => Some("is_empty".to_owned()),
         _ if text.starts_with("Err") => Some("fails".to_owned()),
-        _ if text.starts_with('[') && text.len() > LONGEST_PART => None,
+        _ if text.starts_with('[') || text.matches(|c: char| c.is_ascii_punctuation()).count() > 2 * MOST_NUMBERS => {
+            None
+        }
         _ => Some(format!("is_{}", as_words(&snake_case(text))?)),
     }
 }
@@ -82,6 +85,14 @@ fn name_of_sign(sign: char) -> Option<&'static str> {
 /// A part of a name: `at_18` for numbers, or `of_abc` for other literals and for variants.
 fn describe_arguments(table: &CallTable, arguments: &[Term]) -> Option<String> {
     let nodes = nodes_of(arguments);
+    if let [only] = arguments
+        && let Some(text) = byte_string(&only.parts).filter(|_| only.head == Head::List)
+    {
+        return Some(format!(
+            "of_{}",
+            as_words(&text[2..text.len() - 1].replace("\\n", " newline ").replace("\\t", " tab "))?
+        ));
+    }
     let word = |node: &&Term| match &node.head {
         Head::Integer(number) => Some(number.to_string().replace('-', "minus_")),
         Head::Char(letter) => as_words(&letter.to_string()),
@@ -93,6 +104,10 @@ fn describe_arguments(table: &CallTable, arguments: &[Term]) -> Option<String> {
         },
         _ => None,
     };
+    // A long row of numbers tells nothing.
+    if nodes.iter().filter(|node| matches!(node.head, Head::Integer(_))).count() > MOST_NUMBERS {
+        return None;
+    }
     let words = as_words(&nodes.iter().filter_map(word).collect::<Vec<_>>().join(" "))?;
     let are_numbers = nodes.iter().all(|node| matches!(node.head, Head::Integer(_)));
     Some(format!("{}_{words}", if are_numbers { "at" } else { "of" }))

@@ -34,6 +34,8 @@ const EAGER_TRIES: u64 = 40;
 const MUTANTS_PER_ORDINARY_TERM: usize = 3;
 /// A draft is tried for each of this many differences of one mutant.
 const EAGER_DRAFTS: u64 = 4;
+/// After a draft that compares `Debug` text, this many more terms get the chance to give one that does not.
+const TRIES_FOR_BETTER_DRAFT: u64 = 400;
 const LARGEST_TERM: usize = 1500;
 /// An operation is given up once its unanswered calls have been charged this much. The charges do not depend on the clock.
 const MOST_WASTE: u32 = 100;
@@ -51,7 +53,9 @@ const NOT_ASSERTABLE: &str = "it differs, but not in a way that a test can asser
 /// A mutant that needs a witness, and what the search has learned about it.
 pub struct WitnessTarget<'a> {
     pub mutant: MutantIndex,
-    pub draft: Option<Draft>,
+    draft: Option<Draft>,
+    /// A draft that compares `Debug` text, with the number of tries at which the search settles for it.
+    fallback: Option<(Draft, u64)>,
     trigger: Trigger,
     hints: &'a SearchHints,
     /// The literals on the mutant's own line.
@@ -73,6 +77,7 @@ impl<'a> WitnessTarget<'a> {
         Self {
             mutant,
             draft: None,
+            fallback: None,
             trigger,
             hints,
             line_literals,
@@ -82,6 +87,10 @@ impl<'a> WitnessTarget<'a> {
             differences: 0,
             is_slow: false,
         }
+    }
+
+    pub fn take_draft(&mut self) -> Option<Draft> {
+        self.draft.take().or(self.fallback.take().map(|(draft, _)| draft))
     }
 
     /// The explanation for a mutant that has no draft.
@@ -334,6 +343,15 @@ impl<'a> WitnessPurpose<'a, '_> {
         target.tries += 1;
         explorer.attempts_since_progress += 1;
         let table = explorer.generator.table;
+        if let Some(&(_, last_try)) = target.fallback.as_ref() {
+            if target.tries > last_try {
+                target.draft = target.take_draft();
+            }
+            // Only a value that `==` can compare would give a better test.
+            if target.draft.is_some() || !table.facts_of(&run.input).is_some_and(|facts| facts.has_eq) {
+                return;
+            }
+        }
         let mut comparison =
             Comparison { subject: self.subject, table, caller: explorer.caller, trigger: target.trigger };
         let Some(answer) = comparison.differing_answer(&run.request, &run.call.answer, run.call.steps) else { return };
@@ -349,7 +367,11 @@ impl<'a> WitnessPurpose<'a, '_> {
             return;
         }
         let Some((draft, shrunk)) = comparison.draft(&run.input, target.mutant, target.hints) else { return };
-        target.draft = Some(draft);
+        if draft.compares_debug_text {
+            target.fallback.get_or_insert((draft, target.tries + TRIES_FOR_BETTER_DRAFT));
+        } else {
+            target.draft = Some(draft);
+        }
         explorer.attempts_since_progress = 0;
         // The shrunk term often exposes neighbouring mutants too, which saves most of their shrinking. It must count as
         // new, so that it runs under all the mutants that it reaches.
