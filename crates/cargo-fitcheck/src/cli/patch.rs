@@ -15,7 +15,7 @@ use super::output::JSON;
 use super::terminal::tell;
 use crate::project::Workspace;
 use crate::report::{self, Report, fewest_witnesses, file_changes};
-use crate::text::count;
+use crate::text::{count, printable};
 
 pub fn witnesses(workspace: &Workspace, cli: &Cli) -> Result<String> {
     let report = Report::load(&cli.output.folder(workspace).join(JSON))?;
@@ -31,6 +31,13 @@ pub fn witnesses(workspace: &Workspace, cli: &Cli) -> Result<String> {
     }
     let mut text = String::new();
     for (path, change) in file_changes(&witnesses, read)? {
+        if change.left_out > 0 {
+            let edits = count(change.left_out, "edit");
+            tell(&format!(
+                "The patch leaves out {edits} of {}, where edits overlap. The next run offers the rest.\n",
+                printable(path.as_str())
+            ));
+        }
         let changed = change.changed_text();
         let formatted = rustfmt(workspace, path, &changed).and_then(|all| in_new_lines(&change.source, &changed, &all));
         text += &report::patch(path, &change.source, &formatted.unwrap_or(changed));

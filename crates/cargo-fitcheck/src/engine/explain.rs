@@ -21,7 +21,7 @@ use crate::search::explain::{self, Budget, Calls, Explainer, Miss};
 use crate::search::strengthen::Strengthener;
 use crate::text::count;
 
-/// By default, explaining may take as long as the run so far, or the second time for each mutant, and at least the first time.
+/// By default, explaining may take the longest of the run so far, [`LEAST_EXPLAINING`], and [`TIME_PER_MUTANT`] for each mutant.
 const LEAST_EXPLAINING: Duration = Duration::from_secs(15);
 const TIME_PER_MUTANT: Duration = Duration::from_millis(100);
 /// The share of the time that made-up calls get. The search among the user's tests gets what they leave.

@@ -41,12 +41,14 @@ pub struct Finding<'a> {
 pub fn findings(report: &Report) -> Vec<Finding<'_>> {
     let mut findings: Vec<Finding> = report.files.iter().flat_map(|(path, file)| findings_in(path, file)).collect();
     findings.sort_by(|a, b| b.importance().total_cmp(&a.importance()));
-    // Each further finding in functions of one name counts for less, so that the first ones show different things.
+    // Each further finding in functions of one name, or with one test, counts for less, so that the first ones show different things.
     let mut earlier: HashMap<&str, i32> = HashMap::new();
-    let mut ranked = Vec::new();
+    let (mut ranked, mut tests) = (Vec::new(), HashSet::new());
     for finding in findings {
         let repeats = earlier.entry(last_name(finding.lead())).or_default();
-        ranked.push((finding.lead().weakened.is_some(), finding.importance() * 0.5f64.powi(*repeats), finding));
+        let has_earlier_test = finding.lead().witness.as_ref().is_some_and(|it| !tests.insert(it.identity()));
+        let halvings = *repeats + if has_earlier_test { 3 } else { 0 };
+        ranked.push((finding.lead().weakened.is_some(), finding.importance() * 0.5f64.powi(halvings), finding));
         *repeats += 1;
     }
     ranked.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
@@ -127,6 +129,7 @@ fn weight(mutant: &Mutant) -> f64 {
         (mutant.verdict() == VerdictKind::Uncovered, 0.7),
         (seems_equivalent(mutant), 0.1),
         (matches!(mutant.mutator_name.as_str(), "string" | "body-panic"), 0.4),
+        (matches!(mutant.mutator_name.as_str(), "char" | "integer" | "pattern-bound"), 0.6),
         (MINOR_METHODS.contains(&last_name(mutant)), 0.3),
     ];
     factors.into_iter().filter_map(|(applies, factor)| applies.then_some(factor)).product()

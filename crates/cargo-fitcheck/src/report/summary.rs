@@ -87,6 +87,7 @@ fn words_for(cause: NoWitnessCause) -> &'static str {
         NoWitnessCause::NeedsSystem => "needs files, sockets or a runtime",
         NoWitnessCause::Unassertable => "nothing fit to assert",
         NoWitnessCause::NotSearched => "not searched",
+        NoWitnessCause::Unknown => "no cause recorded",
     }
 }
 

@@ -8,7 +8,7 @@ use fitcheck_judge::HomeModule;
 use fitcheck_matrix::Matrix;
 use fitcheck_source::error::bail_usage;
 use fitcheck_source::syntax::{Code, Lines, Span, Splice, apply, free_name};
-use fitcheck_source::test_code::test_modules;
+use fitcheck_source::test_code::{defines_function, test_modules, with_function_renamed};
 
 use super::{Edit, HomeInFile, Mutant, Witness};
 
@@ -39,6 +39,8 @@ pub struct FileChange {
     pub source: String,
     /// In order, and without overlaps.
     pub splices: Vec<Splice>,
+    /// The number of edits that are not among the splices, because they overlap another.
+    pub left_out: usize,
 }
 
 impl FileChange {
@@ -52,7 +54,8 @@ impl FileChange {
 struct Additions<'a> {
     /// The digests of the text for which the additions were made.
     digests: Vec<&'a String>,
-    edits: Vec<&'a Edit>,
+    /// Each edit, with the name of its test.
+    edits: Vec<(&'a str, &'a Edit)>,
     /// The name and the source of each new test, by the module that is to hold it. `None` stands for the file's own items.
     tests: BTreeMap<Option<HomeModule>, Vec<(&'a str, &'a str)>>,
 }
@@ -66,7 +69,7 @@ pub fn file_changes<'a>(
     for &(path, witness) in witnesses {
         for edit in &witness.edits {
             let additions = by_file.entry(&edit.file).or_default();
-            additions.edits.push(edit);
+            additions.edits.push((&witness.name, edit));
             additions.digests.push(&edit.file_digest);
         }
         let (path, module, test) = match &witness.home {
@@ -88,11 +91,17 @@ impl Additions<'_> {
         if self.digests.iter().any(|&expected| *expected != digest) {
             bail_usage!("{path} has changed since the report; run `cargo fitcheck` again");
         }
-        let mut splices: Vec<Splice> = Vec::new();
-        for edit in self.edits {
+        let with_line_endings = |text: String| {
+            if source.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text }
+        };
+        let (mut splices, mut taken, mut left_out) = (Vec::<Splice>::new(), source.clone(), 0);
+        for (name, edit) in self.edits {
+            let span = edit.location.span(&lines);
+            let splice = Splice::replace(span, with_line_endings(with_free_name(name, &edit.replacement, &mut taken)));
             // Witnesses from different runs or shards may replace the same statement.
-            let splice = Splice::replace(edit.location.span(&lines), &edit.replacement);
-            if !splices.iter().any(|other| other.span.overlaps(splice.span) || *other == splice) {
+            if splices.iter().any(|other| other.span.overlaps(span) && *other != splice) {
+                left_out += 1;
+            } else if !splices.contains(&splice) {
                 splices.push(splice);
             }
         }
@@ -106,9 +115,9 @@ impl Additions<'_> {
         }
         let end = source.len();
         let last_break = if source.ends_with('\n') { "" } else { "\n" };
-        let mut taken = source.clone() + &splices.iter().map(|splice| splice.text.as_str()).collect::<String>();
         for (module, tests) in self.tests {
-            let tests = with_free_names(&tests, &mut taken);
+            let tests: String =
+                tests.iter().map(|(name, test)| format!("\n{}", with_free_name(name, test, &mut taken))).collect();
             let (at, text) = match module {
                 // Clippy objects to items after a module of tests.
                 None => match modules.iter().find(|module| module.inside.is_some()) {
@@ -132,24 +141,20 @@ impl Additions<'_> {
                     (end, format!("{last_break}\n#[cfg(test)]\nmod {name} {{\n{}}}\n", indented(&items)))
                 }
             };
-            splices.push(Splice::insert(at, if source.contains("\r\n") { text.replace('\n', "\r\n") } else { text }));
+            splices.push(Splice::insert(at, with_line_endings(text)));
         }
         splices.sort_by_key(|splice| splice.span);
-        Ok(FileChange { source, splices })
+        Ok(FileChange { source, splices, left_out })
     }
 }
 
-/// The tests, each after an empty line, and with a name that is not in `taken`. They are added to that text.
-fn with_free_names(tests: &[(&str, &str)], taken: &mut String) -> String {
-    let mut text = String::new();
-    for (name, test) in tests {
-        // Each shard and each rerun names its tests without seeing the others, so two tests may have the same name.
-        let free = free_name(name, "_", |name| !taken.contains(&format!("fn {name}(")));
-        let test = format!("\n{}", test.replacen(&format!("fn {name}("), &format!("fn {free}("), 1));
-        *taken += &test;
-        text += &test;
-    }
-    text
+/// The code, in which the function of this name, if there is one, has a name that `taken` does not define. It is added to that text.
+///
+/// Each shard and each rerun names its tests without seeing the others, so two tests may have the same name.
+fn with_free_name(name: &str, code: &str, taken: &mut String) -> String {
+    let code = with_function_renamed(code, name, &free_name(name, "_", |name| !defines_function(taken, name)));
+    *taken += &code;
+    code
 }
 
 /// A generated test has no line break inside a string, so every line can be indented.
@@ -180,6 +185,32 @@ mod tests {
         let source = "#[cfg(test)]\r\nmod m {\r\n    a!();\r\n}\r\n";
         let expected = "fn t() {}\n\n#[cfg(test)]\nmod m {\n    a!();\n\n    fn t_2() {}\n}\n";
         assert_eq!(changed(source, &[None, Some(HomeModule::Inline("m".to_owned()))]), expected.replace('\n', "\r\n"));
+    }
+
+    #[test]
+    fn two_copies_of_one_name_get_different_names_and_the_files_line_endings() {
+        let source = "fn a() {}\r\n";
+        let witness = |replacement: &str| {
+            let location = crate::report::Location::of(Span::empty(9), &Lines::new(source));
+            let edit = Edit {
+                file: "a.rs".into(),
+                location,
+                replacement: replacement.to_owned(),
+                file_digest: Edit::digest_of(source),
+            };
+            Witness {
+                test: String::new(),
+                home: None,
+                edits: vec![edit],
+                name: "t".to_owned(),
+                effect: String::new(),
+                kills: Vec::new(),
+            }
+        };
+        let [first, second] = ["\nfn t() { 1 }", "\nfn t() { 2 }"].map(witness);
+        let changes =
+            file_changes(&[("a.rs".into(), &first), ("a.rs".into(), &second)], |_| Ok(source.to_owned())).unwrap();
+        assert_eq!(changes[Utf8Path::new("a.rs")].changed_text(), "fn a() {}\r\nfn t() { 1 }\r\nfn t_2() { 2 }\r\n");
     }
 
     #[test]

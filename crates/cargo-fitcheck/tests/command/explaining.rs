@@ -55,7 +55,7 @@ fn witnesses_read_well_pass_on_the_original_and_kill_their_mutants() {
     assert!(test("shout", "trim").contains("assert_eq!(shout(\""));
     assert!(test("fill", "`7`").contains("assert_eq!(buffer, [7]);"));
     assert!(test("total", "`+`").contains("BTreeMap::from(["));
-    assert!(test("share", "`3`").contains("share(0, "));
+    assert!(test("share", "`3`").contains("share(1, "));
     assert!(test("share", "body").contains("share("));
     assert!(test("is_within", "`<` replaced by `<=`").contains("is_teen(20)"));
     assert!(test("unused", "`-`").contains("assert_eq!(unused(1), -1);"));

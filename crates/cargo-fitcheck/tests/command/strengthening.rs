@@ -94,3 +94,30 @@ fn a_witness_goes_into_the_folder_of_tests_if_the_package_keeps_its_tests_there(
     assert!(project.read("tests/it.rs").contains("assert_eq!(half(1), 0);"));
     assert_clean(&project);
 }
+
+#[test]
+fn no_copy_is_offered_that_would_race_with_its_original_or_change_the_workspace() {
+    let source = r#"
+        pub fn clean(name: &str) -> u8 { if name == "src" { std::fs::remove_dir_all(name).unwrap(); 1 + 1 } else { 0 } }
+        pub fn save(n: u8) -> bool { std::fs::write(std::env::temp_dir().join("a"), "").is_ok() && n >= 10 }
+        #[test] fn cleans() { assert_eq!(clean("out"), 0); }
+        #[test] fn saves() { assert!(!save(3)); }"#;
+    for mutant in Project::library(source).explain("--operator arithmetic,boundary") {
+        assert!(mutant.json["witness"].is_null(), "{}", mutant.json);
+    }
+}
+
+#[test]
+fn no_assertion_holds_an_encoded_secret_or_the_number_of_cores() {
+    let source = r#"
+        pub fn code() -> u32 { env!("API_KEY").bytes().map(u32::from).sum::<u32>() + 1 }
+        pub fn workers() -> usize { std::thread::available_parallelism().unwrap().get() + 1 }
+        #[test] fn codes() { let code = code(); assert!(code > 0); }
+        #[test] fn works() { let n = workers(); assert!(n < 9999); }"#;
+    for source in [source, &source.replace("env!(\"API_KEY\").bytes().map(u32::from).sum::<u32>() + 1", "7")] {
+        let project = Project::library(source);
+        let mut command = project.fitcheck_command("--explain-seconds 8 --operator arithmetic");
+        Output::of(command.env("API_KEY", "k3y-0f-th3-t3st-0nly")).expect(0, "");
+        assert!(project.mutants().iter().all(|mutant| mutant.json["witness"].is_null()));
+    }
+}

@@ -32,8 +32,10 @@ pub enum NoWitnessCause {
     NeedsSystem,
     /// The mutant differs only in ways that a test should not assert.
     Unassertable,
-    #[default]
     NotSearched,
+    /// The report is from a release that recorded no cause.
+    #[default]
+    Unknown,
 }
 
 /// A test that passes on the original and fails on the mutant.

@@ -4,9 +4,8 @@
 
 use syn::{BinOp, Expr, ExprBinary, Lit, Pat, Stmt, Type};
 
+use super::types::is_integer;
 use crate::syntax::{Code, Span};
-
-const INTEGERS: [&str; 12] = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 
 /// The reason why an edit changes nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,17 +33,19 @@ pub fn of_opposite_operator(binary: &ExprBinary) -> Option<Equivalence> {
         _ => return None,
     };
     let Expr::Lit(syn::ExprLit { lit: Lit::Int(right), .. }) = &*binary.right else { return None };
-    (right.base10_digits() == neutral && is_integer(&binary.left)).then_some(Equivalence::NeutralOperand)
+    (right.base10_digits() == neutral && is_surely_integer(&binary.left)).then_some(Equivalence::NeutralOperand)
 }
 
-fn is_integer(expr: &Expr) -> bool {
+fn is_surely_integer(expr: &Expr) -> bool {
     match expr {
-        Expr::Paren(inner) => is_integer(&inner.expr),
+        Expr::Paren(inner) => is_surely_integer(&inner.expr),
         // `1f32` is an integer to the parser.
         Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => {
-            number.suffix().is_empty() || INTEGERS.contains(&number.suffix())
+            number.suffix().is_empty() || is_integer(number.suffix())
         }
-        Expr::Cast(cast) => matches!(&*cast.ty, Type::Path(ty) if INTEGERS.iter().any(|name| ty.path.is_ident(name))),
+        Expr::Cast(cast) => {
+            matches!(&*cast.ty, Type::Path(ty) if ty.path.get_ident().is_some_and(|name| is_integer(&name.to_string())))
+        }
         _ => false,
     }
 }

@@ -7,6 +7,9 @@ use crate::syntax::{Code, Kind, Span};
 
 /// Calls that only wait. Their arguments are noise, and so is their deletion.
 const WAITS: [&str; 6] = ["sleep", "sleep_until", "delay_for", "park_timeout", "yield_now", "spin_loop"];
+const TIME_UNITS: [&str; 8] = ["ms", "us", "sec", "secs", "seconds", "millis", "micros", "nanos"];
+const METRIC_METHODS: [&str; 9] =
+    ["inc", "inc_by", "increment", "dec", "decrement", "add", "fetch_add", "record", "observe"];
 const METRIC_MACROS: [&str; 6] =
     ["counter", "gauge", "histogram", "increment_counter", "increment_gauge", "decrement_gauge"];
 /// The methods by which the builders of command lines take their help.
@@ -21,6 +24,7 @@ const HELP_METHODS: [&str; 9] = [
     "help_heading",
     "value_name",
 ];
+const WRITES: [&str; 7] = ["write", "write_all", "write_fmt", "write_str", "write_char", "write_u8", "write_vectored"];
 /// Methods that a condition can call without any effect.
 const QUESTIONS: [&str; 10] =
     ["len", "is_empty", "is_some", "is_none", "is_ok", "is_err", "capacity", "contains", "contains_key", "elapsed"];
@@ -30,7 +34,7 @@ pub fn mark(code: &Code, scopes: &[Scope], mutants: &mut [Mutant]) {
     let calls = noisy_calls(code);
     for mutant in mutants.iter_mut().filter(|mutant| mutant.noise.is_none()) {
         let scope = &scopes[mutant.scope.0];
-        mutant.noise = by_scope(scope, mutant)
+        mutant.noise = by_scope(code, scope, mutant)
             .or_else(|| calls.iter().find_map(|call| call.noise_for(code, mutant)))
             .or_else(|| is_early_write(code, scope, mutant).then_some(Noise::WriteError));
     }
@@ -38,7 +42,7 @@ pub fn mark(code: &Code, scopes: &[Scope], mutants: &mut [Mutant]) {
 }
 
 /// The noise that the name of a function or a constant shows.
-fn by_scope(scope: &Scope, mutant: &Mutant) -> Option<Noise> {
+fn by_scope(code: &Code, scope: &Scope, mutant: &Mutant) -> Option<Noise> {
     if scope.name.contains(" as Debug>") {
         return Some(Noise::DebugImpl);
     }
@@ -48,7 +52,10 @@ fn by_scope(scope: &Scope, mutant: &Mutant) -> Option<Noise> {
     let shows_help = has(&["help", "usage"]) && (is_constant || has(&["print", "show", "text"]) || !name.contains('_'));
     if shows_help && mutant.operator == Operator::String {
         Some(Noise::HelpText)
-    } else if is_constant && has(&["timeout", "backoff", "deadline", "delay"]) {
+    } else if is_constant
+        && has(&["timeout", "backoff", "deadline", "delay"])
+        && (has(&TIME_UNITS) || code.mentions(scope.span, "Duration"))
+    {
         Some(Noise::Timing)
     } else if is_constant && names_cache_size(&name) {
         Some(Noise::CacheSize)
@@ -99,14 +106,20 @@ fn noisy_calls(code: &Code) -> Vec<NoisyCall> {
         let is_method = code.word_before(at, 1) == ".";
         let mut arguments = code.group_span(open);
         let (noise, does_nothing_else) = match name {
-            _ if is_macro && METRIC_MACROS.contains(&name) || is_method && is_on_metrics(code, at) => {
+            _ if is_macro && METRIC_MACROS.contains(&name)
+                || is_method && METRIC_METHODS.contains(&name) && is_on_metrics(code, at) =>
+            {
                 (Noise::Metrics, true)
             }
             _ if is_macro => continue,
             _ if WAITS.contains(&name) => (Noise::Timing, true),
-            _ if name.split('_').any(|word| word == "timeout") => {
+            "timeout" | "timeout_at" => {
                 // In `timeout(limit, work)`, only the first argument is a time.
                 arguments.end = code.span(code.next_of(open + 1, &[","])).end;
+                (Noise::Timing, false)
+            }
+            // Where there are more arguments, or a closure, it is not known which is the time.
+            _ if name.ends_with("_timeout") && code.next_of(open + 1, &[",", "|"]) == code.skip(open) - 1 => {
                 (Noise::Timing, false)
             }
             _ if is_method && HELP_METHODS.contains(&name) => (Noise::HelpText, false),
@@ -130,17 +143,44 @@ fn is_on_metrics(code: &Code, mut at: usize) -> bool {
     false
 }
 
-/// Whether the mutant ignores the error of a write that is not its function's last. A writer that fails will fail again.
+/// Whether the mutant ignores the error of a write, after which the function is bound to write to the same writer again.
+/// A writer that fails will fail again.
 fn is_early_write(code: &Code, scope: &Scope, mutant: &Mutant) -> bool {
-    let writes = |span: Span| {
-        code.idents(span).any(|(at, name)| {
-            let is_write = matches!(name.split('_').next(), Some("write" | "writeln" | "print" | "flush"));
-            // `fs::write` writes a file of its own, whose failure no later write would show.
-            is_write && matches!(code.word(at + 1), "(" | "!") && code.qualifier(at) != Some("fs")
-        })
-    };
     let span = mutant.span();
-    mutant.operator == Operator::SwallowError && writes(span) && writes(Span::new(span.end, scope.span.end))
+    let is_swallowed = mutant.operator == Operator::SwallowError;
+    let Some(writer) = is_swallowed.then(|| code.indexes(span).find_map(|at| writer_at(code, at))).flatten() else {
+        return false;
+    };
+    // Brackets are passed over, since the code in them may not run.
+    let mut at = code.index_at(span.end);
+    while at < code.indexes(scope.span).end && code.word(at) != "return" {
+        if writer_at(code, at).as_ref() == Some(&writer) {
+            return true;
+        }
+        at = if starts_arrow(code, at) { code.next_of(at, &[]).max(at + 1) } else { code.skip(at) };
+    }
+    false
+}
+
+/// The words of the writer, if the token is the name in a call such as `write!(self.out, …)` or `self.out.write_all(…)`.
+fn writer_at(code: &Code, at: usize) -> Option<Vec<&str>> {
+    let tokens = match code.word(at) {
+        "write" | "writeln" if code.word(at + 1) == "!" => at + 3..code.next_of(at + 3, &[","]),
+        name if WRITES.contains(&name) && code.word_before(at, 1) == "." && code.word(at + 1) == "(" => {
+            let mut first = at.checked_sub(2)?;
+            while code.word_before(first, 1) == "." {
+                first = first.checked_sub(2)?;
+            }
+            (code.kind(first) == Some(Kind::Ident)).then_some(first..at - 1)?
+        }
+        _ => return None,
+    };
+    Some(tokens.map(|at| code.word(at)).filter(|word| !["&", "mut"].contains(word)).collect())
+}
+
+/// Whether the token is the first of a `=>`.
+fn starts_arrow(code: &Code, at: usize) -> bool {
+    code.word(at) == "=" && code.word(at + 1) == ">"
 }
 
 /// Marks the condition of each `if` that guards only noise, and the replacement of each body that holds only noise.
@@ -152,8 +192,11 @@ fn mark_code_with_only_noise(code: &Code, mutants: &mut [Mutant]) {
     // An inner `if` comes first, so that it counts as noise in the `if` around it.
     let keywords: Vec<usize> = code.idents(code.whole()).filter(|&(_, word)| word == "if").map(|(at, _)| at).collect();
     for &keyword in keywords.iter().rev() {
-        let open = code.next_of(keyword, &["{", "="]);
-        let open = if code.word(open) == "=" && code.word(open + 1) != ">" { code.next_of(open, &["{"]) } else { open };
+        let open = code.next_of(keyword, &["{"]);
+        // The `if` of a match guard has no block of its own.
+        if (keyword..open).any(|at| starts_arrow(code, at)) {
+            continue;
+        }
         let condition = code.span(keyword).to(code.span(open));
         let is_whole_if = code.word(open) == "{" && code.word(code.skip(open)) != "else";
         if is_whole_if && only_asks(code, condition) && is_noise(code, open + 1..code.skip(open) - 1, &statements) {

@@ -94,3 +94,13 @@ impl TestFunction<'_> {
         &self.code.text()[span]
     }
 }
+
+/// Whether the text defines a function of this name.
+pub fn defines_function(text: &str, name: &str) -> bool {
+    text.contains(&format!("fn {name}("))
+}
+
+/// The source of a function, with another name.
+pub fn with_function_renamed(source: &str, name: &str, new_name: &str) -> String {
+    source.replacen(&format!("fn {name}("), &format!("fn {new_name}("), 1)
+}

@@ -151,7 +151,8 @@ impl Reader<'_> {
         let name = call.path.segments.last()?.ident.to_string();
         let arguments = arguments(call);
         let (kind, checked) = match (name.as_str(), &arguments[..]) {
-            ("assert", [condition @ Expr::MethodCall(check), ..])
+            // An assertion with a message is never replaced, since the message would be lost.
+            ("assert", [condition @ Expr::MethodCall(check)])
                 if WEAK_CHECKS.iter().any(|name| check.method == name) && !matches!(*check.receiver, Expr::Path(_)) =>
             {
                 let subject = self.span(&check.receiver);

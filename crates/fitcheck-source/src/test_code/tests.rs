@@ -7,7 +7,7 @@ fn pops() -> Result<(), E> {
     let unused = name(\"a\");
     let mut stack = Stack::of([1; 2]); // Two.
     stack.push(3);
-    assert!(parse(\"b\").is_err(), \"why\");
+    assert!(parse(\"b\").is_err());
     assert_eq!(Some(4), stack.pop());
     assert!(stack.is_full());
     Ok(())

@@ -182,14 +182,14 @@ impl<'a> Plan<'a> {
         Self { injected_items, ..self.clone() }
     }
 
-    /// The bodies whose results may depend on the tests that have run before in the same process.
-    pub fn bodies_with_changing_state(&self) -> HashSet<BodyIndex> {
-        let state = self.state.without_caches(self.sources, HashSet::new());
+    /// The bodies whose results no assertion may hold: they may depend on earlier tests or on the machine, or show a private value.
+    pub fn bodies_unfit_to_assert(&self) -> HashSet<BodyIndex> {
+        let state =
+            self.state.without_caches(self.sources, HashSet::from(["available_parallelism", "num_cpus", "hostname"]));
+        let private = PrivateNames::for_tests(self.sources, &self.private_inputs);
+        let is_unfit = |code, span| state.is_touched_in(code, span) || private.are_used_in(code, span);
         let bodies = self.catalog.outline.each_body();
-        bodies
-            .filter(|(_, body)| state.is_touched_in(&self.sources[body.file].code, body.span))
-            .map(|it| it.0)
-            .collect()
+        bodies.filter(|(_, body)| is_unfit(&self.sources[body.file].code, body.span)).map(|it| it.0).collect()
     }
 
     /// Whether a crate uses a constant of another crate that has become a function. Such a crate, as the user wrote it,

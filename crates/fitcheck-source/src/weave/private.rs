@@ -46,12 +46,24 @@ impl PrivateInputs {
 pub struct PrivateNames<'a> {
     /// If this is `None`, nothing counts as private, not even `env!`.
     inputs: Option<PrivateInputs>,
+    /// A variable whose name starts with this is not private.
+    public_prefix: &'static str,
     names: HashSet<&'a str>,
 }
 
 impl<'a> PrivateNames<'a> {
     /// Follows the private inputs through all the items that use them, directly or not.
     pub fn of(sources: &'a Sources, inputs: &PrivateInputs) -> Self {
+        // These variables only repeat the manifest.
+        Self::following(sources, inputs, "CARGO_PKG_")
+    }
+
+    /// The same, but none of cargo's own variables counts. A test needs those to find its programs and its files.
+    pub fn for_tests(sources: &'a Sources, inputs: &PrivateInputs) -> Self {
+        Self::following(sources, inputs, "CARGO_")
+    }
+
+    fn following(sources: &'a Sources, inputs: &PrivateInputs, public_prefix: &'static str) -> Self {
         let mut rest: Vec<(&Code, NamedItem)> =
             sources.iter().flat_map(|(_, file)| items(&file.code).map(|item| (&file.code, item))).collect();
         // A function of the searched crate is marked where it runs, but one of another crate is known only by its name.
@@ -61,7 +73,7 @@ impl<'a> PrivateNames<'a> {
             *definitions.entry(item.name).or_default() += 1;
         }
         rest.retain(|(_, item)| !item.is_function || definitions[item.name] == 1 && !is_common(item.name));
-        let mut private = Self { inputs: Some(inputs.clone()), names: HashSet::new() };
+        let mut private = Self { inputs: Some(inputs.clone()), public_prefix, names: HashSet::new() };
         loop {
             let users: Vec<_> = rest.extract_if(.., |(code, item)| private.are_used_in(code, item.span)).collect();
             if users.is_empty() {
@@ -76,8 +88,9 @@ impl<'a> PrivateNames<'a> {
         let Some(inputs) = &self.inputs else { return false };
         let is_private = |name: &str| self.names.contains(name) || inputs.item_names.contains(name);
         let is_source = |at: usize| match (code.kind(at), code.word(at)) {
-            // The `CARGO_PKG_` variables only repeat the manifest, so they are not private.
-            (_, "env" | "option_env") => code.word(at + 1) == "!" && !code.word(at + 3).starts_with("\"CARGO_PKG_"),
+            (_, "env" | "option_env") => {
+                code.word(at + 1) == "!" && !code.word(at + 3).trim_start_matches('"').starts_with(self.public_prefix)
+            }
             (Some(Kind::Literal), text) => text
                 .trim_end_matches(['"', '#'])
                 .rsplit(['/', '"'])

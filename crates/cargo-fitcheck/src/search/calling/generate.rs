@@ -20,7 +20,7 @@ pub struct TermGenerator<'a> {
     pub table: &'a CallTable<'a>,
     pub rng: Rng,
     /// The literals of the whole package.
-    pub(super) literals: &'a Literals,
+    pub literals: &'a Literals,
     /// The literals of the code that the search is trying to reach. They are preferred.
     pub nearby_literals: &'a Literals,
     /// The module whose private operations may be called. With `None`, only public operations may be.

@@ -5,6 +5,9 @@ use fitcheck_sandbox::cancel::is_cancelled;
 use super::term::{node_mut, size_of_all};
 use super::{CallInput, CallTable, Head, Shape, StdType, Term, nodes_of};
 
+const LONGEST_KEPT_TEXT: usize = 32;
+const ATTEMPTS_AT_ORDINARY_VALUES: usize = 12;
+
 /// Simplifies a list of arguments. `keeps_quality` is asked at most `attempts` times.
 pub fn shrink_arguments(
     table: &CallTable,
@@ -12,18 +15,34 @@ pub fn shrink_arguments(
     attempts: usize,
     keeps_quality: impl FnMut(&[Term]) -> bool,
 ) -> Vec<Term> {
-    Shrinker { table, best: arguments, is_one_call: false, keeps_quality, attempts_left: attempts }.run()
+    let mut shrinker = Shrinker {
+        table,
+        best: arguments,
+        is_one_call: false,
+        known_texts: &[],
+        keeps_quality,
+        attempts_left: attempts,
+    };
+    shrinker.run();
+    shrinker.best
 }
 
-/// Simplifies a call. The result is a call too: the same one with simpler arguments, or one from inside the arguments.
+/// Simplifies a call, for a person to read. The result is a call too: the same one with simpler arguments, or one from inside
+/// the arguments. A short text among the `known_texts` stays as it is, since it means something to the reader.
 pub fn shrink_call(
     table: &CallTable,
     call: Term,
+    known_texts: &[String],
     attempts: usize,
     mut keeps_quality: impl FnMut(&Term) -> bool,
 ) -> Term {
     let keeps_quality = |terms: &[Term]| keeps_quality(&terms[0]);
-    Shrinker { table, best: vec![call], is_one_call: true, keeps_quality, attempts_left: attempts }.run().remove(0)
+    let mut shrinker =
+        Shrinker { table, best: vec![call], is_one_call: true, known_texts, keeps_quality, attempts_left: attempts };
+    shrinker.run();
+    shrinker.attempts_left = attempts.min(ATTEMPTS_AT_ORDINARY_VALUES);
+    shrinker.for_each_node(Shrinker::make_ordinary);
+    shrinker.best.remove(0)
 }
 
 struct Shrinker<'a, F> {
@@ -32,12 +51,13 @@ struct Shrinker<'a, F> {
     best: Vec<Term>,
     /// `best` is a single call, which must stay a call.
     is_one_call: bool,
+    known_texts: &'a [String],
     keeps_quality: F,
     attempts_left: usize,
 }
 
 impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
-    fn run(mut self) -> Vec<Term> {
+    fn run(&mut self) {
         loop {
             let size_before = size_of_all(&self.best);
             if self.is_one_call {
@@ -47,7 +67,7 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
             self.for_each_node(Self::remove_parts);
             self.for_each_node(Self::simplify_literal);
             if size_of_all(&self.best) >= size_before || self.attempts_left == 0 {
-                return self.best;
+                return;
             }
         }
     }
@@ -58,8 +78,12 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
             && !is_cancelled()
             && let Some(&node) = nodes_of(&self.best).get(position)
         {
-            let node = node.clone();
-            simplify(self, position, node);
+            let is_kept =
+                |text: &String| (1..=LONGEST_KEPT_TEXT).contains(&text.len()) && self.known_texts.contains(text);
+            if !matches!(&node.head, Head::Text(text) if is_kept(text)) {
+                let node = node.clone();
+                simplify(self, position, node);
+            }
             // The bytes of a slice have been simplified together, as a text.
             let simplified = nodes_of(&self.best)[position];
             position += 1 + self.bytes_of(simplified).map_or(0, |bytes| bytes.len());
@@ -149,6 +173,19 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
                 }
             }
             length /= 2;
+        }
+    }
+
+    /// Replaces a zero or an empty text by a small value that the terms do not have yet. The test then shows what goes where.
+    fn make_ordinary(&mut self, position: usize, node: Term) {
+        let is_new = |head: &Head| nodes_of(&self.best).iter().all(|other| other.head != *head);
+        let ordinary = match (&node.head, &self.table.types[node.ty]) {
+            (Head::Integer(0), ty) if !ty.is(StdType::Nanoseconds) => (1..10).map(Head::Integer).find(is_new),
+            (Head::Text(text), _) if text.is_empty() => ('a'..='z').map(|it| Head::Text(it.into())).find(is_new),
+            _ => None,
+        };
+        if let Some(head) = ordinary {
+            self.try_replacing(position, Term::leaf(node.ty, head));
         }
     }
 

@@ -163,6 +163,11 @@ impl<'a> RustWriter<'a> {
                 Some(self.fill(template, &[pointee]))
             }
             (&Head::Call(callable, pick), _) => self.call(&table[callable], pick, &term.parts),
+            (&Head::Integer(number), &Shape::Integer { max, .. })
+                if number == max && max > 255 && ty.is_std(StdType::is_integer) && !ty.is(StdType::U128) =>
+            {
+                Some(format!("{}::MAX", ty.name))
+            }
             (&Head::Integer(number), &Shape::Integer { template, .. }) => {
                 // An integer literal without a suffix is an `i32`.
                 let needs_suffix =

@@ -8,7 +8,8 @@ use crate::search::calling::{Answer, CallTable, Head, Term, byte_string, nodes_o
 
 /// The arguments, and the result, each get as many whole words as fit into this many characters.
 const LONGEST_PART: usize = 24;
-const MOST_NUMBERS: usize = 3;
+/// A longer row of values tells the reader nothing.
+const MOST_WORDS: usize = 3;
 /// The names of the signs, for a text that has no letter or digit.
 const SIGNS: &str = "!bang \"quote #hash $dollar %percent &ampersand 'quote (paren )paren *star +plus ,comma -dash .dot /slash \
     :colon ;semicolon <less =equals >greater ?question @at [bracket \\backslash ]bracket ^caret _underscore `backtick {brace \
@@ -32,8 +33,11 @@ pub fn test_name(table: &CallTable, term: &Term, original: &Answer, mutated_func
     let is_failure = !matches!(original, Answer::Returned(text) if !text.starts_with("Err"));
     let result = describe_answer(original).filter(|_| is_failure || arguments.is_none() || reading.is_some());
     let parts = [owner, Some(verb), arguments, reading.map(|last| format!("then_{}", verb_for(last))), result];
-    let words = parts.iter().flatten().flat_map(|part| part.split('_')).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_")
+    let mut words: Vec<&str> =
+        parts.iter().flatten().flat_map(|part| part.split('_')).filter(|word| !word.is_empty()).collect();
+    // As in `is_subset_of_of_a`.
+    words.dedup_by(|a, b| a == b && ["of", "at"].contains(a));
+    words.join("_")
 }
 
 fn verb_for(operation: &Operation) -> String {
@@ -50,11 +54,13 @@ fn describe_answer(original: &Answer) -> Option<String> {
     match text.as_str() {
         "[]" | "\"\"" => Some("is_empty".to_owned()),
         _ if text.starts_with("Err") => Some("fails".to_owned()),
-        _ if text.starts_with('[') || text.matches(|c: char| c.is_ascii_punctuation()).count() > 2 * MOST_NUMBERS => {
-            None
-        }
-        _ => Some(format!("is_{}", as_words(&snake_case(text))?)),
+        _ if text.starts_with('[') => None,
+        _ => Some(format!("is_{}", as_words(&snake_case(text)).filter(|words| is_brief(words))?)),
     }
+}
+
+fn is_brief(words: &str) -> bool {
+    words.split('_').count() <= MOST_WORDS
 }
 
 /// The first words of a text, as a part of a name. `None` if there are none.
@@ -90,7 +96,8 @@ fn describe_arguments(table: &CallTable, arguments: &[Term]) -> Option<String> {
     {
         return Some(format!(
             "of_{}",
-            as_words(&text[2..text.len() - 1].replace("\\n", " newline ").replace("\\t", " tab "))?
+            as_words(&text[2..text.len() - 1].replace("\\n", " newline ").replace("\\t", " tab "))
+                .filter(|words| is_brief(words))?
         ));
     }
     let word = |node: &&Term| match &node.head {
@@ -104,11 +111,8 @@ fn describe_arguments(table: &CallTable, arguments: &[Term]) -> Option<String> {
         },
         _ => None,
     };
-    // A long row of numbers tells nothing.
-    if nodes.iter().filter(|node| matches!(node.head, Head::Integer(_))).count() > MOST_NUMBERS {
-        return None;
-    }
-    let words = as_words(&nodes.iter().filter_map(word).collect::<Vec<_>>().join(" "))?;
+    let words =
+        as_words(&nodes.iter().filter_map(word).collect::<Vec<_>>().join(" ")).filter(|words| is_brief(words))?;
     let are_numbers = nodes.iter().all(|node| matches!(node.head, Head::Integer(_)));
     Some(format!("{}_{words}", if are_numbers { "at" } else { "of" }))
 }

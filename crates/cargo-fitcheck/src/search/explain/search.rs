@@ -103,13 +103,13 @@ impl<'a> WitnessTarget<'a> {
         let (cause, reason) = match (self.tries, self.hindrance, &self.hints.obstacle) {
             (0, Some((cause, words)), _) => (cause, words.to_owned()),
             (0, None, Some(obstacle)) if self.hints.roots.is_empty() || !self.was_cut_short => {
-                (Uncallable, format!("no input reaches it, and its function cannot be called: {obstacle}"))
+                (Uncallable, format!("no made-up input reaches it, and its function cannot be called: {obstacle}"))
             }
             (0, None, _) if self.hints.roots.is_empty() => {
                 (Uncallable, "no function that can be called leads to it".to_owned())
             }
             (0, None, _) if self.was_cut_short => (OutOfTime, "time ran out before any input reached it".to_owned()),
-            (0, None, _) => (Unreached, "no input on which the original returns reaches it".to_owned()),
+            (0, None, _) => (Unreached, "no made-up input on which the original returns reaches it".to_owned()),
             _ if self.was_cut_short => (OutOfTime, format!("no difference in {inputs}, when time ran out")),
             _ => (NoDifference, format!("no difference in {inputs}")),
         };
@@ -352,8 +352,13 @@ impl<'a> WitnessPurpose<'a, '_> {
                 return;
             }
         }
-        let mut comparison =
-            Comparison { subject: self.subject, table, caller: explorer.caller, trigger: target.trigger };
+        let mut comparison = Comparison {
+            subject: self.subject,
+            table,
+            caller: explorer.caller,
+            trigger: target.trigger,
+            known_texts: &explorer.generator.literals.texts,
+        };
         let Some(answer) = comparison.differing_answer(&run.request, &run.call.answer, run.call.steps) else { return };
         if answer == Answer::Endless
             && (target.is_slow || !comparison.caller.confirms_hang(&run.request, target.trigger))

@@ -67,6 +67,8 @@ pub struct Comparison<'a> {
     pub table: &'a CallTable<'a>,
     pub caller: &'a mut Caller,
     pub trigger: Trigger,
+    /// The texts in the package's source and tests.
+    pub known_texts: &'a [String],
 }
 
 impl Comparison<'_> {
@@ -111,7 +113,7 @@ impl Comparison<'_> {
         let starts_costly = self.difference(term)?.is_costly();
         let attempts = if starts_costly { COSTLY_SHRINK_ATTEMPTS } else { SHRINK_ATTEMPTS };
         let mut costly_attempts = 0;
-        Some(shrink_call(self.table, term.clone(), attempts, |candidate| {
+        Some(shrink_call(self.table, term.clone(), self.known_texts, attempts, |candidate| {
             if costly_attempts >= COSTLY_SHRINK_ATTEMPTS {
                 return false;
             }

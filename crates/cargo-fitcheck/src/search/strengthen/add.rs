@@ -39,7 +39,7 @@ impl ProgramSearch<'_> {
                 let additions: Vec<(Addition, MutantIndex, String)> = differing
                     .filter_map(|(number, _)| {
                         let assertion = self.assertion(copy, number, &[], (original, Some(&mutated)))?;
-                        let effect = assertion.effect(number, original, &mutated);
+                        let effect = assertion.effect(number, original, &mutated, self.strengthener.secrets);
                         Some(((position, number, assertion.code), mutant, effect))
                     })
                     .collect();

@@ -8,6 +8,7 @@ use super::ProgramSearch;
 use super::copies::TestCopy;
 use super::runs::{Seen, Sight};
 use super::views::api_of;
+use crate::measure::secrets::Secrets;
 use crate::search::calling::{CallTable, RustWriter, StdType, Type, TypeFacts};
 use crate::search::explain::{expected, from_first_difference, shortened, unspecified};
 
@@ -22,13 +23,14 @@ pub struct Assertion {
 
 impl Assertion {
     /// A clause such as "`list.len()` is 2; with the mutant it is 1".
-    pub fn effect(&self, view: usize, original: &Seen, mutated: &Seen) -> String {
-        let [original, mutated] = [original, mutated].map(|seen| seen.sights.get(&view).and_then(Sight::text));
+    pub fn effect(&self, view: usize, original: &Seen, mutated: &Seen, secrets: &Secrets) -> String {
+        let text = |seen: &Seen| Some(secrets.redact_fragments(seen.sights.get(&view).and_then(Sight::text)?));
+        let (original, mutated) = (text(original).unwrap_or_default(), text(mutated));
         let value = shortened(&self.value.lines().map(str::trim).collect::<String>());
         let Some(mutated) = mutated else {
-            return format!("{value} is {}; the mutant does not give that", shortened(original.unwrap_or_default()));
+            return format!("{value} is {}; the mutant does not give that", shortened(&original));
         };
-        let [original, mutated] = from_first_difference(original.unwrap_or_default(), mutated).map(|it| shortened(&it));
+        let [original, mutated] = from_first_difference(&original, &mutated).map(|it| shortened(&it));
         format!("{value} is {original}; with the mutant it is {mutated}")
     }
 }

@@ -30,6 +30,8 @@ pub struct ChosenTest<'a> {
     pub targets: Vec<MutantIndex>,
     /// The test lists a folder, so its texts and lists are not fit for an assertion.
     pub lists_folder: bool,
+    /// A copy with other literals may be tried and offered.
+    pub may_be_varied: bool,
 }
 
 /// A test that may be copied, with the bodies that it enters.
@@ -43,7 +45,9 @@ impl<'a> Strengthener<'a> {
     /// The tests by their program. For each mutant, they are the cheapest that reach it. Next come those that enter its
     /// function, where another literal may reach it, and then those that use its type, where a getter may.
     pub(super) fn choose_tests(&self, open: &Open) -> BTreeMap<usize, Vec<ChosenTest<'a>>> {
-        let mut candidates = if open.is_empty() { Vec::new() } else { self.candidates() };
+        // A value in a test could be a secret in a form that no check recognises.
+        let may_show_secret = self.secrets.use_by_project.is_some();
+        let mut candidates = if open.is_empty() || may_show_secret { Vec::new() } else { self.candidates() };
         let catalog = self.catalog;
         let body_of = |scope: ScopeIndex| catalog.outline.body_at(catalog[scope].file, catalog[scope].span);
         let owner_of = |scope: ScopeIndex| match &catalog[scope].kind {
@@ -90,25 +94,33 @@ impl<'a> Strengthener<'a> {
     /// The tests that are plain functions, and whose values do not depend on other tests. The cheapest come first.
     fn candidates(&self) -> Vec<Candidate<'a>> {
         let (outline, sources) = (&self.catalog.outline, self.sources);
-        let stateful = self.plan.bodies_with_changing_state();
-        let calls_lister = |body: &Body| {
-            let code = &sources[body.file].code;
-            code.idents(body.span).any(|(_, word)| LISTERS.contains(&word))
+        let unfit = self.plan.bodies_unfit_to_assert();
+        let bodies_that_call = |functions: &[&str]| -> BTreeSet<BodyIndex> {
+            let calls =
+                |body: &Body| sources[body.file].code.idents(body.span).any(|(_, word)| functions.contains(&word));
+            outline.each_body().filter(|(_, body)| calls(body)).map(|(index, _)| index).collect()
         };
-        let listing = outline.each_body().filter(|(_, body)| calls_lister(body)).map(|(index, _)| index);
-        let listing: BTreeSet<BodyIndex> = listing.collect();
+        let (listing, naming_temporaries) = (bodies_that_call(&LISTERS), bodies_that_call(&["temp_dir"]));
+        // Other literals could lead a copy to anything that the user has allowed.
+        let permissions = &self.harness.sandbox.permissions;
+        let is_all_confined = permissions.paths.is_empty() && permissions.servers.is_empty();
         let candidate = |(index, test): (TestIndex, &'a Test)| {
             let Part::Named(name) = &test.part else { return None };
             let entries = test.trace.probe.entries.iter();
             let entered: BTreeSet<BodyIndex> = entries.filter_map(|&site| self.plan.sites.body_at(site)).collect();
             let own_name = name.rsplit("::").next()?;
             let body = entered.iter().map(|&body| &outline[body]).find(|body| body.is_test && body.name == own_name)?;
-            if !self.may_copy(test) || sources[body.file].is_private || entered.iter().any(|it| stateful.contains(it)) {
+            if !self.may_copy(test) || sources[body.file].is_private || entered.iter().any(|it| unfit.contains(it)) {
                 return None;
             }
             let function = TestFunction::read(&sources[body.file].code, body.span)?;
             let lists_folder = !entered.is_disjoint(&listing);
-            let chosen = ChosenTest { index, name, body, function, targets: Vec::new(), lists_folder };
+            // Under `cargo test` a copy runs beside its original, so the two must not use the same file or port.
+            let effects = &test.trace.effects;
+            let has_fixed_names =
+                effects.used_shared || effects.bound_fixed_address || !entered.is_disjoint(&naming_temporaries);
+            let may_be_varied = is_all_confined && !has_fixed_names;
+            let chosen = ChosenTest { index, name, body, function, targets: Vec::new(), lists_folder, may_be_varied };
             Some(Candidate { test, entered, chosen })
         };
         let mut candidates: Vec<Candidate> = self.suite.each_test().filter_map(candidate).collect();

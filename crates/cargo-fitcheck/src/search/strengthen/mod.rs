@@ -12,6 +12,7 @@
 //! All copies run in the sandbox, with the rights of the tests that they are made from.
 
 mod add;
+mod anchor;
 mod assertion;
 mod choose;
 mod compile;
@@ -38,10 +39,10 @@ use crate::build::WovenBuild;
 use crate::measure::harness::{Harness, Worker};
 use crate::measure::secrets::Secrets;
 use crate::measure::trace::Suite;
+pub use anchor::locate;
 use choose::ChosenTest;
 use compile::TestCompiler;
 use verify::Proposal;
-pub use verify::locate;
 
 /// The searches get this much time even if the builds have used up the budget.
 const LEAST_SEARCH_TIME: Duration = Duration::from_millis(500);

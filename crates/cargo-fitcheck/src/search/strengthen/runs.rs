@@ -62,7 +62,7 @@ pub struct Seen {
     pub sights: BTreeMap<usize, Sight>,
     /// The sites that a traced run reached.
     pub reached: FixedBitSet,
-    /// The run tried nothing that the sandbox refused, and did not ask for the date.
+    /// The run tried nothing that the sandbox refused, used no more shared things than its test, and did not ask for the date.
     pub is_harmless: bool,
 }
 
@@ -101,7 +101,10 @@ impl CopyRun<'_> {
         let effects = &output.outcome.effects;
         let is_refused =
             |effects: &fitcheck_sandbox::Effects| !effects.refused.is_empty() || !effects.refused_servers.is_empty();
-        let has_strayed = is_refused(effects) || effects.used_server || effects.used_network;
+        // The sandbox undoes a write to the workspace, but the user will run the test without it.
+        let shares_more = effects.used_shared && !self.trace.effects.used_shared
+            || effects.bound_fixed_address && !self.trace.effects.bound_fixed_address;
+        let has_strayed = is_refused(effects) || effects.used_server || effects.used_network || shares_more;
         // A test that the program lacks would seem to pass.
         let has_run = output.result != TestResult::Passed || output.passes(&names) == [true];
         let observations = fs::read_to_string(folder.join(wire::OBSERVATIONS_FILE)).unwrap_or_default();

@@ -140,7 +140,10 @@ fn planned_variations(written: &Variation, nearby: &Literals, rng: &mut fastrand
 impl Varier<'_> {
     fn is_promising(&self, open: &Open) -> bool {
         let has_target = self.copy.test.targets.iter().any(|target| open.contains_key(target));
-        has_target && !self.written.is_empty() && self.barren_rounds < MOST_BARREN_ROUNDS
+        has_target
+            && self.copy.test.may_be_varied
+            && !self.written.is_empty()
+            && self.barren_rounds < MOST_BARREN_ROUNDS
     }
 
     fn round(&mut self, worker: &mut Worker, open: &Open) -> Result<Vec<Proposal>> {
@@ -260,7 +263,7 @@ impl Varier<'_> {
         for (mutant, other) in reached.into_iter().take(MUTANTS_PER_NEW_VARIATION) {
             let mutated = self.run(worker, &variation, Arming::Mutant(other))?;
             if original.differs_from(&mutated, view) {
-                kills.push((mutant, assertion.effect(view, &original, &mutated)));
+                kills.push((mutant, assertion.effect(view, &original, &mutated, self.search.strengthener.secrets)));
             }
         }
 

@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fitcheck_judge::{Home, Placement, TestEdit, TestIndex, TestResult};
-use fitcheck_source::digest::Digest;
 use fitcheck_source::mutate::MutantIndex;
-use fitcheck_source::outline::Body;
 use fitcheck_source::sources::{FileId, Sources};
 use fitcheck_source::syntax::{Span, Splice, free_name};
-use fitcheck_source::test_code::{Label, Point, labelled};
+use fitcheck_source::test_code::{Label, Point, defines_function, labelled, with_function_renamed};
 use fitcheck_source::weave::InjectedItem;
 
+use super::anchor::anchored;
 use super::choose::ChosenTest;
 use super::compile::{MOST_ROUNDS, TestCompiler};
 use super::runs::CopyRun;
@@ -119,11 +118,10 @@ impl Proposal {
     fn take_free_name(&mut self, sources: &Sources, taken: &mut BTreeSet<(FileId, String)>) {
         let Change::Edit { edit, code, is_copy: true, .. } = &mut self.change else { return };
         let text = sources[self.file].code.text();
-        let is_free =
-            |name: &String| !text.contains(&format!("fn {name}(")) && !taken.contains(&(self.file, name.clone()));
+        let is_free = |name: &String| !defines_function(text, name) && !taken.contains(&(self.file, name.clone()));
         let name = free_name(&self.name, "_", is_free);
         for text in [&mut self.source, code, &mut edit.replacement] {
-            *text = renamed(text, &self.name, &name);
+            *text = with_function_renamed(text, &self.name, &name);
         }
         taken.insert((self.file, name.clone()));
         self.name = name;
@@ -135,7 +133,8 @@ impl Proposal {
     }
 
     fn item(&self, number: usize) -> InjectedItem {
-        let text = labelled(Label::Test(number), &renamed(&self.source, &self.name, &self.checked_name(number)));
+        let text =
+            labelled(Label::Test(number), &with_function_renamed(&self.source, &self.name, &self.checked_name(number)));
         InjectedItem { file: self.file, span: Span::empty(self.at), text }
     }
 
@@ -163,31 +162,6 @@ impl Proposal {
             }
         }
     }
-}
-
-fn renamed(source: &str, name: &str, new_name: &str) -> String {
-    source.replacen(&format!("fn {name}("), &format!("fn {new_name}("), 1)
-}
-
-/// An edit in terms that outlast changes elsewhere in the file.
-fn anchored(sources: &Sources, body: &Body, edit: Splice) -> TestEdit {
-    let (file, start) = (&sources[body.file], body.span.start);
-    TestEdit {
-        file: file.path.to_string(),
-        function_key: body.key.0,
-        text_digest: Digest::of(&file.code.text()[start..body.span.end.max(edit.span.end)]).0,
-        range: edit.span.start - start..edit.span.end - start,
-        replacement: edit.text,
-    }
-}
-
-/// The file and the span of an edit in the present source. `None` if its test has changed in any way.
-pub fn locate(sources: &Sources, bodies: &[Body], edit: &TestEdit) -> Option<(FileId, Span)> {
-    let file = sources.find(edit.file.as_str().into())?;
-    let body = bodies.iter().find(|body| body.file == file && body.key.0 == edit.function_key)?;
-    let span = Span::new(edit.range.start, edit.range.end).moved(body.span.start);
-    let text = sources[file].code.text().get(body.span.start..body.span.end.max(span.end))?;
-    (Digest::of(text).0 == edit.text_digest).then_some((file, span))
 }
 
 impl Strengthener<'_> {
