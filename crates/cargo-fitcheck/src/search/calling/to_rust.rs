@@ -501,7 +501,7 @@ pub fn byte_string(items: &[Term]) -> Option<String> {
     };
     let bytes: Vec<u8> = items.iter().map(printable).collect::<Option<_>>()?;
     (bytes.len() > 1 || bytes.first().is_some_and(|byte| byte.is_ascii_punctuation() || byte.is_ascii_alphabetic()))
-        .then(|| format!("b\"{}\"", bytes.escape_ascii()))
+        .then(|| format!("b{:?}", String::from_utf8_lossy(&bytes)))
 }
 
 /// Whether the word can name a variable or a function in every edition. `gen` is a keyword since edition 2024.
