@@ -102,7 +102,7 @@ pub enum Command {
     Findings {
         /// How many to print
         #[arg(long, value_name = "N", default_value = "10")]
-        top: usize,
+        top: std::num::NonZeroUsize,
         /// Print a JSON array, with each finding's mutants and tests
         #[arg(long)]
         json: bool,

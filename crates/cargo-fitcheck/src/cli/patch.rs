@@ -78,17 +78,24 @@ fn rustfmt(workspace: &Workspace, path: &Utf8Path, text: &str) -> Option<String>
 
 /// The `changed` text, with only those of rustfmt's changes that touch its new lines. `None` if those do not stand by themselves.
 fn in_new_lines(original: &str, changed: &str, formatted: &str) -> Option<String> {
-    let [original, old, new] =
-        [original, changed, formatted].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let additions =
-        capture_diff_slices(Algorithm::Myers, &original, &old).into_iter().filter(|it| it.tag() != DiffTag::Equal);
+    // Rustfmt may change every line ending, so lines are compared without theirs.
+    let [original_lines, old, new] = [original, changed, formatted].map(|text| text.lines().collect::<Vec<_>>());
+    let kept: Vec<&str> = changed.split_inclusive('\n').collect();
+    let line_ending = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    let additions = capture_diff_slices(Algorithm::Myers, &original_lines, &old)
+        .into_iter()
+        .filter(|it| it.tag() != DiffTag::Equal);
     let added: HashSet<usize> = additions.flat_map(|addition| addition.new_range()).collect();
     let mut result = String::new();
     for step in capture_diff_slices(Algorithm::Myers, &old, &new) {
         let range = step.old_range();
         let is_new = (range.start.saturating_sub(usize::from(range.is_empty()))..range.end.max(range.start + 1))
             .any(|line| added.contains(&line));
-        result.extend(if is_new { &new[step.new_range()] } else { &old[range] }.iter().copied());
+        if is_new && step.tag() != DiffTag::Equal {
+            result.extend(new[step.new_range()].iter().flat_map(|line| [line, line_ending]));
+        } else {
+            result.extend(kept[range].iter().copied());
+        }
     }
     let tokens = |text: &str| {
         let code = Code::new(text.to_owned()).ok()?;
@@ -100,11 +107,17 @@ fn in_new_lines(original: &str, changed: &str, formatted: &str) -> Option<String
                 .join(" "),
         )
     };
-    (result == formatted || tokens(&result)? == tokens(changed)?).then_some(result)
+    (result.lines().eq(formatted.lines()) || tokens(&result)? == tokens(changed)?).then_some(result)
 }
 
 #[test]
 fn the_users_own_lines_are_not_reformatted() {
     let formatted = in_new_lines("a( 1 );\n\nb;\n", "a( 1 );\n\nb;\nc( 2 );\n", "a(1);\n\nb;\nc(\n2,\n);\n");
     assert_eq!(formatted.unwrap(), "a( 1 );\n\nb;\nc(\n2,\n);\n");
+}
+
+#[test]
+fn line_endings_stay_as_the_file_has_them() {
+    let formatted = in_new_lines("a;\r\nb;\n", "a;\r\nb;\nc( 2 );\r\n", "a;\nb;\nc(2);\n");
+    assert_eq!(formatted.unwrap(), "a;\r\nb;\nc(2);\r\n");
 }

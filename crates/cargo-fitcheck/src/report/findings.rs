@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{File, Mutant, Report, VerdictKind, Witness, fewest_witnesses};
+use super::{Edit, File, Mutant, Report, VerdictKind, Witness, fewest_witnesses};
 use crate::text::count;
 
 /// The terminal, the page and the Markdown summary lead with this many findings.
@@ -184,8 +184,8 @@ impl<'a> Finding<'a> {
         first.into_iter().chain(fewest_witnesses(others).into_iter().map(|(_, witness)| witness)).collect()
     }
 
-    /// The form for tools. `docs/findings.md` describes it.
-    pub fn json(&self) -> Value {
+    /// The form for tools. `docs/findings.md` describes it. An edit that no longer fits its file is left out.
+    pub fn json(&self, still_fits: impl Fn(&Edit) -> bool) -> Value {
         let lead = self.lead();
         let test = |witness: &Witness| match witness.edits.first() {
             Some(edit) => json!({"file": edit.file, "location": edit.location, "replacement": edit.replacement}),
@@ -201,7 +201,7 @@ impl<'a> Finding<'a> {
             "edit": lead.description,
             "why": self.why(),
             "mutants": self.mutants.iter().map(|mutant| &mutant.id).collect::<Vec<_>>(),
-            "tests": self.witnesses().into_iter().map(test).collect::<Vec<_>>(),
+            "tests": self.witnesses().into_iter().filter(|it| it.edits.iter().all(&still_fits)).map(test).collect::<Vec<_>>(),
         })
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::project::{ADULT, Project};
+use crate::project::{ADD, ADULT, Project, manifest};
 
 const SOURCE: &str = "
 pub fn unreached(a: u8) -> u8 { a / 2 + 1 }
@@ -47,4 +47,19 @@ fn a_test_that_mutants_share_is_listed_once() {
     heads.sort_unstable();
     heads.dedup();
     assert!(heads.len() == count && list.contains("kills this mutant too"), "{list}");
+}
+
+#[test]
+fn a_gap_that_has_moved_or_is_in_another_package_is_not_resolved() {
+    let project = Project::library(ADULT)
+        .with("Cargo.toml", manifest("subject", "[workspace]\nmembers = ['other']"))
+        .with("other/Cargo.toml", "[package]\nname = 'other'\nedition = '2024'")
+        .with("other/src/lib.rs", ADD);
+    let id = project.judge("--operator boundary")[0].field("id").to_owned();
+    project
+        .fitcheck(&format!("recheck {id} --operator boundary,arithmetic -p other"))
+        .expect(2, "the filters leave out");
+    let project = project.with("src/lib.rs", ADULT.replace(">= 18", ">= 19"));
+    project.fitcheck(&format!("recheck {id} --operator boundary")).expect(1, "gone[").expect(1, "survived[");
+    project.fitcheck("findings").expect(0, "have changed since the report");
 }

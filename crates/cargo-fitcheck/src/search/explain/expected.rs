@@ -40,7 +40,7 @@ pub fn assert_value(
         && let Some(value) = read_value(table, &expression, facts.ty)
         && let Some(expected) = write_value(table, writer, &value, facts.ty)
     {
-        if let Some(text) = text_of_bytes(table, &value).filter(|_| !expected.starts_with("b\"")) {
+        if let Some(text) = text_of_bytes(table, &value).filter(|text| text.len() > 3 && !expected.starts_with("b\"")) {
             return Some(assert_equal(call, &format!("{text:?}.as_bytes()")));
         }
         return Some(if expected == "[]" { assert_method(call, "is_empty") } else { assert_equal(call, &expected) });
@@ -91,11 +91,11 @@ fn telling_pattern(
     }
 }
 
-/// The text that a list of bytes holds, if that text has several characters, and no control characters but those of a terminal.
-fn text_of_bytes(table: &CallTable, value: &Term) -> Option<String> {
+/// The text that a list of bytes holds, if that text has no control characters but those of a terminal.
+pub fn text_of_bytes(table: &CallTable, value: &Term) -> Option<String> {
     let byte = |item: &Term| if let Head::Integer(byte) = item.head { u8::try_from(byte).ok() } else { None };
     let text = String::from_utf8(value.parts.iter().map(byte).collect::<Option<_>>()?).ok()?;
-    let is_text = text.len() > 3 && text.chars().all(|c| !c.is_control() || "\n\r\t\x1b".contains(c));
+    let is_text = text.chars().all(|c| !c.is_control() || "\n\r\t\x1b".contains(c));
     (is_text && value.parts.iter().all(|item| table.types[item.ty].is(StdType::U8))).then_some(text)
 }
 

@@ -4,7 +4,8 @@
 
 use fitcheck_source::api::{Form, Operation};
 
-use crate::search::calling::{Answer, CallTable, Head, Term, byte_string, nodes_of, snake_case};
+use super::expected;
+use crate::search::calling::{Answer, CallTable, Head, Term, nodes_of, snake_case};
 
 /// The arguments, and the result, each get as many whole words as fit into this many characters.
 const LONGEST_PART: usize = 24;
@@ -53,6 +54,7 @@ fn describe_answer(original: &Answer) -> Option<String> {
     let Answer::Returned(text) = original else { return Some("panics".to_owned()) };
     match text.as_str() {
         "[]" | "\"\"" => Some("is_empty".to_owned()),
+        "NaN" => Some("is_nan".to_owned()),
         _ if text.starts_with("Err") => Some("fails".to_owned()),
         _ if text.starts_with('[') => None,
         _ => Some(format!("is_{}", as_words(&snake_case(text)).filter(|words| is_brief(words))?)),
@@ -90,31 +92,31 @@ fn name_of_sign(sign: char) -> Option<&'static str> {
 
 /// A part of a name: `at_18` for numbers, or `of_abc` for other literals and for variants.
 fn describe_arguments(table: &CallTable, arguments: &[Term]) -> Option<String> {
-    let nodes = nodes_of(arguments);
-    if let [only] = arguments
-        && let Some(text) = byte_string(&only.parts).filter(|_| only.head == Head::List)
-    {
-        return Some(format!(
-            "of_{}",
-            as_words(&text[2..text.len() - 1].replace("\\n", " newline ").replace("\\t", " tab "))
-                .filter(|words| is_brief(words))?
-        ));
-    }
-    let word = |node: &&Term| match &node.head {
+    let words = as_words(&words_for(table, arguments)).filter(|words| is_brief(words))?;
+    let are_numbers = nodes_of(arguments).iter().all(|node| matches!(node.head, Head::Integer(_)));
+    Some(format!("{}_{words}", if are_numbers { "at" } else { "of" }))
+}
+
+/// A few words for each literal and each variant in the terms.
+fn words_for(table: &CallTable, terms: &[Term]) -> String {
+    let words = |term: &Term| match &term.head {
         Head::Integer(number) => Some(number.to_string().replace('-', "minus_")),
         Head::Char(letter) => as_words(&letter.to_string()),
         Head::Text(text) if text.is_empty() => Some("empty".to_owned()),
         Head::Text(text) => as_words(text),
-        &Head::Call(callable, _) => match &table[callable].operation.form {
-            Form::Build { variant: Some(variant), .. } => Some(snake_case(variant)),
-            _ => None,
+        Head::List => match expected::text_of_bytes(table, term).filter(|text| !text.is_empty()) {
+            Some(text) => as_words(&text),
+            None => Some(words_for(table, &term.parts)),
         },
-        _ => None,
+        &Head::Call(callable, _) => match &table[callable].operation.form {
+            Form::Build { variant: Some(name), .. } => {
+                Some(format!("{} {}", snake_case(name), words_for(table, &term.parts)))
+            }
+            _ => Some(words_for(table, &term.parts)),
+        },
+        _ => Some(words_for(table, &term.parts)),
     };
-    let words =
-        as_words(&nodes.iter().filter_map(word).collect::<Vec<_>>().join(" ")).filter(|words| is_brief(words))?;
-    let are_numbers = nodes.iter().all(|node| matches!(node.head, Head::Integer(_)));
-    Some(format!("{}_{words}", if are_numbers { "at" } else { "of" }))
+    terms.iter().filter_map(words).collect::<Vec<_>>().join(" ")
 }
 
 #[test]

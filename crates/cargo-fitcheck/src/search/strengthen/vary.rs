@@ -275,7 +275,13 @@ impl Varier<'_> {
             Some(self.search.assertion(copy, whole, &splices, (&original, None))?.code)
         };
         let words = as_words(&values.iter().map(plain_text).collect::<Vec<_>>().join(" "));
-        let name = format!("{}_with_{}", function.name(), words.as_deref().unwrap_or("other_input"));
+        // The test may be an earlier copy, whose number no longer holds.
+        let stem = function.name().rsplit_once("_with_").filter(|(_, number)| number.parse::<u32>().is_ok());
+        let name = format!(
+            "{}_with_{}",
+            stem.map_or(function.name(), |(stem, _)| stem),
+            words.as_deref().unwrap_or("other_input")
+        );
         let last = (copy.point(copy.view(view)), assertion.code.as_str());
         let text = function.varied_copy(&name, &splices, last, updated);
         Ok(text.map(|text| Proposal::copied(self.search.strengthener, &copy.test, name, text, kills)))
