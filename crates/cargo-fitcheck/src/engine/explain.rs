@@ -122,12 +122,22 @@ impl Stages<'_> {
     /// The search knows mutants by their positions, and the store knows them by their keys.
     fn with_keys(&self, explanation: explain::Explanation) -> Explanation {
         match explanation {
-            explain::Explanation::Witness(explain::Witness { name, test, placement, effect, kills, .. }) => {
+            explain::Explanation::Witness(explain::Witness {
+                name,
+                test,
+                placement,
+                effect,
+                kills,
+                outside_test,
+                strengthened_test,
+                ..
+            }) => {
                 let key = |mutant: MutantIndex| self.discovery.key(mutant).clone();
                 Explanation::Witness(Witness {
                     name,
                     test,
                     placement,
+                    uses_private: outside_test.is_none() && strengthened_test.is_none(),
                     effect,
                     kills: kills.into_iter().map(key).collect(),
                 })

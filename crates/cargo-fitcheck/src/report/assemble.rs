@@ -94,9 +94,9 @@ fn entry_of(state: &RunState, index: MutantIndex, lines: &Lines) -> Mutant {
 }
 
 fn witness_of(stored: fitcheck_judge::Witness, Discovery { sources, catalog, .. }: &Discovery) -> Option<Witness> {
-    let fitcheck_judge::Witness { name, test, placement, effect, kills } = stored;
+    let fitcheck_judge::Witness { name, test, placement, uses_private, effect, kills } = stored;
     let kills = kills.iter().map(ToString::to_string).collect();
-    let witness = Witness { test, home: None, edits: Vec::new(), name, effect, kills };
+    let witness = Witness { test, home: None, edits: Vec::new(), uses_private, name, effect, kills };
     Some(match placement {
         Placement::BesideCode => witness,
         Placement::Home(place) => {

@@ -125,6 +125,8 @@ fn weight(mutant: &Mutant) -> f64 {
         // A witness proves that the mutant changes what the code does.
         (code.is_some(), 3.0),
         (has_in_test("\"{:?}\"") || has_in_test("#[allow("), 0.3),
+        // The change may not show to any user of the crate.
+        (mutant.witness.as_ref().is_some_and(|witness| witness.uses_private), 0.5),
         (code.as_ref().is_some_and(|code| code.len() > 400), 0.5),
         (mutant.verdict() == VerdictKind::Uncovered, 0.7),
         (seems_equivalent(mutant), 0.1),

@@ -108,6 +108,8 @@ pub struct Witness {
     /// The changes to the user's tests that make one of them fail on the mutant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<Edit>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uses_private: bool,
     /// The name of the test function.
     pub name: String,
     pub effect: String,

@@ -173,7 +173,15 @@ mod tests {
             let test = "fn t() {}\n".to_owned();
             let home = module.clone().map(|module| Home { file: "a.rs".to_owned(), module, test: test.clone() });
             let home = home.map(|place| HomeInFile { place, file_digest: Edit::digest_of(source) });
-            Witness { test, home, edits: Vec::new(), name: "t".to_owned(), effect: String::new(), kills: Vec::new() }
+            Witness {
+                test,
+                home,
+                edits: Vec::new(),
+                uses_private: false,
+                name: "t".to_owned(),
+                effect: String::new(),
+                kills: Vec::new(),
+            }
         };
         let witnesses: Vec<Witness> = modules.iter().map(witness).collect();
         let witnesses: Vec<(&Utf8Path, &Witness)> = witnesses.iter().map(|witness| ("a.rs".into(), witness)).collect();
@@ -202,6 +210,7 @@ mod tests {
                 test: String::new(),
                 home: None,
                 edits: vec![edit],
+                uses_private: false,
                 name: "t".to_owned(),
                 effect: String::new(),
                 kills: Vec::new(),

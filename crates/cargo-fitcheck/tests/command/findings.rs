@@ -56,9 +56,7 @@ fn a_gap_that_has_moved_or_is_in_another_package_is_not_resolved() {
         .with("other/Cargo.toml", "[package]\nname = 'other'\nedition = '2024'")
         .with("other/src/lib.rs", ADD);
     let id = project.judge("--operator boundary")[0].field("id").to_owned();
-    project
-        .fitcheck(&format!("recheck {id} --operator boundary,arithmetic -p other"))
-        .expect(2, "the filters leave out");
+    project.fitcheck(&format!("recheck {id} -p other")).expect(2, "the filters leave out");
     let project = project.with("src/lib.rs", ADULT.replace(">= 18", ">= 19"));
     project.fitcheck(&format!("recheck {id} --operator boundary")).expect(1, "gone[").expect(1, "survived[");
     project.fitcheck("findings").expect(0, "have changed since the report");

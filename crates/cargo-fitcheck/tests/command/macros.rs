@@ -37,7 +37,7 @@ fn only_a_macros_mutant_that_changes_the_compiled_code_needs_a_build() {
     let body = r#"format!("[{}; {}]", helper::value(), helper::length()).repeat(helper::once()).parse().unwrap()"#;
     let helper = "pub fn value() -> u8 { 3 + 2 }
         pub fn length() -> u8 { 2 + 1 }
-        pub fn once() -> usize { 1 + 0 }
+        pub fn once() -> usize { 1 + usize::MIN }
         pub fn unused() -> u8 { 2 + 1 }
         pub fn tested() -> u8 { 2 + 1 }
         #[test] fn t() { assert_eq!(tested(), 3); }";
@@ -94,8 +94,9 @@ fn the_mode_of_a_build_scripts_output_counts() {
         let tool = std::fs::metadata(concat!(env!("OUT_DIR"), "/tool")).unwrap();
         assert!(std::os::unix::fs::MetadataExt::mode(&tool) & 0o100 != 0);
     }"#;
-    let project =
-        Project::library(library).with("build.rs", script).with("src/mode.rs", "fn mode() -> u32 { 0o700 + 0o60 * 1 }");
+    let project = Project::library(library)
+        .with("build.rs", script)
+        .with("src/mode.rs", "fn mode() -> u32 { 0o700 + 0o60 * u32::from(true) }");
     assert_eq!(statuses(&project.judge_and_check("--lib", ARITHMETIC)), ["Killed", "Survived"]);
 }
 
@@ -125,7 +126,7 @@ fn code_in_macros_gets_the_verdicts_of_its_plain_edits() {
         macro_rules! defer { ($($code:tt)*) => { let _guard = Guard(|| { $($code)* }); } }
 
         methods! { fn twice(a) { a + a } fn unused(a) { a * a } }
-        pub fn chosen(n: Option<u8>) -> u8 { select! { Some(a) = n => return a + 1, None = n => return 2 + 0 } 0 }
+        pub fn chosen(n: Option<u8>) -> u8 { select! { Some(a) = n => return a + 1, None = n => return 2 + u8::MIN } 0 }
         pub fn deferred(cell: &std::cell::Cell<u8>) { defer! { cell.set(cell.get() * 2); } cell.set(4); }
         pub fn by_system(n: u8) -> u8 { if cfg!(any()) { n * 2 } else { n * 3 } }
         #[test] fn t() {

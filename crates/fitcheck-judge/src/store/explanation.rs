@@ -45,6 +45,8 @@ pub struct Witness {
     /// The new code. Unless the placement is an edit, it is a whole test that can be appended to the mutant's file.
     pub test: String,
     pub placement: Placement,
+    /// The witness is a new test that needs more than the public API.
+    pub uses_private: bool,
     /// What the original and the mutant do.
     pub effect: String,
     /// All the undetected mutants that the test is known to kill.

@@ -158,6 +158,7 @@ fn an_explanation_outlasts_a_change_to_the_tests_but_not_to_its_own_inputs_or_ve
     let witness = |kills: &[usize]| {
         let kills = kills.iter().map(|&mutant| key(mutant)).collect();
         Explanation::Witness(Witness {
+            uses_private: false,
             placement: fitcheck_judge::Placement::BesideCode,
             name: String::new(),
             test: String::new(),
