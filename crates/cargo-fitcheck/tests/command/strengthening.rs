@@ -121,3 +121,11 @@ fn no_assertion_holds_an_encoded_secret_or_the_number_of_cores() {
         assert!(project.mutants().iter().all(|mutant| mutant.json["witness"].is_null()));
     }
 }
+
+#[test]
+fn no_assertion_depends_on_whether_backtraces_are_on() {
+    let source = r#"
+        pub fn text() -> String { format!("{} {:?}", std::fs::exists("a").is_ok() as u8 + 1, std::backtrace::Backtrace::capture().status()) }
+        #[test] fn t() { let text = text(); assert!(!text.is_empty()); }"#;
+    assert!(Project::library(source).explain("--operator arithmetic")[0].json["witness"].is_null());
+}

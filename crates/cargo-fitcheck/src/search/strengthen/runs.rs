@@ -82,6 +82,10 @@ impl CopyRun<'_> {
 
         let mut program = self.program.clone();
         program.invocation.env.insert(wire::OBSERVER_FOLDER.to_owned(), folder.display().to_string());
+        // An error's text can hold a backtrace. Two seeds try both settings, so that no assertion depends on the user's.
+        if let 1 | 2 = self.seed {
+            program.invocation.env.insert("RUST_BACKTRACE".to_owned(), (self.seed % 2).to_string());
+        }
         let (names, usage) = ([self.name], self.trace.usage);
         let limits = Limits {
             cpu: usage.cpu * MULTIPLE + TIME_FLOOR,
