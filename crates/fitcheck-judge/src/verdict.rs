@@ -97,8 +97,8 @@ impl Judgement {
 
     /// Those of the `tests` that the verdict does not rest on.
     pub(crate) fn untried(&self, tests: &[TestIndex]) -> Vec<TestIndex> {
-        let tried = self.whole_basis().tests;
-        tests.iter().copied().filter(|test| !tried.contains(test)).collect()
+        let bases = || self.passes.iter().map(|pass| &pass.basis).chain([&self.basis]);
+        tests.iter().copied().filter(|test| !bases().any(|basis| basis.tests.contains(test))).collect()
     }
 
     /// Gives each test its position in a new suite. Returns false if that suite lacks a test which the verdict rests on.

@@ -40,7 +40,7 @@ pub struct SourceFile {
     pub excluded: Vec<String>,
     /// The file's code is run by the build itself, as that of a proc macro or a build script is.
     pub runs_at_build_time: bool,
-    /// Only benchmarks have this file, so `cargo test` does not usually compile it.
+    /// Only benchmarks have this file, and `cargo test` is not asked to run any.
     pub is_only_in_benchmarks: bool,
     /// Git ignores the file, so it may hold secrets. A private file is not mutated, because a report holds the text of
     /// each mutated file.

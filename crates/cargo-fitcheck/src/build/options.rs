@@ -106,6 +106,10 @@ impl TestOptions {
         self.no_doc || !self.target_arguments().is_empty() || !self.selecting_arguments().is_empty()
     }
 
+    pub fn runs_benchmarks(&self) -> bool {
+        self.benches || self.all_targets || !self.bench.is_empty()
+    }
+
     /// Whether doctests may run at all. Nextest runs none.
     pub(super) fn has_doctests(&self) -> bool {
         !self.no_doc && !self.uses_nextest()

@@ -74,7 +74,7 @@ impl UserRequest {
 
     /// Finds the mutants, and selects those that pass the filters, that the diff concerns, and that are in this shard.
     pub fn discover(&self, workspace: Workspace) -> Result<(Arc<Discovery>, Option<ShardRun>)> {
-        let mut discovery = Discovery::new(self.started, workspace)?;
+        let mut discovery = Discovery::new(self.started, workspace, &self.cli.tests)?;
         for file in &discovery.catalog.unreadable {
             warn(&format!("{} is not mutated: {}", file.path, file.cause));
         }

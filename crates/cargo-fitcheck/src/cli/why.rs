@@ -11,6 +11,7 @@ use super::discover::{UserRequest, find_mutant};
 use super::output::Output;
 use super::progress::Progress;
 use super::terminal::{print, warn};
+use crate::build::TestOptions;
 use crate::engine::{Completion, Discovery, Goal, Origin, Selection, Treatment, stored_runs};
 use crate::project::{CargoOptions, Layout, Resident, Workspace};
 use crate::report;
@@ -18,7 +19,7 @@ use crate::report;
 /// Answers from the latest run that judged the mutant, whatever flags that run had. It builds nothing.
 pub fn show_stored(metadata: Metadata, id: &str) -> Result<()> {
     let workspace = Workspace::new(metadata, &CargoOptions { workspace: true, ..CargoOptions::default() })?;
-    let mut discovery = Discovery::new(Instant::now(), workspace)?;
+    let mut discovery = Discovery::new(Instant::now(), workspace, &TestOptions::default())?;
     let mut work_folders = vec![Layout::work_folder(&discovery.workspace)];
     for resident in [Resident::Watch, Resident::LanguageServer] {
         discovery.workspace.set_resident(resident);
@@ -46,7 +47,7 @@ pub fn show_stored(metadata: Metadata, id: &str) -> Result<()> {
 
 /// Judges the mutant again, whatever the filters say, and leaves the last run's report as it is.
 pub fn rerun(request: &UserRequest, workspace: Workspace, id: &str) -> Result<()> {
-    let mut discovery = Discovery::new(request.started, workspace)?;
+    let mut discovery = Discovery::new(request.started, workspace, &request.cli.tests)?;
     let mutant = find_mutant(&discovery, id)?;
     discovery.selection = Selection([(mutant, Treatment::Test)].into());
     let discovery = Arc::new(discovery);

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Names;
 use super::select::Changes;
+use crate::build::TestOptions;
 use crate::project::{Workspace, read_sources};
 
 pub struct Discovery {
@@ -69,9 +70,9 @@ impl Selection {
 
 impl Discovery {
     /// Reads the source and finds its mutants. None of them is selected yet.
-    pub fn new(started: Instant, workspace: Workspace) -> Result<Self> {
+    pub fn new(started: Instant, workspace: Workspace, tests: &TestOptions) -> Result<Self> {
         let (sources, catalog) = with_deep_stack(|| {
-            let sources = read_sources(&workspace);
+            let sources = read_sources(&workspace, tests.runs_benchmarks());
             mutate::find(&sources).map(|catalog| (sources, catalog))
         })??;
         let keys: Vec<MutantKey> = catalog.mutants.iter().map(|mutant| MutantKey::new(&mutant.id)).collect();

@@ -128,8 +128,7 @@ impl Stages<'_> {
                 placement,
                 effect,
                 kills,
-                outside_test,
-                strengthened_test,
+                uses_private,
                 ..
             }) => {
                 let key = |mutant: MutantIndex| self.discovery.key(mutant).clone();
@@ -137,7 +136,7 @@ impl Stages<'_> {
                     name,
                     test,
                     placement,
-                    uses_private: outside_test.is_none() && strengthened_test.is_none(),
+                    uses_private,
                     effect,
                     kills: kills.into_iter().map(key).collect(),
                 })

@@ -6,6 +6,7 @@ use fitcheck_judge::{Basis, Explanation, Inputs, Placement, Response, TestIndex,
 use fitcheck_sandbox::Resource;
 use fitcheck_source::mutate::MutantIndex;
 use fitcheck_source::syntax::Code;
+use fitcheck_source::test_code::defines_function;
 use fitcheck_source::weave::{Site, Woven};
 
 use super::cache::{Cache, Input, MEMORY};
@@ -73,7 +74,7 @@ impl Stages<'_> {
                 Placement::BesideCode => is_taken_beside_code(),
                 Placement::Home(home) => code_of(&home.file).is_none_or(is_taken) || is_taken_beside_code(),
                 Placement::Edit(edit) => {
-                    let is_copy = witness.test.contains(&format!("fn {}(", witness.name));
+                    let is_copy = defines_function(&witness.test, &witness.name);
                     let is_gone = locate(sources, &catalog.outline.bodies, edit).is_none();
                     is_gone || is_copy && code_of(&edit.file).is_none_or(is_taken)
                 }

@@ -65,7 +65,7 @@ impl LargeNumbers {
         let holds_test = |file: FileId| match &suite[test].part {
             Part::Named(name) => {
                 let own_name = name.rsplit("::").next().unwrap_or(name);
-                sources[file].code.text().contains(&format!("fn {own_name}("))
+                fitcheck_source::test_code::defines_function(sources[file].code.text(), own_name)
             }
             Part::Whole { .. } => sources[file].path == program.file,
         };

@@ -14,7 +14,8 @@ use fitcheck_source::syntax::{Attributes, Code, MAX_FILE_BYTES};
 use super::modules::{DeclaredFile, ModuleContext, declared_files, doc_files, parent};
 use super::{Ignored, Workspace};
 
-pub fn read_sources(workspace: &Workspace) -> Sources {
+/// `runs_benchmarks` says that the user has asked `cargo test` to run some benchmarks too.
+pub fn read_sources(workspace: &Workspace, runs_benchmarks: bool) -> Sources {
     let mut reader = SourceReader {
         workspace,
         sources: Sources { root: workspace.root().to_owned(), ..Sources::default() },
@@ -33,6 +34,9 @@ pub fn read_sources(workspace: &Workspace) -> Sources {
                 runs_at_build_time: target.is_custom_build() || is_build_time_library,
             });
         }
+    }
+    for file in &mut reader.sources.files {
+        file.is_only_in_benchmarks &= !runs_benchmarks;
     }
     // `Sources::find` searches by path.
     reader.sources.files.sort_by(|a, b| a.path.cmp(&b.path));

@@ -39,16 +39,17 @@ pub struct Finding<'a> {
 
 /// The findings, with those that matter most first. Each undetected mutant outside the baseline is in exactly one.
 pub fn findings(report: &Report) -> Vec<Finding<'_>> {
-    let mut findings: Vec<Finding> = report.files.iter().flat_map(|(path, file)| findings_in(path, file)).collect();
-    findings.sort_by(|a, b| b.importance().total_cmp(&a.importance()));
+    let findings = report.files.iter().flat_map(|(path, file)| findings_in(path, file));
+    let mut findings: Vec<(f64, Finding)> = findings.map(|finding| (finding.importance(), finding)).collect();
+    findings.sort_by(|a, b| b.0.total_cmp(&a.0));
     // Each further finding in functions of one name, or with one test, counts for less, so that the first ones show different things.
     let mut earlier: HashMap<&str, i32> = HashMap::new();
     let (mut ranked, mut tests) = (Vec::new(), HashSet::new());
-    for finding in findings {
+    for (importance, finding) in findings {
         let repeats = earlier.entry(last_name(finding.lead())).or_default();
         let has_earlier_test = finding.lead().witness.as_ref().is_some_and(|it| !tests.insert(it.identity()));
         let halvings = *repeats + if has_earlier_test { 3 } else { 0 };
-        ranked.push((finding.lead().weakened.is_some(), finding.importance() * 0.5f64.powi(halvings), finding));
+        ranked.push((finding.lead().weakened.is_some(), importance * 0.5f64.powi(halvings), finding));
         *repeats += 1;
     }
     ranked.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
@@ -126,7 +127,9 @@ fn weight(mutant: &Mutant) -> f64 {
         (code.is_some(), 3.0),
         (has_in_test("\"{:?}\"") || has_in_test("#[allow("), 0.3),
         // The change may not show to any user of the crate.
-        (mutant.witness.as_ref().is_some_and(|witness| witness.uses_private), 0.5),
+        (mutant.witness.as_ref().is_some_and(|witness| witness.uses_private), 0.3),
+        // One line closes the gap.
+        (mutant.witness.as_ref().is_some_and(Witness::is_assertion), 1.3),
         (code.as_ref().is_some_and(|code| code.len() > 400), 0.5),
         (mutant.verdict() == VerdictKind::Uncovered, 0.7),
         (seems_equivalent(mutant), 0.1),
@@ -157,9 +160,7 @@ impl<'a> Finding<'a> {
         match self.kind {
             FindingKind::UnreachedFunction => format!("no test reaches it ({mutants})"),
             FindingKind::UncheckedFunction => format!("its body can be replaced, and the tests still pass ({mutants})"),
-            FindingKind::MissingTest
-                if self.lead().witness.as_ref().is_some_and(|it| it.code().starts_with("assert")) =>
-            {
+            FindingKind::MissingTest if self.lead().witness.as_ref().is_some_and(Witness::is_assertion) => {
                 format!("one more assertion would kill {mutants}")
             }
             FindingKind::MissingTest => format!("one more test would kill {mutants}"),

@@ -315,6 +315,11 @@ impl Mutant {
 }
 
 impl Witness {
+    /// Whether the witness is one assertion for a test that the user has.
+    pub fn is_assertion(&self) -> bool {
+        self.code().starts_with("assert")
+    }
+
     /// The new code, without its indentation in the file.
     pub fn code(&self) -> String {
         let Some(edit) = self.edits.first() else { return self.test.clone() };

@@ -35,7 +35,7 @@ pub fn patch_kills_all_witnessed(project: &Project, before: &[Mutant], flags: &s
 fn the_patch_takes_the_shop_to_a_full_score() {
     let project = example("shop");
     for survivor in project.explain("").iter().filter(|mutant| mutant.status() == "Survived") {
-        assert!(witness(survivor).starts_with("#[test]"));
+        assert!(survivor.json["witness"].is_object(), "{}", survivor.json);
     }
     apply_patch(&project);
     project.fitcheck("patch").expect(2, "has changed since the report");
@@ -49,7 +49,7 @@ fn witnesses_read_well_pass_on_the_original_and_kill_their_mutants() {
     let test = |function, description| witness(of(&mutants, function, description));
     assert_eq!(
         test("is_adult", "`>=` replaced by `>`"),
-        "#[test]\nfn is_adult_at_18() {\n    assert!(is_adult(18));\n}\n"
+        "#[test]\nfn is_adult_is_true_for_18() {\n    assert!(is_adult(18));\n}\n"
     );
     assert!(test("largest", "`max`").contains("assert_eq!(largest(&["));
     assert!(test("shout", "trim").contains("assert_eq!(shout(\""));
@@ -114,6 +114,23 @@ fn the_same_source_gives_the_same_witnesses_with_any_number_of_jobs() {
 }
 
 #[test]
+fn a_slice_inside_a_value_is_compared_and_a_random_result_is_no_difference() {
+    let source = "pub fn ends(n: u8) -> Option<&'static [u8]> { (n > 3).then_some(&[1, 2]) }
+        pub fn salted(n: u32) -> u64 { std::hash::BuildHasher::hash_one(std::collections::HashSet::<u8>::new().hasher(), n > 3) }
+        #[test] fn t() {}";
+    let mutants = Project::library(source).explain("--operator boundary,integer");
+    assert!(witness(of(&mutants, "ends", "`2`")).contains("Some([1, 2].as_slice())"));
+    assert_eq!(of(&mutants, "salted", "`>=`").json["noWitness"]["cause"], "noDifference");
+}
+
+#[test]
+fn a_witness_assigns_to_the_public_field_of_a_struct_that_cannot_be_written_out() {
+    let source = "#[derive(Default)] #[non_exhaustive] pub struct Limits { pub depth: u8 }
+        pub fn is_deep(limits: &Limits) -> bool { limits.depth > 9 } #[test] fn t() {}";
+    assert!(witness(&Project::library(source).explain("--operator boundary")[0]).contains("limits.depth = 9;"));
+}
+
+#[test]
 fn a_search_that_time_has_ended_says_so() {
     let project = Project::library(ADULT.replace("u8", "u64"));
     project.fitcheck("--explain-seconds 0 --operator boundary").expect(0, "time ran out");
@@ -142,7 +159,7 @@ fn a_lost_assertion_gives_a_test_that_should_panic_and_an_overflow_gives_none() 
         pub fn wraps(n: u8) { let _sum = if n == 255 { n + 1 } else { n }; } #[test] fn t() {}";
     let mutants = Project::library(source).explain("--operator condition,arithmetic");
     let expected =
-        "#[test]\n#[should_panic(expected = \"too large\")]\nfn checked_at_10_panics() {\n    checked(10);\n}\n";
+        "#[test]\n#[should_panic(expected = \"too large\")]\nfn checked_panics_on_10() {\n    checked(10);\n}\n";
     assert_eq!(witness(of(&mutants, "checked", "`false`")), expected);
     assert!(of(&mutants, "wraps", "`+`").json["witness"].is_null());
 }

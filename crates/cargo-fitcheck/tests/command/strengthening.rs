@@ -19,7 +19,7 @@ fn assert_clean(project: &Project) {
 }
 
 #[test]
-fn a_test_gets_an_assertion_on_a_field_a_getter_a_dropped_result_or_an_error_and_else_a_varied_copy() {
+fn a_test_gets_an_assertion_on_a_field_a_getter_a_dropped_result_or_an_error_and_else_a_varied_one() {
     if !can_confine() {
         return;
     }
@@ -36,11 +36,7 @@ fn a_test_gets_an_assertion_on_a_field_a_getter_a_dropped_result_or_an_error_and
         "assert_eq!(log.check(1).unwrap_err(), crate::Fault::Long);",
     ];
     assert_eq!(codes, expected);
-    let copy = new_code(of(&mutants, "price", "`>`"));
-    assert!(
-        copy.starts_with("#[test]\n    fn prices_with_10() {") && copy.contains("assert_eq!(log.price(10), 0);"),
-        "{copy}"
-    );
+    assert_eq!(new_code(of(&mutants, "price", "`>`")), "assert_eq!(log.price(10), 0);");
 
     // The witnesses move with their tests, and are not looked for again.
     fs::write(project.root.join("src/lib.rs"), WEAK_TESTS.replace("mod tests {", "mod tests {\n    // A line."))
@@ -50,6 +46,37 @@ fn a_test_gets_an_assertion_on_a_field_a_getter_a_dropped_result_or_an_error_and
     );
     patch_kills_all_witnessed(&project, &mutants, OPERATORS);
     assert_clean(&project);
+}
+
+#[test]
+fn an_assertion_joins_a_list_of_its_kind_and_no_test_that_is_about_something_else() {
+    if !can_confine() {
+        return;
+    }
+    let source = "pub mod age {\n    pub fn is_adult(n: u8) -> bool {\n        n >= 18\n    }\n\n    \
+        pub fn is_old(n: u8) -> bool {\n        n >= 80\n    }\n}\n";
+    let tests = "use subject::age;\n\n#[test]\nfn test_is_adult() {\n    assert!(age::is_adult(30));\n}\n\n\
+        #[test]\nfn a_child_is_young() {\n    assert!(!age::is_old(3));\n}\n";
+    let project = Project::library(source).with("tests/it.rs", tests);
+    let mutants = project.explain("--operator boundary");
+    assert_eq!(new_code(of(&mutants, "is_adult", "`>`")), "assert!(age::is_adult(18));");
+    assert_eq!(of(&mutants, "is_old", "`>`").json["witness"]["name"], "is_old_is_true_for_80");
+    patch_kills_all_witnessed(&project, &mutants, "--operator boundary");
+    assert_clean(&project);
+}
+
+#[test]
+fn a_test_is_copied_if_its_varied_literal_is_in_the_setup_and_never_if_a_server_is_allowed() {
+    if !can_confine() {
+        return;
+    }
+    let source = "pub fn is_big(_: &std::io::Stdin, n: u8) -> bool { n >= 10 }
+        #[test] fn sizes() { let n = 3; assert!(!is_big(&std::io::stdin(), n)); }";
+    let project = Project::library(source);
+    assert!(new_code(&project.explain("--operator boundary")[0]).contains("fn sizes_with_10() { let n = 10;"));
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let flags = format!("--fresh --operator boundary --allow-connect {}", server.local_addr().unwrap());
+    assert!(project.explain(&flags)[0].json["witness"].is_null());
 }
 
 #[test]

@@ -77,3 +77,14 @@ fn a_test_that_needs_an_earlier_one_is_kept_when_a_broken_one_is_left_out() {
     assert_eq!(statuses(&project.judge(&format!("{ARITHMETIC} --skip-failing"))), ["Killed"]);
     assert_eq!(project.report()["fitcheck"]["skippedTests"], serde_json::json!(["broken (src/lib.rs)"]));
 }
+
+#[test]
+fn a_benchmark_that_reads_the_source_costs_a_build_only_if_it_is_run() {
+    let benchmark = "#[test] fn text() { assert!(include_str!(\"../src/lib.rs\").contains(\"n >= 18\")) }";
+    let project =
+        Project::library("pub fn is_adult(n: u8) -> bool { n >= 18 } #[test] fn t() { assert!(is_adult(30)) }")
+            .with("benches/text.rs", benchmark);
+    let usual = &project.judge("--operator boundary")[0];
+    assert!(usual.status() == "Survived" && usual.json["ownBuild"].is_null(), "{}", usual.json);
+    assert_eq!(project.judge("--operator boundary --all-targets")[0].status(), "Killed");
+}

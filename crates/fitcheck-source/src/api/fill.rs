@@ -69,9 +69,10 @@ impl<'a> Fill<'a> {
                 GenericParam::Const(parameter) => (&parameter.ident, LENGTH.to_owned()),
                 GenericParam::Type(parameter) => {
                     let default = parameter.default.as_ref().map(|(_, ty)| text(ty));
-                    // An `impl` does not repeat its type's defaults. By custom, an unbounded `S` among several
+                    // An `impl` does not repeat its type's defaults. By custom, an unbounded `S` or `KS` among several
                     // parameters is a hasher.
-                    let hasher = (parameter.ident == "S").then(|| format!("{STD}::hash::RandomState"));
+                    let hasher = matches!(parameter.ident.to_string().as_bytes(), [b'S'] | [_, b'S'])
+                        .then(|| format!("{STD}::hash::RandomState"));
                     let bounds: Vec<_> = bounded
                         .iter()
                         .filter(|(ty, _)| parameter.ident == ty)

@@ -20,7 +20,7 @@ pub use graph::Graph;
 pub use names::{Names, Path, Space, Viewpoint};
 
 use crate::sources::{FileId, Sources};
-use crate::syntax::{Span, parse};
+use crate::syntax::{Code, Span, parse};
 use crate::weave::InjectedItem;
 
 /// All that can be called in one crate.
@@ -33,8 +33,10 @@ pub struct Api {
     pub makers: Vec<InjectedItem>,
     /// Where the name of each `fn main` of a binary stands.
     pub main: Vec<(FileId, Span)>,
-    /// The crate's root does not mention `no_std`.
+    /// The crate's tests have the prelude of `std`, whatever its features are.
     pub has_std: bool,
+    /// The crate's root has `extern crate alloc`, whatever its features are.
+    pub has_alloc: bool,
     /// The last names of the crate's types that hold a hash map or a hash set, and so have no specified order.
     pub unordered_types: HashSet<String>,
 }
@@ -147,11 +149,14 @@ impl Api {
     pub fn of(sources: &Sources, subject: usize) -> Self {
         let mut items = items::Items::default();
         let mut graph = Graph::default();
-        let mut has_std = true;
+        let (mut has_std, mut has_alloc) = (true, false);
         for (id, file) in sources.iter() {
             let Some((_, module)) = file.home.as_ref().filter(|(home, _)| *home == subject) else { continue };
             graph.learn(&file.code);
-            has_std &= !(file.root.is_some() && file.code.mentions(file.code.whole(), "no_std"));
+            if file.root.is_some() {
+                has_std = tests_have_std(&file.code);
+                has_alloc = declares_alloc(&file.code);
+            }
             if let Ok(parsed) = parse(&file.code, file.edition) {
                 let place = Place { file: id, at: file.code.text().len(), module: module.clone(), cfgs: String::new() };
                 items.collect(&file.code, &parsed.file.items, &place);
@@ -172,7 +177,17 @@ impl Api {
         }
         let makers = items.types.iter().map(operations::maker).collect();
         let unordered_types = items.unordered_types();
-        Self { names: items.names, graph, operations, functions, makers, main: items.main, has_std, unordered_types }
+        Self {
+            names: items.names,
+            graph,
+            operations,
+            functions,
+            makers,
+            main: items.main,
+            has_std,
+            has_alloc,
+            unordered_types,
+        }
     }
 
     /// The index in [`Self::functions`] of the function in which `span` ends.
@@ -183,12 +198,32 @@ impl Api {
     }
 }
 
+/// Whether a crate's root has no `no_std`, or has it only as `cfg_attr(not(test), no_std)`.
+fn tests_have_std(root: &Code) -> bool {
+    let spares_tests =
+        |at: usize| (1..=5).rev().map(|back| root.word_before(at, back)).eq(["not", "(", "test", ")", ","]);
+    root.idents(root.whole()).all(|(at, word)| word != "no_std" || spares_tests(at))
+}
+
+fn declares_alloc(root: &Code) -> bool {
+    let outermost: Vec<usize> = root.outermost(root.whole()).collect();
+    let is_condition = |at: usize| root.word_before(at, 1) == "#" && root.word(at + 1) == "cfg";
+    let declares = |at: usize| (at..at + 4).map(|at| root.word(at)).eq(["extern", "crate", "alloc", ";"]);
+    outermost.windows(2).any(|pair| declares(pair[1]) && !is_condition(pair[0]))
+}
+
 impl Operation {
+    /// Whether the operation assigns to a field.
+    pub fn is_assignment(&self) -> bool {
+        matches!(&self.form, Form::Template(text) if text.ends_with(" = {1}"))
+    }
+
     /// Whether the operation is an ordinary call of something that the crate declares, with ordinary values.
     pub fn is_direct(&self) -> bool {
         let is_from_example = matches!(&self.form, Form::Template(text) if text.contains("$crate"));
         !self.is_async
             && !is_from_example
+            && !self.is_assignment()
             && self.std_trait.is_none()
             && self.turbofish.is_empty()
             && self.parameters.iter().all(|parameter| parameter.closure_head.is_none())

@@ -323,16 +323,18 @@ impl Items {
             let field_access =
                 |field: &syn::Field| if variant.name.is_some() { access } else { self::access(&field.vis).min(access) };
             let least = variant.fields.iter().map(field_access).min().unwrap_or(access);
-            if !variant.is_open && (least == access || is_plain_data) && variant.fields.len() <= MOST_PARAMETERS {
+            let can_be_built =
+                !variant.is_open && (least == access || is_plain_data) && variant.fields.len() <= MOST_PARAMETERS;
+            if can_be_built {
                 operations.push(Operation { access: least, ..constructor(item, variant, &self_type, &base) });
             }
             let fields = variant.fields.iter().zip(members(variant)).filter(|_| variant.name.is_none());
-            for (field, name) in
-                fields.filter(|(field, _)| field_access(field) == access && !text(field).contains("cfg"))
-            {
+            for (_, name) in fields.filter(|(field, _)| field_access(field) == access && !text(field).contains("cfg")) {
                 let parameters = vec![Parameter::new("self", Some(self_type.replace("'_", "'static")))];
-                let access = field_access(field);
-                operations.push(Operation { call: format!("a0.{name}"), name, parameters, access, ..base.clone() });
+                if !can_be_built && access == Access::Public {
+                    operations.push(assignment(&name, &self_type, &base));
+                }
+                operations.push(Operation { call: format!("a0.{name}"), name, parameters, ..base.clone() });
             }
         }
         operations
@@ -347,6 +349,18 @@ fn members(variant: &Variant) -> impl Iterator<Item = String> {
         .iter()
         .enumerate()
         .map(|(at, field)| field.ident.as_ref().map_or(at.to_string(), ToString::to_string))
+}
+
+/// The operation that assigns to a public field.
+fn assignment(field: &str, self_type: &str, base: &Operation) -> Operation {
+    let receiver = Parameter::new("self", Some(format!("&'static mut {}", self_type.replace("'_", "'static"))));
+    Operation {
+        name: format!("set_{field}"),
+        parameters: vec![receiver, Parameter::new(field, None)],
+        call: format!("a0.{field} = a1"),
+        form: Form::Template(format!("{{r0}}.{field} = {{1}}")),
+        ..base.clone()
+    }
 }
 
 fn constructor(item: &TypeItem, variant: &Variant, self_type: &str, base: &Operation) -> Operation {

@@ -84,12 +84,7 @@ impl NoisyCall {
     fn noise_for(&self, code: &Code, mutant: &Mutant) -> Option<Noise> {
         let span = mutant.span();
         // The call must be the statement's own, and not stand among the arguments of another call.
-        let is_deleted = |name: Span| {
-            span.contains(name) && {
-                let outermost = std::iter::successors(Some(code.index_at(span.start)), |&at| Some(code.skip(at)));
-                outermost.take_while(|&at| code.span(at).start <= name.start).any(|at| code.span(at) == name)
-            }
-        };
+        let is_deleted = |name: Span| code.outermost(span).any(|at| code.span(at) == name);
         let deletes_call = mutant.operator == Operator::DeleteCall && self.deletable_name.is_some_and(is_deleted);
         (self.arguments.contains(span) || deletes_call).then_some(self.noise)
     }

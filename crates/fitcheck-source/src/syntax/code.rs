@@ -141,6 +141,12 @@ impl Code {
         self.idents(span).any(|(_, word)| word == name)
     }
 
+    /// The indexes of the tokens in `span` that stand outside any brackets. An opening bracket stands for its whole group.
+    pub fn outermost(&self, span: Span) -> impl Iterator<Item = usize> {
+        let tokens = self.indexes(span);
+        std::iter::successors(Some(tokens.start), |&at| Some(self.skip(at))).take_while(move |at| tokens.contains(at))
+    }
+
     pub fn whole(&self) -> Span {
         Span::new(0, self.text.len())
     }

@@ -12,10 +12,9 @@ pub const OBSERVED_VALUE: &str = "(*__value)";
 /// What one copy observes and varies.
 #[derive(Default)]
 pub struct Observing {
-    /// For each point, the number and the expression of each view.
+    /// For each point, the number and the expression of each view. The numbers start after those of the points, because
+    /// a point's own number is for the view that tells whether its assertion holds.
     pub views: Vec<Vec<(usize, String)>>,
-    /// For each point, the number of the view that tells whether its assertion holds. Other points ignore theirs.
-    pub outcomes: Vec<usize>,
     /// The literals that can be varied, each with its number.
     pub literals: Vec<(usize, Span)>,
 }
@@ -29,7 +28,7 @@ impl TestFunction<'_> {
             let varied = format!("{CALLER}::observer::varied({number}, {})", self.text(span));
             splices.push(Splice::replace(span, labelled(Label::Literal(number), &varied)));
         }
-        for ((point, views), outcome) in self.points.iter().zip(&observing.views).zip(&observing.outcomes) {
+        for (outcome, (point, views)) in self.points.iter().zip(&observing.views).enumerate() {
             let observe = |(number, view): &(usize, String)| {
                 labelled(Label::View(*number), &format!("{CALLER}::observe!({number}, {view});"))
             };

@@ -24,14 +24,35 @@ impl TestFunction<'_> {
 
     /// The edit that puts an assertion after a variable's statement, or in place of any other point's statement.
     pub fn edit_at(&self, point: &Point, assertion: &str) -> Splice {
-        let line_break = self.line_break_before(point.statement.start);
-        match (&point.kind, line_break) {
-            (PointKind::Variable(_), Some(line_break)) => {
-                Splice::insert(self.after_comment(point.statement.end), line_break + assertion)
-            }
-            (PointKind::Variable(_), None) => Splice::insert(point.statement.end, format!(" {assertion}")),
+        match point.kind {
+            PointKind::Variable(_) => self.edit_after(point, assertion),
             _ => Splice::replace(point.statement, assertion),
         }
+    }
+
+    /// The edit that puts an assertion after a point's statement.
+    pub fn edit_after(&self, point: &Point, assertion: &str) -> Splice {
+        match self.line_break_before(point.statement.start) {
+            Some(line_break) => Splice::insert(self.after_comment(point.statement.end), line_break + assertion),
+            None => Splice::insert(point.statement.end, format!(" {assertion}")),
+        }
+    }
+
+    /// Whether the point is an assertion that uses no variable which can change, and that another statement can follow.
+    pub fn is_independent_assertion(&self, point: &Point) -> bool {
+        point.kind.is_assertion()
+            && self.can_end_at(point)
+            && self.text(point.statement).ends_with(';')
+            && !self.variables_in(point.statement).any(|name| self.is_mutable(name))
+    }
+
+    /// Whether the point's statement uses a variable of the test.
+    pub fn uses_variable(&self, point: &Point) -> bool {
+        self.variables_in(point.statement).next().is_some()
+    }
+
+    fn is_mutable(&self, name: &str) -> bool {
+        self.bindings().any(|binding| binding.name == name && binding.is_mutable)
     }
 
     /// The line ending and the indentation before an offset, unless code stands before it on its line.
@@ -126,8 +147,8 @@ impl TestFunction<'_> {
 
     /// Whether a statement may matter to the later statements, which use the `needed` variables.
     fn is_needed(&self, statement: &Statement, is_assertion: bool, needed: &HashSet<&str>) -> bool {
-        let is_mutable = |name: &str| self.bindings().any(|binding| binding.name == name && binding.is_mutable);
-        let may_change_needed = self.variables_in(statement.span).any(|name| needed.contains(name) && is_mutable(name));
+        let may_change_needed =
+            self.variables_in(statement.span).any(|name| needed.contains(name) && self.is_mutable(name));
         if is_assertion {
             return may_change_needed;
         }

@@ -34,7 +34,7 @@ fn an_observing_copy_is_rust_and_its_parts_can_be_found() {
     with_test(TEST, |test| {
         let views = (0..test.points.len()).map(|point| vec![(point, OBSERVED_VALUE.to_owned())]).collect();
         let literals = test.literals.iter().copied().enumerate().collect();
-        let copy = test.observing_copy(&Observing { views, outcomes: vec![99; test.points.len()], literals });
+        let copy = test.observing_copy(&Observing { views, literals });
         assert!(syn::parse_str::<syn::ItemFn>(&copy).is_ok() && !copy.contains("assert"), "{copy}");
         let labels = labels_in(&labelled(Label::Test(7), &copy));
         assert_eq!(labels.len(), test.points.len() + test.literals.len() + 1);

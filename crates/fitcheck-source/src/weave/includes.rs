@@ -26,17 +26,21 @@ pub fn point_at_originals(sources: &Sources, file: FileId) -> impl Iterator<Item
     quoted(file).map(|(at, path)| Edit::replace(file.code.span(at), format!("{:?}", sources.root.join(path).as_str())))
 }
 
-/// The Rust files whose text some code includes as data.
+/// The Rust files whose text some code includes as data. A benchmark does not count, since it often takes any large file as input.
 pub fn quoted_files(sources: &Sources) -> HashSet<FileId> {
-    sources.iter().flat_map(|(_, file)| quoted(file)).filter_map(|(_, path)| sources.find(&path)).collect()
+    sources
+        .iter()
+        .filter(|(_, file)| !file.is_only_in_benchmarks)
+        .flat_map(|(_, file)| quoted(file))
+        .filter_map(|(_, path)| sources.find(&path))
+        .collect()
 }
 
 /// Whether a file has an unconditional `include!` of some crate's root file. It then gets that file's declaration of
 /// the probe, and must not have a second one.
 pub fn includes_root(sources: &Sources, file: &SourceFile) -> bool {
     let code = &file.code;
-    let outermost = std::iter::successors(Some(0), |&at| Some(code.skip(at))).take_while(|&at| code.kind(at).is_some());
-    let calls = outermost.filter(|&at| code.word(at) == "include" && !has_attribute(code, at));
+    let calls = code.outermost(code.whole()).filter(|&at| code.word(at) == "include" && !has_attribute(code, at));
     let mut names = calls.filter_map(|at| syn::parse_str::<syn::LitStr>(code.word(at + 3)).ok());
     names.any(|name| sources.find(&file.path.with_file_name(name.value())).is_some_and(|id| sources[id].root.is_some()))
 }

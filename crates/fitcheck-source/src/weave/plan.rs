@@ -192,6 +192,12 @@ impl<'a> Plan<'a> {
         bodies.filter(|(_, body)| is_unfit(&self.sources[body.file].code, body.span)).map(|it| it.0).collect()
     }
 
+    /// A plan that adds the items to the source. It changes nothing else, if the crate with this `root` compiles in that way.
+    pub fn plain_with(&self, root: &Utf8Path, items: Vec<InjectedItem>) -> Self {
+        let plan = self.with_injected_items(|_| false, items);
+        if plan.needs_weaving_to_compile(root) { plan } else { plan.without(&plan.pieces()) }
+    }
+
     /// Whether a crate uses a constant of another crate that has become a function. Such a crate, as the user wrote it,
     /// does not compile against the woven crates. `root` is the crate's first file.
     pub fn needs_weaving_to_compile(&self, root: &Utf8Path) -> bool {

@@ -195,9 +195,9 @@ fn is_type_parameter(code: &Code, span: Span, name: &str) -> bool {
     let generics = Span::new(code.span(keyword + 2).start, code.span(code.next_of(keyword, &["("])).start);
     let is_declared = |(at, word): (usize, &str)| word == name && matches!(code.word_before(at, 1), "<" | ",");
     // In the body, only a name before `::` is sure to be a type.
-    let body = code.span(code.next_of(keyword, &["{", ";"])).start;
+    let head = keyword..code.next_of(keyword, &["{", ";"]);
     let may_be_value = |(at, word): (usize, &str)| {
-        word == name && code.span(at).start > body && !(code.word(at + 1) == ":" && code.word(at + 2) == ":")
+        word == name && !head.contains(&at) && !(code.word(at + 1) == ":" && code.word(at + 2) == ":")
     };
     code.word(keyword + 2) == "<" && code.idents(generics).any(is_declared) && !code.idents(span).any(may_be_value)
 }

@@ -200,12 +200,6 @@ impl TestConstants {
     }
 }
 
-/// The tokens of `body` that stand outside any brackets.
-fn outermost(code: &Code, body: Span) -> impl Iterator<Item = usize> {
-    let tokens = code.indexes(body);
-    std::iter::successors(Some(tokens.start), |&at| Some(code.skip(at))).take_while(move |at| tokens.contains(at))
-}
-
 /// What stands between a bracket and its partner.
 fn inside(code: &Code, open: usize) -> Span {
     Span::new(code.span(open).end, code.span(code.skip(open) - 1).start)
@@ -226,12 +220,12 @@ fn declarations(code: &Code, body: Span) -> Vec<Declaration> {
         let is_constant = has_no_attribute && code.word(keyword + 2) == ":" && equals < last && code.word(last) == ";";
         is_constant.then_some(Declaration { keyword, name: keyword + 1, equals: Some(equals), last })
     };
-    outermost(code, body).filter(|&at| code.word(at) == "const").filter_map(declaration).collect()
+    code.outermost(body).filter(|&at| code.word(at) == "const").filter_map(declaration).collect()
 }
 
 /// The brace that opens the body of a `fn main` that stands directly in `body`.
 fn main_body(code: &Code, body: Span) -> Option<usize> {
-    let main = outermost(code, body).find(|&at| (code.word(at), code.word(at + 1)) == ("fn", "main"))?;
+    let main = code.outermost(body).find(|&at| (code.word(at), code.word(at + 1)) == ("fn", "main"))?;
     Some(code.next_of(main, &["{", ";"])).filter(|&open| code.word(open) == "{")
 }
 
@@ -283,8 +277,8 @@ fn test_code(code: &Code, role: Role) -> TestCode {
 /// Whether a file has tests, and nothing that another crate or a program other than a test could use.
 fn is_file_of_tests(code: &Code) -> bool {
     let is_for_others = |at: usize| matches!(code.word(at), "pub" | "main");
-    outermost(code, code.whole()).any(|at| test_body_after(code, at).is_some())
-        && !outermost(code, code.whole()).any(is_for_others)
+    code.outermost(code.whole()).any(|at| test_body_after(code, at).is_some())
+        && !code.outermost(code.whole()).any(is_for_others)
 }
 
 /// The brace that opens a module of tests, if an attribute that makes it one starts at the token `at`.

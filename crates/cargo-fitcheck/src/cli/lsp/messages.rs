@@ -86,7 +86,7 @@ pub fn actions(mutant: &Mutant, file: &File, uri: &Uri, witness_edit: Option<Wor
     let mut actions = Vec::new();
     let description = printable(&mutant.description);
     if let Some((witness, edit)) = mutant.witness.as_ref().zip(witness_edit) {
-        let verb = if witness.code().starts_with("assert") { "Add an assertion to" } else { "Add" };
+        let verb = if witness.is_assertion() { "Add an assertion to" } else { "Add" };
         let title = format!("{verb} the test `{}`, which kills: {description}", witness.name);
         actions.push(CodeAction { is_preferred: Some(true), ..action(title, edit) });
     }

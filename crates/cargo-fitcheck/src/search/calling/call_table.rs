@@ -218,6 +218,15 @@ impl<'a> CallTable<'a> {
         term.call().and_then(|(index, pick)| self[index].picked(pick))
     }
 
+    /// The bytes of a list. `None` unless each item is a literal `u8`.
+    pub fn bytes(&self, items: &[Term]) -> Option<Vec<u8>> {
+        let byte = |item: &Term| match item.head {
+            Head::Integer(byte) if self.types[item.ty].is(StdType::U8) => u8::try_from(byte).ok(),
+            _ => None,
+        };
+        items.iter().map(byte).collect()
+    }
+
     /// The operations that a term calls, the outermost first.
     pub fn operations(&self, term: &Term) -> impl Iterator<Item = &'a Operation> {
         term.nodes().into_iter().filter_map(Term::call).map(|(index, _)| self[index].operation)

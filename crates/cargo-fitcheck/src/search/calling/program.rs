@@ -146,10 +146,9 @@ impl Subject<'_> {
         self.compile(items, |items| self.plain_plan(items), Product::OptimisedCode, checks)
     }
 
-    /// A plan that adds the items to the source, and changes nothing else if the crate compiles in that way.
+    /// See [`Plan::plain_with`].
     pub fn plain_plan(&self, items: Vec<InjectedItem>) -> Plan<'_> {
-        let plan = self.plan.with_injected_items(|_| false, items);
-        if plan.needs_weaving_to_compile(&self.target.root) { plan } else { plan.without(&plan.pieces()) }
+        self.plan.plain_with(&self.target.root, items)
     }
 
     /// Adds the `main` that serves calls. A binary's own `main` is renamed to make room.

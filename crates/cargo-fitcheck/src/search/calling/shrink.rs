@@ -64,6 +64,7 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
                 self.try_inner_calls();
             }
             // Parts are removed first, because each part that remains costs many attempts to simplify.
+            self.for_each_node(Self::replace_twins);
             self.for_each_node(Self::remove_parts);
             self.for_each_node(Self::simplify_literal);
             if size_of_all(&self.best) >= size_before || self.attempts_left == 0 {
@@ -95,8 +96,7 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
         let ty = &self.table.types[node.ty];
         let Shape::List { element, .. } = ty.shape else { return None };
         let is_byte_slice = node.head == Head::List && ty.is(StdType::Ref) && self.table.types[element].is(StdType::U8);
-        let byte = |item: &Term| if let Head::Integer(byte) = item.head { u8::try_from(byte).ok() } else { None };
-        node.parts.iter().map(byte).collect::<Option<_>>().filter(|_| is_byte_slice)
+        self.table.bytes(&node.parts).filter(|_| is_byte_slice)
     }
 
     /// Makes each byte a simple letter, or else a small number.
@@ -114,17 +114,37 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
 
     /// Puts `node` at this position among the nodes of `best`, if the quality is kept. Returns whether it did.
     fn try_replacing(&mut self, position: usize, node: Term) -> bool {
-        if self.attempts_left == 0 || *node_mut(&mut self.best, position) == node {
+        if *node_mut(&mut self.best, position) == node {
+            return false;
+        }
+        let mut candidate = self.best.clone();
+        *node_mut(&mut candidate, position) = node;
+        self.try_candidate(candidate)
+    }
+
+    fn try_candidate(&mut self, candidate: Vec<Term>) -> bool {
+        if self.attempts_left == 0 {
             return false;
         }
         self.attempts_left -= 1;
-        let mut candidate = self.best.clone();
-        *node_mut(&mut candidate, position) = node;
         let is_kept = (self.keeps_quality)(&candidate);
         if is_kept {
             self.best = candidate;
         }
         is_kept
+    }
+
+    /// Replaces a long text and all its twins by one letter. Texts that have to stay equal cannot shrink one by one.
+    fn replace_twins(&mut self, _position: usize, node: Term) {
+        let nodes = nodes_of(&self.best);
+        let twins: Vec<usize> = (0..nodes.len()).filter(|&position| nodes[position].head == node.head).collect();
+        if twins.len() > 1 && matches!(&node.head, Head::Text(text) if text.len() > 1) {
+            let mut candidate = self.best.clone();
+            for position in twins {
+                node_mut(&mut candidate, position).head = Head::Text("a".to_owned());
+            }
+            self.try_candidate(candidate);
+        }
     }
 
     /// Tries each call inside the arguments in place of the whole call, the innermost first.
@@ -176,8 +196,21 @@ impl<F: FnMut(&[Term]) -> bool> Shrinker<'_, F> {
         }
     }
 
-    /// Replaces a zero or an empty text by a small value that the terms do not have yet. The test then shows what goes where.
+    /// Replaces a zero, an empty text or an empty list by a small value that the terms do not have yet. The test then shows
+    /// what goes where.
     fn make_ordinary(&mut self, position: usize, node: Term) {
+        // An empty `Vec<u8>` is mostly a buffer to write to.
+        if let Shape::List { element, length: None, .. } = self.table.types[node.ty].shape
+            && node.parts.is_empty()
+            && !self.table.types.is_bytes(node.ty)
+            && let Some(mut item) = self.table.simplest(element).filter(|item| item.call().is_none())
+        {
+            if self.bytes_of(&node).is_some() {
+                item.head = Head::Integer(b'a'.into());
+            }
+            self.try_replacing(position, Term { parts: vec![item], ..node });
+            return;
+        }
         let is_new = |head: &Head| nodes_of(&self.best).iter().all(|other| other.head != *head);
         let ordinary = match (&node.head, &self.table.types[node.ty]) {
             (Head::Integer(0), ty) if !ty.is(StdType::Nanoseconds) => (1..10).map(Head::Integer).find(is_new),

@@ -6,8 +6,11 @@ use cargo_metadata::Edition;
 use fitcheck_source::api::{Access, Fields, Form, Parameter, Path, Space, Viewpoint};
 use fitcheck_source::syntax::free_name;
 
+use super::spelling::{
+    byte_string, float, is_identifier, operand, receiver, snake_case, unborrowed_receiver, with_underscores,
+};
 use super::types::Variant;
-use super::{CallTable, Callable, Head, Pick, Shape, StdType, Term, Type, TypeId, is_visible_from};
+use super::{CallTable, Callable, Head, Pick, Shape, StdType, Term, Type, TypeId, Types, is_visible_from};
 
 /// The names that the prelude gives to a crate that has `std`, each with its path inside `std`.
 const PRELUDE: [(&str, &str); 5] = [
@@ -23,6 +26,8 @@ const PRELUDE: [(&str, &str); 5] = [
 pub enum TypeContext {
     /// The type is known, as for an ordinary parameter. `1` and `None` are enough.
     Known,
+    /// The type is known, but nothing is coerced to it, as for the right side of `==`. A slice must be written as one.
+    Compared,
     /// The expression must show its type, as for a generic parameter or a receiver: `1u8`, `None::<u8>`.
     Unknown,
 }
@@ -48,6 +53,8 @@ pub struct RustWriter<'a> {
     pub names_of_module: BTreeSet<String>,
     /// Some expression awaits a future.
     pub is_async: bool,
+    /// Each call that is made for its effect and returns a `Result` is known to return `Ok`.
+    pub effects_succeed: bool,
     buffer: Buffer,
     /// The expression in hand is a part of a variable's value, which may keep what it borrows.
     is_kept: bool,
@@ -76,6 +83,7 @@ impl<'a> RustWriter<'a> {
             variables: Vec::new(),
             names_of_module: BTreeSet::new(),
             is_async: false,
+            effects_succeed: false,
             buffer: Buffer::Unwanted,
             is_kept: false,
         }
@@ -95,13 +103,17 @@ impl<'a> RustWriter<'a> {
         if self.needs_extern_std {
             lines.push("extern crate std;".to_owned());
         }
-        let from_std: Vec<&str> = self.imports.iter().filter_map(|path| path.strip_prefix("std::")).collect();
-        match from_std[..] {
-            [] => {}
-            [only] => lines.push(format!("use std::{only};")),
-            _ => lines.push(format!("use std::{{{}}};", from_std.join(", "))),
+        let libraries = ["alloc::", "std::"];
+        for library in libraries {
+            let paths: Vec<&str> = self.imports.iter().filter_map(|path| path.strip_prefix(library)).collect();
+            match paths[..] {
+                [] => {}
+                [only] => lines.push(format!("use {library}{only};")),
+                _ => lines.push(format!("use {library}{{{}}};", paths.join(", "))),
+            }
         }
-        lines.extend(self.imports.iter().filter(|path| !path.starts_with("std::")).map(|path| format!("use {path};")));
+        let others = self.imports.iter().filter(|path| !libraries.iter().any(|library| path.starts_with(library)));
+        lines.extend(others.map(|path| format!("use {path};")));
         lines
     }
 
@@ -124,8 +136,8 @@ impl<'a> RustWriter<'a> {
                 } else {
                     text += self.std;
                     rest = &after_mark["std".len()..];
+                    self.needs_extern_std |= !self.has_prelude;
                 }
-                self.needs_extern_std |= !self.has_prelude;
             } else if let Some((digits, after_part)) = after_mark.split_once('}')
                 && let Some(part) = digits.parse().ok().and_then(|index: usize| parts.get(index))
             {
@@ -141,10 +153,12 @@ impl<'a> RustWriter<'a> {
 
     fn prelude_name(&mut self, name: &str, path_in_std: &str) -> String {
         if !self.has_prelude {
-            if self.is_edition_2015 {
+            let library = if self.table.api.has_alloc { "alloc" } else { "std" };
+            self.needs_extern_std |= library == "std";
+            if self.is_edition_2015 && library == "std" {
                 return format!("std::{path_in_std}");
             }
-            self.imports.insert(format!("std::{}", path_in_std.trim_end_matches('!')));
+            self.imports.insert(format!("{library}::{}", path_in_std.trim_end_matches('!')));
         }
         name.to_owned()
     }
@@ -231,13 +245,16 @@ impl<'a> RustWriter<'a> {
         let mut written = Vec::new();
         for item in items {
             // The first item fixes the type of the others.
-            written.push(self.term(item, element, if written.is_empty() { context } else { TypeContext::Known })?);
+            let is_known = !written.is_empty() && context == TypeContext::Unknown;
+            written.push(self.term(item, element, if is_known { TypeContext::Known } else { context })?);
         }
         let array = format!("[{}]", written.join(", "));
         let is_bytes = self.table.types[element].is(StdType::U8);
-        Some(match (ty.std?, if is_bytes { byte_string(items) } else { None }) {
+        Some(match (ty.std?, self.table.bytes(items).as_deref().and_then(byte_string)) {
             // `&[u8]` implements traits such as `Read`, but a reference to an array does not.
-            (StdType::Ref, string) if is_bytes && context == TypeContext::Unknown => {
+            (StdType::Ref, string)
+                if is_bytes && context == TypeContext::Unknown || context == TypeContext::Compared =>
+            {
                 string.unwrap_or(array) + ".as_slice()"
             }
             (StdType::Ref, Some(string)) => string,
@@ -261,19 +278,11 @@ impl<'a> RustWriter<'a> {
         let suffix = match (pick, result.std) {
             (Pick::Whole, _) => return Some(call),
             (Pick::Argument(position), _) => {
-                self.statements.push(statement_for(&call, result));
+                self.statements.push(self.statement_for(&call, callable));
                 return Some(arguments[position].trim_start_matches("&mut ").to_owned());
             }
             (Pick::BorrowedBuffer, _) => {
-                // A write to a `Vec` does not fail.
-                let must_succeed = result.is(StdType::Result)
-                    && has_debug
-                    && result.arguments.iter().any(|&it| self.table.types[it].path.contains("::io::"));
-                self.statements.push(if must_succeed {
-                    format!("{call}.unwrap();")
-                } else {
-                    statement_for(&call, result)
-                });
+                self.statements.push(self.statement_for(&call, callable));
                 let borrower = arguments[0].strip_prefix('&').map(|name| name.trim_start_matches("mut "));
                 if let Some(borrower) = borrower.filter(|name| self.variables.iter().any(|variable| variable == name)) {
                     self.statements.push(format!("drop({borrower});"));
@@ -289,6 +298,18 @@ impl<'a> RustWriter<'a> {
             (Pick::ErrorText, _) => ".err().unwrap().to_string()",
         };
         Some(receiver(&call) + &self.fill(suffix, &[]))
+    }
+
+    /// A statement that makes a call for its effect.
+    fn statement_for(&self, call: &str, callable: &Callable) -> String {
+        let result = &self.table.types[callable.result().ty];
+        if result.is(StdType::Result) && self.effects_succeed {
+            format!("{call}.unwrap();")
+        } else if result.is(StdType::Result) || result.is_own() {
+            format!("let _ = {call};")
+        } else {
+            format!("{call};")
+        }
     }
 
     /// One argument of a call. It gets a variable if it is read after the call, or is a struct literal before a dot.
@@ -455,14 +476,16 @@ impl<'a> RustWriter<'a> {
         Some(path)
     }
 
-    /// The path of the type that an operation belongs to, with generic arguments if the operation's types show any.
+    /// The path of the type that an operation belongs to, with the generic arguments that the call's arguments do not show.
     fn owner(&mut self, callable: &Callable, owner: &Path) -> Option<String> {
         let types = &self.table.types;
         let signature = callable.picks.iter().map(|(_, facts)| facts).chain(&callable.parameters);
         let is_owner = |&ty: &TypeId| matches!(&types[ty].shape, Shape::Own(path) if path == owner);
         match signature.map(|facts| types.pointee(facts.ty)).find(is_owner) {
-            Some(ty) => Some(self.type_name(ty)?.replacen('<', "::<", 1)),
-            None => self.path(owner, Space::Types),
+            Some(ty) if !shows_types(types, callable, &types[ty].arguments) => {
+                Some(self.type_name(ty)?.replacen('<', "::<", 1))
+            }
+            _ => self.path(owner, Space::Types),
         }
     }
 
@@ -488,80 +511,9 @@ impl<'a> RustWriter<'a> {
     }
 }
 
-/// A statement that makes a call for its effect.
-fn statement_for(call: &str, result: &Type) -> String {
-    let must_be_used = result.is(StdType::Result) || result.is_own();
-    format!("{}{call};", if must_be_used { "let _ = " } else { "" })
-}
-
-/// The bytes as a literal such as `b"ab"`, if all are text. A single byte counts only if it is a sign or a letter.
-pub fn byte_string(items: &[Term]) -> Option<String> {
-    let printable = |item: &Term| {
-        if let Head::Integer(byte @ (9 | 10 | 13 | 32..127)) = item.head { Some(byte as u8) } else { None }
-    };
-    let bytes: Vec<u8> = items.iter().map(printable).collect::<Option<_>>()?;
-    (bytes.len() > 1 || bytes.first().is_some_and(|byte| byte.is_ascii_punctuation() || byte.is_ascii_alphabetic()))
-        .then(|| format!("b{:?}", String::from_utf8_lossy(&bytes)))
-}
-
-/// Whether the word can name a variable or a function in every edition. `gen` is a keyword since edition 2024.
-pub fn is_identifier(word: &str) -> bool {
-    syn::parse_str::<syn::Ident>(word).is_ok() && word != "gen"
-}
-
-/// Whether the expression is a binary operation, a range, a cast or a block.
-fn is_compound(text: &str) -> bool {
-    use syn::Expr;
-    matches!(syn::parse_str(text), Ok(Expr::Binary(_) | Expr::Range(_) | Expr::Cast(_) | Expr::Block(_)))
-}
-
-/// The expression, in parentheses if it needs them to be the operand of an operator.
-fn operand(text: String) -> String {
-    if is_compound(&text) { format!("({text})") } else { text }
-}
-
-/// The expression, in parentheses if it needs them before a dot.
-pub fn receiver(text: &str) -> String {
-    if text.starts_with(['-', '!', '&']) { format!("({text})") } else { operand(text.to_owned()) }
-}
-
-/// An argument as the receiver of a method. A method call borrows its receiver without being told to.
-fn unborrowed_receiver(argument: &str) -> String {
-    receiver(argument.trim_start_matches("&mut ").trim_start_matches('&'))
-}
-
-/// The number, with its digits in groups of three if there are more than five.
-fn with_underscores(number: i128) -> String {
-    let digits = number.unsigned_abs().to_string();
-    let groups: Vec<_> =
-        digits.as_bytes().rchunks(if digits.len() > 5 { 3 } else { 5 }).rev().map(String::from_utf8_lossy).collect();
-    format!("{}{}", if number < 0 { "-" } else { "" }, groups.join("_"))
-}
-
-fn float(number: f64, ty: &Type, context: TypeContext) -> String {
-    let is_f32 = ty.is(StdType::F32);
-    let text = if is_f32 { format!("{:?}", number as f32) } else { format!("{number:?}") };
-    match text.as_str() {
-        "NaN" => format!("{}::NAN", ty.name),
-        "inf" => format!("{}::INFINITY", ty.name),
-        "-inf" => format!("{}::NEG_INFINITY", ty.name),
-        _ if is_f32 && context == TypeContext::Unknown => text + "f32",
-        _ => text,
-    }
-}
-
-/// The name in lower case, with an underscore before each capital that follows a small letter or a digit.
-///
-/// Other characters stay as they are, so a name that is in snake case already, such as `r#type` or `_private`, is kept.
-pub fn snake_case(name: &str) -> String {
-    let mut marked = String::new();
-    let mut previous = ' ';
-    for letter in name.chars() {
-        if letter.is_uppercase() && (previous.is_lowercase() || previous.is_numeric()) {
-            marked.push('_');
-        }
-        marked.push(letter);
-        previous = letter;
-    }
-    marked.to_lowercase()
+/// Whether each of the generic arguments is the type of a parameter of its own, whose value is written so as to show that type.
+fn shows_types(types: &Types, callable: &Callable, generic_arguments: &[TypeId]) -> bool {
+    let parameters = callable.operation.parameters.iter().zip(&callable.parameters);
+    let generic = parameters.filter(|(parameter, _)| parameter.ty.is_some() && parameter.closure_head.is_none());
+    generic.map(|(_, facts)| types.pointee(facts.ty)).eq(generic_arguments.iter().copied())
 }

@@ -17,6 +17,7 @@ use fitcheck_sandbox::cancel::is_cancelled;
 use fitcheck_source::mutate::{Catalog, MutantIndex};
 use fitcheck_source::sources::FileId;
 use fitcheck_source::syntax::{Span, free_name};
+use fitcheck_source::test_code::defines_function;
 use fitcheck_source::weave::{InjectedItem, Trigger};
 
 use super::home::UnitTests;
@@ -161,6 +162,8 @@ pub fn witnesses(subject: &Subject, catalog: &Catalog, drafts: &[Draft], jobs: u
                     .as_ref()
                     .map(|body| test.source(&test.without_needless_drop(body))),
                 compares_debug_text: draft.compares_debug_text,
+                uses_private: draft.outside_body.is_none(),
+                sole_assertion: draft.sole_assertion.clone().filter(|_| test.allowed_lints.is_empty()).map(Box::new),
                 strengthened_test: None,
                 effect: draft.effect.clone(),
                 kills: test.kills.clone(),
@@ -184,10 +187,7 @@ fn distinct_tests<'a>(subject: &Subject, catalog: &Catalog, drafts: &'a [Draft])
     let texts: Vec<&str> = files.map(|file| file.code.text()).collect();
     let has_tokio_tests = texts.iter().any(|text| text.contains("#[tokio::test"));
     for ((file, ..), drafts) in groups {
-        let is_free = |name: &String| {
-            let head = format!("fn {name}(");
-            !taken.contains(name) && !texts.iter().any(|text| text.contains(&head))
-        };
+        let is_free = |name: &String| !taken.contains(name) && !texts.iter().any(|text| defines_function(text, name));
         let name = free_name(&drafts[0].name, "_case_", is_free);
         taken.insert(name.clone());
         let mut allowed_lints = BTreeSet::new();

@@ -30,9 +30,12 @@ pub fn assert_value(
     let std = table.types[facts.ty].std;
     match (std, debug_text) {
         (Some(StdType::Bool), "true") => return Some(assert_true(call)),
-        (Some(StdType::Bool), _) => return Some(assert_true(&format!("!{}", receiver(call)))),
+        (Some(StdType::Bool), _) => return Some(assert_true(&negated(call))),
         (Some(StdType::F32 | StdType::F64), "NaN") => return Some(assert_method(call, "is_nan")),
         (Some(StdType::Option), "None") => return Some(assert_method(call, "is_none")),
+        (Some(StdType::Cow), _) if is_list_of_numbers(debug_text) => {
+            return Some(assert_equal(&format!("*{}", receiver(call)), debug_text));
+        }
         _ => {}
     }
     if facts.has_eq
@@ -57,6 +60,11 @@ pub fn assert_value(
     };
     let mutant_keeps_variant = mutated.is_some_and(|text| text.starts_with(variant));
     (!mutant_keeps_variant).then(|| assert_method(call, method))
+}
+
+fn is_list_of_numbers(debug_text: &str) -> bool {
+    let items = debug_text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    items.is_some_and(|items| items.split(", ").all(|item| item.parse::<i128>().is_ok()))
 }
 
 /// A pattern such as `Err(Fault::Late(..))`, which matches the original's value, and whose variant the mutant's value lacks.
@@ -93,15 +101,20 @@ fn telling_pattern(
 
 /// The text that a list of bytes holds, if that text has no control characters but those of a terminal.
 pub fn text_of_bytes(table: &CallTable, value: &Term) -> Option<String> {
-    let byte = |item: &Term| if let Head::Integer(byte) = item.head { u8::try_from(byte).ok() } else { None };
-    let text = String::from_utf8(value.parts.iter().map(byte).collect::<Option<_>>()?).ok()?;
-    let is_text = text.chars().all(|c| !c.is_control() || "\n\r\t\x1b".contains(c));
-    (is_text && value.parts.iter().all(|item| table.types[item.ty].is(StdType::U8))).then_some(text)
+    let text = String::from_utf8(table.bytes(&value.parts)?).ok()?;
+    text.chars().all(|c| !c.is_control() || "\n\r\t\x1b".contains(c)).then_some(text)
 }
 
 /// An assertion that compares the value's `Debug` text.
 pub fn assert_debug_text(writer: &mut RustWriter, call: &str, debug_text: &str) -> String {
     assert_equal(&writer.fill("$format!(\"{:?}\", {0})", &[call.to_owned()]), &string_literal(debug_text))
+}
+
+fn negated(condition: &str) -> String {
+    match (condition.strip_prefix('!'), syn::parse_str(condition)) {
+        (Some(positive), Ok(Expr::Unary(_))) => positive.to_owned(),
+        _ => format!("!{}", receiver(condition)),
+    }
 }
 
 fn assert_true(condition: &str) -> String {
@@ -134,16 +147,16 @@ fn write_value(table: &CallTable, writer: &mut RustWriter, value: &Term, id: Typ
             Some(format!("{text:?}"))
         }
         (Head::List, &Shape::List { element, .. }) if ty.is_std(StdType::equals_array_literal) => {
-            if let Some(text) = byte_string(&value.parts).filter(|_| table.types.is_bytes(id)) {
+            if let Some(text) = table.bytes(&value.parts).as_deref().and_then(byte_string) {
                 return Some(text);
             }
             let write_item = |item: &Term| match item.head {
                 Head::Text(_) => write_value(table, writer, item, element),
-                _ => writer.term(item, element, TypeContext::Known),
+                _ => writer.term(item, element, TypeContext::Compared),
             };
             Some(format!("[{}]", value.parts.iter().map(write_item).collect::<Option<Vec<_>>>()?.join(", ")))
         }
-        _ => writer.term(value, id, TypeContext::Known),
+        _ => writer.term(value, id, TypeContext::Compared),
     }
 }
 
@@ -160,11 +173,6 @@ fn read_value(table: &CallTable, expression: &Expr, id: TypeId) -> Option<Term> 
             }
         }
         (&Shape::List { element, .. }, Expr::Array(array)) => {
-            // Literals for slices of different lengths would have different types.
-            let element_type = &table.types[element];
-            if matches!(element_type.shape, Shape::List { .. }) && element_type.is_std(StdType::is_reference) {
-                return None;
-            }
             (Head::List, array.elems.iter().map(|item| read_value(table, item, element)).collect::<Option<_>>()?)
         }
         (Shape::Variants(variants), _) => {

@@ -18,8 +18,6 @@ const LEAST_OPERATIONS: usize = 120;
 pub struct SearchHints {
     /// The module of the mutants' file, where a witness will stand.
     pub module: Vec<String>,
-    /// The function, as an index into the API's functions. `None` for a constant.
-    pub function: Option<usize>,
     /// The operations that may lead to the mutants. The nearest in the call graph comes first.
     pub roots: Vec<CallableIndex>,
     /// The literals in the function or constant.
@@ -55,7 +53,6 @@ impl HintTable {
             let function = subject.api.function_at(scope.file, scope.span);
             SearchHints {
                 module: file.home.clone().unwrap_or_default().1,
-                function,
                 roots: roots(table, scope, function),
                 literals: Literals::of([(&file.code, scope.span)]),
                 entry_site: entry_sites.get(&index).copied(),
@@ -184,6 +181,7 @@ impl HelperPurpose {
         match (&operation.form, operation.from_trait.as_deref()) {
             (Form::Build { .. } | Form::Associated { .. }, _)
             | (_, Some("FromStr" | "Default" | "From" | "FromIterator")) => Some(Self::MakesValue),
+            _ if operation.is_assignment() => Some(Self::MakesValue),
             (Form::Field, _) | (_, Some("Display")) => Some(Self::ShowsValue),
             (Form::Method { .. } | Form::Function(_), None) | (Form::Method { via: Some(_) }, _) => Some(Self::Other),
             _ => None,

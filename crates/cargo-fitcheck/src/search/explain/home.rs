@@ -55,8 +55,7 @@ impl<'a> UnitTests<'a> {
     /// The `use` that a test needs here, if the module does not already import its `names`.
     pub fn import_for(&self, names: &BTreeSet<String>) -> Option<String> {
         let code = self.code;
-        let top_level = std::iter::successors(Some(code.index_at(self.inside.start)), |&at| Some(code.skip(at)));
-        let top_level: Vec<usize> = top_level.take_while(|&at| at < code.index_at(self.inside.end)).collect();
+        let top_level: Vec<usize> = code.outermost(self.inside).collect();
         let imports = top_level.iter().filter(|&&at| code.word(at) == "use");
         let imports: Vec<Span> = imports.map(|&at| code.span(at).to(code.span(code.statement_end(at)))).collect();
         let has_glob = self.is_new() || imports.iter().any(|&import| code.text()[import].ends_with("use super::*;"));

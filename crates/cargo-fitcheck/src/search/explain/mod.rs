@@ -34,7 +34,7 @@ use fitcheck_source::weave::Plan;
 use hints::HintTable;
 use search::WitnessTarget;
 use witness::Draft;
-pub(super) use witness::{from_first_difference, shortened};
+pub(super) use witness::{SoleAssertion, from_first_difference, shortened};
 
 use crate::build::{RuntimeChecks, WovenBuild};
 use crate::measure::secrets::Secrets;
@@ -73,6 +73,8 @@ pub struct Witness {
     /// The test as another crate would write it, if it uses only the public API.
     pub outside_test: Option<String>,
     pub compares_debug_text: bool,
+    pub uses_private: bool,
+    pub sole_assertion: Option<Box<SoleAssertion>>,
     /// The user's test that the witness changes or copies.
     pub strengthened_test: Option<TestIndex>,
     /// A sentence that says what the original does, and what the mutant does.

@@ -15,6 +15,7 @@ use fitcheck_source::weave::Trigger;
 use super::hints::SearchHints;
 use super::witness::{Comparison, Draft};
 use super::{Budget, Explanation, unspecified};
+use crate::measure::harness::Arming;
 use crate::search::calling::{
     Answer, Behaviour, CallInput, CallTable, CallableIndex, Caller, Corpus, Explorer, InputRun, Literals,
     MutantsBySite, NextInput, Novelty, Observation, Purpose, ResultClass, Subject, Term, TermGenerator,
@@ -32,6 +33,8 @@ const STALLED_CALLS_PER_MUTANT: u64 = 600;
 const EAGER_TRIES: u64 = 40;
 /// After that, a term that does nothing new runs under only this many of the mutants that it reaches.
 const MUTANTS_PER_ORDINARY_TERM: usize = 3;
+/// A difference counts only if the original gives its answer this many more times.
+const CHECKS_FOR_CHANCE: usize = 3;
 /// A draft is tried for each of this many differences of one mutant.
 const EAGER_DRAFTS: u64 = 4;
 /// After a draft that compares `Debug` text, this many more terms get the chance to give one that does not.
@@ -364,6 +367,10 @@ impl<'a> WitnessPurpose<'a, '_> {
             && (target.is_slow || !comparison.caller.confirms_hang(&run.request, target.trigger))
         {
             target.is_slow = true;
+            return;
+        }
+        // The term may show something random, such as a hash, so that it differs under any mutant.
+        if (0..CHECKS_FOR_CHANCE).any(|_| comparison.caller.ask(&run.request, Arming::Off) != run.call.answer) {
             return;
         }
         target.differences += 1;

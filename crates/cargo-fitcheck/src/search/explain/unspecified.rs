@@ -1,6 +1,10 @@
 //! Recognises values that no test should pin, because the code may rightly change them: orders of hashes, capacities and addresses.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use fitcheck_source::api::{Access, Api, Operation};
+use regex::Regex;
 
 use crate::search::calling::{CallTable, StdType, Term};
 
@@ -22,6 +26,8 @@ const UNSPECIFIED_WORDS: [&str; 14] = [
     "created",
 ];
 
+static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new("[ (]0x[0-9a-f]{10,}").expect("the pattern is valid"));
+
 /// Whether a function's name says that its result is unspecified.
 pub fn has_unspecified_result(function: &str) -> bool {
     function.split('_').any(|word| UNSPECIFIED_WORDS.contains(&word)) && !function.starts_with("with_")
@@ -29,9 +35,12 @@ pub fn has_unspecified_result(function: &str) -> bool {
 
 /// Whether a value's `Debug` text shows a capacity or an address.
 pub fn shows_unspecified(text: &str) -> bool {
-    let is_address = |after: &str| after.bytes().take_while(u8::is_ascii_hexdigit).count() >= 10;
     [" cap: ", "capacity: ", "BufReader {", "BufWriter {"].iter().any(|part| text.contains(part))
-        || text.split(" 0x").skip(1).any(is_address)
+        || ADDRESS.is_match(text)
+}
+
+pub fn without_addresses(text: &str) -> Cow<'_, str> {
+    ADDRESS.replace_all(text, "")
 }
 
 pub fn is_unordered(api: &Api, type_name: &str) -> bool {

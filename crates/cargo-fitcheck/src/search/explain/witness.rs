@@ -11,7 +11,7 @@ use super::hints::SearchHints;
 use super::{expected, naming, unspecified};
 use crate::measure::harness::Arming;
 use crate::search::calling::{
-    Answer, CallInput, CallTable, Caller, Pick, RustWriter, Subject, Term, TypeContext, shrink_call,
+    Answer, CallInput, CallTable, Caller, Pick, RustWriter, StdType, Subject, Term, TypeContext, shrink_call,
 };
 
 const SHRINK_ATTEMPTS: usize = 150;
@@ -45,6 +45,41 @@ pub struct Draft {
     pub effect: String,
     /// The test compares the value's `Debug` text, which reads worse than comparing the value.
     pub compares_debug_text: bool,
+    /// The test's assertion, if the test has no other statement.
+    pub sole_assertion: Option<SoleAssertion>,
+}
+
+/// How badly a test reads.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Clumsiness {
+    None,
+    /// It converts a literal only to compare it, as in `Ok("a".into())`. Unwrapping the value would spare that.
+    ConvertsExpectedValue,
+    ComparesDebugText,
+}
+
+impl Draft {
+    fn clumsiness(&self) -> Clumsiness {
+        let converts = ["Ok(String::from(", "\".into()))"].iter().any(|code| self.body.contains(code));
+        if self.compares_debug_text {
+            Clumsiness::ComparesDebugText
+        } else if converts {
+            Clumsiness::ConvertsExpectedValue
+        } else {
+            Clumsiness::None
+        }
+    }
+}
+
+/// An assertion that needs no statement before it, and so can join a test that the user has.
+#[derive(Clone)]
+pub struct SoleAssertion {
+    /// The code for the mutant's module.
+    pub inside: String,
+    /// The code for another crate, if it uses only the public API.
+    pub outside: Option<String>,
+    /// The name by which the code calls the function that is nearest to the mutant.
+    pub function: String,
 }
 
 /// A term with the different answers that the original and the mutant give to it.
@@ -95,11 +130,13 @@ impl Comparison<'_> {
         for view in views(self.table, &shrunk) {
             let Some(difference) = self.difference(&view) else { continue };
             let Some(draft) = self.write(&difference, mutant, hints) else { continue };
-            if !draft.compares_debug_text {
+            let is_plain = draft.clumsiness() == Clumsiness::None;
+            if best.as_ref().is_none_or(|(best, _)| draft.clumsiness() < best.clumsiness()) {
                 best = Some((draft, difference));
+            }
+            if is_plain {
                 break;
             }
-            best.get_or_insert((draft, difference));
         }
         let (draft, difference) = best?;
         let repeats = if difference.is_costly() { 0 } else { REPEATS };
@@ -126,8 +163,22 @@ impl Comparison<'_> {
         }))
     }
 
+    /// See [`RustWriter::effects_succeed`].
+    fn effects_succeed(&mut self, term: &Term) -> bool {
+        let table = self.table;
+        term.nodes().into_iter().all(|node| match node.call() {
+            Some((callable, Pick::Argument(_) | Pick::BorrowedBuffer))
+                if table.types[table[callable].result().ty].is(StdType::Result) =>
+            {
+                let request = table.call(callable, Pick::Whole, node.parts.clone()).request();
+                matches!(self.caller.ask(&request, Arming::Off), Answer::Returned(text) if text.starts_with("Ok"))
+            }
+            _ => true,
+        })
+    }
+
     /// The test for a difference. `None` if the term uses an item that the mutant's module cannot name.
-    fn write(&self, difference: &Difference, mutant: MutantIndex, hints: &SearchHints) -> Option<Draft> {
+    fn write(&mut self, difference: &Difference, mutant: MutantIndex, hints: &SearchHints) -> Option<Draft> {
         let Difference { term, original, .. } = difference;
         let table = self.table;
         if matches!(original, Answer::Returned(text) if unspecified::is_pinned_by(table, term, text)) {
@@ -135,18 +186,29 @@ impl Comparison<'_> {
         }
         let target = self.subject.target;
         let mut writer = RustWriter::in_module(table, &hints.module, target.edition);
-        let Body { call, text, compares_debug_text } = write_body(table, &mut writer, difference)?;
-        let outside = write_body(table, &mut RustWriter::outside(table, &target.name), difference);
+        let mut outside_writer = RustWriter::outside(table, &target.name);
+        writer.effects_succeed = self.effects_succeed(term);
+        outside_writer.effects_succeed = writer.effects_succeed;
+        let Body { call, text, last_statement, compares_debug_text } = write_body(table, &mut writer, difference)?;
+        let outside = write_body(table, &mut outside_writer, difference).filter(|_| !target.is_binary);
+        let main_call = naming::main_call(table, term, hints)?;
+        let stands_alone = writer.statements.is_empty() && !writer.is_async && last_statement.starts_with("assert");
+        let sole_assertion = (stands_alone && !compares_debug_text).then(|| SoleAssertion {
+            inside: last_statement,
+            outside: outside.as_ref().map(|body| body.last_statement.clone()),
+            function: naming::name_in_call(main_call.1).to_owned(),
+        });
         Some(Draft {
             mutant,
-            name: naming::test_name(table, term, original, hints.function),
+            name: naming::test_name(table, term, main_call, original),
+            sole_assertion,
             expected_panic: match original {
                 Answer::Panicked { message, .. } => Some(first_line(message).to_owned()),
                 _ => None,
             },
             uses_deprecated: table.operations(term).any(|operation| operation.is_deprecated),
             body: text,
-            outside_body: outside.filter(|_| !target.is_binary).map(|body| body.text),
+            outside_body: outside.map(|body| body.text),
             is_async: writer.is_async,
             effect: describe_effect(table, difference, &call, &writer.statements),
             names: writer.names_of_module,
@@ -160,6 +222,7 @@ struct Body {
     /// The expression whose value is checked.
     call: String,
     text: String,
+    last_statement: String,
     compares_debug_text: bool,
 }
 
@@ -181,17 +244,20 @@ fn write_body(table: &CallTable, writer: &mut RustWriter, difference: &Differenc
         _ if is_unit => format!("{call};"),
         _ => format!("let _ = {call};"),
     };
-    let statements = [writer.imports(), writer.statements.clone(), vec![last_statement]].concat();
+    let statements = [writer.imports(), writer.statements.clone(), vec![last_statement.clone()]].concat();
     let lines = statements.iter().flat_map(|statement| statement.lines());
-    Some(Body { call, text: lines.map(|line| format!("    {line}\n")).collect(), compares_debug_text })
+    Some(Body { call, text: lines.map(|line| format!("    {line}\n")).collect(), last_statement, compares_debug_text })
 }
 
 /// Whether a test that asserts the original's answer would fail on the mutant's answer.
 fn can_tell_apart(original: &Answer, mutated: &Answer) -> bool {
     match (original, mutated) {
         (Answer::Returned(text), _) if text.len() > LONGEST_RESULT => false,
-        // `0.0` and `-0.0` are printed differently, but `==` finds them equal.
-        (Answer::Returned(a), Answer::Returned(b)) => a != b && without_signed_zeros(a) != without_signed_zeros(b),
+        // `0.0` and `-0.0` are printed differently, but `==` finds them equal. An address differs by chance.
+        (Answer::Returned(a), Answer::Returned(b)) => {
+            let comparable = |text| without_signed_zeros(&unspecified::without_addresses(text));
+            a != b && comparable(a) != comparable(b)
+        }
         (_, Answer::Private) => false,
         (Answer::Returned(_), Answer::Silent(no_answer)) => *no_answer == NoAnswer::Fault,
         (Answer::Returned(_), _) | (Answer::Panicked { .. }, Answer::Returned(_)) => true,
@@ -259,7 +325,12 @@ fn describe_effect(table: &CallTable, difference: &Difference, call: &str, state
     let is_call = |statement: &&String| !statement.starts_with("let ") || statement.starts_with("let _");
     let opening = match statements.iter().rfind(|statement| !statement.starts_with("drop(")).filter(is_call) {
         Some(statement) => {
-            format!("after {}, ", shortened(statement.trim_start_matches("let _ = ").trim_end_matches(';')))
+            format!(
+                "after {}, ",
+                shortened(
+                    statement.trim_start_matches("let _ = ").trim_end_matches(".unwrap();").trim_end_matches(';')
+                )
+            )
         }
         None => String::new(),
     };
@@ -321,9 +392,10 @@ mod tests {
     }
 
     #[test]
-    fn the_sign_of_a_float_is_a_difference_unless_the_float_is_zero() {
+    fn the_sign_of_a_float_is_a_difference_unless_the_float_is_zero_and_an_address_is_none() {
         let differ =
             |a: &str, b: &str| can_tell_apart(&Answer::Returned(a.to_owned()), &Answer::Returned(b.to_owned()));
+        assert!(!differ("A { at: 0x55d0c0ffee00 }", "A { at: 0x55d0c0ffee40 }"));
         assert!(!differ("(-0.0, [-0.0])", "(0.0, [0.0])"));
         assert!(differ("-0.05", "0.05"));
         assert!(differ("(-0.0, -0.001)", "(0.0, 0.001)"));

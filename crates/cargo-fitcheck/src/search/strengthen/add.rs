@@ -69,7 +69,13 @@ impl ProgramSearch<'_> {
             // Two edits cannot both replace one statement.
             if matches!(point.kind, PointKind::Variable(_)) || replaced.insert((position, point.statement)) {
                 open.retain(|open, _| mutants.iter().all(|(mutant, _)| mutant != open));
-                proposals.push(Proposal::added(self.strengthener, &copy.test, point, &code, mutants));
+                proposals.push(Proposal::added(
+                    self.strengthener,
+                    &copy.test,
+                    copy.test.function.edit_at(point, &code),
+                    &code,
+                    mutants,
+                ));
             }
         }
         Ok(proposals)

@@ -1,5 +1,8 @@
 //! Writes the assertion on a value that a copy has seen.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use fitcheck_source::api::{Fields, Form, Space, Viewpoint};
 use fitcheck_source::syntax::Splice;
 use fitcheck_source::test_code::PointKind;
@@ -14,6 +17,11 @@ use crate::search::explain::{expected, from_first_difference, shortened, unspeci
 
 /// A longer assertion would not be read.
 const LONGEST_ASSERTION: usize = 700;
+
+/// The values in the environment, but for those that are so short that any text may have them.
+static VALUES_OF_VARIABLES: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    std::env::vars_os().filter_map(|(_, value)| value.into_string().ok()).filter(|value| value.len() > 3).collect()
+});
 
 pub struct Assertion {
     pub code: String,
@@ -84,9 +92,8 @@ impl ProgramSearch<'_> {
         let shows_path =
             words().any(|word| word.starts_with('/') && word.matches('/').count() > 1 && !source.contains(word));
         let last_name = expression.trim_end_matches("()").rsplit('.').next().unwrap_or_default();
-        let shows_variable = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok()).any(|value| {
-            value.len() > 3 && text.contains('"') && words().any(|word| word == value) && !source.contains(&value)
-        });
+        let shows_variable =
+            text.contains('"') && words().any(|word| VALUES_OF_VARIABLES.contains(word) && !source.contains(word));
         !(shows_path
             || shows_variable
             || copy.test.lists_folder && text.contains(['"', '['])

@@ -8,7 +8,7 @@ use fitcheck_source::mutate::{MutantIndex, ScopeIndex, ScopeKind};
 use fitcheck_source::outline::{Body, BodyIndex};
 use fitcheck_source::test_code::TestFunction;
 
-use super::{Open, Strengthener};
+use super::{Strengthener, Wanted};
 use crate::build::ProgramKind;
 use crate::measure::trace::{Part, Test};
 
@@ -35,19 +35,21 @@ pub struct ChosenTest<'a> {
 }
 
 /// A test that may be copied, with the bodies that it enters.
-struct Candidate<'a> {
+pub struct Candidate<'a> {
     test: &'a Test,
     entered: BTreeSet<BodyIndex>,
-    chosen: ChosenTest<'a>,
+    pub chosen: ChosenTest<'a>,
 }
 
 impl<'a> Strengthener<'a> {
     /// The tests by their program. For each mutant, they are the cheapest that reach it. Next come those that enter its
     /// function, where another literal may reach it, and then those that use its type, where a getter may.
-    pub(super) fn choose_tests(&self, open: &Open) -> BTreeMap<usize, Vec<ChosenTest<'a>>> {
-        // A value in a test could be a secret in a form that no check recognises.
-        let may_show_secret = self.secrets.use_by_project.is_some();
-        let mut candidates = if open.is_empty() || may_show_secret { Vec::new() } else { self.candidates() };
+    /// A mutant that has a new test as its witness gets only tests that reach it.
+    pub(super) fn choose_tests(
+        &self,
+        mut candidates: Vec<Candidate<'a>>,
+        Wanted { open, improvable }: &Wanted,
+    ) -> BTreeMap<usize, Vec<ChosenTest<'a>>> {
         let catalog = self.catalog;
         let body_of = |scope: ScopeIndex| catalog.outline.body_at(catalog[scope].file, catalog[scope].span);
         let owner_of = |scope: ScopeIndex| match &catalog[scope].kind {
@@ -59,7 +61,7 @@ impl<'a> Strengthener<'a> {
             bodies_by_owner.entry(owner).or_default().push(body);
         }
 
-        for (&mutant, trigger) in open {
+        for (&mutant, trigger) in open.iter().chain(improvable) {
             let scope = catalog[mutant].scope;
             let (own_body, siblings) = (body_of(scope), owner_of(scope).and_then(|owner| bodies_by_owner.get(owner)));
             let distance = |candidate: &Candidate| {
@@ -69,7 +71,7 @@ impl<'a> Strengthener<'a> {
                     own_body.as_ref().is_some_and(enters),
                     siblings.into_iter().flatten().any(enters),
                 ];
-                ways.iter().position(|&holds| holds)
+                ways.iter().position(|&holds| holds).filter(|&way| way == 0 || open.contains_key(&mutant))
             };
             let near = candidates.iter().enumerate().filter_map(|(position, it)| Some((distance(it)?, position)));
             let mut near: Vec<(usize, usize)> = near.collect();
@@ -92,7 +94,11 @@ impl<'a> Strengthener<'a> {
     }
 
     /// The tests that are plain functions, and whose values do not depend on other tests. The cheapest come first.
-    fn candidates(&self) -> Vec<Candidate<'a>> {
+    pub(super) fn candidates(&self) -> Vec<Candidate<'a>> {
+        // A value in a test could be a secret in a form that no check recognises.
+        if self.secrets.use_by_project.is_some() {
+            return Vec::new();
+        }
         let (outline, sources) = (&self.catalog.outline, self.sources);
         let unfit = self.plan.bodies_unfit_to_assert();
         let bodies_that_call = |functions: &[&str]| -> BTreeSet<BodyIndex> {

@@ -68,11 +68,7 @@ impl<'a> TestCompiler<'a> {
     /// What the project's lints have to say about the generated tests.
     pub fn complaints(&self, tests: Vec<InjectedItem>) -> Result<BTreeSet<Fault>> {
         let Strengthener { sources, plan, .. } = self.strengthener;
-        let mut plan = plan.with_injected_items(|_| false, [tests, self.hiding_of_users_tests()].concat());
-        if !plan.needs_weaving_to_compile(&self.original.file) {
-            plan = plan.without(&plan.pieces());
-        }
-        let woven = plan.weave();
+        let woven = plan.plain_with(&self.original.file, [tests, self.hiding_of_users_tests()].concat()).weave();
         Ok(faults(&woven, &self.host.complaints(sources, &woven)?))
     }
 

@@ -86,7 +86,6 @@ impl<'a> TestCopy<'a> {
         let function = &self.test.function;
         let mut observing = Observing {
             views: vec![Vec::new(); function.points.len()],
-            outcomes: (0..function.points.len()).collect(),
             literals: self.literals.iter().map(|&literal| (literal, function.literals[literal])).collect(),
         };
         for (number, view) in self.views() {

@@ -2,13 +2,14 @@
 //!
 //! For each test program, the steps are:
 //!
-//! 1. `choose` picks the tests that come near the mutants which still lack a good witness.
+//! 1. `choose` picks the tests that come near the mutants which have no witness, or only a new test.
 //! 2. `copies` builds a program with copies of those tests, which report their values. `views` says what to look at.
 //! 3. `add` looks for a value that differs under a mutant. `assertion` writes the assertion on that value.
 //! 4. `vary` does the same with other literals in the tests.
 //! 5. `verify` builds and runs each *proposal* as the user would get it.
 //!
-//! The last step also checks the witnesses that `relocate` moves to the project's folder of tests.
+//! The last step also checks the made-up witnesses that `join` adds to the user's tests, and those that `relocate` moves to the
+//! project's folder of tests.
 //! All copies run in the sandbox, with the rights of the tests that they are made from.
 
 mod add;
@@ -17,6 +18,7 @@ mod assertion;
 mod choose;
 mod compile;
 mod copies;
+mod join;
 mod relocate;
 mod runs;
 mod vary;
@@ -58,29 +60,43 @@ pub struct Strengthener<'a> {
     pub jobs: usize,
 }
 
-/// The mutants that still need a witness.
+/// Mutants for which the search has yet to find an edit.
 type Open = BTreeMap<MutantIndex, Trigger>;
+
+/// The mutants for which an edit would be better than what they have.
+struct Wanted {
+    /// These have no witness, or one that compares `Debug` text.
+    open: Open,
+    /// These have a good new test. Only an assertion on a value that a test has at hand is better.
+    improvable: Open,
+}
 
 /// The API of each crate that has such mutants.
 type Apis<'a> = Vec<(&'a Crate, Api)>;
 
 impl Strengthener<'_> {
-    /// Gives witnesses to mutants that have none, or one that compares `Debug` text. Call it inside
-    /// [`fitcheck_source::syntax::with_deep_stack`].
+    /// Finds edits for mutants that have no witness or a new test. Call it inside [`fitcheck_source::syntax::with_deep_stack`].
     pub fn improve(&self, explanations: &mut Explanations, deadline: Instant) -> Result<()> {
-        let mut open = self.open_mutants(explanations);
-        let mut relocations = self.relocations(explanations);
-        let mut chosen = self.choose_tests(&open);
+        let mut wanted = self.wanted(explanations);
+        if wanted.open.is_empty() && wanted.improvable.is_empty() {
+            return Ok(());
+        }
+        let candidates = self.candidates();
+        let mut placings = self.joins(explanations, &candidates.iter().map(|it| &it.chosen).collect::<Vec<_>>());
+        for (program, moves) in self.relocations(explanations) {
+            placings.entry(program).or_default().extend(moves);
+        }
+        let mut chosen = self.choose_tests(candidates, &wanted);
+        let mutants = wanted.open.keys().chain(wanted.improvable.keys());
         let crates: BTreeSet<usize> =
-            open.keys().filter_map(|&mutant| Some(self.sources[self.catalog[mutant].file].home.as_ref()?.0)).collect();
+            mutants.filter_map(|&mutant| Some(self.sources[self.catalog[mutant].file].home.as_ref()?.0)).collect();
         let apis: Apis = crates.into_iter().map(|it| (&self.sources.crates[it], Api::of(self.sources, it))).collect();
 
-        let mut programs: Vec<usize> = chosen.keys().chain(relocations.keys()).copied().collect();
+        let mut programs: Vec<usize> = chosen.keys().chain(placings.keys()).copied().collect();
         let targets_of =
             |tests: &[ChosenTest]| tests.iter().flat_map(|it| &it.targets).copied().collect::<BTreeSet<_>>();
         let weight = |program: &usize| chosen.get(program).map_or(0, |tests| targets_of(tests).len());
-        programs
-            .sort_by_key(|program| (!relocations.contains_key(program), std::cmp::Reverse(weight(program)), *program));
+        programs.sort_by_key(|program| (!placings.contains_key(program), std::cmp::Reverse(weight(program)), *program));
         programs.dedup();
         let weights: Vec<usize> = programs.iter().map(weight).collect();
 
@@ -88,21 +104,26 @@ impl Strengthener<'_> {
         let mut cut_short = BTreeSet::new();
         for (position, program) in programs.into_iter().enumerate() {
             let mut tests = chosen.remove(&program).unwrap_or_default();
-            tests.retain(|test| test.targets.iter().any(|target| open.contains_key(target)));
+            let is_wanted =
+                |mutant: &MutantIndex| wanted.open.contains_key(mutant) || wanted.improvable.contains_key(mutant);
+            tests.retain(|test| test.targets.iter().any(is_wanted));
             let targets = targets_of(&tests);
             let Some(mut compiler) = TestCompiler::new(self, program) else { continue };
-            let mut proposals = relocations.remove(&program).unwrap_or_default();
+            let mut proposals = Vec::new();
             let mut has_finished = tests.is_empty();
             if !tests.is_empty() && Instant::now() < deadline {
                 let share = weights[position] as f64 / weights[position..].iter().sum::<usize>() as f64;
                 let end = Instant::now() + deadline.saturating_duration_since(Instant::now()).mul_f64(share);
                 let search = ProgramSearch { strengthener: self, apis: &apis, end };
-                has_finished = search.propose(&mut compiler, &mut workers, tests, open.clone(), &mut proposals)?;
+                has_finished = search.propose(&mut compiler, &mut workers, tests, &wanted, &mut proposals)?;
             }
             cut_short.extend(targets.into_iter().filter(|_| !has_finished));
+            // The first proposal that holds is taken, so the better kinds come first.
+            proposals.extend(placings.remove(&program).unwrap_or_default());
             for proposal in self.verify(&mut compiler, &mut workers, proposals)? {
-                proposal.enter_into(explanations, &mut open);
+                proposal.enter_into(explanations);
             }
+            wanted = self.wanted(explanations);
             cancel::check()?;
         }
         for mutant in cut_short {
@@ -116,16 +137,21 @@ impl Strengthener<'_> {
         Ok(())
     }
 
-    fn open_mutants(&self, explanations: &Explanations) -> Open {
-        let needs_witness = |(&mutant, explanation): (&MutantIndex, &Explanation)| {
-            let is_wanted = match explanation {
-                Explanation::Witness(witness) => witness.compares_debug_text,
-                Explanation::Unexplained(..) => !self.sources[self.catalog[mutant].file].runs_at_build_time,
-                Explanation::Equivalent(_) => false,
+    fn wanted(&self, explanations: &Explanations) -> Wanted {
+        let (mut open, mut improvable) = (Open::new(), Open::new());
+        for (&mutant, explanation) in explanations {
+            let Some(&trigger) = self.build.woven.triggers.get(&mutant) else { continue };
+            let group = match explanation {
+                Explanation::Witness(witness) if witness.compares_debug_text => &mut open,
+                Explanation::Witness(witness) if witness.strengthened_test.is_none() => &mut improvable,
+                Explanation::Unexplained(..) if !self.sources[self.catalog[mutant].file].runs_at_build_time => {
+                    &mut open
+                }
+                _ => continue,
             };
-            Some((mutant, *self.build.woven.triggers.get(&mutant).filter(|_| is_wanted)?))
-        };
-        explanations.iter().filter_map(needs_witness).collect()
+            group.insert(mutant, trigger);
+        }
+        Wanted { open, improvable }
     }
 }
 
@@ -144,13 +170,15 @@ impl<'a> ProgramSearch<'a> {
         compiler: &mut TestCompiler,
         workers: &mut [Worker],
         tests: Vec<ChosenTest<'a>>,
-        mut open: Open,
+        wanted: &Wanted,
         proposals: &mut Vec<Proposal>,
     ) -> Result<bool> {
         let Some(copies) = self.build_copies(compiler, workers, tests)? else { return Ok(true) };
         // The check of the proposals needs another build.
         self.end = (self.end - compiler.last_build_time).max(Instant::now() + LEAST_SEARCH_TIME);
+        let mut open: Open = wanted.open.clone().into_iter().chain(wanted.improvable.clone()).collect();
         proposals.extend(self.add_assertions(&copies, workers, &mut open)?);
+        open.retain(|mutant, _| wanted.open.contains_key(mutant));
         proposals.extend(self.vary_literals(&copies, workers, &mut open)?);
         Ok(!self.is_out_of_time())
     }

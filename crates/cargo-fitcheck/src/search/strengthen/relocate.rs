@@ -69,10 +69,8 @@ impl Strengthener<'_> {
 /// The test, with short names for the types of the crate of this name, and for the functions that the file imports from
 /// it. The test itself imports the types that the file does not.
 fn with_short_names(test: &str, crate_name: &str, file: &Code) -> String {
-    let top_level =
-        std::iter::successors(Some(0), |&at| Some(file.skip(at))).take_while(|&at| at < file.tokens().len());
     let imports: Vec<usize> =
-        top_level.filter(|&at| file.word(at) == "use" && file.word(at + 1) == crate_name).collect();
+        file.outermost(file.whole()).filter(|&at| file.word(at) == "use" && file.word(at + 1) == crate_name).collect();
     let is_imported = |name: &str, is_in_root: bool| {
         let mentions =
             |&at: &usize| (at..file.statement_end(at)).any(|at| file.word(at) == name && file.word(at + 1) != "as");

@@ -267,6 +267,13 @@ impl Varier<'_> {
             }
         }
 
+        // One more line beside a similar assertion reads better than a copy of the test.
+        let point = copy.point(copy.view(view));
+        if function.is_independent_assertion(point) && splices.iter().all(|it| point.statement.contains(it.span)) {
+            let edit = function.edit_after(point, &assertion.code);
+            return Ok(Some(Proposal::added(self.search.strengthener, &copy.test, edit, &assertion.code, kills)));
+        }
+
         let updated = |point: usize| {
             if original.sights.get(&point)?.text() == Some("true") {
                 return Some(function.statement_at(&function.points[point], &splices));
@@ -282,7 +289,7 @@ impl Varier<'_> {
             stem.map_or(function.name(), |(stem, _)| stem),
             words.as_deref().unwrap_or("other_input")
         );
-        let last = (copy.point(copy.view(view)), assertion.code.as_str());
+        let last = (point, assertion.code.as_str());
         let text = function.varied_copy(&name, &splices, last, updated);
         Ok(text.map(|text| Proposal::copied(self.search.strengthener, &copy.test, name, text, kills)))
     }

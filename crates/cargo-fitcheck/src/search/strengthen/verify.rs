@@ -13,11 +13,11 @@ use fitcheck_source::syntax::{Span, Splice, free_name};
 use fitcheck_source::test_code::{Label, Point, defines_function, labelled, with_function_renamed};
 use fitcheck_source::weave::InjectedItem;
 
+use super::Strengthener;
 use super::anchor::anchored;
 use super::choose::ChosenTest;
 use super::compile::{MOST_ROUNDS, TestCompiler};
 use super::runs::CopyRun;
-use super::{Open, Strengthener};
 use crate::build::Program;
 use crate::measure::harness::{Arming, Worker};
 use crate::measure::trace::Trace;
@@ -46,29 +46,48 @@ pub struct Proposal {
 
 enum Change {
     /// An edit in or after one of the user's tests. `code` is what the user is shown.
-    Edit { test: TestIndex, edit: TestEdit, code: String, is_copy: bool },
+    Edit { test: TestIndex, edit: TestEdit, code: String, origin: Origin },
     /// Another place for a witness that is known already.
     Move(Home),
 }
 
+/// Where the code of an edit comes from.
+enum Origin {
+    /// The test has the asserted value at hand, or has a similar assertion.
+    Test,
+    /// The code is a varied copy of the test.
+    Copy,
+    /// The code is the assertion of the made-up witness of this name.
+    Witness(String),
+}
+
 impl Proposal {
-    /// An assertion at one of a test's points.
+    /// The assertion of a made-up witness, after one of a test's points.
+    pub fn joined(of: &Strengthener, test: &ChosenTest, point: &Point, code: &str, witness: &Witness) -> Self {
+        let kills = witness.kills.iter().map(|&mutant| (mutant, String::new())).collect();
+        let mut proposal = Self::added(of, test, test.function.edit_after(point, code), code, kills);
+        if let Change::Edit { origin, .. } = &mut proposal.change {
+            *origin = Origin::Witness(witness.name.clone());
+        }
+        proposal
+    }
+
+    /// An edit that gives a test the assertion `code`.
     pub fn added(
         of: &Strengthener,
         test: &ChosenTest,
-        point: &Point,
+        edit: Splice,
         code: &str,
         kills: Vec<(MutantIndex, String)>,
     ) -> Self {
         let function = &test.function;
-        let edit = function.edit_at(point, code);
         let source =
             function.renamed(function.name(), &Splice::replace(edit.span, labelled(Label::NewCode(0), &edit.text)));
         let change = Change::Edit {
             test: test.index,
             edit: anchored(of.sources, test.body, edit),
             code: code.to_owned(),
-            is_copy: false,
+            origin: Origin::Test,
         };
         Self::in_test(test, function.name().to_owned(), source, change, kills)
     }
@@ -83,7 +102,7 @@ impl Proposal {
     ) -> Self {
         let edit = anchored(of.sources, test.body, test.function.edit_for_copy(&code));
         let source = labelled(Label::NewCode(0), &code);
-        Self::in_test(test, name, source, Change::Edit { test: test.index, edit, code, is_copy: true }, kills)
+        Self::in_test(test, name, source, Change::Edit { test: test.index, edit, code, origin: Origin::Copy }, kills)
     }
 
     fn in_test(
@@ -116,7 +135,7 @@ impl Proposal {
 
     /// Gives a copy a name that no function of its file and none of the `taken` names has.
     fn take_free_name(&mut self, sources: &Sources, taken: &mut BTreeSet<(FileId, String)>) {
-        let Change::Edit { edit, code, is_copy: true, .. } = &mut self.change else { return };
+        let Change::Edit { edit, code, origin: Origin::Copy, .. } = &mut self.change else { return };
         let text = sources[self.file].code.text();
         let is_free = |name: &String| !defines_function(text, name) && !taken.contains(&(self.file, name.clone()));
         let name = free_name(&self.name, "_", is_free);
@@ -138,28 +157,42 @@ impl Proposal {
         InjectedItem { file: self.file, span: Span::empty(self.at), text }
     }
 
-    /// Makes the proposal the witness of those of its mutants that are `open`, or moves their witness.
-    pub fn enter_into(self, explanations: &mut Explanations, open: &mut Open) {
+    /// Makes the proposal the witness of those of its mutants that have no better one, or moves their witness.
+    pub fn enter_into(self, explanations: &mut Explanations) {
         let kills: Vec<MutantIndex> = self.mutants().collect();
         for (mutant, effect) in self.kills {
-            match (&self.change, explanations.get_mut(&mutant)) {
-                (Change::Move(home), Some(Explanation::Witness(witness))) if witness.strengthened_test.is_none() => {
-                    witness.placement = Placement::Home(home.clone());
+            let Some(explanation) = explanations.get_mut(&mutant) else { continue };
+            let made_up = match explanation {
+                Explanation::Witness(witness) if witness.strengthened_test.is_none() => Some(witness),
+                Explanation::Unexplained(..) => None,
+                _ => continue,
+            };
+            let (test, edit, code, origin) = match &self.change {
+                Change::Edit { test, edit, code, origin } => (*test, edit, code, origin),
+                Change::Move(home) => {
+                    made_up.into_iter().for_each(|witness| witness.placement = Placement::Home(home.clone()));
+                    continue;
                 }
-                (Change::Edit { test, edit, code, .. }, Some(explanation)) if open.remove(&mutant).is_some() => {
-                    *explanation = Explanation::Witness(Witness {
-                        name: self.name.clone(),
-                        test: code.clone(),
-                        placement: Placement::Edit(edit.clone()),
-                        outside_test: None,
-                        compares_debug_text: false,
-                        strengthened_test: Some(*test),
-                        effect: format!("in {}, {effect}", self.name),
-                        kills: kills.clone(),
-                    });
+            };
+            let (effect, uses_private) = match (origin, made_up) {
+                (Origin::Witness(name), Some(witness)) if witness.name == *name => {
+                    (witness.effect.clone(), witness.uses_private)
                 }
-                _ => {}
-            }
+                (Origin::Witness(_), _) => continue,
+                _ => (format!("in {}, {effect}", self.name), false),
+            };
+            *explanation = Explanation::Witness(Witness {
+                name: self.name.clone(),
+                test: code.clone(),
+                placement: Placement::Edit(edit.clone()),
+                outside_test: None,
+                compares_debug_text: false,
+                uses_private,
+                sole_assertion: None,
+                strengthened_test: Some(test),
+                effect,
+                kills: kills.clone(),
+            });
         }
     }
 }
@@ -196,12 +229,13 @@ impl Strengthener<'_> {
     fn keep_kills(&self, worker: &mut Worker, program: &Program, number: usize, proposal: &mut Proposal) -> Result<()> {
         let no_trace = Trace::default();
         let (trace, seeds) = match proposal.change {
+            // A made-up witness has been repeated many times already.
+            Change::Edit { test, origin: Origin::Witness(_), .. } => (&self.suite[test].trace, 1),
+            Change::Move(_) => (&no_trace, 1),
             Change::Edit { test, .. } if self.suite[test].trace.usage.wall > QUICK_TEST => {
                 (&self.suite[test].trace, SEEDS_OF_SLOW_TEST)
             }
             Change::Edit { test, .. } => (&self.suite[test].trace, SEEDS),
-            // The witness has been repeated many times already.
-            Change::Move(_) => (&no_trace, 1),
         };
         let name = proposal.module.clone() + &proposal.checked_name(number);
         let unmutated = CopyRun { program, name: &name, trace, arming: Arming::Off, seed: 0, literals: &[] };
