@@ -148,8 +148,8 @@ fn describe_input(table: &CallTable, arguments: &[Term]) -> Option<String> {
             traits.push(found);
         }
     }
-    traits.truncate(MOST_WORDS - 1);
-    as_words(&traits.join(" and "))
+    let first_two = traits.get(..2).map(|two| two.join(" and ")).filter(|words| words.len() <= LONGEST_PART);
+    as_words(first_two.as_ref().or(traits.first())?)
 }
 
 fn traits_of(table: &CallTable, node: &Term) -> Vec<String> {
