@@ -10,6 +10,10 @@ use crate::{argument_of, mentions};
 /// The weight of a variant that recurses, if the user gave no weights. Other variants get 1, so trees tend to grow.
 const BRANCH_WEIGHT: u32 = 2;
 
+/// In an enum with more variants than this, each variant is made in a closure of its own. Without optimisation, a function's
+/// stack frame has room for the values of all its branches, and a recursive enum has one frame for each level.
+const MOST_INLINE_VARIANTS: usize = 4;
+
 /// The generated bodies of the two methods of `Arbitrary`, for a type or for one variant.
 struct Bodies {
     arbitrary: TokenStream,
@@ -108,7 +112,12 @@ fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Resul
         let recurses = mentions(fields.to_token_stream(), &|word| word == name || word == "Self");
         weights.push(weight.unwrap_or(if recurses && given.iter().all(Option::is_none) { BRANCH_WEIGHT } else { 1 }));
         let bodies = construct(quote!(Self::#ident), fields, drawn)?;
-        values.push(bodies.arbitrary);
+        let value = bodies.arbitrary;
+        values.push(if given.len() > MOST_INLINE_VARIANTS && !fields.is_empty() {
+            quote!((|| #value)())
+        } else {
+            value
+        });
         ends.push(bodies.ends_within);
     }
     if weights.is_empty() {

@@ -1,8 +1,10 @@
 //! The macros of `fitcheck`. They only expand to calls into that crate, which holds all the logic.
 
+mod argument;
 mod bounds;
 mod derive;
 mod property;
+mod settings;
 #[cfg(test)]
 mod tests;
 
@@ -20,12 +22,14 @@ use proc_macro2::{Ident, TokenTree};
 /// ```
 ///
 /// - Each argument gets values from its type's default generator, or from the generator in its `#[from(…)]`. An
-///   argument may be a reference, such as `&str` or `&[u8]`.
+///   argument may be a reference, such as `&str` or `&[u8]`, or a function, such as `impl Fn(u8) -> bool`.
+/// - A `#[from(…)]` may use the arguments before it, and lets its argument's type be `_`.
 /// - The function returns `()`, a `bool` or a `Result`. A panic, `false` or an `Err` is a failure.
 /// - Each `#[example(…)]` gives arguments that are tried before any others. It must stand below `#[property]`.
 /// - The settings are those of `Runner`: `cases`, `seed`, `seconds`, `size`, `discard_ratio`, `shrinks`,
-///   `exhaustive`, `exhaustive_depth`, `timeout` and `isolate`. `isolate` takes no value.
-/// - An `async` function runs on `fitcheck::block_on`, or on the function that `executor = …` names.
+///   `exhaustive`, `exhaustive_depth`, `timeout`, `failures`, `save`, `folder` and `isolate`. `isolate` takes no value.
+/// - An `async` function runs on `fitcheck::block_on`, or on the function that `executor = …` names. With
+///   `#[tokio::test]` beside this attribute, each case gets the runtime that that attribute describes.
 #[proc_macro_attribute]
 pub fn property(settings: TokenStream, function: TokenStream) -> TokenStream {
     property::expand(settings.into(), function.into()).unwrap_or_else(syn::Error::into_compile_error).into()

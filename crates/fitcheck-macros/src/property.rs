@@ -1,94 +1,80 @@
 //! The expansion of `#[property]`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Group, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::parse::Parser;
+use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{
-    Attribute, Error, Expr, FnArg, Ident, ItemFn, Lit, Meta, MetaNameValue, Pat, Result, Signature, Token, Type,
-};
+use syn::{Attribute, Error, Expr, Ident, Lit, Result, ReturnType, Signature, Token, Type, Visibility};
 
-const SETTINGS: [&str; 11] = [
-    "cases",
-    "seed",
-    "seconds",
-    "size",
-    "discard_ratio",
-    "shrinks",
-    "exhaustive",
-    "exhaustive_depth",
-    "timeout",
-    "isolate",
-    "executor",
-];
+use crate::argument::Argument;
+use crate::settings::{Settings, settings_of};
 
-struct Argument {
-    /// The argument's name or pattern, as reports show it.
-    name: String,
-    /// The variable that holds the argument's value in the generated code.
-    variable: Ident,
-    ty: Type,
-    /// The generator in the argument's `#[from(…)]`.
-    generator: Option<Expr>,
+/// A function whose body is not parsed. An error in the body is then the compiler's alone, and editors can complete in it.
+struct Function {
+    attributes: Vec<Attribute>,
+    signature: Signature,
+    body: Group,
+}
+
+impl Parse for Function {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let attributes = input.call(Attribute::parse_outer)?;
+        input.parse::<Visibility>()?;
+        Ok(Self { attributes, signature: input.parse()?, body: input.parse()? })
+    }
 }
 
 pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStream> {
-    let mut function: ItemFn =
+    let Function { mut attributes, mut signature, body } =
         syn::parse2(function).map_err(|error| Error::new(error.span(), "`#[property]` goes on a function"))?;
-    check_signature(&function.sig)?;
-    let Settings { runner, executor } = settings_of(settings)?;
+    // An attribute such as `#[tokio::test]` must expand first. It then wraps the body, so that each case gets a runtime.
+    let is_runtimes = |attribute: &Attribute| {
+        is_test(attribute) && attribute.path().get_ident().is_none() && !is_builtin_test(attribute)
+    };
+    if let Some(at) = attributes.iter().position(is_runtimes).filter(|_| signature.asyncness.is_some()) {
+        let runtime = attributes.remove(at);
+        return Ok(quote!(#runtime #[::fitcheck::property(#settings)] #(#attributes)* #signature #body));
+    }
+    check_signature(&signature)?;
+    let Settings { mut runner, executor } = settings_of(settings)?;
     // Each call of the function is passed to `finish`, which runs the future if the function is async.
-    let finish = match (function.sig.asyncness, executor) {
+    let finish = match (signature.asyncness, executor) {
         (Some(_), executor) => executor.map_or(quote!(::fitcheck::block_on), |executor| quote!((#executor))),
         (None, Some(executor)) => return Err(Error::new_spanned(executor, "only an `async` property has an executor")),
         (None, None) => quote!(::core::convert::identity),
     };
-    let arguments = function
-        .sig
-        .inputs
-        .iter_mut()
-        .enumerate()
-        .map(|(at, input)| argument(at, input))
-        .collect::<Result<Vec<_>>>()?;
-    let name = function.sig.ident.clone();
+    let arguments = read_arguments(&mut signature)?;
+    let name = signature.ident.clone();
     // The function is renamed. Under its own name, it would hide a tested function of the same name.
-    function.sig.ident = Ident::new("__property", name.span());
+    signature.ident = Ident::new("__property", name.span());
 
     let mut examples = Vec::new();
     let mut outer = Vec::new();
-    for attribute in std::mem::take(&mut function.attrs) {
+    for attribute in attributes {
         if attribute.path().is_ident("example") {
             examples.push(example(&attribute, &arguments, &finish)?);
         } else if attribute.path().is_ident("test") {
             return Err(Error::new_spanned(attribute, "`#[property]` makes a test already: remove `#[test]`"));
-        } else if matches!(attribute.style, syn::AttrStyle::Inner(_)) {
-            function.attrs.push(attribute);
-        } else {
+        } else if attribute.path().is_ident("should_panic") {
+            runner.extend(quote!(.save(false)));
+            outer.push(attribute);
+        } else if !is_builtin_test(&attribute) {
             outer.push(attribute);
         }
     }
 
-    // The generators are nested as pairs, `(a, (b, c))`, because a flat tuple could have at most 12.
-    let generators = arguments.iter().rev().map(generator).reduce(|rest, first| quote!((#first, #rest)));
-    let pattern = |prefix: TokenStream| {
-        let variables = arguments.iter().rev().map(|Argument { variable, .. }| quote!(#prefix #variable));
-        variables.reduce(|rest, first| quote!((#first, #rest)))
-    };
-    let borrowed = pattern(quote!());
-    let owned = pattern(quote!(mut));
+    let generator = generator(&arguments);
+    let borrowed = nested(arguments.iter().map(|Argument { variable, .. }| quote!(#variable)));
+    let owned = nested(arguments.iter().map(|Argument { variable, .. }| quote!(mut #variable)));
     let lines = lines(&arguments);
-    let passed = arguments.iter().map(|Argument { variable, ty, generator, .. }| {
-        let mut variable = variable.clone();
-        variable.set_span(variable.span().located_at(generator.as_ref().map_or(ty.span(), Spanned::span)));
-        match ty {
-            Type::Reference(syn::TypeReference { mutability, .. }) => {
-                quote_spanned!(variable.span()=> &#mutability #variable)
-            }
-            _ => quote!(#variable),
-        }
-    });
-    let run = quote_spanned!(function.sig.output.span()=> ::fitcheck::__private::run_property);
+    let passed = arguments.iter().map(Argument::passed);
+    let (function, call) = if arguments.iter().any(Argument::is_inferred) {
+        (quote!(), inline_call(&signature, &body, &arguments, &finish))
+    } else {
+        (quote!(#signature #body), quote!(#finish(__property(#(#passed),*))))
+    };
+    let run = quote_spanned!(signature.output.span()=> ::fitcheck::__private::run_property);
     Ok(quote! {
         #[::core::prelude::v1::test]
         #(#outer)*
@@ -98,12 +84,21 @@ pub fn expand(settings: TokenStream, function: TokenStream) -> Result<TokenStrea
                 #runner,
                 ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
                 ::std::vec![#(#examples),*],
-                #generators,
+                #generator,
                 |#borrowed| #lines,
-                #[allow(unused_mut)] |#owned| #finish(__property(#(#passed),*)),
+                #[allow(unused_mut)] |#owned| #call,
             );
         }
     })
+}
+
+fn is_test(attribute: &Attribute) -> bool {
+    attribute.path().segments.last().is_some_and(|last| last.ident == "test")
+}
+
+/// Returns whether this is `#[test]` by its full path, as other macros write it.
+fn is_builtin_test(attribute: &Attribute) -> bool {
+    is_test(attribute) && attribute.path().segments.iter().any(|segment| segment.ident == "prelude")
 }
 
 fn check_signature(signature: &Signature) -> Result<()> {
@@ -113,112 +108,78 @@ fn check_signature(signature: &Signature) -> Result<()> {
     {
         refuse(parameter, "a property cannot be generic: name the types to test")
     } else if signature.inputs.is_empty() {
-        refuse(&signature.ident, "a property needs an argument; without one, use `#[test]`")
+        refuse(
+            &signature.ident,
+            "a property needs an argument; without one, use `#[test]`, and with rstest, call `fitcheck::check` in the test",
+        )
     } else {
         Ok(())
     }
 }
 
-/// What the arguments of `#[property(…)]` ask for.
-struct Settings {
-    /// An expression that makes the `Runner`.
-    runner: TokenStream,
-    executor: Option<Expr>,
+/// Reads the arguments. An error holds the complaint about each of them.
+fn read_arguments(signature: &mut Signature) -> Result<Vec<Argument>> {
+    let results: Vec<_> =
+        signature.inputs.iter_mut().enumerate().map(|(at, input)| Argument::read(at, input)).collect();
+    let error = results.iter().filter_map(|result| result.as_ref().err().cloned()).reduce(|mut all, next| {
+        all.combine(next);
+        all
+    });
+    error.map_or_else(|| results.into_iter().collect(), Err)
 }
 
-fn settings_of(settings: TokenStream) -> Result<Settings> {
-    let malformed = |span| Error::new(span, "write settings as `name = value`, such as `cases = 100`");
-    let settings =
-        Punctuated::<Meta, Token![,]>::parse_terminated.parse2(settings).map_err(|error| malformed(error.span()))?;
-    let mut runner = quote!(::fitcheck::Runner::new());
-    let mut executor = None;
-    let mut given = Vec::new();
-    for setting in settings {
-        let (path, value) = match setting {
-            Meta::NameValue(MetaNameValue { path, .. }) if path.is_ident("isolate") => {
-                return Err(Error::new_spanned(path, "`isolate` takes no value"));
-            }
-            Meta::NameValue(MetaNameValue { path, value, .. }) => (path, Some(value)),
-            Meta::Path(path) if path.is_ident("isolate") => (path, None),
-            other => return Err(malformed(other.span())),
-        };
-        let name = path.to_token_stream().to_string();
-        if let Some(complaint) = complaint_about(&name, value.as_ref(), &given) {
-            return Err(Error::new_spanned(path, complaint));
-        }
-        if name == "executor" {
-            executor = value;
+/// Nests items as pairs, `(a, (b, c))`. A flat tuple of generators could have at most 12.
+fn nested(items: impl DoubleEndedIterator<Item = TokenStream>) -> Option<TokenStream> {
+    items.rev().reduce(|rest, first| quote!((#first, #rest)))
+}
+
+/// Returns the generator of all arguments. The generator of an argument that uses earlier ones is made anew for each case.
+fn generator(arguments: &[Argument]) -> Option<TokenStream> {
+    let source = Ident::new("source", Span::mixed_site());
+    let (mut made_once, mut draws) = (Vec::new(), Vec::new());
+    for (position, argument) in arguments.iter().enumerate() {
+        let (variable, generator) = (&argument.variable, argument.generator());
+        let (names, earlier): (Vec<_>, Vec<_>) = arguments[..position]
+            .iter()
+            .filter_map(|earlier| Some((argument.use_of(earlier)?, &earlier.variable)))
+            .unzip();
+        if names.is_empty() {
+            let name = format_ident!("generator{position}", span = Span::mixed_site());
+            made_once.push(quote!(let #name = #generator;));
+            draws.push(quote!(let #variable = #source.draw(&#name);));
         } else {
-            runner.extend(quote!(.#path(#value)));
-        }
-        given.push(name);
-    }
-    Ok(Settings { runner, executor })
-}
-
-/// Returns what is wrong with a setting, if anything is. `given` holds the names of the settings before it.
-fn complaint_about(name: &str, value: Option<&Expr>, given: &[String]) -> Option<String> {
-    let is_exhaustive = |name: &str| name.starts_with("exhaustive");
-    let excludes = |a: &str, b: &str| is_exhaustive(a) && (is_exhaustive(b) || b == "cases");
-    if !SETTINGS.contains(&name) {
-        Some(format!("`{name}` is no setting; there are {}", SETTINGS.join(", ")))
-    } else if given.iter().any(|other| other == name) {
-        Some(format!("`{name}` is set twice"))
-    } else if let Some(other) = given.iter().find(|other| excludes(name, other) || excludes(other, name)) {
-        Some(format!("`{name}` cannot be used with `{other}`"))
-    } else if matches!(name, "cases" | "seconds" | "timeout") && value.to_token_stream().to_string() == "0" {
-        Some(format!("`{name}` must be above 0"))
-    } else {
-        None
-    }
-}
-
-/// Reads one argument of the function, and removes its `#[from]` attribute.
-fn argument(position: usize, input: &mut FnArg) -> Result<Argument> {
-    let FnArg::Typed(typed) = input else { return Err(Error::new_spanned(input, "a property cannot take `self`")) };
-    if let Type::ImplTrait(ty) = &*typed.ty {
-        return Err(Error::new_spanned(ty, "a property cannot be generic: name the type to test"));
-    }
-    let generator = crate::argument_of(&typed.attrs, "from")?;
-    typed.attrs.retain(|attribute| !attribute.path().is_ident("from"));
-    let name = match &*typed.pat {
-        Pat::Ident(binding) => binding.ident.to_string(),
-        pattern => pattern.to_token_stream().to_string().replace(" ,", ",").replace("mut ", ""),
-    };
-    let mut ty = &*typed.ty;
-    // A type that came from a `macro_rules!` fragment is wrapped in an invisible group.
-    while let Type::Group(group) = ty {
-        ty = &group.elem;
-    }
-    Ok(Argument {
-        name,
-        variable: format_ident!("argument{position}", span = Span::mixed_site()),
-        ty: ty.clone(),
-        generator,
-    })
-}
-
-/// Returns the expression for an argument's generator. A reference gets the generator of its owned type.
-fn generator(Argument { ty, generator, .. }: &Argument) -> TokenStream {
-    let owned = match ty {
-        Type::Reference(reference) => match &*reference.elem {
-            Type::Slice(syn::TypeSlice { elem, .. }) => quote!(::std::vec::Vec<#elem>),
-            Type::Path(path) if path.path.is_ident("str") => quote!(::std::string::String),
-            Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Path") => {
-                quote!(::std::path::PathBuf)
-            }
-            other => quote!(#other),
-        },
-        other => quote!(#other),
-    };
-    match (generator, ty) {
-        (None, _) => quote_spanned!(ty.span()=> ::fitcheck::any::<#owned>()),
-        (Some(generator), Type::Reference(_)) => quote!(#generator),
-        // `generator_of` states the type. Otherwise the integer literals in the generator would default to `i32`.
-        (Some(generator), _) => {
-            quote_spanned!(generator.span()=> ::fitcheck::__private::generator_of::<#owned, _>(#generator))
+            // If the earlier value's type is not `Clone`, the call copies the reference.
+            draws.push(quote! {
+                let #variable = {
+                    #(#[allow(unused_variables, noop_method_call)] let #names = (&#earlier).clone();)*
+                    let #variable = #source.draw(#generator);
+                    #variable
+                };
+            });
         }
     }
+    if made_once.len() == arguments.len() {
+        return nested(arguments.iter().map(Argument::generator));
+    }
+    let all = nested(arguments.iter().map(|Argument { variable, .. }| quote!(#variable)));
+    Some(
+        quote!({ #(#made_once)* ::fitcheck::generate::from_fn(move |#source: &mut ::fitcheck::Source| { #(#draws)* #all }) }),
+    )
+}
+
+/// Returns an expression that runs the body in place. A function of its own could not leave an argument's type out.
+fn inline_call(signature: &Signature, body: &Group, arguments: &[Argument], finish: &TokenStream) -> TokenStream {
+    let bindings = arguments.iter().map(|argument| {
+        let (Argument { pattern, ty, .. }, passed) = (argument, argument.passed());
+        if matches!(ty, Type::ImplTrait(_)) {
+            quote!(let #pattern = #passed;)
+        } else {
+            quote!(let #pattern: #ty = #passed;)
+        }
+    });
+    let output = if let ReturnType::Type(_, ty) = &signature.output { quote!(#ty) } else { quote!(()) };
+    let closure = signature.asyncness.map_or(quote!(move), |_| quote!(async move));
+    quote!(#finish((#closure || -> #output { #(#bindings)* #body })()))
 }
 
 /// Returns the expression that describes the arguments, as lines of `name = value`.
@@ -235,7 +196,9 @@ fn lines(arguments: &[Argument]) -> TokenStream {
 /// `String` is.
 fn example(attribute: &Attribute, arguments: &[Argument], finish: &TokenStream) -> Result<TokenStream> {
     let values = attribute.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
-    if values.len() != arguments.len() {
+    if let Some(Argument { ty, .. }) = arguments.iter().find(|argument| argument.is_inferred()) {
+        return Err(Error::new_spanned(ty, "a property with an `#[example]` must name the type of each argument"));
+    } else if values.len() != arguments.len() {
         let noun = if arguments.len() == 1 { "argument" } else { "arguments" };
         let message = format!("the property takes {} {noun}, but this example gives {}", arguments.len(), values.len());
         return Err(Error::new_spanned(attribute, message));

@@ -79,9 +79,8 @@ impl GreedyCover {
     ///
     /// This is for a caller that checks each chosen set, and finds that the set does not hold the element after all.
     pub fn uncover(&mut self, element: usize) {
-        if let Some(holders) = self.holders.get(&element)
-            && self.uncovered.insert(element)
-        {
+        let Some(holders) = self.holders.get(&element) else { return };
+        if self.uncovered.insert(element) {
             for &holder in holders {
                 self.sets[holder].gain += 1;
             }

@@ -64,10 +64,8 @@ impl HittingSetSearch<'_> {
     /// Searches depth first. The stack is explicit, because a set may hold thousands of tests.
     fn explore(&mut self, candidates: &mut FixedBitSet) {
         let mut levels = vec![self.branches(candidates)];
-        while *self.budget > 0
-            && self.found.len() < self.limits.most_sets
-            && let Some(branches) = levels.last_mut()
-        {
+        while *self.budget > 0 && self.found.len() < self.limits.most_sets {
+            let Some(branches) = levels.last_mut() else { break };
             match branches.pop() {
                 Some(test) if self.add(test) => levels.push(self.branches(candidates)),
                 Some(_) => self.remove_last(candidates),

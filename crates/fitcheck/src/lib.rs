@@ -31,16 +31,19 @@
 //! | Use a ready-made property, or test a system against a model | [`laws`], [`stateful`] |
 //! | Make fixtures, or serve a fuzzer | [`samples()`], [`fuzz()`] |
 //! | See what is generated | [`label`], [`cover`] |
+//! | Steer the search | [`target`] |
+//! | Find races | [`stateful`], [`tasks`] |
 //! | Find out whether properties are complete, or redundant | [`Spec`] |
 
 #![warn(missing_docs)]
 // Each module imports only from those before it in this order:
-// package, alike, choice, generate, shrink, run, executor, samples, laws, stateful, spec.
+// package, alike, choice, generate, shrink, guide, run, executor, tasks, samples, laws, stateful, spec.
 
 mod alike;
 mod choice;
 mod executor;
 pub mod generate;
+mod guide;
 pub mod laws;
 mod package;
 mod run;
@@ -48,12 +51,13 @@ mod samples;
 mod shrink;
 pub mod spec;
 pub mod stateful;
+pub mod tasks;
 
 pub use choice::Source;
 pub use executor::block_on;
 pub use fitcheck_macros::{Arbitrary, property};
 pub use generate::{Arbitrary, Generator, any};
-pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover, fail, for_all, fuzz, label};
+pub use run::{Failure, Outcome, Property, Runner, Summary, assume, check, cover, fail, for_all, fuzz, label, target};
 pub use samples::{Samples, samples};
 pub use spec::Spec;
 

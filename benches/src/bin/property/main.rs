@@ -1,4 +1,4 @@
-//! Compares the fitcheck library with proptest and quickcheck. With `--features hegel`, hegeltest is compared too.
+//! Compares the fitcheck library with proptest, quickcheck and crabcheck. With `--features hegel`, hegeltest is compared too.
 
 #[path = "../../../../crates/fitcheck/tests/library/challenges.rs"]
 mod challenges;

@@ -10,7 +10,7 @@ use std::fmt::Debug;
 use fitcheck::Generator;
 
 use crate::challenges::*;
-use crate::tools::{NAMES, Plan, fit, prop, quick};
+use crate::tools::{NAMES, Plan, crab, fit, prop, quick};
 
 /// Runs one library on one challenge with each seed, and returns the cell for the table.
 ///
@@ -63,13 +63,14 @@ pub fn report(seeds: u64) {
     let mut fitcheck = FitcheckCells { seeds, cells: HashMap::new() };
     visit_all(&mut fitcheck);
     crate::print_head("Found % / minimal % / runs", NAMES);
-    // Each line names a challenge and its inputs. A line without `quick` has an empty cell for quickcheck.
+    // Each line names a challenge and its inputs. A line without `quick` or `crab` has an empty cell for that library.
     macro_rules! rows {
-        ($($challenge:ident: $inputs:ident $(, $quick:ident)?;)*) => {$(
+        ($($challenge:ident: $inputs:ident $(, $quick:ident)? $(| $crab:ident)?;)*) => {$(
             let cells = [
                 fitcheck.cells[$challenge.name].clone(),
                 measure(&$challenge, seeds, prop::$inputs()),
                 [$(measure(&$challenge, seeds, $quick::$inputs()),)? String::new()].concat(),
+                [$(measure(&$challenge, seeds, $crab::$inputs()),)? String::new()].concat(),
                 #[cfg(feature = "hegel")]
                 measure(&$challenge, seeds, crate::tools::hegeltest::$inputs()),
             ];
@@ -77,18 +78,18 @@ pub fn report(seeds: u64) {
         )*};
     }
     rows! {
-        REVERSE: ints, quick;
+        REVERSE: ints, quick | crab;
         BOUND5: five_lists;
-        LARGE_UNION: lists, quick;
+        LARGE_UNION: lists, quick | crab;
         CALCULATOR: expression;
         LENGTH_LIST: length_list;
-        DIFFERENCE_0: positives;
-        DIFFERENCE_SMALL: positives;
-        DIFFERENCE_1: positives;
+        DIFFERENCE_0: positives | crab;
+        DIFFERENCE_SMALL: positives | crab;
+        DIFFERENCE_1: positives | crab;
         COUPLING: indexes;
         DELETION: list_and_index;
-        DISTINCT: ints, quick;
-        NESTED: lists, quick;
+        DISTINCT: ints, quick | crab;
+        NESTED: lists, quick | crab;
         BINHEAP: heap;
     }
 }

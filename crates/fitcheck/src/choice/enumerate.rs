@@ -83,9 +83,9 @@ impl Enumerator {
         let multiplies =
             |choice: &&Choice| choice.kind.is_number() || first_free == 0 && matches!(choice.kind, Kind::Pick { .. });
         let numbers = choices.iter().filter(multiplies).map(Choice::count);
-        let is_vast = choices
-            .iter()
-            .any(|choice| matches!(choice.kind, Kind::More { roomy: true, .. } | Kind::Pick { depth: 4.. }));
+        let is_vast = choices.iter().any(|choice| {
+            matches!(choice.kind, Kind::More { roomy: true, .. } | Kind::Pick { depth: 4.. } | Kind::Seed)
+        });
         let total = if is_vast { u64::MAX } else { numbers.fold(1, u64::saturating_mul) };
         self.likely_total = self.likely_total.max(self.found).max(total);
 
@@ -137,7 +137,7 @@ fn successor(choice: &Choice) -> Option<Choice> {
 /// Returns what a choice adds to its case's size.
 pub fn size_of(choice: &Choice) -> u64 {
     match choice.kind {
-        Kind::Integer => choice.distance() as u64,
+        Kind::Integer | Kind::Seed => choice.distance() as u64,
         Kind::Char => enumerated_char(choice.value) as u64,
         _ => (!choice.is_simplest()).into(),
     }
@@ -146,7 +146,7 @@ pub fn size_of(choice: &Choice) -> u64 {
 /// Returns the least bound on depth that allows a choice.
 fn depth_of(choice: &Choice) -> u64 {
     match choice.kind {
-        Kind::Integer | Kind::Char | Kind::Edge => size_of(choice),
+        Kind::Integer | Kind::Char | Kind::Edge | Kind::Seed | Kind::Step => size_of(choice),
         Kind::Pick { depth } => depth.max(1).into(),
         Kind::More { count, depth, .. } => depth.max(count + 1).into(),
     }

@@ -12,8 +12,10 @@ mod bytes;
 pub(crate) mod chars;
 mod edges;
 mod enumerate;
+mod frames;
 mod lengths;
 mod literals;
+mod logs;
 mod random;
 mod record;
 mod rng;
@@ -26,7 +28,8 @@ use std::panic::{Location, resume_unwind};
 pub(crate) use enumerate::{EnumerationLimit, Enumerator, size_of};
 pub use lengths::Lengths;
 pub(crate) use literals::Literals;
-pub(crate) use random::{Flavour, LongCollection, Random};
+pub(crate) use logs::Log;
+pub(crate) use random::{End, Flavour, LongCollection, Random};
 pub(crate) use record::{Choice, Kind, Record, Role, Span};
 pub(crate) use rng::Rng;
 pub(crate) use sequence::Sequence;
@@ -34,6 +37,7 @@ pub use sequence::{Integers, Spelling};
 pub(crate) use spans::Fence;
 use spans::Spans;
 use tape::Tape;
+pub(crate) use tape::fingerprint;
 
 /// A case is discarded if its generator makes this many choices after the script has ended, because the generator
 /// may never stop.
@@ -88,12 +92,25 @@ pub struct Source {
     pub(crate) size: usize,
     /// How many collections and boxes enclose the value that is being made.
     depth: usize,
-    tape: Tape,
+    pub(crate) tape: Tape,
     script: Script,
+    logs: logs::Logs,
     pub(crate) spans: Spans,
     /// The choices and spans of the current case. They are filled in only while `is_recording` is true.
     pub(crate) record: Record,
     is_recording: bool,
+    /// The case is a variation of another. Its script may not make it larger than a random case could be.
+    is_varied: bool,
+    /// Whether a filter has refused a random value, in any case so far.
+    pub(crate) has_refused: bool,
+}
+
+/// A script that was made by changing the choices of another case.
+pub(crate) struct Variation {
+    pub script: Vec<i128>,
+    pub fence: Option<Fence>,
+    /// If this is set, the fenced value is drawn anew, at random and with this size.
+    pub redrawn_size: Option<usize>,
 }
 
 /// What [`Source::unnest`] needs to restore the size after a boxed value.
@@ -149,6 +166,9 @@ impl Source {
             spans: Spans::default(),
             record: Record::default(),
             is_recording: false,
+            is_varied: false,
+            has_refused: false,
+            logs: logs::Logs::default(),
         }
     }
 
@@ -158,6 +178,7 @@ impl Source {
         self.random.restyle(size, length);
         self.is_random = true;
         self.is_recording = false;
+        self.is_varied = false;
         self.size = size;
         self.depth = 0;
         self.tape.length = 0;
@@ -172,6 +193,7 @@ impl Source {
     pub(crate) fn start_script(&mut self, values: &[i128], fence: Option<Fence>, limit: usize) {
         self.is_random = false;
         self.is_recording = true;
+        self.is_varied = false;
         self.size = 0;
         self.depth = 0;
         self.tape.length = 0;
@@ -187,6 +209,21 @@ impl Source {
         self.start_script(values, None, limit);
         self.is_recording = false;
         self.spans.are_tracked = false;
+    }
+
+    /// Starts a variation. Its record is not complete.
+    pub(crate) fn start_variation(&mut self, variation: &Variation) {
+        let Variation { script, fence, redrawn_size } = variation;
+        let limit = script.len() + LONGEST_OVERRUN;
+        match fence {
+            Some(_) => self.start_script(script, *fence, limit),
+            None => self.start_replay(script, limit),
+        }
+        if let Some((fence, size)) = fence.zip(*redrawn_size) {
+            self.random.restyle(size, LongCollection::Forbidden);
+            self.spans.plan_redraw(size, &script[fence.end..]);
+        }
+        self.is_varied = true;
     }
 
     /// Starts a case whose choices are made from a fuzzer's bytes.
@@ -229,6 +266,15 @@ impl Source {
         }
         let value = self.random.integer(min, max, &self.tape);
         self.note(value)
+    }
+
+    /// Makes a choice in `0..=most` that is 0 unless the script says otherwise. Enumeration never raises it.
+    pub(crate) fn only_by_script(&mut self, kind: Kind, most: i128) -> i128 {
+        if self.is_random {
+            return self.note(0);
+        }
+        let next = if self.script.next < self.script.end { self.script.values[self.script.next] } else { 0 };
+        self.scripted(kind, 0, next.clamp(0, most))
     }
 
     /// Chooses one of `count` alternatives, of which the first is the simplest. In a random case, `at_random`
@@ -295,7 +341,7 @@ impl Source {
     fn descend(&mut self) {
         self.depth += 1;
         if self.depth > DEEPEST_OVERRUN + self.random.largest_size
-            && (self.is_random || self.script.next >= self.script.end)
+            && (self.is_random || self.is_varied || self.script.next >= self.script.end)
         {
             Discard::Overrun.raise();
         }
@@ -327,6 +373,7 @@ impl Source {
                 break;
             }
             self.take_back(mark);
+            self.has_refused = true;
             self.random.refusals = outer_refusals.max(refusals);
             // Each try is a little larger, in case the filter refuses all small values.
             self.size = size + refusals.min(self.random.largest_size.saturating_sub(size));

@@ -14,8 +14,12 @@ use super::{Literals, Rng};
 
 /// The usual chance that a value is special. All chances here are out of 256.
 const USUAL_CHANCE: u64 = 6;
-/// A case with a raised chance goes back to the usual chance after this many special values.
-const EAGER_DRAWS: u32 = 4;
+/// A case with a raised chance goes back to the usual chance after this many special values. The second number is for a case
+/// that prefers boundaries, which must reach even the last field of a large struct.
+const EAGER_DRAWS: u32 = 12;
+const EAGER_BOUNDARIES: u32 = 64;
+/// Each outermost collection has an allowance of its own, so that it leaves the case's allowance to the later values.
+const EAGER_IN_COLLECTION: u32 = 4;
 
 /// In a case with a raised chance, a list that is drawn in bulk gets this many extra special values.
 const EAGER_IN_LIST: u64 = 2;
@@ -59,6 +63,12 @@ pub enum Flavour {
     Plain,
 }
 
+/// An end of a range, or the value next to that end.
+pub struct End {
+    pub is_high: bool,
+    pub is_beside: bool,
+}
+
 /// The random number generator, with the current case's style.
 pub struct Random {
     pub rng: Rng,
@@ -67,6 +77,10 @@ pub struct Random {
     pub largest_size: usize,
     /// A long collection that has no upper bound gets up to this many times the size.
     pub long_factor: usize,
+    /// Whether this case may have any of the lengths that a collection's bounds allow, whatever its size is.
+    pub covers_bounds: bool,
+    /// The length of the case's latest collection, or 0.
+    pub(super) last_length: usize,
     /// Whether one collection in this case may still be as long as its bounds allow.
     pub may_run_long: bool,
     /// Random bits that stay the same throughout the case. Generators take their own style from them, such as an
@@ -75,6 +89,8 @@ pub struct Random {
     special_chance: u64,
     /// How many more special values the case gets at its raised chance.
     eager_draws: u32,
+    /// The values of `special_chance` and `eager_draws` before the outermost collection that is being drawn.
+    outside_collection: (u64, u32),
     /// An ordinary number's magnitude has `least_bits + (random & more_bits)` bits.
     least_bits: u64,
     more_bits: u64,
@@ -97,10 +113,13 @@ impl Random {
             flavour: Flavour::Mixed,
             largest_size: 0,
             long_factor: 1,
+            covers_bounds: false,
+            last_length: 0,
             may_run_long: false,
             style: 0,
             special_chance: 0,
             eager_draws: 0,
+            outside_collection: (0, 0),
             least_bits: 0,
             more_bits: 0,
             edges: EdgeTurns::default(),
@@ -126,8 +145,31 @@ impl Random {
         self.edges.end_case();
         self.runs_deep = bits >> 59 == 0;
         self.style = bits >> 8;
-        self.eager_draws = EAGER_DRAWS;
+        self.eager_draws = if matches!(self.flavour, Flavour::Boundaries) { EAGER_BOUNDARIES } else { EAGER_DRAWS };
+        self.last_length = 0;
         self.may_run_long = matches!(length, LongCollection::Allowed);
+    }
+
+    #[inline(always)]
+    pub(super) fn enter_outermost_collection(&mut self) {
+        self.outside_collection = (self.special_chance, self.eager_draws);
+        if self.eager_draws > EAGER_IN_COLLECTION && !matches!(self.flavour, Flavour::Plain) {
+            self.eager_draws = EAGER_IN_COLLECTION;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn leave_outermost_collection(&mut self) {
+        (self.special_chance, self.eager_draws) = self.outside_collection;
+    }
+
+    /// Decides whether a value that takes several choices, such as a date, is at an end of its range. Its choices would
+    /// seldom all be at an end by themselves. All such values of one case are at the same end.
+    pub fn end(&mut self) -> Option<End> {
+        if !matches!(self.flavour, Flavour::Boundaries) || self.style >> 20 & 1 == 0 || self.rng.one_in(4) {
+            return None;
+        }
+        Some(End { is_high: self.style >> 21 & 1 == 1, is_beside: self.rng.one_in(2) })
     }
 
     pub(super) fn make_plain(&mut self, refusals: usize) {
@@ -188,12 +230,12 @@ impl Random {
     }
 
     #[inline(always)]
-    pub(super) fn integer(&mut self, min: i128, max: i128, tape: &Tape) -> i128 {
+    pub fn integer(&mut self, min: i128, max: i128, tape: &Tape) -> i128 {
         let bits = self.rng.next();
-        if bits & 255 < self.special_chance
-            && let Some(value) = self.special_integer(min, max, tape)
-        {
-            return value;
+        if bits & 255 < self.special_chance {
+            if let Some(value) = self.special_integer(min, max, tape) {
+                return value;
+            }
         }
         let magnitude = self.least_bits + (bits >> 8 & self.more_bits);
         let (mut low, mut high) = (min, max);
@@ -222,16 +264,19 @@ impl Random {
         let mut rng = Rng(self.rng.0);
         let origin = origin(min, max);
         let (below, above) = ((origin - min) as u64, (max - origin) as u64);
-        // If the style varies the magnitude, 8 elements in a row share one magnitude.
-        for stretch in tape.extend(2 * count).as_chunks_mut().0.chunks_mut(if self.more_bits == 0 { count } else { 8 })
-        {
+        let slots = tape.extend(2 * count);
+        let mut at = 0;
+        while at < 2 * count {
+            // If the style varies the magnitude, 8 elements in a row share one magnitude.
+            let end = if self.more_bits == 0 || at + 16 > 2 * count { 2 * count } else { at + 16 };
             let magnitude = self.least_bits + (rng.next() & self.more_bits);
             let reach = if magnitude >= 64 { u64::MAX } else { 1 << magnitude };
             let (below, above) = (if below < reach { below } else { reach }, if above < reach { above } else { reach });
-            let (low, width) = (origin - below as i128, (below + above) as u128);
-            for slots in stretch {
-                let bits = rng.next() as u128;
-                *slots = [1, low.wrapping_add((bits.wrapping_mul(width).wrapping_add(bits) >> 64) as i128)];
+            let (low, width) = (origin - below as i128, (below + above) as u128 + 1);
+            while at < end {
+                slots[at] = 1;
+                slots[at + 1] = low.wrapping_add(((rng.next() as u128).wrapping_mul(width) >> 64) as i128);
+                at += 2;
             }
         }
         let mut specials = (count as u64 * USUAL_CHANCE + (rng.next() & 255)) >> 8;
@@ -261,26 +306,15 @@ impl Random {
     fn boundary(&mut self, min: i128, max: i128) -> i128 {
         let bits = self.rng.next();
         if bits & 15 < 12 {
-            let next = min.saturating_add(1);
-            let minus_one = if min < 0 { -1 } else { max.saturating_sub(1) };
-            return [
-                min,
-                min,
-                min,
-                max,
-                max,
-                max,
-                0,
-                0,
-                1,
-                minus_one,
-                minus_one,
-                if bits & 16 == 0 { next } else { max.saturating_sub(1) },
-            ][(bits & 15) as usize];
+            let (after_min, before_max) = (min + (min < max) as i128, max - (min < max) as i128);
+            let minus_one = if min < 0 { -1 } else { before_max };
+            let (end, beside, small) = if bits & 16 == 0 { (min, after_min, 0) } else { (max, before_max, minus_one) };
+            return [min, min, max, max, end, after_min, before_max, beside, 0, 1, minus_one, small]
+                [(bits & 15) as usize];
         }
         let nudge = ((bits >> 8 & 255) % 3) as i128 - 1;
         if bits & 15 == 12 {
-            return min.midpoint(max).saturating_add(nudge);
+            return ((min & max) + ((min ^ max) >> 1)).saturating_add(nudge);
         }
         // Half of these powers of two are the limits of the 8, 16, 32 and 64-bit types.
         let width = 128 - (min.unsigned_abs() | max.unsigned_abs()).leading_zeros() as usize;
@@ -291,7 +325,7 @@ impl Random {
     }
 
     /// Returns an earlier number of this case, its negation, or a number near it. The first, middle and last
-    /// numbers are the likeliest.
+    /// numbers are the likeliest. The length of the latest collection counts as a number.
     fn earlier(&mut self, tape: &Tape) -> Option<i128> {
         let bits = self.rng.next();
         let last = tape.length.checked_sub(1)?;
@@ -307,6 +341,9 @@ impl Random {
             } else {
                 at
             });
+        }
+        if self.last_length > 1 && bits >> 24 & 3 == 0 {
+            value = self.last_length as i128;
         }
         let sign = (bits >> 3 & 2) as i128 - 1;
         let far = 2 + (bits >> 16 & 7) as i128;

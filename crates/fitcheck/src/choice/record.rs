@@ -16,6 +16,14 @@ pub enum Kind {
     More { count: u32, depth: u32, roomy: bool },
     /// One of a generator's own edge cases, counted from 1, or 0 for an ordinary value.
     Edge,
+    /// A seed for another library's generator. A smaller seed does not give a smaller value.
+    #[cfg_attr(
+        not(any(feature = "proptest", feature = "quickcheck")),
+        allow(dead_code, reason = "only those features make it")
+    )]
+    Seed,
+    /// One step of that library's shrinker: its candidate counted from 1, or 0 for no further step.
+    Step,
 }
 
 impl Kind {
@@ -127,11 +135,35 @@ impl Record {
     ///
     /// The case with fewer edge cases is simpler, because an edge case cannot shrink. Next, the case with fewer
     /// choices is simpler. Last, the case with the lower rank at the first differing choice is simpler.
+    ///
+    /// Steps of another library's shrinker do not count as choices. Of two otherwise equal cases, that with more steps is simpler.
     pub fn is_simpler_than(&self, other: &Self) -> bool {
-        let edges = |record: &Self| {
-            record.choices.iter().filter(|choice| matches!(choice.kind, Kind::Edge) && choice.value != 0).count()
+        let ((edges, steps), (other_edges, other_steps)) = (self.edges_and_steps(), other.edges_and_steps());
+        let by_choices = || match steps + other_steps {
+            0 => compare(&self.choices, &other.choices),
+            _ => compare(&self.without_steps(), &other.without_steps()).then(other_steps.cmp(&steps)),
         };
-        edges(self).cmp(&edges(other)).then_with(|| compare(&self.choices, &other.choices)).is_lt()
+        edges.cmp(&other_edges).then_with(by_choices).is_lt()
+    }
+
+    fn edges_and_steps(&self) -> (usize, usize) {
+        let (mut edges, mut steps) = (0, 0);
+        for choice in &self.choices {
+            match choice.kind {
+                Kind::Edge if choice.value != 0 => edges += 1,
+                Kind::Step if choice.value != 0 => steps += 1,
+                _ => {}
+            }
+        }
+        (edges, steps)
+    }
+
+    fn without_steps(&self) -> Vec<Choice> {
+        self.choices.iter().filter(|choice| choice.kind != Kind::Step).copied().collect()
+    }
+
+    pub fn values(&self) -> Vec<i128> {
+        self.choices.iter().map(|choice| choice.value).collect()
     }
 
     pub fn descendants(&self, span: usize) -> impl Iterator<Item = usize> {

@@ -7,10 +7,16 @@ use std::panic::Location;
 
 use super::chars::{index_of_char, position_of_char};
 use super::literals::TextUse;
-use super::{Discard, Flavour, Kind, Lengths, Random, Role, Source};
+use super::{Discard, Flavour, Kind, Lengths, Random, Role, Source, frames};
 
 /// A range of lengths wider than this is treated as unbounded, so its upper end is not tried as a boundary.
 const LONGEST_BOUNDARY: usize = 1 << 20;
+/// If a collection's bounds allow more lengths than this, they are *covered*: most cases draw from the whole range.
+const NARROW_BOUNDS: usize = 8;
+/// Wider bounds than this are covered in ever fewer cases, so that a run makes no more elements in all.
+const WIDEST_COVERED: usize = 10_000;
+/// The bounds of a nested collection are covered only until the case has made this many choices.
+const CHOICES_FOR_COVERING: usize = 4096;
 /// Once a case has made this many choices for each unit of size, deeply nested collections get their minimum
 /// length.
 const CHOICES_PER_SIZE: usize = 10;
@@ -28,6 +34,8 @@ pub enum Spelling {
     None,
     /// Each element is one byte of the text.
     Bytes,
+    /// Each element is any byte. The collection can hold text, and also the frames of binary formats.
+    Binary,
     /// Each element is any char, and its choice is the char's index.
     Chars,
     /// Each element is a char within a range, and its choice is the char's position.
@@ -40,7 +48,8 @@ pub enum Spelling {
 pub struct Integers<T> {
     pub(crate) min: i128,
     pub(crate) max: i128,
-    pub(crate) convert: fn(i128) -> T,
+    /// Makes a list from its choices, in which a "one more?" choice comes before each value.
+    pub(crate) collect: fn(&[i128]) -> Vec<T>,
 }
 
 /// A collection that is being generated.
@@ -96,13 +105,23 @@ impl Sequence {
     #[inline]
     fn plan(&mut self, source: &mut Source, spelling: Spelling) {
         let size = source.size;
+        if source.depth == 0 {
+            source.random.enter_outermost_collection();
+        }
         self.planned = random_length(source, self.lengths);
-        if !matches!(spelling, Spelling::None)
+        if matches!(spelling, Spelling::Binary)
+            && source.random.style >> 16 & 3 == 0
+            && source.depth < 2
+            && !source.is_plain()
+        {
+            self.plan_frame(source);
+        } else if !matches!(spelling, Spelling::None)
             && source.random.is_special()
-            && source.random.special() == Flavour::Literals
+            && matches!(source.random.special(), Flavour::Literals)
         {
             self.plan_literal(source, spelling);
         }
+        source.random.last_length = self.planned;
         // Elements share the size, so that nested collections stay small.
         let share = (size as f32 / (self.planned + 1) as f32) as usize;
         let root = (size as f32).sqrt() as usize;
@@ -120,12 +139,12 @@ impl Sequence {
         let text_use = if source.random.flavour == Flavour::Mixed { TextUse::Embedded } else { TextUse::Whole };
         let Some(text) = source.random.literals.text(text_use) else { return };
         self.literal = match spelling {
-            Spelling::Bytes => text.iter().map(|&byte| byte.into()).collect(),
+            Spelling::Bytes | Spelling::Binary => text.iter().map(|&byte| byte.into()).collect(),
             Spelling::CharCodes => String::from_utf8_lossy(text).chars().map(position_of_char).collect(),
             _ => String::from_utf8_lossy(text).chars().map(index_of_char).collect(),
         };
-        let Random { rng, largest_size, long_factor, .. } = &mut source.random;
-        let longest = self.lengths.max.min(self.lengths.min + *largest_size * *long_factor);
+        let longest = longest(&source.random, self.lengths).max(self.planned);
+        let rng = &mut source.random.rng;
         let extra = match text_use {
             TextUse::Whole => 0,
             TextUse::Embedded => 1 + rng.below(self.planned),
@@ -135,20 +154,48 @@ impl Sequence {
         self.planned = (self.literal.len() + extra).clamp(self.lengths.min, longest);
     }
 
+    /// Plans a list of bytes that starts as a frame does, or that has a magic number somewhere inside.
+    fn plan_frame(&mut self, source: &mut Source) {
+        let (planned, Lengths { min, .. }) = (self.planned, self.lengths);
+        let longest = longest(&source.random, self.lengths).max(planned);
+        let (head, length) = frames::head(&mut source.random, |head| (planned + head).clamp(min, longest));
+        let rng = &mut source.random.rng;
+        self.literal_at = if rng.one_in(8) { rng.below(length.saturating_sub(head.len()) + 1) } else { 0 };
+        self.literal_end = self.literal_at + head.len();
+        self.literal = head.into_iter().map(i128::from).collect();
+        self.planned = length;
+    }
+
     /// Draws a long random list of integers in bulk, which is several times as fast as one by one. Returns `None`,
     /// having drawn nothing, for any other list.
     #[inline(always)]
     pub fn all_integers<T>(&mut self, source: &mut Source, integers: &Integers<T>) -> Option<Vec<T>> {
-        if self.planned < SHORTEST_BULK || self.literal_end != 0 || source.is_plain() {
+        if self.planned < SHORTEST_BULK || source.is_plain() {
             return None;
         }
         let start = source.tape.length;
         source.random.integers(integers.min, integers.max, self.planned, &mut source.tape);
-        let all =
-            source.tape.values()[start..].as_chunks().0.iter().map(|&[_, value]| (integers.convert)(value)).collect();
+        let mut at = self.literal_at;
+        while at < self.literal_end && at < self.planned {
+            source.tape.set(start + 2 * at + 1, self.literal[at - self.literal_at].clamp(integers.min, integers.max));
+            at += 1;
+        }
+        let all = (integers.collect)(&source.tape.values()[start..]);
+        self.end_bulk(source);
+        Some(all)
+    }
+
+    /// Returns whether the collection is random throughout, so that its generator may make all its choices in one loop.
+    #[inline(always)]
+    pub fn allows_bulk(&self) -> bool {
+        self.is_random && self.literal_end == 0
+    }
+
+    /// Ends a collection whose planned elements are all on the tape.
+    #[inline(always)]
+    pub fn end_bulk(&mut self, source: &mut Source) {
         self.count = self.planned;
         self.more(source);
-        Some(all)
     }
 
     /// Returns whether to draw another element. The caller must keep calling until the answer is false, because
@@ -161,6 +208,9 @@ impl Sequence {
         } else {
             source.size = self.outer_size;
             source.depth -= 1;
+            if source.depth == 0 && self.is_random {
+                source.random.leave_outermost_collection();
+            }
         }
         more
     }
@@ -192,7 +242,8 @@ impl Sequence {
         self.mark = source.tape.length;
         let roomy = self.lengths.max - self.lengths.min > 16;
         let must_grow = self.count < self.lengths.min;
-        let may_grow = self.count < self.lengths.max;
+        let is_limited = source.is_varied && self.lengths.max - self.lengths.min > LONGEST_BOUNDARY;
+        let may_grow = self.count < if is_limited { longest(&source.random, self.lengths) } else { self.lengths.max };
         let kind = Kind::More { count: self.count as u32, depth: source.depth as u32, roomy };
         let more = source.scripted(kind, must_grow as i128, may_grow as i128) == 1;
         if source.is_recording && more {
@@ -229,6 +280,11 @@ impl Sequence {
     }
 }
 
+/// Returns the greatest length that the run's size allows within these bounds.
+fn longest(random: &Random, Lengths { min, max }: Lengths) -> usize {
+    max.min(min.saturating_add(random.largest_size.saturating_mul(random.long_factor)))
+}
+
 /// Chooses a random collection's length. The shortest lengths and the longest are likelier than the rest.
 #[inline]
 fn random_length(source: &mut Source, Lengths { min, max }: Lengths) -> usize {
@@ -253,6 +309,20 @@ fn random_length(source: &mut Source, Lengths { min, max }: Lengths) -> usize {
             None if bits & 24 == 0 => min + reach,
             None => min + random.rng.below(reach + 1),
         };
+    }
+    if matches!(random.flavour, Flavour::Repeats) && bits >> 5 & 1 == 0 && source.tape.length > 0 {
+        // An earlier number may be a field that must hold this length.
+        let earlier = source.tape.get(source.tape.length - 1 - random.rng.below(source.tape.length.min(3)));
+        if earlier > min as i128 + 1 && earlier <= (min + room.min(random.largest_size)) as i128 {
+            return earlier as usize;
+        }
+    }
+    if room > NARROW_BOUNDS && room <= LONGEST_BOUNDARY && random.covers_bounds {
+        // The style decides, so that some cases stay small throughout.
+        let is_large_case = (random.style >> 24 & 0xff) as usize * room.max(WIDEST_COVERED) < 0xe0 * WIDEST_COVERED;
+        if is_large_case && (source.depth == 0 || source.tape.length < CHOICES_FOR_COVERING) {
+            return min + random.rng.below(room + 1);
+        }
     }
     let reach = if room < source.size { room } else { source.size };
     min + match bits >> 1 & 15 {

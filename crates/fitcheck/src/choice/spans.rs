@@ -4,7 +4,7 @@
 //! for the shrinker. A few random cases track spans too, in order to *echo* a value: to draw an earlier value again
 //! by replaying its choices, which works for any type.
 
-use super::{Role, Source, Span};
+use super::{LONGEST_OVERRUN, Role, Source, Span};
 
 /// Only this many of the latest values can be echoed.
 const ECHO_REACH: usize = 24;
@@ -35,6 +35,15 @@ pub struct Spans {
     drawn: Vec<Span>,
     /// How many spans were open when the current echo began, or `None` outside an echo.
     echo_depth: Option<usize>,
+    redraw: Option<Redraw>,
+}
+
+/// The plan to draw the fenced value of a variation at random.
+struct Redraw {
+    size: usize,
+    /// The script for the choices after that value.
+    rest: Vec<i128>,
+    is_under_way: bool,
 }
 
 impl Spans {
@@ -46,7 +55,16 @@ impl Spans {
             self.open.clear();
             self.drawn.clear();
             self.fence = fence;
+            self.redraw = None;
         }
+    }
+
+    pub fn has_fence(&self) -> bool {
+        self.fence.is_some()
+    }
+
+    pub fn plan_redraw(&mut self, size: usize, rest: &[i128]) {
+        self.redraw = Some(Redraw { size, rest: rest.into(), is_under_way: false });
     }
 
     /// Forgets the spans that end after this position on the tape.
@@ -63,6 +81,13 @@ impl Source {
             let parent = if let [.., (parent, _)] = self.spans.open[..] { Some(parent) } else { None };
             self.spans.open.push((self.record.spans.len(), role));
             self.record.spans.push(Span { start, end: start, role, parent });
+            if let (Some(redraw), Some(fence), Role::Value(_)) = (&mut self.spans.redraw, self.spans.fence, role) {
+                if fence.span + 1 == self.record.spans.len() {
+                    // No further span is tracked, so the next span to end is this one.
+                    (redraw.is_under_way, self.is_random, self.size) = (true, true, redraw.size);
+                    (self.is_recording, self.spans.are_tracked) = (false, false);
+                }
+            }
             return;
         }
         if self.is_random && self.random.rng.one_in(ECHO_ODDS) {
@@ -124,12 +149,18 @@ impl Source {
         let Some((at, role)) = self.spans.open.pop() else { return };
         if self.is_recording {
             self.record.spans[at].end = self.tape.length;
-            if let Some(Fence { span, end }) = self.spans.fence
-                && span == at
-            {
-                self.script.next = end;
-                self.script.end = self.script.values.len();
+            match self.spans.fence {
+                Some(Fence { span, end }) if span == at => {
+                    (self.script.next, self.script.end) = (end, self.script.values.len())
+                }
+                _ => {}
             }
+            return;
+        }
+        if let Some(Redraw { rest, .. }) = self.spans.redraw.take_if(|redraw| redraw.is_under_way) {
+            self.script.load(&rest, self.tape.length + rest.len() + LONGEST_OVERRUN);
+            (self.is_random, self.size) = (false, 0);
+            self.spans.open.clear();
             return;
         }
         if self.spans.echo_depth == Some(self.spans.open.len()) {

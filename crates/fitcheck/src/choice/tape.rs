@@ -52,3 +52,15 @@ impl Tape {
         &self.slots[..self.length]
     }
 }
+
+/// Returns a quick hash of some choices.
+pub fn fingerprint(choices: &[i128]) -> u64 {
+    let (mut hash, mut at) = (0u64, 0);
+    let length = choices.len();
+    while at < length {
+        let folded = choices[at] as u64 ^ (choices[at] >> 61) as u64;
+        hash = ((hash << 5 | hash >> 59) ^ folded ^ 1 << 40).wrapping_mul(0x517c_c1b7_2722_0a95);
+        at += 1;
+    }
+    hash ^ hash >> 32
+}

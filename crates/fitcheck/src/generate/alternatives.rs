@@ -80,7 +80,7 @@ pub fn weighted<A: WeightedAlternatives>(
 
 /// Chooses an index at random, in proportion to the weights.
 #[inline(always)]
-pub(super) fn by_weight(rng: &mut Rng, weights: &[u32]) -> usize {
+pub(crate) fn by_weight(rng: &mut Rng, weights: &[u32]) -> usize {
     let count = weights.len();
     let mut total = 0;
     let mut index = 0;

@@ -74,10 +74,10 @@ impl<G: Generator, C> Collection<G, C> {
 
 fn list<G: Generator>(source: &mut Source, element: &G, lengths: Lengths) -> Vec<G::Value> {
     let mut sequence = Sequence::start(source, lengths, element.spelling());
-    if let Some(integers) = element.integers()
-        && let Some(all) = sequence.all_integers(source, &integers)
-    {
-        return all;
+    if let Some(integers) = element.integers() {
+        if let Some(all) = sequence.all_integers(source, &integers) {
+            return all;
+        }
     }
     let mut all = Vec::with_capacity(sequence.planned);
     while sequence.more(source) {

@@ -50,11 +50,19 @@ mod time {
     use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
 
     use crate::generate::range;
+    use crate::generate::range::random_end;
     use crate::{Arbitrary, Generator, Source, any};
 
     /// Dates lie in the years 1 to 9999, and shrink towards 1 January 2000.
     impl Arbitrary for NaiveDate {
         fn arbitrary(source: &mut Source) -> Self {
+            // The year 9999 ends on this day of the common era.
+            if let Some(date) = random_end(source, 1, 3_652_059).and_then(Self::from_num_days_from_ce_opt) {
+                for part in [i128::from(date.year()) - 2000, date.month().into(), date.day().into()] {
+                    source.note(part);
+                }
+                return date;
+            }
             let year = 2000 + source.draw(range(-1999..=7999));
             let first = Self::from_ymd_opt(year, source.draw(range(1..=12)), 1).unwrap_or_default();
             first.with_day(source.draw(range(1..=first.num_days_in_month().into()))).unwrap_or(first)
@@ -64,8 +72,8 @@ mod time {
     /// Times never hold a leap second.
     impl Arbitrary for NaiveTime {
         fn arbitrary(source: &mut Source) -> Self {
-            let (seconds, nanoseconds) = source.draw((range(..86_400), range(..1_000_000_000)));
-            Self::from_num_seconds_from_midnight_opt(seconds, nanoseconds).unwrap_or_default()
+            let time = source.draw(range(..std::time::Duration::from_secs(86_400)));
+            Self::from_num_seconds_from_midnight_opt(time.as_secs() as u32, time.subsec_nanos()).unwrap_or_default()
         }
     }
 

@@ -41,11 +41,15 @@ macro_rules! floats {
             const MOST: Self = Self::MAX;
 
             fn above(self) -> Option<Self> {
-                (self != Self::INFINITY).then(|| self.next_up())
+                (self != Self::INFINITY).then(|| match self {
+                    0.0 => Self::from_bits(1),
+                    _ if self > 0.0 => Self::from_bits(self.to_bits() + 1),
+                    _ => Self::from_bits(self.to_bits() - 1),
+                })
             }
 
             fn below(self) -> Option<Self> {
-                (self != Self::NEG_INFINITY).then(|| self.next_down())
+                (-self).above().map(|value| -value)
             }
 
             fn between(source: &mut Source, min: Self, max: Self) -> Self {
@@ -124,10 +128,10 @@ fn scripted(source: &mut Source, min: f64, max: f64, nan: Nan) -> f64 {
 /// Returns a random float in the case's style. It may be out of bounds.
 #[inline(always)]
 fn random(random: &mut Random, min: f64, max: f64, width: &Width) -> f64 {
-    if random.is_special()
-        && let Some(value) = special(random, min, max, width)
-    {
-        return value;
+    if random.is_special() {
+        if let Some(value) = special(random, min, max, width) {
+            return value;
+        }
     }
     let bits = random.rng.next();
     let signed = (bits as i64 >> 40) as f64;

@@ -11,12 +11,17 @@
 //! ```
 
 mod adaptors;
-mod alternatives;
+mod address;
+pub(crate) mod alternatives;
 mod collections;
 pub(crate) mod derived;
 mod draw;
 mod ecosystem;
 mod float;
+#[cfg(any(feature = "proptest", feature = "quickcheck"))]
+mod foreign;
+mod function;
+mod grammar;
 mod near;
 mod range;
 mod recursive;
@@ -42,11 +47,17 @@ pub use collections::{
 };
 #[cfg(feature = "arbitrary")]
 pub use ecosystem::from_arbitrary;
-pub use near::near;
+#[cfg(feature = "quickcheck")]
+pub use foreign::from_quickcheck;
+#[cfg(feature = "proptest")]
+pub use foreign::from_strategy;
+pub use function::{FnTable, function};
+pub use grammar::grammar;
+pub use near::{Editable, Sample, near};
 pub use range::{Range, Ranged, range};
 pub use recursive::recursive;
 #[cfg(feature = "regex")]
-pub use regex::regex;
+pub use regex::{regex, regex_bytes};
 pub use text::{string, string_of};
 pub(crate) use tuples::for_each_tuple;
 

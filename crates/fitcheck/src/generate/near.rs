@@ -1,4 +1,4 @@
-//! A generator of text that is almost in a given format.
+//! A generator of text or bytes that are almost in a given format.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -14,28 +14,110 @@ const LONGEST_STRETCH: usize = 8;
 /// An edit removes a few chars, replaces them by one or a few chars from any sample, or changes a number. The
 /// result holds only digits and chars from the samples.
 ///
+/// Samples of bytes give a `Vec<u8>`. There an edit may also change a binary number of one, two or four bytes.
+///
 /// ```
 /// use std::net::IpAddr;
 /// use fitcheck::{Generator, for_all, generate, laws};
 ///
 /// let addresses = generate::near(["10.0.0.1", "fe80::1"]).filter_map(|text| text.parse::<IpAddr>().ok());
 /// for_all(addresses, laws::display_from_str);
+/// for_all(generate::near([b"WAL1\x02\x00ab"]), |frame| frame.len() < 100);
 /// ```
 ///
 /// # Panics
 ///
 /// If there is no sample.
 #[track_caller]
-pub fn near<S: AsRef<str>>(samples: impl IntoIterator<Item = S>) -> impl Generator<Value = String> + Clone {
-    let samples: Rc<[Vec<char>]> = samples.into_iter().map(|text| text.as_ref().chars().collect()).collect();
+pub fn near<T: Editable, S: Sample<T>>(samples: impl IntoIterator<Item = S>) -> impl Generator<Value = T> + Clone {
+    let samples: Rc<[Vec<char>]> = samples.into_iter().map(Sample::letters).collect();
     assert!(!samples.is_empty(), "`near` needs at least one sample");
     from_fn(move |source: &mut Source| {
         let mut text = samples[below(source, samples.len())].clone();
         for _ in 0..below(source, MOST_EDITS + 1) {
-            edit(source, &mut text, &samples);
+            if T::IS_BINARY && below(source, 2) == 1 {
+                edit_binary_number(source, &mut text);
+            } else {
+                edit(source, &mut text, &samples);
+            }
         }
-        text.into_iter().collect()
+        T::from_letters(text)
     })
+}
+
+/// A sample for [`near`]: any text if `T` is `String`, and a slice, array or `Vec` of bytes if `T` is `Vec<u8>`.
+pub trait Sample<T> {
+    /// Returns the chars of a text, or for each byte the char that has its code.
+    #[doc(hidden)]
+    fn letters(self) -> Vec<char>;
+}
+
+impl<S: AsRef<str>> Sample<String> for S {
+    fn letters(self) -> Vec<char> {
+        self.as_ref().chars().collect()
+    }
+}
+
+macro_rules! samples_of_bytes {
+    ($([$($length:tt)*] $bytes:ty;)*) => {$(
+        impl<$($length)*> Sample<Vec<u8>> for $bytes {
+            fn letters(self) -> Vec<char> {
+                self.iter().map(|&byte| byte.into()).collect()
+            }
+        }
+    )*};
+}
+
+samples_of_bytes! {
+    [] &[u8];
+    [] &&[u8];
+    [] Vec<u8>;
+    [] &Vec<u8>;
+    [const N: usize] [u8; N];
+    [const N: usize] &[u8; N];
+}
+
+/// The types that [`near`] makes: `String` and `Vec<u8>`.
+pub trait Editable {
+    #[doc(hidden)]
+    const IS_BINARY: bool;
+    #[doc(hidden)]
+    fn from_letters(letters: Vec<char>) -> Self;
+}
+
+impl Editable for String {
+    const IS_BINARY: bool = false;
+
+    fn from_letters(letters: Vec<char>) -> Self {
+        letters.into_iter().collect()
+    }
+}
+
+impl Editable for Vec<u8> {
+    const IS_BINARY: bool = true;
+
+    fn from_letters(letters: Vec<char>) -> Self {
+        letters.into_iter().map(|letter| letter as u8).collect()
+    }
+}
+
+/// Reads some bytes as a number, in either order, and replaces it: by any number, by a near one, or by the number of later bytes.
+fn edit_binary_number(source: &mut Source, bytes: &mut [char]) {
+    let width = [1, 2, 4][below(source, 3)].min(bytes.len());
+    let start = below(source, bytes.len() - width + 1);
+    let mut places: Vec<usize> = (start..start + width).collect();
+    if below(source, 2) == 1 {
+        places.reverse();
+    }
+    let old = places.iter().fold(0, |number, &at| number << 8 | u64::from(bytes[at]));
+    let new = match below(source, 3) {
+        0 => source.draw(range(0..1 << (8 * width))),
+        1 => old.wrapping_add_signed(source.draw(range(-8..=8))),
+        _ => (bytes.len() - start - width) as u64,
+    };
+    for (at, byte) in places.into_iter().rev().zip(new.to_le_bytes()) {
+        bytes[at] = byte.into();
+    }
 }
 
 /// Chooses a number in `0..count`.

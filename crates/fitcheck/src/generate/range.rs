@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::ops::{Bound, RangeBounds};
 use std::time::Duration;
 
-use crate::choice::{Integers, Spelling};
+use crate::choice::{End, Integers, Spelling};
 use crate::{Arbitrary, Generator, Source};
 
 /// Generates integers, floats, chars or durations within a range. Values shrink towards zero, or towards the end of
@@ -79,7 +79,7 @@ pub trait Ranged: Copy + PartialOrd {
 }
 
 macro_rules! integers {
-    ($($integer:ident: $between:ident, $spelling:ident;)*) => {$(
+    ($($integer:ident: $between:ident, $spelling:ident, $spelling_of_any:ident;)*) => {$(
         impl Ranged for $integer {
             const SPELLING: Spelling = Spelling::$spelling;
             const LEAST: Self = Self::MIN;
@@ -105,9 +105,18 @@ macro_rules! integers {
         }
 
         impl Arbitrary for $integer {
-            const SPELLING: Spelling = Spelling::$spelling;
+            const SPELLING: Spelling = Spelling::$spelling_of_any;
             const INTEGERS: Option<Integers<Self>> = match Self::BITS {
-                ..=64 => Some(Integers { min: Self::MIN as i128, max: Self::MAX as i128, convert: |value| value as Self }),
+                ..=64 => Some(Integers { min: Self::MIN as i128, max: Self::MAX as i128, collect: |choices| {
+                    // Without optimisation, indexing a slice is far faster than an iterator or `push`.
+                    let mut all = vec![0; choices.len() / 2];
+                    let (slots, mut at) = (&mut *all, 0);
+                    while at < slots.len() {
+                        slots[at] = choices[2 * at + 1] as Self;
+                        at += 1;
+                    }
+                    all
+                } }),
                 _ => None,
             };
 
@@ -127,18 +136,18 @@ macro_rules! integers {
 }
 
 integers! {
-    u8: signed, Bytes;
-    u16: signed, None;
-    u32: signed, None;
-    u64: signed, None;
-    usize: signed, None;
-    u128: unsigned, None;
-    i8: signed, None;
-    i16: signed, None;
-    i32: signed, None;
-    i64: signed, None;
-    isize: signed, None;
-    i128: signed, None;
+    u8: signed, Bytes, Binary;
+    u16: signed, None, None;
+    u32: signed, None, None;
+    u64: signed, None, None;
+    usize: signed, None, None;
+    u128: unsigned, None, None;
+    i8: signed, None, None;
+    i16: signed, None, None;
+    i32: signed, None, None;
+    i64: signed, None, None;
+    isize: signed, None, None;
+    i128: signed, None, None;
 }
 
 #[inline(always)]
@@ -146,9 +155,29 @@ fn signed(source: &mut Source, min: i128, max: i128) -> i128 {
     source.integer(min, max)
 }
 
+/// Now and then returns an end of the range, or its neighbour, in a random case. The caller must then note its choices.
+pub(super) fn random_end<T: Ranged>(source: &mut Source, min: T, max: T) -> Option<T> {
+    if !source.is_random {
+        return None;
+    }
+    match source.random.end()? {
+        End { is_high: false, is_beside: false } => Some(min),
+        End { is_high: false, is_beside: true } => min.above().filter(|value| *value <= max),
+        End { is_high: true, is_beside: true } => max.below().filter(|value| *value >= min),
+        End { is_high: true, is_beside: false } => Some(max),
+    }
+}
+
 /// Draws a `u128`. A choice is an `i128` and holds only 127 bits of magnitude, so the top bit is a separate choice.
 fn unsigned(source: &mut Source, min: u128, max: u128) -> u128 {
     const TOP: u128 = 1 << 127;
+    if let Some(value) = random_end(source, min, max) {
+        if min < TOP && max >= TOP {
+            source.note((value >= TOP).into());
+        }
+        source.note((value % TOP) as i128);
+        return value;
+    }
     let is_high = min >= TOP || max >= TOP && source.pick(2, |source| source.random.rng.one_in(4).into()) == 1;
     let (base, min, max) = if is_high { (TOP, min.max(TOP), max) } else { (0, min, max.min(TOP - 1)) };
     base + source.integer((min - base) as i128, (max - base) as i128) as u128
@@ -167,6 +196,11 @@ impl Ranged for Duration {
     }
 
     fn between(source: &mut Source, min: Self, max: Self) -> Self {
+        if let Some(value) = random_end(source, min, max) {
+            source.note(value.as_secs().into());
+            source.note(value.subsec_nanos().into());
+            return value;
+        }
         let seconds = u64::between(source, min.as_secs(), max.as_secs());
         let least = if seconds == min.as_secs() { min.subsec_nanos() } else { 0 };
         let most = if seconds == max.as_secs() { max.subsec_nanos() } else { 999_999_999 };

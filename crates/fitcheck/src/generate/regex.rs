@@ -1,8 +1,9 @@
-//! Strings that match a regular expression.
+//! Strings and bytes that match a regular expression.
 
 use std::panic::Location;
 use std::rc::Rc;
 
+use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::{Lengths, Ranged, from_fn};
@@ -23,9 +24,40 @@ use crate::{Generator, Source};
 /// If the pattern is not valid, or matches nothing.
 #[track_caller]
 pub fn regex(pattern: &str) -> impl Generator<Value = String> + Clone + use<> {
-    let hir = match regex_syntax::parse(pattern) {
+    matching(pattern, Alphabet::Text).map(|bytes| String::from_utf8(bytes).expect("the pattern matches only UTF-8"))
+}
+
+/// Like [`regex`], but generates bytes, which need not be UTF-8. As in `regex::bytes`, `(?-u)` lets a pattern name any byte.
+///
+/// ```
+/// use fitcheck::{for_all, generate};
+///
+/// for_all(generate::regex_bytes(r"(?-u)\xFF[\x00-\xFF]{2}"), |bytes| bytes.len() == 3 && bytes[0] == 0xFF);
+/// ```
+///
+/// # Panics
+///
+/// If the pattern is not valid, or matches nothing.
+#[track_caller]
+pub fn regex_bytes(pattern: &str) -> impl Generator<Value = Vec<u8>> + Clone + use<> {
+    matching(pattern, Alphabet::Bytes)
+}
+
+#[derive(PartialEq)]
+enum Alphabet {
+    Text,
+    Bytes,
+}
+
+#[track_caller]
+fn matching(pattern: &str, alphabet: Alphabet) -> impl Generator<Value = Vec<u8>> + Clone + use<> {
+    let parse = |is_utf8| ParserBuilder::new().utf8(is_utf8).build().parse(pattern).map_err(|error| error.to_string());
+    let hir = match parse(alphabet == Alphabet::Text) {
         Ok(hir) if can_match(&hir) => Rc::new(hir),
         Ok(_) => panic!("generate::regex: no string matches {pattern:?}"),
+        Err(error) if parse(false).is_ok() => {
+            panic!("generate::regex: {error}\nhelp: `generate::regex_bytes` makes bytes")
+        }
         Err(error) => panic!("generate::regex: {error}"),
     };
     let place = Location::caller();
@@ -53,7 +85,7 @@ fn can_match(hir: &Hir) -> bool {
 /// A string that is being built, and that may yet break one of the pattern's anchors or word boundaries.
 #[derive(Default)]
 struct Draft {
-    text: String,
+    text: Vec<u8>,
     /// Each anchor or word boundary, with its position in `text`. These can be checked only once the text is
     /// complete.
     looks: Vec<(usize, Look)>,
@@ -63,12 +95,14 @@ impl Draft {
     fn extend(&mut self, hir: &Hir, source: &mut Source) {
         match hir.kind() {
             HirKind::Empty => {}
-            HirKind::Literal(literal) => self.text += &String::from_utf8_lossy(&literal.0),
+            HirKind::Literal(literal) => self.text.extend_from_slice(&literal.0),
             HirKind::Class(Class::Unicode(class)) => {
-                self.letter(class.ranges(), |range| (range.start(), range.end()), source)
+                let letter = letter(class.ranges(), |range| (range.start(), range.end()), source);
+                self.text.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes());
             }
             HirKind::Class(Class::Bytes(class)) => {
-                self.letter(class.ranges(), |range| (range.start().into(), range.end().into()), source)
+                self.text
+                    .push(letter(class.ranges(), |range| (range.start().into(), range.end().into()), source) as u8);
             }
             HirKind::Look(look) => self.looks.push((self.text.len(), *look)),
             HirKind::Repetition(repeat) if can_match(&repeat.sub) => {
@@ -94,24 +128,24 @@ impl Draft {
         }
     }
 
-    /// Appends a char from one of a class's ranges.
-    fn letter<R>(&mut self, ranges: &[R], ends: fn(&R) -> (char, char), source: &mut Source) {
-        // A class such as `\w` has hundreds of ranges, and only the first few are ASCII. So those get half of the
-        // draws.
-        let index = source.pick(ranges.len(), |source| {
-            let reach = if source.random.rng.one_in(2) { ranges.len().min(4) } else { ranges.len() };
-            source.random.rng.below(reach)
-        });
-        let (min, max) = ends(&ranges[index]);
-        self.text.push(char::between(source, min, max));
-    }
-
     /// Returns whether the text satisfies every anchor and word boundary.
     fn holds(&self) -> bool {
-        self.looks
-            .iter()
-            .all(|&(at, look)| look_holds(look, self.text[..at].chars().next_back(), self.text[at..].chars().next()))
+        self.looks.iter().all(|&(at, look)| {
+            let [before, after] = [&self.text[..at], &self.text[at..]].map(String::from_utf8_lossy);
+            look_holds(look, before.chars().next_back(), after.chars().next())
+        })
     }
+}
+
+/// Draws a char from one of a class's ranges.
+fn letter<R>(ranges: &[R], ends: fn(&R) -> (char, char), source: &mut Source) -> char {
+    // A class such as `\w` has hundreds of ranges, and only the first few are ASCII. So those get half of the draws.
+    let index = source.pick(ranges.len(), |source| {
+        let reach = if source.random.rng.one_in(2) { ranges.len().min(4) } else { ranges.len() };
+        source.random.rng.below(reach)
+    });
+    let (min, max) = ends(&ranges[index]);
+    char::between(source, min, max)
 }
 
 fn look_holds(look: Look, before: Option<char>, after: Option<char>) -> bool {

@@ -138,12 +138,6 @@ generated! {
     Ordering = choice([Self::Equal, Self::Less, Self::Greater]);
     // Up to the year 9999, which every platform can hold.
     SystemTime = range(..Duration::from_secs(253_402_300_800)).map(|since| Self::UNIX_EPOCH + since);
-    // Loopback, private, link-local, multicast and broadcast addresses are too rare to meet by chance.
-    Ipv4Addr = any::<[u8; 4]>()
-        .edges([[127, 0, 0, 1], [10, 0, 0, 1], [172, 16, 0, 1], [192, 168, 0, 1], [169, 254, 0, 1], [224, 0, 0, 1], [255; 4]])
-        .map(Self::from);
-    Ipv6Addr = one_of((any::<[u16; 8]>().map(Self::from), any::<Ipv4Addr>().map(|address| address.to_ipv6_mapped())))
-        .edges([1, 0xfe80 << 112 | 1, 0xfc00 << 112 | 1, 0xff02 << 112 | 1, u128::MAX].map(Self::from_bits));
     CString = any::<Vec<NonZero<u8>>>().map(Self::from),
         plain = any::<String>().map(|text| Self::new(text).unwrap_or_default());
     OsString = one_of((any::<String>().map(Self::from), any::<Vec<u8>>().map(os_string))),

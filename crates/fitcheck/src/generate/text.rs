@@ -86,12 +86,53 @@ pub fn string_of<G: Generator<Value = char>>(chars: G, lengths: impl Into<Length
 
 fn text(source: &mut Source, chars: &impl Generator<Value = char>, lengths: Lengths) -> String {
     let mut sequence = Sequence::start(source, lengths, chars.spelling());
+    if matches!(chars.spelling(), Spelling::Chars) && sequence.allows_bulk() {
+        let text = random_text(source, sequence.planned);
+        sequence.end_bulk(source);
+        return text;
+    }
     let mut text = String::with_capacity(2 * sequence.planned);
     while sequence.more(source) {
         // A random char gets no span, because a single char is too small to be worth echoing.
         text.push(if source.is_random { chars.generate(source) } else { source.draw_from(chars) });
     }
     text
+}
+
+/// Draws this many values of `any::<char>()` as the elements of a string.
+///
+/// The loop writes UTF-8 by itself, because `String::push` is slow without optimisation.
+fn random_text(source: &mut Source, count: usize) -> String {
+    let mut buffer = vec![0u8; 4 * count];
+    let (bytes, slots) = (&mut *buffer, source.tape.extend(2 * count));
+    let (mut at, mut end) = (0, 0);
+    while at < slots.len() {
+        let index = random_index(&mut source.random);
+        (slots[at], slots[at + 1]) = (1, index);
+        at += 2;
+        if index < 128 {
+            bytes[end] = ASCII_BY_INDEX[index as usize];
+            end += 1;
+            continue;
+        }
+        let code = char_at(index) as u32;
+        let (marker, mut shift) = if code < 0x800 {
+            (0xc0, 6)
+        } else if code < 0x1_0000 {
+            (0xe0, 12)
+        } else {
+            (0xf0, 18)
+        };
+        bytes[end] = marker | (code >> shift) as u8;
+        end += 1;
+        while shift > 0 {
+            shift -= 6;
+            bytes[end] = 0x80 | (code >> shift) as u8 & 0x3f;
+            end += 1;
+        }
+    }
+    buffer.truncate(end);
+    String::from_utf8(buffer).expect("each char is written whole")
 }
 
 impl Arbitrary for String {

@@ -30,8 +30,12 @@ pub fn try_round_trip<T: Clone + PartialEq + Debug, U: Debug, E: Debug>(
     let shown = format!("{encoded:?}");
     let decoded = decode(encoded);
     let outcome: &dyn Debug = decoded.as_ref().map_or(&decoded, |value| value);
-    let facts = [("x", &value as &dyn Debug), ("encode(x)", &format_args!("{shown}")), ("decode(encode(x))", outcome)];
-    holds("round trip", decoded.as_ref().is_ok_and(|decoded| alike(decoded, &value)), &facts);
+    let is_same = decoded.as_ref().is_ok_and(|decoded| alike(decoded, &value));
+    holds(
+        "round trip",
+        is_same,
+        &[("x", &value), ("encode(x)", &format_args!("{shown}")), ("decode(encode(x))", outcome)],
+    );
 }
 
 /// Asserts the opposite direction of [`round_trip`]: if `decode` accepts `encoded`, then encoding the result gives

@@ -27,6 +27,8 @@ pub struct AlarmMessages {
     pub on_abort: String,
     /// The text before the choices, if another thread aborted.
     pub on_other_abort: String,
+    /// The whole text, if the thread aborted between two runs of the property, as when a generator overflows the stack.
+    pub on_idle_abort: String,
     /// The text before the choices, if the case is slow.
     pub on_delay: String,
     pub after: String,
@@ -197,10 +199,10 @@ mod abort {
         // SAFETY: `ARMED` is null or points to an alarm further up this thread's stack. If that alarm is not idle,
         // this thread is inside `during`, and will never leave it.
         unsafe {
-            if let Some(alarm) = ARMED.get().as_ref().filter(|alarm| alarm.state.load(Acquire) != IDLE) {
-                print_case(&alarm.messages.on_abort, alarm.choices(), alarm);
-            } else {
-                print_other_threads();
+            match ARMED.get().as_ref() {
+                Some(alarm) if alarm.state.load(Acquire) == IDLE => print(alarm.messages.on_idle_abort.as_bytes()),
+                Some(alarm) => print_case(&alarm.messages.on_abort, alarm.choices(), alarm),
+                None => print_other_threads(),
             }
             signal(SIGABRT, DEFAULT_ACTION);
             raise(SIGABRT);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::alarm::Alarm;
 use super::{Outcome, panics};
-use crate::choice::{Discard, LONGEST_OVERRUN};
+use crate::choice::{Discard, LONGEST_OVERRUN, Record};
 use crate::{Generator, Source};
 
 /// Discards the current case unless `condition` holds. A property or a generator may call this.
@@ -193,6 +193,27 @@ impl<'a> CaseRunner<'a> {
     pub fn generate_from(&mut self, script: &[i128]) -> Result<(), Stop> {
         self.source.start_script(script, None, script.len() + LONGEST_OVERRUN);
         self.generate()
+    }
+
+    pub fn record_of(&mut self, script: &[i128]) -> Record {
+        let is_generated = self.generate_from(script).is_ok();
+        if is_generated { std::mem::take(&mut self.source.record) } else { Record::default() }
+    }
+
+    /// Generates the value of a script, and describes it.
+    pub fn describe(&mut self, script: &[i128]) -> String {
+        match self.generate_from(script) {
+            Ok(()) => self.subject.describe(),
+            Err(_) => "(the generator gave no value the second time)".to_owned(),
+        }
+    }
+
+    /// Runs the case of a script, and returns its fault if it has one.
+    pub fn fault_of(&mut self, script: &[i128]) -> Option<Fault> {
+        match self.generate_from(script).and_then(|()| self.test()) {
+            Err(Stop::Fault(fault)) => Some(fault),
+            _ => None,
+        }
     }
 
     /// Runs the property on the value that was last generated.

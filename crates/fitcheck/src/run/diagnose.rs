@@ -1,13 +1,19 @@
 //! Shrinks a failing case to the smallest case that fails in the same way.
 
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
 use super::case::{CaseRunner, Fault, Stop};
+use super::flaky::Rate;
+use super::same::is_same;
 use crate::choice::{Fence, Record};
 use crate::shrink::{Reaction, Trial, shrink};
 
-/// Two errors count as the same if this many of their first words agree.
-const TELLING_WORDS: usize = 8;
 /// The most times that shrinking starts, if it keeps ending on a case that is slow but does not hang.
 const MOST_ROUNDS: usize = 4;
+/// A shrunk case must fail this often in a row to count as steady. A slow case gets only the runs that fit in the time.
+const CONFIRMATIONS: usize = 4;
+const CONFIRMATION_TIME: Duration = Duration::from_millis(20);
 
 /// A failing case, after any shrinking.
 pub struct Diagnosis {
@@ -18,19 +24,43 @@ pub struct Diagnosis {
     pub runs: u64,
     /// Whether shrinking stopped at its budget.
     pub is_cut_short: bool,
-    /// Whether the case failed once, and then passed.
-    pub is_flaky: bool,
+    /// How often the case fails, if it has both failed and passed.
+    pub flaky: Option<Rate>,
+    /// The parts of `input` that do not matter, as ranges of its bytes.
+    pub free_parts: Vec<Range<usize>>,
 }
 
 /// Checks that a failure repeats, and shrinks it. `budget` limits how often the property runs while shrinking.
+///
+/// If the failure comes only now and then, each proposal is run until it fails or has had a fair number of tries.
 pub fn diagnose(cases: &mut CaseRunner, choices: Vec<i128>, fault: Fault, budget: Option<u64>) -> Diagnosis {
-    let input = describe(cases, &choices);
+    let input = cases.describe(&choices);
     let mut diagnosis = Diagnosis::unshrunk(choices, input, fault);
-    if budget == Some(0) || !diagnosis.repeats(cases) {
+    if budget == Some(0) {
         return diagnosis;
     }
+    if diagnosis.repeats(cases) {
+        shrink_steady(cases, &mut diagnosis, budget);
+    }
+    if let Some(tries) = diagnosis.flaky.and_then(Rate::fair_tries) {
+        shrink_once(cases, &mut diagnosis, budget, tries);
+        // The shrunk case has failed at least once, so it keeps the original's rate if it is too rare to be measured.
+        let rate = Rate::measure(cases, &diagnosis.choices);
+        diagnosis.flaky = Some(rate).filter(|rate| rate.failures > 0).or(diagnosis.flaky);
+    }
+    diagnosis
+}
+
+/// Shrinks a failure that has repeated, and checks that the result is steady too.
+fn shrink_steady(cases: &mut CaseRunner, diagnosis: &mut Diagnosis, budget: Option<u64>) {
     for _ in 0..MOST_ROUNDS {
-        let mut hangs = shrink_once(cases, &mut diagnosis, budget);
+        let mut hangs = shrink_once(cases, diagnosis, budget, 1);
+        if hangs.is_empty() {
+            let started = Instant::now();
+            for _ in (0..CONFIRMATIONS).take_while(|_| started.elapsed() < CONFIRMATION_TIME) {
+                diagnosis.repeats(cases);
+            }
+        }
         if hangs.len() < 2 || really_hangs(cases, &diagnosis.choices) {
             break;
         }
@@ -39,60 +69,55 @@ pub fn diagnose(cases: &mut CaseRunner, choices: Vec<i128>, fault: Fault, budget
         hangs.pop();
         let real = (1..hangs.len()).rfind(|&index| really_hangs(cases, &hangs[index])).unwrap_or(0);
         diagnosis.choices = hangs.swap_remove(real);
-        diagnosis.input = describe(cases, &diagnosis.choices);
+        diagnosis.input = cases.describe(&diagnosis.choices);
         if diagnosis.is_cut_short || !diagnosis.repeats(cases) {
             break;
         }
     }
-    diagnosis
 }
 
-/// Shrinks the case that was last run. If the fault is a hang, returns every case that seemed to hang, from the
-/// original to the result.
-fn shrink_once(cases: &mut CaseRunner, diagnosis: &mut Diagnosis, budget: Option<u64>) -> Vec<Vec<i128>> {
-    let record = std::mem::take(&mut cases.source.record);
+/// Shrinks the case, running each proposal up to `tries` times. If the fault is a hang, returns every case that seemed to
+/// hang, from the original to the result.
+fn shrink_once(cases: &mut CaseRunner, diagnosis: &mut Diagnosis, budget: Option<u64>, tries: u32) -> Vec<Vec<i128>> {
+    let record = cases.record_of(&diagnosis.choices);
     let hangs = if matches!(diagnosis.fault, Fault::Hang(_)) { vec![diagnosis.choices.clone()] } else { Vec::new() };
-    let mut trial = SameFault { cases, fault: diagnosis.fault.clone(), input: diagnosis.input.clone(), hangs };
+    let mut trial = SameFault { cases, fault: diagnosis.fault.clone(), input: diagnosis.input.clone(), hangs, tries };
     let shrunk = shrink(record, &mut trial, budget.map(|runs| runs.saturating_sub(diagnosis.runs)));
     let SameFault { fault, hangs, .. } = trial;
-    *diagnosis = Diagnosis {
-        input: describe(cases, &shrunk.choices),
-        choices: shrunk.choices,
-        fault,
-        runs: diagnosis.runs + shrunk.runs,
-        is_cut_short: shrunk.is_cut_short,
-        is_flaky: false,
-    };
+    diagnosis.input = cases.describe(&shrunk.choices);
+    diagnosis.choices = shrunk.choices;
+    diagnosis.fault = fault;
+    diagnosis.runs += shrunk.runs;
+    diagnosis.is_cut_short = shrunk.is_cut_short;
     hangs
 }
 
 fn really_hangs(cases: &mut CaseRunner, choices: &[i128]) -> bool {
     cases.subject.allow_full_time();
-    matches!(cases.generate_from(choices).and_then(|()| cases.test()), Err(Stop::Fault(Fault::Hang(_))))
-}
-
-fn describe(cases: &mut CaseRunner, choices: &[i128]) -> String {
-    match cases.generate_from(choices) {
-        Ok(()) => cases.subject.describe(),
-        Err(_) => "(the generator gave no value the second time)".to_owned(),
-    }
+    matches!(cases.fault_of(choices), Some(Fault::Hang(_)))
 }
 
 impl Diagnosis {
     pub fn unshrunk(choices: Vec<i128>, input: String, fault: Fault) -> Self {
-        Self { choices, input, fault, runs: 0, is_cut_short: false, is_flaky: false }
+        Self { choices, input, fault, runs: 0, is_cut_short: false, flaky: None, free_parts: Vec::new() }
     }
 
     /// Runs the case again, and returns whether it still fails. A case that is known to be flaky is not run.
     pub fn repeats(&mut self, cases: &mut CaseRunner) -> bool {
-        if self.is_flaky {
-            return false;
+        if self.flaky.is_none() {
+            match cases.fault_of(&self.choices) {
+                Some(fault) => self.fault = fault,
+                None => self.flaky = Some(Rate::measure(cases, &self.choices)),
+            }
+            // A generated function shows the calls that it has had.
+            self.input = cases.describe(&self.choices);
         }
-        match cases.generate_from(&self.choices).and_then(|()| cases.test()) {
-            Err(Stop::Fault(fault)) => self.fault = fault,
-            _ => self.is_flaky = true,
-        }
-        !self.is_flaky
+        self.flaky.is_none()
+    }
+
+    /// Returns how often the case must run to be nearly sure to fail, or `None` if it has never failed again.
+    pub fn tries(&self) -> Option<u32> {
+        self.flaky.map_or(Some(1), Rate::fair_tries)
     }
 }
 
@@ -104,6 +129,8 @@ struct SameFault<'a, 'b> {
     /// needs it.
     input: String,
     hangs: Vec<Vec<i128>>,
+    /// How often a proposal is run before it counts as passing.
+    tries: u32,
 }
 
 impl Trial for SameFault<'_, '_> {
@@ -122,10 +149,21 @@ impl Trial for SameFault<'_, '_> {
 
     fn test(&mut self) -> Reaction {
         let input = if matches!(self.fault, Fault::Error(_)) { self.cases.subject.describe() } else { String::new() };
-        match self.cases.test() {
+        let mut result = self.cases.test();
+        let mut tried = 1;
+        while result.is_ok() && tried < self.tries {
+            let choices = self.cases.source.choices().to_vec();
+            result = self.cases.generate_from(&choices).and_then(|()| self.cases.test());
+            tried += 1;
+        }
+        match result {
             Err(Stop::Fault(fault)) if is_same((&self.fault, &self.input), (&fault, &input)) => {
                 if matches!(fault, Fault::Hang(_)) {
                     self.hangs.push(self.cases.source.choices().into());
+                }
+                // A smaller case often fails less often, and then the later proposals need more tries.
+                if tried > 1 {
+                    self.tries = self.tries.max(Rate { failures: 1, runs: tried }.fair_tries().unwrap_or(1) / 2);
                 }
                 self.fault = fault;
                 self.input = input;
@@ -137,39 +175,8 @@ impl Trial for SameFault<'_, '_> {
     }
 }
 
-/// Returns whether two faults are the same failure. Each fault comes with the description of its input.
-fn is_same((a, a_input): (&Fault, &str), (b, b_input): (&Fault, &str)) -> bool {
-    match (a, b) {
-        (Fault::Panic { place, identity, .. }, Fault::Panic { place: other_place, identity: other, .. }) => {
-            place == other_place && identity == other
-        }
-        (Fault::False, Fault::False) | (Fault::Hang(_), Fault::Hang(_)) => true,
-        (Fault::Crash(a), Fault::Crash(b)) => a == b,
-        (Fault::Error(a), Fault::Error(b)) => {
-            let inputs = [a_input, b_input].map(|input| input.split_once(" = ").map_or(input, |(_, value)| value));
-            wording(a, inputs).eq(wording(b, inputs))
-        }
-        _ => false,
-    }
-}
-
-/// Returns the words that identify an error.
-///
-/// Unlike a panic, an error has no place in the source, so its first words identify it. Numbers and words from
-/// either input are left out, because they change as the input shrinks.
-fn wording<'a>(error: &'a str, inputs: [&'a str; 2]) -> impl Iterator<Item = &'a str> {
-    let words = |text: &'a str| text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let head = error.split(['[', '\\']).next().unwrap_or_default();
-    let is_own = move |word: &&str| {
-        word.starts_with(char::is_alphabetic) && !inputs.iter().any(|input| words(input).any(|other| other == *word))
-    };
-    words(head).filter(is_own).take(TELLING_WORDS)
-}
-
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::super::case::Subject;
     use super::*;
     use crate::Source;
@@ -216,25 +223,17 @@ mod tests {
     fn a_hang_shrinks_to_the_least_real_one() {
         let times: [fn(i128) -> i128; 3] = [|_| 0, |x| (x > 2).into(), |x| x.min(2)];
         for time_of in times {
-            let Diagnosis { choices, input, is_flaky, is_cut_short, .. } = shrunk_hang(time_of, None);
-            assert_eq!((choices, input.as_str(), is_flaky, is_cut_short), (vec![100], "100", false, false));
+            let Diagnosis { choices, input, flaky, is_cut_short, .. } = shrunk_hang(time_of, None);
+            assert_eq!((choices, input.as_str(), flaky.is_some(), is_cut_short), (vec![100], "100", false, false));
         }
     }
 
     #[test]
     fn the_result_is_a_real_hang_even_when_rounds_or_runs_give_out() {
         for budget in (1..60).map(Some).chain([None]) {
-            let Diagnosis { choices, input, runs, is_flaky, .. } = shrunk_hang(|x| x, budget);
-            assert!(choices[0] >= 100 && input == choices[0].to_string() && !is_flaky, "{budget:?}: {input}");
+            let Diagnosis { choices, input, runs, flaky, .. } = shrunk_hang(|x| x, budget);
+            assert!(choices[0] >= 100 && input == choices[0].to_string() && flaky.is_none(), "{budget:?}: {input}");
             assert!(budget.is_none_or(|budget| runs <= budget));
         }
-    }
-
-    #[test]
-    fn errors_are_alike_if_their_first_own_words_are() {
-        let alike =
-            |a: &str, b: &str| is_same((&Fault::Error(a.into()), "x = Red"), (&Fault::Error(b.into()), "x = Blue"));
-        assert!(alike("bad Red 1a", "bad Blue 2b") && alike("a b c d e f g h i", "a b c d e f g h j"));
-        assert!(!alike("code a1", "code b1") && !alike("a b c d e f g h", "a b c d e f g i"));
     }
 }

@@ -55,7 +55,7 @@ impl Runner {
                     let diagnosis = diagnose(&mut cases, choices, fault, self.0.shrinks);
                     let is_generated = cases.generate_from(&diagnosis.choices).is_ok();
                     let input = subject.value.filter(|_| is_generated);
-                    return Err(Failure::of_case(input, diagnosis, Summary::default()).unseeded());
+                    return Err(Failure::of_case(input, diagnosis, 1, Summary::default()).unseeded());
                 }
             },
         };

@@ -1,4 +1,4 @@
-//! Labels, which count the kinds of case that a run has seen.
+//! What a property says about its cases: labels, which count the kinds of case that a run has seen, and scores.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -8,6 +8,8 @@ use super::premises::{self, Premise};
 
 /// Labels beyond this many are counted together, so that memory does not grow with the number of cases.
 const MOST_LABELS: usize = 1000;
+/// A label is rare if at most one random case in this many has it.
+const RARE: u64 = 20;
 const OTHERS: &str = "(other labels)";
 
 /// What one case said about one label.
@@ -18,14 +20,41 @@ pub struct CaseLabel {
     pub required_percent: Option<f64>,
 }
 
+/// What the property has said about one case.
+#[derive(Default)]
+pub struct Marks {
+    pub labels: Vec<CaseLabel>,
+    pub score: Option<f64>,
+}
+
 thread_local! {
-    /// The labels of the current case.
-    static MARKS: RefCell<Vec<CaseLabel>> = const { RefCell::new(Vec::new()) };
+    /// The marks of the current case.
+    static MARKS: RefCell<Marks> = const { RefCell::new(Marks { labels: Vec::new(), score: None }) };
     /// Whether `MARKS` holds anything. Checking this flag after each case is cheaper than checking `MARKS`.
     static HAS_MARKS: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Gives the current case a score. The run then spends most of its cases on variations of the input with the highest score.
+///
+/// If a case gives several scores, the highest counts. A score of NaN is ignored.
+///
+/// ```
+/// fitcheck::check(|text: String| {
+///     let growth = text.to_uppercase().len() as f64 / text.len() as f64;
+///     fitcheck::target(growth);
+///     text.is_empty() || growth <= 3.0
+/// });
+/// ```
+pub fn target(score: f64) {
+    if !score.is_nan() {
+        HAS_MARKS.set(true);
+        MARKS.with_borrow_mut(|marks| marks.score = Some(marks.score.map_or(score, |earlier| earlier.max(score))));
+    }
+}
+
 /// Counts the current case under a label. A passing run prints the share of cases that had each label.
+///
+/// If a label is rare, some later cases are variations of the inputs that had it. The shares leave variations out.
 ///
 /// ```
 /// fitcheck::check(|xs: Vec<u8>| fitcheck::label(if xs.len() < 10 { "short" } else { "long" }));
@@ -51,21 +80,16 @@ pub fn cover(percent: impl Into<f64>, condition: bool, label: impl Display) {
     mark(CaseLabel { label: label.to_string(), applies: condition, required_percent: Some(percent) });
 }
 
-/// Drops the current case's labels uncounted, because only a case that passes is counted.
-pub fn forget_case() {
-    if HAS_MARKS.replace(false) {
-        MARKS.take();
-    }
-}
-
-pub fn take_marks() -> Vec<CaseLabel> {
-    MARKS.take()
+/// Takes the current case's marks, if it has any.
+#[inline(always)]
+pub fn take_marks() -> Option<Marks> {
+    if HAS_MARKS.replace(false) { Some(MARKS.take()) } else { None }
 }
 
 /// Adds a label to the current case. A case counts only once under each label.
 pub fn mark(mark: CaseLabel) {
     HAS_MARKS.set(true);
-    MARKS.with_borrow_mut(|marks| {
+    MARKS.with_borrow_mut(|Marks { labels: marks, .. }| {
         match marks.iter_mut().find(|other| other.label == mark.label) {
             Some(other) => {
                 other.applies |= mark.applies;
@@ -80,28 +104,37 @@ pub fn mark(mark: CaseLabel) {
 /// A guard for a run that is nested in a case of another run. It sets the outer run's labels and premises aside,
 /// and puts them back when it is dropped.
 pub struct OuterLabels {
-    marks: Vec<CaseLabel>,
+    marks: Option<Marks>,
     premises: Vec<Premise>,
 }
 
 impl OuterLabels {
     pub fn set_aside() -> Self {
-        Self { marks: MARKS.take(), premises: premises::take() }
+        Self { marks: take_marks(), premises: premises::take() }
     }
 }
 
 impl Drop for OuterLabels {
     fn drop(&mut self) {
-        HAS_MARKS.set(!self.marks.is_empty());
-        MARKS.set(std::mem::take(&mut self.marks));
+        HAS_MARKS.set(self.marks.is_some());
+        MARKS.set(self.marks.take().unwrap_or_default());
         premises::put_back(std::mem::take(&mut self.premises));
     }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LabelCount {
+    /// How many cases had the label, without the variations.
     pub cases: u64,
+    pub variations: u64,
     pub required_percent: Option<f64>,
+}
+
+impl LabelCount {
+    /// Returns whether few of this many cases had the label.
+    pub fn is_rare_among(self, cases: u64) -> bool {
+        self.cases * RARE <= cases
+    }
 }
 
 /// A label that has less than its required share of the cases.
@@ -117,22 +150,14 @@ pub struct Shortfall<'a> {
 pub struct Labels(pub BTreeMap<String, LabelCount>);
 
 impl Labels {
-    /// Counts the labels of the case that has just passed.
-    #[inline(always)]
-    pub fn count_case(&mut self) {
-        if HAS_MARKS.replace(false) {
-            for mark in MARKS.take() {
-                self.count(mark);
-            }
-        }
-    }
-
-    fn count(&mut self, mark: CaseLabel) {
+    /// Counts one label of a case that has passed, and returns the label's new count.
+    pub fn count(&mut self, mark: &CaseLabel, is_variation: bool) -> LabelCount {
         let has_room =
             self.0.len() < MOST_LABELS || mark.required_percent.is_some() || self.0.contains_key(&mark.label);
-        let count = self.0.entry(if has_room { mark.label } else { OTHERS.to_owned() }).or_default();
-        count.cases += u64::from(mark.applies);
+        let count = self.0.entry(if has_room { &mark.label } else { OTHERS }.to_owned()).or_default();
+        *(if is_variation { &mut count.variations } else { &mut count.cases }) += u64::from(mark.applies);
         count.required_percent = mark.required_percent.or(count.required_percent);
+        *count
     }
 
     /// Returns the labels that are below their required share of this many cases.

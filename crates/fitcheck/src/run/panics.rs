@@ -87,10 +87,8 @@ impl PanicOutput {
 impl Drop for PanicOutput {
     fn drop(&mut self) {
         // A muted panic that no case caught is ending the run. Without this line, nothing would show it.
-        if IS_QUIET.replace(self.was_quiet)
-            && std::thread::panicking()
-            && let Some(place) = claim().place
-        {
+        let is_hidden = IS_QUIET.replace(self.was_quiet) && std::thread::panicking();
+        if let Some(place) = claim().place.filter(|_| is_hidden) {
             eprintln!("fitcheck: a panic at {place} ended the run");
         }
         OWN_TASK.set(self.task);

@@ -7,7 +7,7 @@ use super::case::{CaseRunner, LocalSubject, describe_input};
 use super::diagnose::diagnose;
 use super::labels::OuterLabels;
 use super::panics::PanicOutput;
-use super::search::{SearchFailure, search};
+use super::search::{Found, SearchFailure, search};
 use super::settings::PartialSettings;
 use super::test::run_test;
 use super::test_id::TestId;
@@ -97,7 +97,7 @@ impl Runner {
     }
 
     /// Sets the most elements of a random collection that has no upper bound. This is also roughly the most nodes
-    /// of a tree.
+    /// of a tree. A collection with an upper bound gets lengths up to that bound, whatever the size is.
     ///
     /// By default the size is 100, and a few collections get up to 1,000 elements.
     pub fn size(self, size: usize) -> Self {
@@ -156,6 +156,28 @@ impl Runner {
         Self(PartialSettings { timeout: Some(seconds), ..self.0 })
     }
 
+    /// Sets how many distinct failures a run seeks. The default is 1. With more, the run goes on after a failure, and then
+    /// shrinks and reports each one.
+    ///
+    /// # Panics
+    ///
+    /// If `failures` is 0.
+    #[track_caller]
+    pub fn failures(self, failures: usize) -> Self {
+        assert!(failures > 0, "the setting `failures` must be above 0");
+        Self(PartialSettings { failures: Some(failures), ..self.0 })
+    }
+
+    /// Sets whether a failure is saved, which it is by default. Failures that were saved earlier are tried in any case.
+    pub fn save(self, save: bool) -> Self {
+        Self(PartialSettings { save: Some(save), ..self.0 })
+    }
+
+    /// Sets the folder of saved failures, relative to the package's folder. The default is `fitcheck-failures`.
+    pub fn folder(self, folder: &'static str) -> Self {
+        Self(PartialSettings { folder: Some(folder), ..self.0 })
+    }
+
     /// Like [`check`], but with these settings.
     #[track_caller]
     pub fn check<A: Arbitrary, P: Property<A>>(self, mut property: P) {
@@ -191,18 +213,29 @@ impl Runner {
         let mut cases = CaseRunner::new(&mut subject, Source::new(settings.seed));
         let mut summary = Summary { seed: settings.seed, ..Summary::default() };
         let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
-        match search(&mut cases, &settings, &mut summary) {
-            Ok(()) => Ok(summary),
-            Err(SearchFailure::Other(report)) => Err(Failure::of_run(report, summary)),
+        let found = match search(&mut cases, &settings, &mut summary, None) {
+            Ok(()) => return Ok(summary),
+            Err(SearchFailure::Other(report)) => return Err(Failure::of_run(report, summary)),
             Err(SearchFailure::GeneratorFault { fault, .. }) => {
-                Err(Failure::of_run(format!("has a generator that {fault}"), summary))
+                return Err(Failure::of_run(format!("has a generator that {fault}"), summary));
             }
-            Err(SearchFailure::Fault { choices, fault }) => {
-                let mut diagnosis = diagnose(&mut cases, choices, fault, settings.shrinks);
-                diagnosis.repeats(&mut cases);
-                let is_generated = cases.generate_from(&diagnosis.choices).is_ok();
-                Err(Failure::of_case(subject.value.filter(|_| is_generated), diagnosis, summary))
-            }
+            Err(SearchFailure::Faults(found)) => found,
+        };
+        let mut source = cases.source;
+        let mut failures = Vec::new();
+        for Found { choices, fault, case, .. } in found {
+            let mut cases = CaseRunner::new(&mut subject, source);
+            let mut diagnosis = diagnose(&mut cases, choices, fault, settings.shrinks);
+            diagnosis.repeats(&mut cases);
+            let is_generated = cases.generate_from(&diagnosis.choices).is_ok();
+            source = cases.source;
+            failures.push(Failure::of_case(
+                subject.value.take().filter(|_| is_generated),
+                diagnosis,
+                case,
+                summary.clone(),
+            ));
         }
+        Err(failures.remove(0).with_others(failures))
     }
 }

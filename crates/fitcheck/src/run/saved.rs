@@ -88,9 +88,7 @@ impl Entry {
 pub fn append(path: &Path, choices: &[i128], input: &str) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
-    // Another process may be saving too. If the file cannot be locked, the entry is still appended in a single
-    // write, and so stays in one piece.
-    let _ = file.lock();
+    // Another process may be saving too. The entry is appended in a single write, and so stays in one piece.
     let mut old = String::new();
     file.read_to_string(&mut old)?;
     let saved = parse(&old);

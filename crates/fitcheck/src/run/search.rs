@@ -1,11 +1,17 @@
-//! Searches for a failing case. It tries the smallest inputs in order, and then random inputs.
+//! Searches for a failing case. It tries the smallest inputs in order, and then random inputs and
+//! variations of them.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::case::{CaseRunner, Fault, Stop};
+use super::labels::Marks;
+use super::same::is_same;
 use super::settings::Settings;
+use super::steering::Steering;
 use super::summary::{Ending, Summary, count};
+use super::tyche::{Observed, TycheFile};
+use super::variety::Variety;
 use super::{labels, premises};
 use crate::choice::{Discard, EnumerationLimit, Enumerator, LONGEST_OVERRUN, LongCollection};
 
@@ -26,34 +32,84 @@ const DISCARD_GRACE: u64 = 50;
 const SURE_SHORTFALL: f64 = 5.0;
 /// Such a label gets at most this many times the run's `cases`.
 const MOST_EXTRA_ROUNDS: u64 = 20;
+/// A variation that is discarded, or has been tried before, is replaced this often. After that, the case is random.
+const VARIATION_TRIES: usize = 16;
+
+/// A case on which the property failed.
+pub struct Found {
+    pub choices: Vec<i128>,
+    pub input: String,
+    pub fault: Fault,
+    /// The case's number in the run.
+    pub case: u64,
+}
 
 /// Why a run did not pass.
 pub enum SearchFailure {
-    /// The property failed on the case that has these choices.
-    Fault { choices: Vec<i128>, fault: Fault },
+    /// The property failed in these distinct ways. There is at least one.
+    Faults(Vec<Found>),
     /// The generator failed after making these choices.
     GeneratorFault { choices: Vec<i128>, fault: Fault },
     /// The run failed as a whole, for example by discarding too many cases. The text is the report.
     Other(String),
 }
 
-pub struct Search<'a, 'b> {
+/// How a case was made.
+#[derive(Clone, Copy)]
+enum Origin {
+    InOrder,
+    AtRandom,
+    Variation,
+}
+
+struct Search<'a, 'b> {
     cases: &'a mut CaseRunner<'b>,
     settings: &'a Settings,
     summary: &'a mut Summary,
     discards: BTreeMap<Discard, u64>,
     started: Instant,
     random_tried: u64,
+    steering: Steering,
+    variety: Variety,
+    found: Vec<Found>,
+    /// How many cases have failed. A run that seeks several failures goes on after the first.
+    failed: u64,
+    tyche: Option<TycheFile>,
+    /// Whether each input is described before it is tested.
+    is_observed: bool,
 }
 
-/// Runs cases until one fails or enough have passed, and counts them in `summary`.
-pub fn search(cases: &mut CaseRunner, settings: &Settings, summary: &mut Summary) -> Result<(), SearchFailure> {
+/// Runs cases until enough have failed or passed, and counts them in `summary`.
+pub fn search(
+    cases: &mut CaseRunner,
+    settings: &Settings,
+    summary: &mut Summary,
+    tyche: Option<TycheFile>,
+) -> Result<(), SearchFailure> {
     cases.source.random.largest_size = settings.size;
     cases.source.random.long_factor = settings.long_factor;
-    let mut search =
-        Search { cases, settings, summary, discards: BTreeMap::new(), started: Instant::now(), random_tried: 0 };
+    let mut search = Search {
+        cases,
+        settings,
+        summary,
+        discards: BTreeMap::new(),
+        started: Instant::now(),
+        random_tried: 0,
+        steering: Steering::new(settings.seed),
+        variety: Variety::default(),
+        found: Vec::new(),
+        failed: 0,
+        is_observed: settings.verbose || tyche.is_some(),
+        tyche,
+    };
+    let result = run_phases(&mut search);
+    if search.found.is_empty() { result } else { Err(SearchFailure::Faults(search.found)) }
+}
+
+fn run_phases(search: &mut Search) -> Result<(), SearchFailure> {
+    let settings = search.settings;
     // Examples and saved cases do not count, so any labels that they left are dropped.
-    labels::forget_case();
+    labels::take_marks();
     search.in_order()?;
     if settings.exhaustive.is_none() && search.summary.ending == Ending::Counted {
         // Filters often refuse the smallest inputs, which says little about the others. So those discards are
@@ -72,6 +128,8 @@ pub fn search(cases: &mut CaseRunner, settings: &Settings, summary: &mut Summary
     }
     search.check_shares()?;
     search.summary.warnings = premises::take_warnings();
+    let has_refused = search.summary.discarded > 0 || search.cases.source.has_refused;
+    search.summary.warnings.extend(search.variety.warning(has_refused));
     Ok(())
 }
 
@@ -98,7 +156,8 @@ impl Search<'_, '_> {
                 return Ok(());
             }
             self.cases.source.start_script(&script, None, script.len() + LONGEST_OVERRUN);
-            self.case()?;
+            let generated = self.cases.generate();
+            self.case(generated, Origin::InOrder)?;
             if self.discards.contains_key(&Discard::Overrun) {
                 let reason = format!(
                     "cannot be run exhaustively: its generator makes over {LONGEST_OVERRUN} choices for a small value"
@@ -123,18 +182,22 @@ impl Search<'_, '_> {
         let mut rung = 0;
         let mut last_look = Instant::now();
         let mut until_look = if time.is_some() { 1 } else { u64::MAX };
-        while self.summary.cases < wanted {
-            self.random_tried += 1;
-            rung = if rung == ramp { 1 } else { rung + 1 };
-            let size = size - ((ramp - rung) as f64 * step) as usize;
-            let long = if self.random_tried.is_multiple_of(LONG_EVERY) {
-                LongCollection::Allowed
-            } else {
-                LongCollection::Forbidden
-            };
-            self.cases.source.start_random(size, long);
-            if !self.case()? && self.discards_too_much() {
-                return Err(self.gave_up());
+        while self.summary.cases + self.failed < wanted {
+            if !(self.steering.is_active && self.variation()?) {
+                self.random_tried += 1;
+                rung = if rung == ramp { 1 } else { rung + 1 };
+                let size = size - ((ramp - rung) as f64 * step) as usize;
+                let long = if self.random_tried % LONG_EVERY == 0 {
+                    LongCollection::Allowed
+                } else {
+                    LongCollection::Forbidden
+                };
+                self.cases.source.start_random(size, long);
+                self.cases.source.random.covers_bounds = 4 * rung > ramp;
+                let generated = self.cases.generate();
+                if !self.case(generated, Origin::AtRandom)? && self.discards_too_much() {
+                    return Err(self.gave_up());
+                }
             }
             // Reading the clock costs more than a quick case does. So while cases are quick, it is read only every
             // 16 cases.
@@ -153,48 +216,133 @@ impl Search<'_, '_> {
         Ok(())
     }
 
+    /// Runs a variation of an earlier case, if it is the turn for one. Returns whether one ran and was not discarded.
+    fn variation(&mut self) -> Result<bool, SearchFailure> {
+        let Some(reason) = self.steering.next_reason() else { return Ok(false) };
+        self.cases.source.random.covers_bounds = false;
+        for _ in 0..VARIATION_TRIES {
+            let variation = self.steering.pool(reason).next(|script| self.cases.record_of(script));
+            self.cases.source.start_variation(&variation);
+            let generated = self.cases.generate();
+            if self.steering.is_new(self.cases.source.choices(), reason) && self.case(generated, Origin::Variation)? {
+                return Ok(true);
+            }
+            labels::take_marks();
+        }
+        Ok(false)
+    }
+
     fn discards_too_much(&self) -> bool {
-        self.summary.discarded > self.settings.discard_ratio.saturating_mul(self.summary.cases + DISCARD_GRACE)
+        self.summary.discarded
+            > self.settings.discard_ratio.saturating_mul(self.summary.cases + self.failed + DISCARD_GRACE)
     }
 
     fn is_past(&self, time: Option<Duration>) -> bool {
         time.is_some_and(|time| self.started.elapsed() >= time)
     }
 
-    /// Runs the case that the source was started on. Returns true if the case passed, and false if it was
-    /// discarded.
+    /// Tests the value that was just generated. Returns false if the case was discarded.
     #[inline(always)]
-    fn case(&mut self) -> Result<bool, SearchFailure> {
-        let mut result = self.cases.generate();
-        if let Ok(()) = result {
-            if self.settings.verbose {
-                eprintln!("case {}: {}", self.summary.cases + 1, self.cases.subject.describe().replace('\n', ", "));
-            }
-            result = self.cases.test();
-        }
-        if let Ok(()) = result {
-            self.summary.labels.count_case();
-        } else {
-            labels::forget_case();
-        }
+    fn case(&mut self, generated: Result<(), Stop>, origin: Origin) -> Result<bool, SearchFailure> {
+        let (result, marks) = match generated {
+            Ok(()) if self.is_observed => self.test_observed(origin)?,
+            Ok(()) => (self.cases.test(), labels::take_marks()),
+            Err(stop) => (Err(stop), labels::take_marks()),
+        };
         match result {
             Ok(()) => {
                 self.summary.cases += 1;
+                let choices = self.cases.source.tape.values();
+                match origin {
+                    Origin::InOrder => {}
+                    Origin::AtRandom => {
+                        self.variety.note(choices);
+                        self.steering.note_random_pass(choices.len());
+                    }
+                    Origin::Variation => self.summary.variations += 1,
+                }
+                if self.steering.is_active {
+                    self.steering.note_admitted(choices);
+                }
+                if let Some(marks) = marks {
+                    self.note_marks(marks, origin);
+                }
                 Ok(true)
             }
             Err(Stop::Discard(discard)) => {
-                self.summary.discarded += 1;
-                self.cases.source.random.edges.was_discarded = true;
-                *self.discards.entry(discard).or_default() += 1;
+                self.note_discard(discard, origin);
                 Ok(false)
             }
-            Err(Stop::Fault(fault)) => Err(match fault.misuse() {
-                Some(report) => SearchFailure::Other(report),
-                None => SearchFailure::Fault { choices: self.cases.source.choices().into(), fault },
-            }),
+            Err(Stop::Fault(fault)) => self.note_fault(fault).map(|()| true),
             Err(Stop::GeneratorFault(fault)) => {
                 Err(SearchFailure::GeneratorFault { choices: self.cases.source.choices().into(), fault })
             }
+        }
+    }
+
+    fn test_observed(&mut self, origin: Origin) -> Result<(Result<(), Stop>, Option<Marks>), SearchFailure> {
+        let input = self.cases.subject.describe();
+        if self.settings.verbose {
+            eprintln!("case {}: {}", self.summary.cases + 1, input.replace('\n', ", "));
+        }
+        let started = Instant::now();
+        let result = self.cases.test();
+        let marks = labels::take_marks().unwrap_or_default();
+        if let Some(tyche) = &mut self.tyche {
+            let origin = match origin {
+                Origin::InOrder => "in order of size",
+                Origin::AtRandom => "at random",
+                Origin::Variation => "as a variation",
+            };
+            let observed = Observed { input: &input, result: &result, marks: &marks, origin, time: started.elapsed() };
+            tyche
+                .write(observed)
+                .map_err(|error| SearchFailure::Other(format!("cannot write its cases for Tyche: {error}")))?;
+        }
+        Ok((result, Some(marks)))
+    }
+
+    fn note_marks(&mut self, Marks { labels, score }: Marks, origin: Origin) {
+        let choices = self.cases.source.choices();
+        for label in labels {
+            let count = self.summary.labels.count(&label, matches!(origin, Origin::Variation));
+            if label.applies && count.is_rare_among(self.summary.unvaried()) {
+                self.steering.note_rare_label(&label.label, choices);
+            }
+        }
+        if let Some(score) = score {
+            self.summary.best_score = Some(self.summary.best_score.map_or(score, |best| best.max(score)));
+            self.steering.note_score(score, choices);
+        }
+    }
+
+    /// Counts a discarded case. A variation does not count, because it says nothing about the generator.
+    fn note_discard(&mut self, discard: Discard, origin: Origin) {
+        match origin {
+            Origin::Variation => return,
+            Origin::AtRandom => self.steering.note_random_discard(self.cases.source.choices().len()),
+            Origin::InOrder => {}
+        }
+        self.summary.discarded += 1;
+        self.cases.source.random.edges.was_discarded = true;
+        *self.discards.entry(discard).or_default() += 1;
+    }
+
+    /// Keeps a failure unless one like it is known. Ends the search once it has as many as the run seeks.
+    fn note_fault(&mut self, fault: Fault) -> Result<(), SearchFailure> {
+        if let Some(report) = fault.misuse() {
+            return Err(SearchFailure::Other(report));
+        }
+        self.failed += 1;
+        let choices = self.cases.source.choices().to_vec();
+        let input = self.cases.describe(&choices);
+        if !self.found.iter().any(|known| is_same((&known.fault, &known.input), (&fault, &input))) {
+            self.found.push(Found { choices, input, fault, case: self.summary.cases + self.failed });
+        }
+        if self.found.len() < self.settings.failures {
+            Ok(())
+        } else {
+            Err(SearchFailure::Faults(std::mem::take(&mut self.found)))
         }
     }
 
@@ -213,14 +361,15 @@ impl Search<'_, '_> {
     /// more cases, so that it seldom fails by chance.
     fn check_shares(&mut self) -> Result<(), SearchFailure> {
         for round in 2..=MOST_EXTRA_ROUNDS {
-            let shortfalls = self.summary.labels.shortfalls(self.summary.cases);
+            let shortfalls = self.summary.labels.shortfalls(self.summary.unvaried());
             let worst = shortfalls.map(|shortfall| shortfall.deviations).max_by(f64::total_cmp);
             if self.summary.ending != Ending::Counted || worst.is_none_or(|worst| worst > SURE_SHORTFALL) {
                 break;
             }
             self.at_random(self.settings.cases.saturating_mul(round))?;
         }
-        let Some(labels::Shortfall { label, count, .. }) = self.summary.labels.shortfalls(self.summary.cases).next()
+        let Some(labels::Shortfall { label, count, .. }) =
+            self.summary.labels.shortfalls(self.summary.unvaried()).next()
         else {
             return Ok(());
         };
@@ -228,7 +377,7 @@ impl Search<'_, '_> {
         let required = count.required_percent.unwrap_or_default();
         let mut text = format!(
             "covers too little: `{label}` needs {required}% of the cases, and had {seen}% of {}\n",
-            self.summary.cases
+            self.summary.unvaried()
         );
         let _ = self.summary.write_labels(&mut text);
         Err(SearchFailure::Other(text))

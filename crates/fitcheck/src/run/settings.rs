@@ -2,14 +2,28 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::choice::EnumerationLimit;
 use crate::package;
 
 const PREFIX: &str = "FITCHECK_";
-const NAMES: [&str; 9] =
-    ["CASES", "SEED", "SECONDS", "SIZE", "DISCARD_RATIO", "SHRINKS", "TIMEOUT", "VERBOSE", "REPLAY"];
+const NAMES: [&str; 13] = [
+    "CASES",
+    "SEED",
+    "SECONDS",
+    "SIZE",
+    "DISCARD_RATIO",
+    "SHRINKS",
+    "TIMEOUT",
+    "VERBOSE",
+    "REPLAY",
+    "FAILURES",
+    "SAVE",
+    "FOLDER",
+    "TYCHE",
+];
 
 /// The settings that one source gives: either the code or the environment. `None` means that the source leaves a
 /// setting unset.
@@ -25,6 +39,9 @@ pub struct PartialSettings {
     pub verbose: Option<bool>,
     pub timeout: Option<f64>,
     pub isolate: bool,
+    pub failures: Option<usize>,
+    pub save: Option<bool>,
+    pub folder: Option<&'static str>,
 }
 
 /// The final settings of a run, with the defaults filled in.
@@ -46,6 +63,11 @@ pub struct Settings {
     /// The time limit for one case.
     pub timeout: Duration,
     pub isolate: bool,
+    /// How many distinct failures the run seeks.
+    pub failures: usize,
+    pub save: bool,
+    /// The folder of saved failures, relative to the package's.
+    pub folder: &'static str,
 }
 
 /// Returns the value of the variable `FITCHECK_<name>`, or `None` if that is unset or empty.
@@ -60,13 +82,21 @@ fn read<T: FromStr>(name: &str, expected: &str, is_valid: fn(&T) -> bool) -> Res
     value.map(Some).ok_or_else(|| format!("{PREFIX}{name} must be {expected}, but is {text:?}"))
 }
 
+fn read_flag(name: &str) -> Result<Option<bool>, String> {
+    let text = read(name, "1 or 0", |text: &String| ["1", "0", "true", "false"].contains(&text.as_str()))?;
+    Ok(text.map(|text| text == "1" || text == "true"))
+}
+
 /// Fails if a variable's name looks like a misspelt setting, such as `FITCHECK_CASE`.
 ///
 /// Other variables that start with `FITCHECK_` are allowed, because they may be the user's own.
 fn refuse_misspellings() -> Result<(), String> {
     for (name, _) in std::env::vars_os() {
         let Some(name) = name.to_str().and_then(|name| name.strip_prefix(PREFIX)) else { continue };
-        if let Some(meant) = NAMES.iter().find(|&&known| name != known && name.starts_with(&known[..4])) {
+        let is_near = |known: &&&str| {
+            name != **known && name.starts_with(&known[..4]) && (known.contains('_') || !name.contains('_'))
+        };
+        if let Some(meant) = NAMES.iter().find(is_near) {
             return Err(format!("{PREFIX}{name} is no setting; did you mean {PREFIX}{meant}?"));
         }
     }
@@ -76,8 +106,7 @@ fn refuse_misspellings() -> Result<(), String> {
 impl PartialSettings {
     pub fn of_environment() -> Result<Self, String> {
         refuse_misspellings()?;
-        let verbose: Option<String> =
-            read("VERBOSE", "1 or 0", |text: &String| ["1", "0", "true", "false"].contains(&text.as_str()))?;
+        static FOLDER: OnceLock<Option<String>> = OnceLock::new();
         Ok(Self {
             cases: read("CASES", "a whole number above 0", |&cases| cases > 0)?,
             seed: read("SEED", "a whole number below 2^64", |_| true)?,
@@ -88,7 +117,10 @@ impl PartialSettings {
             exhaustive: None,
             timeout: read("TIMEOUT", "a number above 0", |&seconds| seconds > 0.0)?,
             isolate: false,
-            verbose: verbose.map(|text| text == "1" || text == "true"),
+            verbose: read_flag("VERBOSE")?,
+            failures: read("FAILURES", "a whole number above 0", |&failures| failures > 0)?,
+            save: read_flag("SAVE")?,
+            folder: FOLDER.get_or_init(|| variable("FOLDER")).as_deref(),
         })
     }
 
@@ -105,6 +137,9 @@ impl PartialSettings {
             verbose: self.verbose.or(other.verbose),
             timeout: self.timeout.or(other.timeout),
             isolate: self.isolate || other.isolate,
+            failures: self.failures.or(other.failures),
+            save: self.save.or(other.save),
+            folder: self.folder.or(other.folder),
         }
     }
 
@@ -126,6 +161,9 @@ impl PartialSettings {
             verbose: self.verbose.unwrap_or(false),
             timeout: Duration::from_secs_f64(self.timeout.unwrap_or(if self.isolate { 5.0 } else { 10.0 }).min(1e9)),
             isolate: self.isolate,
+            failures: self.failures.filter(|_| !is_fixed).unwrap_or(1),
+            save: self.save.unwrap_or(true),
+            folder: self.folder.unwrap_or("fitcheck-failures"),
         }
     }
 }

@@ -12,7 +12,10 @@ const SHOWN_LABELS: usize = 20;
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
     pub(super) cases: u64,
+    /// How many of the passing cases were variations of other cases.
+    pub(super) variations: u64,
     pub(super) discarded: u64,
+    pub(super) best_score: Option<f64>,
     pub(super) seed: u64,
     pub(super) ending: Ending,
     pub(super) labels: Labels,
@@ -59,15 +62,28 @@ impl Summary {
 
     /// Returns how many passing cases had this label.
     pub fn labelled(&self, label: &str) -> u64 {
-        self.labels.0.get(label).map_or(0, |count| count.cases)
+        self.labels.0.get(label).map_or(0, |count| count.cases + count.variations)
+    }
+
+    /// Returns the highest score that a passing case gave to [`target`](crate::target).
+    pub fn best_score(&self) -> Option<f64> {
+        self.best_score
+    }
+
+    /// Returns how many passing cases were not variations. The shares of labels are shares of these.
+    pub(super) fn unvaried(&self) -> u64 {
+        self.cases - self.variations
     }
 
     pub(super) fn is_worth_showing(&self) -> bool {
-        self.ending != Ending::Counted || !self.labels.0.is_empty() || !self.warnings.is_empty()
+        self.ending != Ending::Counted
+            || self.best_score.is_some()
+            || !self.labels.0.is_empty()
+            || !self.warnings.is_empty()
     }
 
     pub(super) fn percent(&self, cases: u64) -> f64 {
-        (1000.0 * cases as f64 / self.cases.max(1) as f64).floor() / 10.0
+        (1000.0 * cases as f64 / self.unvaried().max(1) as f64).floor() / 10.0
     }
 
     pub(super) fn write_labels(&self, f: &mut impl fmt::Write) -> fmt::Result {
@@ -106,6 +122,9 @@ impl fmt::Display for Summary {
                 "stopped early at its time budget of {time:?}, after {cases}; set `seconds` or `cases` for more"
             ),
         }?;
+        if let Some(score) = self.best_score {
+            write!(f, "; the best score was {score}")?;
+        }
         self.write_labels(f)?;
         for warning in &self.warnings {
             write!(f, "\nwarning: {warning}")?;

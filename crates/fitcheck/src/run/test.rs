@@ -3,16 +3,19 @@
 use std::fmt::Debug;
 use std::io::Write;
 use std::panic::resume_unwind;
+use std::path::{Path, PathBuf};
 
 use super::alarm::{Alarm, AlarmMessages};
 use super::case::{CaseRunner, Fault, LocalSubject, Stop, Subject, guarded};
 use super::diagnose::{Diagnosis, diagnose};
+use super::free_parts::free_parts;
 use super::isolate::{self, Isolated, ProcessRole};
 use super::labels::OuterLabels;
 use super::panics::{self, PanicOutput};
-use super::search::{SearchFailure, search};
+use super::search::{Found, SearchFailure, search};
 use super::settings::{PartialSettings, Settings, variable};
 use super::test_id::TestId;
+use super::tyche::TycheFile;
 use super::{Outcome, Runner, Summary, saved, token};
 use crate::{Generator, Source, package};
 
@@ -108,7 +111,9 @@ fn run_watched(
         // `cargo fitcheck` watches for crashes and hangs itself.
         run(subject, None)
     } else if settings.isolate {
-        run(&mut Isolated::start(subject, id, settings.timeout)?, None)
+        // The parent generates each input too, and may abort in doing so.
+        let mut isolated = Isolated::start(subject, id, settings.timeout)?;
+        Alarm::armed(alarm_messages(id, &settings), settings.timeout, |_| run(&mut isolated, None))
     } else {
         Alarm::armed(alarm_messages(id, &settings), settings.timeout, |alarm| run(subject, Some(alarm)))
     }
@@ -127,9 +132,24 @@ fn alarm_messages(id: &TestId, settings: &Settings) -> AlarmMessages {
     AlarmMessages {
         on_abort: line("aborted the process"),
         on_other_abort,
+        on_idle_abort: format!(
+            "\nproperty `{}` aborted the process while it generated an input\nreplay: {}{}\n\n",
+            id.name,
+            seed_variables(settings),
+            id.quick_command()
+        ),
         on_delay,
-        after: format!(" {}\n\n", id.command()),
+        after: format!(" {}\n\n", id.quick_command()),
     }
+}
+
+/// Returns the variables that make a run repeat, each followed by a space.
+fn seed_variables(settings: &Settings) -> String {
+    if settings.exhaustive.is_some() {
+        return String::new();
+    }
+    let size = variable("SIZE").map(|size| format!("FITCHECK_SIZE={size} ")).unwrap_or_default();
+    format!("FITCHECK_SEED={} FITCHECK_CASES={} {size}", settings.seed, settings.cases)
 }
 
 struct Test<'a> {
@@ -141,27 +161,42 @@ struct Test<'a> {
 impl Test<'_> {
     /// Runs the whole test. An error is the text that follows the property's name in the report.
     fn run(&mut self, examples: Vec<Example>) -> Result<(), String> {
-        if let Some(choices) = self.replay_request()? {
-            return self.replay(choices);
+        if let Some((choices, tries)) = self.replay_request()? {
+            return self.replay(choices, tries);
         }
         for example in examples {
             try_example(example)?;
         }
         self.try_saved()?;
         let mut summary = Summary { seed: self.settings.seed, ..Summary::default() };
-        match search(&mut self.cases, &self.settings, &mut summary) {
+        let tyche = self.tyche_file()?;
+        match search(&mut self.cases, &self.settings, &mut summary, tyche) {
             Ok(()) if summary.is_worth_showing() => self.note(&summary.to_string()),
             Ok(()) => {}
             Err(SearchFailure::Other(report)) => return Err(format!("{report}\n\nrerun: {}", self.seed_line())),
             Err(SearchFailure::GeneratorFault { choices, fault }) => {
-                return Err(format!("has a generator that {fault}\n\nreplay: {}", self.replay_line(&choices)));
+                return Err(format!("has a generator that {fault}\n\nreplay: {}", self.replay_line(&choices, 1)));
             }
-            Err(SearchFailure::Fault { choices, fault }) => {
-                let diagnosis = diagnose(&mut self.cases, choices, fault, self.settings.shrinks);
-                return Err(self.conclude(diagnosis, &format!("on case {}", summary.cases + 1)));
+            Err(SearchFailure::Faults(found)) => {
+                let conclude =
+                    |Found { choices, fault, case, .. }| self.conclude(choices, fault, &format!("on case {case}"));
+                return Err(found.into_iter().map(conclude).collect::<Vec<_>>().join("\n\nit also "));
             }
         }
         Ok(())
+    }
+
+    /// Opens this property's file in the folder that `FITCHECK_TYCHE` names, if that is set.
+    fn tyche_file(&self) -> Result<Option<TycheFile>, String> {
+        let Some(folder) = variable("TYCHE").filter(|_| !package::is_being_mutated()) else { return Ok(None) };
+        let path = Path::new(&folder).join(self.id.saved_path().with_extension("jsonl"));
+        let file = TycheFile::open(&path, &self.id.name);
+        file.map(Some).map_err(|error| format!("cannot write its cases to {}: {error}", path.display()))
+    }
+
+    /// Returns the path of the file of saved failures, relative to the package's folder.
+    fn saved_path(&self) -> PathBuf {
+        Path::new(self.settings.folder).join(self.id.saved_path())
     }
 
     /// Prints a note that shows even if the test passes. The test harness would hide the output of `eprintln!`, but
@@ -170,16 +205,19 @@ impl Test<'_> {
         let _ = std::io::stderr().write_all(format!("property `{}` {text}\n", self.id.name).as_bytes());
     }
 
-    /// Returns the choices in `FITCHECK_REPLAY`, if that variable is set and names this property.
-    fn replay_request(&self) -> Result<Option<Vec<i128>>, String> {
+    /// Returns the choices in `FITCHECK_REPLAY` and how often to try them, if that variable is set and names this property.
+    fn replay_request(&self) -> Result<Option<(Vec<i128>, u32)>, String> {
         let Some(text) = variable("REPLAY") else { return Ok(None) };
-        let parts = text.split_once(':').and_then(|(key, choices)| Some((key, token::decode(choices)?)));
-        let (key, choices) = parts
+        let parts = text.split_once(':').and_then(|(key, rest)| {
+            let (choices, tries) = rest.split_once(':').unwrap_or((rest, "1"));
+            Some((key, token::decode(choices)?, tries.parse().ok().filter(|&tries| tries > 0)?))
+        });
+        let (key, choices, tries) = parts
             .ok_or_else(|| format!("cannot run: FITCHECK_REPLAY must be copied from a failure, but is {text:?}"))?;
-        Ok(Some(choices).filter(|_| key == self.id.key()))
+        Ok(Some((choices, tries)).filter(|_| key == self.id.key()))
     }
 
-    fn replay(&mut self, choices: Vec<i128>) -> Result<(), String> {
+    fn replay(&mut self, choices: Vec<i128>, tries: u32) -> Result<(), String> {
         // The panic is printed as usual, so that `RUST_BACKTRACE` works.
         let _loud = PanicOutput::printed();
         match self.cases.generate_from(&choices) {
@@ -187,8 +225,9 @@ impl Test<'_> {
             Ok(()) if self.cases.source.choices() == choices => {}
             _ => return Err("cannot be replayed: FITCHECK_REPLAY no longer fits its generator".to_owned()),
         }
-        let input = self.cases.subject.describe();
-        if let Err(Stop::Fault(fault)) = self.cases.test() {
+        let fault = (0..tries).find_map(|_| self.cases.fault_of(&choices));
+        let input = self.cases.describe(&choices);
+        if let Some(fault) = fault {
             return Err(fault
                 .misuse()
                 .unwrap_or_else(|| Diagnosis::unshrunk(choices, input, fault).report("on the replayed case")));
@@ -199,42 +238,44 @@ impl Test<'_> {
 
     fn try_saved(&mut self) -> Result<(), String> {
         let Some(dir) = package::dir() else { return Ok(()) };
-        let path = self.id.saved_path();
+        let path = self.saved_path();
         let saved = saved::load(&dir.join(&path));
         for complaint in &saved.complaints {
             self.note(&format!("has a fault in {}: {complaint}", path.display()));
         }
         for entry in saved.entries {
             let fits = self.cases.generate_from(&entry.choices).is_ok() && self.cases.source.choices() == entry.choices;
-            if !(self.id.shares_saved_failures() || fits && entry.shows(&self.cases.subject.describe())) {
+            // The choices may now give another input than the saved one. That is still a valid input, so it is
+            // tested.
+            let result = if fits { self.cases.test() } else { Ok(()) };
+            if !(self.id.shares_saved_failures() || fits && entry.shows(&self.cases.describe(&entry.choices))) {
                 let place = format!("{}:{}", path.display(), entry.line);
                 let input = entry.input.replace('\n', ", ");
                 self.note(&format!("has a saved failure that no longer fits its generator, at {place}; make `{input}` an example, or delete it"));
             }
-            // The choices may now give another input than the saved one. That is still a valid input, so it is
-            // tested.
-            if fits && let Err(Stop::Fault(fault)) = self.cases.test() {
-                if let Some(report) = fault.misuse() {
-                    return Err(report);
-                }
-                let diagnosis = diagnose(&mut self.cases, entry.choices, fault, self.settings.shrinks);
-                return Err(self.conclude(diagnosis, "on a saved case"));
+            if let Err(Stop::Fault(fault)) = result {
+                return Err(fault.misuse().unwrap_or_else(|| self.conclude(entry.choices, fault, "on a saved case")));
             }
         }
         Ok(())
     }
 
-    /// Runs the smallest failing case a last time, saves it, and returns the report.
-    fn conclude(&mut self, mut diagnosis: Diagnosis, origin: &str) -> String {
+    /// Shrinks a failing case, runs the result a last time, saves it, and returns the report.
+    fn conclude(&mut self, choices: Vec<i128>, fault: Fault, origin: &str) -> String {
+        let mut diagnosis = diagnose(&mut self.cases, choices, fault, self.settings.shrinks);
         if package::is_being_mutated() {
             return diagnosis.report(origin);
         }
-        if !diagnosis.is_flaky {
+        if self.settings.shrinks.is_none() && !diagnosis.is_cut_short {
+            diagnosis.free_parts = free_parts(&mut self.cases, &diagnosis);
+        }
+        if diagnosis.flaky.is_none() {
             self.final_run(&mut diagnosis);
         }
-        let mut report = format!("{}\n\nreplay: {}", diagnosis.report(origin), self.replay_line(&diagnosis.choices));
-        if let Some(dir) = package::dir().filter(|_| !diagnosis.is_flaky) {
-            let path = self.id.saved_path();
+        let replay = self.replay_line(&diagnosis.choices, diagnosis.tries().unwrap_or(1));
+        let mut report = format!("{}\n\nreplay: {replay}", diagnosis.report(origin));
+        if let Some(dir) = package::dir().filter(|_| self.settings.save && diagnosis.tries().is_some()) {
+            let path = self.saved_path();
             report += &match saved::append(&dir.join(&path), &diagnosis.choices, &diagnosis.input) {
                 Ok(()) => format!("\nsaved:  {}", path.display()),
                 Err(error) => format!("\nnot saved to {}: {error}", path.display()),
@@ -264,26 +305,18 @@ impl Test<'_> {
         }
     }
 
-    fn replay_line(&self, choices: &[i128]) -> String {
+    fn replay_line(&self, choices: &[i128], tries: u32) -> String {
         let token = token::encode(choices);
         if token.len() > LONGEST_TOKEN {
             return self.seed_line();
         }
-        format!("FITCHECK_REPLAY={}:{token} {}", self.id.key(), self.id.command())
+        let tries = if tries > 1 { format!(":{tries}") } else { String::new() };
+        format!("FITCHECK_REPLAY={}:{token}{tries} {}", self.id.key(), self.id.command())
     }
 
     /// Returns the command that repeats the whole run.
     fn seed_line(&self) -> String {
-        if self.settings.exhaustive.is_some() {
-            return self.id.command();
-        }
-        let size = variable("SIZE").map(|size| format!("FITCHECK_SIZE={size} ")).unwrap_or_default();
-        format!(
-            "FITCHECK_SEED={} FITCHECK_CASES={} {size}{}",
-            self.settings.seed,
-            self.settings.cases,
-            self.id.command()
-        )
+        seed_variables(&self.settings) + &self.id.command()
     }
 }
 

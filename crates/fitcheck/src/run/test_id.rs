@@ -1,11 +1,11 @@
 //! The identity of the running property: its name, where its failures are saved, and how to run it again.
 
+use std::backtrace::Backtrace;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-const FOLDER: &str = "fitcheck-failures";
 const LONGEST_FILE_NAME: usize = 120;
 
 thread_local! {
@@ -23,6 +23,18 @@ pub struct TestId {
     saved_as: String,
     /// The name of the test program, without the hash that cargo adds.
     program: String,
+    naming: Naming,
+}
+
+/// How sure it is that the harness knows the test by its name.
+#[derive(Clone, Copy, PartialEq)]
+enum Naming {
+    /// The thread is named after the function that holds the property, or the test is a doctest.
+    Sure,
+    /// The thread has another name. The test may have called a helper, or may have started that thread itself.
+    ByThread,
+    /// The thread has no name, and the function may be a helper.
+    ByFunction,
 }
 
 impl TestId {
@@ -43,6 +55,11 @@ impl TestId {
         // stands in.
         let thread = thread.filter(|&name| name != "main").map(str::to_owned);
         let path = function.split_once("::").map_or(function, |(_crate, path)| path).replace("::{{closure}}", "");
+        let naming = match &thread {
+            _ if is_doctest || thread.as_ref() == Some(&path) => Naming::Sure,
+            Some(_) => Naming::ByThread,
+            None => Naming::ByFunction,
+        };
         let name = thread.unwrap_or(path);
         let number = RUNS.with_borrow_mut(|runs| *runs.entry(name.clone()).and_modify(|runs| *runs += 1).or_insert(1));
         let test = (!is_doctest).then(|| name.clone());
@@ -57,7 +74,7 @@ impl TestId {
         } else {
             name.clone()
         };
-        Self { test, name, saved_as, program }
+        Self { test, name, saved_as, program, naming }
     }
 
     /// Calls `run`, and then forgets the numbers that any nested properties took.
@@ -81,7 +98,7 @@ impl TestId {
         digest(self.program.bytes().chain(self.name.bytes()))
     }
 
-    /// Returns the path of the file of saved failures, relative to the package's folder.
+    /// Returns the path of the property's file within the folder of saved failures.
     pub fn saved_path(&self) -> PathBuf {
         let safe = |c: char| if c.is_ascii_alphanumeric() || matches!(c, '_' | '.') { c } else { '-' };
         let mut name: String = self.saved_as.replace("::", ".").chars().map(safe).collect();
@@ -89,7 +106,7 @@ impl TestId {
             name.truncate(LONGEST_FILE_NAME);
             name += &digest(self.saved_as.bytes());
         }
-        Path::new(FOLDER).join(&self.program).join(name + ".txt")
+        Path::new(&self.program).join(name + ".txt")
     }
 
     /// Returns the arguments that make this test program run only this test.
@@ -99,6 +116,17 @@ impl TestId {
 
     /// Returns the `cargo test` command that runs this test again.
     pub fn command(&self) -> String {
+        // Only a backtrace shows whether the harness started this thread.
+        let is_on_harness_thread = || Backtrace::force_capture().to_string().contains(" test::run_test");
+        self.command_for(self.naming == Naming::Sure || self.naming == Naming::ByThread && is_on_harness_thread())
+    }
+
+    /// Like [`Self::command`], but takes no time. The command may run the package's other tests too.
+    pub fn quick_command(&self) -> String {
+        self.command_for(self.naming == Naming::Sure)
+    }
+
+    fn command_for(&self, is_name_known: bool) -> String {
         let mut command = "cargo test".to_owned();
         if let Ok(package) = env::var("CARGO_PKG_NAME") {
             command += &format!(" -p {package}");
@@ -108,6 +136,9 @@ impl TestId {
         }
         let Some(test) = &self.test else { return command + " --doc" };
         let is_ignored = env::args_os().any(|argument| argument == "--ignored" || argument == "--include-ignored");
+        if !is_name_known {
+            return command + " --no-fail-fast" + if is_ignored { " -- --include-ignored" } else { "" };
+        }
         let quote = if test.chars().all(|c| c.is_alphanumeric() || c == '_' || c == ':') { "" } else { "'" };
         format!(
             "{command} -- --exact {quote}{}{quote}{}",
@@ -128,8 +159,8 @@ mod tests {
 
     fn names(program: &str, thread: &str) -> [String; 3] {
         let id = TestId::next_in(program, Some(thread), "app::m::f::{{closure}}", "(alloc::Vec<u8>, a::My_type)");
-        let path = id.saved_path().iter().skip(1).map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-        [id.name.clone(), path, id.command().split_once(" --").unwrap().1.replace("release --", "")]
+        let path = id.saved_path().iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+        [id.name.clone(), path, id.command_for(true).split_once(" --").unwrap().1.replace("release --", "")]
     }
 
     #[test]

@@ -7,6 +7,8 @@ use crate::choice::Kind;
 /// The first so many alternatives are tried one by one. Later ones are found by a binary search.
 const MOST_ALTERNATIVES: i128 = 16;
 
+const MOST_PARTS: usize = 8;
+
 pub fn take_earlier(shrinker: &mut Shrinker) {
     shrinker.each_choice(|shrinker, at, choice| {
         if matches!(choice.kind, Kind::Pick { .. } | Kind::Edge) {
@@ -32,6 +34,10 @@ fn switch(shrinker: &mut Shrinker, at: usize, value: i128) -> bool {
         let mut fillings = vec![after.clone(), after.get(1..).unwrap_or_default().to_vec()];
         if is_innermost {
             fillings.extend([vec![], vec![1], vec![i128::MAX], vec![i128::MIN]]);
+        }
+        // An edge case is often the greatest value, and that may have several parts.
+        if is_innermost && shrinker.best.choices[at].kind == Kind::Edge {
+            fillings.extend([vec![i128::MAX; MOST_PARTS], [&[0][..], &[i128::MAX; MOST_PARTS]].concat()]);
         }
         if fillings.iter().any(|filling| shrinker.accepts_within(index, &[&before[..], &[value], filling].concat())) {
             return true;

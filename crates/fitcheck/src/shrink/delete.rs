@@ -4,10 +4,12 @@
 use std::ops::Range;
 
 use super::{Reaction, Shrinker};
-use crate::choice::{Fence, Role, Span};
+use crate::choice::{Choice, Fence, Role, Span};
 
 /// How many choices before a collection are searched for its length, in case that was drawn separately.
 const LENGTH_REACH: usize = 16;
+/// The most bytes of a frame that its length field stands among, or leaves uncounted.
+const HEAD_BYTES: usize = 16;
 /// How many spans after a collection are searched for others of the same length.
 const PARALLEL_REACH: usize = 1000;
 
@@ -58,6 +60,22 @@ pub fn with_indexes(shrinker: &mut Shrinker) {
             let changes: Vec<_> = places.map(|at| (at, deletion.elements.len())).collect();
             !changes.is_empty() && deletion.attempt(shrinker, &changes)
         })
+    });
+}
+
+/// Deletes elements, and also lowers a field that may hold the length: a number just before the collection, or one of the first
+/// bytes of a frame.
+pub fn with_length_field(shrinker: &mut Shrinker) {
+    in_chunks(shrinker, |shrinker, deletion| {
+        let start = deletion.collection.start;
+        let may_hold_length = |&at: &usize| {
+            let Some(Choice { value, max, .. }) = shrinker.number(at) else { return false };
+            let is_near = value.abs_diff(deletion.count as i128) <= if at < start { 0 } else { HEAD_BYTES as u128 };
+            is_near && value >= deletion.elements.len() as i128 && (at < start || max == u8::MAX.into())
+        };
+        let head_end = deletion.choices.start.min(start + 2 * HEAD_BYTES);
+        let fields: Vec<usize> = (start.saturating_sub(LENGTH_REACH)..head_end).filter(may_hold_length).collect();
+        fields.into_iter().any(|at| deletion.attempt(shrinker, &[(at, deletion.elements.len())]))
     });
 }
 

@@ -14,10 +14,13 @@ pub fn neighbours(shrinker: &mut Shrinker) {
 /// Deletes the choice that ends one inner list together with the choice that starts the next.
 fn join_inner_lists(shrinker: &mut Shrinker) {
     shrinker.each_choice(|shrinker, at, _| {
-        while let Some([end, start]) = shrinker.best.choices.get(at..at + 2)
-            && matches!((end.kind, end.value, start.kind, start.value), (Kind::More { .. }, 0, Kind::More { .. }, 1))
-            && shrinker.accepts(&[&shrinker.values[..at], &shrinker.values[at + 2..]].concat())
-        {}
+        let is_seam = |shrinker: &Shrinker| match shrinker.best.choices.get(at..at + 2) {
+            Some([end, start]) => {
+                matches!((end.kind, end.value, start.kind, start.value), (Kind::More { .. }, 0, Kind::More { .. }, 1))
+            }
+            _ => false,
+        };
+        while is_seam(shrinker) && shrinker.accepts(&[&shrinker.values[..at], &shrinker.values[at + 2..]].concat()) {}
     });
 }
 

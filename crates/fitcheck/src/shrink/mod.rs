@@ -7,6 +7,7 @@
 mod alternatives;
 mod delete;
 mod draws;
+mod foreign;
 mod lower;
 mod merge;
 mod pairs;
@@ -32,11 +33,12 @@ const SPARE_CHOICES: usize = 16;
 /// The passes, in tiers. A tier runs only when all earlier tiers have stopped making progress.
 const TIERS: [&[fn(&mut Shrinker)]; 5] = [
     &[subtree::promote, reset::long_runs, delete::elements, reset::spans, pairs::pour],
-    &[pairs::lower_alike, lower::quickly],
+    &[pairs::lower_alike, lower::quickly, foreign::take_steps],
     &[
         merge::neighbours,
         alternatives::take_earlier,
         delete::with_indexes,
+        delete::with_length_field,
         delete::in_parallel,
         draws::runs,
         sort::siblings,
@@ -111,7 +113,7 @@ pub fn shrink(best: Record, trial: &mut dyn Trial, budget: Option<u64>) -> Shrun
 
 impl<'a> Shrinker<'a> {
     fn new(best: Record, trial: &'a mut dyn Trial, budget: Option<u64>) -> Self {
-        let values = best.choices.iter().map(|choice| choice.value).collect();
+        let values = best.values();
         Self {
             trial,
             best,

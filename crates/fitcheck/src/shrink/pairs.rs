@@ -74,8 +74,8 @@ fn lower_together(shrinker: &mut Shrinker, places: &[usize]) {
 pub fn pour(shrinker: &mut Shrinker) {
     shrinker.each_choice(|shrinker, first, giver| {
         let second = (first + 1..shrinker.values.len()).take(POUR_REACH).find(|&at| can_be_lowered(shrinker, at));
-        if let Some((second, taker)) = second.and_then(|at| Some((at, shrinker.number(at)?)))
-            && shrinker.number(first).is_some_and(|giver| giver.distance() > CLOSE)
+        let Some((second, taker)) = second.and_then(|at| Some((at, shrinker.number(at)?))) else { return };
+        if shrinker.number(first).is_some_and(|giver| giver.distance() > CLOSE)
             && (giver.min, giver.max) == (taker.min, taker.max)
         {
             transfer(shrinker, (first, giver), (second, taker), 0);
@@ -103,14 +103,21 @@ fn transfer(
     raised.map_or(Reaction::Passes, |raised| shrinker.set(&[(first, lowered), (second, wrapped(raised, taker))]))
 }
 
-/// Lowers one number and raises the next to its maximum, like borrowing in subtraction: a duration of 2 s becomes
-/// 1.999… s.
+/// Lowers one number and raises the next few to their maximum, like borrowing in subtraction: a duration of 2 s becomes
+/// 1.999… s, and the address 11.0.0.0 becomes 10.255.255.255.
 pub fn borrow(shrinker: &mut Shrinker) {
     shrinker.each_choice(|shrinker, at, _| {
-        let (Some(high), Some(low)) = (shrinker.number(at), shrinker.number(at + 1)) else { return };
-        least_if_it_moves(high.distance(), |distance| {
-            shrinker.set(&[(at, high.at_distance(distance)), (at + 1, low.max)])
-        });
+        let Some(high) = shrinker.number(at) else { return };
+        let lows = (at + 1..).take(REACH).map_while(|low| Some((low, shrinker.number(low)?.max)));
+        let lows: Vec<(usize, i128)> = lows.collect();
+        let gains = shrinker.gains;
+        for count in 1..=lows.len() {
+            if shrinker.gains == gains {
+                least_if_it_moves(high.distance(), |distance| {
+                    shrinker.set(&[&[(at, high.at_distance(distance))], &lows[..count]].concat())
+                });
+            }
+        }
     });
 }
 

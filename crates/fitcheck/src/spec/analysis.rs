@@ -54,6 +54,7 @@ pub fn analyse(
     let messages = AlarmMessages {
         on_abort: line("aborted the process"),
         on_other_abort: line("was running when another thread aborted the process"),
+        on_idle_abort: "\nSpec: a generator aborted the process\n\n".to_owned(),
         on_delay: line("seems not to end"),
         after: "\n\n".to_owned(),
     };

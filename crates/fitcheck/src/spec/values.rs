@@ -42,9 +42,7 @@ pub fn smallest<T: Value>(
         }
         let index = generated(generator, &mut source).filter(&keep).map(|value| table.intern(&value));
         let script = walk.finish(&source);
-        if let Some(index) = index
-            && seen.insert(index)
-        {
+        if let Some(index) = index.filter(|&index| seen.insert(index)) {
             found.push((index, script));
         }
     }

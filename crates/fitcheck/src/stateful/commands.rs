@@ -10,27 +10,37 @@ use crate::alike::alike;
 use crate::run::{Fault, Stop};
 
 /// The arguments of one step.
-pub trait Arguments: Any + Debug {
+pub trait Arguments {
+    fn as_any(&self) -> &dyn Any;
     /// Returns the arguments as in a call, with brackets around them.
     fn listed(&self) -> String;
 }
 
 impl<A: Any + Debug> Arguments for A {
+    fn as_any(&self) -> &dyn Any {
+        self
+    }
+
     fn listed(&self) -> String {
         if std::any::type_name::<A>().starts_with('(') { format!("{self:?}") } else { format!("({self:?})") }
     }
 }
 
-pub struct ModelPanic {
+/// Returns a step's arguments as their own type.
+pub fn typed<A: Any>(arguments: &dyn Arguments) -> &A {
+    arguments.as_any().downcast_ref().expect("these steps are another machine's")
+}
+
+pub struct CaughtPanic {
     pub message: String,
     pub place: Option<String>,
 }
 
-/// Runs code of the model, and catches a panic. A discard is not caught.
-pub fn in_model<T>(action: impl FnOnce() -> T) -> Result<T, ModelPanic> {
+/// Runs the user's code, and catches a panic. A discard is not caught.
+pub fn caught<T>(action: impl FnOnce() -> T) -> Result<T, CaughtPanic> {
     catch_unwind(AssertUnwindSafe(action)).map_err(|payload| match Stop::of(payload) {
         Stop::Discard(discard) => discard.raise(),
-        Stop::Fault(Fault::Panic { message, place, .. }) => ModelPanic { message, place },
+        Stop::Fault(Fault::Panic { message, place, .. }) => CaughtPanic { message, place },
         _ => unreachable!("only a discard or a panic unwinds"),
     })
 }
@@ -40,7 +50,7 @@ pub enum StepFailure {
     /// The model and the system gave different results.
     Results { expected: String, actual: String },
     /// The model panicked.
-    Model(ModelPanic),
+    Model(CaughtPanic),
 }
 
 /// A step whose arguments have been drawn and applied to the model.
@@ -50,8 +60,8 @@ pub struct Planned {
 }
 
 pub trait Command<M, S> {
-    /// Draws the command's arguments, and applies the command to the model alone.
-    fn plan(&self, model: &mut M, source: &mut Source) -> Planned;
+    /// Draws the command's arguments, and applies the command to the model alone. `step` is the step's number.
+    fn plan(&self, model: &mut M, source: &mut Source, step: usize) -> Planned;
     /// Applies the command to the model and to the system, and compares their results.
     fn run<'s>(
         &'s self,
@@ -76,9 +86,9 @@ where
     F: Fn(&mut M, A) -> R,
     H: AsyncFn(&mut S, A) -> R,
 {
-    fn plan(&self, model: &mut M, source: &mut Source) -> Planned {
+    fn plan(&self, model: &mut M, source: &mut Source, _: usize) -> Planned {
         let arguments = (self.arguments)(model, source);
-        let has_model_panicked = in_model(|| (self.on_model)(model, arguments.clone())).is_err();
+        let has_model_panicked = caught(|| (self.on_model)(model, arguments.clone())).is_err();
         Planned { arguments: Box::new(arguments), has_model_panicked }
     }
 
@@ -89,8 +99,8 @@ where
         arguments: &'s dyn Arguments,
     ) -> Pending<'s, Result<(), StepFailure>> {
         Box::pin(async move {
-            let arguments: &A = (arguments as &dyn Any).downcast_ref().expect("these steps are another machine's");
-            let expected = in_model(|| (self.on_model)(model, arguments.clone())).map_err(StepFailure::Model)?;
+            let arguments: &A = typed(arguments);
+            let expected = caught(|| (self.on_model)(model, arguments.clone())).map_err(StepFailure::Model)?;
             let actual = (self.on_system)(system, arguments.clone()).await;
             if alike(&expected, &actual) {
                 return Ok(());

@@ -16,7 +16,12 @@
 
 mod commands;
 mod follow;
+mod handles;
+mod parallel;
+mod plan;
+mod shared;
 mod steps;
+mod threads;
 
 use std::fmt::Debug;
 use std::panic::Location;
@@ -24,10 +29,14 @@ use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Waker};
 
-use crate::generate::{choice, from_fn};
-use crate::{Generator, Source, any, block_on, for_all};
-use commands::{ClosureCommand, Command, Invariant, in_model};
+use crate::choice::Lengths;
+use crate::generate::from_fn;
+use crate::{Generator, Source, block_on, for_all};
+use commands::{ClosureCommand, Command, Invariant, caught};
+use shared::Shared;
 
+pub use handles::Handle;
+pub use parallel::ParallelSteps;
 pub use steps::Steps;
 
 type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
@@ -42,6 +51,9 @@ pub struct Machine<'a, M, S> {
     commands: Vec<CommandKind<'a, M, S>>,
     invariants: Vec<NamedInvariant<'a, M, S>>,
     is_async: bool,
+    /// The number of steps, if the user has set one.
+    lengths: Option<Lengths>,
+    threads: usize,
 }
 
 /// A command, with its name and its preconditions.
@@ -51,6 +63,9 @@ struct CommandKind<'a, M, S> {
     place: Place,
     command: Box<dyn Command<M, S> + 'a>,
     preconditions: Vec<Precondition<'a, M>>,
+    weight: u32,
+    /// The command as other threads can run it, if they can.
+    shared: Option<Box<dyn Shared<M, S> + 'a>>,
 }
 
 struct NamedInvariant<'a, M, S> {
@@ -91,6 +106,8 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
             commands: Vec::new(),
             invariants: Vec::new(),
             is_async: true,
+            lengths: None,
+            threads: 2,
         }
     }
 
@@ -118,18 +135,24 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     /// Like [`Self::command`], with an async closure for the system.
     #[track_caller]
     pub fn command_async<A: Clone + Debug + 'static, R: PartialEq + Debug>(
-        mut self,
+        self,
         name: &'a str,
         arguments: impl Fn(&M, &mut Source) -> A + 'a,
         on_model: impl Fn(&mut M, A) -> R + 'a,
         on_system: impl AsyncFn(&mut S, A) -> R + 'a,
     ) -> Self {
-        let command = Box::new(ClosureCommand { arguments, on_model, on_system });
+        self.with_command(name, Box::new(ClosureCommand { arguments, on_model, on_system }))
+    }
+
+    #[track_caller]
+    fn with_command(mut self, name: &'a str, command: Box<dyn Command<M, S> + 'a>) -> Self {
         self.commands.push(CommandKind {
             name: name.into(),
             place: Location::caller(),
             command,
             preconditions: Vec::new(),
+            weight: 1,
+            shared: None,
         });
         Self { is_async: true, ..self }
     }
@@ -144,8 +167,46 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     /// If there is no command yet.
     #[track_caller]
     pub fn when(mut self, holds: impl Fn(&M) -> bool + 'a) -> Self {
-        self.commands.last_mut().expect("`when` must follow a command").preconditions.push(Box::new(holds));
+        self.latest("when").preconditions.push(Box::new(holds));
         self
+    }
+
+    /// Makes the latest command this many times as likely as a command without a weight.
+    ///
+    /// # Panics
+    ///
+    /// If there is no command yet, or if `weight` is 0.
+    #[track_caller]
+    pub fn weight(mut self, weight: u32) -> Self {
+        assert!(weight > 0, "a command's weight must be above 0");
+        self.latest("weight").weight = weight;
+        self
+    }
+
+    #[track_caller]
+    fn latest(&mut self, method: &str) -> &mut CommandKind<'a, M, S> {
+        let Some(latest) = self.commands.last_mut() else { panic!("`{method}` must follow a command") };
+        latest
+    }
+
+    /// Sets how many steps a case has: a number, or a range such as `..=5000`. A case has fewer only if no command is allowed.
+    ///
+    /// By default most cases have up to 100 steps, and a few up to 1,000. In a parallel run, this counts the steps before the
+    /// threads start.
+    #[track_caller]
+    pub fn number_of_steps(self, lengths: impl Into<Lengths>) -> Self {
+        Self { lengths: Some(lengths.into()), ..self }
+    }
+
+    /// Sets how many threads a parallel run uses. The default is 2.
+    ///
+    /// # Panics
+    ///
+    /// If `threads` is not from 2 to 4.
+    #[track_caller]
+    pub fn threads(self, threads: usize) -> Self {
+        assert!((2..=4).contains(&threads), "a parallel run takes 2 to 4 threads, but was given {threads}");
+        Self { threads, ..self }
     }
 
     /// Adds a condition that must hold at the start, and after each step.
@@ -172,7 +233,7 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     #[track_caller]
     pub fn check(&self) {
         let place = Location::caller();
-        for_all(self.steps(), |steps| self.run_at(steps, place));
+        for_all(self.steps(), |steps| self.wait_for(self.follow(steps, place)));
     }
 
     /// Returns the generator of sequences of commands.
@@ -184,51 +245,12 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     pub fn steps(&self) -> impl Generator<Value = Steps> {
         let start = (self.model)();
         assert!(
-            self.commands.iter().any(|kind| in_model(|| kind.is_allowed(&start)).unwrap_or(true)),
+            self.commands.iter().any(|kind| caught(|| kind.is_allowed(&start)).unwrap_or(true)),
             "Machine: no command is allowed in the model's first state"
         );
-        let kinds = choice(0..self.commands.len());
         from_fn(move |source: &mut Source| {
-            let mut model = (self.model)();
-            let mut steps = Steps::default();
-            let used = self.used_kinds(source);
-            // A panic in the model ends the sequence here. Running the steps raises the same panic again, and it is
-            // then reported as their failure.
-            let mut has_panicked = false;
-            source.repeat(.., |source| {
-                if has_panicked {
-                    return;
-                }
-                let drawn = source.draw(&kinds);
-                let index = if used.contains(&drawn) { drawn } else { used[drawn % used.len()] };
-                let kind = &self.commands[index];
-                let is_allowed =
-                    if kind.preconditions.is_empty() { Ok(true) } else { in_model(|| kind.is_allowed(&model)) };
-                match is_allowed {
-                    Ok(true) => {
-                        let planned = kind.command.plan(&mut model, source);
-                        has_panicked = planned.has_model_panicked;
-                        steps.push(index, &kind.name, planned.arguments);
-                    }
-                    Ok(false) => {}
-                    Err(_) => {
-                        steps.undecided = Some(index);
-                        has_panicked = true;
-                    }
-                }
-            });
-            steps
+            self.plan(&mut (self.model)(), source, self.lengths.unwrap_or(Lengths::ANY)).0
         })
-    }
-
-    /// Chooses the kinds of command that a case may use.
-    ///
-    /// Half of the cases leave some kinds out, which reaches states that a mix would not. For example, a queue
-    /// fills up only if `pop` is rare.
-    fn used_kinds(&self, source: &mut Source) -> Vec<usize> {
-        let is_picky = source.draw(any());
-        let used: Vec<usize> = (0..self.commands.len()).filter(|_| !(source.draw(any()) && is_picky)).collect();
-        if used.is_empty() { (0..self.commands.len()).collect() } else { used }
     }
 
     /// Runs a sequence of commands on a new model and a new system. An async machine runs on [`block_on`].
@@ -238,11 +260,10 @@ impl<'a, M: 'a, S: 'a> Machine<'a, M, S> {
     /// If the model and the system disagree, or if an invariant does not hold.
     #[track_caller]
     pub fn run(&self, steps: Steps) {
-        self.run_at(steps, Location::caller());
+        self.wait_for(self.follow(steps, Location::caller()));
     }
 
-    fn run_at(&self, steps: Steps, place: Place) {
-        let run = self.follow(steps, place);
+    fn wait_for(&self, run: impl Future<Output = ()>) {
         if self.is_async {
             block_on(run);
         } else {

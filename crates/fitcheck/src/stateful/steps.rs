@@ -38,7 +38,7 @@ impl Steps {
 
 impl fmt::Debug for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.name, (*self.arguments).listed())
+        write!(f, "{}{}", self.name, self.arguments.listed())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The same inputs, described to each library in its own way.
 
+pub mod crab;
 pub mod fit;
 #[cfg(feature = "hegel")]
 pub mod hegeltest;
@@ -24,6 +25,7 @@ pub const NAMES: &[&str] = &[
     "fitcheck",
     "proptest",
     "quickcheck",
+    "crabcheck",
     #[cfg(feature = "hegel")]
     "hegeltest",
 ];
@@ -35,6 +37,7 @@ macro_rules! drivers {
             $crate::tools::fit::$inputs(),
             $crate::tools::prop::$inputs(),
             $crate::tools::quick::$inputs(),
+            $crate::tools::crab::$inputs(),
             #[cfg(feature = "hegel")]
             $crate::tools::hegeltest::$inputs(),
         ]

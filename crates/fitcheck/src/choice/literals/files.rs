@@ -1,30 +1,68 @@
-//! Finds the source of the package under test, and of the packages that it depends on by path.
+//! Finds the source of the package under test, and of those of its dependencies that may be under test too.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::dependencies::{self, Dependency};
 use crate::package;
 
 /// The most source that is read. Reading more would delay every test process noticeably.
 const MOST_BYTES: u64 = 4 << 20;
+/// The most source that is read of a dependency which may be only a tool of the tests.
+const MOST_BYTES_OF_TOOL: u64 = 1 << 19;
 const MOST_FOLDERS: usize = 2000;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Tested,
+    /// A dependency that the properties name, in a package that also has code of its own to test.
+    MaybeTested,
+}
+
 /// Returns the contents of each `.rs` file. A file that would take the total past [`MOST_BYTES`] is skipped.
-pub fn sources() -> impl Iterator<Item = Vec<u8>> {
-    let mut files = Vec::new();
-    if let Some(package) = package::original_dir() {
-        files = rust_files(&package);
-        files.extend(path_dependencies(&package).iter().flat_map(|dependency| rust_files(&dependency.join("src"))));
-    }
+pub fn sources() -> impl Iterator<Item = (Vec<u8>, Origin)> {
     let mut room = MOST_BYTES;
-    let fits = move |file: &PathBuf| {
-        let Some(left) = fs::metadata(file).ok().and_then(|metadata| room.checked_sub(metadata.len())) else {
-            return false;
+    let mut all = Vec::new();
+    if let Some(package) = package::original_dir() {
+        let own = read(rust_files(&package), &mut room);
+        let texts: Vec<_> = own.iter().map(|source| String::from_utf8_lossy(source)).collect();
+        let has_own_code = package.join("src/main.rs").exists() || texts.iter().any(|text| text.contains("pub fn "));
+        let with_properties: Vec<_> = texts.iter().filter(|text| text.contains("fitcheck")).collect();
+        let is_named = |dependency: &Dependency| {
+            let path_start = dependency.name.replace('-', "_") + "::";
+            with_properties.iter().any(|text| text.contains(&path_start))
         };
-        room = left;
-        true
+        let mut others = Vec::new();
+        for dependency in dependencies::of(&package) {
+            let is_part_of_project = dependency.path.is_some() && !dependency.is_for_tests;
+            let Some(folder) =
+                (is_part_of_project || is_named(&dependency)).then(|| dependency.folder(&package)).flatten()
+            else {
+                continue;
+            };
+            let files = rust_files(&folder.join("src"));
+            if is_part_of_project || !has_own_code {
+                others.extend(read(files, &mut room).into_iter().map(|source| (source, Origin::Tested)));
+            } else if files.iter().filter_map(size_of_file).sum::<u64>() <= MOST_BYTES_OF_TOOL {
+                others.extend(read(files, &mut room).into_iter().map(|source| (source, Origin::MaybeTested)));
+            }
+        }
+        all.extend(own.into_iter().map(|source| (source, Origin::Tested)).chain(others));
+    }
+    all.into_iter()
+}
+
+fn size_of_file(file: &PathBuf) -> Option<u64> {
+    Some(fs::metadata(file).ok()?.len())
+}
+
+/// Reads the files that fit into the `room`, and takes their size from it.
+fn read(files: Vec<PathBuf>, room: &mut u64) -> Vec<Vec<u8>> {
+    let read_if_it_fits = |file: PathBuf| {
+        *room = room.checked_sub(size_of_file(&file)?)?;
+        fs::read(file).ok()
     };
-    files.into_iter().filter(fits).filter_map(|file| fs::read(file).ok())
+    files.into_iter().filter_map(read_if_it_fits).collect()
 }
 
 /// Lists the `.rs` files under `root`, breadth first, with `src` ahead of its sibling folders.
@@ -53,16 +91,4 @@ fn is_own_folder(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_foreign = name.starts_with('.') || name == "target" || name == "node_modules";
     !is_foreign && !path.join("Cargo.toml").exists() && !path.join("CACHEDIR.TAG").exists()
-}
-
-/// Lists the folders of the dependencies that the manifest names by `path`.
-///
-/// The manifest is skimmed and not parsed, because a wrong guess only adds or loses some literals. Dev-dependencies
-/// are left out, because they are not under test.
-fn path_dependencies(package: &Path) -> Vec<PathBuf> {
-    let manifest = fs::read_to_string(package.join("Cargo.toml")).unwrap_or_default();
-    let tables = manifest.split("\n[").filter(|table| table.starts_with("dependencies"));
-    let values = tables.flat_map(|table| table.lines()).filter(|line| !line.trim_start().starts_with("fitcheck"));
-    let paths = values.filter_map(|line| line.rsplit_once("path")?.1.trim_start().strip_prefix('=')?.split('"').nth(1));
-    paths.map(|path| package.join(path)).collect()
 }

@@ -2,6 +2,8 @@
 
 /// A longer string is assumed to be a message, not data, and is ignored.
 const LONGEST_TEXT: usize = 64;
+/// A longer array of bytes is assumed to be a table, and not a magic number.
+const LONGEST_ARRAY: usize = 16;
 /// A literal counts as compared if it is the first argument of a function whose name ends in one of these.
 const SEARCHES: [&str; 9] =
     ["contains", "starts_with", "ends_with", "strip_prefix", "strip_suffix", "find", "split", "split_once", "case"];
@@ -12,6 +14,8 @@ pub enum Literal {
     Float(f64),
     Char(char),
     Text(Vec<u8>),
+    /// The bytes of an array, or those of a number in one of the two orders.
+    Bytes(Vec<u8>),
 }
 
 /// Where a literal stands in the code. This suggests how likely the code's behaviour is to depend on the literal.
@@ -40,6 +44,13 @@ pub fn literals(source: &[u8]) -> Vec<(Literal, Context)> {
                 (literal, at) = quoted(source, at).unwrap_or_else(|| (None, word_end(source, at + 1)))
             }
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => at = word_end(source, at),
+            b'[' => {
+                if let Some((bytes, end)) = byte_array(source, at) {
+                    let before = without_borrow(source[..start].trim_ascii_end());
+                    found.push((Literal::Bytes(bytes), context(before, source[end..].trim_ascii_start())));
+                }
+                at += 1;
+            }
             _ => at += 1,
         }
         if let Some(literal) = literal {
@@ -53,10 +64,50 @@ pub fn literals(source: &[u8]) -> Vec<(Literal, Context)> {
                 Literal::Float(number) if is_negated => Literal::Float(-number),
                 other => other,
             };
-            found.push((literal, context(before, rest)));
+            let context =
+                context(if matches!(literal, Literal::Text(_)) { without_borrow(before) } else { before }, rest);
+            let spellings =
+                if let Literal::Integer(number) = literal { as_bytes(number, &source[start..at]) } else { None };
+            found.push((literal, context));
+            // A magic number is nearly always written in hex.
+            let context = if source[start..].starts_with(b"0x") { context } else { Context::Listed };
+            found.extend(spellings.into_iter().flatten().map(|bytes| (Literal::Bytes(bytes), context)));
         }
     }
     found
+}
+
+fn without_borrow(before: &[u8]) -> &[u8] {
+    if let [rest @ .., b'&' | b'*'] = before { rest.trim_ascii_end() } else { before }
+}
+
+/// Returns the bytes of a number in both orders, unless one byte holds it. Leading zeros in hex count.
+fn as_bytes(number: i128, written: &[u8]) -> Option<[Vec<u8>; 2]> {
+    let number = u64::try_from(number).ok()?;
+    let digits = written.strip_prefix(b"0x").unwrap_or_default().iter().filter(|&&digit| digit != b'_');
+    let bits =
+        (64 - number.leading_zeros() as usize).max(4 * digits.take_while(|digit| digit.is_ascii_hexdigit()).count());
+    let width = Some(bits.div_ceil(8).next_power_of_two()).filter(|width| (2..=8).contains(width))?;
+    Some([number.to_be_bytes()[8 - width..].into(), number.to_le_bytes()[..width].into()])
+}
+
+/// Reads an array of a few bytes, such as `[0x7f, b'E']`. Returns them, and the position after the array.
+fn byte_array(source: &[u8], open: usize) -> Option<(Vec<u8>, usize)> {
+    let after_spaces = |at: usize| source.len() - source[at..].trim_ascii_start().len();
+    let (mut bytes, mut at) = (Vec::new(), after_spaces(open + 1));
+    while *source.get(at)? != b']' && bytes.len() < LONGEST_ARRAY {
+        let (Some(Literal::Integer(byte)), end) = (match source[at..] {
+            [b'0'..=b'9', ..] => number(source, at),
+            [b'b', b'\'', ..] => quoted(source, at)?,
+            _ => return None,
+        }) else {
+            return None;
+        };
+        bytes.push(u8::try_from(byte).ok()?);
+        at = after_spaces(end);
+        at = after_spaces(at + usize::from(source.get(at) == Some(&b',')));
+    }
+    (bytes.len() > 1 && source[at] == b']').then_some((bytes, at + 1))
 }
 
 /// Classifies a literal by the source before and after it.
@@ -164,7 +215,7 @@ fn quoted(source: &[u8], start: usize) -> Option<(Option<Literal>, usize)> {
             let (bytes, end) = unescape(source, at + 1, b'\'', 4)?;
             match (is_byte, &bytes[..]) {
                 (true, &[byte]) => Some((Some(Literal::Integer(byte.into())), end)),
-                _ => Some((Some(Literal::Char(str::from_utf8(&bytes).ok()?.parse().ok()?)), end)),
+                _ => Some((Some(Literal::Char(std::str::from_utf8(&bytes).ok()?.parse().ok()?)), end)),
             }
         }
         _ => None,
@@ -174,7 +225,7 @@ fn quoted(source: &[u8], start: usize) -> Option<(Option<Literal>, usize)> {
 /// Reads up to the closing `quote`, resolving escapes. Returns the bytes and the position after the quote, or
 /// `None` if there are over `most` bytes.
 fn unescape(source: &[u8], mut at: usize, quote: u8, most: usize) -> Option<(Vec<u8>, usize)> {
-    let hex = |digits: &[u8]| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let hex = |digits: &[u8]| u32::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok();
     let mut bytes = Vec::new();
     while bytes.len() <= most {
         let (byte, length) = match source[at..] {
@@ -207,7 +258,22 @@ mod tests {
     use crate::{Runner, generate};
 
     fn found(source: &str) -> Vec<Literal> {
-        literals(source.as_bytes()).into_iter().map(|(literal, _)| literal).collect()
+        literals(source.as_bytes())
+            .into_iter()
+            .map(|(literal, _)| literal)
+            .filter(|it| !matches!(it, Bytes(_)))
+            .collect()
+    }
+
+    #[test]
+    fn arrays_and_wide_numbers_are_also_read_as_bytes() {
+        let found = literals(b"a == 0x0000_CAFEu32; b == &[0x7f, b'E',]; c == 258; d == 0xff; [1, 256]; [7]");
+        let bytes =
+            found.into_iter().filter_map(|(it, context)| if let Bytes(it) = it { Some((it, context)) } else { None });
+        let (compared, others): (Vec<_>, Vec<_>) = bytes.partition(|(_, context)| *context == Context::Compared);
+        let plain = |all: Vec<(Vec<u8>, Context)>| all.into_iter().map(|(bytes, _)| bytes).collect::<Vec<_>>();
+        assert_eq!(plain(compared), [&[0, 0, 0xCA, 0xFE][..], &[0xFE, 0xCA, 0, 0], b"\x7fE"]);
+        assert_eq!(plain(others), [[1, 2], [2, 1], [1, 0], [0, 1]]);
     }
 
     #[test]
@@ -242,7 +308,7 @@ mod tests {
 
     #[test]
     fn comparisons_patterns_and_constants_rank_first() {
-        let source = "if a >= -7 || s.contains(\"x\") { [3, 4] } match a { 5 => 6 }\nconst A: u8 = 8;\nlet b = 9;";
+        let source = "if a >= -7 || s.contains(\"x\") { (3, 4) } match a { 5 => 6 }\nconst A: u8 = 8;\nlet b = 9;";
         let contexts: Vec<Context> = literals(source.as_bytes()).into_iter().map(|(_, context)| context).collect();
         use Context::*;
         assert_eq!(contexts, [Compared, Compared, Listed, Listed, Compared, Plain, Compared, Plain]);

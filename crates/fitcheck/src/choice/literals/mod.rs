@@ -3,6 +3,7 @@
 //! A bug often depends on one of these values, as in `if x == 4242`, and a uniformly random value would never hit
 //! it.
 
+mod dependencies;
 mod files;
 mod lex;
 
@@ -22,6 +23,8 @@ pub struct Literals {
     floats: Ranked<u64>,
     chars: Ranked<char>,
     texts: Ranked<Vec<u8>>,
+    /// What a binary format may start with: texts, arrays of bytes, and numbers with their bytes in either order.
+    magics: Ranked<Vec<u8>>,
 }
 
 /// The literals of one type, sorted into tiers with the most promising tier first.
@@ -55,16 +58,17 @@ impl Literals {
     /// Returns the tested package's literals. They are read once in each process, when first needed.
     pub fn of_package() -> &'static Self {
         static LITERALS: OnceLock<Literals> = OnceLock::new();
-        LITERALS.get_or_init(|| Self::of_sources(files::sources()))
+        LITERALS.get_or_init(|| {
+            Self::of(files::sources().flat_map(|(source, origin)| in_source(&source, origin)).collect())
+        })
     }
 
     pub fn none() -> &'static Self {
         static NONE: OnceLock<Literals> = OnceLock::new();
-        NONE.get_or_init(|| Self::of_sources([]))
+        NONE.get_or_init(|| Self::of(Vec::new()))
     }
 
-    pub fn of_sources(sources: impl IntoIterator<Item = Vec<u8>>) -> Self {
-        let found: Vec<_> = sources.into_iter().flat_map(|source| lex::literals(&source)).collect();
+    fn of(found: Vec<(Literal, Context)>) -> Self {
         // Integers from -2 to 2 are left out, because every run tries them anyway.
         let integer = |literal: &Literal| match *literal {
             Literal::Integer(number) => Some(number).filter(|number| number.unsigned_abs() > 2),
@@ -74,8 +78,12 @@ impl Literals {
             |literal: &Literal| if let Literal::Float(number) = literal { Some(number.to_bits()) } else { None };
         let char = |literal: &Literal| if let Literal::Char(letter) = literal { Some(*letter) } else { None };
         let text = |literal: &Literal| if let Literal::Text(bytes) = literal { Some(bytes.clone()) } else { None };
-        let around_float =
-            |bits: &u64| [f64::next_up, f64::next_down].map(|step| step(f64::from_bits(*bits)).to_bits()).into();
+        // The sign is a bit of its own, so the neighbours of a float are those of its other bits.
+        let around_float = |&bits: &u64| vec![bits + 1, if bits << 1 == 0 { (bits + 1) ^ 1 << 63 } else { bits - 1 }];
+        let magic = |literal: &Literal| match literal {
+            Literal::Text(bytes) | Literal::Bytes(bytes) => Some(bytes.clone()),
+            _ => None,
+        };
         let around_char = |&letter: &char| {
             [1, -1].iter().filter_map(|&step| char::from_u32((letter as u32).checked_add_signed(step)?)).collect()
         };
@@ -84,8 +92,18 @@ impl Literals {
             floats: Ranked::of(&found, float, around_float),
             chars: Ranked::of(&found, char, around_char),
             texts: Ranked::of(&found, text, |text| vec![[text, &b"a"[..]].concat(), [b"a", &text[..]].concat()]),
+            magics: Ranked::of(&found, magic, |_| Vec::new()),
         }
     }
+}
+
+/// Returns the literals of one file. Of a file that may not be under test, only the compared ones count, and as plain ones.
+fn in_source(source: &[u8], origin: files::Origin) -> Vec<(Literal, Context)> {
+    let mut found = lex::literals(source);
+    if origin == files::Origin::MaybeTested {
+        found.retain_mut(|(_, context)| std::mem::replace(context, Context::Plain) == Context::Compared);
+    }
+    found
 }
 
 // Indexes into `LiteralCursors::turns`.
@@ -159,6 +177,13 @@ impl LiteralCursors {
 
     pub fn char(&mut self) -> Option<char> {
         self.next(&(self.load)().chars, CHAR_CURSOR).copied()
+    }
+
+    /// Returns a random magic number, which is empty if there is none. Compared literals are the likeliest.
+    pub fn magic(&self, rng: &mut Rng) -> &'static [u8] {
+        let Ranked { values, tier_ends } = &(self.load)().magics;
+        let count = if tier_ends[0] > 0 && !rng.one_in(4) { tier_ends[0] } else { values.len() };
+        values.get(rng.below(count)).map_or(&[], Vec::as_slice)
     }
 
     pub fn text(&mut self, text_use: TextUse) -> Option<&'static [u8]> {

@@ -95,7 +95,11 @@ pub fn serve(cases: &mut CaseRunner) -> ! {
 
 fn report(result: Result<(), Stop>) {
     print!("{}", panics::take_swallowed());
-    for CaseLabel { label, applies, required_percent } in labels::take_marks() {
+    let marks = labels::take_marks().unwrap_or_default();
+    if let Some(score) = marks.score {
+        answer(&["score", &score.to_string()]);
+    }
+    for CaseLabel { label, applies, required_percent } in marks.labels {
         let percent = required_percent.map(|percent| percent.to_string()).unwrap_or_default();
         answer(&["label", &label, &applies.to_string(), &percent]);
     }

@@ -85,7 +85,7 @@ impl<'a> Isolated<'a> {
         }
     }
 
-    /// Handles one answer from the child. Returns `None` for a label or a premise, after which the case's result is
+    /// Handles one answer from the child. Returns `None` for a label, a score or a premise, after which the case's result is
     /// still to come.
     fn read(&mut self, answer: &[String]) -> Option<CaseResult> {
         let fault = match answer.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -95,6 +95,10 @@ impl<'a> Isolated<'a> {
                     applies: applies == "true",
                     required_percent: percent.parse().ok(),
                 });
+                return None;
+            }
+            ["score", score] => {
+                labels::target(score.parse().unwrap_or(f64::NAN));
                 return None;
             }
             ["premise", warning, has_held] => {

@@ -1,9 +1,9 @@
 //! One child process, as its parent sees it.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -46,23 +46,12 @@ impl Drop for Worker {
 impl Worker {
     /// Starts a child, and waits until it has reached the property.
     pub fn start(id: &TestId) -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
         let mut command = Command::new(std::env::current_exe()?);
         child::appoint(&mut command, id);
         group::lead(&mut command);
-        let process = command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn()?;
-        // The command holds the pipe's writing end. If that stayed open here, reading would never end.
-        drop(command);
+        command.stdin(Stdio::piped());
         let (sender, lines) = mpsc::sync_channel(KEPT_LINES);
-        thread::spawn(move || {
-            let mut reader = BufReader::new(reader);
-            let mut line = Vec::new();
-            while let Ok(1..) = io::Read::take(&mut reader, LONGEST_LINE).read_until(b'\n', &mut line) {
-                if sender.send(String::from_utf8_lossy(&std::mem::take(&mut line)).into_owned()).is_err() {
-                    break;
-                }
-            }
-        });
+        let process = spawn(command, sender)?;
         let mut worker = Self { process, status: None, lines, output: VecDeque::new() };
         let answer = worker.next_answer(Instant::now() + LONGEST_START);
         let output = worker.take_output();
@@ -97,9 +86,7 @@ impl Worker {
                 Err(RecvTimeoutError::Disconnected) => thread::sleep(LOOK_EVERY / 10),
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if self.status.is_none()
-                && let Ok(Some(status)) = self.process.try_wait()
-            {
+            if let (None, Ok(Some(status))) = (self.status, self.process.try_wait()) {
                 group::kill(self.process.id());
                 self.status = Some(status);
                 deadline = Instant::now() + LONGEST_DRAIN;
@@ -120,4 +107,36 @@ impl Worker {
         drop(self.process.stdin.take());
         let _ = self.next_answer(Instant::now() + child::LONGEST_TEARDOWN);
     }
+}
+
+/// Starts a process, and sends each line that it prints. Its stdout and stderr share one stream, so their lines stay in order.
+#[cfg(unix)]
+fn spawn(mut command: Command, lines: SyncSender<String>) -> io::Result<Child> {
+    // `io::pipe` needs a newer Rust than the library asks for.
+    let (reader, writer) = std::os::unix::net::UnixStream::pair()?;
+    let writer = std::os::fd::OwnedFd::from(writer);
+    let process = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    forward(reader, lines);
+    Ok(process)
+}
+
+/// Starts a process, and sends each line that it prints.
+#[cfg(not(unix))]
+fn spawn(mut command: Command, lines: SyncSender<String>) -> io::Result<Child> {
+    let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    forward(process.stdout.take().expect("stdout is piped"), lines.clone());
+    forward(process.stderr.take().expect("stderr is piped"), lines);
+    Ok(process)
+}
+
+fn forward(reader: impl Read + Send + 'static, lines: SyncSender<String>) {
+    thread::spawn(move || {
+        let mut reader = BufReader::new(reader);
+        let mut line = Vec::new();
+        while let Ok(1..) = (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line) {
+            if lines.send(String::from_utf8_lossy(&std::mem::take(&mut line)).into_owned()).is_err() {
+                break;
+            }
+        }
+    });
 }

@@ -1,0 +1,96 @@
+//! Guides a search by varying the choices of the cases that were worth keeping.
+//!
+//! This module does not know why a case is worth keeping. Its caller names a *feature* that the case had, such as a label or a
+//! covered block, and gives a score. [`Pool`] keeps the best case for each feature, and makes variations of those cases.
+
+mod numbers;
+mod shuffle;
+mod vary;
+
+use std::collections::HashMap;
+
+use crate::choice::{Record, Rng, Variation};
+
+/// A pool takes no new features once it has this many.
+const MOST_FEATURES: usize = 1 << 16;
+/// The next case to vary wins among this many that are drawn at random: either as the least varied, or as the best scored.
+const RIVALS: usize = 8;
+
+/// The best case that has had some feature.
+struct Holder {
+    score: f64,
+    choices: Vec<i128>,
+    /// The case's record, once it has been needed.
+    record: Option<Record>,
+    /// How often a case with this feature has been varied.
+    turns: u64,
+}
+
+/// The cases that are worth varying.
+pub struct Pool {
+    rng: Rng,
+    holders: Vec<Holder>,
+    by_feature: HashMap<u64, usize>,
+}
+
+impl Pool {
+    pub fn new(seed: u64) -> Self {
+        Self { rng: Rng(Rng(!seed).next()), holders: Vec::new(), by_feature: HashMap::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.holders.is_empty()
+    }
+
+    pub fn has(&self, feature: u64) -> bool {
+        self.by_feature.contains_key(&feature)
+    }
+
+    pub fn clear(&mut self) {
+        self.holders.clear();
+        self.by_feature.clear();
+    }
+
+    /// Keeps the case unless one with the same feature has a higher score. Returns whether the feature's best score rose.
+    ///
+    /// A case with an equal score takes the place of the earlier one, so that the search can cross level ground.
+    pub fn offer(&mut self, feature: u64, score: f64, choices: &[i128]) -> bool {
+        let Some(&index) = self.by_feature.get(&feature) else {
+            if self.holders.len() < MOST_FEATURES {
+                self.by_feature.insert(feature, self.holders.len());
+                self.holders.push(Holder { score, choices: choices.into(), record: None, turns: 0 });
+            }
+            return true;
+        };
+        let holder = &mut self.holders[index];
+        let is_better = score > holder.score;
+        if score >= holder.score {
+            *holder = Holder { score, choices: choices.into(), record: None, turns: holder.turns };
+        }
+        is_better
+    }
+
+    /// Returns a variation of one of the kept cases. `record_of` runs the generator on a script. The pool must not be empty.
+    pub fn next(&mut self, record_of: impl FnOnce(&[i128]) -> Record) -> Variation {
+        let count = self.holders.len();
+        let rivals = [(); RIVALS].map(|()| self.rng.below(count));
+        let winner = match self.rng.one_in(2) {
+            true => rivals.into_iter().min_by_key(|&index| self.holders[index].turns),
+            false => rivals.into_iter().max_by(|&a, &b| self.holders[a].score.total_cmp(&self.holders[b].score)),
+        };
+        let index = winner.unwrap_or_default();
+        let holder = &mut self.holders[index];
+        holder.turns += 1;
+        if holder.record.is_none() {
+            let record = record_of(&holder.choices);
+            (holder.choices, holder.record) = (record.values(), Some(record));
+        }
+        let case = |index: usize| {
+            let Holder { choices, record, .. } = &self.holders[index];
+            Some(vary::Case { values: choices, record: record.as_ref()? })
+        };
+        let parent = case(index).expect("the record was just made");
+        let mate = case(self.rng.below(count)).unwrap_or(parent);
+        vary::vary(&mut self.rng, parent, mate)
+    }
+}
