@@ -7,6 +7,8 @@
 #[doc = include_str!("../../../docs/generators.md")]
 #[doc = include_str!("../../../docs/choosing.md")]
 #[doc = include_str!("../../../docs/systems.md")]
+#[doc = include_str!("../../../docs/steering.md")]
+#[doc = include_str!("../../../docs/races.md")]
 #[doc = include_str!("../../../docs/specs.md")]
 #[doc = include_str!("../../../README.md")]
 struct Manual;

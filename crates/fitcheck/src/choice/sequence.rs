@@ -122,7 +122,21 @@ impl Sequence {
             self.plan_literal(source, spelling);
         }
         source.random.last_length = self.planned;
-        // Elements share the size, so that nested collections stay small.
+        self.share_size(size);
+    }
+
+    /// Makes a random collection at least half as long as the run's longest. Call this before the first element.
+    pub fn make_long(&mut self, source: &mut Source) {
+        let longest = longest(&source.random, self.lengths);
+        self.planned = longest - source.random.rng.below((longest - self.lengths.min) / 2);
+        source.random.may_run_long = false;
+        source.random.covers_bounds = false;
+        self.share_size(self.outer_size);
+    }
+
+    /// Divides a size among the elements, so that nested collections stay small.
+    #[inline(always)]
+    fn share_size(&mut self, size: usize) {
         let share = (size as f32 / (self.planned + 1) as f32) as usize;
         let root = (size as f32).sqrt() as usize;
         self.inner_size = if share > root || size <= 1 {

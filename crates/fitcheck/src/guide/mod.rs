@@ -18,6 +18,7 @@ const RIVALS: usize = 8;
 
 /// The best case that has had some feature.
 struct Holder {
+    feature: u64,
     score: f64,
     choices: Vec<i128>,
     /// The case's record, once it has been needed.
@@ -46,9 +47,12 @@ impl Pool {
         self.by_feature.contains_key(&feature)
     }
 
-    pub fn clear(&mut self) {
-        self.holders.clear();
-        self.by_feature.clear();
+    pub fn remove(&mut self, feature: u64) {
+        let Some(index) = self.by_feature.remove(&feature) else { return };
+        self.holders.swap_remove(index);
+        if let Some(moved) = self.holders.get(index) {
+            self.by_feature.insert(moved.feature, index);
+        }
     }
 
     /// Keeps the case unless one with the same feature has a higher score. Returns whether the feature's best score rose.
@@ -58,14 +62,14 @@ impl Pool {
         let Some(&index) = self.by_feature.get(&feature) else {
             if self.holders.len() < MOST_FEATURES {
                 self.by_feature.insert(feature, self.holders.len());
-                self.holders.push(Holder { score, choices: choices.into(), record: None, turns: 0 });
+                self.holders.push(Holder { feature, score, choices: choices.into(), record: None, turns: 0 });
             }
             return true;
         };
         let holder = &mut self.holders[index];
         let is_better = score > holder.score;
         if score >= holder.score {
-            *holder = Holder { score, choices: choices.into(), record: None, turns: holder.turns };
+            *holder = Holder { feature, score, choices: choices.into(), record: None, turns: holder.turns };
         }
         is_better
     }

@@ -193,7 +193,8 @@ impl Search<'_, '_> {
                     LongCollection::Forbidden
                 };
                 self.cases.source.start_random(size, long);
-                self.cases.source.random.covers_bounds = 4 * rung > ramp;
+                // Large cases wait until small ones have had their chance, because they take longer to shrink.
+                self.cases.source.random.covers_bounds = self.random_tried > RAMP.min(cases / 4);
                 let generated = self.cases.generate();
                 if !self.case(generated, Origin::AtRandom)? && self.discards_too_much() {
                     return Err(self.gave_up());
@@ -306,8 +307,8 @@ impl Search<'_, '_> {
         let choices = self.cases.source.choices();
         for label in labels {
             let count = self.summary.labels.count(&label, matches!(origin, Origin::Variation));
-            if label.applies && count.is_rare_among(self.summary.unvaried()) {
-                self.steering.note_rare_label(&label.label, choices);
+            if label.applies {
+                self.steering.note_label(&label.label, count.is_rare_among(self.summary.unvaried()), choices);
             }
         }
         if let Some(score) = score {

@@ -108,7 +108,7 @@ impl Steering {
     pub fn note_score(&mut self, score: f64, choices: &[i128]) {
         self.is_active = true;
         if self.patience == 0 {
-            self.best.clear();
+            self.best.remove(0);
         }
         self.patience = match self.best.offer(0, score, choices) {
             true => PATIENCE + PATIENCE_PER_CHOICE * choices.len(),
@@ -116,9 +116,14 @@ impl Steering {
         };
     }
 
-    pub fn note_rare_label(&mut self, label: &str, choices: &[i128]) {
-        self.is_active = true;
-        self.rare.offer(BuildHasherDefault::<DefaultHasher>::new().hash_one(label), 0.0, choices);
+    pub fn note_label(&mut self, label: &str, is_rare: bool, choices: &[i128]) {
+        let feature = || BuildHasherDefault::<DefaultHasher>::new().hash_one(label);
+        if is_rare {
+            self.is_active = true;
+            self.rare.offer(feature(), 0.0, choices);
+        } else if !self.rare.is_empty() {
+            self.rare.remove(feature());
+        }
     }
 
     #[inline(always)]

@@ -10,6 +10,8 @@ use crate::choice::{Choice, Fence, Role, Span};
 const LENGTH_REACH: usize = 16;
 /// The most bytes of a frame that its length field stands among, or leaves uncounted.
 const HEAD_BYTES: usize = 16;
+/// A case with more choices than this is large.
+const LARGE: usize = 200;
 /// How many spans after a collection are searched for others of the same length.
 const PARALLEL_REACH: usize = 1000;
 
@@ -21,6 +23,14 @@ pub fn elements(shrinker: &mut Shrinker) {
     });
 }
 
+/// Tries the harder deletions early if the case is large, because the other passes could use up the budget.
+pub fn all_if_large(shrinker: &mut Shrinker) {
+    if shrinker.values.len() > LARGE {
+        in_parallel(shrinker);
+        with_length_field(shrinker);
+    }
+}
+
 /// Deletes the same elements from each later collection of the same length. This shrinks two equal strings, or
 /// removes a column of a matrix.
 pub fn in_parallel(shrinker: &mut Shrinker) {
@@ -28,7 +38,8 @@ pub fn in_parallel(shrinker: &mut Shrinker) {
         let spans = &shrinker.best.spans;
         let mut cuts = vec![deletion.choices.clone()];
         let mut free_from = deletion.collection.end;
-        for (index, span) in spans.iter().enumerate().skip(deletion.index + 1).take(PARALLEL_REACH) {
+        let after = spans.partition_point(|span| span.start < free_from);
+        for (index, span) in spans.iter().enumerate().skip(after).take(PARALLEL_REACH) {
             if span.start < free_from {
                 continue;
             }

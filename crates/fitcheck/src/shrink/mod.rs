@@ -32,7 +32,7 @@ const SPARE_CHOICES: usize = 16;
 
 /// The passes, in tiers. A tier runs only when all earlier tiers have stopped making progress.
 const TIERS: [&[fn(&mut Shrinker)]; 5] = [
-    &[subtree::promote, reset::long_runs, delete::elements, reset::spans, pairs::pour],
+    &[subtree::promote, reset::long_runs, delete::all_if_large, delete::elements, reset::spans, pairs::pour],
     &[pairs::lower_alike, lower::quickly, foreign::take_steps],
     &[
         merge::neighbours,

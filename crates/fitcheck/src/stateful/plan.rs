@@ -12,14 +12,13 @@ impl<M, S> Machine<'_, M, S> {
     ///
     /// A panic ends the sequence. Running the steps raises the same panic again, and it is then reported as their failure.
     pub(super) fn plan(&self, model: &mut M, source: &mut Source, lengths: Lengths) -> (Steps, bool) {
-        let is_long =
-            source.is_random && source.random.may_run_long && lengths.max == usize::MAX && source.random.rng.one_in(2);
+        let may_be_long = source.is_random && source.random.may_run_long && source.random.covers_bounds;
+        let is_long = may_be_long && lengths.max == usize::MAX && source.random.rng.one_in(2);
         let used = self.used_kinds(source, is_long);
         let mut sequence = Sequence::start(source, lengths, Spelling::None);
         if is_long {
             // Some states, such as a full buffer, take hundreds of steps to reach.
-            let longest = source.random.largest_size.saturating_mul(source.random.long_factor);
-            sequence.planned = lengths.min + longest - source.random.rng.below(longest / 2);
+            sequence.make_long(source);
         }
         let weights: Vec<u32> = used.iter().map(|&kind| self.commands[kind].weight).collect();
         let kinds = from_fn(|source: &mut Source| {

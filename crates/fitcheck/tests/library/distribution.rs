@@ -240,7 +240,7 @@ fn lists_are_mostly_short_and_sometimes_very_long() {
             .share("1 to 8 long", 35..=55, |length| (1..=8).contains(length))
             .share("9 to 100 long", 35..=55, |length| (9..=100).contains(length))
             .share("over 100 long", 1..=6, |&length| length > 100);
-        runs(bytes(3..=300).map(|xs| xs.len())).hits([3, 300]).share("over 103 long", 1..=6, |&length| length > 103);
+        runs(bytes(3..=300).map(|xs| xs.len())).hits([3, 300]).share("over 103 long", 35..=55, |&length| length > 103);
         runs_of(300, any::<Vec<Vec<bool>>>())
             .share("of over 200 elements in all", 5..=18, |rows| rows.concat().len() > 200)
             .finds("given a long row", |rows| rows.iter().any(|row| row.len() > 12));

@@ -13,12 +13,17 @@ mod generators;
 mod harness;
 mod isolation;
 mod laws;
+mod races;
+mod released;
+mod reporting;
 mod running;
 mod shrinking;
 #[cfg(all(unix, target_pointer_width = "64"))]
 mod snapshots;
 mod specs;
 mod stateful;
+mod steering;
+mod structure;
 mod systems;
 
 use std::fmt::Debug;

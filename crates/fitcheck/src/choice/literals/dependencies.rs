@@ -74,7 +74,8 @@ fn entries(manifest: &str) -> Vec<Entry<'_>> {
 
 /// Returns the value after `key =`, without its quotes.
 fn value_of<'a>(key: &str, details: &'a str) -> Option<&'a str> {
-    let value = details.split(key).skip(1).find_map(|after| after.trim_start().strip_prefix('='))?.trim_start();
+    let mut afters = details.match_indices(key).map(|(at, _)| &details[at + key.len()..]);
+    let value = afters.find_map(|after| after.trim_start().strip_prefix('='))?.trim_start();
     value.trim_start_matches(['"', '\'']).split(['"', '\'']).next()
 }
 

@@ -79,7 +79,7 @@ fn endings() {
             told("one label more than is shown", few(100).run(range(0..21), |x| label(format!("label {x:02}")))),
             told("a share that is just met", few(100).run(range(0..10), |x| cover(30, x < 3, "low"))),
             told("a share that is just missed", few(100).run(range(0..10), |x| cover(31, x < 3, "low"))),
-            told("a random share that is met", few(100).run(any(), mostly(50))),
+            told("a random share that is met", few(100).run(any(), mostly(52))),
             told("a random share that is close", few(100).run(any(), mostly(57))),
             told("a random share that is far off", few(100).run(any(), mostly(75))),
             told("one share close and one far off", few(100).run(any(), two_shares)),

@@ -123,7 +123,7 @@ fn structures() {
         [
             shrunk("long text", 45, any::<String>(), |text| text.chars().count() > 8),
             shrunk("wide text", 165, any::<String>(), |text| text.len() > text.chars().count() + 3),
-            shrunk("a total", 335, any::<Vec<u8>>(), |xs| xs.iter().map(|&x| u32::from(x)).sum::<u32>() > 600),
+            shrunk("a total", 450, any::<Vec<u8>>(), |xs| xs.iter().map(|&x| u32::from(x)).sum::<u32>() > 600),
             shrunk("two lists", 55, any::<(Vec<u8>, Vec<u8>)>(), |(a, b)| a.len() + b.len() > 8),
             shrunk("equal texts", 120, any::<(String, String)>(), |(a, b)| a.len() > 3 && a == b),
             shrunk("a set", 60, any::<BTreeSet<u16>>(), |set| set.len() > 5),
