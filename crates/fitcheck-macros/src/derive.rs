@@ -125,9 +125,10 @@ fn choose(name: &Ident, variants: Vec<&Variant>, drawn: &mut Vec<Type>) -> Resul
     }
     let (source, boxes, index) = (local("source"), local("boxes"), local("index"));
     let indexes: Vec<usize> = (0..weights.len()).collect();
+    let sums = indexes.iter().map(|&last| weights[..=last].iter().map(|&weight| weight as usize).sum::<usize>());
     let arbitrary = quote! {
         let ends_within = |#index: usize, #boxes: u32| match #index { #(#indexes => #ends,)* _ => false };
-        match ::fitcheck::__private::variant(#source, ::core::stringify!(#name), &[#(#weights),*], ends_within) {
+        match ::fitcheck::__private::variant(#source, ::core::stringify!(#name), &[#(#sums),*], ends_within) {
             #(#indexes => #values,)*
             _ => ::core::unreachable!(),
         }

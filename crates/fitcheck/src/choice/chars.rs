@@ -33,18 +33,24 @@ const INDEX_BY_ASCII: [u8; 128] = {
     all
 };
 
+#[inline(always)]
 pub fn position_of_char(letter: char) -> i128 {
-    (letter as u32 - if letter as u32 > FIRST_SURROGATE { SURROGATES } else { 0 }).into()
+    (letter as u32 - if letter as u32 > FIRST_SURROGATE { SURROGATES } else { 0 }) as i128
 }
 
 #[inline]
 pub fn char_at(position: i128) -> char {
-    let code = position as u32;
-    char::from_u32(if code < FIRST_SURROGATE { code } else { code + SURROGATES }).unwrap_or(char::MAX)
+    char::from_u32(code_at(position as u32)).unwrap_or(char::MAX)
 }
 
+#[inline(always)]
+pub fn code_at(position: u32) -> u32 {
+    if position < FIRST_SURROGATE { position } else { position + SURROGATES }
+}
+
+#[inline(always)]
 pub fn index_of_char(letter: char) -> i128 {
-    if letter.is_ascii() { INDEX_BY_ASCII[letter as usize].into() } else { position_of_char(letter) }
+    if (letter as u32) < 128 { INDEX_BY_ASCII[letter as usize] as i128 } else { position_of_char(letter) }
 }
 
 /// Converts a char's index to its place in enumeration. The same function converts back.

@@ -36,8 +36,7 @@ pub(crate) use sequence::Sequence;
 pub use sequence::{Integers, Spelling};
 pub(crate) use spans::Fence;
 use spans::Spans;
-use tape::Tape;
-pub(crate) use tape::fingerprint;
+pub(crate) use tape::{Tape, fingerprint};
 
 /// A case is discarded if its generator makes this many choices after the script has ended, because the generator
 /// may never stop.
@@ -95,6 +94,8 @@ pub struct Source {
     pub(crate) tape: Tape,
     script: Script,
     logs: logs::Logs,
+    /// The choices of the literal that the current string or list of bytes holds. Such collections do not nest.
+    pub(crate) literal: Vec<i128>,
     pub(crate) spans: Spans,
     /// The choices and spans of the current case. They are filled in only while `is_recording` is true.
     pub(crate) record: Record,
@@ -169,6 +170,7 @@ impl Source {
             is_varied: false,
             has_refused: false,
             logs: logs::Logs::default(),
+            literal: Vec::new(),
         }
     }
 

@@ -86,7 +86,8 @@ pub struct Random {
     /// Random bits that stay the same throughout the case. Generators take their own style from them, such as an
     /// alphabet.
     pub style: u64,
-    special_chance: u64,
+    /// The chance that the next value is special, out of 256.
+    pub special_chance: u64,
     /// How many more special values the case gets at its raised chance.
     eager_draws: u32,
     /// The values of `special_chance` and `eager_draws` before the outermost collection that is being drawn.

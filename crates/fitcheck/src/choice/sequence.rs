@@ -66,12 +66,10 @@ pub struct Sequence {
     mark: usize,
     /// How many elements in a row were duplicates.
     refusals: usize,
-    /// The choices of a string literal, for the elements `literal_at..literal_end`. If there is no literal,
-    /// `literal_end` is 0.
-    literal: Vec<i128>,
-    literal_at: usize,
-    literal_end: usize,
-    is_random: bool,
+    /// The elements `literal_at..literal_end` spell `Source::literal`. If there is no literal, `literal_end` is 0.
+    pub literal_at: usize,
+    pub literal_end: usize,
+    pub is_random: bool,
 }
 
 impl Sequence {
@@ -87,7 +85,6 @@ impl Sequence {
             inner_size: 0,
             mark: 0,
             refusals: 0,
-            literal: Vec::new(),
             literal_at: 0,
             literal_end: 0,
             is_random,
@@ -152,7 +149,7 @@ impl Sequence {
     fn plan_literal(&mut self, source: &mut Source, spelling: Spelling) {
         let text_use = if source.random.flavour == Flavour::Mixed { TextUse::Embedded } else { TextUse::Whole };
         let Some(text) = source.random.literals.text(text_use) else { return };
-        self.literal = match spelling {
+        source.literal = match spelling {
             Spelling::Bytes | Spelling::Binary => text.iter().map(|&byte| byte.into()).collect(),
             Spelling::CharCodes => String::from_utf8_lossy(text).chars().map(position_of_char).collect(),
             _ => String::from_utf8_lossy(text).chars().map(index_of_char).collect(),
@@ -164,8 +161,8 @@ impl Sequence {
             TextUse::Embedded => 1 + rng.below(self.planned),
         };
         self.literal_at = rng.among(&[0, extra / 2, extra]);
-        self.literal_end = self.literal_at + self.literal.len();
-        self.planned = (self.literal.len() + extra).clamp(self.lengths.min, longest);
+        self.literal_end = self.literal_at + source.literal.len();
+        self.planned = (source.literal.len() + extra).clamp(self.lengths.min, longest);
     }
 
     /// Plans a list of bytes that starts as a frame does, or that has a magic number somewhere inside.
@@ -176,7 +173,7 @@ impl Sequence {
         let rng = &mut source.random.rng;
         self.literal_at = if rng.one_in(8) { rng.below(length.saturating_sub(head.len()) + 1) } else { 0 };
         self.literal_end = self.literal_at + head.len();
-        self.literal = head.into_iter().map(i128::from).collect();
+        source.literal = head.into_iter().map(i128::from).collect();
         self.planned = length;
     }
 
@@ -191,18 +188,12 @@ impl Sequence {
         source.random.integers(integers.min, integers.max, self.planned, &mut source.tape);
         let mut at = self.literal_at;
         while at < self.literal_end && at < self.planned {
-            source.tape.set(start + 2 * at + 1, self.literal[at - self.literal_at].clamp(integers.min, integers.max));
+            source.tape.set(start + 2 * at + 1, source.literal[at - self.literal_at].clamp(integers.min, integers.max));
             at += 1;
         }
         let all = (integers.collect)(&source.tape.values()[start..]);
         self.end_bulk(source);
         Some(all)
-    }
-
-    /// Returns whether the collection is random throughout, so that its generator may make all its choices in one loop.
-    #[inline(always)]
-    pub fn allows_bulk(&self) -> bool {
-        self.is_random && self.literal_end == 0
     }
 
     /// Ends a collection whose planned elements are all on the tape.
@@ -243,9 +234,9 @@ impl Sequence {
 
     /// Scripts the next element if it is part of the planned literal, and otherwise leaves it random.
     fn follow_literal(&mut self, source: &mut Source, more: bool) {
-        source.is_random = !more || !(self.literal_at..self.literal_end).contains(&self.count);
+        source.is_random = !more || self.count < self.literal_at || self.count >= self.literal_end;
         if !source.is_random {
-            source.script.load(&[self.literal[self.count - self.literal_at]], usize::MAX);
+            source.script.load(&[source.literal[self.count - self.literal_at]], usize::MAX);
         }
     }
 

@@ -59,7 +59,7 @@ pub fn fingerprint(choices: &[i128]) -> u64 {
     let length = choices.len();
     while at < length {
         let folded = choices[at] as u64 ^ (choices[at] >> 61) as u64;
-        hash = ((hash << 5 | hash >> 59) ^ folded ^ 1 << 40).wrapping_mul(0x517c_c1b7_2722_0a95);
+        hash = (hash.rotate_left(5) ^ folded ^ 1 << 40).wrapping_mul(0x517c_c1b7_2722_0a95);
         at += 1;
     }
     hash ^ hash >> 32

@@ -39,7 +39,7 @@ impl<T: Arbitrary> Arbitrary for Option<T> {
 impl<T: Arbitrary, E: Arbitrary> Arbitrary for Result<T, E> {
     fn arbitrary(source: &mut Source) -> Self {
         let ends_within = |index, boxes| if index == 0 { T::ends_within(boxes) } else { E::ends_within(boxes) };
-        if variant(source, "Result", &[2, 1], ends_within) == 0 {
+        if variant(source, "Result", &[2, 3], ends_within) == 0 {
             Ok(source.draw(any()))
         } else {
             Err(source.draw(any()))

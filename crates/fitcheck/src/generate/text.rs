@@ -1,7 +1,7 @@
 //! Chars and strings.
 
 use super::{Any, Collection, Lengths, Ranged};
-use crate::choice::chars::{ASCII_BY_INDEX, LAST_INDEX, char_at, index_of_char, position_of_char};
+use crate::choice::chars::{ASCII_BY_INDEX, LAST_INDEX, char_at, code_at, index_of_char, position_of_char};
 use crate::choice::{Flavour, Kind, Random, Sequence, Spelling};
 use crate::{Arbitrary, Generator, Source, any};
 
@@ -84,10 +84,11 @@ pub fn string_of<G: Generator<Value = char>>(chars: G, lengths: impl Into<Length
     })
 }
 
+#[inline(always)]
 fn text(source: &mut Source, chars: &impl Generator<Value = char>, lengths: Lengths) -> String {
     let mut sequence = Sequence::start(source, lengths, chars.spelling());
-    if matches!(chars.spelling(), Spelling::Chars) && sequence.allows_bulk() {
-        let text = random_text(source, sequence.planned);
+    if matches!(chars.spelling(), Spelling::Chars) && sequence.is_random {
+        let text = random_text(source, &sequence);
         sequence.end_bulk(source);
         return text;
     }
@@ -99,23 +100,36 @@ fn text(source: &mut Source, chars: &impl Generator<Value = char>, lengths: Leng
     text
 }
 
-/// Draws this many values of `any::<char>()` as the elements of a string.
+/// Draws the planned elements of a random string of any chars.
 ///
 /// The loop writes UTF-8 by itself, because `String::push` is slow without optimisation.
-fn random_text(source: &mut Source, count: usize) -> String {
+fn random_text(source: &mut Source, sequence: &Sequence) -> String {
+    let count = sequence.planned;
+    let (literal_at, literal_end) = (2 * sequence.literal_at, 2 * sequence.literal_end);
     let mut buffer = vec![0u8; 4 * count];
     let (bytes, slots) = (&mut *buffer, source.tape.extend(2 * count));
-    let (mut at, mut end) = (0, 0);
-    while at < slots.len() {
-        let index = random_index(&mut source.random);
-        (slots[at], slots[at + 1]) = (1, index);
+    let random = &mut source.random;
+    let (alphabet, ascii) = (alphabet(random) as u64, &ASCII_BY_INDEX);
+    let (mut at, mut end, mut bits) = (0, 0, 0);
+    while at < 2 * count {
+        // One draw makes two chars. Of a char's 32 bits, 8 decide whether it is special.
+        bits = if at & 2 == 0 { random.rng.next() } else { bits >> 32 };
+        let index = if at < literal_end && at >= literal_at {
+            source.literal[(at - literal_at) / 2] as u32
+        } else if bits & 255 < random.special_chance {
+            special_index(random) as u32
+        } else {
+            ((bits as u32 as u64 * alphabet) >> 32) as u32
+        };
+        slots[at] = 1;
+        slots[at | 1] = index as i128;
         at += 2;
         if index < 128 {
-            bytes[end] = ASCII_BY_INDEX[index as usize];
+            bytes[end] = ascii[index as usize];
             end += 1;
             continue;
         }
-        let code = char_at(index) as u32;
+        let code = code_at(index);
         let (marker, mut shift) = if code < 0x800 {
             (0xc0, 6)
         } else if code < 0x1_0000 {
@@ -157,11 +171,16 @@ impl Arbitrary for char {
     }
 }
 
+/// Returns the size of the case's alphabet. An alphabet is the first so many chars, by index.
+#[inline(always)]
+fn alphabet(random: &Random) -> u32 {
+    const ALPHABETS: [u32; 8] = [3, 26, 95, 95, 95, 0x100, 0x10000, LAST_INDEX as u32 + 1];
+    ALPHABETS[(random.style >> 4 & 7) as usize]
+}
+
 #[inline(always)]
 fn random_index(random: &mut Random) -> i128 {
-    // Each case keeps to one alphabet. An alphabet is the first so many chars, by index.
-    const ALPHABETS: [u32; 8] = [3, 26, 95, 95, 95, 0x100, 0x10000, LAST_INDEX as u32 + 1];
-    match random.ordinary_below(ALPHABETS[(random.style >> 4 & 7) as usize]) {
+    match random.ordinary_below(alphabet(random)) {
         Some(index) => index as i128,
         None => special_index(random),
     }
@@ -173,7 +192,10 @@ fn special_index(random: &mut Random) -> i128 {
         Flavour::Plain => return random.rng.below(26) as i128,
         _ => None,
     };
-    index_of_char(literal.unwrap_or_else(|| random.rng.among(AWKWARD)))
+    index_of_char(match literal {
+        Some(letter) => letter,
+        None => AWKWARD[random.rng.below(AWKWARD.len())],
+    })
 }
 
 impl Ranged for char {

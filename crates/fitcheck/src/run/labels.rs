@@ -13,6 +13,7 @@ const RARE: u64 = 20;
 const OTHERS: &str = "(other labels)";
 
 /// What one case said about one label.
+#[derive(Clone)]
 pub struct CaseLabel {
     pub label: String,
     /// Whether the case has the label. `cover` with a false condition only states the required share.
@@ -21,7 +22,7 @@ pub struct CaseLabel {
 }
 
 /// What the property has said about one case.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Marks {
     pub labels: Vec<CaseLabel>,
     pub score: Option<f64>,
@@ -84,6 +85,10 @@ pub fn cover(percent: impl Into<f64>, condition: bool, label: impl Display) {
 #[inline(always)]
 pub fn take_marks() -> Option<Marks> {
     if HAS_MARKS.replace(false) { Some(MARKS.take()) } else { None }
+}
+
+pub fn current_marks() -> Marks {
+    MARKS.with_borrow(Marks::clone)
 }
 
 /// Adds a label to the current case. A case counts only once under each label.

@@ -245,50 +245,56 @@ impl Search<'_, '_> {
     /// Tests the value that was just generated. Returns false if the case was discarded.
     #[inline(always)]
     fn case(&mut self, generated: Result<(), Stop>, origin: Origin) -> Result<bool, SearchFailure> {
-        let (result, marks) = match generated {
+        let result = match generated {
             Ok(()) if self.is_observed => self.test_observed(origin)?,
-            Ok(()) => (self.cases.test(), labels::take_marks()),
-            Err(stop) => (Err(stop), labels::take_marks()),
+            Ok(()) => self.cases.test(),
+            Err(_) => generated,
         };
-        match result {
-            Ok(()) => {
-                self.summary.cases += 1;
-                let choices = self.cases.source.tape.values();
-                match origin {
-                    Origin::InOrder => {}
-                    Origin::AtRandom => {
-                        self.variety.note(choices);
-                        self.steering.note_random_pass(choices.len());
-                    }
-                    Origin::Variation => self.summary.variations += 1,
-                }
-                if self.steering.is_active {
-                    self.steering.note_admitted(choices);
-                }
-                if let Some(marks) = marks {
-                    self.note_marks(marks, origin);
-                }
-                Ok(true)
-            }
-            Err(Stop::Discard(discard)) => {
+        let Err(stop) = result else {
+            self.note_pass(origin);
+            return Ok(true);
+        };
+        labels::take_marks();
+        match stop {
+            Stop::Discard(discard) => {
                 self.note_discard(discard, origin);
                 Ok(false)
             }
-            Err(Stop::Fault(fault)) => self.note_fault(fault).map(|()| true),
-            Err(Stop::GeneratorFault(fault)) => {
+            Stop::Fault(fault) => self.note_fault(fault).map(|()| true),
+            Stop::GeneratorFault(fault) => {
                 Err(SearchFailure::GeneratorFault { choices: self.cases.source.choices().into(), fault })
             }
         }
     }
 
-    fn test_observed(&mut self, origin: Origin) -> Result<(Result<(), Stop>, Option<Marks>), SearchFailure> {
+    #[inline(always)]
+    fn note_pass(&mut self, origin: Origin) {
+        self.summary.cases += 1;
+        let tape = &self.cases.source.tape;
+        match origin {
+            Origin::InOrder => {}
+            Origin::AtRandom => {
+                self.variety.note(tape);
+                self.steering.note_random_pass(tape.length);
+            }
+            Origin::Variation => self.summary.variations += 1,
+        }
+        if self.steering.is_active {
+            self.steering.note_admitted(tape.values());
+        }
+        if let Some(marks) = labels::take_marks() {
+            self.note_marks(marks, origin);
+        }
+    }
+
+    fn test_observed(&mut self, origin: Origin) -> Result<Result<(), Stop>, SearchFailure> {
         let input = self.cases.subject.describe();
         if self.settings.verbose {
             eprintln!("case {}: {}", self.summary.cases + 1, input.replace('\n', ", "));
         }
         let started = Instant::now();
         let result = self.cases.test();
-        let marks = labels::take_marks().unwrap_or_default();
+        let marks = labels::current_marks();
         if let Some(tyche) = &mut self.tyche {
             let origin = match origin {
                 Origin::InOrder => "in order of size",
@@ -300,7 +306,7 @@ impl Search<'_, '_> {
                 .write(observed)
                 .map_err(|error| SearchFailure::Other(format!("cannot write its cases for Tyche: {error}")))?;
         }
-        Ok((result, Some(marks)))
+        Ok(result)
     }
 
     fn note_marks(&mut self, Marks { labels, score }: Marks, origin: Origin) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::choice::fingerprint;
+use crate::choice::{Tape, fingerprint};
 
 /// At most this many passing cases are looked at, and a run with fewer than [`FEWEST_SAMPLED`] is not judged.
 const MOST_SAMPLED: usize = 1000;
@@ -22,9 +22,9 @@ pub struct Variety(Vec<u64>);
 
 impl Variety {
     #[inline(always)]
-    pub fn note(&mut self, choices: &[i128]) {
+    pub fn note(&mut self, tape: &Tape) {
         if self.0.len() < MOST_SAMPLED {
-            self.0.push(if choices.len() > LONGEST_COMPARED { self.0.len() as u64 } else { fingerprint(choices) });
+            self.0.push(if tape.length > LONGEST_COMPARED { self.0.len() as u64 } else { fingerprint(tape.values()) });
         }
     }
 

@@ -32,6 +32,6 @@ super::inputs! {
 pub fn tree() -> Driver<Tree> {
     // With this size, the trees have about as many nodes as those of the other libraries.
     Box::new(|plan, test| {
-        let _ = runner(plan).size(48).run(any(), test);
+        let _ = runner(plan).size(38).run(any(), test);
     })
 }
