@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|input: (&[u8], Vec<i128>, &str)| {
     std::fs::write(&path, file).unwrap();
     let read = || saved::load(&path).entries.into_iter().map(|entry| entry.choices).collect::<Vec<_>>();
     let before = read();
-    if saved::append(&path, &choices, shown).is_ok() {
+    if saved::append(&path, &choices, shown, 1).is_ok() {
         let after = read();
         assert!(before.iter().chain([&choices]).all(|entry| after.contains(entry)));
     }

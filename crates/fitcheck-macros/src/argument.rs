@@ -8,6 +8,9 @@ use syn::{
     ReturnType, Type, TypeParamBound,
 };
 
+/// The generators and methods whose last argument is a function. A name there is no earlier argument of the property.
+const TAKE_FUNCTIONS: [&str; 6] = ["from_fn", "recursive", "map", "flat_map", "filter", "filter_map"];
+
 pub struct Argument {
     /// The argument's name or pattern, as reports show it.
     pub name: String,
@@ -154,7 +157,14 @@ fn uses_variable(tokens: TokenStream, name: &Ident) -> bool {
     let is_mark =
         |at: usize, mark: char| matches!(trees.get(at), Some(TokenTree::Punct(punct)) if punct.as_char() == mark);
     trees.iter().enumerate().any(|(at, tree)| match tree {
-        TokenTree::Group(group) => uses_variable(group.stream(), name),
+        TokenTree::Group(group) => {
+            let takes_function = matches!(trees.get(at.wrapping_sub(1)), Some(TokenTree::Ident(word)) if TAKE_FUNCTIONS.iter().any(|it| word == it));
+            let mut inside: Vec<TokenTree> = group.stream().into_iter().collect();
+            if takes_function && matches!(&inside[..], [_] | [.., TokenTree::Punct(_), _] if !group.to_string().contains('|')) {
+                inside.pop();
+            }
+            uses_variable(inside.into_iter().collect(), name)
+        }
         TokenTree::Ident(word) if word == name => {
             let (before, earlier) = (at.wrapping_sub(1), at.wrapping_sub(2));
             let is_member = is_mark(before, '.') && !is_mark(earlier, '.') || is_mark(before, ':') && is_mark(earlier, ':');

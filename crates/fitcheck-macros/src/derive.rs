@@ -42,6 +42,8 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         impl #generics ::fitcheck::Arbitrary for #name #arguments #bounds {
+            const IS_DERIVED: bool = true;
+
             fn arbitrary(#source: &mut ::fitcheck::Source) -> Self {
                 #arbitrary
             }

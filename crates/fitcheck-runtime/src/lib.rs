@@ -1,10 +1,12 @@
 //! The code that `cargo fitcheck` compiles into the crate under test, and the protocols by which it talks to that code.
 //!
-//! There are two such libraries. The *probe*, in the folder `probe`, is linked into every woven program. The *caller*,
-//! in the folder `caller`, turns the tested crate into a program that calls the crate's functions on request.
+//! There are four such libraries. The *probe*, in the folder `probe`, is linked into every woven program. The *caller*,
+//! in the folder `caller`, turns the tested crate into a program that calls the crate's functions on request. The *coverage
+//! probe*, in the folder `coverage`, is linked into the programs that `cargo fitcheck fuzz` runs. The *hook*, in the
+//! folder `hook`, logs and changes the calls of single functions.
 //!
-//! This crate holds both as text, because the user's own compiler must build them. They may use only what Rust 1.89
-//! has, and no dependency. In fitcheck's repository, two unpublished packages in the folder `lint` compile the same
+//! This crate holds them as text, because the user's own compiler must build them. They may use only what Rust 1.89
+//! has, and no dependency. In fitcheck's repository, unpublished packages in the folder `lint` compile the same
 //! files, so that rustfmt, clippy and editors see them.
 //!
 //! This crate is a part of `cargo-fitcheck`, and its API may change in any release.
@@ -36,6 +38,12 @@ pub const CALLER_FILES: &[(&str, &str)] = embed!("caller":
     "choose.rs", "input.rs", "laws.rs", "lib.rs", "make.rs", "observer.rs", "operation.rs", "serve.rs", "system.rs", "wire.rs",
 );
 
+/// The name and the text of the coverage probe's one file.
+pub const COVERAGE_FILES: &[(&str, &str)] = embed!("coverage": "lib.rs");
+
+/// The text of the hook, which becomes a module of the tested crate.
+pub const HOOK: &str = include_str!("../hook/lib.rs");
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -47,7 +55,7 @@ mod tests {
     /// A file that is left out would compile in this repository, and fail only on a user's machine.
     #[test]
     fn every_file_is_embedded() {
-        for (folder, files) in [("probe", PROBE_FILES), ("caller", CALLER_FILES)] {
+        for (folder, files) in [("probe", PROBE_FILES), ("caller", CALLER_FILES), ("coverage", COVERAGE_FILES)] {
             let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
             let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
             let on_disk: BTreeSet<String> = names.filter(|name| name.ends_with(".rs")).collect();

@@ -17,6 +17,7 @@ pub mod api;
 mod cases;
 pub mod digest;
 pub mod error;
+pub mod hook;
 pub mod mutate;
 pub mod outline;
 pub mod sources;

@@ -29,7 +29,7 @@ fn run<T>(future: impl Future<Output = T>) -> T {
 /// Having a runtime handle is not proof: a `spawn_blocking` thread has a handle too, and may block. The only way to
 /// tell the two apart is to try blocking.
 #[cfg(feature = "tokio")]
-fn is_in_runtime() -> bool {
+pub fn is_in_runtime() -> bool {
     tokio::runtime::Handle::try_current().is_ok_and(|handle| {
         let _quiet = crate::run::PanicOutput::muted();
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| handle.block_on(async {}))).is_err()

@@ -69,7 +69,9 @@ pub mod __private {
 
     pub use crate::choice::{Integers, Spelling};
     pub use crate::generate::derived::variant;
-    pub use crate::run::{Example, Named, run_property};
+    pub use crate::run::driven::protocol;
+    pub use crate::run::{Example, Named, run_property, save_failure};
+    pub use crate::spec::report::report_of;
 
     /// The name and source text of each file that defines laws.
     ///

@@ -111,13 +111,20 @@ impl Drop for Unfinished<'_> {
 impl Schedule {
     /// Runs the main task, and the tasks that it spawns, on this thread. Returns as soon as the main task has ended.
     ///
-    /// Only the tasks may wake each other. Locks and channels work, tokio's included, but timers and I/O do not.
+    /// Only the tasks may wake each other. Locks and channels work, tokio's included, but timers and I/O do not. Do not call
+    /// this inside another runtime, whose rules would then apply to the tasks.
     ///
     /// # Panics
     ///
     /// If a task panics, or if every task is waiting for another.
     #[track_caller]
     pub fn run<'a, F: Future<Output: 'a> + 'a>(&self, main: impl FnOnce(Tasks<'a>) -> F) -> F::Output {
+        #[cfg(feature = "tokio")]
+        if crate::executor::is_in_runtime() {
+            crate::run::misuse(
+                "a `Schedule` cannot run inside a tokio runtime\n\nhelp: use it in a property that is not `async`",
+            );
+        }
         let Unfinished(tasks) = &Unfinished(Tasks::default());
         // The main task gets its number before it can spawn any other.
         let slot = Rc::new(Cell::new(None::<F>));
@@ -134,7 +141,10 @@ impl Schedule {
             }
             let mut ready = tasks.ready.numbers();
             let index = match ready.len() {
-                0 => fail("the tasks are deadlocked", "every task is waiting, and the main task has not ended"),
+                0 => fail(
+                    "the tasks are deadlocked",
+                    "every task is waiting; if that is for a timer, I/O or a runtime around the schedule, it cannot be tested this way",
+                ),
                 1 => 0,
                 count => picks.next().map_or(0, |pick| pick % count),
             };

@@ -1,22 +1,29 @@
-use fitcheck::Spec;
+use fitcheck::property;
+use sorting::sort;
 
-type List = Vec<u8>;
+#[property]
+fn ordered(xs: Vec<u8>) -> bool {
+    sort(xs).is_sorted()
+}
 
-#[test]
-fn five() {
-    let report = Spec::of(sorting::sort)
-        .property("ordered", |sort, xs: List| sort(xs).is_sorted())
-        .property("length", |sort, xs: List| sort(xs.clone()).len() == xs.len())
-        .property("member", |sort, (x, xs): (u8, List)| {
-            let (before, after) = (xs.contains(&x), sort(xs).contains(&x));
-            before == after
-        })
-        .property("not member", |sort, (x, xs): (u8, List)| {
-            let (before, after) = (!xs.contains(&x), !sort(xs).contains(&x));
-            before == after
-        })
-        .property("minimum", |sort, xs: List| sort(xs.clone()).first() == xs.iter().min())
-        .analyse();
-    println!("{report}");
-    assert!(!report.is_complete());
+#[property]
+fn length(xs: Vec<u8>) -> bool {
+    sort(xs.clone()).len() == xs.len()
+}
+
+#[property]
+fn member(x: u8, xs: Vec<u8>) -> bool {
+    let (before, after) = (xs.contains(&x), sort(xs).contains(&x));
+    before == after
+}
+
+#[property]
+fn not_member(x: u8, xs: Vec<u8>) -> bool {
+    let (before, after) = (!xs.contains(&x), !sort(xs).contains(&x));
+    before == after
+}
+
+#[property]
+fn minimum(xs: Vec<u8>) -> bool {
+    sort(xs.clone()).first() == xs.iter().min()
 }

@@ -8,6 +8,7 @@ mod backdated;
 mod cargo;
 mod config;
 mod doctests;
+pub mod driven;
 mod editions;
 mod host;
 mod inputs;

@@ -109,6 +109,11 @@ impl Program {
         }
     }
 
+    /// Whether the program's file has this text in it.
+    pub fn holds(&self, text: &str) -> bool {
+        memchr::memmem::find(&std::fs::read(self.executable()).unwrap_or_default(), text.as_bytes()).is_some()
+    }
+
     /// Whether `other` is this program, from any build.
     pub fn is_same(&self, other: &Self) -> bool {
         let is_same_test = self.kind == other.kind || !self.is_doctest() && !other.is_doctest();

@@ -4,6 +4,7 @@ mod config;
 mod discover;
 mod filter;
 mod findings;
+mod fuzz;
 mod installation;
 mod list;
 mod log;
@@ -15,6 +16,7 @@ mod patch;
 mod progress;
 mod run;
 mod save_loop;
+mod spec;
 mod suggest;
 mod terminal;
 mod verify;
@@ -22,6 +24,7 @@ mod watch;
 mod why;
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
@@ -38,7 +41,7 @@ use save_loop::SaveLoop;
 use terminal::{print, print_error, print_exactly};
 use watch::Watch;
 
-use crate::engine::{Discovery, Goal, Options};
+use crate::engine::{Discovery, FuzzGoal, Goal, Options};
 use crate::project::{Resident, Workspace};
 
 pub fn execute(mut args: Vec<OsString>) -> Result<ExitCode> {
@@ -125,6 +128,7 @@ fn configure(
         Command::Audit { test_args }
         | Command::Watch { test_args }
         | Command::Why { test_args, .. }
+        | Command::Spec { test_args, .. }
         | Command::Recheck { test_args, .. },
     ) = &mut cli.command
         && !test_args.is_empty()
@@ -142,6 +146,15 @@ fn dispatch(request: &UserRequest, workspace: Workspace) -> Result<ExitCode> {
         None | Some(Command::Audit { .. }) => return run::run(request, workspace),
         Some(Command::Merge { reports }) => return run::merge(reports, cli.output.folder(&workspace), cli),
         Some(Command::Suggest { seconds }) => suggest::suggest(request, workspace, *seconds)?,
+        Some(Command::Fuzz { seconds, seed, filter }) => {
+            let seed = seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
+            return fuzz::fuzz(
+                request,
+                workspace,
+                &FuzzGoal { time: *seconds, seed, filter: filter.clone().unwrap_or_default() },
+            );
+        }
+        Some(Command::Spec { functions, .. }) => spec::spec(request, workspace, functions)?,
         Some(Command::Why { id, .. }) => why::rerun(request, workspace, id)?,
         Some(Command::List { json: true, .. }) => print_exactly(&list::json(&request.discover(workspace)?.0)?)?,
         Some(Command::List { skipped: false, .. }) => print(&list::mutants(&request.discover(workspace)?.0))?,

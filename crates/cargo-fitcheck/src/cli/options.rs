@@ -68,6 +68,26 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value = "40", value_parser = duration)]
         seconds: Duration,
     },
+    /// Run the project's properties under coverage guidance, and save any failure
+    Fuzz {
+        /// How long to fuzz, besides the builds
+        #[arg(long, value_name = "N", default_value = "60", value_parser = duration)]
+        seconds: Duration,
+        /// The seed of the search, which is random by default
+        #[arg(long, value_name = "N")]
+        seed: Option<u64>,
+        /// Fuzz only the tests that have this text in their names
+        filter: Option<String>,
+    },
+    /// Change what some functions give for a few inputs, and show which wrong results the tests let pass
+    Spec {
+        /// The functions, each as `name` or `Type::name`
+        #[arg(required = true, value_name = "FUNCTION")]
+        functions: Vec<String>,
+        /// Arguments for the test programs, such as a filter on names
+        #[arg(last = true, value_name = "TEST ARGS")]
+        test_args: Vec<String>,
+    },
     /// Run again on each save, with the edited function first, and print what has changed
     Watch {
         /// Arguments for the test programs, such as a filter on names

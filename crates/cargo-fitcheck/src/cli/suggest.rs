@@ -25,6 +25,8 @@ use crate::search::suggest::{Fate, NearMiss, Suggestion};
 use crate::text::{count, printable, seconds};
 
 const SHOWN_MISSES: usize = 10;
+const SHOWN_REASONS: usize = 8;
+const SHOWN_NAMES: usize = 4;
 const BOLD: Style = Style::new().bold();
 
 pub fn suggest(request: &UserRequest, workspace: Workspace, time: Duration) -> Result<()> {
@@ -50,8 +52,18 @@ pub fn suggest(request: &UserRequest, workspace: Workspace, time: Duration) -> R
         let file = with_features(&suggestion.file, &cli.cargo, &package.name, package.features.keys());
         print_exactly(&formatted(file, target, &discovery.workspace))?;
     }
-    tell(&format!("\n{}{}", near_misses(&suggestion.near_misses), tried(&suggestion)));
-    if suggestion.properties == 0 {
+    tell(&format!("\n{}{}{}", near_misses(&suggestion.near_misses), passed_over(&suggestion), tried(&suggestion)));
+    if suggestion.machines > 0 {
+        tell(&format!(
+            "{} with a collection of the standard library\n",
+            if suggestion.machines == 1 {
+                "1 machine compares a type".to_owned()
+            } else {
+                format!("{} machines compare types", suggestion.machines)
+            }
+        ));
+    }
+    if suggestion.file.is_empty() {
         tell_nothing(reason(&suggestion, undetected));
     } else {
         let before = Share { part: detected, whole: detected + undetected };
@@ -140,6 +152,19 @@ fn near_misses(misses: &[NearMiss]) -> String {
         let _ = writeln!(text, "Not shown: {}.\n", count(misses.len() - SHOWN_MISSES, "more possible bug"));
     }
     text
+}
+
+fn passed_over(suggestion: &Suggestion) -> String {
+    let mut all: Vec<_> = suggestion.passed_over.iter().collect();
+    all.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
+    let mut text = String::new();
+    for (reason, names) in all.iter().take(SHOWN_REASONS) {
+        let shown: Vec<&str> = names.iter().take(SHOWN_NAMES).map(String::as_str).collect();
+        let more =
+            if names.len() > SHOWN_NAMES { format!(" and {} more", names.len() - SHOWN_NAMES) } else { String::new() };
+        let _ = writeln!(text, "{}", printable(&format!("No property for {}{more}: {reason}.", shown.join(", "))));
+    }
+    if text.is_empty() { text } else { text + "\n" }
 }
 
 fn tried(Suggestion { fates, functions, search_time, .. }: &Suggestion) -> String {

@@ -8,6 +8,7 @@ mod cache;
 mod discovery;
 mod estimate;
 mod explain;
+mod fuzz;
 mod names;
 mod neighbourhoods;
 mod observer;
@@ -16,6 +17,7 @@ mod options;
 mod passing_build;
 mod reuse;
 pub mod select;
+mod spec;
 mod stages;
 mod state;
 mod suggest;
@@ -35,6 +37,7 @@ pub use discovery::{Discovery, LeftOut, Selection, Treatment};
 pub use estimate::Estimate;
 use fitcheck_sandbox::{Sandbox, Scratch, cancel};
 use fitcheck_source::mutate::MutantIndex;
+pub use fuzz::{FuzzGoal, Fuzzed, FuzzedTest, Unreached};
 pub use names::Names;
 pub use observer::Observer;
 pub use options::{Goal, Options};
@@ -142,6 +145,27 @@ impl Engine {
             let passing = stages.measure(&mut state, goal)?;
             stages.suggest(&state, &passing, library, time)
         })
+    }
+
+    /// Fuzzes the project's properties, and saves any failure in the project.
+    pub fn fuzz(
+        &mut self,
+        discovery: &Arc<Discovery>,
+        goal: &Goal,
+        fuzzing: &FuzzGoal,
+        observer: &dyn Observer,
+    ) -> Result<Fuzzed> {
+        self.with_stages(discovery, goal, observer, |stages| stages.fuzz(fuzzing))
+    }
+
+    /// Judges the project's tests against wrong results of the functions with these names.
+    pub fn spec(
+        &mut self,
+        discovery: &Arc<Discovery>,
+        functions: &[String],
+        observer: &dyn Observer,
+    ) -> Result<fitcheck::spec::Report> {
+        self.with_stages(discovery, &Goal::default(), observer, |stages| stages.spec(functions))
     }
 
     /// Judges a sample of a run's mutants again, by plain edit and `cargo test`.

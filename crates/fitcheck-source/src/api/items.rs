@@ -54,7 +54,7 @@ pub struct FunctionItem {
     pub access: Access,
     pub signature: Signature,
     pub container: Container,
-    pub documents_panic: bool,
+    pub docs: String,
     /// The function may ask a formatter for an option, such as the width.
     pub reads_format_options: bool,
 }
@@ -105,9 +105,10 @@ impl<'a> Preamble<'a> {
         access(visibility).min(if self.code.mentions(self.span, "hidden") { Access::Crate } else { Access::Public })
     }
 
-    fn documents_panic(&self) -> bool {
-        let is_about_panics = |at: usize| self.code.word(at).to_lowercase().contains("panic");
-        self.code.indexes(self.span).any(|at| self.code.kind(at) == Some(Kind::DocComment) && is_about_panics(at))
+    fn docs(&self) -> String {
+        let comments = self.code.indexes(self.span).filter(|&at| self.code.kind(at) == Some(Kind::DocComment));
+        let words = comments.flat_map(|at| self.code.word(at).trim_start_matches('/').split_whitespace());
+        words.collect::<Vec<_>>().join(" ").to_lowercase()
     }
 }
 
@@ -262,7 +263,7 @@ impl Items {
             access,
             signature: signature.clone(),
             container,
-            documents_panic: preamble.documents_panic(),
+            docs: preamble.docs(),
             reads_format_options: preamble.code.idents(span).any(|(_, word)| options.contains(&word)),
         });
     }

@@ -88,8 +88,8 @@ pub struct Operation {
     pub call: String,
     pub form: Form,
     pub access: Access,
-    /// The function's doc comment mentions a panic.
-    pub documents_panic: bool,
+    /// The function's doc comment, in lower case and on one line.
+    pub docs: String,
     pub is_deprecated: bool,
     /// The call gives a future, which must be awaited.
     pub is_async: bool,

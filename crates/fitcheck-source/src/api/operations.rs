@@ -119,7 +119,7 @@ impl Operation {
             call,
             form,
             access,
-            documents_panic: false,
+            docs: String::new(),
             is_deprecated: false,
             is_async: false,
             getter_result: None,
@@ -219,7 +219,7 @@ impl Items {
         for operation in &mut operations {
             operation.function = Some(index);
             operation.turbofish = operation.turbofish.replace(STD, "$std");
-            operation.documents_panic = item.documents_panic;
+            operation.docs.clone_from(&item.docs);
             operation.getter_result = getter_result(&item.signature);
             if item.signature.asyncness.is_some() {
                 operation.is_async = true;

@@ -12,7 +12,7 @@ fn listing(text: &str) -> Vec<String> {
         let name: Vec<&str> =
             operation.owner.iter().chain(&operation.from_trait).chain([&operation.name]).map(String::as_str).collect();
         let flags = [
-            (operation.documents_panic, "; documents a panic"),
+            (operation.docs.contains("panic"), "; documents a panic"),
             (operation.is_deprecated, "; deprecated"),
             (operation.function.is_none(), "; no body"),
         ];

@@ -27,7 +27,7 @@ use std::panic::{Location, resume_unwind};
 
 pub(crate) use enumerate::{EnumerationLimit, Enumerator, size_of};
 pub use lengths::Lengths;
-pub(crate) use literals::Literals;
+pub(crate) use literals::{LiteralCursors, Literals};
 pub(crate) use logs::Log;
 pub(crate) use random::{End, Flavour, LongCollection, Random};
 pub(crate) use record::{Choice, Kind, Record, Role, Span};
@@ -100,8 +100,10 @@ pub struct Source {
     /// The choices and spans of the current case. They are filled in only while `is_recording` is true.
     pub(crate) record: Record,
     is_recording: bool,
-    /// The case is a variation of another. Its script may not make it larger than a random case could be.
+    /// The case is a variation of another. Its script may not make a collection longer, or nest deeper, than a random case could.
     is_varied: bool,
+    /// If this is set, it gathers the types of the recorded values that no derived `Arbitrary` has made.
+    pub(crate) underived: Option<std::collections::BTreeSet<&'static str>>,
     /// Whether a filter has refused a random value, in any case so far.
     pub(crate) has_refused: bool,
 }
@@ -112,6 +114,12 @@ pub(crate) struct Variation {
     pub fence: Option<Fence>,
     /// If this is set, the fenced value is drawn anew, at random and with this size.
     pub redrawn_size: Option<usize>,
+}
+
+impl Variation {
+    pub fn of(script: Vec<i128>) -> Self {
+        Self { script, fence: None, redrawn_size: None }
+    }
 }
 
 /// What [`Source::unnest`] needs to restore the size after a boxed value.
@@ -168,6 +176,7 @@ impl Source {
             record: Record::default(),
             is_recording: false,
             is_varied: false,
+            underived: None,
             has_refused: false,
             logs: logs::Logs::default(),
             literal: Vec::new(),
@@ -222,7 +231,9 @@ impl Source {
             None => self.start_replay(script, limit),
         }
         if let Some((fence, size)) = fence.zip(*redrawn_size) {
+            let size = size.min(self.random.largest_size);
             self.random.restyle(size, LongCollection::Forbidden);
+            self.random.covers_bounds = false;
             self.spans.plan_redraw(size, &script[fence.end..]);
         }
         self.is_varied = true;
@@ -238,7 +249,7 @@ impl Source {
     /// Makes a source that ignores the package's literals, so that its values depend on the seed alone.
     pub(crate) fn without_literals(seed: u64) -> Self {
         let mut source = Self::new(seed);
-        source.random.literals = literals::LiteralCursors::new(Literals::none, 0);
+        source.random.literals = LiteralCursors::new(Literals::none, 0);
         source
     }
 

@@ -177,10 +177,16 @@ impl Sequence {
         self.planned = length;
     }
 
-    /// Draws a long random list of integers in bulk, which is several times as fast as one by one. Returns `None`,
-    /// having drawn nothing, for any other list.
+    /// Draws a list of integers in bulk, which is several times as fast as one by one. Returns `None`, having drawn nothing,
+    /// if the list is short or is being recorded.
     #[inline(always)]
     pub fn all_integers<T>(&mut self, source: &mut Source, integers: &Integers<T>) -> Option<Vec<T>> {
+        if !self.is_random {
+            let start = self.all_scripted(source, integers.min, integers.max)?;
+            let all = (integers.collect)(&source.tape.values()[start..]);
+            self.more(source);
+            return Some(all);
+        }
         if self.planned < SHORTEST_BULK || source.is_plain() {
             return None;
         }
@@ -194,6 +200,38 @@ impl Sequence {
         let all = (integers.collect)(&source.tape.values()[start..]);
         self.end_bulk(source);
         Some(all)
+    }
+
+    /// Reads a whole list of single choices from a script that is not recorded, and returns where it starts on the tape. Returns
+    /// `None`, having read nothing, for any other list.
+    ///
+    /// The list must be ended with [`Self::more`]. This function is not generic, so `cargo fitcheck fuzz` puts no probes into it.
+    #[inline(never)]
+    pub fn all_scripted(&mut self, source: &mut Source, min: i128, max: i128) -> Option<usize> {
+        if self.is_random || source.is_recording || source.spans.is_echoing() {
+            return None;
+        }
+        let most = self.most_by_script(source).min(source.script.limit.saturating_sub(source.tape.length) / 2);
+        let script = &source.script.values[source.script.next.min(source.script.end)..source.script.end];
+        let count = script.chunks_exact(2).take(most).take_while(|element| element[0] >= 1).count();
+        let is_whole = count >= self.lengths.min
+            && script.get(2 * count).is_some_and(|&more| more <= 0 || count == self.most_by_script(source));
+        if !is_whole {
+            return None;
+        }
+        let start = source.tape.length;
+        for (slots, element) in source.tape.extend(2 * count).chunks_exact_mut(2).zip(script.chunks_exact(2)) {
+            slots.copy_from_slice(&[1, element[1].clamp(min, max)]);
+        }
+        source.script.next += 2 * count;
+        self.count = count;
+        Some(start)
+    }
+
+    /// Returns how many elements a script may give. A variation may not make a list longer than a random one could be.
+    fn most_by_script(&self, source: &Source) -> usize {
+        let is_limited = source.is_varied && self.lengths.max - self.lengths.min > LONGEST_BOUNDARY;
+        if is_limited { longest(&source.random, self.lengths) } else { self.lengths.max }
     }
 
     /// Ends a collection whose planned elements are all on the tape.
@@ -247,8 +285,7 @@ impl Sequence {
         self.mark = source.tape.length;
         let roomy = self.lengths.max - self.lengths.min > 16;
         let must_grow = self.count < self.lengths.min;
-        let is_limited = source.is_varied && self.lengths.max - self.lengths.min > LONGEST_BOUNDARY;
-        let may_grow = self.count < if is_limited { longest(&source.random, self.lengths) } else { self.lengths.max };
+        let may_grow = self.count < self.most_by_script(source);
         let kind = Kind::More { count: self.count as u32, depth: source.depth as u32, roomy };
         let more = source.scripted(kind, must_grow as i128, may_grow as i128) == 1;
         if source.is_recording && more {

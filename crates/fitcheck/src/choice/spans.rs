@@ -59,6 +59,10 @@ impl Spans {
         }
     }
 
+    pub fn is_echoing(&self) -> bool {
+        self.echo_depth.is_some()
+    }
+
     pub fn has_fence(&self) -> bool {
         self.fence.is_some()
     }

@@ -17,13 +17,20 @@ impl Source {
     pub(crate) fn draw_from<G: Generator + ?Sized>(&mut self, generator: &G) -> G::Value {
         let is_tracked = self.spans.are_tracked;
         if is_tracked {
-            self.open_span(Role::Value(type_name::<G::Value>()));
+            self.open_value(type_name::<G::Value>(), generator.is_derived());
         }
         let value = generator.generate(self);
         if is_tracked {
             self.close_span();
         }
         value
+    }
+
+    fn open_value(&mut self, name: &'static str, is_derived: bool) {
+        if let (Some(underived), false) = (&mut self.underived, is_derived) {
+            underived.insert(name);
+        }
+        self.open_span(Role::Value(name));
     }
 
     /// Makes a value that `accept` agrees to, or returns `None`. See [`Self::draw_until`].

@@ -90,6 +90,12 @@ pub trait Generator {
         None
     }
 
+    /// Returns whether this is the generator of a derived `Arbitrary`.
+    #[doc(hidden)]
+    fn is_derived(&self) -> bool {
+        false
+    }
+
     /// Passes each value through a function.
     fn map<T, F: Fn(Self::Value) -> T>(self, function: F) -> Map<Self, F>
     where
@@ -173,6 +179,10 @@ impl<G: Generator + ?Sized> Generator for &G {
     fn integers(&self) -> Option<Integers<G::Value>> {
         G::integers(self)
     }
+
+    fn is_derived(&self) -> bool {
+        G::is_derived(self)
+    }
 }
 
 /// A type that has a default generator, which [`any`] returns. The trait can be [derived](macro@crate::Arbitrary).
@@ -215,6 +225,9 @@ pub trait Arbitrary: Sized {
     /// See [`Generator::integers`].
     #[doc(hidden)]
     const INTEGERS: Option<Integers<Self>> = None;
+
+    #[doc(hidden)]
+    const IS_DERIVED: bool = false;
 }
 
 /// The generator that [`any`] returns.
@@ -250,5 +263,9 @@ impl<T: Arbitrary> Generator for Any<T> {
     #[inline(always)]
     fn integers(&self) -> Option<Integers<T>> {
         T::INTEGERS
+    }
+
+    fn is_derived(&self) -> bool {
+        T::IS_DERIVED
     }
 }

@@ -87,10 +87,16 @@ pub fn string_of<G: Generator<Value = char>>(chars: G, lengths: impl Into<Length
 #[inline(always)]
 fn text(source: &mut Source, chars: &impl Generator<Value = char>, lengths: Lengths) -> String {
     let mut sequence = Sequence::start(source, lengths, chars.spelling());
-    if matches!(chars.spelling(), Spelling::Chars) && sequence.is_random {
-        let text = random_text(source, &sequence);
-        sequence.end_bulk(source);
-        return text;
+    if matches!(chars.spelling(), Spelling::Chars) {
+        if sequence.is_random {
+            let text = random_text(source, &sequence);
+            sequence.end_bulk(source);
+            return text;
+        } else if let Some(start) = sequence.all_scripted(source, 0, LAST_INDEX) {
+            let text = text_of(&source.choices()[start..]);
+            sequence.more(source);
+            return text;
+        }
     }
     let mut text = String::with_capacity(2 * sequence.planned);
     while sequence.more(source) {
@@ -98,6 +104,17 @@ fn text(source: &mut Source, chars: &impl Generator<Value = char>, lengths: Leng
         text.push(if source.is_random { chars.generate(source) } else { source.draw_from(chars) });
     }
     text
+}
+
+/// Returns the string that has these choices, without the last.
+#[inline(never)]
+fn text_of(choices: &[i128]) -> String {
+    choices.chunks_exact(2).map(|element| char_of_index(element[1])).collect()
+}
+
+#[inline(always)]
+fn char_of_index(index: i128) -> char {
+    if index < 128 { ASCII_BY_INDEX[index as usize] as char } else { char_at(index) }
 }
 
 /// Draws the planned elements of a random string of any chars.
@@ -167,7 +184,7 @@ impl Arbitrary for char {
         } else {
             source.scripted(Kind::Char, 0, LAST_INDEX)
         };
-        if index < 128 { ASCII_BY_INDEX[index as usize] as char } else { char_at(index) }
+        char_of_index(index)
     }
 }
 

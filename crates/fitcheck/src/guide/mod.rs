@@ -4,15 +4,20 @@
 //! covered block, and gives a score. [`Pool`] keeps the best case for each feature, and makes variations of those cases.
 
 mod numbers;
+mod operands;
 mod shuffle;
 mod vary;
 
 use std::collections::HashMap;
 
-use crate::choice::{Record, Rng, Variation};
+pub use operands::with_operand_replaced;
+
+use crate::choice::{LiteralCursors, Literals, Record, Rng, Variation};
 
 /// A pool takes no new features once it has this many.
 const MOST_FEATURES: usize = 1 << 16;
+/// A record takes about ten times the memory of its choices. All are dropped once they have this many choices together.
+const MOST_RECORDED: usize = 1 << 17;
 /// The next case to vary wins among this many that are drawn at random: either as the least varied, or as the best scored.
 const RIVALS: usize = 8;
 
@@ -30,17 +35,30 @@ struct Holder {
 /// The cases that are worth varying.
 pub struct Pool {
     rng: Rng,
+    literals: LiteralCursors,
     holders: Vec<Holder>,
     by_feature: HashMap<u64, usize>,
+    /// How many choices have been recorded since the records were last dropped.
+    recorded: usize,
 }
 
 impl Pool {
     pub fn new(seed: u64) -> Self {
-        Self { rng: Rng(Rng(!seed).next()), holders: Vec::new(), by_feature: HashMap::new() }
+        Self {
+            rng: Rng(Rng(!seed).next()),
+            literals: LiteralCursors::new(Literals::of_package, seed),
+            holders: Vec::new(),
+            by_feature: HashMap::new(),
+            recorded: 0,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.holders.is_empty()
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &[i128]> {
+        self.holders.iter().map(|holder| &holder.choices[..])
     }
 
     pub fn has(&self, feature: u64) -> bool {
@@ -83,10 +101,15 @@ impl Pool {
             false => rivals.into_iter().max_by(|&a, &b| self.holders[a].score.total_cmp(&self.holders[b].score)),
         };
         let index = winner.unwrap_or_default();
+        if self.recorded > MOST_RECORDED && self.holders[index].record.is_none() {
+            self.holders.iter_mut().for_each(|holder| holder.record = None);
+            self.recorded = 0;
+        }
         let holder = &mut self.holders[index];
         holder.turns += 1;
         if holder.record.is_none() {
             let record = record_of(&holder.choices);
+            self.recorded += record.choices.len();
             (holder.choices, holder.record) = (record.values(), Some(record));
         }
         let case = |index: usize| {
@@ -95,6 +118,6 @@ impl Pool {
         };
         let parent = case(index).expect("the record was just made");
         let mate = case(self.rng.below(count)).unwrap_or(parent);
-        vary::vary(&mut self.rng, parent, mate)
+        vary::vary(&mut self.rng, &mut self.literals, parent, mate)
     }
 }

@@ -5,7 +5,8 @@
 use std::ops::Range;
 
 use super::{numbers, shuffle};
-use crate::choice::{Fence, Record, Rng, Role, Span, Variation};
+use crate::choice::chars::index_of_char;
+use crate::choice::{Fence, Kind, LiteralCursors, Record, Rng, Role, Span, Variation};
 
 /// How many random places a change looks at to find one that it applies to.
 const LOOKS: usize = 12;
@@ -22,10 +23,10 @@ pub struct Case<'a> {
 }
 
 /// Returns a variation of `parent`. It may take a part from `mate`.
-pub fn vary(rng: &mut Rng, parent: Case, mate: Case) -> Variation {
-    let mut change = Change { rng, parent, mate };
+pub fn vary(rng: &mut Rng, literals: &mut LiteralCursors, parent: Case, mate: Case) -> Variation {
+    let mut change = Change { rng, literals, parent, mate };
     for _ in 0..LOOKS {
-        let variation = match change.rng.below(16) {
+        let variation = match change.rng.below(18) {
             0..=3 => change.one_choice(),
             4 | 5 => change.alike_choices(),
             6..=8 => change.redraw(),
@@ -33,17 +34,14 @@ pub fn vary(rng: &mut Rng, parent: Case, mate: Case) -> Variation {
             10 => change.swap(),
             11 => change.delete_elements(),
             12 | 13 => change.copy_elements(),
-            _ => change.insert_element(),
+            14 | 15 => change.insert_element(),
+            _ => change.literal(),
         };
         if let Some(variation) = variation {
             return variation;
         }
     }
-    plain(parent.values.into())
-}
-
-fn plain(script: Vec<i128>) -> Variation {
-    Variation { script, fence: None, redrawn_size: None }
+    Variation::of(parent.values.into())
 }
 
 /// Returns a random index of an item that `accepts`, if a few looks find one.
@@ -70,6 +68,7 @@ fn run_from(rng: &mut Rng, record: &Record, first: usize) -> Range<usize> {
 
 struct Change<'a> {
     rng: &'a mut Rng,
+    literals: &'a mut LiteralCursors,
     parent: Case<'a>,
     mate: Case<'a>,
 }
@@ -83,13 +82,13 @@ impl Change<'_> {
         let Case { values, record } = self.parent;
         let at = find(self.rng, &record.choices, numbers::is_free)?;
         if let Some((range, new)) = shuffle::with_two_swapped(self.rng, record, at) {
-            return Some(plain(self.replaced(range, &new)));
+            return Some(Variation::of(self.replaced(range, &new)));
         }
         let mut script = values.to_vec();
         script[at] = numbers::changed(self.rng, &record.choices[at], values);
         // Another alternative may make more or fewer choices. The fence keeps the later values in their places.
         let span = if record.choices[at].kind.is_number() { None } else { record.around(at).next() };
-        Some(Variation { fence: span.map(|span| Fence { span, end: record.spans[span].end }), ..plain(script) })
+        Some(Variation { fence: span.map(|span| Fence { span, end: record.spans[span].end }), ..Variation::of(script) })
     }
 
     /// Changes a few choices of one type, for conditions that tie them together, as a sum or a tree's colours do.
@@ -117,15 +116,50 @@ impl Change<'_> {
                 _ => numbers::changed(self.rng, &record.choices[at], values),
             };
         }
-        Some(plain(script))
+        Some(Variation::of(script))
     }
 
     fn redraw(&mut self) -> Option<Variation> {
         let longest = if self.rng.one_in(16) { usize::MAX } else { LONGEST_REDRAWN };
         let span =
             find(self.rng, &self.parent.record.spans, |span| is_value(span) && span.end - span.start <= longest)?;
-        let fence = Some(Fence { span, end: self.parent.record.spans[span].end });
+        let Span { start, end, .. } = self.parent.record.spans[span];
+        // A lone number needs no generator, and a script without a fence runs several times as fast.
+        if let [only] = &self.parent.record.choices[start..end] {
+            if only.kind.is_number() {
+                let new = [numbers::any(self.rng, only)];
+                return Some(Variation::of(self.replaced(start..end, &new)));
+            }
+        }
+        let fence = Some(Fence { span, end });
         Some(Variation { script: self.parent.values.into(), fence, redrawn_size: Some(self.rng.among(&REDRAWN_SIZES)) })
+    }
+
+    /// Puts a literal from the source into a string or a list of bytes, or in place of a number.
+    fn literal(&mut self) -> Option<Variation> {
+        let record = self.parent.record;
+        let at = find(self.rng, &record.choices, |choice| choice.kind.is_number())?;
+        let choice = record.choices[at];
+        let element = record
+            .around(at)
+            .find(|&span| is_element(&record.spans[span]) && record.spans[span].end - record.spans[span].start == 2);
+        let Some(element) =
+            element.filter(|_| choice.kind == Kind::Char || (choice.min, choice.max) == (0, u8::MAX.into()))
+        else {
+            let new = [self.literals.integer(choice.min, choice.max)?];
+            return Some(Variation::of(self.replaced(at..at + 1, &new)));
+        };
+        let bytes = self.literals.magic(self.rng);
+        let new: Vec<i128> = match choice.kind {
+            Kind::Char => {
+                String::from_utf8_lossy(bytes).chars().flat_map(|letter| [1, index_of_char(letter)]).collect()
+            }
+            _ => bytes.iter().flat_map(|&byte| [1, byte.into()]).collect(),
+        };
+        let list = record.spans[record.spans[element].parent?];
+        let start = self.rng.among(&[list.start, at - 1, at - 1, list.end - 1]);
+        let end = if self.rng.one_in(2) { start } else { (start + new.len()).min(list.end - 1) };
+        Some(Variation::of(self.replaced(start..end, &new)))
     }
 
     /// Replaces a value by another of its type.
@@ -133,7 +167,7 @@ impl Change<'_> {
         let old = self.parent.record.spans[find(self.rng, &self.parent.record.spans, is_value)?];
         let donor = if self.rng.one_in(2) { self.parent } else { self.mate };
         let new = donor.record.spans[find(self.rng, &donor.record.spans, |span| span.role == old.role)?];
-        Some(plain(self.replaced(old.start..old.end, &donor.values[new.start..new.end])))
+        Some(Variation::of(self.replaced(old.start..old.end, &donor.values[new.start..new.end])))
     }
 
     /// Swaps two values of one type.
@@ -144,13 +178,13 @@ impl Change<'_> {
         let b = record.spans[find(self.rng, &record.spans, is_apart)?];
         let (a, b) = if a.start < b.start { (a, b) } else { (b, a) };
         let swapped = [&values[b.start..b.end], &values[a.end..b.start], &values[a.start..a.end]].concat();
-        Some(plain(self.replaced(a.start..b.end, &swapped)))
+        Some(Variation::of(self.replaced(a.start..b.end, &swapped)))
     }
 
     fn delete_elements(&mut self) -> Option<Variation> {
         let first = find(self.rng, &self.parent.record.spans, is_element)?;
         let run = run_from(self.rng, self.parent.record, first);
-        Some(plain(self.replaced(run, &[])))
+        Some(Variation::of(self.replaced(run, &[])))
     }
 
     /// Inserts a copy of some elements, either after themselves or into another collection of their type.
@@ -160,7 +194,7 @@ impl Change<'_> {
         if self.rng.one_in(3) {
             let run = run_from(self.rng, record, place);
             let copies = values[run.clone()].repeat(self.rng.among(&[1, 1, 2, 8]));
-            return Some(plain(self.replaced(run.end..run.end, &copies)));
+            return Some(Variation::of(self.replaced(run.end..run.end, &copies)));
         }
         let type_of = |record: &Record, element: usize| record.spans.get(element + 1).map(|span| span.role);
         let donor = if self.rng.one_in(2) { self.parent } else { self.mate };
@@ -168,7 +202,7 @@ impl Change<'_> {
             .filter(|&first| type_of(donor.record, first) == type_of(record, place))?;
         let run = run_from(self.rng, donor.record, first);
         let at = self.rng.among(&[record.spans[place].start, record.spans[place].end]);
-        Some(plain(self.replaced(at..at, &donor.values[run])))
+        Some(Variation::of(self.replaced(at..at, &donor.values[run])))
     }
 
     /// Inserts a new element, before another or at the end of a collection.
@@ -186,7 +220,7 @@ impl Change<'_> {
         match rest {
             [only] if only.kind.is_number() => {
                 let new = [1, numbers::any(self.rng, only)];
-                Some(plain(self.replaced(at..at, &new)))
+                Some(Variation::of(self.replaced(at..at, &new)))
             }
             // An element may be made of several draws, as a machine's step is. Then the bounds of a sibling's choices stand in.
             [_, ..] if self.rng.one_in(2) => {

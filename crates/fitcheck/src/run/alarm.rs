@@ -31,6 +31,8 @@ pub struct AlarmMessages {
     pub on_idle_abort: String,
     /// The text before the choices, if the case is slow.
     pub on_delay: String,
+    /// Whether a slow case ends the process.
+    pub ends_delay: bool,
     pub after: String,
 }
 
@@ -160,6 +162,9 @@ impl Alarm {
                 reported = case;
                 let _ = std::io::stderr()
                     .write_all([&*self.messages.on_delay, &choices, &self.messages.after].concat().as_bytes());
+                if self.messages.ends_delay {
+                    std::process::exit(1);
+                }
             }
         }
     }

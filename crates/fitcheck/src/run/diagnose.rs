@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use super::case::{CaseRunner, Fault, Stop};
 use super::flaky::Rate;
 use super::same::is_same;
-use crate::choice::{Fence, Record};
+use super::saved::characters;
+use crate::choice::{Fence, Kind, Record};
 use crate::shrink::{Reaction, Trial, shrink};
 
 /// The most times that shrinking starts, if it keeps ending on a case that is slow but does not hang.
@@ -20,7 +21,7 @@ pub struct Diagnosis {
     pub choices: Vec<i128>,
     pub input: String,
     pub fault: Fault,
-    /// How often the property ran while shrinking.
+    /// How many inputs were tested while shrinking. For a flaky failure, each may have run many times.
     pub runs: u64,
     /// Whether shrinking stopped at its budget.
     pub is_cut_short: bool,
@@ -40,7 +41,15 @@ pub fn diagnose(cases: &mut CaseRunner, choices: Vec<i128>, fault: Fault, budget
         return diagnosis;
     }
     if diagnosis.repeats(cases) {
+        let original = Diagnosis::unshrunk(diagnosis.choices.clone(), diagnosis.input.clone(), diagnosis.fault.clone());
         shrink_steady(cases, &mut diagnosis, budget);
+        // Another library's shrinker may depend on a hash order, and then its steps do not give the same input twice.
+        let has_steps = cases.record_of(&diagnosis.choices).choices.iter().any(|choice| choice.kind == Kind::Step);
+        let mut inputs = (0..2 * CONFIRMATIONS).map(|_| characters(&cases.describe(&diagnosis.choices)));
+        let first = inputs.next();
+        if has_steps && inputs.any(|input| Some(input) != first) {
+            return original;
+        }
     }
     if let Some(tries) = diagnosis.flaky.and_then(Rate::fair_tries) {
         shrink_once(cases, &mut diagnosis, budget, tries);

@@ -8,9 +8,9 @@ use super::case::CaseRunner;
 const MOST_RUNS: u32 = 1000;
 const ENOUGH_FAILURES: u32 = 30;
 const LONGEST_TIME: Duration = Duration::from_secs(2);
-/// A case gets enough tries for this many failures on average. It then passes them all about once in 150 times.
-const EXPECTED_FAILURES: u32 = 5;
-const MOST_TRIES: u32 = 5000;
+/// A case gets enough tries for this many failures on average. It then passes them all about once in 3,000 times.
+const EXPECTED_FAILURES: u32 = 8;
+pub const MOST_TRIES: u32 = 5000;
 
 /// How often a case failed, in so many runs.
 #[derive(Clone, Copy, Debug)]

@@ -12,8 +12,9 @@ use crate::choice::{Choice, Fence, Role, Variation};
 const TRIES: usize = 100;
 const LONGEST_TIME: Duration = Duration::from_secs(1);
 
-/// Returns the ranges of the input's text that do not matter, in order.
-pub fn free_parts(cases: &mut CaseRunner, diagnosis: &Diagnosis) -> Vec<Range<usize>> {
+/// Returns the ranges of the input's text that do not matter, in order. `size` is the run's size.
+pub fn free_parts(cases: &mut CaseRunner, diagnosis: &Diagnosis, size: usize) -> Vec<Range<usize>> {
+    cases.source.random.largest_size = size;
     let is_costly = matches!(diagnosis.fault, Fault::Hang(_) | Fault::Crash(_));
     if is_costly || diagnosis.flaky.is_some() || !has_steady_text(cases, diagnosis) {
         return Vec::new();
@@ -22,7 +23,7 @@ pub fn free_parts(cases: &mut CaseRunner, diagnosis: &Diagnosis) -> Vec<Range<us
     let record = cases.record_of(&diagnosis.choices);
     let mut parts = Vec::new();
     let mut covered = 0;
-    for (index, span) in record.spans.iter().enumerate() {
+    for (index, span) in record.spans.iter().enumerate().take_while(|_| Instant::now() < deadline) {
         // If a part is not at its simplest, shrinking has shown that it matters.
         let is_simplest = span.start < span.end && record.choices[span.start..span.end].iter().all(Choice::is_simplest);
         if matches!(span.role, Role::Value(_)) && span.start >= covered && is_simplest {
@@ -32,6 +33,8 @@ pub fn free_parts(cases: &mut CaseRunner, diagnosis: &Diagnosis) -> Vec<Range<us
             }
         }
     }
+    // A change that spans lines belongs to several arguments.
+    parts.retain(|part| !diagnosis.input[part.clone()].contains('\n'));
     parts.sort_by_key(|part| part.start);
     parts
 }
@@ -47,7 +50,6 @@ fn has_steady_text(cases: &mut CaseRunner, diagnosis: &Diagnosis) -> bool {
 fn try_others(cases: &mut CaseRunner, diagnosis: &Diagnosis, fence: Fence, deadline: Instant) -> Option<Range<usize>> {
     let original = &diagnosis.input;
     let (mut same_start, mut same_end) = (original.len(), original.len());
-    cases.source.random.covers_bounds = false;
     for size in 1..=TRIES {
         cases.source.start_variation(&Variation {
             script: diagnosis.choices.clone(),
@@ -55,6 +57,10 @@ fn try_others(cases: &mut CaseRunner, diagnosis: &Diagnosis, fence: Fence, deadl
             redrawn_size: Some(size),
         });
         cases.generate().ok().filter(|()| Instant::now() < deadline)?;
+        // A later value that depends on this one would change with it.
+        if !cases.source.choices().ends_with(&diagnosis.choices[fence.end..]) {
+            return None;
+        }
         let input = cases.subject.describe();
         if input != *original {
             let Err(Stop::Fault(fault)) = cases.test() else { return None };

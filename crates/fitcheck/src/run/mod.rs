@@ -5,6 +5,7 @@
 mod alarm;
 mod case;
 mod diagnose;
+pub(crate) mod driven;
 mod failure;
 mod flaky;
 mod free_parts;
@@ -43,6 +44,7 @@ pub use outcome::{Outcome, Property};
 pub(crate) use panics::PanicOutput;
 pub(crate) use premises::premise;
 pub use runner::{Runner, check, for_all};
+pub use saved::append as save_failure;
 pub use summary::Summary;
 pub(crate) use summary::count;
 pub(crate) use teardown::Teardown;

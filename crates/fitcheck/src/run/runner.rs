@@ -7,7 +7,7 @@ use super::case::{CaseRunner, LocalSubject, describe_input};
 use super::diagnose::diagnose;
 use super::labels::OuterLabels;
 use super::panics::PanicOutput;
-use super::search::{Found, SearchFailure, search};
+use super::search::{Extras, Found, SearchFailure, search};
 use super::settings::PartialSettings;
 use super::test::run_test;
 use super::test_id::TestId;
@@ -213,7 +213,7 @@ impl Runner {
         let mut cases = CaseRunner::new(&mut subject, Source::new(settings.seed));
         let mut summary = Summary { seed: settings.seed, ..Summary::default() };
         let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
-        let found = match search(&mut cases, &settings, &mut summary, None) {
+        let found = match search(&mut cases, &settings, &mut summary, Extras::default()) {
             Ok(()) => return Ok(summary),
             Err(SearchFailure::Other(report)) => return Err(Failure::of_run(report, summary)),
             Err(SearchFailure::GeneratorFault { fault, .. }) => {

@@ -23,11 +23,11 @@ pub fn is_same((a, a_input): (&Fault, &str), (b, b_input): (&Fault, &str)) -> bo
 
 /// Returns the words that identify an error.
 ///
-/// Unlike a panic, an error has no place in the source, so its first words identify it. Numbers and words from
+/// Unlike a panic, an error has no place in the source, so its first words identify it. Numbers, quoted text and words from
 /// either input are left out, because they change as the input shrinks.
 fn wording<'a>(error: &'a str, inputs: [&'a str; 2]) -> impl Iterator<Item = &'a str> {
     let words = |text: &'a str| text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    let head = error.split(['[', '\\']).next().unwrap_or_default();
+    let head = error.split(['[', '\\']).flat_map(|part| part.split(" '")).next().unwrap_or_default();
     let is_own = move |word: &&str| {
         word.starts_with(char::is_alphabetic) && !inputs.iter().any(|input| words(input).any(|other| other == *word))
     };
@@ -43,6 +43,7 @@ mod tests {
         let alike =
             |a: &str, b: &str| is_same((&Fault::Error(a.into()), "x = Red"), (&Fault::Error(b.into()), "x = Blue"));
         assert!(alike("bad Red 1a", "bad Blue 2b") && alike("a b c d e f g h i", "a b c d e f g h j"));
+        assert!(alike("bad char 'q' here", "bad char 'z' here"));
         assert!(!alike("code a1", "code b1") && !alike("a b c d e f g h", "a b c d e f g i"));
     }
 }

@@ -22,6 +22,8 @@ pub struct Entry {
     pub choices: Vec<i128>,
     /// The input as text. It is there for people to read, and to detect that the generator has changed.
     pub input: String,
+    /// How often to run the case. That is more than once for a flaky failure.
+    pub tries: u32,
 }
 
 /// The contents of a file: its entries, and a complaint for each line that cannot be read.
@@ -44,9 +46,12 @@ pub fn load(path: &Path) -> Saved {
 fn parse(text: &str) -> Saved {
     let mut saved = Saved::default();
     let mut input = Vec::new();
+    let mut tries = None;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     for (line, text) in (1..).zip(text.split(['\n', '\r']).map(str::trim)) {
         match text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start())) {
+            // This line is a comment to release 0.1.0, which can therefore still read the file.
+            ("#tries", number) => tries = number.parse().ok().filter(|&tries| tries > 0),
             (word, _) if word.is_empty() || word.starts_with('#') => {}
             ("version", number) if number.parse() == Ok(VERSION) => {}
             ("version", number) => {
@@ -55,9 +60,12 @@ fn parse(text: &str) -> Saved {
             }
             ("input", value) => input.push(value.to_owned()),
             (word, choices) => match token::decode(choices).filter(|_| word == "choices") {
-                Some(choices) => {
-                    saved.entries.push(Entry { line, choices, input: std::mem::take(&mut input).join("\n") })
-                }
+                Some(choices) => saved.entries.push(Entry {
+                    line,
+                    choices,
+                    input: std::mem::take(&mut input).join("\n"),
+                    tries: tries.take().unwrap_or(1),
+                }),
                 None => saved.complaints.push(format!("line {line} cannot be read: {:?}", shorten(text))),
             },
         }
@@ -71,21 +79,20 @@ impl Entry {
     /// The order of the characters is ignored, because a `HashMap` prints in a new order each time. An entry whose
     /// text is missing or was shortened matches any input.
     pub fn shows(&self, input: &str) -> bool {
-        let characters = |text: &str| {
-            let mut all: Vec<char> = text
-                .lines()
-                .flat_map(|line| shorten(line).chars().collect::<Vec<_>>())
-                .filter(|c| !c.is_whitespace())
-                .collect();
-            all.sort_unstable();
-            all
-        };
         self.input.is_empty() || self.input.contains('…') || characters(&self.input) == characters(input)
     }
 }
 
+/// Returns the visible characters of an input's text, sorted.
+pub fn characters(text: &str) -> Vec<char> {
+    let lines = text.lines().flat_map(|line| shorten(line).chars().collect::<Vec<_>>());
+    let mut all: Vec<char> = lines.filter(|c| !c.is_whitespace()).collect();
+    all.sort_unstable();
+    all
+}
+
 /// Adds a failure to the file, unless the file has it already.
-pub fn append(path: &Path, choices: &[i128], input: &str) -> io::Result<()> {
+pub fn append(path: &Path, choices: &[i128], input: &str, tries: u32) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
     // Another process may be saving too. The entry is appended in a single write, and so stays in one piece.
@@ -101,7 +108,8 @@ pub fn append(path: &Path, choices: &[i128], input: &str) -> io::Result<()> {
     // A lone carriage return counts as the end of a line when the file is read, so the input is split there too.
     let lines: String =
         input.lines().flat_map(|line| line.split('\r')).map(|line| format!("input {}\n", shorten(line))).collect();
-    file.write_all(format!("{head}\n{lines}choices {}\n", token::encode(choices)).as_bytes())
+    let tries = if tries > 1 { format!("#tries {tries}\n") } else { String::new() };
+    file.write_all(format!("{head}\n{lines}{tries}choices {}\n", token::encode(choices)).as_bytes())
 }
 
 #[cfg(test)]
@@ -114,14 +122,14 @@ mod tests {
     fn an_input_with_a_carriage_return_stays_an_input() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("saved.txt");
-        append(&path, &[7], "a = x\rversion 9").unwrap();
+        append(&path, &[7], "a = x\rversion 9", 40).unwrap();
         let Saved { entries, complaints, .. } = load(&path);
-        assert_eq!((&entries[0].choices, complaints.len()), (&vec![7], 0));
+        assert_eq!((&entries[0].choices, entries[0].tries, complaints.len()), (&vec![7], 40, 0));
     }
 
     #[test]
     fn version_1_is_read_however_it_was_saved() {
-        let entries = || vec![Entry { line: 6, choices: vec![1, 1, 2, 0], input: "a = 1\nb = [2]".into() }];
+        let entries = || vec![Entry { line: 6, choices: vec![1, 1, 2, 0], input: "a = 1\nb = [2]".into(), tries: 1 }];
         for text in [
             FILE.to_owned(),
             format!("\u{feff}{}", FILE.replace('\n', " \r\n")),

@@ -13,7 +13,7 @@ use super::summary::{Ending, Summary, count};
 use super::tyche::{Observed, TycheFile};
 use super::variety::Variety;
 use super::{labels, premises};
-use crate::choice::{Discard, EnumerationLimit, Enumerator, LONGEST_OVERRUN, LongCollection};
+use crate::choice::{Discard, EnumerationLimit, Enumerator, LONGEST_OVERRUN, LongCollection, Variation};
 
 /// One case in this many is taken from the smallest inputs, up to [`MOST_SMALL`] cases.
 const SMALL_SHARE: u64 = 16;
@@ -54,6 +54,21 @@ pub enum SearchFailure {
     Other(String),
 }
 
+/// Something outside the property that learns from each case, and proposes cases of its own.
+pub trait Driver {
+    /// Returns the next case, or `None` to leave it to the search. `is_steered` says whether the search has variations to make.
+    fn next(&mut self, cases: &mut CaseRunner, is_steered: bool) -> Option<Variation>;
+    /// Takes note of the case that has just run.
+    fn observe(&mut self, choices: &[i128]);
+}
+
+/// What a search may have besides its settings.
+#[derive(Default)]
+pub struct Extras<'a> {
+    pub tyche: Option<TycheFile>,
+    pub driver: Option<&'a mut dyn Driver>,
+}
+
 /// How a case was made.
 #[derive(Clone, Copy)]
 enum Origin {
@@ -62,7 +77,7 @@ enum Origin {
     Variation,
 }
 
-struct Search<'a, 'b> {
+struct Search<'a, 'b, 'c> {
     cases: &'a mut CaseRunner<'b>,
     settings: &'a Settings,
     summary: &'a mut Summary,
@@ -74,7 +89,7 @@ struct Search<'a, 'b> {
     found: Vec<Found>,
     /// How many cases have failed. A run that seeks several failures goes on after the first.
     failed: u64,
-    tyche: Option<TycheFile>,
+    extras: Extras<'c>,
     /// Whether each input is described before it is tested.
     is_observed: bool,
 }
@@ -84,7 +99,7 @@ pub fn search(
     cases: &mut CaseRunner,
     settings: &Settings,
     summary: &mut Summary,
-    tyche: Option<TycheFile>,
+    extras: Extras,
 ) -> Result<(), SearchFailure> {
     cases.source.random.largest_size = settings.size;
     cases.source.random.long_factor = settings.long_factor;
@@ -99,8 +114,8 @@ pub fn search(
         variety: Variety::default(),
         found: Vec::new(),
         failed: 0,
-        is_observed: settings.verbose || tyche.is_some(),
-        tyche,
+        is_observed: settings.verbose || extras.tyche.is_some(),
+        extras,
     };
     let result = run_phases(&mut search);
     if search.found.is_empty() { result } else { Err(SearchFailure::Faults(search.found)) }
@@ -137,7 +152,7 @@ fn small_cases(cases: u64) -> u64 {
     (cases / SMALL_SHARE).min(MOST_SMALL)
 }
 
-impl Search<'_, '_> {
+impl Search<'_, '_, '_> {
     /// Tries inputs in order of size. An exhaustive run tries all within its bound. Any other run tries only its
     /// share of small cases, unless it seems possible to try every input.
     fn in_order(&mut self) -> Result<(), SearchFailure> {
@@ -183,7 +198,15 @@ impl Search<'_, '_> {
         let mut last_look = Instant::now();
         let mut until_look = if time.is_some() { 1 } else { u64::MAX };
         while self.summary.cases + self.failed < wanted {
-            if !(self.steering.is_active && self.variation()?) {
+            let proposed = match &mut self.extras.driver {
+                Some(driver) => driver.next(self.cases, self.steering.is_active),
+                None => None,
+            };
+            if let Some(variation) = proposed {
+                self.cases.source.start_variation(&variation);
+                let generated = self.cases.generate();
+                self.case(generated, Origin::Variation)?;
+            } else if !(self.steering.is_active && self.variation()?) {
                 self.random_tried += 1;
                 rung = if rung == ramp { 1 } else { rung + 1 };
                 let size = size - ((ramp - rung) as f64 * step) as usize;
@@ -220,7 +243,6 @@ impl Search<'_, '_> {
     /// Runs a variation of an earlier case, if it is the turn for one. Returns whether one ran and was not discarded.
     fn variation(&mut self) -> Result<bool, SearchFailure> {
         let Some(reason) = self.steering.next_reason() else { return Ok(false) };
-        self.cases.source.random.covers_bounds = false;
         for _ in 0..VARIATION_TRIES {
             let variation = self.steering.pool(reason).next(|script| self.cases.record_of(script));
             self.cases.source.start_variation(&variation);
@@ -250,6 +272,9 @@ impl Search<'_, '_> {
             Ok(()) => self.cases.test(),
             Err(_) => generated,
         };
+        if let Some(driver) = &mut self.extras.driver {
+            driver.observe(self.cases.source.choices());
+        }
         let Err(stop) = result else {
             self.note_pass(origin);
             return Ok(true);
@@ -295,7 +320,7 @@ impl Search<'_, '_> {
         let started = Instant::now();
         let result = self.cases.test();
         let marks = labels::current_marks();
-        if let Some(tyche) = &mut self.tyche {
+        if let Some(tyche) = &mut self.extras.tyche {
             let origin = match origin {
                 Origin::InOrder => "in order of size",
                 Origin::AtRandom => "at random",

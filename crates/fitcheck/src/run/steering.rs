@@ -21,6 +21,10 @@ const SPARSE_RATIO: u64 = 9;
 const SPARSE_LENGTH_RATIO: u64 = 2;
 /// Of the passing inputs of one length, this many shapes are kept.
 const SHAPES_PER_LENGTH: u64 = 256;
+/// Longer inputs than this are kept only by their rough length, because they would take too much memory.
+const LONGEST_BY_SHAPE: usize = 128;
+/// A variation may have this many choices, or twice as many as the longest random case.
+const LEAST_ROOM: usize = 200;
 /// The set of tried variations is emptied when it reaches this size.
 const MOST_REMEMBERED: usize = 1 << 18;
 
@@ -49,6 +53,8 @@ pub struct Steering {
     admitted: Pool,
     passed: Tally,
     discarded: Tally,
+    /// The most choices that a random case has made.
+    longest: usize,
     is_sparse: bool,
     tried: HashSet<u64>,
     turn: u64,
@@ -65,6 +71,7 @@ impl Steering {
             admitted: Pool::new(seed),
             passed: Tally::default(),
             discarded: Tally::default(),
+            longest: 0,
             is_sparse: false,
             tried: HashSet::new(),
             turn: 0,
@@ -96,7 +103,8 @@ impl Steering {
 
     /// Returns whether a variation is worth testing. One that has been tested before is not.
     pub fn is_new(&mut self, choices: &[i128], reason: Reason) -> bool {
-        if matches!(reason, Reason::NewShape) && self.admitted.has(shape_of(choices)) {
+        let is_too_large = choices.len() > LEAST_ROOM.max(2 * self.longest);
+        if is_too_large || matches!(reason, Reason::NewShape) && self.admitted.has(shape_of(choices)) {
             return false;
         }
         if self.tried.len() == MOST_REMEMBERED {
@@ -128,11 +136,13 @@ impl Steering {
 
     #[inline(always)]
     pub fn note_random_pass(&mut self, choices: usize) {
+        self.longest = if choices > self.longest { choices } else { self.longest };
         self.passed.cases += 1;
         self.passed.choices += choices as u64;
     }
 
     pub fn note_random_discard(&mut self, choices: usize) {
+        self.longest = self.longest.max(choices);
         let Self { passed, discarded, .. } = self;
         discarded.cases += 1;
         discarded.choices += choices as u64;
@@ -154,6 +164,11 @@ impl Steering {
 /// Returns a feature that tells inputs apart by their length and shape. The choices of 0 and 1 are mostly those of variants,
 /// lengths and flags, and so make the shape.
 fn shape_of(choices: &[i128]) -> u64 {
+    if choices.len() > LONGEST_BY_SHAPE {
+        // Only the length's four highest bits count.
+        let shift = choices.len().ilog2() - 3;
+        return (choices.len() >> shift << shift) as u64 * SHAPES_PER_LENGTH;
+    }
     let shape: Vec<i128> = choices.iter().map(|&choice| if choice >> 1 == 0 { choice } else { 2 }).collect();
     choices.len() as u64 * SHAPES_PER_LENGTH + fingerprint(&shape) % SHAPES_PER_LENGTH
 }

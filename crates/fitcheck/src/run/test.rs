@@ -8,11 +8,14 @@ use std::path::{Path, PathBuf};
 use super::alarm::{Alarm, AlarmMessages};
 use super::case::{CaseRunner, Fault, LocalSubject, Stop, Subject, guarded};
 use super::diagnose::{Diagnosis, diagnose};
+use super::driven::Driven;
+use super::driven::protocol::Shrunk;
+use super::flaky::MOST_TRIES;
 use super::free_parts::free_parts;
 use super::isolate::{self, Isolated, ProcessRole};
 use super::labels::OuterLabels;
 use super::panics::{self, PanicOutput};
-use super::search::{Found, SearchFailure, search};
+use super::search::{Extras, Found, SearchFailure, search};
 use super::settings::{PartialSettings, Settings, variable};
 use super::test_id::TestId;
 use super::tyche::TycheFile;
@@ -73,21 +76,30 @@ pub fn run_test(requested: PartialSettings, id: &TestId, subject: &mut dyn Subje
         let _quiet = PanicOutput::muted();
         isolate::serve(&mut CaseRunner::new(subject, Source::new(0)));
     }
-    if let Err(report) = settings_for(requested, role).and_then(|settings| run_watched(settings, id, subject, examples))
-    {
-        let report = format!("property `{}` {report}", id.name);
+    let mut driven = if role == ProcessRole::Parent { Driven::requested(id.key()) } else { None };
+    let settings = settings_for(requested, role, driven.as_ref());
+    let result = settings.and_then(|settings| run_watched(settings, id, subject, examples, driven.as_mut()));
+    let result = result.map_err(|report| format!("property `{}` {report}", id.name));
+    if let Some(mut driven) = driven {
+        driven.answer.report = result.clone().err().unwrap_or_default();
+        driven.finish();
+    }
+    if let Err(report) = result {
         eprintln!("\n{report}\n");
         // `panic!` would print a place and a backtrace inside fitcheck, which would only distract the user.
         resume_unwind(Box::new(report));
     }
 }
 
-fn settings_for(requested: PartialSettings, role: ProcessRole) -> Result<Settings, String> {
+fn settings_for(requested: PartialSettings, role: ProcessRole, driven: Option<&Driven>) -> Result<Settings, String> {
     let environment = PartialSettings::of_environment().map_err(|error| format!("cannot run: {error}"))?;
     let mut settings = environment.or(requested).with_defaults();
     if package::is_being_mutated() {
         // A mutant only needs to be caught, so shrinking would be wasted.
         settings.shrinks = Some(0);
+    }
+    if let Some(driven) = driven {
+        driven.adjust(&mut settings, environment.or(requested).size.is_some());
     }
     settings.isolate &= role == ProcessRole::Parent;
     Ok(settings)
@@ -99,23 +111,27 @@ fn run_watched(
     id: &TestId,
     subject: &mut dyn Subject,
     examples: Vec<Example>,
+    driven: Option<&mut Driven>,
 ) -> Result<(), String> {
+    let is_driven = driven.as_ref().is_some_and(|driven| driven.shrinks());
+    let messages = || AlarmMessages { ends_delay: is_driven, ..alarm_messages(id, &settings) };
     let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
     let run = |subject: &mut dyn Subject, alarm: Option<&Alarm>| {
-        let mut test = Test { id, settings, cases: CaseRunner { subject, source: Source::new(settings.seed), alarm } };
+        let mut test =
+            Test { id, settings, cases: CaseRunner { subject, source: Source::new(settings.seed), alarm }, driven };
         let result = TestId::keeping_numbers(|| test.run(examples));
         print!("{}", panics::take_swallowed());
         result
     };
-    if package::is_being_mutated() {
+    if package::is_being_mutated() && !is_driven {
         // `cargo fitcheck` watches for crashes and hangs itself.
         run(subject, None)
     } else if settings.isolate {
         // The parent generates each input too, and may abort in doing so.
         let mut isolated = Isolated::start(subject, id, settings.timeout)?;
-        Alarm::armed(alarm_messages(id, &settings), settings.timeout, |_| run(&mut isolated, None))
+        Alarm::armed(messages(), settings.timeout, |_| run(&mut isolated, None))
     } else {
-        Alarm::armed(alarm_messages(id, &settings), settings.timeout, |alarm| run(subject, Some(alarm)))
+        Alarm::armed(messages(), settings.timeout, |alarm| run(subject, Some(alarm)))
     }
 }
 
@@ -139,6 +155,7 @@ fn alarm_messages(id: &TestId, settings: &Settings) -> AlarmMessages {
             id.quick_command()
         ),
         on_delay,
+        ends_delay: false,
         after: format!(" {}\n\n", id.quick_command()),
     }
 }
@@ -152,13 +169,14 @@ fn seed_variables(settings: &Settings) -> String {
     format!("FITCHECK_SEED={} FITCHECK_CASES={} {size}", settings.seed, settings.cases)
 }
 
-struct Test<'a> {
+struct Test<'a, 'b> {
     id: &'a TestId,
     settings: Settings,
     cases: CaseRunner<'a>,
+    driven: Option<&'b mut Driven>,
 }
 
-impl Test<'_> {
+impl Test<'_, '_> {
     /// Runs the whole test. An error is the text that follows the property's name in the report.
     fn run(&mut self, examples: Vec<Example>) -> Result<(), String> {
         if let Some((choices, tries)) = self.replay_request()? {
@@ -168,9 +186,15 @@ impl Test<'_> {
             try_example(example)?;
         }
         self.try_saved()?;
+        if let Some(driven) = &mut self.driven {
+            let Some(Found { choices, fault, case, .. }) = driven.run(&mut self.cases, &self.settings)? else {
+                return Ok(());
+            };
+            return Err(self.conclude(choices, fault, &format!("on case {case}")));
+        }
         let mut summary = Summary { seed: self.settings.seed, ..Summary::default() };
         let tyche = self.tyche_file()?;
-        match search(&mut self.cases, &self.settings, &mut summary, tyche) {
+        match search(&mut self.cases, &self.settings, &mut summary, Extras { tyche, driver: None }) {
             Ok(()) if summary.is_worth_showing() => self.note(&summary.to_string()),
             Ok(()) => {}
             Err(SearchFailure::Other(report)) => return Err(format!("{report}\n\nrerun: {}", self.seed_line())),
@@ -247,13 +271,13 @@ impl Test<'_> {
             let fits = self.cases.generate_from(&entry.choices).is_ok() && self.cases.source.choices() == entry.choices;
             // The choices may now give another input than the saved one. That is still a valid input, so it is
             // tested.
-            let result = if fits { self.cases.test() } else { Ok(()) };
+            let fault = (0..entry.tries).filter(|_| fits).find_map(|_| self.cases.fault_of(&entry.choices));
             if !(self.id.shares_saved_failures() || fits && entry.shows(&self.cases.describe(&entry.choices))) {
                 let place = format!("{}:{}", path.display(), entry.line);
                 let input = entry.input.replace('\n', ", ");
                 self.note(&format!("has a saved failure that no longer fits its generator, at {place}; make `{input}` an example, or delete it"));
             }
-            if let Err(Stop::Fault(fault)) = result {
+            if let Some(fault) = fault {
                 return Err(fault.misuse().unwrap_or_else(|| self.conclude(entry.choices, fault, "on a saved case")));
             }
         }
@@ -263,20 +287,26 @@ impl Test<'_> {
     /// Shrinks a failing case, runs the result a last time, saves it, and returns the report.
     fn conclude(&mut self, choices: Vec<i128>, fault: Fault, origin: &str) -> String {
         let mut diagnosis = diagnose(&mut self.cases, choices, fault, self.settings.shrinks);
-        if package::is_being_mutated() {
+        if package::is_being_mutated() && !self.driven.as_ref().is_some_and(|driven| driven.shrinks()) {
             return diagnosis.report(origin);
         }
         if self.settings.shrinks.is_none() && !diagnosis.is_cut_short {
-            diagnosis.free_parts = free_parts(&mut self.cases, &diagnosis);
+            diagnosis.free_parts = free_parts(&mut self.cases, &diagnosis, self.settings.size);
         }
         if diagnosis.flaky.is_none() {
             self.final_run(&mut diagnosis);
         }
-        let replay = self.replay_line(&diagnosis.choices, diagnosis.tries().unwrap_or(1));
+        let replay = self.replay_line(&diagnosis.choices, diagnosis.tries().unwrap_or(MOST_TRIES));
         let mut report = format!("{}\n\nreplay: {replay}", diagnosis.report(origin));
-        if let Some(dir) = package::dir().filter(|_| self.settings.save && diagnosis.tries().is_some()) {
-            let path = self.saved_path();
-            report += &match saved::append(&dir.join(&path), &diagnosis.choices, &diagnosis.input) {
+        let path = self.saved_path();
+        let tries = diagnosis.tries().filter(|_| self.settings.save);
+        if let Some(driven) = &mut self.driven {
+            // This process runs in a copy of the package, so the command saves the case.
+            let path = tries.map(|_| path.display().to_string()).unwrap_or_default();
+            driven.answer.failure =
+                Some(Shrunk { choices: diagnosis.choices, input: diagnosis.input, tries: tries.unwrap_or(1), path });
+        } else if let Some((dir, tries)) = package::dir().zip(tries) {
+            report += &match saved::append(&dir.join(&path), &diagnosis.choices, &diagnosis.input, tries) {
                 Ok(()) => format!("\nsaved:  {}", path.display()),
                 Err(error) => format!("\nnot saved to {}: {error}", path.display()),
             };
@@ -308,7 +338,8 @@ impl Test<'_> {
     fn replay_line(&self, choices: &[i128], tries: u32) -> String {
         let token = token::encode(choices);
         if token.len() > LONGEST_TOKEN {
-            return self.seed_line();
+            // A driven search does not repeat from its seed alone, but its failure is saved.
+            return if self.driven.is_some() { self.id.command() } else { self.seed_line() };
         }
         let tries = if tries > 1 { format!(":{tries}") } else { String::new() };
         format!("FITCHECK_REPLAY={}:{token}{tries} {}", self.id.key(), self.id.command())

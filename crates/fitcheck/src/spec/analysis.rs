@@ -56,6 +56,7 @@ pub fn analyse(
         on_other_abort: line("was running when another thread aborted the process"),
         on_idle_abort: "\nSpec: a generator aborted the process\n\n".to_owned(),
         on_delay: line("seems not to end"),
+        ends_delay: false,
         after: "\n\n".to_owned(),
     };
     Alarm::armed(messages, PATIENCE, |alarm| {
@@ -305,6 +306,7 @@ impl Analysis<'_> {
                 && uncalled.is_empty()
                 && self.small_values.iter().all(|smallest| smallest.is_whole),
             uncalled,
+            untried: Vec::new(),
             matrix,
         })
     }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fmt::Debug;
 use std::panic::{Location, resume_unwind};
 
+use super::handmade::handmade_types;
 use super::table::{Table, agree};
 use super::values::{around, smallest};
 use super::walk::SizedScript;
@@ -27,10 +28,13 @@ pub struct Function<'a, A, R> {
     /// The user's own mutants, with their names.
     faulty: Vec<(String, Implementation<'a, A, R>)>,
     precondition: Option<Precondition<'a, A>>,
-    inputs: Box<dyn Generator<Value = A> + 'a>,
+    /// This and `results` are set before the analysis starts.
+    pub(super) inputs: Option<Box<dyn Generator<Value = A> + 'a>>,
     /// Whether the user gave the `inputs` generator.
     is_narrowed: bool,
-    results: Box<dyn Generator<Value = R> + 'a>,
+    pub(super) results: Option<Box<dyn Generator<Value = R> + 'a>>,
+    /// The user has said that `results` makes every possible result.
+    has_no_other_results: bool,
     mode: Cell<Mode>,
     calls_left: Cell<usize>,
     state: RefCell<State<A, R>>,
@@ -77,13 +81,34 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Function<'a, A, R> {
     /// tuple.
     pub fn new(name: &str, function: impl Fn(A) -> R + 'a) -> Self {
         Self {
+            inputs: Some(Box::new(any())),
+            results: Some(Box::new(any())),
+            ..Self::without_generators(name, function)
+        }
+    }
+}
+
+impl<'a, A: Value, R: Value> Function<'a, A, R> {
+    /// Like [`Self::new`], for types that are not `Arbitrary`. The generators are as for [`Self::inputs`] and [`Self::results`].
+    pub fn with_generators(
+        name: &str,
+        function: impl Fn(A) -> R + 'a,
+        inputs: impl Generator<Value = A> + 'a,
+        results: impl Generator<Value = R> + 'a,
+    ) -> Self {
+        Self::without_generators(name, function).inputs(inputs).results(results)
+    }
+
+    pub(super) fn without_generators(name: &str, function: impl Fn(A) -> R + 'a) -> Self {
+        Self {
             name: name.to_owned(),
             real: Box::new(function),
             faulty: Vec::new(),
             precondition: None,
-            inputs: Box::new(any()),
+            inputs: None,
             is_narrowed: false,
-            results: Box::new(any()),
+            results: None,
+            has_no_other_results: false,
             mode: Cell::new(Mode::Watched),
             calls_left: Cell::new(0),
             state: RefCell::new(State {
@@ -106,13 +131,19 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Function<'a, A, R> {
 
     /// Restricts mutants to changing the results for inputs from this generator.
     pub fn inputs(self, generator: impl Generator<Value = A> + 'a) -> Self {
-        Self { inputs: Box::new(generator), is_narrowed: true, ..self }
+        Self { inputs: Some(Box::new(generator)), is_narrowed: true, ..self }
     }
 
     /// Restricts the wrong results that mutants return. Each is then a value from this generator, or the real
     /// result for another input.
     pub fn results(self, generator: impl Generator<Value = R> + 'a) -> Self {
-        Self { results: Box::new(generator), ..self }
+        Self { results: Some(Box::new(generator)), ..self }
+    }
+
+    /// Declares that no implementation could return a value that the generator of results does not make. Without this, a type
+    /// of your own whose generator is not derived keeps the properties from counting as complete.
+    pub fn no_other_results(self) -> Self {
+        Self { has_no_other_results: true, ..self }
     }
 
     /// Adds a faulty implementation of your own, which the properties should reject.
@@ -162,6 +193,14 @@ impl<A: Value, R: Value> Function<'_, A, R> {
         result
     }
 
+    fn input_generator(&self) -> &dyn Generator<Value = A> {
+        self.inputs.as_deref().expect("the generators are set before the analysis")
+    }
+
+    fn result_generator(&self) -> &dyn Generator<Value = R> {
+        self.results.as_deref().expect("the generators are set before the analysis")
+    }
+
     fn show_call(&self, input: &A) -> String {
         if std::any::type_name::<A>().starts_with('(') {
             format!("{}{input:?}", self.name)
@@ -194,6 +233,8 @@ pub trait AnyFunction {
         choices: Option<&[i128]>,
         results: &HashMap<usize, &SizedScript>,
     ) -> Vec<usize>;
+    /// See [`Report::untried`](super::Report::untried).
+    fn untried(&self) -> Vec<String>;
     fn faulty_names(&self) -> Vec<String>;
     fn show_point(&self, point: usize) -> String;
     fn show_change(&self, point: usize, result: usize) -> String;
@@ -220,8 +261,8 @@ impl<A: Value, R: Value> AnyFunction for Function<'_, A, R> {
     fn smallest(&self, count: usize) -> SmallValues {
         let state = &mut *self.state.borrow_mut();
         let is_allowed = |input: &A| self.precondition.as_ref().is_none_or(|(holds, _)| holds(input));
-        let points = smallest(&*self.inputs, count, is_allowed, &mut state.points);
-        let results = smallest(&*self.results, count, |_| true, &mut state.results);
+        let points = smallest(self.input_generator(), count, is_allowed, &mut state.points);
+        let results = smallest(self.result_generator(), count, |_| true, &mut state.results);
         state.answers.resize_with(state.points.values.len(), || None);
         SmallValues {
             is_whole: points.is_all && results.is_all,
@@ -244,10 +285,17 @@ impl<A: Value, R: Value> AnyFunction for Function<'_, A, R> {
     ) -> Vec<usize> {
         let State { points, answers, results: table, .. } = &mut *self.state.borrow_mut();
         let own = answers[point].as_ref().and_then(|answer| results.get(&table.find(answer)?));
-        let mut near = own.map(|script| around(&*self.results, &script.choices)).unwrap_or_default();
-        let inputs = choices.map(|choices| around(&*self.inputs, choices)).unwrap_or_default();
+        let mut near = own.map(|script| around(self.result_generator(), &script.choices)).unwrap_or_default();
+        let inputs = choices.map(|choices| around(self.input_generator(), choices)).unwrap_or_default();
         near.extend(inputs.iter().filter_map(|input| answers[points.find(input)?].clone()));
         near.iter().map(|result| table.intern(result)).collect()
+    }
+
+    fn untried(&self) -> Vec<String> {
+        let types = handmade_types(self.result_generator()).into_iter().filter(|_| !self.has_no_other_results);
+        types
+            .map(|name| format!("`{}` got only those values of `{name}` that its generator makes", self.name))
+            .collect()
     }
 
     fn faulty_names(&self) -> Vec<String> {

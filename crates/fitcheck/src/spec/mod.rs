@@ -10,21 +10,26 @@ mod analysis;
 mod cases;
 mod function;
 mod functions;
+mod handmade;
 mod mutants;
 mod neighbours;
-mod report;
+pub(crate) mod report;
+mod supply;
 mod table;
 mod values;
 mod walk;
 
 use std::fmt::Debug;
+use std::marker::PhantomData;
 
 use crate::{Arbitrary, Generator, Outcome, any};
 use cases::{AnyProperty, TypedProperty};
+use supply::Supplied;
 
 pub use function::{Function, Value};
 pub use functions::Functions;
 pub use report::{Report, Survivor};
+pub use supply::{ByType, Given};
 
 const USUAL_BUDGET: usize = 4000;
 
@@ -41,25 +46,30 @@ const USUAL_BUDGET: usize = 4000;
 /// assert_eq!(report.survivors()[0].to_string(), "`abs(0)` could return `1`, not `0`");
 /// ```
 #[must_use]
-pub struct Spec<'a, F> {
+pub struct Spec<'a, F, I = ByType, O = ByType> {
     functions: F,
     properties: Vec<(String, Box<dyn AnyProperty<F> + 'a>)>,
     mutants: usize,
     cases: usize,
+    sources: PhantomData<(I, O)>,
 }
 
-impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Spec<'a, Function<'a, A, R>> {
+impl<'a, A: Value, R: Value> Spec<'a, Function<'a, A, R>> {
     /// Starts a spec of one function. A function of several arguments must take them as one tuple.
+    ///
+    /// The input type must be `Arbitrary` unless you call [`Self::inputs`], and the result type unless you call [`Self::results`].
     pub fn of<F: Fn(A) -> R + 'a>(function: F) -> Self {
         // The name comes from the function's type. A closure has no name, and is called `f`.
         let name = std::any::type_name::<F>().split('<').next().and_then(|path| path.rsplit("::").next());
-        Self::together(Function::new(
+        Self::together(Function::without_generators(
             name.filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_') && !name.is_empty())
                 .unwrap_or("f"),
             function,
         ))
     }
+}
 
+impl<'a, A: Value, R: Value, I, O> Spec<'a, Function<'a, A, R>, I, O> {
     /// Sets the function's name in reports.
     pub fn named(mut self, name: &str) -> Self {
         self.functions.name = name.to_owned();
@@ -73,13 +83,23 @@ impl<'a, A: Value + Arbitrary, R: Value + Arbitrary> Spec<'a, Function<'a, A, R>
     }
 
     /// See [`Function::inputs`].
-    pub fn inputs(self, generator: impl Generator<Value = A> + 'a) -> Self {
-        Self { functions: self.functions.inputs(generator), ..self }
+    pub fn inputs(self, generator: impl Generator<Value = A> + 'a) -> Spec<'a, Function<'a, A, R>, Given, O> {
+        Self { functions: self.functions.inputs(generator), ..self }.with_sources()
     }
 
     /// See [`Function::results`].
-    pub fn results(self, generator: impl Generator<Value = R> + 'a) -> Self {
-        Self { functions: self.functions.results(generator), ..self }
+    pub fn results(self, generator: impl Generator<Value = R> + 'a) -> Spec<'a, Function<'a, A, R>, I, Given> {
+        Self { functions: self.functions.results(generator), ..self }.with_sources()
+    }
+
+    fn with_sources<J, P>(self) -> Spec<'a, Function<'a, A, R>, J, P> {
+        let Self { functions, properties, mutants, cases, .. } = self;
+        Spec { functions, properties, mutants, cases, sources: PhantomData }
+    }
+
+    /// See [`Function::no_other_results`].
+    pub fn no_other_results(self) -> Self {
+        Self { functions: self.functions.no_other_results(), ..self }
     }
 
     /// See [`Function::mutant`].
@@ -104,9 +124,11 @@ impl<'a, F: Functions> Spec<'a, F> {
     ///     .assert_complete();
     /// ```
     pub fn together(functions: F) -> Self {
-        Self { functions, properties: Vec::new(), mutants: USUAL_BUDGET, cases: USUAL_BUDGET }
+        Self { functions, properties: Vec::new(), mutants: USUAL_BUDGET, cases: USUAL_BUDGET, sources: PhantomData }
     }
+}
 
+impl<'a, F: Functions, I, R> Spec<'a, F, I, R> {
     /// Adds a property. The property must call the function that it gets as its first argument, and not the real
     /// function.
     ///
@@ -161,7 +183,9 @@ impl<'a, F: Functions> Spec<'a, F> {
         assert!(cases > 0, "Spec: `cases` must be above 0");
         Self { cases, ..self }
     }
+}
 
+impl<F: Functions + Supplied<I, O>, I, O> Spec<'_, F, I, O> {
     /// Tests the properties against the mutants.
     ///
     /// # Panics
@@ -172,11 +196,16 @@ impl<'a, F: Functions> Spec<'a, F> {
     /// - If a property has no case that meets its assumptions and the precondition.
     /// - If no mutant can be examined.
     #[track_caller]
-    pub fn analyse(self) -> Report {
+    pub fn analyse(mut self) -> Report {
+        self.functions.supply();
         let subjects =
             self.properties.iter().map(|(name, claim)| (name.as_str(), claim.subject(&self.functions))).collect();
         match analysis::analyse(&self.functions.each(), subjects, self.mutants, self.cases) {
-            Ok(report) => report,
+            Ok(report) => {
+                let untried: Vec<String> =
+                    self.functions.each().iter().flat_map(|function| function.untried()).collect();
+                Report { is_proved: report.is_proved && untried.is_empty(), untried, ..report }
+            }
             Err(cause) => panic!("Spec: {cause}"),
         }
     }

@@ -17,6 +17,7 @@ pub struct Report {
     pub(super) matrix: Matrix,
     pub(super) survivors: Vec<Survivor>,
     pub(super) uncalled: Vec<String>,
+    pub(super) untried: Vec<String>,
     /// How many mutants were left out because they were neither killed nor given a fair chance.
     pub(super) undecided: usize,
     /// The property whose cases reach least far, if even some small mutants are undecided.
@@ -35,6 +36,27 @@ impl fmt::Display for Survivor {
     }
 }
 
+/// Makes the report of `cargo fitcheck spec`, from the tests' names and each mutant's description and killers.
+pub fn report_of(names: Vec<String>, mutants: Vec<(String, Vec<usize>)>, cases: usize) -> Report {
+    let survivors = mutants
+        .iter()
+        .filter(|(_, killers)| killers.is_empty())
+        .map(|(text, _)| Survivor(vec![text.clone()]))
+        .collect();
+    let matrix = Matrix::new(names.len(), mutants.into_iter().map(|(_, killers)| killers));
+    Report {
+        names,
+        matrix,
+        survivors,
+        uncalled: Vec::new(),
+        untried: Vec::new(),
+        undecided: 0,
+        held_back_by: None,
+        cases,
+        is_proved: false,
+    }
+}
+
 impl Report {
     /// Returns the mutants that no property killed. Your own mutants come first, and then the others, smallest
     /// first.
@@ -46,6 +68,12 @@ impl Report {
     /// anything for these.
     pub fn uncalled(&self) -> &[String] {
         &self.uncalled
+    }
+
+    /// Returns a sentence for each type of result of which the mutants could have only some values. A value that its generator
+    /// never makes, such as one that breaks the type's invariant, might pass every property.
+    pub fn untried(&self) -> &[String] {
+        &self.untried
     }
 
     /// Returns how many mutants the report is based on.
@@ -90,9 +118,9 @@ impl Report {
     }
 
     /// Returns whether the properties seem to specify the function completely: no mutant survives, no small mutant
-    /// is undecided, and every small input is called.
+    /// is undecided, every small input is called, and no result is [untried](Self::untried).
     pub fn is_complete(&self) -> bool {
-        self.survivors.is_empty() && self.uncalled.is_empty() && self.held_back_by.is_none()
+        self.survivors.is_empty() && self.uncalled.is_empty() && self.untried.is_empty() && self.held_back_by.is_none()
     }
 
     /// Returns whether each property kills some mutant that no other property kills.
@@ -148,7 +176,11 @@ impl Report {
             writeln!(
                 f,
                 "\nNo mutant {}.",
-                if self.held_back_by.is_some() { "is known to survive" } else { "survives" }
+                if self.held_back_by.is_some() || !self.untried.is_empty() {
+                    "is known to survive"
+                } else {
+                    "survives"
+                }
             )?;
         }
         let survivors = count(self.survivors.len() as u64, "survivor");
@@ -164,6 +196,13 @@ impl Report {
             self.uncalled.iter().map(|call| format!("`{call}`")).collect(),
             SHOWN,
         )?;
+        section(f, "Some results could not be tried:", self.untried.clone(), SHOWN)?;
+        if !self.untried.is_empty() {
+            writeln!(
+                f,
+                "`cargo fitcheck spec` changes private fields too. If no other value is possible, say so with `no_other_results`."
+            )?;
+        }
         if self.undecided > 0 {
             writeln!(
                 f,
@@ -266,6 +305,7 @@ mod tests {
             matrix: Matrix::new(properties, killers),
             survivors: Vec::new(),
             uncalled: Vec::new(),
+            untried: Vec::new(),
             undecided: 0,
             held_back_by: None,
             cases: 1,

@@ -14,6 +14,8 @@ pub trait Arguments {
     fn as_any(&self) -> &dyn Any;
     /// Returns the arguments as in a call, with brackets around them.
     fn listed(&self) -> String;
+    /// Drops whatever the step has kept of the system's.
+    fn release(&self) {}
 }
 
 impl<A: Any + Debug> Arguments for A {

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, RwLock, TryLockError, TryLockResult};
 
 use super::commands::{Arguments, Command, Planned, StepFailure, caught, typed};
 use super::{Machine, Pending};
@@ -19,7 +19,7 @@ use crate::Source;
 /// step that made it, as in `#3`.
 pub struct Handle<T> {
     step: usize,
-    value: Arc<Mutex<Option<T>>>,
+    value: Arc<RwLock<Option<T>>>,
 }
 
 impl<T> Handle<T> {
@@ -33,31 +33,49 @@ impl<T> Handle<T> {
     where
         T: Clone,
     {
-        self.with(|value| value.clone())
+        self.with(T::clone)
     }
 
-    /// Calls `action` on the value.
+    /// Calls `action` on the value. Several threads may do that at once.
     ///
     /// # Panics
     ///
-    /// If the value has been taken, or if the model calls this while the steps are generated.
+    /// If the value has been taken or is being changed, or if the model calls this while the steps are generated.
     #[track_caller]
-    pub fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
-        action(self.slot().as_mut().expect(NO_VALUE))
+    pub fn with<R>(&self, action: impl FnOnce(&T) -> R) -> R {
+        action(unlocked(self.value.try_read()).as_ref().expect(NO_VALUE))
+    }
+
+    /// Calls `action` to change the value.
+    ///
+    /// # Panics
+    ///
+    /// As [`Self::with`] does, and if the value is in any other use.
+    #[track_caller]
+    pub fn with_mut<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+        action(unlocked(self.value.try_write()).as_mut().expect(NO_VALUE))
     }
 
     /// Moves the value out, for a command that uses it up. The model should then forget the handle.
     ///
     /// # Panics
     ///
-    /// As [`Self::with`] does.
+    /// As [`Self::with_mut`] does.
     #[track_caller]
     pub fn take(&self) -> T {
-        self.slot().take().expect(NO_VALUE)
+        unlocked(self.value.try_write()).take().expect(NO_VALUE)
     }
+}
 
-    fn slot(&self) -> MutexGuard<'_, Option<T>> {
-        self.value.lock().unwrap_or_else(PoisonError::into_inner)
+/// Returns a lock's guard. Waiting for the lock would hide races, or would never end if one command has the same handle twice.
+#[track_caller]
+fn unlocked<G>(result: TryLockResult<G>) -> G {
+    match result {
+        Ok(guard) => guard,
+        Err(TryLockError::Poisoned(error)) => error.into_inner(),
+        Err(TryLockError::WouldBlock) => {
+            panic!("a handle's value cannot be changed or taken while it is in another use")
+        }
     }
 }
 
@@ -172,6 +190,11 @@ impl<A: Debug + 'static, T: 'static> Arguments for WithHandle<A, T> {
         self
     }
 
+    fn release(&self) {
+        let value = unlocked(self.1.value.try_write()).take();
+        drop(value);
+    }
+
     fn listed(&self) -> String {
         format!("{} -> {:?}", self.0.listed(), self.1)
     }
@@ -187,7 +210,7 @@ where
 {
     fn plan(&self, model: &mut M, source: &mut Source, step: usize) -> Planned {
         let arguments = (self.arguments)(model, source);
-        let handle = Handle { step, value: Arc::new(Mutex::new(None)) };
+        let handle = Handle { step, value: Arc::new(RwLock::new(None)) };
         let has_model_panicked = caught(|| (self.on_model)(model, arguments.clone(), handle.clone())).is_err();
         Planned { arguments: Box::new(WithHandle(arguments, handle)), has_model_panicked }
     }
@@ -202,7 +225,7 @@ where
             let WithHandle::<A, T>(arguments, handle) = typed(arguments);
             caught(|| (self.on_model)(model, arguments.clone(), handle.clone())).map_err(StepFailure::Model)?;
             let value = (self.on_system)(system, arguments.clone()).await;
-            *handle.slot() = Some(value);
+            *unlocked(handle.value.try_write()) = Some(value);
             Ok(())
         })
     }

@@ -1,7 +1,10 @@
 //! Runs a machine's commands from several threads, and checks that some order of them fits the model.
 
 use std::fmt::{self, Write};
+use std::future::poll_fn;
 use std::panic::Location;
+use std::pin::pin;
+use std::task::Poll;
 
 use super::commands::{CaughtPanic, caught};
 use super::shared::{Reply, Shared};
@@ -141,6 +144,7 @@ impl<'a, M: Clone + 'a, S: Sync + 'a> Machine<'a, M, S> {
                 fail_at(place, "a command panicked while others ran", format!("in the machine at {machine}\n{message}"))
             });
             self.check_replies(model, system.get(), &threads, &replies, machine).await;
+            first.all.iter().for_each(|step| step.arguments.release());
         }
     }
 
@@ -155,22 +159,25 @@ impl<'a, M: Clone + 'a, S: Sync + 'a> Machine<'a, M, S> {
         let mut details = format!("in the machine at {machine}");
         let mut broken = None;
         for model in &ends {
-            broken = self.broken_invariant(model, system).await;
-            if broken.is_none() {
-                return;
-            }
+            // An invariant may assert, and so panic for a wrong order.
+            let mut check = pin!(self.broken_invariant(model, system));
+            let result = poll_fn(|context| {
+                caught(|| check.as_mut().poll(context))
+                    .map_or_else(|panic| Poll::Ready(Err(panic)), |poll| poll.map(Ok))
+            });
+            broken = match result.await {
+                Ok(None) => return,
+                Ok(Some(invariant)) => Some(format!("the invariant `{}` does not hold", invariant.name)),
+                Err(CaughtPanic { message, .. }) => Some(format!("an invariant panics: {message}")),
+            };
         }
         for (number, (thread, replies)) in (1..).zip(threads.iter().zip(replies)) {
             for (step, reply) in thread.all.iter().zip(replies) {
                 let _ = write!(details, "\n  thread {number}: {step:?} returned {}", self.shared(step).describe(reply));
             }
         }
-        if let Some(invariant) = broken {
-            let _ = write!(
-                details,
-                "\nsome orders give these results, but then the invariant `{}` does not hold",
-                invariant.name
-            );
+        if let Some(broken) = broken {
+            let _ = write!(details, "\nsome orders give these results, but then {broken}");
         }
         fail_at(Some(machine.to_string()), "no order of the parallel commands fits the model", details)
     }

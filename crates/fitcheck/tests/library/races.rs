@@ -145,3 +145,33 @@ fn a_few_cases_are_long_enough_for_a_deep_state() {
         .invariant("few are dirty", |dirty, _| *dirty < 400);
     assert!((0..5).all(|seed| seeded(seed).shrinks(0).run(machine.steps(), |steps| machine.run(steps)).is_err()));
 }
+
+#[test]
+fn an_invariant_may_assert_although_some_orders_do_not_fit() {
+    let machine = Machine::new(Vec::<u8>::new, Mutex::<Vec<u8>>::default)
+        .shared_command(
+            "push",
+            |_, source| source.draw(any()),
+            |model, x| model.push(x),
+            |all, x| all.lock().unwrap().push(x),
+        )
+        .invariant("the contents agree", |model, all| {
+            assert_eq!(model, all.get_mut().unwrap());
+            true
+        });
+    seeded(1).cases(50).run(machine.parallel_steps(), |steps| machine.run_parallel(steps)).unwrap();
+}
+
+#[test]
+fn a_handles_value_is_dropped_before_the_next_round() {
+    let only = std::sync::Arc::new(());
+    let open = |_: &mut (), ()| {
+        assert_eq!(std::sync::Arc::strong_count(&only), 1);
+        only.clone()
+    };
+    let machine = Machine::new(|| false, || ())
+        .command_with_handle("open", |_, _| (), |is_open, (), _| *is_open = true, open)
+        .when(|is_open| !is_open)
+        .shared_command("idle", |_, _| (), |_, ()| (), |_, ()| ());
+    seeded(1).cases(50).run(machine.parallel_steps(), |steps| machine.run_parallel(steps)).unwrap();
+}

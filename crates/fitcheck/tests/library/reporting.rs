@@ -25,6 +25,17 @@ fn several_failures_are_each_shrunk_marked_and_saved() {
     assert_eq!(saved.matches("choices").count(), 2);
 }
 
+#[property]
+#[ignore = "it fails on purpose"]
+fn tied(start: u32, #[from(fitcheck::generate::range(start..=u32::MAX))] end: u32) -> bool {
+    end > start
+}
+
+#[test]
+fn a_part_that_another_depends_on_is_not_marked() {
+    assert_holds(&Package::new().run("reporting::tied", ""), &["    start = 0\n    end = 0\n\n"]);
+}
+
 #[test]
 fn a_run_returns_its_further_failures() {
     let property = |x: i32| {

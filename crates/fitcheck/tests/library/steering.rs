@@ -81,6 +81,12 @@ fn the_few_inputs_that_pass_an_assumption_are_grown() {
 }
 
 #[test]
+fn a_score_cannot_grow_a_tree_without_end() {
+    let summary = seeded(1).cases(3000).size(30).run(any(), |tree: Tree| target(keys(&tree).len() as f64)).unwrap();
+    assert!(summary.best_score().is_some_and(|nodes| nodes < 150.0), "{summary}");
+}
+
+#[test]
 fn a_run_of_the_same_few_inputs_says_so() {
     let note = |summary: Result<fitcheck::Summary, _>| {
         summary.unwrap().to_string().contains("of the random cases that passed were")

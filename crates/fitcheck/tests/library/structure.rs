@@ -102,6 +102,16 @@ fn a_type_of_quickchecks_generates_and_shrinks() {
     assert_eq!(smallest(generate::from_quickcheck::<Vec<u8>>(), |xs| xs.iter().all(|&x| x < 200)), [200]);
 }
 
+#[test]
+#[cfg(feature = "quickcheck")]
+fn a_shrinker_that_depends_on_a_hash_order_gives_no_passing_input() {
+    let is_few = |set: &std::collections::HashSet<u8>| set.iter().filter(|&&x| x > 200).count() < 2;
+    for seed in 0..5 {
+        let failure = seeded(seed).run(generate::from_quickcheck(), |set| is_few(&set)).unwrap_err();
+        assert!(!failure.is_flaky() && !is_few(failure.counterexample().unwrap()), "{failure}");
+    }
+}
+
 macro_rules! wide {
     ($($variant:ident)*) => {
         #[derive(Debug, Arbitrary)]

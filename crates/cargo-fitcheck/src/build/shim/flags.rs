@@ -2,6 +2,8 @@
 //!
 //! If an option is given twice, rustc uses the later value. So an option is overridden by adding it at the end.
 
+use camino::Utf8Path;
+
 use super::Flavour;
 
 /// The flag that strips debug information from a program.
@@ -58,6 +60,25 @@ impl RustcFlags {
         // constant endless, and only a lint shows that.
         let cap = if flavour == Flavour::Plain { "--cap-lints=warn" } else { "--cap-lints=allow" };
         self.0.push(cap.to_owned());
+    }
+
+    /// Gives each branch a counter, and links the program with the coverage probe, which is the file `object`.
+    pub fn add_coverage(&mut self, object: &Utf8Path) {
+        const COUNTING: [&str; 5] = [
+            "-Cpasses=sancov-module",
+            "-Cllvm-args=-sanitizer-coverage-level=3",
+            "-Cllvm-args=-sanitizer-coverage-inline-8bit-counters",
+            "-Cllvm-args=-sanitizer-coverage-trace-compares",
+            // Otherwise `a && b` can become one branch, and meeting `a` alone would be no progress.
+            "-Cllvm-args=-simplifycfg-branch-fold-threshold=0",
+        ];
+        // Unoptimised crates are those that run during the build. The library must not count its own search.
+        if !self.is_unoptimised() && self.value("--crate-name", "") != Some("fitcheck") {
+            self.0.extend(COUNTING.map(str::to_owned));
+        }
+        self.0.push(format!("-Clink-arg={object}"));
+        let exported = ["fitcheck_take_features", "fitcheck_read_comparison"];
+        self.0.extend(exported.map(|name| format!("-Clink-arg=-Wl,--export-dynamic-symbol={name}")));
     }
 
     /// Turns incremental compilation off, and says whether it was on.

@@ -122,6 +122,8 @@ pub enum Flavour {
     Woven,
     /// The user's source with the edit of one mutant, and no probe.
     Plain,
+    /// The user's source as it is, with counters of coverage for fuzzing.
+    Covered,
 }
 
 /// What the shims need to know about the build that they are part of.

@@ -14,6 +14,7 @@ use fitcheck_source::weave::{MARKER_PREFIX, PROBE_CRATE};
 use serde::{Deserialize, Serialize};
 
 use super::flags::RustcFlags;
+use super::probe::Probe;
 use super::{Flavour, SETTINGS_VARIABLE, Settings, Shim, ToolCall, probe, reads, run_to_end};
 use crate::build::arguments::{expanded, shortened};
 use crate::build::inputs::inputs_listed_in;
@@ -139,11 +140,17 @@ fn add_flags(settings: &Settings, flags: &mut RustcFlags, compiler: &str, out_di
     }
     // `file!()` and the compiler's messages then give the same paths as in the user's own build.
     flags.0.push(format!("--remap-path-prefix={}=", settings.source_root));
-    if settings.flavour == Flavour::Woven {
-        let probe =
-            probe::library(compiler, &settings.compiler_version, flags.value("--target", ""), &settings.probes)?;
-        probe::place_beside_crate(&probe, out_dir)?;
-        flags.0.push(format!("--extern={PROBE_CRATE}={probe}"));
+    let target = flags.value("--target", "").map(str::to_owned);
+    let compiled =
+        |probe| probe::compiled(probe, compiler, &settings.compiler_version, target.as_deref(), &settings.probes);
+    match settings.flavour {
+        Flavour::Woven => {
+            let probe = compiled(Probe::Woven)?;
+            probe::place_beside_crate(&probe, out_dir)?;
+            flags.0.push(format!("--extern={PROBE_CRATE}={probe}"));
+        }
+        Flavour::Covered => flags.add_coverage(&compiled(Probe::Coverage)?),
+        Flavour::Plain => {}
     }
     Ok(())
 }

@@ -44,6 +44,8 @@ pub struct Run<'a> {
     pub has_own_network: bool,
     /// Named tests go on after one has failed.
     pub keeps_going: bool,
+    /// The program's properties do the task that is in the worker's output folder.
+    pub is_driven: bool,
     /// An edit to make in the test tree, for tests that read or compile the source.
     pub edit: Option<&'a Replacements<'a>>,
 }
@@ -65,6 +67,7 @@ impl<'a> Run<'a> {
             is_unwatched: false,
             has_own_network: false,
             keeps_going: false,
+            is_driven: false,
             edit: None,
         }
     }

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
+use fitcheck::__private::protocol;
 use fitcheck_judge::TestResult;
 use fitcheck_sandbox::{Confinement, Effects, Job, ProcessEnd, Protection, Resource, Supervisor, Watching};
 use fitcheck_source::weave::{Site, Woven};
@@ -131,10 +132,20 @@ impl<'a> Worker<'a> {
         }
     }
 
+    fn job(&self, run: &Run) -> Job {
+        let mut job = self.harness.job(run, self.slot, &self.memory_path);
+        if run.is_driven {
+            job.invocation.env.insert(protocol::VARIABLE.to_owned(), self.output_folder().display().to_string());
+            // The harness would keep all that millions of cases print.
+            job.invocation.env.insert("RUST_TEST_NOCAPTURE".to_owned(), "1".to_owned());
+        }
+        job
+    }
+
     /// Runs a program beside other runs if it can, and alone if it needs the test tree or a server to itself, or if
     /// other runs keep disturbing it.
     fn run_in_turn(&mut self, run: &Run) -> Result<RunOutput> {
-        let mut job = self.harness.job(run, self.slot, &self.memory_path);
+        let mut job = self.job(run);
         for company in [Company::Any, Company::Sleepers] {
             match self.run_in_company(run, &job, company)? {
                 Some(output) if may_have_failed_from_company(run, &output) => {
@@ -237,7 +248,7 @@ impl<'a> Worker<'a> {
     ) -> Result<SequenceEnd> {
         let mut end = SequenceEnd::Passed;
         for (position, run) in runs.iter().enumerate() {
-            let job = Job { keeps_files: true, ..self.harness.job(run, self.slot, &self.memory_path) };
+            let job = Job { keeps_files: true, ..self.job(run) };
             let Some(output) = run_one(self, run, job)? else {
                 end = SequenceEnd::MustRunAlone;
                 break;

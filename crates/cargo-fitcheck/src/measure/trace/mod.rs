@@ -18,7 +18,7 @@ use fitcheck_source::mutate::{Catalog, ScopeIndex};
 use fitcheck_source::sources::{Role, Sources};
 use fitcheck_source::weave::Woven;
 use fixedbitset::FixedBitSet;
-pub use lines::LineCoverage;
+pub use lines::{LineCoverage, lines_in};
 pub use servers::UnallowedServers;
 pub use suite::{Part, Suite, Test, TestName, Trace};
 use unmutated::{Behaviour, SlowTest, WholeBehaviour};

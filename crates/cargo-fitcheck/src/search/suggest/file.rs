@@ -7,7 +7,7 @@ use fitcheck_source::sources::Crate;
 
 use super::examples::Property;
 use super::helpers::Helpers;
-use super::law::unique_name;
+use super::law::{Law, unique_name};
 use super::recipe::InputRange;
 use crate::search::calling::{CallTable, snake_case};
 use crate::text::{count, printable};
@@ -29,8 +29,14 @@ pub fn crate_path(target: &Crate) -> &str {
 }
 
 /// The text of the file, which is empty if there are no properties. `describe` gives one line about a target.
-pub fn write(target: &Crate, table: &CallTable, properties: &[Property], describe: impl Fn(usize) -> String) -> String {
-    if properties.is_empty() {
+pub fn write(
+    target: &Crate,
+    table: &CallTable,
+    properties: &[Property],
+    machines: &[&Law],
+    describe: impl Fn(usize) -> String,
+) -> String {
+    if properties.is_empty() && machines.is_empty() {
         return String::new();
     }
     let mut helpers = Helpers::new(table, crate_path(target));
@@ -42,6 +48,10 @@ pub fn write(target: &Crate, table: &CallTable, properties: &[Property], describ
         tests.push(comment(property, &describe) + &function(property, &name, &mut helpers));
         imports.extend(&property.trial.law.imports);
         imports.extend(property.examples.iter().flat_map(|example| &example.imports));
+    }
+    for law in machines {
+        tests.push(format!("// {}.\n{}", printable(&law.claim), law.machine.as_deref().unwrap_or_default()));
+        imports.extend(&law.imports);
     }
     imports.extend(helpers.imports());
     let imports: String = imports.into_iter().map(|import| format!("{import}\n")).collect();

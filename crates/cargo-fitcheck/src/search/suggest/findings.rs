@@ -17,6 +17,10 @@ pub struct Suggestion {
     pub file: String,
     /// The number of properties in the file.
     pub properties: usize,
+    /// The number of machines in the file.
+    pub machines: usize,
+    /// For each reason, the public functions with undetected mutants that got no property.
+    pub passed_over: BTreeMap<String, BTreeSet<String>>,
     /// The mutants that the file's examples kill.
     pub kills: BTreeSet<MutantIndex>,
     /// The number of mutants that only a "never panics" property kills.

@@ -7,6 +7,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use fitcheck_source::api::{Access, Form, Operation};
+use fitcheck_source::syntax::words;
 
 use super::law::unique_name;
 use crate::search::calling::{
@@ -237,6 +238,21 @@ impl<'a> LawFunction<'a> {
     /// The function's name for a comment, such as `` `Stack::push` ``.
     pub fn title(&self) -> String {
         format!("`{}`", qualified_name(self.operation, "::"))
+    }
+
+    /// Whether the function's docs have one of these phrases, which must be in lower case.
+    pub fn docs_say(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.operation.docs.contains(phrase))
+    }
+
+    /// Whether the function's docs name `other` just after one of these phrases, as in "the inverse of [`Self::other`]".
+    pub fn docs_relate(&self, phrases: &[&str], other: &Self) -> bool {
+        let docs = &self.operation.docs;
+        let afters =
+            phrases.iter().flat_map(|phrase| docs.match_indices(phrase).map(|(at, found)| &docs[at + found.len()..]));
+        afters
+            .filter_map(|after| after.split_whitespace().next())
+            .any(|name| words(name).any(|word| word == other.verb()))
     }
 
     pub fn is_infallible(&self) -> bool {

@@ -42,6 +42,11 @@ pub struct Law {
     pub implied_by: Vec<String>,
     /// The name of a law without which this law says too little: "is ordered" needs "keeps the same elements".
     pub partner: Option<String>,
+    /// A maintainer would stand behind the law, because names, docs, a trait or the standard library promise it. Only the
+    /// failure of such a law is shown as a possible bug.
+    pub is_promised: bool,
+    /// For a law about a model, the test that says the same as a `Machine`. That test is printed in the law's place.
+    pub machine: Option<String>,
 }
 
 impl Law {
@@ -58,6 +63,8 @@ impl Law {
             subjects: Vec::new(),
             implied_by: Vec::new(),
             partner: None,
+            is_promised: rank == Rank::Named,
+            machine: None,
         }
     }
 
@@ -74,6 +81,10 @@ impl Law {
         self.imports.extend(function.imports.iter().cloned());
         self.subjects.push(function.operation.name.clone());
         self
+    }
+
+    pub fn promised_if(self, condition: bool) -> Self {
+        Self { is_promised: self.is_promised || condition, ..self }
     }
 
     pub fn with_arguments(self, arguments: Vec<Argument>) -> Self {

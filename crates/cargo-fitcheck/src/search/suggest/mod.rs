@@ -17,6 +17,7 @@ mod functions;
 mod helpers;
 mod law;
 mod laws;
+mod passed_over;
 mod recipe;
 mod refute;
 mod runner;
@@ -39,6 +40,8 @@ use fitcheck_source::mutate::{Catalog, MutantIndex};
 use fitcheck_source::syntax::Lines;
 use law::{Law, Rank};
 use laws::Material;
+use passed_over::Functions;
+use recipe::InputRange;
 use runner::{LawContext, LawRunner};
 use trial::{CompiledLaw, LawTrial};
 
@@ -104,7 +107,8 @@ impl Suggester<'_> {
         // Calls fail once the run is cancelled, so whatever was learned from them would be wrong.
         cancel::check()?;
         if laws.is_empty() {
-            return Ok(Suggestion { functions: material.functions.len(), ..Suggestion::default() });
+            let passed_over = passed_over::all(self, &Functions { all: &functions, domain: &domain }, &[], &[]);
+            return Ok(Suggestion { functions: material.functions.len(), passed_over, ..Suggestion::default() });
         }
 
         (self.announce)("Trying", &format!("{}, if they compile", count(laws.len(), "law")));
@@ -118,7 +122,8 @@ impl Suggester<'_> {
             .collect();
         let context = LawContext::new(subject, &table, &literals, &program);
         let time = self.time.saturating_sub(preparation_time).mul_f64(TRIALS_SHARE);
-        let suggestion = self.try_laws(&context, &program, &compiled, time)?;
+        let suggestion =
+            self.try_laws(&context, &program, &compiled, &Functions { all: &functions, domain: &domain }, time)?;
         cancel::check()?;
         Ok(Suggestion {
             functions: material.functions.len(),
@@ -157,6 +162,7 @@ impl Suggester<'_> {
         context: &LawContext,
         program: &CallProgram,
         laws: &[CompiledLaw],
+        functions: &Functions,
         time: Duration,
     ) -> Result<Suggestion> {
         let mut runners = LawRunner::start_many(context, program, self.jobs)?;
@@ -166,8 +172,15 @@ impl Suggester<'_> {
 
         let mutant_of = |target: &usize| context.targets[*target].mutant;
         let never_panics = properties.iter().filter(|property| property.trial.law.rank == Rank::NeverPanics);
+        let is_sound_machine =
+            |trial: &&LawTrial| trial.law.machine.is_some() && trial.holds() && trial.range == InputRange::Full;
+        let machines: Vec<&Law> = trials.iter().filter(is_sound_machine).map(|trial| trial.law).collect();
+        let printed: Vec<&Law> =
+            properties.iter().map(|property| property.trial.law).chain(machines.iter().copied()).collect();
         Ok(Suggestion {
-            file: file::write(self.subject.target, context.table, &properties, |target| {
+            machines: machines.len(),
+            passed_over: passed_over::all(self, functions, &trials, &printed),
+            file: file::write(self.subject.target, context.table, &properties, &machines, |target| {
                 self.describe(mutant_of(&target))
             }),
             properties: properties.len(),

@@ -1,6 +1,6 @@
 //! Decides what it means when a law fails on the original code.
 //!
-//! The law may be simply false, or may hold on the plain range only. If it nearly holds, the failure may be a bug.
+//! The law may be simply false, or may hold on the plain range only. If it was promised, the failure may be a bug.
 
 use fitcheck_sandbox::NoAnswer;
 
@@ -13,23 +13,9 @@ use crate::search::calling::{Answer, CallInput, Caller, Head, LawCase, PanicOrig
 
 const SHRINK_ATTEMPTS: usize = 400;
 
-/// A law nearly holds if it fails at most `most_failures` times in `cases` further cases.
-struct Tolerance {
-    cases: usize,
-    most_failures: usize,
-}
-
-impl Tolerance {
-    fn of(rank: Rank) -> Self {
-        match rank {
-            // The names promise this law, so a failure is suspect however often it happens.
-            Rank::Named => Self { cases: 200, most_failures: 200 },
-            // A guess that fails even once more was simply wrong.
-            Rank::Guess => Self { cases: 5000, most_failures: 0 },
-            _ => Self { cases: 200, most_failures: 6 },
-        }
-    }
-}
+/// After a failure, a promised law gets this many further cases. If more than the share below fail, the promise was misread.
+const FURTHER_CASES: usize = 200;
+const MOST_FAILING_SHARE: f64 = 0.3;
 
 /// Updates the trial of a law that has just given `first_answer`, a failure, on this case.
 pub fn handle_failure(
@@ -91,7 +77,7 @@ fn may_hold_on_plain_range(context: &LawContext, trial: &LawTrial, case: &LawCas
         || nodes_of(&case.arguments).iter().any(is_text_or_float)
 }
 
-/// Whether the failure is worth showing to the user: an undocumented panic, or a failure of a law that nearly holds.
+/// Whether the failure is worth showing to the user: the law was promised, and is not plainly false.
 fn may_be_a_bug(
     context: &LawContext,
     trial: &LawTrial,
@@ -99,27 +85,33 @@ fn may_be_a_bug(
     case: &LawCase,
     answer: &Answer,
 ) -> bool {
-    if trial.law.rank == Rank::NeverPanics {
+    // One of the crate's own values that is built from extreme numbers is seldom one that the promise covers.
+    let is_plain = contain_each(trial.compiled.recipes(InputRange::Plain), &case.arguments);
+    let takes_only_data = trial.law.arguments.iter().all(|argument| argument.ty.is_sequence());
+    if !trial.law.is_promised || !(is_plain || takes_only_data) {
+        return false;
+    } else if trial.law.rank == Rank::NeverPanics {
         return matches!(answer, Answer::Panicked { .. } | Answer::Silent(NoAnswer::Fault));
     }
     let is_nan_or_infinite = |node: &&Term| matches!(node.head, Head::Float(number) if !number.is_finite());
-    if !is_failed_assertion(context, answer) || nodes_of(&case.arguments).iter().any(is_nan_or_infinite) {
+    // A model does not panic, and neither may an encoder or a decoder of data.
+    let may_not_panic = trial.law.machine.is_some() || trial.law.rank == Rank::Named && takes_only_data;
+    let is_broken = is_failed_assertion(context, answer) || may_not_panic && matches!(answer, Answer::Panicked { .. });
+    if !is_broken || nodes_of(&case.arguments).iter().any(is_nan_or_infinite) {
         return false;
+    } else if trial.law.rank == Rank::Named {
+        return true;
     }
-    let Tolerance { cases, most_failures } = Tolerance::of(trial.law.rank);
     let mut failures = 0;
     let mut passes = 0;
-    for _ in 0..cases {
+    for _ in 0..FURTHER_CASES {
         let Some(case) = generated_case(trial, explorer) else { continue };
         let answer = explorer.caller.ask(&case.request(), Arming::Off);
         passes += usize::from(meets_premises(&answer));
         failures += usize::from(is_failed_assertion(context, &answer));
-        if failures > most_failures {
-            return false;
-        }
     }
-    // Cases that miss the premises do not count, so the failures must also be rare among the remaining cases.
-    passes > cases / 10 && failures * cases <= most_failures * (passes + failures)
+    // Cases that miss the premises do not count.
+    passes > FURTHER_CASES / 10 && failures as f64 <= MOST_FAILING_SHARE * (passes + failures) as f64
 }
 
 /// The simplest case on the current range that fails in the same way. For a panic, that means at the same line.

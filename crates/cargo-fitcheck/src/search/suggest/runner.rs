@@ -97,7 +97,7 @@ impl<'a> LawRunner<'a> {
     pub fn run_cases(&mut self, trial: &mut LawTrial, count: usize, testing: Testing, has_time: &dyn Fn() -> bool) {
         let compiled = trial.compiled;
         // Each batch has a seed of its own, whichever thread runs it.
-        let seed = (compiled.id.0 as u64) << 32 | (trial.cases as u64) << 1 | trial.range as u64;
+        let seed = (compiled.id.0 as u64) << 32 | ((trial.cases + trial.hunted_cases) as u64) << 1 | trial.range as u64;
         let mut generator = TermGenerator::new(self.context.table, self.context.literals, seed);
         generator.nearby_literals = &compiled.literals;
         // The explorer borrows the corpus while the purpose borrows the rest of the trial.

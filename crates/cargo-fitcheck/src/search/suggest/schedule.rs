@@ -1,5 +1,5 @@
-//! Shares the time among the laws: a little for each, then more for the laws that hold, and the rest for the chosen
-//! laws.
+//! Shares the time among the laws: a little for each, then a hunt for bugs, more for the laws that hold, and the rest for
+//! the chosen laws.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,8 +28,13 @@ const LEAST_CASES: usize = 24 * CASES_IN_FILE;
 const ENOUGH_CASES: usize = 80 * CASES_IN_FILE;
 /// A chosen law that adds at most this many kills may have been chosen only for a lucky case.
 const FEW_KILLS: usize = 4;
-/// The share of the time for testing all the laws that hold, before any are chosen.
-const SURVEY_SHARE: f64 = 0.45;
+/// The share of the time after which the hunt for bugs ends, and the most cases that a law gets in it.
+const HUNT_SHARE: f64 = 0.25;
+const HUNTED_CASES: usize = 40_000;
+/// The share of the time after which the laws that hold have been compared, and some are chosen.
+const SURVEY_SHARE: f64 = 0.6;
+/// A law that says little is filler unless it adds this many kills.
+const KILLS_OF_A_WEAK_LAW: usize = 2;
 
 /// The positions of the laws that hold, and that are not implied by another law that holds.
 pub fn useful(trials: &[LawTrial]) -> BTreeSet<usize> {
@@ -48,6 +53,7 @@ pub fn run(runners: &mut [LawRunner], trials: &mut [LawTrial], time: Duration) -
     let started = Instant::now();
     let mut schedule = Schedule { runners, trials };
     schedule.screen()?;
+    schedule.hunt(started + time.mul_f64(HUNT_SHARE))?;
     schedule.survey(started + time.mul_f64(SURVEY_SHARE))?;
     let chosen = schedule.confirm(started + time)?;
     schedule.choose_fewer(&chosen)
@@ -93,6 +99,31 @@ impl Schedule<'_, '_, '_> {
                 }
             }
         })
+    }
+
+    /// Seeks inputs that break the promised laws, whether or not those laws could kill a mutant.
+    fn hunt(&mut self, deadline: Instant) -> Result<()> {
+        let has_time = || Instant::now() < deadline && !is_cancelled();
+        loop {
+            let is_open = |trial: &LawTrial| {
+                trial.law.is_promised
+                    && trial.status == LawStatus::Holds
+                    && trial.counterexample.is_none()
+                    && trial.hunted_cases < HUNTED_CASES
+            };
+            let open: BTreeSet<usize> =
+                (0..self.trials.len()).filter(|&position| is_open(&self.trials[position])).collect();
+            if open.is_empty() || !has_time() {
+                return Ok(());
+            }
+            self.for_each_law(&open, |runner, trial| {
+                // These cases meet no mutant, so they do not count as comparing the law with others.
+                let (cases, range) = (trial.cases, trial.range);
+                runner.run_cases(trial, 4 * ROUND_CASES, Testing::OriginalOnly, &has_time);
+                trial.hunted_cases += 4 * ROUND_CASES;
+                trial.cases = if trial.range == range { cases } else { trial.cases };
+            })?;
+        }
     }
 
     /// Runs the useful laws under the mutants, until each is well tested or the deadline has passed.
@@ -193,7 +224,13 @@ fn choose_among(trials: &[LawTrial], positions: BTreeSet<usize>) -> Vec<ChosenLa
         let trial = &trials[position];
         Candidate { position, rank: trial.law.rank, kills: trial.kills.keys().copied().collect() }
     };
-    let mut chosen = choose(&positions.iter().map(candidate).collect::<Vec<_>>());
+    // A machine has no examples, so its kills cannot be promised.
+    let properties = positions.iter().filter(|&&position| trials[position].law.machine.is_none());
+    let mut chosen = choose(&properties.map(candidate).collect::<Vec<_>>());
+    chosen.retain(|ChosenLaw { position, new_kills }| {
+        let law = trials[*position].law;
+        law.rank < Rank::Guess || law.is_promised || new_kills.len() >= KILLS_OF_A_WEAK_LAW
+    });
     let partners: Vec<&String> = chosen.iter().filter_map(|law| trials[law.position].law.partner.as_ref()).collect();
     for position in positions {
         if partners.contains(&&trials[position].law.name) && chosen.iter().all(|law| law.position != position) {

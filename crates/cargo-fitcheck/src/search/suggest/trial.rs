@@ -77,7 +77,9 @@ pub struct LawTrial<'a> {
     pub has_wavered: bool,
     /// The number of cases on the current range.
     pub cases: usize,
-    /// How many of those cases came straight from the recipes, without changes.
+    /// The number of further cases that the hunt for bugs has run.
+    pub hunted_cases: usize,
+    /// How many of the former cases came straight from the recipes, without changes.
     pub generated_cases: usize,
     /// How many of the generated cases met the law's premises.
     pub cases_meeting_premises: usize,
@@ -98,6 +100,7 @@ impl<'a> LawTrial<'a> {
             counterexample: None,
             has_wavered: false,
             cases: 0,
+            hunted_cases: 0,
             generated_cases: 0,
             cases_meeting_premises: 0,
             kills: BTreeMap::new(),

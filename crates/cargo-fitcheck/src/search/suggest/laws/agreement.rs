@@ -1,11 +1,14 @@
 //! Laws about two functions with the same signature: they agree, or one bounds or extends the other.
 
 use super::Material;
-use crate::search::suggest::functions::{Fallibility, TypeClass};
+use crate::search::suggest::functions::{Fallibility, LawFunction, TypeClass};
 use crate::search::suggest::law::{Law, Rank};
 
+/// The phrases by which docs say that a function agrees with another.
+const SAME: [&str; 4] = ["equivalent to", "alias for", "alias of", "identical to"];
+
 pub fn laws(material: &Material) -> Vec<Law> {
-    let mut laws = Vec::new();
+    let mut laws: Vec<Law> = material.pairs().filter_map(|(f, g)| counting(f, g)).collect();
     for (f, g) in material.pairs().filter(|(f, g)| f.output == g.output) {
         if !f.inputs.iter().map(|input| &input.ty).eq(g.inputs.iter().map(|input| &input.ty)) {
             continue;
@@ -33,7 +36,11 @@ pub fn laws(material: &Material) -> Vec<Law> {
                 }
                 _ => format!("assert_eq!({}, {});", f.output_of(&names), g.output_of(&names)),
             };
-            laws.push(law(Rank::Guess, &agreement, "agrees with").with_body(body));
+            laws.push(
+                law(Rank::Guess, &agreement, "agrees with")
+                    .with_body(body)
+                    .promised_if(f.docs_relate(&SAME, g) || g.docs_relate(&SAME, f)),
+            );
         }
         if f.output.is_number() || f.output.class == TypeClass::Bool {
             let (name, claim) =
@@ -54,4 +61,21 @@ pub fn laws(material: &Material) -> Vec<Law> {
         }
     }
     laws
+}
+
+/// The law that `f` counts what `g` lists, if their names say so: `len` and `iter`, or `union_count` and `union`.
+fn counting(f: &LawFunction, g: &LawFunction) -> Option<Law> {
+    let counted =
+        f.verb().strip_suffix("_count").or(f.verb().strip_prefix("count_")).or((f.verb() == "len").then_some("iter"))?;
+    let has_same_inputs = f.inputs.iter().map(|input| &input.ty).eq(g.inputs.iter().map(|input| &input.ty));
+    let names: Vec<&str> = f.inputs.iter().map(|input| input.name.as_str()).collect();
+    (counted == g.verb() && has_same_inputs && g.output.class == TypeClass::List).then(|| {
+        let law =
+            Law::about(Rank::Named, f, &format!("counts_{}", g.verb()), &format!("counts what {} gives", g.title()));
+        law.calling(g).with_body(format!(
+            "{}\n{}\nassert_eq!(count, items.len());",
+            f.bind("count", &names),
+            g.bind("items", &names)
+        ))
+    })
 }

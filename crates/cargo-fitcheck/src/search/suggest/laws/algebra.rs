@@ -18,14 +18,18 @@ pub fn laws(material: &Material) -> Vec<Law> {
         laws.push(
             Law::about(Rank::Likely, f, name, claim)
                 .with_arguments(operands(&["a", "b"]))
-                .with_body(format!("laws::commutative(a, b, {operator});")),
+                .with_body(format!("laws::commutative(a, b, {operator});"))
+                .promised_if(f.docs_say(&["is commutative", "is symmetric"])),
         );
         if !f.returns_its_input_type() {
             continue;
         }
         let law =
             Law::about(Rank::Likely, f, "is_associative", "is associative").with_arguments(operands(&["a", "b", "c"]));
-        laws.push(law.with_body(format!("laws::associative(a, b, c, {operator});")));
+        laws.push(
+            law.with_body(format!("laws::associative(a, b, c, {operator});"))
+                .promised_if(f.docs_say(&["is associative"])),
+        );
         let mut neutrals = vec![("default", "Default::default()".to_owned())];
         if ty.is_number() {
             neutrals = vec![("zero", ty.literal(0)), ("one", ty.literal(1))];

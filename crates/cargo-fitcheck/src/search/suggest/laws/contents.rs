@@ -21,8 +21,10 @@ fn about_order(f: &LawFunction) -> Vec<Law> {
         }
     };
     vec![
-        law(Rank::Defining, "is_ordered", "gives an ordered list", "is_sorted()"),
-        law(Rank::Likely, "is_descending", "gives a descending list", "is_sorted_by(|a, b| a >= b)"),
+        law(Rank::Defining, "is_ordered", "gives an ordered list", "is_sorted()")
+            .promised_if(f.docs_say(&["in ascending order", "in increasing order"])),
+        law(Rank::Likely, "is_descending", "gives a descending list", "is_sorted_by(|a, b| a >= b)")
+            .promised_if(f.docs_say(&["in descending order", "in decreasing order"])),
         law(
             Rank::Guess,
             "has_no_repeats",

@@ -42,6 +42,8 @@ pub fn laws(material: &Material) -> Vec<Law> {
             // The library has laws for what a trait's documentation requires. The other rows are only common habits.
             let rank = if body.starts_with("laws::") { Rank::Defining } else { Rank::Guess };
             let mut law = Law::new(rank, format!("{}_{name}", snake_case(title)), format!("`{title}` {claim}"));
+            // `PartialEq` alone does not promise that a value equals itself.
+            law.is_promised = rank == Rank::Defining && of_trait != "PartialEq";
             if of_trait == "PartialEq" {
                 law.implied_by.push(format!("{}_has_a_total_order", snake_case(title)));
             }
@@ -55,7 +57,7 @@ pub fn laws(material: &Material) -> Vec<Law> {
     for f in material.pure() {
         if let Some(iterator) = f.output_of(&[]).strip_suffix(COLLECT) {
             let law = Law::about(Rank::Defining, f, "hints_its_size", "gives an iterator with a true `size_hint`");
-            laws.push(law.with_body(format!("laws::size_hint({iterator});")));
+            laws.push(law.with_body(format!("laws::size_hint({iterator});")).promised_if(true));
         } else if f.fallibility == Fallibility::Result {
             let body = format!(
                 "let Err(error) = {} else {{ return }};\nassert!(!error.to_string().is_empty());",

@@ -25,6 +25,9 @@ fn for_equal_values(table: &CallTable, f: &LawFunction) -> Vec<Law> {
             exact.with_body(format!("{}\nassert_eq!(result == {value}, a == b);", f.bind("result", &["a", "b"])));
         let twins =
             Law::about(Rank::Guess, f, &format!("is_{name}_for_equals"), &format!("is `{value}` for equal values"));
+        // A similarity is 1 for equal values, and a distance is 0.
+        let measure = if f.docs_say(&["similar", "between 0"]) { "one" } else { "zero" };
+        let twins = twins.promised_if(name == measure && f.docs_say(&["similarity", "distance"]));
         let expected = if f.is_infallible() { value } else { format!("Some({value})") };
         let ok = f.ok_suffix();
         let twins = twins.with_body(format!("assert_eq!({}{ok}, {expected});", f.output_of(&["a", "a"])));

@@ -12,6 +12,7 @@ mod contents;
 mod contracts;
 mod distance;
 mod getters;
+mod model;
 mod monotonic;
 mod never_panics;
 mod repetition;
@@ -33,8 +34,9 @@ pub struct Material<'a> {
     pub types: Vec<(OwnedType, BTreeSet<&'a str>)>,
 }
 
-pub const KINDS: [fn(&Material) -> Vec<Law>; 12] = [
+pub const KINDS: [fn(&Material) -> Vec<Law>; 13] = [
     round_trip::laws,
+    model::laws,
     contents::laws,
     contracts::laws,
     getters::laws,

@@ -14,7 +14,12 @@ pub fn laws(material: &Material) -> Vec<Law> {
             [("is_idempotent", "is idempotent", "idempotent"), ("undoes_itself", "undoes itself", "involution")]
         {
             let body = format!("laws::{law}({value}, {function});");
-            laws.push(Law::about(Rank::Likely, f, name, claim).with_body(body).implied_by(f, "changes_nothing"));
+            laws.push(
+                Law::about(Rank::Likely, f, name, claim)
+                    .with_body(body)
+                    .implied_by(f, "changes_nothing")
+                    .promised_if(f.docs_say(&[claim])),
+            );
         }
     }
     for (f, g) in material

@@ -30,6 +30,7 @@ fn law(table: &CallTable, f: &LawFunction, g: &LawFunction) -> Law {
         .calling(g)
         .with_arguments(f.inputs.clone())
         .with_body(body(table, f, g))
+        .promised_if(is_meant_as_inverse(f, g))
         .implied_by(f, "changes_nothing")
 }
 
@@ -76,6 +77,16 @@ fn rank(f: &LawFunction, g: &LawFunction) -> Rank {
         // Two functions from a type to the same type are rarely meant as a pair.
         Rank::Likely
     }
+}
+
+/// Whether `g` is probably meant to undo `f`: it parses what `f` prints, they are `to_x` and `from_x`, or its docs say so.
+fn is_meant_as_inverse(f: &LawFunction, g: &LawFunction) -> bool {
+    let form = ["to_", "as_", "into_"].iter().find_map(|prefix| f.verb().strip_prefix(prefix));
+    // A conversion to a number often rounds.
+    let converts_back = form.is_some() && form == g.verb().strip_prefix("from_") && !f.output.is_number();
+    f.verb() == "to_string" && g.is_parser()
+        || converts_back
+        || g.docs_relate(&["inverse of", "reverse of", "undoes"], f)
 }
 
 /// Whether the names say that `g` undoes `f`: `encode` and `decode`, `pack` and `unpack`, `serialize` and

@@ -1,0 +1,140 @@
+//! Judges the user's tests against wrong functions, each of which differs from the real one for a single input.
+//!
+//! A *survey* runs each test once, and shows which cases call which inputs. A wrong function then meets only those cases.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use fitcheck::__private::protocol::{Case, Request, Task};
+
+use super::driving::DrivenTest;
+use super::hooked::{self, Call, HookedBuild, Orders, Point};
+use crate::measure::harness::Worker;
+use crate::measure::trace::failure_output;
+use crate::pool::in_parallel;
+
+/// How many of its smallest cases each property runs in the survey.
+const SURVEYED: u64 = 5000;
+const SURVEY_TIME: Duration = Duration::from_secs(120);
+const MOST_POINTS: usize = 48;
+/// The most changes for one input, and the most cases of each of two kinds that one property runs for it.
+const MOST_CHANGES: usize = 24;
+const MOST_CASES: usize = 300;
+/// A test that takes this much longer with a wrong function than its whole survey did is taken to hang.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// A test that calls some hooked function.
+pub struct Surveyed<'a> {
+    pub test: DrivenTest<'a>,
+    pub cases: u64,
+    time: Duration,
+    uses: HashMap<Point, Use>,
+}
+
+/// How one test uses one input.
+struct Use {
+    /// How many other inputs the test called before.
+    order: usize,
+    first: Call,
+    cases: BTreeSet<Case>,
+}
+
+pub struct Verdict {
+    pub point: Point,
+    /// See [`HookedBuild::difference`].
+    pub difference: String,
+    /// Positions among the surveyed tests.
+    pub killers: Vec<usize>,
+}
+
+/// Runs each test on the real functions. Returns those that call any of them.
+pub fn survey<'a>(workers: &mut [Worker], tests: Vec<DrivenTest<'a>>) -> Result<Vec<Surveyed<'a>>> {
+    let request = Request { task: Task::Survey(SURVEYED), cases: Vec::new() };
+    let all = in_parallel(workers, tests, |worker, test| {
+        let (reply, calls) = hooked::run(worker, &test, &request, &Orders::default(), SURVEY_TIME)?;
+        if !calls.is_empty() && !reply.has_passed() {
+            bail!("the test {} fails on the real functions\n\n{}", test.name, failure_output(&reply.output.outcome));
+        }
+        let mut uses: HashMap<Point, Use> = HashMap::new();
+        for mut call in calls {
+            let (order, case) = (uses.len(), call.case.take());
+            let used = uses.entry(call.point.clone()).or_insert(Use { order, first: call, cases: BTreeSet::new() });
+            used.cases.extend(case.filter(|_| used.cases.len() < MOST_CASES));
+        }
+        let cases = reply.answers.iter().map(|answer| answer.cases).sum();
+        Ok(Surveyed { test, cases, time: reply.output.outcome.usage.wall, uses })
+    })?;
+    Ok(all.into_iter().filter(|surveyed| !surveyed.uses.is_empty()).collect())
+}
+
+/// Chooses the calls of one function to change: the earliest of those that the most tests make.
+///
+/// A property's smallest cases come first, and all properties share those. So no property is blamed for an input that it never gets.
+pub fn points<'s>(surveyed: &'s [Surveyed], function: usize) -> Vec<&'s Call> {
+    let mut all: HashMap<&Point, (usize, usize, &Call)> = HashMap::new();
+    for (point, used) in surveyed.iter().flat_map(|test| &test.uses).filter(|(point, _)| point.function == function) {
+        let (tests, order, _) = all.entry(point).or_insert((0, usize::MAX, &used.first));
+        *tests += 1;
+        *order = used.order.min(*order);
+    }
+    let mut ranked: Vec<_> = all.into_values().collect();
+    ranked.sort_by_key(|&(tests, order, call)| (Reverse(tests), order, &call.point));
+    ranked.into_iter().map(|(_, _, call)| call).take(MOST_POINTS).collect()
+}
+
+/// Returns the changes to try for a call. If there are many, they are spread over all its outputs.
+pub fn changes(call: &Call) -> impl Iterator<Item = usize> + use<> {
+    (0..call.changes).step_by(call.changes.div_ceil(MOST_CHANGES).max(1))
+}
+
+/// Returns the cases, and then copies of the shortest in which one choice is a number near those of the call.
+///
+/// A property such as "`x` is in the set only if it was added" needs a certain `x`, which its smallest cases may not have had.
+fn with_neighbours(cases: &BTreeSet<Case>, call: &Call) -> Vec<Case> {
+    let texts = call.outputs.iter().chain([&call.point.input]);
+    let numbers = texts
+        .flat_map(|text| text.split(|c: char| !c.is_ascii_digit() && c != '-'))
+        .filter_map(|word| word.parse::<i128>().ok());
+    let near: BTreeSet<i128> =
+        numbers.flat_map(|number| [number.saturating_sub(1), number, number.saturating_add(1)]).collect();
+    let mut shortest: Vec<&Case> = cases.iter().collect();
+    shortest.sort_by_key(|(_, choices)| {
+        (choices.len(), choices.iter().fold(0, |sum, choice| choice.unsigned_abs().saturating_add(sum)))
+    });
+    let near = &near;
+    let neighbours = shortest.into_iter().flat_map(|(key, choices)| {
+        let with =
+            move |at: usize, number: i128| (key.clone(), [&choices[..at], &[number], &choices[at + 1..]].concat());
+        (0..choices.len()).rev().flat_map(move |at| near.iter().map(move |&number| with(at, number)))
+    });
+    cases.iter().cloned().chain(neighbours.filter(|case| !cases.contains(case)).take(MOST_CASES)).collect()
+}
+
+/// Runs every test that makes the call, with one change. Returns `None` if the change makes no difference that shows.
+pub fn judge(
+    worker: &mut Worker,
+    build: &HookedBuild,
+    surveyed: &[Surveyed],
+    real: &Call,
+    change: usize,
+) -> Result<Option<Verdict>> {
+    let orders = Orders { change: Some((&real.point, change)), ..Orders::default() };
+    let (mut difference, mut killers) = (None, Vec::new());
+    for (position, Surveyed { test, time, uses, .. }) in surveyed.iter().enumerate() {
+        let Some(used) = uses.get(&real.point) else { continue };
+        let request = Request { task: Task::Replay, cases: with_neighbours(&used.cases, real) };
+        let (reply, calls) = hooked::run(worker, test, &request, &orders, *time + GRACE)?;
+        // A test that has not met the change cannot have killed it.
+        let Some(call) = calls.first() else { continue };
+        difference = difference.or(build.difference(real.point.function, &call.outputs, &real.outputs));
+        if difference.is_none() {
+            return Ok(None);
+        }
+        if !reply.has_passed() {
+            killers.push(position);
+        }
+    }
+    Ok(difference.map(|difference| Verdict { point: real.point.clone(), difference, killers }))
+}

@@ -1,0 +1,111 @@
+//! Changes a case so that a comparison which it made may come out otherwise.
+//!
+//! The operand that came from the input is often there unchanged: as one number, as bytes or chars, or as decimal digits.
+
+use crate::choice::Rng;
+use crate::choice::chars::index_of_char;
+
+/// Finds one operand among the choices, and returns a script that has the other operand, or a neighbour of it, in that place.
+pub fn with_operand_replaced(rng: &mut Rng, choices: &[i128], [a, b]: [u64; 2]) -> Option<Vec<i128>> {
+    let nudge = rng.among(&[0, 0, 0, 0, 0, 0, 1, -1]);
+    let directions = if rng.one_in(2) { [(a, b), (b, a)] } else { [(b, a), (a, b)] };
+    let first = rng.below(SPELLINGS.len());
+    let in_turn = (0..SPELLINGS.len()).map(|step| SPELLINGS[(first + step) % SPELLINGS.len()]);
+    in_turn.flat_map(|spell| directions.map(|direction| (spell, direction))).find_map(|(spell, (old, new))| {
+        let new = new.wrapping_add_signed(nudge);
+        let width = (old | new | 1).ilog2() as usize / 8 + 1;
+        let (mut old_choices, mut new_choices) = (Spelt::default(), Spelt::default());
+        spell(old, width, &mut old_choices)?;
+        let at = position(rng, choices, old_choices.choices())?;
+        spell(new, width, &mut new_choices)?;
+        Some([&choices[..at], new_choices.choices(), &choices[at + old_choices.length..]].concat())
+    })
+}
+
+/// The choices that spell a number. They are not in a `Vec`, because most spellings are made in vain.
+struct Spelt {
+    room: [i128; MOST_CHOICES],
+    length: usize,
+}
+
+const MOST_CHOICES: usize = 16;
+
+impl Default for Spelt {
+    fn default() -> Self {
+        Self { room: [0; MOST_CHOICES], length: 0 }
+    }
+}
+
+impl Spelt {
+    fn choices(&self) -> &[i128] {
+        &self.room[..self.length]
+    }
+
+    fn push(&mut self, choice: i128) -> Option<()> {
+        *self.room.get_mut(self.length)? = choice;
+        self.length += 1;
+        Some(())
+    }
+
+    /// Adds the elements of a list. Each has its "one more?" choice.
+    fn list(&mut self, mut elements: impl Iterator<Item = i128>) -> Option<()> {
+        elements.try_for_each(|element| self.push(1).and_then(|()| self.push(element)))
+    }
+}
+
+/// The ways to spell a number that takes so many bytes. A way that does not suit the number returns `None`.
+const SPELLINGS: [fn(u64, usize, &mut Spelt) -> Option<()>; 8] = [
+    // A lone 0 or 1 is far more likely to be a "one more?" choice.
+    |number, _, spelt| spelt.push(Some(number).filter(|&number| number > 1)?.into()),
+    |number, width, spelt| {
+        spelt.push(Some((number as i64) << (64 - 8 * width) >> (64 - 8 * width)).filter(|&signed| signed < 0)?.into())
+    },
+    |number, width, spelt| spelt.list(bytes(number, width).map(i128::from)),
+    |number, width, spelt| spelt.list(bytes(number, Some(width).filter(|&width| width > 1)?).rev().map(i128::from)),
+    |number, width, spelt| {
+        bytes(number, Some(width).filter(|&width| width > 1)?).try_for_each(|byte| spelt.push(byte.into()))
+    },
+    |number, width, spelt| spelt.list(bytes(number, width).map(char_index)),
+    |number, _, spelt| spelt.list(digits(number).map(char_index)),
+    |number, _, spelt| spelt.list(digits(number).map(i128::from)),
+];
+
+/// Returns a number's low bytes, the least first.
+fn bytes(number: u64, width: usize) -> impl DoubleEndedIterator<Item = u8> {
+    number.to_le_bytes().into_iter().take(width)
+}
+
+fn digits(number: u64) -> impl Iterator<Item = u8> {
+    (0..=number.max(1).ilog10()).rev().map(move |place| b'0' + (number / 10u64.pow(place) % 10) as u8)
+}
+
+fn char_index(byte: u8) -> i128 {
+    index_of_char(byte.into())
+}
+
+/// Returns the first position of `part` from a random place on, going round at the end.
+fn position(rng: &mut Rng, choices: &[i128], part: &[i128]) -> Option<usize> {
+    let places = (choices.len() + 1).checked_sub(part.len())?;
+    let (start, last) = (rng.below(places), part.len() - 1);
+    (start..places).chain(0..start).find(|&at| choices[at + last] == part[last] && choices[at..=at + last] == *part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn can_give(choices: &[i128], operands: [u64; 2], wanted: &[i128]) -> bool {
+        let mut rng = Rng(1);
+        (0..200).any(|_| with_operand_replaced(&mut rng, choices, operands).is_some_and(|script| script == wanted))
+    }
+
+    #[test]
+    fn an_operand_is_found_in_each_spelling() {
+        assert!(can_give(&[5, 70_000], [9, 70_000], &[5, 9]));
+        assert!(can_give(&[-3], [0xffff_fffd, 0xffff_ff00], &[-256]));
+        assert!(can_give(&[1, 0x12, 1, 0x34, 0], [0x1234, 0xbeef], &[1, 0xbe, 1, 0xef, 0]));
+        assert!(can_give(&[1, 0x12, 1, 0x34, 0], [0x3412, 0xbeef], &[1, 0xef, 1, 0xbe, 0]));
+        let [seven, four, two] = [b'7', b'4', b'2'].map(char_index);
+        assert!(can_give(&[1, seven, 0], [7, 42], &[1, four, 1, two, 0]));
+    }
+}
