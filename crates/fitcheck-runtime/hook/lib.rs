@@ -25,8 +25,8 @@ const LONGEST_INPUT: usize = 400;
 /// What the command asks for, in the file `orders`. Its lines are the fields below, in order.
 struct Orders {
     log: File,
-    /// The function and the body of it to run. The body 0 is the original.
-    body: (usize, usize),
+    /// The function and the body of it to run. The body 0 is the original. With this, the other functions are left alone.
+    body: Option<(usize, usize)>,
     /// The function, the index of a change, and the arguments of the calls to change. Without this, every call is logged.
     change: Option<(usize, usize, String)>,
 }
@@ -37,7 +37,7 @@ fn orders() -> Option<&'static Orders> {
         let folder = PathBuf::from(std::env::var_os("FITCHECK_DRIVER_1")?);
         let text = std::fs::read_to_string(folder.join("orders")).ok()?;
         let mut lines = text.lines();
-        let body = (lines.next()?.parse().ok()?, lines.next()?.parse().ok()?);
+        let body = lines.next()?.split_once(' ').and_then(|(function, body)| function.parse().ok().zip(body.parse().ok()));
         let mut change = || Some((lines.next()?.parse().ok()?, lines.next()?.parse().ok()?, lines.next()?.to_owned()));
         Some(Orders {
             log: File::options().append(true).create(true).open(folder.join("log")).ok()?,
@@ -52,7 +52,7 @@ thread_local!(static IS_IN_CALL: Cell<bool> = const { Cell::new(false) });
 
 /// Returns which body of this function to run.
 pub fn body(function: usize) -> usize {
-    orders().filter(|orders| orders.body.0 == function).map_or(0, |orders| orders.body.1)
+    orders().and_then(|orders| orders.body).filter(|body| body.0 == function).map_or(0, |body| body.1)
 }
 
 /// Lets a closure move what it captures, and return what it borrows.
@@ -70,7 +70,8 @@ pub struct Call {
 
 impl Call {
     pub fn start<F: FnOnce() -> [String; N], const N: usize>(function: usize, arguments: F) -> Self {
-        let is_outermost = !IS_IN_CALL.with(|flag| flag.replace(true));
+        let is_left_alone = orders().and_then(|orders| orders.body).is_some_and(|body| body.0 != function);
+        let is_outermost = !is_left_alone && !IS_IN_CALL.with(|flag| flag.replace(true));
         let is_wanted = |input: &String| match orders().and_then(|orders| orders.change.as_ref()) {
             Some(change) => change.0 == function && change.2 == *input,
             None => input.len() <= LONGEST_INPUT,

@@ -73,12 +73,14 @@ impl Stages<'_> {
         let end = Instant::now() + budget.time;
         let for_calls = Budget { time: budget.time.mul_f64(SHARE_OF_CALLS), ..budget };
         let mut explanations = explainer.explain(&unexplained, for_calls)?;
+        let mut remarks = Vec::new();
         if !budget.time.is_zero() {
             let Explainer { sources, catalog, plan, build, secrets, jobs, .. } = explainer;
-            let strengthener = Strengthener { sources, catalog, plan, build, harness, suite, secrets, jobs };
+            let strengthener = Strengthener { builder: self.builder, sources, catalog, plan, build, harness, suite, secrets, jobs };
             // The builds and the proofs around the calls may have taken more than their share.
             let end = end.max(Instant::now() + (budget.time - for_calls.time) / 2);
-            with_deep_stack(|| strengthener.improve(&mut explanations, end))??;
+            remarks = with_deep_stack(|| strengthener.improve(&mut explanations, end))??;
+            remarks.iter().for_each(|remark| remark.enter_into(&mut explanations));
         }
         // A search that was cancelled would blame the mutants for what it did not find.
         cancel::check()?;
@@ -88,7 +90,8 @@ impl Stages<'_> {
             let explanation = self.with_keys(explanation);
             let inputs = state.cache.as_mut().map(|cache| cache.ids(&self.survey, inputs_of.of(mutant, &explanation)));
             let mut inputs = inputs.unwrap_or_default();
-            inputs.extend(test.iter().flat_map(|test| &state.store.tests()[test.0].inputs));
+            let properties = remarks.iter().filter(|remark| remark.mutant == mutant).map(|remark| remark.test);
+inputs.extend(properties.chain(test).flat_map(|test| &state.store.tests()[test.0].inputs));
             state.store.explain(self.discovery.key(mutant), explanation, inputs);
         }
         Ok(())

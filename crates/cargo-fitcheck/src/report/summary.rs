@@ -85,6 +85,7 @@ fn words_for(cause: NoWitnessCause) -> &'static str {
         NoWitnessCause::Unreached => "reached by no input",
         NoWitnessCause::Uncallable => "cannot be called",
         NoWitnessCause::NeedsSystem => "needs files, sockets or a runtime",
+        NoWitnessCause::WeakProperty => "a property is too weak",
         NoWitnessCause::Unassertable => "nothing fit to assert",
         NoWitnessCause::NotSearched => "not searched",
         NoWitnessCause::Unknown => "no cause recorded",

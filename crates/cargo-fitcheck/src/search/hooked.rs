@@ -24,8 +24,8 @@ pub struct HookedBuild {
 /// What the hook is to do in one run. Functions are known by their positions among the targets.
 #[derive(Default)]
 pub struct Orders<'a> {
-    /// A function, and the copy of its body to run in place of the original.
-    pub body: (usize, usize),
+    /// A function, and the copy of its body to run in place of the original. The other functions are then left alone.
+    pub body: Option<(usize, usize)>,
     /// The call to change, and the index of the change. Only that call is then logged.
     pub change: Option<(&'a Point, usize)>,
 }
@@ -87,7 +87,8 @@ pub fn run(
         .change
         .map(|(Point { function, input }, index)| format!("{function}\n{index}\n{input}\n"))
         .unwrap_or_default();
-    fs::write(folder.join("orders"), format!("{}\n{}\n{change}", orders.body.0, orders.body.1))?;
+    let body = orders.body.map(|(function, body)| format!("{function} {body}")).unwrap_or_default();
+    fs::write(folder.join("orders"), format!("{body}\n{change}"))?;
     let reply = test.run(worker, Arming::Off, time)?;
     let log = fs::read(folder.join(protocol::LOG)).unwrap_or_default();
     Ok((reply, calls_in(&String::from_utf8_lossy(&log))))

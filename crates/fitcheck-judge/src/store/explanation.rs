@@ -32,6 +32,8 @@ pub enum NoWitnessCause {
     NeedsSystem,
     /// The mutant differs only in ways that a test should not assert.
     Unassertable,
+    /// A property, or its generator, is too weak to kill the mutant, and no edit could be written for it.
+    WeakProperty,
     NotSearched,
     /// The report is from a release that recorded no cause.
     #[default]

@@ -5,12 +5,14 @@
 //! | `read` | Finds the *points* of a test, at which a value can be seen, and its literals |
 //! | `observing` | Writes a copy of a test that reports its values, and whose literals can be varied at run time |
 //! | `rewriting` | Adds an assertion to a test, or writes a copy with other literals |
+//! | `property` | Writes an `#[example]` for a `#[property]` function |
 //! | `labels` | Tells which part of such a copy an error of the compiler is about |
 //! | `modules` | Finds a file's module of tests |
 
 mod labels;
 mod modules;
 mod observing;
+mod property;
 mod read;
 mod rewriting;
 
@@ -20,6 +22,7 @@ mod tests;
 pub use labels::{Label, labelled, labels_in};
 pub use modules::{TestModule, test_modules};
 pub use observing::{OBSERVED_VALUE, Observing};
+pub use property::PropertyFunction;
 
 use crate::syntax::{Code, Span};
 

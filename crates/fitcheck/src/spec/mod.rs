@@ -24,12 +24,11 @@ use std::marker::PhantomData;
 
 use crate::{Arbitrary, Generator, Outcome, any};
 use cases::{AnyProperty, TypedProperty};
-use supply::Supplied;
 
 pub use function::{Function, Value};
 pub use functions::Functions;
 pub use report::{Report, Survivor};
-pub use supply::{ByType, Given};
+pub use supply::{ByType, Given, Supplied};
 
 const USUAL_BUDGET: usize = 4000;
 

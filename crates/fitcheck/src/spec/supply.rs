@@ -26,8 +26,10 @@ impl<T> Supply<T> for Given {
 }
 
 /// Functions whose missing generators can be filled in, if `I` and `O` say where inputs and results come from.
-#[doc(hidden)]
+///
+/// You need to name this trait only in a function that analyses a spec of any shape.
 pub trait Supplied<I, O> {
+    #[doc(hidden)]
     fn supply(&mut self) {}
 }
 

@@ -107,16 +107,12 @@ impl<'a> Strengthener<'a> {
             outline.each_body().filter(|(_, body)| calls(body)).map(|(index, _)| index).collect()
         };
         let (listing, naming_temporaries) = (bodies_that_call(&LISTERS), bodies_that_call(&["temp_dir"]));
-        // Other literals could lead a copy to anything that the user has allowed.
-        let permissions = &self.harness.sandbox.permissions;
-        let is_all_confined = permissions.paths.is_empty() && permissions.servers.is_empty();
         let candidate = |(index, test): (TestIndex, &'a Test)| {
             let Part::Named(name) = &test.part else { return None };
             let entries = test.trace.probe.entries.iter();
             let entered: BTreeSet<BodyIndex> = entries.filter_map(|&site| self.plan.sites.body_at(site)).collect();
-            let own_name = name.rsplit("::").next()?;
-            let body = entered.iter().map(|&body| &outline[body]).find(|body| body.is_test && body.name == own_name)?;
-            if !self.may_copy(test) || sources[body.file].is_private || entered.iter().any(|it| unfit.contains(it)) {
+            let body = self.body_of(test)?;
+            if !self.may_copy(test, SLOWEST_TEST) || entered.iter().any(|it| unfit.contains(it)) {
                 return None;
             }
             let function = TestFunction::read(&sources[body.file].code, body.span)?;
@@ -125,7 +121,7 @@ impl<'a> Strengthener<'a> {
             let effects = &test.trace.effects;
             let has_fixed_names =
                 effects.used_shared || effects.bound_fixed_address || !entered.is_disjoint(&naming_temporaries);
-            let may_be_varied = is_all_confined && !has_fixed_names;
+            let may_be_varied = self.is_all_confined() && !has_fixed_names;
             let chosen = ChosenTest { index, name, body, function, targets: Vec::new(), lists_folder, may_be_varied };
             Some(Candidate { test, entered, chosen })
         };
@@ -134,8 +130,23 @@ impl<'a> Strengthener<'a> {
         candidates
     }
 
+    /// Returns a test's function, unless its file may not be shown.
+    pub(super) fn body_of(&self, test: &Test) -> Option<&'a Body> {
+        let Part::Named(name) = &test.part else { return None };
+        let own_name = name.rsplit("::").next()?;
+        let entered = test.trace.probe.entries.iter().filter_map(|&site| self.plan.sites.body_at(site));
+        let body = entered.map(|body| &self.catalog.outline[body]).find(|body| body.is_test && body.name == own_name)?;
+        Some(body).filter(|body| !self.sources[body.file].is_private)
+    }
+
+    /// New inputs could lead a test to anything that the user has allowed.
+    pub(super) fn is_all_confined(&self) -> bool {
+        let permissions = &self.harness.sandbox.permissions;
+        permissions.paths.is_empty() && permissions.servers.is_empty()
+    }
+
     /// A copy must not reach anything that the sandbox does not restore, and its original must be reliable.
-    fn may_copy(&self, Test { program, trace, .. }: &Test) -> bool {
+    pub(super) fn may_copy(&self, Test { program, trace, .. }: &Test, slowest: Duration) -> bool {
         let effects = &trace.effects;
         let may_write_outside = !self.harness.sandbox.permissions.paths.is_empty();
         let uses_outside = effects.used_server || effects.used_network || effects.used_shared && may_write_outside;
@@ -146,6 +157,6 @@ impl<'a> Strengthener<'a> {
             && is_reliable
             && !uses_outside
             && !trace.may_build_source()
-            && trace.usage.wall < SLOWEST_TEST
+            && trace.usage.wall < slowest
     }
 }

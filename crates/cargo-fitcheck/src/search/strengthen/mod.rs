@@ -9,7 +9,7 @@
 //! 5. `verify` builds and runs each *proposal* as the user would get it.
 //!
 //! The last step also checks the made-up witnesses that `join` adds to the user's tests, and those that `relocate` moves to the
-//! project's folder of tests.
+//! project's folder of tests, and the `#[example]`s that `properties` finds.
 //! All copies run in the sandbox, with the rights of the tests that they are made from.
 
 mod add;
@@ -19,6 +19,7 @@ mod choose;
 mod compile;
 mod copies;
 mod join;
+mod properties;
 mod relocate;
 mod runs;
 mod vary;
@@ -37,19 +38,24 @@ use fitcheck_source::sources::{Crate, Sources};
 use fitcheck_source::weave::{Plan, Trigger};
 
 use super::explain::{Explanation, Explanations};
-use crate::build::WovenBuild;
+use crate::build::{Builder, WovenBuild};
 use crate::measure::harness::{Harness, Worker};
 use crate::measure::secrets::Secrets;
 use crate::measure::trace::Suite;
 pub use anchor::locate;
 use choose::ChosenTest;
 use compile::TestCompiler;
+use properties::Remark;
 use verify::Proposal;
 
 /// The searches get this much time even if the builds have used up the budget.
 const LEAST_SEARCH_TIME: Duration = Duration::from_millis(500);
 
+/// The share of the time that the search of properties may take.
+const SHARE_OF_PROPERTIES: f64 = 0.3;
+
 pub struct Strengthener<'a> {
+    pub builder: Builder<'a>,
     pub sources: &'a Sources,
     pub catalog: &'a Catalog,
     pub plan: &'a Plan<'a>,
@@ -76,11 +82,30 @@ type Apis<'a> = Vec<(&'a Crate, Api)>;
 
 impl Strengthener<'_> {
     /// Finds edits for mutants that have no witness or a new test. Call it inside [`fitcheck_source::syntax::with_deep_stack`].
-    pub fn improve(&self, explanations: &mut Explanations, deadline: Instant) -> Result<()> {
-        let mut wanted = self.wanted(explanations);
+    ///
+    /// Returns what is to be said of the properties that miss such mutants.
+    pub fn improve(&self, explanations: &mut Explanations, deadline: Instant) -> Result<Vec<Remark>> {
+        let wanted = self.wanted(explanations);
         if wanted.open.is_empty() && wanted.improvable.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
+        let mut workers = self.harness.workers(self.jobs, &self.build.woven)?;
+        let properties = self.properties();
+        let time = deadline.saturating_duration_since(Instant::now()).mul_f64(SHARE_OF_PROPERTIES).max(LEAST_SEARCH_TIME);
+        let searched = self.search_properties(&mut workers, &properties, &wanted, time)?;
+        self.edit_tests(workers, self.examples(&searched), explanations, deadline)?;
+        self.remarks(&searched, explanations, deadline)
+    }
+
+    /// Searches each test program for edits. Enters those that hold, and the `examples` that hold, which are by their program.
+    fn edit_tests(
+        &self,
+        mut workers: Vec<Worker>,
+        mut examples: BTreeMap<usize, Vec<Proposal>>,
+        explanations: &mut Explanations,
+        deadline: Instant,
+    ) -> Result<()> {
+        let mut wanted = self.wanted(explanations);
         let candidates = self.candidates();
         let mut placings = self.joins(explanations, &candidates.iter().map(|it| &it.chosen).collect::<Vec<_>>());
         for (program, moves) in self.relocations(explanations) {
@@ -92,15 +117,14 @@ impl Strengthener<'_> {
             mutants.filter_map(|&mutant| Some(self.sources[self.catalog[mutant].file].home.as_ref()?.0)).collect();
         let apis: Apis = crates.into_iter().map(|it| (&self.sources.crates[it], Api::of(self.sources, it))).collect();
 
-        let mut programs: Vec<usize> = chosen.keys().chain(placings.keys()).copied().collect();
+        let mut programs: Vec<usize> = chosen.keys().chain(placings.keys()).chain(examples.keys()).copied().collect();
         let targets_of =
             |tests: &[ChosenTest]| tests.iter().flat_map(|it| &it.targets).copied().collect::<BTreeSet<_>>();
         let weight = |program: &usize| chosen.get(program).map_or(0, |tests| targets_of(tests).len());
-        programs.sort_by_key(|program| (!placings.contains_key(program), std::cmp::Reverse(weight(program)), *program));
+        programs.sort_by_key(|program| (!examples.contains_key(program), !placings.contains_key(program), std::cmp::Reverse(weight(program)), *program));
         programs.dedup();
         let weights: Vec<usize> = programs.iter().map(weight).collect();
 
-        let mut workers = self.harness.workers(self.jobs, &self.build.woven)?;
         let mut cut_short = BTreeSet::new();
         for (position, program) in programs.into_iter().enumerate() {
             let mut tests = chosen.remove(&program).unwrap_or_default();
@@ -109,7 +133,7 @@ impl Strengthener<'_> {
             tests.retain(|test| test.targets.iter().any(is_wanted));
             let targets = targets_of(&tests);
             let Some(mut compiler) = TestCompiler::new(self, program) else { continue };
-            let mut proposals = Vec::new();
+            let mut proposals = examples.remove(&program).unwrap_or_default();
             let mut has_finished = tests.is_empty();
             if !tests.is_empty() && Instant::now() < deadline {
                 let share = weights[position] as f64 / weights[position..].iter().sum::<usize>() as f64;

@@ -17,6 +17,7 @@ use super::Strengthener;
 use super::anchor::anchored;
 use super::choose::ChosenTest;
 use super::compile::{MOST_ROUNDS, TestCompiler};
+use super::properties::Property;
 use super::runs::CopyRun;
 use crate::build::Program;
 use crate::measure::harness::{Arming, Worker};
@@ -53,7 +54,7 @@ enum Change {
 
 /// Where the code of an edit comes from.
 enum Origin {
-    /// The test has the asserted value at hand, or has a similar assertion.
+    /// The test has the asserted value at hand, has a similar assertion, or is a property that gets an example.
     Test,
     /// The code is a varied copy of the test.
     Copy,
@@ -103,6 +104,21 @@ impl Proposal {
         let edit = anchored(of.sources, test.body, test.function.edit_for_copy(&code));
         let source = labelled(Label::NewCode(0), &code);
         Self::in_test(test, name, source, Change::Edit { test: test.index, edit, code, origin: Origin::Copy }, kills)
+    }
+
+    /// An `#[example]` for a property.
+    pub fn example(of: &Strengthener, property: &Property, code: String, kills: Vec<(MutantIndex, String)>) -> Self {
+        let Property { index, test, body, function } = property;
+        let edit = anchored(of.sources, body, function.edit_for(&code));
+        Self {
+            name: body.name.clone(),
+            kills,
+            file: body.file,
+            at: body.span.end,
+            module: test.name.strip_suffix(&body.name).unwrap_or_default().to_owned(),
+            source: function.with(&labelled(Label::NewCode(0), &code)),
+            change: Change::Edit { test: *index, edit, code, origin: Origin::Test },
+        }
     }
 
     fn in_test(

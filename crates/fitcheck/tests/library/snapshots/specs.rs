@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use fitcheck::Spec;
 use fitcheck::generate::range;
-use fitcheck::spec::{Function, Functions};
+use fitcheck::spec::{Function, Functions, Supplied};
 
 use super::snapshot;
 
@@ -18,7 +18,7 @@ fn counted(holds: bool) -> bool {
 }
 
 /// Returns a spec's report under a title. Its counted properties may run at most `most_runs` times in all.
-fn analysed(title: &str, most_runs: u32, spec: Spec<impl Functions>) -> String {
+fn analysed<I, O>(title: &str, most_runs: u32, spec: Spec<impl Functions + Supplied<I, O>, I, O>) -> String {
     let report = spec.analyse();
     let runs = RUNS.take();
     assert!(runs <= most_runs, "`{title}` took {runs} runs, and may take {most_runs}");
