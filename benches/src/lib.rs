@@ -22,6 +22,13 @@ pub fn timed(command: &mut Command, accepted_codes: &[i32]) -> Result<f64> {
     Ok(seconds)
 }
 
+/// The middle value. Of an even number of values, it is the greater of the two in the middle.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
 pub fn read_json(path: &Path) -> Result<Value> {
     Ok(serde_json::from_slice(&fs::read(path).with_context(|| format!("could not read {}", path.display()))?)?)
 }

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use benches::corpus::{self, Crate, cargo};
-use benches::{read_json, timed};
+use benches::{median, read_json, timed};
 use clap::Parser;
 
 const EDITS: usize = 5;
@@ -166,16 +166,12 @@ fn wait_for(lines: &mut Lines<BufReader<ChildStdout>>, start: &str) -> Result<()
 
 /// Each figure but the last is a median.
 fn print_row(name: &str, edit: &str, times: &[Times]) {
-    let sorted = |figure: fn(&Times) -> f64| {
-        let mut figures: Vec<f64> = times.iter().map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        figures
-    };
-    let ratios = sorted(|times| times.fitcheck / times.cargo_test);
-    let [cargo_test, fitcheck, ratio] = [&sorted(|times| times.cargo_test), &sorted(|times| times.fitcheck), &ratios]
-        .map(|figures| figures[figures.len() / 2]);
+    let ratios = times.iter().map(|times| times.fitcheck / times.cargo_test);
     println!(
-        "| {name} | {edit} | {cargo_test:.1} s | {fitcheck:.1} s | {ratio:.1}× | {:.1}× |",
-        ratios[ratios.len() - 1]
+        "| {name} | {edit} | {:.1} s | {:.1} s | {:.1}× | {:.1}× |",
+        median(times.iter().map(|times| times.cargo_test)),
+        median(times.iter().map(|times| times.fitcheck)),
+        median(ratios.clone()),
+        ratios.fold(0.0, f64::max),
     );
 }

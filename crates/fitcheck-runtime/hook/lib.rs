@@ -37,7 +37,8 @@ fn orders() -> Option<&'static Orders> {
         let folder = PathBuf::from(std::env::var_os("FITCHECK_DRIVER_1")?);
         let text = std::fs::read_to_string(folder.join("orders")).ok()?;
         let mut lines = text.lines();
-        let body = lines.next()?.split_once(' ').and_then(|(function, body)| function.parse().ok().zip(body.parse().ok()));
+        let body =
+            lines.next()?.split_once(' ').and_then(|(function, body)| function.parse().ok().zip(body.parse().ok()));
         let mut change = || Some((lines.next()?.parse().ok()?, lines.next()?.parse().ok()?, lines.next()?.to_owned()));
         Some(Orders {
             log: File::options().append(true).create(true).open(folder.join("log")).ok()?,

@@ -76,7 +76,8 @@ impl Stages<'_> {
         let mut remarks = Vec::new();
         if !budget.time.is_zero() {
             let Explainer { sources, catalog, plan, build, secrets, jobs, .. } = explainer;
-            let strengthener = Strengthener { builder: self.builder, sources, catalog, plan, build, harness, suite, secrets, jobs };
+            let strengthener =
+                Strengthener { builder: self.builder, sources, catalog, plan, build, harness, suite, secrets, jobs };
             // The builds and the proofs around the calls may have taken more than their share.
             let end = end.max(Instant::now() + (budget.time - for_calls.time) / 2);
             remarks = with_deep_stack(|| strengthener.improve(&mut explanations, end))??;
@@ -91,7 +92,7 @@ impl Stages<'_> {
             let inputs = state.cache.as_mut().map(|cache| cache.ids(&self.survey, inputs_of.of(mutant, &explanation)));
             let mut inputs = inputs.unwrap_or_default();
             let properties = remarks.iter().filter(|remark| remark.mutant == mutant).map(|remark| remark.test);
-inputs.extend(properties.chain(test).flat_map(|test| &state.store.tests()[test.0].inputs));
+            inputs.extend(properties.chain(test).flat_map(|test| &state.store.tests()[test.0].inputs));
             state.store.explain(self.discovery.key(mutant), explanation, inputs);
         }
         Ok(())

@@ -10,6 +10,7 @@ use fitcheck::__private::protocol::{Request, Shrunk, Task};
 use fitcheck::__private::save_failure;
 use fitcheck_judge::Explaining;
 use fitcheck_sandbox::cancel;
+use fitcheck_source::error::bail_usage;
 use fitcheck_source::mutate::ScopeKind;
 use fitcheck_source::weave::Woven;
 use fixedbitset::FixedBitSet;
@@ -90,10 +91,11 @@ impl Stages<'_> {
         drop(workers);
         self.warn_of_left_out(&targets);
         targets.retain(|target| !matches!(target.status, Status::NoProperty(_) | Status::Untried));
-        ensure!(
-            !targets.is_empty() || cancel::is_cancelled(),
-            "no property was found to fuzz\n\nhelp: check the filter, and that the tests use this version of the fitcheck library"
-        );
+        if targets.is_empty() && !cancel::is_cancelled() {
+            bail_usage!(
+                "no property was found to fuzz\n\nhelp: check the filter, and that the tests use this version of the fitcheck library"
+            );
+        }
 
         let mut has_failed = false;
         for Target { test, status, .. } in &mut targets {

@@ -28,6 +28,7 @@ mod nextest;
 mod options;
 mod parts;
 mod project;
+mod properties;
 #[cfg(unix)]
 mod reruns;
 mod safety;

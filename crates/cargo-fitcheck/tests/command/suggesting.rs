@@ -1,6 +1,7 @@
 //! Tests for `cargo fitcheck suggest`.
 
 use crate::project::{ADULT, Output, Project, manifest, precious_folder};
+use crate::properties::with_library;
 use crate::tutorial::repository;
 
 const SORT: &str = "
@@ -72,17 +73,19 @@ fn the_file_compiles_passes_and_keeps_its_promise() {
 }
 
 #[test]
-fn a_rare_bug_and_an_undocumented_panic_are_shown_with_their_inputs() {
+fn a_broken_promise_and_a_parsers_panic_are_shown_with_their_inputs() {
     let source = "
         pub fn encode(n: u32) -> [u8; 4] { if n == 70_001 { [0; 4] } else { n.to_le_bytes() } }
         pub fn decode(bytes: [u8; 4]) -> u32 { u32::from_le_bytes(bytes) }
         pub fn first(items: &[bool]) -> bool { items[0] }
+        pub fn parse(text: &str) -> Option<char> { Some(text.chars().next().unwrap()) }
         /// Panics if there is none.
-        pub fn last(items: &[bool]) -> bool { items[items.len() - 1] }";
+        pub fn last(text: &str) -> Option<u8> { Some(text.as_bytes()[text.len() - 1]) }";
     let output = suggest(&Project::library(source))
         .expect(0, "possible bug: `decode` undoes `encode`, but not here\n    n = 70001\n")
-        .expect(0, "`first` panics at src/lib.rs:4, and its docs do not say so\n    items = vec![]\n")
+        .expect(0, "`parse` panics at src/lib.rs:5, and its docs do not say so\n    text = \"\"\n")
         .expect(0, "[dev-dependencies]\nfitcheck = { path = ");
+    assert!(!output.stderr.contains("`first` panics"), "a precondition that goes without saying is no bug");
     assert!(!output.stderr.contains("`last` panics") && output.stdout.contains("laws::round_trip("));
 }
 
@@ -113,8 +116,7 @@ fn a_type_that_contains_itself_gets_a_finite_generator() {
                 empty => empty,
             }
         }";
-    let library = format!("[dev-dependencies]\nfitcheck.path = {:?}", repository().join("crates/fitcheck"));
-    let project = Project::library(source).with("Cargo.toml", manifest("subject", &library));
+    let project = with_library(source);
     let file = suggest(&project).expect(0, "subject::Tree::Branch(").stdout;
     let project = project.with("tests/suggested.rs", file);
     Output::of(&mut project.command("cargo", "test --test suggested")).expect(0, "test result: ok");
@@ -144,4 +146,28 @@ fn with_nothing_to_suggest_it_says_why() {
         assert_eq!(suggest(&project).expect(0, reason).expect(0, "Nothing to suggest").stdout, "");
     }
     assert!(!path.exists());
+}
+
+#[test]
+fn a_type_like_a_collection_gets_a_machine_that_passes() {
+    let source = "#[derive(Debug, Default)] pub struct Pile(Vec<u8>);
+        impl Pile {
+            pub fn new() -> Self { Self::default() }
+            pub fn push(&mut self, item: u8) { self.0.insert(0, item) }
+            pub fn pop(&mut self) -> Option<u8> { if self.0.is_empty() { None } else { Some(self.0.remove(0)) } }
+            pub fn len(&self) -> usize { self.0.len() }
+        }
+        pub fn apply(f: fn() -> u8) -> u8 { f() + 1 }";
+    let project = with_library(source);
+    let file = suggest(&project).expect(0, "fn pile_behaves_like_a_vec()").expect(0, "No property for apply:").stdout;
+    let project = project.with("tests/suggested.rs", file);
+    Output::of(&mut project.command("cargo", "test --test suggested")).expect(0, "pile_behaves_like_a_vec ... ok");
+}
+
+#[test]
+fn a_sum_that_disagrees_with_addition_is_a_possible_bug() {
+    let source = "#[derive(Clone, Debug, PartialEq)] pub struct Metres(pub u8);
+        impl std::ops::Add for Metres { type Output = Self; fn add(self, other: Self) -> Self { Self(self.0.wrapping_add(other.0)) } }
+        impl std::iter::Sum for Metres { fn sum<I: Iterator<Item = Self>>(all: I) -> Self { all.fold(Self(1), |a, b| a + b) } }";
+    suggest(&Project::library(source)).expect(0, "possible bug: the `sum` of two values of `Metres` agrees with `+`");
 }

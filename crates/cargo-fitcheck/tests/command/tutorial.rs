@@ -53,6 +53,8 @@ fn follow(page: &str, name: &str) {
 /// Gives the standard output.
 fn expect(project: &Project, command: &str, quoted: &str) -> String {
     let (output, mutants) = match command.strip_prefix("fitcheck") {
+        // This command writes no report.
+        Some(args) if args.starts_with(" spec") => (project.fitcheck(args).expect(0, ""), Vec::new()),
         Some(args) => (project.fitcheck(args).expect(0, ""), project.mutants()),
         None => (Output::of(project.command("cargo", command).env("FITCHECK_SEED", "1")), Vec::new()),
     };

@@ -69,7 +69,9 @@ impl Shown<'_> {
                 let sign = if to.mutability.is_some() { "&mut " } else { "&" };
                 Some(format!("{sign}{}", self.source(value, Some(&to.elem))?))
             }
-            _ if ["Box", "Rc", "Arc"].contains(&name.as_str()) => Some(format!("{name}::new({})", self.source(value, first)?)),
+            _ if ["Box", "Rc", "Arc"].contains(&name.as_str()) => {
+                Some(format!("{name}::new({})", self.source(value, first)?))
+            }
             (Expr::Lit(syn::ExprLit { lit: Lit::Str(_), .. }), _) => Some(format!("{}.into()", self.text(value))),
             (Expr::Array(list), Some(Type::Slice(_) | Type::Array(_))) => {
                 Some(format!("[{}]", self.list(&list.elems, |_| first)?))
@@ -92,7 +94,8 @@ impl Shown<'_> {
                 Some(format!("{}({})", qualified(&head, &name), self.list(&call.args, |_| inner)?))
             }
             (Expr::Struct(record), _) => {
-                let field = |it: &syn::FieldValue| Some(format!("{}: {}", self.text(&it.member), self.source(&it.expr, None)?));
+                let field =
+                    |it: &syn::FieldValue| Some(format!("{}: {}", self.text(&it.member), self.source(&it.expr, None)?));
                 let fields: Vec<String> = record.fields.iter().map(field).collect::<Option<_>>()?;
                 Some(format!("{} {{ {} }}", qualified(&self.text(&record.path), &name), fields.join(", ")))
             }
@@ -120,12 +123,17 @@ impl Shown<'_> {
 /// Returns the last name in a type's path, if it has one, and the types inside it.
 fn name_and_parameters(ty: &Type) -> (String, Vec<&Type>) {
     match ty {
-        Type::Slice(syn::TypeSlice { elem, .. }) | Type::Array(syn::TypeArray { elem, .. }) => (String::new(), vec![elem]),
+        Type::Slice(syn::TypeSlice { elem, .. }) | Type::Array(syn::TypeArray { elem, .. }) => {
+            (String::new(), vec![elem])
+        }
         Type::Tuple(tuple) => (String::new(), tuple.elems.iter().collect()),
         Type::Path(path) => {
             let Some(last) = path.path.segments.last() else { return Default::default() };
-            let PathArguments::AngleBracketed(inside) = &last.arguments else { return (last.ident.to_string(), Vec::new()) };
-            let types = inside.args.iter().filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None });
+            let PathArguments::AngleBracketed(inside) = &last.arguments else {
+                return (last.ident.to_string(), Vec::new());
+            };
+            let types =
+                inside.args.iter().filter_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None });
             (last.ident.to_string(), types.collect())
         }
         _ => Default::default(),

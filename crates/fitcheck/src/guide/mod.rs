@@ -10,7 +10,7 @@ mod vary;
 
 use std::collections::HashMap;
 
-pub use operands::with_operand_replaced;
+pub use operands::{with_difference_added, with_operand_replaced};
 
 use crate::choice::{LiteralCursors, Literals, Record, Rng, Variation};
 

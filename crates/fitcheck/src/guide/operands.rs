@@ -22,6 +22,20 @@ pub fn with_operand_replaced(rng: &mut Rng, choices: &[i128], [a, b]: [u64; 2]) 
     })
 }
 
+/// Moves one choice by the operands' difference. That makes them equal if one of them is that choice plus something else.
+pub fn with_difference_added(rng: &mut Rng, choices: &[i128], [a, b]: [u64; 2]) -> Option<Vec<i128>> {
+    let at = rng.below(choices.len());
+    // A 0 or a 1 is far more likely to be a "one more?" choice.
+    let old = *choices.get(at).filter(|choice| !(0..=1).contains(*choice))?;
+    let difference = rng.among(&[1, -1]) * (i128::from(a) - i128::from(b));
+    let bits = ((a | b | 1).ilog2() + 1).next_power_of_two().max(8);
+    let new = old.checked_add(difference)?;
+    let mut script = choices.to_vec();
+    // The sum may have wrapped around.
+    script[at] = if rng.one_in(2) { new } else { new.rem_euclid(1 << bits) };
+    Some(script)
+}
+
 /// The choices that spell a number. They are not in a `Vec`, because most spellings are made in vain.
 struct Spelt {
     room: [i128; MOST_CHOICES],
@@ -97,6 +111,13 @@ mod tests {
     fn can_give(choices: &[i128], operands: [u64; 2], wanted: &[i128]) -> bool {
         let mut rng = Rng(1);
         (0..200).any(|_| with_operand_replaced(&mut rng, choices, operands).is_some_and(|script| script == wanted))
+    }
+
+    #[test]
+    fn a_difference_is_added_with_and_without_wrapping() {
+        let mut rng = Rng(1);
+        let scripts: Vec<_> = (0..100).filter_map(|_| with_difference_added(&mut rng, &[1, 5], [205, 100])).collect();
+        assert!([110, -100, 156].iter().all(|&moved| scripts.contains(&vec![1, moved])));
     }
 
     #[test]

@@ -44,10 +44,10 @@ pub fn diagnose(cases: &mut CaseRunner, choices: Vec<i128>, fault: Fault, budget
         let original = Diagnosis::unshrunk(diagnosis.choices.clone(), diagnosis.input.clone(), diagnosis.fault.clone());
         shrink_steady(cases, &mut diagnosis, budget);
         // Another library's shrinker may depend on a hash order, and then its steps do not give the same input twice.
-        let has_steps = cases.record_of(&diagnosis.choices).choices.iter().any(|choice| choice.kind == Kind::Step);
+        let is_foreign = cases.record_of(&original.choices).choices.iter().any(|choice| choice.kind == Kind::Seed);
         let mut inputs = (0..2 * CONFIRMATIONS).map(|_| characters(&cases.describe(&diagnosis.choices)));
         let first = inputs.next();
-        if has_steps && inputs.any(|input| Some(input) != first) {
+        if is_foreign && (diagnosis.flaky.is_some() || inputs.any(|input| Some(input) != first)) {
             return original;
         }
     }

@@ -294,3 +294,26 @@ fn a_function_is_called_by_its_own_name() {
     assert_eq!(survivors(&report), ["`keep_it(false)` could return `true`, not `false`"]);
     assert!(catch_unwind(|| drop(Spec::of(keep_it::<bool>).mutants(0))).is_err());
 }
+
+/// A sorted list. It has no `Arbitrary`, and its generator never breaks its invariant.
+#[derive(Clone, Debug, PartialEq)]
+struct Sorted(Vec<bool>);
+
+fn sorted(mut flags: Vec<bool>) -> Sorted {
+    flags.sort();
+    Sorted(flags)
+}
+
+#[test]
+fn a_result_from_a_handmade_generator_is_never_called_complete() {
+    use fitcheck::{Generator, any};
+    let trues = |flags: &[bool]| (flags.len(), flags.iter().filter(|&&flag| flag).count());
+    let spec = || {
+        let spec = fitcheck::Spec::of(sorted).results(any().map(sorted)).mutants(40).cases(100);
+        spec.property("counts", move |sorted, flags: Vec<bool>| trues(&flags) == trues(&sorted(flags).0))
+    };
+    let report = spec().analyse();
+    assert!(report.survivors().is_empty() && !report.is_complete(), "{report}");
+    assert!(report.untried()[0].contains("Sorted"), "{report}");
+    spec().no_other_results().assert_complete();
+}

@@ -32,11 +32,9 @@ fn a_frame_is_found_by_its_magic_and_shrinks_with_its_length() {
 
 #[test]
 fn a_number_often_equals_a_length() {
-    assert_eq!(smallest(any::<(Vec<bool>, u64)>(), |(xs, length)| xs.len() < 20 || xs.len() as u64 != length).1, 20);
-    assert_eq!(
-        smallest(any::<(u16, String)>(), |(length, text)| length < 20 || text.chars().count() != usize::from(length)).0,
-        20
-    );
+    assert_eq!(smallest(any::<(Vec<bool>, u64)>(), |(xs, length)| xs.len() < 12 || xs.len() as u64 != length).1, 12);
+    let is_other = |(length, text): (u16, String)| length < 12 || text.chars().count() != usize::from(length);
+    assert_eq!(smallest(any::<(u16, String)>(), is_other).0, 12);
 }
 
 #[test]

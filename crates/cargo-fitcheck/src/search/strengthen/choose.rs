@@ -135,7 +135,8 @@ impl<'a> Strengthener<'a> {
         let Part::Named(name) = &test.part else { return None };
         let own_name = name.rsplit("::").next()?;
         let entered = test.trace.probe.entries.iter().filter_map(|&site| self.plan.sites.body_at(site));
-        let body = entered.map(|body| &self.catalog.outline[body]).find(|body| body.is_test && body.name == own_name)?;
+        let body =
+            entered.map(|body| &self.catalog.outline[body]).find(|body| body.is_test && body.name == own_name)?;
         Some(body).filter(|body| !self.sources[body.file].is_private)
     }
 

@@ -91,7 +91,8 @@ impl Strengthener<'_> {
         }
         let mut workers = self.harness.workers(self.jobs, &self.build.woven)?;
         let properties = self.properties();
-        let time = deadline.saturating_duration_since(Instant::now()).mul_f64(SHARE_OF_PROPERTIES).max(LEAST_SEARCH_TIME);
+        let time =
+            deadline.saturating_duration_since(Instant::now()).mul_f64(SHARE_OF_PROPERTIES).max(LEAST_SEARCH_TIME);
         let searched = self.search_properties(&mut workers, &properties, &wanted, time)?;
         self.edit_tests(workers, self.examples(&searched), explanations, deadline)?;
         self.remarks(&searched, explanations, deadline)
@@ -121,7 +122,14 @@ impl Strengthener<'_> {
         let targets_of =
             |tests: &[ChosenTest]| tests.iter().flat_map(|it| &it.targets).copied().collect::<BTreeSet<_>>();
         let weight = |program: &usize| chosen.get(program).map_or(0, |tests| targets_of(tests).len());
-        programs.sort_by_key(|program| (!examples.contains_key(program), !placings.contains_key(program), std::cmp::Reverse(weight(program)), *program));
+        programs.sort_by_key(|program| {
+            (
+                !examples.contains_key(program),
+                !placings.contains_key(program),
+                std::cmp::Reverse(weight(program)),
+                *program,
+            )
+        });
         programs.dedup();
         let weights: Vec<usize> = programs.iter().map(weight).collect();
 

@@ -63,7 +63,9 @@ impl Remark {
     pub fn enter_into(&self, explanations: &mut Explanations) {
         match explanations.get_mut(&self.mutant) {
             Some(Explanation::Witness(witness)) => witness.effect += &format!("; {}", self.sentence),
-            Some(Explanation::Unexplained(NoWitnessCause::OutOfTime, reason, _)) => *reason += &format!("; {}", self.sentence),
+            Some(Explanation::Unexplained(NoWitnessCause::OutOfTime, reason, _)) => {
+                *reason += &format!("; {}", self.sentence)
+            }
             Some(unexplained @ Explanation::Unexplained(..)) => {
                 *unexplained = Explanation::Unexplained(NoWitnessCause::WeakProperty, self.sentence.clone(), 0);
             }
@@ -114,10 +116,15 @@ impl<'a> Strengthener<'a> {
             for (index, test) in tests.into_iter().take_while(|_| Instant::now() < end) {
                 let reply = test.drive(worker, &request, Arming::Mutant(trigger), each + GRACE)?;
                 held.extend(reply.has_passed().then_some(index));
-                let Some((key, failure)) = reply.answers.into_iter().find_map(|answer| Some(answer.key).zip(answer.failure)) else { continue };
+                let Some((key, failure)) =
+                    reply.answers.into_iter().find_map(|answer| Some(answer.key).zip(answer.failure))
+                else {
+                    continue;
+                };
                 // The input says nothing about the mutant if the real code fails on it too.
                 let replay = Request { task: Task::Replay, cases: vec![(key, failure.choices)] };
-                if test.drive(worker, &replay, Arming::Off, GRACE)?.has_passed() && failure.input.len() <= LONGEST_INPUT {
+                if test.drive(worker, &replay, Arming::Off, GRACE)?.has_passed() && failure.input.len() <= LONGEST_INPUT
+                {
                     return Ok((mutant, Some((index, failure.input)), held));
                 }
             }
@@ -138,13 +145,17 @@ impl<'a> Strengthener<'a> {
             if let Searched::Killed(property, input) = outcome
                 && let Some(example) = property.function.example(input)
             {
-                let effect = format!("the generator is too weak: with the mutant, the property fails on {}", quoted(input));
+                let effect =
+                    format!("the generator is too weak: with the mutant, the property fails on {}", quoted(input));
                 all.entry((property.index, example)).or_insert((property, Vec::new())).1.push((*mutant, effect));
             }
         }
         let mut proposals: BTreeMap<usize, Vec<Proposal>> = BTreeMap::new();
         for ((index, example), (property, kills)) in all {
-            proposals.entry(self.suite[index].program).or_default().push(Proposal::example(self, property, example, kills));
+            proposals
+                .entry(self.suite[index].program)
+                .or_default()
+                .push(Proposal::example(self, property, example, kills));
         }
         proposals
     }
@@ -161,13 +172,17 @@ impl<'a> Strengthener<'a> {
         for &(mutant, ref outcome) in searched {
             let scope = self.catalog[mutant].scope;
             match (outcome, &explanations[&mutant]) {
-                (Searched::Killed(property, _), Explanation::Witness(it)) if it.strengthened_test == Some(property.index) => {}
+                (Searched::Killed(property, _), Explanation::Witness(it))
+                    if it.strengthened_test == Some(property.index) => {}
                 (Searched::Killed(property, input), _) => {
                     let (name, input) = (&property.body.name, quoted(input));
-                    let sentence = format!("the generator of `{name}` is too weak: with the mutant, it fails on {input}");
+                    let sentence =
+                        format!("the generator of `{name}` is too weak: with the mutant, it fails on {input}");
                     remarks.push(Remark { mutant, test: property.index, sentence });
                 }
-                (Searched::Held(properties), _) if !properties.is_empty() && function_of(self.catalog, scope).is_some() => {
+                (Searched::Held(properties), _)
+                    if !properties.is_empty() && function_of(self.catalog, scope).is_some() =>
+                {
                     held.entry(scope).or_default().push((mutant, properties));
                 }
                 (Searched::Held(_), _) => {}
@@ -186,7 +201,10 @@ impl<'a> Strengthener<'a> {
         held: &BTreeMap<ScopeIndex, Vec<(MutantIndex, &[&Property])>>,
         deadline: Instant,
     ) -> Result<Vec<Remark>> {
-        let target = |(&scope, its): (&ScopeIndex, &Vec<(MutantIndex, _)>)| Target { scope, mutants: its.iter().map(|it| it.0).collect() };
+        let target = |(&scope, its): (&ScopeIndex, &Vec<(MutantIndex, _)>)| Target {
+            scope,
+            mutants: its.iter().map(|it| it.0).collect(),
+        };
         let targets: Vec<Target> = held.iter().map(target).collect();
         let build = match HookedBuild::new(self.builder, self.sources, self.catalog, &targets)? {
             Ok(build) => build,
@@ -225,7 +243,11 @@ impl<'a> Strengthener<'a> {
 
 /// Runs a test with the original body of a function and with a mutated one. Returns the first call that differs, as it is in each
 /// run, if the test passes both times.
-fn differing_call(worker: &mut Worker, test: &DrivenTest, (function, body): (usize, usize)) -> Result<Option<(Call, Call)>> {
+fn differing_call(
+    worker: &mut Worker,
+    test: &DrivenTest,
+    (function, body): (usize, usize),
+) -> Result<Option<(Call, Call)>> {
     let request = Request { task: Task::Survey(COMPARED), cases: Vec::new() };
     let mut calls_with = |body| -> Result<Vec<Call>> {
         let orders = Orders { body: Some((function, body)), change: None };

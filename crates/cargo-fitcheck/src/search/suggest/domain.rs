@@ -224,6 +224,11 @@ impl<'a> Domain<'a> {
             (Shape::Variants(variants), Some(std @ (StdType::Duration | StdType::SystemTime))) => {
                 Method::time(std, variants[0].fields[..].try_into().ok()?, range)
             }
+            (Shape::Variants(_), Some(StdType::Range | StdType::RangeInclusive))
+                if self.table.types[ty.arguments[0]].is_std(StdType::is_integer) =>
+            {
+                Method::Span(Box::new(self.owning_recipe(ty.arguments[0], InputRange::Plain)?))
+            }
             (Shape::Variants(_), Some(StdType::Option)) => {
                 Method::Option(Box::new(self.owning_recipe(ty.arguments[0], range)?))
             }

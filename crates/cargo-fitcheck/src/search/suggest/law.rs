@@ -45,6 +45,8 @@ pub struct Law {
     /// A maintainer would stand behind the law, because names, docs, a trait or the standard library promise it. Only the
     /// failure of such a law is shown as a possible bug.
     pub is_promised: bool,
+    /// The promise covers extreme numbers and NaN too. Most promises do not.
+    pub covers_all_numbers: bool,
     /// For a law about a model, the test that says the same as a `Machine`. That test is printed in the law's place.
     pub machine: Option<String>,
 }
@@ -64,6 +66,7 @@ impl Law {
             implied_by: Vec::new(),
             partner: None,
             is_promised: rank == Rank::Named,
+            covers_all_numbers: false,
             machine: None,
         }
     }

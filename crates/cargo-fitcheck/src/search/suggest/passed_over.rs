@@ -43,10 +43,11 @@ fn reason(operation: &Operation, Functions { all, domain }: &Functions, trials: 
     if let Some(input) = function.inputs.iter().find(|input| !domain.can_generate(&input.ty)) {
         return format!("no `{}` can be generated", input.ty.name);
     }
-    let mut about = trials
-        .iter()
-        .filter(|trial| trial.law.subjects.contains(&operation.name) && trial.law.rank != Rank::NeverPanics)
-        .peekable();
+    let about = trials.iter().filter(|trial| trial.law.subjects.contains(&operation.name));
+    if about.clone().any(|trial| trial.counterexample.is_some()) {
+        return "it may have a bug, as shown above".to_owned();
+    }
+    let mut about = about.filter(|trial| trial.law.rank != Rank::NeverPanics).peekable();
     match (about.peek().is_some(), about.any(LawTrial::holds)) {
         (false, _) => "no law fits its types",
         (true, false) => "no law about it holds",

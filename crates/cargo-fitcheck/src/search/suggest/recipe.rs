@@ -20,6 +20,8 @@ const LONGEST_LIST: usize = 12;
 const MOST_MUTATOR_CALLS: usize = 6;
 /// The largest magnitude of a plain number. For a type too small for that, it is a tenth of this.
 const PLAIN_MAGNITUDE: i128 = 1000;
+/// The greatest difference between the bounds of a range.
+const LONGEST_SPAN: i128 = 20;
 const PLAIN_SECONDS: u64 = 1_000_000_000;
 /// The end of the year 9999, where the library's generator for `SystemTime` ends too.
 const LAST_SECOND: u64 = 253_402_300_800;
@@ -61,6 +63,8 @@ pub enum Method<'a> {
         longest: Duration,
         fields: [TypeId; 2],
     },
+    /// A `Range` or a `RangeInclusive` of plain integers, which is short and not empty. The recipe is that of its start.
+    Span(Box<Recipe<'a>>),
     /// One of this many variants without fields, as for `bool`.
     UnitVariant {
         count: usize,
@@ -171,6 +175,12 @@ impl Recipe<'_> {
                 let nanoseconds = Term::leaf(nanoseconds_type, Head::Integer(time.subsec_nanos().into()));
                 node(Head::Variant(0), vec![seconds, nanoseconds])
             }
+            Method::Span(start) => {
+                let start = start.draw(table, source);
+                let Head::Integer(first) = start.head else { unreachable!("only integers are the bounds of a span") };
+                let end = Term::leaf(start.ty, Head::Integer(first + source.draw(generate::range(1..=LONGEST_SPAN))));
+                node(Head::Variant(0), vec![start, end])
+            }
             &Method::UnitVariant { count } => leaf(Head::Variant(source.draw(generate::choice(0..count)))),
             Method::Option(inner) => match source.draw(generate::choice(0..2)) {
                 0 => leaf(Head::Variant(0)),
@@ -220,6 +230,12 @@ impl Recipe<'_> {
                     format!("{vector}.map(|items| items.into_iter().collect::<{type_name}>())")
                 }
             }
+            Method::Span(start) => format!(
+                "({}, generate::range(1..={LONGEST_SPAN}{})).map(|(start, length)| start{}start + length)",
+                start.to_rust(helpers),
+                helpers.type_name(start.ty),
+                if ty.is(StdType::Range) { ".." } else { "..=" }
+            ),
             Method::Option(inner) => format!("generate::option({})", inner.to_rust(helpers)),
             Method::Tuple(fields) => format!("({},)", each_to_rust(fields, helpers).join(", ")),
             Method::Own { makers, widest } => {
@@ -252,6 +268,12 @@ impl Recipe<'_> {
             (Method::Time { longest, .. }, Head::Variant(_)) => {
                 matches!(term.parts[0].head, Head::Integer(seconds) if seconds <= longest.as_secs().into())
             }
+            (Method::Span(start), Head::Variant(_)) => match [&term.parts[0].head, &term.parts[1].head] {
+                [Head::Integer(first), Head::Integer(last)] => {
+                    start.contains(&term.parts[0]) && (first + 1..=first + LONGEST_SPAN).contains(last)
+                }
+                _ => false,
+            },
             (Method::UnitVariant { .. }, Head::Variant(_)) => true,
             (Method::Tuple(fields), Head::Variant(_)) => contain_each(fields, &term.parts),
             (Method::Own { makers, .. }, _) => makers.contains(term),

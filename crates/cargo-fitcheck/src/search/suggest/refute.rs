@@ -4,6 +4,7 @@
 
 use fitcheck_sandbox::NoAnswer;
 
+use super::functions::{Argument, TypeClass};
 use super::law::Rank;
 use super::recipe::{InputRange, contain_each};
 use super::runner::{LawContext, LawExplorer, generated_case, meets_premises};
@@ -88,7 +89,9 @@ fn may_be_a_bug(
     // One of the crate's own values that is built from extreme numbers is seldom one that the promise covers.
     let is_plain = contain_each(trial.compiled.recipes(InputRange::Plain), &case.arguments);
     let takes_only_data = trial.law.arguments.iter().all(|argument| argument.ty.is_sequence());
-    if !trial.law.is_promised || !(is_plain || takes_only_data) {
+    if is_plain && is_slip(context, trial, case, answer) {
+        return true;
+    } else if !trial.law.is_promised || !(is_plain || takes_only_data || trial.law.covers_all_numbers) {
         return false;
     } else if trial.law.rank == Rank::NeverPanics {
         return matches!(answer, Answer::Panicked { .. } | Answer::Silent(NoAnswer::Fault));
@@ -97,7 +100,8 @@ fn may_be_a_bug(
     // A model does not panic, and neither may an encoder or a decoder of data.
     let may_not_panic = trial.law.machine.is_some() || trial.law.rank == Rank::Named && takes_only_data;
     let is_broken = is_failed_assertion(context, answer) || may_not_panic && matches!(answer, Answer::Panicked { .. });
-    if !is_broken || nodes_of(&case.arguments).iter().any(is_nan_or_infinite) {
+    let is_excused = !trial.law.covers_all_numbers && nodes_of(&case.arguments).iter().any(is_nan_or_infinite);
+    if !is_broken || is_excused {
         return false;
     } else if trial.law.rank == Rank::Named {
         return true;
@@ -112,6 +116,22 @@ fn may_be_a_bug(
     }
     // Cases that miss the premises do not count.
     passes > FURTHER_CASES / 10 && failures as f64 <= MOST_FAILING_SHARE * (passes + failures) as f64
+}
+
+/// Whether the crate's code has panicked in a way that no precondition explains, whatever the law is.
+fn is_slip(context: &LawContext, trial: &LawTrial, case: &LawCase, answer: &Answer) -> bool {
+    let Answer::Panicked { message, .. } = answer else { return false };
+    // A number may be an index or a size that the caller must keep in range, and so may the length of an empty list.
+    let is_unconstrained = |(argument, value): (&Argument, &Term)| match &value.head {
+        Head::Text(text) => !text.is_empty(),
+        _ if argument.ty.is_sequence() => !value.parts.is_empty(),
+        _ => argument.ty.class == TypeClass::Own && value.parts.is_empty(),
+    };
+    let is_underflow = message == "attempt to subtract with overflow"
+        && trial.law.arguments.iter().zip(&case.arguments).all(is_unconstrained)
+        && !nodes_of(&case.arguments).iter().any(|node| matches!(node.head, Head::Call(..)) && !node.parts.is_empty());
+    context.subject.panic_origin(answer) == Some(PanicOrigin::Crate)
+        && (message.starts_with("internal error: entered unreachable code") || is_underflow)
 }
 
 /// The simplest case on the current range that fails in the same way. For a panic, that means at the same line.

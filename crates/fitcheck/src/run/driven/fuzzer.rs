@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::coverage::Coverage;
 use crate::choice::{Rng, Variation};
-use crate::guide::{Pool, with_operand_replaced};
+use crate::guide::{Pool, with_difference_added, with_operand_replaced};
 use crate::run::case::CaseRunner;
 use crate::run::search::Driver;
 
@@ -82,7 +82,8 @@ impl Fuzzer {
         (0..LOOKS).find_map(|_| {
             let oldest = 2 << self.rng.below(AGE_BITS);
             let operands = self.coverage.comparison(self.rng.below(oldest))?;
-            with_operand_replaced(&mut self.rng, choices, operands)
+            let change = if self.rng.one_in(8) { with_difference_added } else { with_operand_replaced };
+            change(&mut self.rng, choices, operands)
         })
     }
 }

@@ -1,8 +1,10 @@
 //! Laws that the standard traits promise, such as the transitivity of `Ord` or the truth of `size_hint`.
 
+use std::collections::BTreeSet;
+
 use super::Material;
 use crate::search::calling::snake_case;
-use crate::search::suggest::functions::{COLLECT, Fallibility};
+use crate::search::suggest::functions::{COLLECT, Fallibility, LawFunction, OwnedType};
 use crate::search::suggest::law::{Law, Rank};
 
 /// Each row has a trait, the law's name, its claim, the number of values that it takes, and its body.
@@ -35,7 +37,7 @@ assert_eq!(format!(\"{:*^1$}\", a, width), format!(\"{:*^1$}\", text, width));";
 pub fn laws(material: &Material) -> Vec<Law> {
     let mut laws = Vec::new();
     for (ty, traits) in &material.types {
-        let title = ty.name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
+        let title = title_of(ty);
         for (of_trait, name, claim, count, body) in
             CONTRACTS.into_iter().filter(|(of_trait, ..)| traits.contains(of_trait))
         {
@@ -54,7 +56,11 @@ pub fn laws(material: &Material) -> Vec<Law> {
             );
         }
     }
+    laws.extend(material.types.iter().flat_map(|(ty, traits)| folds(ty, traits)));
     for f in material.pure() {
+        if f.verb() == "iter" && f.inputs.len() == 1 {
+            laws.push(same_items(f));
+        }
         if let Some(iterator) = f.output_of(&[]).strip_suffix(COLLECT) {
             let law = Law::about(Rank::Defining, f, "hints_its_size", "gives an iterator with a true `size_hint`");
             laws.push(law.with_body(format!("laws::size_hint({iterator});")).promised_if(true));
@@ -69,4 +75,40 @@ pub fn laws(material: &Material) -> Vec<Law> {
         }
     }
     laws
+}
+
+/// The law that equal collections hold the same items, in any order.
+fn same_items(iter: &LawFunction) -> Law {
+    let ty = &iter.inputs[0].ty;
+    let body = format!(
+        "let items = |all: &{}| all.iter().map(|item| format!(\"{{:?}}\", item)).collect::<std::collections::BTreeSet<_>>();
+if a == b {{\n    assert_eq!(items(&a), items(&b));\n}}",
+        ty.name
+    );
+    let law = Law::about(Rank::Named, iter, "is_alike_for_equals", "gives the same items for equal values");
+    law.with_arguments(vec![ty.named("a"), ty.named("b")]).with_body(body)
+}
+
+/// The laws that `sum` agrees with `+`, and `product` with `*`. They do not compile for a type that lacks those.
+fn folds(ty: &OwnedType, traits: &BTreeSet<&str>) -> Vec<Law> {
+    let (title, name) = (title_of(ty), &ty.name);
+    let mut laws = Vec::new();
+    for (_, fold, sign) in [("Add", "sum", '+'), ("Mul", "product", '*')].iter().filter(|row| traits.contains(row.0)) {
+        for (of, items) in [("values", "iter().cloned()"), ("references", "iter()")] {
+            let claim = format!("the `{fold}` of two {of} of `{title}` agrees with `{sign}`");
+            // A value such as NaN is not equal to itself.
+            let body = format!(
+                "let expected = a.clone() {sign} b.clone();\nif expected == expected.clone() {{\n    \
+                 assert_eq!([a, b].{items}.{fold}::<{name}>(), expected);\n}}"
+            );
+            let mut law = Law::new(Rank::Named, format!("{}_has_a_{fold}_of_{of}", snake_case(title)), claim);
+            law.subjects.push(title.to_owned());
+            laws.push(law.with_arguments(vec![ty.named("a"), ty.named("b")]).with_body(body));
+        }
+    }
+    laws
+}
+
+fn title_of(ty: &OwnedType) -> &str {
+    ty.name.split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default()
 }

@@ -11,6 +11,7 @@ mod concatenation;
 mod contents;
 mod contracts;
 mod distance;
+mod floats;
 mod getters;
 mod model;
 mod monotonic;
@@ -34,9 +35,10 @@ pub struct Material<'a> {
     pub types: Vec<(OwnedType, BTreeSet<&'a str>)>,
 }
 
-pub const KINDS: [fn(&Material) -> Vec<Law>; 13] = [
+pub const KINDS: [fn(&Material) -> Vec<Law>; 14] = [
     round_trip::laws,
     model::laws,
+    floats::laws,
     contents::laws,
     contracts::laws,
     getters::laws,

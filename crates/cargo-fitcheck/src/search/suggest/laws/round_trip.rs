@@ -25,7 +25,8 @@ fn short_name<'a>(f: &'a LawFunction) -> &'a str {
 
 fn law(table: &CallTable, f: &LawFunction, g: &LawFunction) -> Law {
     let name = format!("{}_and_{}_round_trip", f.name, g.verb());
-    let law = Law::new(rank(f, g), name, format!("{} undoes {}", g.title(), f.title()));
+    let mut law = Law::new(rank(f, g), name, format!("{} undoes {}", g.title(), f.title()));
+    law.covers_all_numbers = law.rank == Rank::Named && f.inputs.iter().all(|it| it.ty.class == TypeClass::Integer);
     law.calling(f)
         .calling(g)
         .with_arguments(f.inputs.clone())

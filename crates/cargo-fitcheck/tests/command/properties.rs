@@ -1,0 +1,102 @@
+//! Tests for the commands that drive a project's own properties: `fuzz`, `spec`, and the search for examples.
+
+use crate::explaining::apply_patch;
+use crate::project::{Project, manifest};
+use crate::tutorial::repository;
+
+/// A project that has the library as a dev-dependency.
+pub fn with_library(source: &str) -> Project {
+    let library = format!("[dev-dependencies]\nfitcheck.path = {:?}", repository().join("crates/fitcheck"));
+    Project::library(source).with("Cargo.toml", manifest("subject", &library))
+}
+
+#[cfg(target_os = "linux")]
+const FRAMES: &str = "
+pub fn accept(bytes: &[u8]) -> bool {
+    let [a, b, c, d, rest @ ..] = bytes else { return false };
+    let sum = rest.iter().fold(77u32, |sum, &byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+    rest.len() > 2 && u32::from_le_bytes([*a, *b, *c, *d]) == sum
+}
+pub fn unused(n: u8) -> u8 { n / 2 }
+";
+
+#[test]
+#[cfg(target_os = "linux")]
+fn fuzzing_passes_a_checksum_and_cargo_test_replays_the_failure() {
+    let tests = "#[fitcheck::property] fn refuses(bytes: &[u8]) -> bool { !subject::accept(bytes) }
+        #[fitcheck::property] fn steady(bytes: &[u8]) -> bool { subject::accept(bytes) == subject::accept(bytes) }
+        #[fitcheck::property] fn aborts(n: u32) { if n.wrapping_add(0x1234_0000) == std::hint::black_box(7) * 99_991 { std::process::abort() } }";
+    let project = with_library(FRAMES).with("tests/frames.rs", tests);
+    assert_eq!(project.cargo_test("refuses"), "passes");
+
+    project.fitcheck("fuzz --seed 1 --seconds 90 refuses").expect(1, "property `refuses` failed").expect(1, "saved:");
+    assert_eq!(project.cargo_test("refuses"), "fails");
+
+    project.fitcheck("fuzz --seed 1 --seconds 90 aborts").expect(1, "property `aborts`").expect(1, "1 of 1 test");
+
+    project
+        .fitcheck("fuzz --seconds 1 steady")
+        .expect(0, "No property failed.")
+        .expect(0, "src/lib.rs:7: unused, all of it");
+    project.fitcheck("fuzz --seconds 1 nothing_has_this_name").expect(2, "no property was found to fuzz");
+}
+
+#[test]
+fn spec_changes_what_a_method_leaves_in_self_and_judges_ordinary_tests_too() {
+    let source = "
+        #[derive(Clone, Debug, Default, PartialEq)]
+        pub struct Account { balance: u32, deposits: u8 }
+        impl Account {
+            pub fn deposit(&mut self, amount: u8) { self.balance += u32::from(amount); self.deposits += 1 }
+        }
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+            #[fitcheck::property]
+            fn adds(amount: u8) -> bool { let mut it = Account::default(); it.deposit(amount); it.balance == amount.into() }
+            #[test]
+            fn five() { let mut it = Account::default(); it.deposit(5); assert_eq!(it.balance, 5) }
+        }";
+    let project = with_library(source);
+    project
+        .fitcheck("spec deposit")
+        .expect(
+            0,
+            "could leave `self` as `Account { balance: 0, deposits: 0 }`, not `Account { balance: 0, deposits: 1 }`",
+        )
+        .expect(0, "{tests::adds} => {tests::five}");
+    assert!(!project.root.join("target/fitcheck/report.json").exists());
+    project.fitcheck("spec withdraw").expect(2, "there is no function `withdraw`");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_weak_generator_gets_an_example_and_a_weak_property_is_named() {
+    let source = "
+        pub fn bulk(items: &[u8]) -> bool { items.len() * 2 > 24 }
+        pub fn double(n: u8) -> u16 { u16::from(n) * 2 }";
+    let tests = "use fitcheck::property;
+
+#[property(cases = 8)]
+fn is_bulk(items: &[u8]) -> bool {
+    subject::bulk(items) == (items.len() > 12)
+}
+
+#[property]
+fn is_small(n: u8) -> bool {
+    subject::double(n) < 1000
+}
+";
+    let project = with_library(source).with("tests/weak.rs", tests);
+    let printed = project.fitcheck("--explain-seconds 40").expect(0, "").stdout;
+    let report = project.report().to_string();
+    assert!(report.contains("#[example(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0])]"), "{printed}");
+    assert!(
+        report.contains("the property `is_small` is too weak: it lets `double(1)` return `0`, not `2`"),
+        "{printed}"
+    );
+
+    apply_patch(&project);
+    assert!(project.read("tests/weak.rs").contains("#[property(cases = 8)]\n#[example(&["));
+    assert_eq!(project.cargo_test(""), "passes");
+}
