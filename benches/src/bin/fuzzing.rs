@@ -66,8 +66,11 @@ struct Options {
     #[arg(long, default_value = "5")]
     seeds: u32,
     /// The most seconds for one search
-    #[arg(long, default_value = "20")]
+    #[arg(long, default_value = "30")]
     seconds: u32,
+    /// The sanitizer for `cargo fuzz`. Its own default is `address`, with which it is slower
+    #[arg(long, default_value = "none")]
+    sanitizer: String,
     /// Where the workspaces are made. It must be outside any workspace
     #[arg(long, default_value_os_t = std::env::temp_dir().join("fitcheck-benches"))]
     dir: PathBuf,
@@ -75,19 +78,21 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    println!("| Parser | The bug needs | fitcheck | cargo fuzz | With `-s none` |\n|---|---|--:|--:|--:|");
+    println!("| Parser | The bug needs | fitcheck | cargo fuzz |\n|---|---|--:|--:|");
     for bug in &BUGS {
         let parser = Crate::parse(bug.parser)?;
         if !options.parsers.is_empty() && !options.parsers.iter().any(|name| name == parser.name) {
             continue;
         }
         let root = make_workspace(bug, parser, &options.dir)?;
-        let mut cells = vec![cell(&options, |seed| time_fitcheck(&root, seed, options.seconds))?];
-        for sanitizer in ["address", "none"] {
-            let program = build_peer(&root, sanitizer)?;
-            cells.push(cell(&options, |seed| time_peer(&program, seed, options.seconds))?);
-        }
-        println!("| {} {} | {} | {} |", parser.name, parser.version, bug.needs, cells.join(" | "));
+        let program = build_peer(&root, &options.sanitizer)?;
+        // This run only builds. Afterwards the two tools search at the same time, each on one core.
+        time_fitcheck(&root, 0, 1)?;
+        let (ours, peers) = std::thread::scope(|scope| {
+            let peers = scope.spawn(|| cell(&options, |seed| time_peer(&program, seed, options.seconds)));
+            (cell(&options, |seed| time_fitcheck(&root, seed, options.seconds)), peers.join().expect("the thread ends"))
+        });
+        println!("| {} {} | {} | {} | {} |", parser.name, parser.version, bug.needs, ours?, peers?);
     }
     Ok(())
 }
@@ -112,22 +117,34 @@ fn make_workspace(bug: &Planted, parser: Crate, parent: &Path) -> Result<PathBuf
     }
     corpus::unpack(name, version, &root)?;
     let library = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates/fitcheck");
-    let package = |name: &str| format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"2024\"\n[workspace]\n");
+    let package =
+        |name: &str| format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"2024\"\n[workspace]\n");
     let files = [
         (
             "Cargo.toml",
             package("planted")
-                + &format!("[dependencies]\n{name}.path = \"{name}-{version}\"\n[dev-dependencies]\nfitcheck.path = {library:?}\n"),
+                + &format!(
+                    "[dependencies]\n{name}.path = \"{name}-{version}\"\n[dev-dependencies]\nfitcheck.path = {library:?}\n"
+                ),
         ),
-        ("src/lib.rs", format!("pub fn read(input: {input_type}) {{ assert!(!({condition}), \"the planted bug\") }}\n")),
-        ("tests/reads.rs", format!("#[fitcheck::property]\nfn reads(input: {input_type}) {{ planted::read(input) }}\n")),
+        (
+            "src/lib.rs",
+            format!("pub fn read(input: {input_type}) {{ assert!(!({condition}), \"the planted bug\") }}\n"),
+        ),
+        (
+            "tests/reads.rs",
+            format!("#[fitcheck::property]\nfn reads(input: {input_type}) {{ planted::read(input) }}\n"),
+        ),
         (
             "fuzz/Cargo.toml",
             package("planted-fuzz")
                 + "[package.metadata]\ncargo-fuzz = true\n[dependencies]\nlibfuzzer-sys = \"0.4\"\nplanted.path = \"..\"\n\
                    [[bin]]\nname = \"reads\"\npath = \"reads.rs\"\n",
         ),
-        ("fuzz/reads.rs", format!("#![no_main]\nlibfuzzer_sys::fuzz_target!(|input: {input_type}| planted::read(input));\n")),
+        (
+            "fuzz/reads.rs",
+            format!("#![no_main]\nlibfuzzer_sys::fuzz_target!(|input: {input_type}| planted::read(input));\n"),
+        ),
     ];
     for (path, text) in files {
         let path = root.join(path);
@@ -139,10 +156,11 @@ fn make_workspace(bug: &Planted, parser: Crate, parent: &Path) -> Result<PathBuf
 
 /// Returns the seconds until fitcheck has found and shrunk the failure, on one core.
 fn time_fitcheck(root: &Path, seed: u32, seconds: u32) -> Result<f64> {
-    for kept in ["fitcheck-failures", "target/fitcheck-work/corpus"].map(|it| root.join(it)).iter().filter(|it| it.exists()) {
-        fs::remove_dir_all(kept)?;
+    let saved_failures = root.join("fitcheck-failures");
+    if saved_failures.exists() {
+        fs::remove_dir_all(saved_failures)?;
     }
-    let arguments = format!("fitcheck fuzz -p planted -j 1 --seed {seed} --seconds {seconds}");
+    let arguments = format!("fitcheck fuzz -p planted --fresh -j 1 --seed {seed} --seconds {seconds}");
     let output = cargo(root).args(arguments.split(' ')).output()?;
     if output.status.success() {
         return Ok(f64::INFINITY);
@@ -158,7 +176,9 @@ fn build_peer(root: &Path, sanitizer: &str) -> Result<PathBuf> {
     // All the parsers share this folder, so that libFuzzer is compiled once.
     let folder = root.with_file_name(format!("planted-target-{sanitizer}"));
     timed(cargo(root).args(["+nightly", "fuzz", "build", "-s", sanitizer, "--target-dir"]).arg(&folder), &[0])?;
-    Ok(glob::glob(&format!("{}/*/release/reads", folder.display()))?.next().context("cargo fuzz built no program")??)
+    Ok(glob::glob(&format!("{}/*/release/reads", folder.display()))?
+        .next()
+        .context("cargo fuzz built no program")??)
 }
 
 /// Returns the seconds until libFuzzer has found the failure, on one core.

@@ -30,9 +30,10 @@ fn row<T>(name: &str, drivers: [Driver<T>; NAMES.len()], size: fn(&T) -> usize) 
             rates[library].push(cases_per_second(drive, cases[library]));
         }
     }
-    let cells = drivers.iter().zip(rates).map(|(drive, rates)| {
-        format!("{:.0} ({:.0})", benches::median(rates) / 1e3, mean_size(drive, size))
-    });
+    let cells = drivers
+        .iter()
+        .zip(rates)
+        .map(|(drive, rates)| format!("{:.0} ({:.0})", benches::median(rates) / 1e3, mean_size(drive, size)));
     println!("| {name} | {} |", cells.collect::<Vec<_>>().join(" | "));
 }
 

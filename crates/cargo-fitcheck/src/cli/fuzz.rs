@@ -61,7 +61,7 @@ fn table(tests: &[FuzzedTest]) -> String {
 /// Lists the functions that were reached in part first, because a better generator may be all that they lack.
 fn describe_unreached(all: &[Unreached]) -> String {
     if all.is_empty() {
-        return "\nThe properties reached every line.\n".to_owned();
+        return "\nThe properties reached every line of the chosen packages.\n".to_owned();
     }
     let mut sorted: Vec<&Unreached> = all.iter().collect();
     sorted.sort_by_key(|function| function.is_whole);

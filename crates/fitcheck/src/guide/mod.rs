@@ -10,7 +10,7 @@ mod vary;
 
 use std::collections::HashMap;
 
-pub use operands::{with_difference_added, with_operand_replaced};
+pub use operands::{with_difference_added, with_list_extended, with_operand_replaced};
 
 use crate::choice::{LiteralCursors, Literals, Record, Rng, Variation};
 
@@ -94,13 +94,27 @@ impl Pool {
 
     /// Returns a variation of one of the kept cases. `record_of` runs the generator on a script. The pool must not be empty.
     pub fn next(&mut self, record_of: impl FnOnce(&[i128]) -> Record) -> Variation {
-        let count = self.holders.len();
-        let rivals = [(); RIVALS].map(|()| self.rng.below(count));
+        let rivals = self.rivals();
         let winner = match self.rng.one_in(2) {
             true => rivals.into_iter().min_by_key(|&index| self.holders[index].turns),
             false => rivals.into_iter().max_by(|&a, &b| self.holders[a].score.total_cmp(&self.holders[b].score)),
         };
-        let index = winner.unwrap_or_default();
+        self.vary(winner.unwrap_or_default(), record_of)
+    }
+
+    /// Like [`Self::next`], but prefers a case with a rare feature. `seen` tells how many cases have had a feature.
+    pub fn next_rare(&mut self, seen: impl Fn(u64) -> u32, record_of: impl FnOnce(&[i128]) -> Record) -> Variation {
+        let rivals = [self.rivals(), self.rivals()];
+        let cost = |&index: &usize| u64::from(seen(self.holders[index].feature)) + self.holders[index].turns / 8;
+        self.vary(rivals.into_iter().flatten().min_by_key(cost).unwrap_or_default(), record_of)
+    }
+
+    fn rivals(&mut self) -> [usize; RIVALS] {
+        [(); RIVALS].map(|()| self.rng.below(self.holders.len()))
+    }
+
+    fn vary(&mut self, index: usize, record_of: impl FnOnce(&[i128]) -> Record) -> Variation {
+        let count = self.holders.len();
         if self.recorded > MOST_RECORDED && self.holders[index].record.is_none() {
             self.holders.iter_mut().for_each(|holder| holder.record = None);
             self.recorded = 0;

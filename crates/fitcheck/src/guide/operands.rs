@@ -36,6 +36,16 @@ pub fn with_difference_added(rng: &mut Rng, choices: &[i128], [a, b]: [u64; 2]) 
     Some(script)
 }
 
+/// Adds the operands' difference in elements to a list of numbers that ends the case. A parser may have found that list too short.
+pub fn with_list_extended(rng: &mut Rng, choices: &[i128], [a, b]: [u64; 2]) -> Option<Vec<i128>> {
+    const MOST_ADDED: u64 = 64;
+    let [.., 1, last, 0] = *choices else { return None };
+    let could_be_a_length = a.min(b) <= choices.len() as u64 / 2;
+    let added = Some(a.abs_diff(b)).filter(|&added| added <= MOST_ADDED && could_be_a_length)?;
+    let elements = [1, rng.among(&[0, 0, last])].repeat(added as usize);
+    Some([&choices[..choices.len() - 1], &elements, &[0]].concat())
+}
+
 /// The choices that spell a number. They are not in a `Vec`, because most spellings are made in vain.
 struct Spelt {
     room: [i128; MOST_CHOICES],
@@ -118,6 +128,12 @@ mod tests {
         let mut rng = Rng(1);
         let scripts: Vec<_> = (0..100).filter_map(|_| with_difference_added(&mut rng, &[1, 5], [205, 100])).collect();
         assert!([110, -100, 156].iter().all(|&moved| scripts.contains(&vec![1, moved])));
+    }
+
+    #[test]
+    fn a_list_grows_to_the_length_that_was_wanted() {
+        assert_eq!(with_list_extended(&mut Rng(1), &[1, 0, 0], [3, 1]), Some(vec![1, 0, 1, 0, 1, 0, 0]));
+        assert_eq!(with_list_extended(&mut Rng(1), &[1, 0, 0], [30, 31]), None);
     }
 
     #[test]

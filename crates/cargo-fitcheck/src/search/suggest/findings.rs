@@ -7,6 +7,7 @@ use fitcheck_source::mutate::MutantIndex;
 
 use super::examples::WrittenCase;
 use super::file::crate_path;
+use super::law::Rank;
 use super::schedule;
 use super::trial::{Counterexample, LawStatus, LawTrial};
 use crate::search::calling::{Answer, CallTable, PanicOrigin, Subject};
@@ -66,6 +67,9 @@ pub struct NearMiss {
 /// The possible bugs: one for each place that panics, and one for each input on which an assertion fails.
 pub fn near_misses(subject: &Subject, table: &CallTable, trials: &[LawTrial]) -> Vec<NearMiss> {
     let mut misses: Vec<NearMiss> = Vec::new();
+    // A law that was not promised shows only that the code panics, which "never panics" says best.
+    let mut trials: Vec<&LawTrial> = trials.iter().collect();
+    trials.sort_by_key(|trial| (!trial.law.is_promised, !trial.law.is_promised && trial.law.rank != Rank::NeverPanics));
     for LawTrial { law, counterexample, .. } in trials {
         let Some(Counterexample { case, answer }) = counterexample else { continue };
         let Some(WrittenCase { values, .. }) =
@@ -87,7 +91,13 @@ pub fn near_misses(subject: &Subject, table: &CallTable, trials: &[LawTrial]) ->
             other.others += 1;
         } else {
             let input = law.arguments.iter().map(|argument| argument.name.clone()).zip(values).collect();
-            misses.push(NearMiss { claim: law.claim.clone(), input, place, message, others: 0 });
+            let claim = match law.subjects.first() {
+                Some(function) if !law.is_promised && law.rank != Rank::NeverPanics => {
+                    format!("`{function}` never panics")
+                }
+                _ => law.claim.clone(),
+            };
+            misses.push(NearMiss { claim, input, place, message, others: 0 });
         }
     }
     misses

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::coverage::Coverage;
 use crate::choice::{Rng, Variation};
-use crate::guide::{Pool, with_difference_added, with_operand_replaced};
+use crate::guide::{Pool, with_difference_added, with_list_extended, with_operand_replaced};
 use crate::run::case::CaseRunner;
 use crate::run::search::Driver;
 
@@ -19,12 +19,19 @@ const LOOKS: usize = 6;
 /// The oldest comparison that is looked at is 2 to this power.
 const AGE_BITS: usize = 10;
 
+/// The cases that have had one feature.
+#[derive(Clone, Copy, Default)]
+struct Sightings {
+    count: u32,
+    fewest_choices: u32,
+}
+
 pub struct Fuzzer {
     coverage: Coverage,
     rng: Rng,
     pool: Pool,
-    /// For each feature, the fewest choices of a case that has had it.
-    shortest: Vec<u32>,
+    /// What is known of each feature, by its number.
+    sightings: Vec<Sightings>,
     pub features: usize,
     /// Scripts to run before any others.
     pending: Vec<Vec<i128>>,
@@ -41,7 +48,7 @@ impl Fuzzer {
             coverage,
             rng,
             pool,
-            shortest: Vec::new(),
+            sightings: Vec::new(),
             features: 0,
             pending: Vec::new(),
             own_cost: 0,
@@ -54,13 +61,15 @@ impl Fuzzer {
     pub fn keep(&mut self, choices: &[i128]) -> bool {
         let before = self.features;
         for &feature in self.coverage.take_features() {
-            if feature as usize >= self.shortest.len() {
-                self.shortest.resize(feature as usize + 1, u32::MAX);
+            if feature as usize >= self.sightings.len() {
+                self.sightings.resize(feature as usize + 1, Sightings::default());
             }
-            let shortest = &mut self.shortest[feature as usize];
-            if choices.len() < *shortest as usize {
-                self.features += usize::from(*shortest == u32::MAX);
-                *shortest = choices.len() as u32;
+            let Sightings { count, fewest_choices } = &mut self.sightings[feature as usize];
+            let is_new = *count == 0;
+            *count = count.saturating_add(1);
+            if is_new || choices.len() < *fewest_choices as usize {
+                self.features += usize::from(is_new);
+                *fewest_choices = choices.len() as u32;
                 self.pool.offer(feature.into(), -(choices.len() as f64), choices);
             }
         }
@@ -82,7 +91,11 @@ impl Fuzzer {
         (0..LOOKS).find_map(|_| {
             let oldest = 2 << self.rng.below(AGE_BITS);
             let operands = self.coverage.comparison(self.rng.below(oldest))?;
-            let change = if self.rng.one_in(8) { with_difference_added } else { with_operand_replaced };
+            let change = match self.rng.below(8) {
+                0 => with_difference_added,
+                1 => with_list_extended,
+                _ => with_operand_replaced,
+            };
             change(&mut self.rng, choices, operands)
         })
     }
@@ -104,7 +117,11 @@ impl Driver for Fuzzer {
             self.coverage.take_features();
             record
         };
-        Some(script.map_or_else(|| self.pool.next(record_of), Variation::of))
+        Some(match script {
+            Some(script) => Variation::of(script),
+            None if self.rng.one_in(4) => self.pool.next(record_of),
+            None => self.pool.next_rare(|feature| self.sightings[feature as usize].count, record_of),
+        })
     }
 
     fn observe(&mut self, choices: &[i128]) {

@@ -5,8 +5,14 @@ use crate::search::suggest::functions::{LawFunction, TypeClass};
 use crate::search::suggest::law::{Law, Rank};
 
 /// Each method with its number of operands, and whether it still agrees if the conversion to a float rounds.
-const METHODS: [(&str, usize, bool); 6] =
-    [("min", 2, true), ("max", 2, true), ("abs", 1, true), ("floor", 1, false), ("ceil", 1, false), ("trunc", 1, false)];
+const METHODS: [(&str, usize, bool); 6] = [
+    ("min", 2, true),
+    ("max", 2, true),
+    ("abs", 1, true),
+    ("floor", 1, false),
+    ("ceil", 1, false),
+    ("trunc", 1, false),
+];
 
 pub fn laws(material: &Material) -> Vec<Law> {
     let is_conversion = |f: &&LawFunction| {
@@ -30,9 +36,12 @@ fn law(f: &LawFunction, to_float: &LawFunction) -> Option<Law> {
     statements.extend(names.iter().map(|name| to_float.bind(name, &[name])));
     statements.push(format!("let expected = a.{verb}({});", names[1..].concat()));
     statements.push(
-        "assert!(result == expected || result.is_nan() && expected.is_nan(), \"{} is not {}\", result, expected);".into(),
+        "assert!(result == expected || result.is_nan() && expected.is_nan(), \"{} is not {}\", result, expected);"
+            .into(),
     );
-    let law = Law::about(Rank::Named, f, "is_as_for_floats", &format!("agrees with `{}::{verb}`", to_float.output.name));
-    let law = law.calling(to_float).with_arguments(f.inputs_replacing(operands, names)).with_body(statements.join("\n"));
+    let law =
+        Law::about(Rank::Named, f, "is_as_for_floats", &format!("agrees with `{}::{verb}`", to_float.output.name));
+    let law =
+        law.calling(to_float).with_arguments(f.inputs_replacing(operands, names)).with_body(statements.join("\n"));
     Some(Law { covers_all_numbers: survives_rounding, ..law })
 }
