@@ -35,6 +35,7 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
             return Err(Error::new_spanned(data.union_token, "`Arbitrary` cannot be derived for a union"));
         }
     };
+    let makes_every_value = drawn.len() == field_count(&item.data);
     let bounds = crate::bounds::of(&item, &drawn)?;
     item.generics.make_where_clause().predicates.extend(bounds);
     let (generics, arguments, bounds) = item.generics.split_for_impl();
@@ -42,7 +43,7 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         impl #generics ::fitcheck::Arbitrary for #name #arguments #bounds {
-            const IS_DERIVED: bool = true;
+            const IS_DERIVED: bool = #makes_every_value;
 
             fn arbitrary(#source: &mut ::fitcheck::Source) -> Self {
                 #arbitrary
@@ -53,6 +54,14 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
             }
         }
     })
+}
+
+fn field_count(data: &Data) -> usize {
+    match data {
+        Data::Struct(data) => data.fields.len(),
+        Data::Enum(data) => data.variants.iter().map(|variant| variant.fields.len()).sum(),
+        Data::Union(data) => data.fields.named.len(),
+    }
 }
 
 /// Makes a name that the user's generator expressions cannot see. The leading underscore avoids a warning if the

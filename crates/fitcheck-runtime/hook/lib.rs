@@ -116,6 +116,11 @@ pub struct Change {
 }
 
 impl Change {
+    /// Whether a change is to be made. The call is then logged twice: before the change, and after it.
+    pub fn is_ordered(&self) -> bool {
+        self.index != usize::MAX
+    }
+
     /// Offers one more change. Returns whether it is the one to make.
     pub fn now(&mut self) -> bool {
         self.offered += 1;

@@ -25,12 +25,15 @@ pub fn fuzz(request: &UserRequest, workspace: Workspace, goal: &FuzzGoal) -> Res
     progress.clear();
 
     let mut text = String::new();
-    let mut failures = 0;
+    let (mut failures, mut refusals) = (0, 0);
     for test in &tests {
-        if let Status::Failed(failure) = &test.status {
-            writeln!(text, "\n{}", printable_lines(&failure.report).join("\n"))?;
-            failures += 1;
-        }
+        let (report, counter) = match &test.status {
+            Status::Failed(failure) => (&failure.report, &mut failures),
+            Status::Refused(report) => (report, &mut refusals),
+            _ => continue,
+        };
+        writeln!(text, "\n{}", printable_lines(report).join("\n"))?;
+        *counter += 1;
     }
     text += &table(&tests);
     text += &unreached.as_deref().map(describe_unreached).unwrap_or_default();
@@ -38,10 +41,12 @@ pub fn fuzz(request: &UserRequest, workspace: Workspace, goal: &FuzzGoal) -> Res
         0 if cancel::is_cancelled() => {
             "\nThe run was interrupted. The next one goes on from the cases that were kept.\n".to_owned()
         }
+        0 if refusals > 0 => String::new(),
         0 => "\nNo property failed.\n".to_owned(),
         _ => format!("\n{failures} of {} failed.\n", count(tests.len(), "test")),
     };
     print(&text)?;
+    ensure!(failures > 0 || refusals == 0, "{} could not be fuzzed in the sandbox", count(refusals, "test"));
     Ok(if failures > 0 || cancel::is_cancelled() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -50,6 +55,7 @@ fn table(tests: &[FuzzedTest]) -> String {
     for FuzzedTest { name, cases, features, time, status } in tests {
         let note = match status {
             Status::Failed(failure) => format!(": failed after {}", seconds(failure.after)),
+            Status::Refused(_) => ": stopped by the sandbox".to_owned(),
             Status::Proved => ": passed on every possible input".to_owned(),
             _ => String::new(),
         };

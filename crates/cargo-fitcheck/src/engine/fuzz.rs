@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8PathBuf;
 use fitcheck::__private::protocol::{Request, Shrunk, Task};
 use fitcheck::__private::save_failure;
@@ -20,6 +20,7 @@ use super::stages::Stages;
 use super::{Discovery, Selection};
 use crate::build::{Program, driven};
 use crate::measure::harness::{Arming, Harness};
+use crate::measure::secrets::Secrets;
 use crate::measure::trace::lines_in;
 use crate::pool::in_parallel;
 use crate::search::driving::{DrivenTest, has_properties, tests_of};
@@ -30,6 +31,8 @@ use crate::text::{count, seconds};
 const PAUSE: Duration = Duration::from_secs(5);
 /// The time that one test gets to run its corpus in the woven build.
 const REPLAY_TIME: Duration = Duration::from_secs(60);
+/// Small and random cases follow for this long. The optimiser merges some branches, so the corpus may have no case for them.
+const RANDOM_TIME: Duration = Duration::from_millis(200);
 
 pub struct FuzzGoal {
     pub time: Duration,
@@ -97,13 +100,11 @@ impl Stages<'_> {
             );
         }
 
-        let mut has_failed = false;
-        for Target { test, status, .. } in &mut targets {
-            if let Status::Failed(failure) = status {
-                self.save(test.program, failure);
-                has_failed = true;
-            }
+        self.add_secrets_in(targets.iter().flat_map(|target| &target.read));
+        for target in &mut targets {
+            self.conclude(target, goal.time)?;
         }
+        let has_failed = targets.iter().any(|target| matches!(target.status, Status::Failed(_) | Status::Refused(_)));
         let unreached =
             if has_failed || cancel::is_cancelled() { None } else { Some(self.unreached(&harness, &targets)?) };
         let summary = |target: Target| FuzzedTest {
@@ -126,10 +127,32 @@ impl Stages<'_> {
         }
     }
 
+    /// Stores what a test has found, and takes the secrets out of its report.
+    fn conclude(&self, target: &mut Target, time: Duration) -> Result<()> {
+        let secrets = self.secrets();
+        match &mut target.status {
+            Status::Failed(failure) => {
+                failure.report = without_secrets(&failure.report, &secrets);
+                self.save(target.test.program, failure);
+            }
+            Status::Refused(report) => *report = without_secrets(report, &secrets),
+            Status::Passing if target.passed == 0 && !cancel::is_cancelled() => {
+                let report = format!(
+                    "the test `{}` discarded all its {}",
+                    target.test.name,
+                    count(target.cases as usize, "case")
+                );
+                target.status = Status::Failed(Failure { after: time, report, shrunk: None });
+            }
+            _ => {}
+        }
+        // The search copies the operands of comparisons to its cases, and one of those may be a secret.
+        if secrets.use_by_project.is_none() { target.save_corpus() } else { Ok(()) }
+    }
+
     /// Saves a failure in the user's package, and adds to its report where.
     fn save(&self, program: &Program, Failure { report, shrunk, .. }: &mut Failure) {
         let secrets = self.secrets();
-        *report = secrets.redact(report);
         let Some(Shrunk { choices, input, tries, path }) = shrunk.as_ref().filter(|shrunk| !shrunk.path.is_empty())
         else {
             return;
@@ -138,7 +161,10 @@ impl Stages<'_> {
             // The path comes out of the sandbox.
             let is_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
             ensure!(is_inside && path.ends_with(".txt"), "that is outside the package");
-            ensure!(!secrets.are_in(input), "the input holds a secret");
+            ensure!(secrets.redact_fragments(input) == *input, "the input holds a secret");
+            if let Some(cause) = &secrets.use_by_project {
+                bail!("the input may hold a secret, because {cause}");
+            }
             let package =
                 self.builder.workspace.members().iter().find(|package| package.name.as_str() == program.package);
             let file = package.context("its package is not a member")?.manifest_path.with_file_name(path);
@@ -161,7 +187,8 @@ impl Stages<'_> {
                 .iter()
                 .find(|program| program.is_same(target.test.program))
                 .context("a test program is gone")?;
-            let request = Request { task: Task::Replay, cases: target.corpus() };
+            let task = Task::Search { seed: 0, time: RANDOM_TIME, size_factor: 1 };
+            let request = Request { task, cases: target.corpus() };
             DrivenTest { program, name: target.test.name.clone() }.drive(
                 worker,
                 &request,
@@ -191,6 +218,13 @@ impl Stages<'_> {
         });
         Ok(unreached.collect())
     }
+}
+
+/// Hides the secrets in a report. If it has any, its replay line goes too, because that spells the input in numbers.
+fn without_secrets(report: &str, secrets: &Secrets) -> String {
+    let hidden = secrets.redact_fragments(report);
+    let lines = hidden.lines().filter(|line| hidden == report || !line.contains("FITCHECK_REPLAY="));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn progress(targets: &[Target], now: Duration) -> String {

@@ -16,7 +16,7 @@ use super::stages::Stages;
 use crate::pool::in_parallel;
 use crate::search::driving::tests_of;
 use crate::search::hooked::HookedBuild;
-use crate::search::spec::{Surveyed, changes, judge, points, survey};
+use crate::search::spec::{Surveyed, changes, is_beyond_properties, judge, points, survey};
 use crate::text::count;
 
 impl Stages<'_> {
@@ -36,7 +36,8 @@ impl Stages<'_> {
         let mut workers = harness.workers(self.engine.options.jobs, &Woven::default())?;
         let tests = tests_of(&mut workers[0], build.programs.iter())?;
         let surveyed = survey(&mut workers, tests)?;
-        let mut wrong = Vec::new();
+        self.add_secrets_in(surveyed.iter().flat_map(|test| &test.read));
+        let (mut wrong, mut untried) = (Vec::new(), Vec::new());
         for (function, &scope) in scopes.iter().enumerate() {
             let (name, calls) = (&catalog[scope].name, points(&surveyed, function));
             if calls.is_empty() {
@@ -44,6 +45,10 @@ impl Stages<'_> {
             } else if calls.iter().all(|call| call.changes == 0) {
                 bail!("nothing that `{name}` gives can be changed; see the types that docs/specs.md lists");
             }
+            let left_out = build.outputs[function].left_out.iter();
+            untried.extend(left_out.map(|argument| {
+                format!("what `{name}` leaves in `{argument}`, which its result or its body may still borrow")
+            }));
             wrong.extend(calls.into_iter().flat_map(|call| changes(call).map(move |change| (call, change))));
         }
 
@@ -68,13 +73,19 @@ impl Stages<'_> {
         let secrets = self.secrets();
         let mutants = verdicts.into_iter().map(|verdict| {
             let name = &catalog[scopes[verdict.point.function]].name;
-            (
-                secrets.redact(&format!("`{name}({})` could {}", verdict.point.input, verdict.difference)),
-                verdict.killers,
-            )
+            let mut text = match &secrets.use_by_project {
+                Some(cause) => format!("`{name}` could give another result, which is not shown because {cause}"),
+                None => {
+                    secrets.redact_fragments(&format!("`{name}({})` could {}", verdict.point.input, verdict.difference))
+                }
+            };
+            if is_beyond_properties(&surveyed, &verdict.point) {
+                text += " (no property's cases made this call)";
+            }
+            (text, verdict.killers)
         });
         let cases = surveyed.iter().map(|test| test.cases).max().unwrap_or(0).max(1);
-        Ok(report_of(names_of(&surveyed), mutants.collect(), cases as usize))
+        Ok(report_of(names_of(&surveyed), mutants.collect(), untried, cases as usize))
     }
 
     /// Finds the one function that has this name, such as `sort`, `Set::insert` or `src/set.rs:Set::insert`.

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use fitcheck::__private::protocol::{self, Answer, Case, Request};
+use fitcheck::__private::protocol::{self, Answer, Request, Unfinished};
 use fitcheck_judge::TestResult;
 use fitcheck_sandbox::{Limits, Precedent, Rights, usable_memory};
 
 use crate::build::{Program, ProgramKind};
 use crate::measure::harness::{Arming, Run, RunOutput, TestFilter, Worker, listed_tests};
+use crate::measure::trace::advice_on_refusals;
 
 const MOST_WRITTEN_BYTES: u64 = 4 << 30;
 
@@ -22,6 +23,7 @@ pub struct DrivenTest<'a> {
 pub struct Reply {
     /// One answer for each property that has come to its end.
     pub answers: Vec<Answer>,
+    pub unfinished: Option<Unfinished>,
     pub output: RunOutput,
 }
 
@@ -69,18 +71,18 @@ impl DrivenTest<'_> {
             is_driven: true,
             ..Run::new(self.program, TestFilter::Named(&names))
         })?;
-        Ok(Reply { answers: Answer::receive_all(&worker.output_folder())?, output })
+        let folder = worker.output_folder();
+        Ok(Reply { answers: Answer::receive_all(&folder)?, unfinished: Unfinished::receive(&folder)?, output })
     }
 }
 
 impl Reply {
     pub fn has_passed(&self) -> bool {
-        self.output.result == TestResult::Passed
+        self.output.result == TestResult::Passed && self.unfinished.is_none()
     }
 
-    /// Returns the case that was running when the process crashed or hung, if the library could still say so.
-    pub fn interrupted_case(&self) -> Option<Case> {
-        let (_, after) = self.output.outcome.stderr.rsplit_once("replay: FITCHECK_REPLAY=")?;
-        protocol::case_from_text(after.split_whitespace().next()?)
+    /// Says what the sandbox refused, and which flags would allow it. The text is empty if nothing was refused.
+    pub fn refusals(&self) -> String {
+        advice_on_refusals(&self.output.outcome.effects)
     }
 }

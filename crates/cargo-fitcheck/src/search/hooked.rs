@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fitcheck::__private::protocol::{self, Case, Request};
-use fitcheck_source::hook::{self, Target};
+use fitcheck_source::hook::{self, Outputs, Target};
 use fitcheck_source::mutate::Catalog;
 use fitcheck_source::sources::Sources;
 use fitcheck_source::syntax::with_deep_stack;
@@ -17,8 +17,8 @@ use crate::project::Replacements;
 
 pub struct HookedBuild {
     pub programs: ProgramSet,
-    /// See [`hook::Hooked::outputs`].
-    outputs: Vec<Vec<String>>,
+    /// One entry for each function.
+    pub outputs: Vec<Outputs>,
 }
 
 /// What the hook is to do in one run. Functions are known by their positions among the targets.
@@ -26,7 +26,7 @@ pub struct HookedBuild {
 pub struct Orders<'a> {
     /// A function, and the copy of its body to run in place of the original. The other functions are then left alone.
     pub body: Option<(usize, usize)>,
-    /// The call to change, and the index of the change. Only that call is then logged.
+    /// The call to change, and the index of the change. Only that call is then logged, both before the change and after it.
     pub change: Option<(&'a Point, usize)>,
 }
 
@@ -66,7 +66,7 @@ impl HookedBuild {
 
     /// Says how a call's outputs differ from the `real` ones, as in "return `4`, not `3`".
     pub fn difference(&self, function: usize, outputs: &[String], real: &[String]) -> Option<String> {
-        let all = self.outputs[function].iter().zip(outputs.iter().zip(real));
+        let all = self.outputs[function].logged.iter().zip(outputs.iter().zip(real));
         let (name, (output, real)) = all.into_iter().find(|(_, (output, real))| output != real)?;
         let verb = if name.is_empty() { "return".to_owned() } else { format!("leave `{name}` as") };
         Some(format!("{verb} `{output}`, not `{real}`"))

@@ -4,6 +4,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -29,6 +30,8 @@ const GRACE: Duration = Duration::from_secs(2);
 pub struct Surveyed<'a> {
     pub test: DrivenTest<'a>,
     pub cases: u64,
+    /// The files that the test read.
+    pub read: BTreeSet<PathBuf>,
     time: Duration,
     uses: HashMap<Point, Use>,
 }
@@ -55,7 +58,8 @@ pub fn survey<'a>(workers: &mut [Worker], tests: Vec<DrivenTest<'a>>) -> Result<
     let all = in_parallel(workers, tests, |worker, test| {
         let (reply, calls) = hooked::run(worker, &test, &request, &Orders::default(), SURVEY_TIME)?;
         if !calls.is_empty() && !reply.has_passed() {
-            bail!("the test {} fails on the real functions\n\n{}", test.name, failure_output(&reply.output.outcome));
+            let output = failure_output(&reply.output.outcome);
+            bail!("the test {} fails on the real functions\n\n{output}\n{}", test.name, reply.refusals());
         }
         let mut uses: HashMap<Point, Use> = HashMap::new();
         for mut call in calls {
@@ -64,7 +68,13 @@ pub fn survey<'a>(workers: &mut [Worker], tests: Vec<DrivenTest<'a>>) -> Result<
             used.cases.extend(case.filter(|_| used.cases.len() < MOST_CASES));
         }
         let cases = reply.answers.iter().map(|answer| answer.cases).sum();
-        Ok(Surveyed { test, cases, time: reply.output.outcome.usage.wall, uses })
+        Ok(Surveyed {
+            test,
+            cases,
+            time: reply.output.outcome.usage.wall,
+            read: reply.output.outcome.effects.read,
+            uses,
+        })
     })?;
     Ok(all.into_iter().filter(|surveyed| !surveyed.uses.is_empty()).collect())
 }
@@ -82,6 +92,13 @@ pub fn points<'s>(surveyed: &'s [Surveyed], function: usize) -> Vec<&'s Call> {
     let mut ranked: Vec<_> = all.into_values().collect();
     ranked.sort_by_key(|&(tests, order, call)| (Reverse(tests), order, &call.point));
     ranked.into_iter().map(|(_, _, call)| call).take(MOST_POINTS).collect()
+}
+
+/// Returns whether properties call the point's function, but only ordinary tests make this very call.
+pub fn is_beyond_properties(surveyed: &[Surveyed], point: &Point) -> bool {
+    let mut properties = surveyed.iter().filter(|test| test.cases > 0);
+    properties.clone().any(|test| test.uses.keys().any(|used| used.function == point.function))
+        && !properties.any(|test| test.uses.contains_key(point))
 }
 
 /// Returns the changes to try for a call. If there are many, they are spread over all its outputs.
@@ -127,8 +144,10 @@ pub fn judge(
         let request = Request { task: Task::Replay, cases: with_neighbours(&used.cases, real) };
         let (reply, calls) = hooked::run(worker, test, &request, &orders, *time + GRACE)?;
         // A test that has not met the change cannot have killed it.
-        let Some(call) = calls.first() else { continue };
-        difference = difference.or(build.difference(real.point.function, &call.outputs, &real.outputs));
+        let Some(after) = calls.iter().position(|call| call.changes > 0) else { continue };
+        // The survey's text is not compared, because an address or a time in it would always differ.
+        let before = &calls[after.saturating_sub(1)];
+        difference = difference.or(build.difference(real.point.function, &calls[after].outputs, &before.outputs));
         if difference.is_none() {
             return Ok(None);
         }

@@ -42,6 +42,44 @@ fn fuzzing_passes_a_checksum_and_cargo_test_replays_the_failure() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn fuzzing_never_passes_a_test_that_crashes_exits_or_tries_nothing() {
+    let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let tests = format!(
+        "#[fitcheck::property] fn segfaults(n: u32) {{ if n > 500 {{ unsafe {{ (8 as *mut u8).write_volatile(1) }} }} }}
+        #[fitcheck::property] fn exits(n: u32) {{ if n > 700 {{ std::process::exit(0) }} }}
+        #[fitcheck::property] fn discards(_n: u32) {{ fitcheck::assume(false) }}
+        #[fitcheck::property(exhaustive = 2)] fn bounded(list: Vec<bool>) -> bool {{ list.len() < 9 }}
+        #[fitcheck::property] fn writes(n: u32) {{ if n > 9 {{ std::fs::write({:?}, []).unwrap() }} }}",
+        outside.path().join("file")
+    );
+    let project = with_library("").with("tests/ends.rs", &tests);
+    project.fitcheck("fuzz --seconds 60 segfaults").expect(1, "n = 501").expect(1, "saved:");
+    project.fitcheck("fuzz --seconds 60 exits").expect(1, "n = 701");
+    project.fitcheck("fuzz --seconds 1 discards").expect(1, "discarded all its");
+    project.fitcheck("fuzz --seconds 60 bounded").expect(1, "property `bounded` failed");
+    let refused = project.fitcheck("fuzz --seconds 60 writes").expect(3, "--allow-write");
+    assert!(!refused.stdout.contains("saved:") && !outside.path().join("file").exists());
+}
+
+#[test]
+fn spec_says_what_it_could_not_change_and_ignores_unsteady_text() {
+    let source = "
+        pub struct Log { lines: Vec<u8>, hidden: u8 }
+        impl std::fmt::Debug for Log {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { write!(f, \"{:?} {}\", self.lines, std::process::id()) }
+        }
+        pub fn log(line: u8) -> Log { Log { lines: vec![line], hidden: 0 } }
+        pub fn first(list: &mut Vec<u8>) -> &u8 { list.push(1); &list[0] }
+        pub fn add(list: &mut Vec<u8>) -> Result<(), &'static str> { list.push(1); Ok(()) }
+        #[test] fn logs() { assert_eq!(log(3).lines, [3]); assert_eq!(*first(&mut vec![]), 1); add(&mut vec![]).unwrap() }";
+    let project = with_library(source);
+    project.fitcheck("spec log").expect(0, "No mutant survives");
+    project.fitcheck("spec add").expect(0, "could leave `list` as `[]`");
+    project.fitcheck("spec first").expect(3, "nothing that `first` gives can be changed");
+}
+
+#[test]
 fn spec_changes_what_a_method_leaves_in_self_and_judges_ordinary_tests_too() {
     let source = "
         #[derive(Clone, Debug, Default, PartialEq)]

@@ -25,8 +25,16 @@ pub struct Target {
 
 pub struct Hooked {
     pub files: BTreeMap<FileId, String>,
-    /// For each target, the names of its outputs in the order of the log. The result's name is empty.
-    pub outputs: Vec<Vec<String>>,
+    /// One entry for each target.
+    pub outputs: Vec<Outputs>,
+}
+
+/// The names of one function's outputs.
+pub struct Outputs {
+    /// These are logged and changed, in this order. The result's name is empty.
+    pub logged: Vec<String>,
+    /// These `&mut` arguments are out of reach, because the result may borrow them or the body may point them elsewhere.
+    pub left_out: Vec<String>,
 }
 
 /// Returns the function of a scope, if it can be hooked.
@@ -97,7 +105,7 @@ struct Wrapper<'a> {
 
 impl Wrapper<'_> {
     /// Returns the names of the function's outputs, and the edits that wrap its body.
-    fn splices(&self, changes: &mut Changes) -> (Vec<String>, Vec<Splice>) {
+    fn splices(&self, changes: &mut Changes) -> (Outputs, Vec<Splice>) {
         let Self { number, function, signature, .. } = *self;
         let result = if let ReturnType::Type(_, ty) = &signature.output { Some(&**ty) } else { None };
         let spelt = result.map_or("()".to_owned(), |ty| self.code.one_line(Span::of(ty), []));
@@ -107,7 +115,7 @@ impl Wrapper<'_> {
         let mut outputs: Vec<(String, String)> = Vec::new();
         outputs.extend(result.map(|ty| (String::new(), changes.of("&mut __result", ty))));
         // A result that borrows may hold the `&mut` arguments.
-        if !is_opaque && !spelt.contains(['&', '\'']) {
+        if !is_opaque && !spelt.replace("&'static", "").replace("'static", "").contains(['&', '\'']) {
             outputs.extend(signature.inputs.iter().filter_map(|input| changeable(input, changes)));
         }
         if !outputs.is_empty() {
@@ -129,12 +137,15 @@ impl Wrapper<'_> {
              let mut __result: {annotation} = {open} match {HOOK}::body({number}) {{ {copies} _ => {{"
         );
         let after = format!(
-            "}} }} {close}; if let Some(mut __change) = __call.change() {{ {{ let __c = &mut __change; {offers} }} \
+            "}} }} {close}; if let Some(mut __change) = __call.change() {{ if __change.is_ordered() {{ __call.log(&__change, &[{shown}]); }} \
+             {{ let __c = &mut __change; {offers} }} \
              __call.log(&__change, &[{shown}]); }} __result"
         );
         let mut edits = vec![Splice::insert(function.body.start, before), Splice::insert(function.body.end, after)];
         edits.extend(function.const_keyword.map(Splice::delete));
-        (outputs.into_iter().map(|(name, _)| name).collect(), edits)
+        let logged: Vec<String> = outputs.into_iter().map(|(name, _)| name).collect();
+        let left_out = signature.inputs.iter().filter(|input| is_mutable_reference(input)).filter_map(name_of);
+        (Outputs { left_out: left_out.filter(|name| !logged.contains(name)).collect(), logged }, edits)
     }
 }
 
@@ -151,20 +162,24 @@ fn name_of(input: &FnArg) -> Option<String> {
     }
 }
 
+fn is_mutable_reference(input: &FnArg) -> bool {
+    match input {
+        FnArg::Receiver(receiver) => matches!(receiver.kind, ReceiverKind::Reference(_, _, Some(_))),
+        FnArg::Typed(typed) => matches!(&*typed.ty, Type::Reference(to) if to.mutability.is_some()),
+    }
+}
+
 /// Returns the name of a `&mut` argument, and the code that offers its changes. One that the body may point elsewhere is left out.
 fn changeable(input: &FnArg, changes: &mut Changes) -> Option<(String, String)> {
-    let name = name_of(input)?;
+    let name = name_of(input).filter(|_| is_mutable_reference(input))?;
     let block = match input {
-        FnArg::Receiver(receiver) if matches!(receiver.kind, ReceiverKind::Reference(_, _, Some(_))) => {
-            "(&mut *self).__fitcheck_change(__c);".to_owned()
-        }
+        FnArg::Receiver(_) => "(&mut *self).__fitcheck_change(__c);".to_owned(),
         FnArg::Typed(typed) => match (&*typed.pat, &*typed.ty) {
-            (Pat::Ident(binding), Type::Reference(to)) if to.mutability.is_some() && binding.mutability.is_none() => {
+            (Pat::Ident(binding), Type::Reference(to)) if binding.mutability.is_none() => {
                 changes.of(&format!("&mut *{name}"), &to.elem)
             }
             _ => return None,
         },
-        FnArg::Receiver(_) => return None,
     };
     Some((name, block))
 }

@@ -102,8 +102,8 @@ pub struct Source {
     is_recording: bool,
     /// The case is a variation of another. Its script may not make a collection longer, or nest deeper, than a random case could.
     is_varied: bool,
-    /// If this is set, it gathers the types of the recorded values that no derived `Arbitrary` has made.
-    pub(crate) underived: Option<std::collections::BTreeSet<&'static str>>,
+    /// If this is set, it gathers the type of each recorded value, and whether a plainly derived `Arbitrary` has made it.
+    pub(crate) drawn_types: Option<std::collections::BTreeSet<(&'static str, bool)>>,
     /// Whether a filter has refused a random value, in any case so far.
     pub(crate) has_refused: bool,
 }
@@ -176,7 +176,7 @@ impl Source {
             record: Record::default(),
             is_recording: false,
             is_varied: false,
-            underived: None,
+            drawn_types: None,
             has_refused: false,
             logs: logs::Logs::default(),
             literal: Vec::new(),

@@ -27,8 +27,8 @@ impl Source {
     }
 
     fn open_value(&mut self, name: &'static str, is_derived: bool) {
-        if let (Some(underived), false) = (&mut self.underived, is_derived) {
-            underived.insert(name);
+        if let Some(types) = &mut self.drawn_types {
+            types.insert((name, is_derived));
         }
         self.open_span(Role::Value(name));
     }

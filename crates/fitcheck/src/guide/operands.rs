@@ -77,8 +77,10 @@ impl Spelt {
     }
 }
 
-/// The ways to spell a number that takes so many bytes. A way that does not suit the number returns `None`.
-const SPELLINGS: [fn(u64, usize, &mut Spelt) -> Option<()>; 8] = [
+/// One way to spell a number that takes so many bytes. It returns `None` if it does not suit the number.
+type Spelling = fn(u64, usize, &mut Spelt) -> Option<()>;
+
+const SPELLINGS: [Spelling; 8] = [
     // A lone 0 or 1 is far more likely to be a "one more?" choice.
     |number, _, spelt| spelt.push(Some(number).filter(|&number| number > 1)?.into()),
     |number, width, spelt| {

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::driven::Recorder;
 use super::token;
 
 /// The alarm's state between cases.
@@ -38,6 +39,7 @@ pub struct AlarmMessages {
 
 pub struct Alarm {
     messages: AlarmMessages,
+    recorder: Option<Recorder>,
     /// The number of the case that is being tested, or [`IDLE`], or [`BEING_READ`].
     state: AtomicU64,
     /// How many cases have started.
@@ -96,11 +98,17 @@ impl Drop for Testing<'_> {
 impl Alarm {
     /// Calls `run` with an alarm that is armed on this thread. A case is reported as slow once it has run for
     /// `patience`.
-    pub fn armed<T>(messages: AlarmMessages, patience: Duration, run: impl FnOnce(&Self) -> T) -> T {
+    pub fn armed<T>(
+        messages: AlarmMessages,
+        recorder: Option<Recorder>,
+        patience: Duration,
+        run: impl FnOnce(&Self) -> T,
+    ) -> T {
         #[cfg(unix)]
         abort::install_handler();
         let alarm = Self {
             messages,
+            recorder,
             state: AtomicU64::new(IDLE),
             cases: AtomicU64::new(0),
             choices: AtomicPtr::new(null_mut()),
@@ -123,6 +131,9 @@ impl Alarm {
     /// Runs `test` as the case that has these choices.
     #[inline(always)]
     pub fn during<T>(&self, choices: &[i128], test: impl FnOnce() -> T) -> T {
+        if let Some(recorder) = &self.recorder {
+            recorder.record(choices);
+        }
         let case = self.cases.load(Relaxed) + 1;
         self.cases.store(case, Relaxed);
         self.choices.store(choices.as_ptr().cast_mut(), Relaxed);

@@ -215,7 +215,9 @@ impl Runner {
         let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
         let found = match search(&mut cases, &settings, &mut summary, Extras::default()) {
             Ok(()) => return Ok(summary),
-            Err(SearchFailure::Other(report)) => return Err(Failure::of_run(report, summary)),
+            Err(SearchFailure::Shortfall(report) | SearchFailure::Other(report)) => {
+                return Err(Failure::of_run(report, summary));
+            }
             Err(SearchFailure::GeneratorFault { fault, .. }) => {
                 return Err(Failure::of_run(format!("has a generator that {fault}"), summary));
             }

@@ -50,7 +50,9 @@ pub enum SearchFailure {
     Faults(Vec<Found>),
     /// The generator failed after making these choices.
     GeneratorFault { choices: Vec<i128>, fault: Fault },
-    /// The run failed as a whole, for example by discarding too many cases. The text is the report.
+    /// The run discarded too many cases, or a label had too few. The text is the report.
+    Shortfall(String),
+    /// The property cannot be run as it is written. The text is the report.
     Other(String),
 }
 
@@ -386,7 +388,7 @@ impl Search<'_, '_, '_> {
         for (discard, times) in discards {
             text += &format!("\n{times:>8} {discard}");
         }
-        SearchFailure::Other(text + "\n\nhelp: generate only the values that you need, or raise `discard_ratio`")
+        SearchFailure::Shortfall(text + "\n\nhelp: generate only the values that you need, or raise `discard_ratio`")
     }
 
     /// Fails the run if a label has less than its required share. A share that is only a little short first gets
@@ -412,6 +414,6 @@ impl Search<'_, '_, '_> {
             self.summary.unvaried()
         );
         let _ = self.summary.write_labels(&mut text);
-        Err(SearchFailure::Other(text))
+        Err(SearchFailure::Shortfall(text))
     }
 }

@@ -114,6 +114,7 @@ fn run_watched(
     driven: Option<&mut Driven>,
 ) -> Result<(), String> {
     let is_driven = driven.as_ref().is_some_and(|driven| driven.shrinks());
+    let recorder = driven.as_ref().and_then(|driven| driven.recorder);
     let messages = || AlarmMessages { ends_delay: is_driven, ..alarm_messages(id, &settings) };
     let _guards = (PanicOutput::muted(), OuterLabels::set_aside());
     let run = |subject: &mut dyn Subject, alarm: Option<&Alarm>| {
@@ -129,9 +130,9 @@ fn run_watched(
     } else if settings.isolate {
         // The parent generates each input too, and may abort in doing so.
         let mut isolated = Isolated::start(subject, id, settings.timeout)?;
-        Alarm::armed(messages(), settings.timeout, |_| run(&mut isolated, None))
+        Alarm::armed(messages(), None, settings.timeout, |_| run(&mut isolated, None))
     } else {
-        Alarm::armed(messages(), settings.timeout, |alarm| run(subject, Some(alarm)))
+        Alarm::armed(messages(), recorder, settings.timeout, |alarm| run(subject, Some(alarm)))
     }
 }
 
@@ -197,7 +198,9 @@ impl Test<'_, '_> {
         match search(&mut self.cases, &self.settings, &mut summary, Extras { tyche, driver: None }) {
             Ok(()) if summary.is_worth_showing() => self.note(&summary.to_string()),
             Ok(()) => {}
-            Err(SearchFailure::Other(report)) => return Err(format!("{report}\n\nrerun: {}", self.seed_line())),
+            Err(SearchFailure::Shortfall(report) | SearchFailure::Other(report)) => {
+                return Err(format!("{report}\n\nrerun: {}", self.seed_line()));
+            }
             Err(SearchFailure::GeneratorFault { choices, fault }) => {
                 return Err(format!("has a generator that {fault}\n\nreplay: {}", self.replay_line(&choices, 1)));
             }

@@ -59,7 +59,7 @@ pub fn analyse(
         ends_delay: false,
         after: "\n\n".to_owned(),
     };
-    Alarm::armed(messages, PATIENCE, |alarm| {
+    Alarm::armed(messages, None, PATIENCE, |alarm| {
         let properties =
             subjects.iter_mut().map(|(name, subject)| PropertyCases::new(name, &mut **subject, functions, alarm));
         analyse_properties(functions, properties.collect(), budget, cases)

@@ -293,8 +293,9 @@ impl<A: Value, R: Value> AnyFunction for Function<'_, A, R> {
 
     fn untried(&self) -> Vec<String> {
         let types = handmade_types(self.result_generator()).into_iter().filter(|_| !self.has_no_other_results);
+        let help = "`cargo fitcheck spec` tries others; if there are none, say so with `no_other_results`";
         types
-            .map(|name| format!("`{}` got only those values of `{name}` that its generator makes", self.name))
+            .map(|name| format!("`{}` got only those values of `{name}` that its generator makes ({help})", self.name))
             .collect()
     }
 

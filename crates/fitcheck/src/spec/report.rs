@@ -37,7 +37,7 @@ impl fmt::Display for Survivor {
 }
 
 /// Makes the report of `cargo fitcheck spec`, from the tests' names and each mutant's description and killers.
-pub fn report_of(names: Vec<String>, mutants: Vec<(String, Vec<usize>)>, cases: usize) -> Report {
+pub fn report_of(names: Vec<String>, mutants: Vec<(String, Vec<usize>)>, untried: Vec<String>, cases: usize) -> Report {
     let survivors = mutants
         .iter()
         .filter(|(_, killers)| killers.is_empty())
@@ -49,7 +49,7 @@ pub fn report_of(names: Vec<String>, mutants: Vec<(String, Vec<usize>)>, cases: 
         matrix,
         survivors,
         uncalled: Vec::new(),
-        untried: Vec::new(),
+        untried,
         undecided: 0,
         held_back_by: None,
         cases,
@@ -70,7 +70,7 @@ impl Report {
         &self.uncalled
     }
 
-    /// Returns a sentence for each type of result of which the mutants could have only some values. A value that its generator
+    /// Returns a note for each type of result of which the mutants could have only some values. A value that its generator
     /// never makes, such as one that breaks the type's invariant, might pass every property.
     pub fn untried(&self) -> &[String] {
         &self.untried
@@ -197,12 +197,6 @@ impl Report {
             SHOWN,
         )?;
         section(f, "Some results could not be tried:", self.untried.clone(), SHOWN)?;
-        if !self.untried.is_empty() {
-            writeln!(
-                f,
-                "`cargo fitcheck spec` changes private fields too. If no other value is possible, say so with `no_other_results`."
-            )?;
-        }
         if self.undecided > 0 {
             writeln!(
                 f,

@@ -88,8 +88,8 @@ fn five_properties_do_not_pin_sorting_down() {
 #[test]
 fn counting_does_even_with_few_cases() {
     for report in [
-        refined::<Small>().assert_complete(),
-        refined::<Small>().cases(100).assert_complete(),
+        refined::<Small>().no_other_results().assert_complete(),
+        refined::<Small>().no_other_results().cases(100).assert_complete(),
         refined::<i32>().cases(100).assert_complete(),
     ] {
         assert_eq!(sets(&report), ["16"], "{report}");
@@ -153,10 +153,10 @@ fn a_search_needs_both_directions() {
 fn four_list_functions_together() {
     type List = Vec<Small>;
     let functions = (
-        Function::new("cons", |(x, xs): (Small, List)| [vec![x], xs].concat()),
-        Function::new("head", |xs: List| xs[0]).precondition(|xs| !xs.is_empty()),
-        Function::new("tail", |xs: List| xs[1..].to_vec()).precondition(|xs| !xs.is_empty()),
-        Function::new("append", |(xs, ys): (List, List)| [xs, ys].concat()),
+        Function::new("cons", |(x, xs): (Small, List)| [vec![x], xs].concat()).no_other_results(),
+        Function::new("head", |xs: List| xs[0]).precondition(|xs| !xs.is_empty()).no_other_results(),
+        Function::new("tail", |xs: List| xs[1..].to_vec()).precondition(|xs| !xs.is_empty()).no_other_results(),
+        Function::new("append", |(xs, ys): (List, List)| [xs, ys].concat()).no_other_results(),
     );
     let report = Spec::together(functions)
         .property("1", |(.., append), xs: List| {
@@ -316,4 +316,22 @@ fn a_result_from_a_handmade_generator_is_never_called_complete() {
     assert!(report.survivors().is_empty() && !report.is_complete(), "{report}");
     assert!(report.untried()[0].contains("Sorted"), "{report}");
     spec().no_other_results().assert_complete();
+}
+
+#[test]
+fn a_handmade_result_is_seen_inside_another_type_and_behind_an_attribute() {
+    use fitcheck::{Arbitrary, Generator, Spec, any};
+    #[derive(Arbitrary, Clone, Debug, PartialEq)]
+    struct Whole(bool);
+    #[derive(Arbitrary, Clone, Debug, PartialEq)]
+    struct Narrow(#[from(fitcheck::generate::range(0..2))] u8);
+
+    let spec =
+        || Spec::of(|flag: bool| Some(Whole(flag))).property("is it", |f, flag: bool| f(flag) == Some(Whole(flag)));
+    spec().analyse().assert_complete();
+    let mapped = spec().results(any().map(|flag| Some(Whole(flag)))).analyse();
+    assert!(mapped.untried()[0].contains("Whole"), "{mapped}");
+    let narrow =
+        Spec::of(|flag: bool| Narrow(flag.into())).property("is it", |f, flag: bool| f(flag).0 == u8::from(flag));
+    assert!(narrow.analyse().untried()[0].contains("Narrow"));
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use fitcheck_sandbox::{Effects, Outcome, ProcessEnd, Refusal};
+use fitcheck_sandbox::{Address, Effects, Outcome, ProcessEnd, Refusal};
 use fixedbitset::FixedBitSet;
 
 use super::TestName;
@@ -60,9 +60,22 @@ pub fn describe_failures(failures: &[Failure]) -> String {
         if index < SHOWN_IN_FULL {
             let _ = writeln!(text, "{output}");
         }
-        text.extend(effects.refused.iter().take(SHOWN_REFUSALS).map(advice));
+        text += &advice_on_refusals(effects);
     }
     text + &format!("\nhelp: pass `--skip-failing` to go on without {them}")
+}
+
+/// Says what the sandbox refused, and which flags would allow it.
+pub fn advice_on_refusals(effects: &Effects) -> String {
+    let on_server = |address: &Address| {
+        format!(
+            "\nnote: the sandbox refused a connection to {address}\n\
+             help: if you can throw away what is on that server, pass `--allow-connect {}`\n",
+            shell_words::quote(&address.to_string())
+        )
+    };
+    let servers = effects.refused_servers.iter().map(on_server);
+    effects.refused.iter().map(advice).chain(servers).take(SHOWN_REFUSALS).collect()
 }
 
 fn advice(Refusal { path, call }: &Refusal) -> String {

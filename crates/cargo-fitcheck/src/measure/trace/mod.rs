@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
-pub use failures::{Failure, describe_failures, failure_output};
+pub use failures::{Failure, advice_on_refusals, describe_failures, failure_output};
 use fitcheck_source::mutate::{Catalog, ScopeIndex};
 use fitcheck_source::sources::{Role, Sources};
 use fitcheck_source::weave::Woven;

@@ -3,13 +3,14 @@
 mod corpus;
 mod turns;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use camino::Utf8Path;
 use corpus::Corpus;
-use fitcheck::__private::protocol::{Answer, Case, Request, Shrunk, Task};
+use fitcheck::__private::protocol::{Case, Request, Shrunk, Task, case_to_text};
 use fitcheck_sandbox::cancel;
 use turns::Share;
 
@@ -38,6 +39,10 @@ pub struct Target<'a> {
     share: Share,
     turns: u64,
     pub cases: u64,
+    /// How many of the cases were not discarded.
+    pub passed: u64,
+    /// The files that the test has read.
+    pub read: BTreeSet<PathBuf>,
     /// For each of the test's properties, by its key, how many features it has reached.
     features: BTreeMap<String, usize>,
     pub status: Status,
@@ -52,6 +57,8 @@ pub enum Status {
     /// Every possible input has passed.
     Proved,
     Failed(Failure),
+    /// The test failed after the sandbox had refused it something. It holds the report, with advice.
+    Refused(String),
 }
 
 pub struct Failure {
@@ -90,7 +97,7 @@ pub fn fuzz<'a>(
             }
             let Some((_, (reply, turn))) = pool.wait() else { return anyhow::Ok(()) };
             if !cancel::is_cancelled() {
-                targets[turn.position].end_turn(&turn.request.cases, reply?, started.elapsed())?;
+                targets[turn.position].end_turn(&turn.request.cases, reply?, started.elapsed());
                 show(&targets, started.elapsed());
             }
         }
@@ -102,11 +109,13 @@ pub fn fuzz<'a>(
 fn take_turn(worker: &mut Worker, Turn { test, request, time, .. }: &Turn) -> Result<Reply> {
     let reply = test.drive(worker, request, Arming::Off, *time + GRACE)?;
     let has_report = |reply: &Reply| reply.answers.iter().any(|answer| !answer.report.is_empty());
-    let Some(case) = reply.interrupted_case().filter(|_| !reply.has_passed() && !has_report(&reply)) else {
-        return Ok(reply);
-    };
+    let Some(case) = interrupted_case(&reply).filter(|_| !has_report(&reply)).cloned() else { return Ok(reply) };
     let isolated = test.drive(worker, &Request { task: Task::Isolate, cases: vec![case] }, Arming::Off, GRACE)?;
     Ok(if has_report(&isolated) { isolated } else { reply })
+}
+
+fn interrupted_case(reply: &Reply) -> Option<&Case> {
+    reply.unfinished.as_ref()?.case.as_ref()
 }
 
 impl<'a> Target<'a> {
@@ -118,6 +127,8 @@ impl<'a> Target<'a> {
             share: Share::default(),
             turns: 0,
             cases: 0,
+            passed: 0,
+            read: BTreeSet::new(),
             features: BTreeMap::new(),
             status: Status::Untried,
         }
@@ -135,6 +146,11 @@ impl<'a> Target<'a> {
         self.corpus.cases()
     }
 
+    /// Stores the corpus for the next run.
+    pub fn save_corpus(&self) -> Result<()> {
+        self.corpus.save()
+    }
+
     fn start_turn(&mut self, position: usize, seed: u64, time_left: Duration) -> Turn<'a> {
         self.turns += 1;
         let time = self.share.start_turn(time_left);
@@ -147,9 +163,10 @@ impl<'a> Target<'a> {
         Turn { position, test: self.test.clone(), request: Request { task, cases: self.corpus.cases() }, time }
     }
 
-    fn end_turn(&mut self, given: &[Case], mut reply: Reply, now: Duration) -> Result<()> {
+    fn end_turn(&mut self, given: &[Case], reply: Reply, now: Duration) {
         for answer in &reply.answers {
             self.cases += answer.cases;
+            self.passed += answer.passed;
             let known = self.features.entry(answer.key.clone()).or_default();
             *known = answer.features.max(*known);
             if answer.new_features > 0 {
@@ -157,31 +174,46 @@ impl<'a> Target<'a> {
             }
             if !answer.corpus.is_empty() {
                 self.corpus.update(given, answer);
-                self.corpus.save()?;
             }
         }
-        if self.share.is_over {
-            return Ok(());
+        self.read.extend(reply.output.outcome.effects.read.iter().cloned());
+        // Two workers may have had the test at once. The first end counts, unless only the second has a case to save.
+        let has_case = |status: &Status| matches!(status, Status::Failed(Failure { shrunk: Some(_), .. }));
+        let status = self.status_after(reply, now);
+        if !self.share.is_over || has_case(&status) && !has_case(&self.status) {
+            self.share.is_over = !matches!(status, Status::Passing);
+            self.status = status;
         }
-        let is_property = !self.features.is_empty() || reply.output.outcome.stderr.contains("\nproperty `");
+    }
+
+    fn status_after(&self, mut reply: Reply, now: Duration) -> Status {
+        if self.features.is_empty() && reply.unfinished.is_none() {
+            return Status::NoProperty(reply.has_passed());
+        }
         let failed = reply.answers.iter().position(|answer| !answer.report.is_empty());
-        self.status = match failed.map(|position| reply.answers.swap_remove(position)) {
-            _ if !is_property => Status::NoProperty(reply.has_passed()),
+        let (report, shrunk) = match failed.map(|position| reply.answers.swap_remove(position)) {
             // The test expects its property to fail.
-            Some(_) if reply.has_passed() => Status::NoProperty(true),
-            Some(Answer { report, failure, .. }) => Status::Failed(Failure { after: now, report, shrunk: failure }),
+            Some(_) if reply.has_passed() => return Status::NoProperty(true),
+            Some(answer) => (answer.report, answer.failure),
             None if !reply.has_passed() => {
-                let report = format!(
-                    "the test `{}` ended on an input that is not known\n\n{}",
-                    self.test.name,
-                    failure_output(&reply.output.outcome)
-                );
-                Status::Failed(Failure { after: now, report, shrunk: None })
+                let input = match interrupted_case(&reply) {
+                    Some(case) => {
+                        format!("that could not be shrunk; its last case was FITCHECK_REPLAY={}", case_to_text(case))
+                    }
+                    None => "that is not known".to_owned(),
+                };
+                let output = failure_output(&reply.output.outcome);
+                (format!("the test `{}` ended on an input {input}\n\n{output}", self.test.name), None)
             }
-            None if reply.answers.iter().all(|answer| answer.is_proved) => Status::Proved,
-            None => Status::Passing,
+            None if !reply.answers.is_empty() && reply.answers.iter().all(|answer| answer.is_proved) => {
+                return Status::Proved;
+            }
+            None => return Status::Passing,
         };
-        self.share.is_over = !matches!(self.status, Status::Passing);
-        Ok(())
+        // Such a case is not saved, because `cargo test` would replay it without the sandbox.
+        match reply.refusals() {
+            refusals if refusals.is_empty() => Status::Failed(Failure { after: now, report, shrunk }),
+            refusals => Status::Refused(format!("{report}\n{refusals}")),
+        }
     }
 }

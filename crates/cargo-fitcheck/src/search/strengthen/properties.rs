@@ -140,7 +140,9 @@ impl<'a> Strengthener<'a> {
 
     /// Proposes an `#[example]` for each input that kills. Returns the proposals by their program.
     pub(super) fn examples(&self, searched: &[(MutantIndex, Searched)]) -> BTreeMap<usize, Vec<Proposal>> {
-        let mut all: BTreeMap<(TestIndex, String), (&Property, Vec<(MutantIndex, String)>)> = BTreeMap::new();
+        /// Each mutant that an example kills, with a sentence on how.
+        type Kills = Vec<(MutantIndex, String)>;
+        let mut all: BTreeMap<(TestIndex, String), (&Property, Kills)> = BTreeMap::new();
         for (mutant, outcome) in searched {
             if let Searched::Killed(property, input) = outcome
                 && let Some(example) = property.function.example(input)

@@ -10,6 +10,7 @@ use fitcheck_source::api::{Access, Form, Operation};
 use fitcheck_source::syntax::words;
 
 use super::law::unique_name;
+use super::promises::stated;
 use crate::search::calling::{
     CallTable, Callable, CallableIndex, Pick, RustWriter, Shape, StdType, Type, TypeContext, TypeId, receiver,
     snake_case,
@@ -245,12 +246,14 @@ impl<'a> LawFunction<'a> {
         phrases.iter().any(|phrase| self.operation.docs.contains(phrase))
     }
 
+    /// Whether the function's docs state one of these phrases, with no condition.
+    pub fn docs_promise(&self, phrases: &[&str]) -> bool {
+        stated(&self.operation.docs, phrases).next().is_some()
+    }
+
     /// Whether the function's docs name `other` just after one of these phrases, as in "the inverse of [`Self::other`]".
     pub fn docs_relate(&self, phrases: &[&str], other: &Self) -> bool {
-        let docs = &self.operation.docs;
-        let afters =
-            phrases.iter().flat_map(|phrase| docs.match_indices(phrase).map(|(at, found)| &docs[at + found.len()..]));
-        afters
+        stated(&self.operation.docs, phrases)
             .filter_map(|after| after.split_whitespace().next())
             .any(|name| words(name).any(|word| word == other.verb()))
     }

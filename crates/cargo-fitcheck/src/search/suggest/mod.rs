@@ -18,6 +18,7 @@ mod helpers;
 mod law;
 mod laws;
 mod passed_over;
+mod promises;
 mod recipe;
 mod refute;
 mod runner;

@@ -3,6 +3,7 @@
 mod coverage;
 mod fuzzer;
 pub mod protocol;
+mod recorder;
 
 use std::fs::File;
 use std::io::Write;
@@ -18,6 +19,7 @@ use crate::choice::{EnumerationLimit, Enumerator, LONGEST_OVERRUN, LongCollectio
 use coverage::Coverage;
 use fuzzer::Fuzzer;
 use protocol::{Answer, Request, Task};
+pub use recorder::Recorder;
 
 /// How many random cases follow the smallest ones in a survey.
 const RANDOM_IN_SURVEY: usize = 300;
@@ -31,6 +33,7 @@ pub struct Driven {
     task: Task,
     /// The choices of the request's cases for this property.
     scripts: Vec<Vec<i128>>,
+    pub recorder: Option<Recorder>,
     pub answer: Answer,
 }
 
@@ -42,8 +45,11 @@ impl Driven {
         let folder = PathBuf::from(std::env::var_os(variable).filter(|_| !IS_DRIVING.load(Relaxed))?);
         let Request { task, cases } = Request::receive(&folder)?;
         let scripts = cases.into_iter().filter(|case| case.0 == key).map(|case| case.1).collect();
+        let marker = folder.join(format!("{}{key}", protocol::UNFINISHED));
+        let marker = File::options().read(true).write(true).create(true).truncate(true).open(marker).ok()?;
+        let recorder = if matches!(task, Task::Search { .. }) { Recorder::of(&marker) } else { None };
         IS_DRIVING.store(true, Relaxed);
-        Some(Self { folder, task, scripts, answer: Answer { key, ..Answer::default() } })
+        Some(Self { folder, task, scripts, recorder, answer: Answer { key, ..Answer::default() } })
     }
 
     /// Changes the property's own settings to those that the task needs.
@@ -52,7 +58,14 @@ impl Driven {
         settings.failures = 1;
         settings.shrinks = if self.shrinks() { None } else { Some(0) };
         if let Task::Search { seed, time, size_factor } = self.task {
-            *settings = Settings { seed, time: Some(time), cases: u64::MAX, discard_ratio: u64::MAX, ..*settings };
+            *settings = Settings {
+                seed,
+                time: Some(time),
+                cases: u64::MAX,
+                discard_ratio: u64::MAX,
+                exhaustive: None,
+                ..*settings
+            };
             settings.size *= if has_own_size { 1 } else { size_factor };
         }
     }
@@ -94,7 +107,8 @@ impl Driven {
         let driver = fuzzer.as_mut().map(|fuzzer| fuzzer as &mut dyn Driver);
         let result = search(cases, settings, &mut summary, Extras { driver, tyche: None });
         self.answer.cases = summary.cases() + summary.discarded();
-        self.answer.is_proved = result.is_ok() && !summary.stopped_early();
+        self.answer.is_proved = result.is_ok() && summary.is_proved();
+        self.answer.passed = summary.cases();
         if let Some(fuzzer) = fuzzer {
             (self.answer.features, self.answer.new_features) = (fuzzer.features, fuzzer.features - known);
             self.answer.corpus = fuzzer.corpus();
@@ -102,8 +116,9 @@ impl Driven {
         match result {
             Err(SearchFailure::Faults(found)) => Ok(found.into_iter().next()),
             Err(SearchFailure::GeneratorFault { fault, .. }) => Err(format!("has a generator that {fault}")),
-            // The shares of labels and of discards mean nothing in a search of this kind.
-            Ok(()) | Err(SearchFailure::Other(_)) => Ok(None),
+            Err(SearchFailure::Other(report)) => Err(report),
+            // The shares of labels and of discards mean nothing in one turn of a guided search.
+            Ok(()) | Err(SearchFailure::Shortfall(_)) => Ok(None),
         }
     }
 

@@ -16,6 +16,8 @@ pub const VARIABLE: &str = "FITCHECK_DRIVER_1";
 pub const LOG: &str = "log";
 const REQUEST: &str = "request";
 const ANSWER: &str = "answer-";
+/// The file that a property has from its start until it has answered.
+pub(super) const UNFINISHED: &str = "unfinished-";
 
 /// The choices of one case, with the key of its property.
 pub type Case = (String, Vec<i128>);
@@ -56,6 +58,8 @@ pub struct Answer {
     pub key: String,
     /// How many cases have run.
     pub cases: u64,
+    /// How many of those were not discarded.
+    pub passed: u64,
     /// How many features of coverage the cases have had.
     pub features: usize,
     /// How many of those the request's own cases lacked.
@@ -81,6 +85,39 @@ pub struct Shrunk {
     pub tries: u32,
     /// The file in which to save the case, relative to the package's folder. It is empty if the case is not to be saved.
     pub path: String,
+}
+
+/// A property that was still running when its process ended.
+///
+/// Its file starts with a 64-bit number, which is 1 more than the number of choices, or 0. The choices follow, in little-endian form.
+#[derive(Debug, PartialEq)]
+pub struct Unfinished {
+    /// The case that had started last, if that is known.
+    pub case: Option<Case>,
+}
+
+impl Unfinished {
+    /// Looks for such a property in the folder.
+    pub fn receive(folder: &Path) -> io::Result<Option<Self>> {
+        let Some((key, bytes)) = files_starting_with(UNFINISHED, folder)?.pop() else { return Ok(None) };
+        let choices = bytes.split_first_chunk().and_then(|(&count, rest)| {
+            let count = usize::try_from(u64::from_ne_bytes(count).checked_sub(1)?).ok()?;
+            rest.chunks(16).take(count).map(|bytes| bytes.try_into().ok().map(i128::from_le_bytes)).collect()
+        });
+        Ok(Some(Self { case: choices.map(|choices| (key, choices)) }))
+    }
+}
+
+/// Returns the rest of the name, and the contents, of each such file.
+fn files_starting_with(start: &str, folder: &Path) -> io::Result<Vec<(String, Vec<u8>)>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if let Some(rest) = entry.file_name().to_string_lossy().strip_prefix(start) {
+            files.push((rest.to_owned(), fs::read(entry.path())?));
+        }
+    }
+    Ok(files)
 }
 
 impl Request {
@@ -127,6 +164,7 @@ impl Answer {
         fields
             .add("key", &self.key)
             .add("cases", self.cases)
+            .add("passed", self.passed)
             .add("features", self.features)
             .add("new", self.new_features);
         fields.add("proved", self.is_proved).add("report", &self.report);
@@ -136,19 +174,14 @@ impl Answer {
         if let Some(Shrunk { choices, input, tries, path }) = &self.failure {
             fields.add("choices", token::encode(choices)).add("input", input).add("tries", tries).add("path", path);
         }
-        fs::write(folder.join(format!("{ANSWER}{}", self.key)), fields.0)
+        fs::write(folder.join(format!("{ANSWER}{}", self.key)), fields.0)?;
+        fs::remove_file(folder.join(format!("{UNFINISHED}{}", self.key)))
     }
 
     /// Returns the answers in the folder. A test that has no property gives none.
     pub fn receive_all(folder: &Path) -> io::Result<Vec<Self>> {
-        let mut answers = Vec::new();
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            if entry.file_name().to_string_lossy().starts_with(ANSWER) {
-                answers.extend(Self::of(&Fields(fs::read_to_string(entry.path())?)));
-            }
-        }
-        Ok(answers)
+        let files = files_starting_with(ANSWER, folder)?;
+        Ok(files.iter().filter_map(|(_, bytes)| Self::of(&Fields(String::from_utf8_lossy(bytes).into()))).collect())
     }
 
     fn of(fields: &Fields) -> Option<Self> {
@@ -164,6 +197,7 @@ impl Answer {
         Some(Self {
             key: fields.get("key")?,
             cases: fields.get("cases")?,
+            passed: fields.get("passed")?,
             features: fields.get("features")?,
             new_features: fields.get("new")?,
             is_proved: fields.get("proved")?,
@@ -224,7 +258,10 @@ mod tests {
                 path: String::new(),
             });
             let answer = Answer { key: "ab".into(), corpus: vec![choices], report: text, failure, ..Answer::default() };
+            fs::write(folder.path().join(format!("{UNFINISHED}ab")), "").unwrap();
+            assert_eq!(Unfinished::receive(folder.path()).unwrap(), Some(Unfinished { case: None }));
             answer.send(folder.path()).unwrap();
+            assert_eq!(Unfinished::receive(folder.path()).unwrap(), None);
             Request::receive(folder.path()) == Some(request) && Answer::receive_all(folder.path()).unwrap() == [answer]
         };
         Runner::new().seed(1).cases(100).run(any(), arrives).unwrap();

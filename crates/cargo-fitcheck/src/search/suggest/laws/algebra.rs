@@ -19,7 +19,7 @@ pub fn laws(material: &Material) -> Vec<Law> {
             Law::about(Rank::Likely, f, name, claim)
                 .with_arguments(operands(&["a", "b"]))
                 .with_body(format!("laws::commutative(a, b, {operator});"))
-                .promised_if(f.docs_say(&["is commutative", "is symmetric"])),
+                .promised_if(f.docs_promise(&["is commutative", "is symmetric"])),
         );
         if !f.returns_its_input_type() {
             continue;
@@ -28,7 +28,7 @@ pub fn laws(material: &Material) -> Vec<Law> {
             Law::about(Rank::Likely, f, "is_associative", "is associative").with_arguments(operands(&["a", "b", "c"]));
         laws.push(
             law.with_body(format!("laws::associative(a, b, c, {operator});"))
-                .promised_if(f.docs_say(&["is associative"])),
+                .promised_if(f.docs_promise(&["is associative"])),
         );
         let mut neutrals = vec![("default", "Default::default()".to_owned())];
         if ty.is_number() {

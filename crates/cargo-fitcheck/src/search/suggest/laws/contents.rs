@@ -22,9 +22,9 @@ fn about_order(f: &LawFunction) -> Vec<Law> {
     };
     vec![
         law(Rank::Defining, "is_ordered", "gives an ordered list", "is_sorted()")
-            .promised_if(f.docs_say(&["in ascending order", "in increasing order"])),
+            .promised_if(f.docs_promise(&["in ascending order", "in increasing order"])),
         law(Rank::Likely, "is_descending", "gives a descending list", "is_sorted_by(|a, b| a >= b)")
-            .promised_if(f.docs_say(&["in descending order", "in decreasing order"])),
+            .promised_if(f.docs_promise(&["in descending order", "in decreasing order"])),
         law(
             Rank::Guess,
             "has_no_repeats",

@@ -6,6 +6,7 @@ use super::Material;
 use crate::search::calling::snake_case;
 use crate::search::suggest::functions::{Fallibility, LawFunction, OwnedType, TypeClass};
 use crate::search::suggest::law::{Law, Rank};
+use crate::search::suggest::promises::allows_a_panic;
 
 /// A method's name, how many of `key` and `value` it takes, what it returns, and the same call on the model.
 type Row = (&'static str, usize, Returns, &'static str);
@@ -104,7 +105,9 @@ fn law(material: &Material, new: &LawFunction, model: &str, rows: &[Row]) -> Opt
     let law = Law::new(Rank::Defining, name.clone(), format!("`{title}` behaves as a `{model}` does"));
     let law = commands.iter().fold(law.calling(new), |law, command| law.calling(command.function));
     let law = law.with_arguments(arguments.collect()).with_body(as_loop(&model_type, &start, &commands, types.len()));
-    Some(Law { machine: Some(as_machine(&name, &model_type, &start, &commands, &names)), ..law.promised_if(true) })
+    // A collection of limited capacity differs from its model on purpose.
+    let law = law.promised_if(!commands.iter().any(|command| allows_a_panic(&command.function.operation.docs)));
+    Some(Law { machine: Some(as_machine(&name, &model_type, &start, &commands, &names)), ..law })
 }
 
 fn fits(f: &LawFunction, owner: &OwnedType, (verb, arity, returns, _): Row) -> bool {

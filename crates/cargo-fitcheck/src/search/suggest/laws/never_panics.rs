@@ -3,8 +3,8 @@
 use super::Material;
 use crate::search::suggest::functions::{Argument, LawFunction, TypeClass};
 use crate::search::suggest::law::{Law, Rank};
+use crate::search::suggest::promises::{allows_a_panic, rules_out_panics};
 
-const DENIALS: [&str; 4] = ["never panics", "does not panic", "will not panic", "cannot panic"];
 /// Methods that do not panic on a collection of the standard library, if their arguments are small.
 const SAFE_IN_STD: [&str; 14] = [
     "len",
@@ -34,7 +34,7 @@ pub fn laws(material: &Material) -> Vec<Law> {
                 .promised_if(is_promised(f))
         }
     };
-    has_code.filter(|f| !f.docs_say(&["panic"]) || f.docs_say(&DENIALS)).map(law).collect()
+    has_code.filter(|f| !allows_a_panic(&f.operation.docs)).map(law).collect()
 }
 
 /// Whether a caller may count on the function not to panic. Most functions have some precondition that their docs leave out.
@@ -42,5 +42,5 @@ fn is_promised(f: &LawFunction) -> bool {
     let is_data = |input: &Argument| input.ty.class == TypeClass::Text || input.ty.name == "Vec<u8>";
     let is_parser = f.inputs.iter().any(is_data) && !f.is_infallible() && !f.changes_first;
     let is_like_std = SAFE_IN_STD.contains(&f.verb()) && f.inputs[0].ty.class == TypeClass::Own;
-    is_parser || is_like_std || f.verb() == "to_string" || f.docs_say(&DENIALS)
+    is_parser || is_like_std || f.verb() == "to_string" || rules_out_panics(&f.operation.docs)
 }

@@ -18,7 +18,7 @@ pub fn laws(material: &Material) -> Vec<Law> {
                 Law::about(Rank::Likely, f, name, claim)
                     .with_body(body)
                     .implied_by(f, "changes_nothing")
-                    .promised_if(f.docs_say(&[claim])),
+                    .promised_if(f.docs_promise(&[claim])),
             );
         }
     }
