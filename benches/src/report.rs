@@ -16,3 +16,8 @@ pub fn scored(report: &Value) -> Result<usize> {
     ensure!(count > 0, "the report has no scored mutant");
     Ok(count)
 }
+
+/// Such a mutant has been tested, but it does not count in the score.
+pub fn is_proved_equivalent(mutant: &Value) -> bool {
+    mutant["statusReason"].as_str().is_some_and(|reason| reason.starts_with("equivalent: "))
+}

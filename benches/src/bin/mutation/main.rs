@@ -1,13 +1,16 @@
-//! Compares the speed of `cargo fitcheck` with its *peers*, cargo-gamma and cargo-mutants.
+//! Compares the speed of `cargo fitcheck` with its *peers*, cargo-gamma and cargo-mutants, and counts its witnesses.
 //! All three must be on the path.
 
 mod tools;
+mod witnesses;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use benches::corpus::{self, Crate, LIBRARIES, PROJECTS};
 use clap::{Parser, ValueEnum};
+
+use crate::witnesses::Witnesses;
 
 #[derive(Parser)]
 struct Options {
@@ -49,9 +52,14 @@ fn main() -> Result<()> {
         other => vec![other],
     });
     let mut comparisons = Vec::new();
+    let mut witnesses = Vec::new();
     for subject in subjects {
-        match measure(Crate::parse(subject)?, &options) {
-            Ok(found) => comparisons.extend(found),
+        let parsed = Crate::parse(subject)?;
+        match measure(parsed, &options) {
+            Ok((found, explained)) => {
+                comparisons.extend(found);
+                witnesses.push((parsed.name, explained));
+            }
             Err(error) => eprintln!("{subject} could not be measured: {error:#}"),
         }
     }
@@ -61,6 +69,14 @@ fn main() -> Result<()> {
         let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
         println!("\n{}: {mean:.1}× as a geometric mean of {} crates", peer.name(), logarithms.len());
     }
+    println!("\n{}", Witnesses::HEADER);
+    for (name, of_crate) in &witnesses {
+        println!("{}", of_crate.row(name));
+    }
+    println!(
+        "{}",
+        witnesses.iter().map(|(_, of_crate)| *of_crate).fold(Witnesses::default(), Witnesses::plus).row("All")
+    );
     Ok(())
 }
 
@@ -72,10 +88,10 @@ struct Comparison {
 }
 
 /// Runs each tool on one crate, and prints a row for each. A peer that fails has no row and no comparison.
-fn measure(subject: Crate, options: &Options) -> Result<Vec<Comparison>> {
+fn measure(subject: Crate, options: &Options) -> Result<(Vec<Comparison>, Witnesses)> {
     let unpack_again = || corpus::unpack(subject.name, subject.version, &options.dir);
     let root = unpack_again()?;
-    let (fitcheck, parts) = tools::fitcheck(subject, &root)?;
+    let (fitcheck, parts, witnesses) = tools::fitcheck(subject, &root)?;
     let ratio = |run: &tools::Run| run.milliseconds_each() / fitcheck.milliseconds_each();
     let print_row = |tool: &str, run: &tools::Run| {
         let tools::Run { scored, tested, seconds } = run;
@@ -104,5 +120,5 @@ fn measure(subject: Crate, options: &Options) -> Result<Vec<Comparison>> {
     }
     // The run of a peer may have edited the crate.
     unpack_again()?;
-    Ok(comparisons)
+    Ok((comparisons, witnesses))
 }

@@ -12,6 +12,8 @@ use benches::report::{self, scored};
 use benches::{read_json, timed};
 use serde_json::Value;
 
+use crate::witnesses::Witnesses;
+
 /// A peer tests only a sample, since all mutants would take it up to a day. This many of the sample must be scored.
 const LEAST_SAMPLE: usize = 15;
 /// The size of the first sample. It leaves room for mutants that do not compile.
@@ -33,14 +35,19 @@ impl Run {
     }
 }
 
-/// Also returns a text that says where the time went.
-pub fn fitcheck(subject: Crate, root: &Path) -> Result<(Run, String)> {
+/// Runs fitcheck with no flags. Its time leaves out the explanation of the survivors, which no peer has.
+///
+/// Also returns a text that says where the time went, and the result of explaining.
+pub fn fitcheck(subject: Crate, root: &Path) -> Result<(Run, String, Witnesses)> {
     // fitcheck's probe is a dependency too, and only a run can build it. This run matches no test, so it exits with 3.
     timed(cargo(root).args(["fitcheck", "--no-doc", "--shard=1/50", "--", "--exact", "::"]), &[3])?;
     fs::remove_dir_all(root.join("target/fitcheck-work"))?;
     build_dependencies(subject, root)?;
-    let seconds = timed(cargo(root).args(["fitcheck", "--no-explain"]), &[0])?;
-    let report = read_json(&root.join("target/fitcheck/report.json"))?;
+    let seconds = timed(cargo(root).arg("fitcheck"), &[0])?;
+    // The next run writes over the report, so it is kept beside the crate.
+    let kept_report = root.with_file_name(format!("{}.json", subject.name));
+    fs::copy(root.join("target/fitcheck/report.json"), &kept_report)?;
+    let report = read_json(&kept_report)?;
     let tested = scored(&report)?;
     let own_builds = report::mutants(&report).filter(|mutant| mutant["ownBuild"] == true).count();
     let time = |stage: &str| report["fitcheck"]["seconds"][stage].as_f64().unwrap_or_default();
@@ -51,9 +58,10 @@ pub fn fitcheck(subject: Crate, root: &Path) -> Result<(Run, String)> {
         time("switched"),
         time("ownBuilds")
     );
+    let witnesses = Witnesses::count(&report, root)?;
     // A peer that copies the target folder would lose time on this folder.
     fs::remove_dir_all(root.join("target/fitcheck-work"))?;
-    Ok((Run { scored: tested as f64, tested, seconds }, parts))
+    Ok((Run { scored: tested as f64, tested, seconds: seconds - time("explain") }, parts, witnesses))
 }
 
 /// Calls `run` with a number of shards, of which it tests one. If too few of that shard's mutants are scored, it tries
