@@ -23,6 +23,11 @@ pub fn seconds(time: Duration) -> String {
     }
 }
 
+/// The name that is most like a misspelt one.
+pub fn nearest<'a>(misspelt: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    names.max_by_key(|name| (1000.0 * strsim::jaro_winkler(misspelt, name)) as u32)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

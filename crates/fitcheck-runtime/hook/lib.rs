@@ -7,7 +7,8 @@
 extern crate std;
 
 use self::std::any::type_name;
-use self::std::cell::Cell;
+use self::std::borrow::Cow;
+use self::std::cell::RefCell;
 use self::std::collections::VecDeque;
 use self::std::fmt::Debug;
 use self::std::fs::File;
@@ -49,7 +50,42 @@ fn orders() -> Option<&'static Orders> {
     ORDERS.get_or_init(read).as_ref()
 }
 
-thread_local!(static IS_IN_CALL: Cell<bool> = const { Cell::new(false) });
+thread_local!(
+    /// The hooked functions that this thread is in.
+    static ENTERED: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) }
+);
+
+/// Stands among the entered functions while the hook describes values. A `Debug` text may call hooked functions, but no test asked for that.
+const DESCRIBING: usize = usize::MAX;
+
+/// Notes that this thread is in a function, until it is dropped.
+struct Entered(usize);
+
+impl Entered {
+    /// Returns `None` if the thread is in that function already, or is describing a value.
+    fn outermost(function: usize) -> Option<Self> {
+        let enter = |entered: &RefCell<Vec<usize>>| {
+            let mut entered = entered.borrow_mut();
+            if entered.contains(&function) || entered.contains(&DESCRIBING) {
+                return None;
+            }
+            entered.push(function);
+            Some(Entered(function))
+        };
+        ENTERED.try_with(enter).ok().flatten()
+    }
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        let _ = ENTERED.try_with(|entered| entered.borrow_mut().retain(|&function| function != self.0));
+    }
+}
+
+fn described<F: FnOnce() -> [String; N], const N: usize>(values: F, separator: &str) -> String {
+    let _describing = Entered::outermost(DESCRIBING);
+    values().map(|text| text.replace(['\t', '\n', '\r'], " ")).join(separator)
+}
 
 /// Returns which body of this function to run.
 pub fn body(function: usize) -> usize {
@@ -61,58 +97,53 @@ pub fn once<R, F: FnOnce() -> R>(body: F) -> R {
     body()
 }
 
-/// One call of a hooked function. A call inside another is left alone, so that a change concerns only one input.
+/// One call of a hooked function. A recursive call is left alone, so that a change concerns only one input.
 pub struct Call {
-    function: usize,
-    is_outermost: bool,
+    /// This is `None` if the call is left alone.
+    entered: Option<Entered>,
     /// The arguments, if the call is to be logged.
     input: Option<String>,
 }
 
 impl Call {
     pub fn start<F: FnOnce() -> [String; N], const N: usize>(function: usize, arguments: F) -> Self {
-        let is_left_alone = orders().and_then(|orders| orders.body).is_some_and(|body| body.0 != function);
-        let is_outermost = !is_left_alone && !IS_IN_CALL.with(|flag| flag.replace(true));
+        let concerns_this = |orders: &&Orders| {
+            !orders.body.is_some_and(|body| body.0 != function)
+                && !orders.change.as_ref().is_some_and(|change| change.0 != function)
+        };
+        let entered = orders().filter(concerns_this).and_then(|_| Entered::outermost(function));
         let is_wanted = |input: &String| match orders().and_then(|orders| orders.change.as_ref()) {
-            Some(change) => change.0 == function && change.2 == *input,
+            Some(change) => change.2 == *input,
             None => input.len() <= LONGEST_INPUT,
         };
-        let input = orders().filter(|_| is_outermost).map(|_| one_line(&arguments().join(", "))).filter(is_wanted);
-        Call { function, is_outermost, input }
+        let input = entered.as_ref().map(|_| described(arguments, ", ")).filter(is_wanted);
+        Call { entered, input }
     }
 
     /// Returns the change to make to what the call gives, if the call is to be logged.
     pub fn change(&self) -> Option<Change> {
         let index = orders()?.change.as_ref().map_or(usize::MAX, |change| change.1);
-        self.input.as_ref().map(|_| Change { index, offered: 0 })
+        self.input.as_ref().map(|_| Change { index, offered: 0, unchangeable: "" })
     }
 
-    /// Writes a line with the function, the number of possible changes, the arguments and the outputs, each after a tab.
-    pub fn log(&self, change: &Change, outputs: &[String]) {
-        if let (Some(orders), Some(input)) = (orders(), self.input.as_ref()) {
-            let outputs: Vec<String> = outputs.iter().map(|output| one_line(output)).collect();
-            let line = format!("\t{}\t{}\t{}\t{}\n", self.function, change.offered, input, outputs.join("\t"));
+    /// Writes a line with these fields, each after a tab: the function, the number of possible changes, a type that allows none,
+    /// the arguments and the outputs.
+    pub fn log<F: FnOnce() -> [String; N], const N: usize>(&self, change: &Change, outputs: F) {
+        if let (Some(orders), Some(entered), Some(input)) = (orders(), self.entered.as_ref(), self.input.as_ref()) {
+            let outputs = described(outputs, "\t");
+            let line =
+                format!("\t{}\t{}\t{}\t{}\t{}\n", entered.0, change.offered, change.unchangeable, input, outputs);
             let _ = (&orders.log).write_all(line.as_bytes());
         }
     }
-}
-
-impl Drop for Call {
-    fn drop(&mut self) {
-        if self.is_outermost {
-            IS_IN_CALL.with(|flag| flag.set(false));
-        }
-    }
-}
-
-fn one_line(text: &str) -> String {
-    text.replace(['\t', '\n', '\r'], " ")
 }
 
 /// Counts the small changes that a value allows, and makes the one that has a certain index.
 pub struct Change {
     index: usize,
     offered: usize,
+    /// The name of a type among the outputs whose values the hook cannot change. It is empty if there is none.
+    unchangeable: &'static str,
 }
 
 impl Change {
@@ -167,6 +198,15 @@ impl Change {
         as_list(self, &mut list);
         queue.extend(list);
     }
+
+    /// Offers the changes of its owned form to a `Cow`. A borrowed value stays borrowed unless it is changed.
+    pub fn cow<T: ToOwned + ?Sized, F: FnOnce(&mut Self, &mut T::Owned)>(&mut self, value: &mut Cow<T>, as_owned: F) {
+        let (mut owned, first) = (T::to_owned(value), self.offered);
+        as_owned(self, &mut owned);
+        if (first..self.offered).contains(&self.index) {
+            *value = Cow::Owned(owned);
+        }
+    }
 }
 
 /// Returns the value as a `U`, if it is one. `U` must be a type of `std` without lifetimes, which its name identifies.
@@ -192,6 +232,7 @@ macro_rules! primitives {
     ($($integer:ident)*) => {
         impl<T: ?Sized> Changing for T {
             fn __fitcheck_change(&mut self, change: &mut Change) {
+                let offered = change.offered;
                 $(if let Some(value) = cast::<T, $integer>(self) {
                     let old = *value;
                     for &other in &[old.checked_add(1), old.checked_sub(1), Some(0).filter(|_| old > 1)] {
@@ -203,6 +244,10 @@ macro_rules! primitives {
                     change.length(values, |&value| Some(value), Some(0));
                 })*
                 change_other(self, change);
+                // A type without a size has only one value.
+                if change.offered == offered && std::mem::size_of_val(self) > 0 {
+                    change.unchangeable = type_name::<T>();
+                }
             }
         }
 

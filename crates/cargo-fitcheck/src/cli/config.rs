@@ -18,6 +18,7 @@ use super::filter::Filters;
 use super::terminal::warn;
 use super::{Cli, mutants_toml};
 use crate::project::Workspace;
+use crate::text::nearest;
 
 /// The flags that cannot be settings. Each describes a single run, or is needed before the manifest can be read.
 pub(super) const COMMAND_LINE_ONLY: [&str; 12] = [
@@ -254,7 +255,7 @@ fn flags_of(entries: &Map<String, Value>, place: &str, folder: &Utf8Path) -> Res
 /// The key that is most like a misspelt one.
 fn nearest_key<'a>(misspelt: &str, keys: impl Iterator<Item = &'a String>) -> &'a str {
     let keys = keys.map(String::as_str).filter(|key| !COMMAND_LINE_ONLY.contains(key));
-    keys.max_by_key(|key| (1000.0 * strsim::jaro_winkler(misspelt, key)) as u32).unwrap_or_default()
+    nearest(misspelt, keys).unwrap_or_default()
 }
 
 /// The words that give a flag this value. If the value has the wrong type, the error names the right type.

@@ -36,7 +36,7 @@ pub fn suggest(request: &UserRequest, workspace: Workspace, time: Duration) -> R
         bail_usage!("this system cannot confine the calls that `suggest` makes; see --explain-unconfined");
     }
     let Some(library) = only_library(&discovery)? else {
-        tell_nothing("a file in tests/ can call only a library, and no library has mutants here");
+        tell_nothing("a file in tests/ can call only a library that is no proc macro, and none has mutants here");
         return Ok(());
     };
     // No report is written, so the last run's report stays. Its files must still not count as a change.
@@ -48,6 +48,8 @@ pub fn suggest(request: &UserRequest, workspace: Workspace, time: Duration) -> R
     let target = &discovery.sources.crates[library];
     let members = discovery.workspace.members();
     let package = members.iter().find(|member| member.name == target.package).context("the package is gone")?;
+    // This comes before the printing, which may fill the very file that it names.
+    let how_to_save = how_to_save(target, package);
     if !suggestion.file.is_empty() {
         let file = with_features(&suggestion.file, &cli.cargo, &package.name, package.features.keys());
         print_exactly(&formatted(file, target, &discovery.workspace))?;
@@ -69,7 +71,7 @@ pub fn suggest(request: &UserRequest, workspace: Workspace, time: Duration) -> R
         let before = Share { part: detected, whole: detected + undetected };
         let after = Share { part: detected + suggestion.kills.len(), whole: before.whole - newly_equivalent };
         tell(&gain(&suggestion, before, after));
-        tell(&how_to_save(target, package));
+        tell(&how_to_save);
     }
     Ok(())
 }
@@ -78,8 +80,12 @@ pub fn suggest(request: &UserRequest, workspace: Workspace, time: Duration) -> R
 fn only_library(discovery: &Discovery) -> Result<Option<usize>> {
     let Discovery { sources, catalog, selection, .. } = discovery;
     let homes = selection.0.keys().filter_map(|&mutant| sources[catalog[mutant].file].home.as_ref());
-    let libraries: BTreeSet<usize> =
-        homes.map(|(home, _)| *home).filter(|&home| !sources.crates[home].is_binary).collect();
+    let is_proc_macro = |target: &Crate| {
+        let root = sources.find(&target.root).and_then(|file| sources[file].root.as_ref());
+        root.is_some_and(|root| root.proc_macro)
+    };
+    let is_callable = |&home: &usize| !sources.crates[home].is_binary && !is_proc_macro(&sources.crates[home]);
+    let libraries: BTreeSet<usize> = homes.map(|(home, _)| *home).filter(is_callable).collect();
     if libraries.len() > 1 {
         let names: Vec<&str> = libraries.iter().map(|&library| sources.crates[library].package.as_str()).collect();
         bail_usage!("a file of properties is for one package: choose one of {} with -p", names.join(", "));

@@ -34,6 +34,10 @@ const REPLAY_TIME: Duration = Duration::from_secs(60);
 /// Small and random cases follow for this long. The optimiser merges some branches, so the corpus may have no case for them.
 const RANDOM_TIME: Duration = Duration::from_millis(200);
 
+const NO_PROPERTY: &str = "no property was found to fuzz
+
+help: write a `#[fitcheck::property]`, with the library of the same version as this command";
+
 pub struct FuzzGoal {
     pub time: Duration,
     pub seed: u64,
@@ -73,7 +77,13 @@ impl Stages<'_> {
         let harness = self.harness()?;
         let mut workers = harness.workers(self.engine.options.jobs, &Woven::default())?;
         let mut tests = tests_of(&mut workers[0], programs.iter().filter(|program| has_properties(program)))?;
+        if tests.is_empty() {
+            bail_usage!("{NO_PROPERTY}");
+        }
         tests.retain(|test| test.name.contains(&goal.filter));
+        if tests.is_empty() {
+            bail_usage!("no property was found to fuzz, because none has `{}` in its name", goal.filter);
+        }
 
         self.observer.stage("Fuzzing", &format!("for {}, with the seed {}", seconds(goal.time), goal.seed));
         let corpus_folder = self.builder.layout.work().join("corpus");
@@ -95,9 +105,7 @@ impl Stages<'_> {
         self.warn_of_left_out(&targets);
         targets.retain(|target| !matches!(target.status, Status::NoProperty(_) | Status::Untried));
         if targets.is_empty() && !cancel::is_cancelled() {
-            bail_usage!(
-                "no property was found to fuzz\n\nhelp: check the filter, and that the tests use this version of the fitcheck library"
-            );
+            bail_usage!("{NO_PROPERTY}");
         }
 
         self.add_secrets_in(targets.iter().flat_map(|target| &target.read));

@@ -45,7 +45,11 @@ impl<'a> PassingBuild<'a> {
     /// Weaves the wanted mutants in, and builds the tests.
     pub fn weave(stages: &'a Stages<'a>, selection: &Selection, explaining: Explaining) -> Result<Self> {
         let Discovery { sources, catalog, .. } = &**stages.discovery;
-        stages.observer.stage("Building", &format!("{} into the tests", count(selection.wanted().count(), "mutant")));
+        let woven = match selection.wanted().count() {
+            0 => "the probes".to_owned(),
+            mutants => count(mutants, "mutant"),
+        };
+        stages.observer.stage("Building", &format!("{woven} into the tests"));
         let work = stages.builder.layout.work();
         let mut kept = KeptWeaving::read(work);
         if stages.builder.is_fresh {

@@ -1,6 +1,6 @@
 //! The stages of `cargo fitcheck spec`: hook the functions, survey the tests, and judge wrong functions.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow, bail};
 use fitcheck::__private::report_of;
@@ -16,8 +16,8 @@ use super::stages::Stages;
 use crate::pool::in_parallel;
 use crate::search::driving::tests_of;
 use crate::search::hooked::HookedBuild;
-use crate::search::spec::{Surveyed, changes, is_beyond_properties, judge, points, survey};
-use crate::text::count;
+use crate::search::spec::{Surveyed, Verdict, calls, changes, in_turns, is_beyond_properties, judge, points, survey};
+use crate::text::{count, nearest};
 
 impl Stages<'_> {
     pub(super) fn spec(&self, names: &[String]) -> Result<Report> {
@@ -39,22 +39,27 @@ impl Stages<'_> {
         self.add_secrets_in(surveyed.iter().flat_map(|test| &test.read));
         let (mut wrong, mut untried) = (Vec::new(), Vec::new());
         for (function, &scope) in scopes.iter().enumerate() {
-            let (name, calls) = (&catalog[scope].name, points(&surveyed, function));
-            if calls.is_empty() {
-                bail!("no test calls `{name}` directly, with arguments that are short enough to show");
-            } else if calls.iter().all(|call| call.changes == 0) {
+            let (name, points) = (&catalog[scope].name, points(&surveyed, function));
+            let unchangeable: BTreeSet<&String> =
+                calls(&surveyed, function).filter_map(|call| call.unchangeable.as_ref()).collect();
+            if calls(&surveyed, function).next().is_none() {
+                bail!(
+                    "no test calls `{name}`\n\nnote: a call does not count if its arguments have a very long `Debug` text"
+                );
+            } else if points.is_empty() {
                 bail!("nothing that `{name}` gives can be changed; see the types that docs/specs.md lists");
             }
+            untried.extend(unchangeable.iter().map(|ty| format!("other values of `{ty}` in what `{name}` gives")));
             let left_out = build.outputs[function].left_out.iter();
             untried.extend(left_out.map(|argument| {
                 format!("what `{name}` leaves in `{argument}`, which its result or its body may still borrow")
             }));
-            wrong.extend(calls.into_iter().flat_map(|call| changes(call).map(move |change| (call, change))));
+            wrong.extend(points.into_iter().flat_map(|call| changes(call).map(move |change| (call, change))));
         }
 
         self.observer.stage(
             "Testing",
-            &format!("{} against {}", count(wrong.len(), "wrong result"), count(surveyed.len(), "test")),
+            &format!("up to {} against {}", count(wrong.len(), "wrong result"), count(surveyed.len(), "test")),
         );
         let (observer, total) = (self.observer, wrong.len());
         let verdicts = in_parallel(&mut workers, wrong, |worker, (call, change)| {
@@ -69,6 +74,9 @@ impl Stages<'_> {
             bail!("no change to what those functions give shows in its `Debug` text");
         }
         verdicts.sort_by_key(|verdict| verdict.point.input.len() + verdict.difference.len());
+        // Only the first survivors are shown, and those should not all be the same change.
+        let kind = |verdict: &Verdict| (verdict.point.function, verdict.change, verdict.killers.is_empty());
+        let verdicts = in_turns(verdicts, kind, |_| 0);
 
         let secrets = self.secrets();
         let mutants = verdicts.into_iter().map(|verdict| {
@@ -99,10 +107,12 @@ impl Stages<'_> {
         if found.is_empty() {
             found = named(&|scope| catalog[scope].name.ends_with(&format!("::{wanted}")));
         }
+        let nearest = || nearest(wanted, functions(catalog).map(|scope| catalog[scope].name.as_str()));
         match found[..] {
             [only] => Ok(only),
             [] => bail_usage!(
-                "there is no function `{wanted}` outside tests and macros; write it as `name` or `Type::name`"
+                "there is no function `{wanted}` outside tests and macros; write it as `name` or `Type::name`{}",
+                nearest().map(|name| format!(", such as `{name}`")).unwrap_or_default()
             ),
             _ => bail_usage!(
                 "several functions are named `{wanted}`; choose one of {}",

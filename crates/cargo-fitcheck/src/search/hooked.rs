@@ -41,6 +41,8 @@ pub struct Call {
     pub point: Point,
     /// How many changes the outputs allow.
     pub changes: usize,
+    /// A type among the outputs whose values the hook cannot change.
+    pub unchangeable: Option<String>,
     pub outputs: Vec<String>,
     /// The case that made the call. Calls of an ordinary test, an example or a saved failure have none.
     pub case: Option<Case>,
@@ -113,8 +115,9 @@ fn calls_in(log: &str) -> Vec<Call> {
 fn call_of(fields: &str) -> Option<Call> {
     let mut fields = fields.split('\t');
     let (function, changes) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+    let unchangeable = Some(fields.next()?.to_owned()).filter(|name| !name.is_empty());
     let point = Point { function, input: fields.next()?.to_owned() };
-    Some(Call { point, changes, outputs: fields.map(str::to_owned).collect(), case: None })
+    Some(Call { point, changes, unchangeable, outputs: fields.map(str::to_owned).collect(), case: None })
 }
 
 #[cfg(test)]
@@ -132,7 +135,7 @@ mod tests {
 
     #[test]
     fn a_call_belongs_to_the_case_after_it() {
-        let calls = calls_in("\t0\t1\tearly\tx\n\n\t0\t2\ta\tx\n\t1\t0\tb\t\nkey:1.2\n\t0\t1\tlate\tx\n");
+        let calls = calls_in("\t0\t1\t\tearly\tx\n\n\t0\t2\t\ta\tx\n\t1\t0\tRc\tb\t\nkey:1.2\n\t0\t1\t\tlate\tx\n");
         let cases: Vec<_> = calls.iter().map(|call| (call.point.input.as_str(), call.case.is_some())).collect();
         assert_eq!(cases, [("early", false), ("a", true), ("b", true), ("late", false)]);
     }

@@ -3,7 +3,8 @@
 //! A *survey* runs each test once, and shows which cases call which inputs. A wrong function then meets only those cases.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,7 +20,11 @@ use crate::pool::in_parallel;
 /// How many of its smallest cases each property runs in the survey.
 const SURVEYED: u64 = 5000;
 const SURVEY_TIME: Duration = Duration::from_secs(120);
-const MOST_POINTS: usize = 48;
+/// How many of the calls that the most tests make are changed, and how many further calls of each test.
+const SHARED_POINTS: usize = 48;
+const OWN_POINTS: usize = 6;
+/// Only this many of a property's first calls can be its own, unless it has run every case that it has.
+const EARLY_CALLS: usize = 16;
 /// The most changes for one input, and the most cases of each of two kinds that one property runs for it.
 const MOST_CHANGES: usize = 24;
 const MOST_CASES: usize = 300;
@@ -46,6 +51,8 @@ struct Use {
 
 pub struct Verdict {
     pub point: Point,
+    /// The index of the change. Similar changes to different calls mostly have the same.
+    pub change: usize,
     /// See [`HookedBuild::difference`].
     pub difference: String,
     /// Positions among the surveyed tests.
@@ -79,19 +86,57 @@ pub fn survey<'a>(workers: &mut [Worker], tests: Vec<DrivenTest<'a>>) -> Result<
     Ok(all.into_iter().filter(|surveyed| !surveyed.uses.is_empty()).collect())
 }
 
-/// Chooses the calls of one function to change: the earliest of those that the most tests make.
-///
-/// A property's smallest cases come first, and all properties share those. So no property is blamed for an input that it never gets.
+/// Returns every call of one function that some test has made. A call that several tests make comes once for each.
+pub fn calls<'s>(surveyed: &'s [Surveyed], function: usize) -> impl Iterator<Item = &'s Call> {
+    let all = surveyed.iter().flat_map(|test| test.uses.values()).map(|used| &used.first);
+    all.filter(move |call| call.point.function == function)
+}
+
+/// Chooses the calls of one function to change: those that the most tests make, and those that set each test apart.
 pub fn points<'s>(surveyed: &'s [Surveyed], function: usize) -> Vec<&'s Call> {
-    let mut all: HashMap<&Point, (usize, usize, &Call)> = HashMap::new();
-    for (point, used) in surveyed.iter().flat_map(|test| &test.uses).filter(|(point, _)| point.function == function) {
-        let (tests, order, _) = all.entry(point).or_insert((0, usize::MAX, &used.first));
-        *tests += 1;
-        *order = used.order.min(*order);
+    let in_order = |test: &'s Surveyed| {
+        let is_changeable = |used: &&Use| used.first.point.function == function && used.first.changes > 0;
+        let mut uses: Vec<&Use> = test.uses.values().filter(is_changeable).collect();
+        uses.sort_by_key(|used| used.order);
+        uses.into_iter().map(|used| &used.first).collect::<Vec<_>>()
+    };
+    let by_test: Vec<Vec<&Call>> = surveyed.iter().map(in_order).collect();
+    let mut callers: HashMap<&Point, Vec<usize>> = HashMap::new();
+    for (test, calls) in by_test.iter().enumerate() {
+        calls.iter().for_each(|call| callers.entry(&call.point).or_default().push(test));
     }
-    let mut ranked: Vec<_> = all.into_values().collect();
-    ranked.sort_by_key(|&(tests, order, call)| (Reverse(tests), order, &call.point));
-    ranked.into_iter().map(|(_, _, call)| call).take(MOST_POINTS).collect()
+
+    // A property's smallest cases come first, and all properties share those.
+    let mut shared: Vec<(usize, &Call)> = by_test.iter().flat_map(|calls| calls.iter().copied().enumerate()).collect();
+    shared.sort_by_key(|&(order, call)| (Reverse(callers[&call.point].len()), order, &call.point));
+    let mut seen = HashSet::new();
+    let is_new = |call: &&'s Call| seen.insert(&call.point);
+    let mut chosen: Vec<&Call> = shared.into_iter().map(|(_, call)| call).filter(is_new).take(SHARED_POINTS).collect();
+
+    for (test, calls) in surveyed.iter().zip(&by_test) {
+        // Another property may lack a later call only because its survey ended sooner, and must not be blamed for that.
+        let own = calls.iter().copied().take(if test.cases < SURVEYED { usize::MAX } else { EARLY_CALLS });
+        let own = in_turns(own, |call| &callers[&call.point], |call| callers[&call.point].len());
+        chosen.extend(own.into_iter().take(OWN_POINTS).filter(|call| seen.insert(&call.point)));
+    }
+    chosen
+}
+
+/// Orders items so that their kinds take turns. Within one turn the items go by `rank`, and then keep their order.
+pub fn in_turns<T, K: Hash + Eq>(
+    items: impl IntoIterator<Item = T>,
+    kind: impl Fn(&T) -> K,
+    rank: impl Fn(&T) -> usize,
+) -> Vec<T> {
+    let mut counts: HashMap<K, usize> = HashMap::new();
+    let with_turn = |item: T| {
+        let count = counts.entry(kind(&item)).or_default();
+        *count += 1;
+        (*count, item)
+    };
+    let mut all: Vec<(usize, T)> = items.into_iter().map(with_turn).collect();
+    all.sort_by_key(|(turn, item)| (*turn, rank(item)));
+    all.into_iter().map(|(_, item)| item).collect()
 }
 
 /// Returns whether properties call the point's function, but only ordinary tests make this very call.
@@ -155,5 +200,5 @@ pub fn judge(
             killers.push(position);
         }
     }
-    Ok(difference.map(|difference| Verdict { point: real.point.clone(), difference, killers }))
+    Ok(difference.map(|difference| Verdict { point: real.point.clone(), change, difference, killers }))
 }

@@ -80,6 +80,40 @@ fn spec_says_what_it_could_not_change_and_ignores_unsteady_text() {
 }
 
 #[test]
+fn spec_changes_a_call_wherever_it_comes_from() {
+    let source = "
+        pub fn double(n: u8) -> u16 { u16::from(n) * 2 }
+        pub fn halve(n: u16) -> Option<u8> { (0..=255).find(|&half| half != 200 && double(half) == n) }
+        #[test] fn round_trip() { assert_eq!(halve(double(0)), Some(0)) }";
+    with_library(source).fitcheck("spec double halve").expect(0, "`double(0)` could return `1`, not `0`");
+}
+
+#[test]
+fn spec_changes_the_calls_that_only_one_test_makes() {
+    let source = "
+        pub fn successor(n: u16) -> u16 { n + 1 }
+        #[test] fn many() { for n in 1..200 { assert_eq!(successor(n), n + 1) } }
+        #[test] fn more() { for n in 1..=200 { assert_eq!(successor(n), n + 1) } }
+        #[test] fn zero() { assert_eq!(successor(0), 1) }";
+    let printed = with_library(source).fitcheck("spec successor").expect(0, "{more, zero}").stdout;
+    assert!(printed.contains("{more} => {many}") && !printed.contains("kill no mutant"), "{printed}");
+}
+
+#[test]
+fn spec_changes_a_cow_and_names_a_type_that_it_cannot_change() {
+    let source = "
+        use std::borrow::Cow;
+        pub fn trim(text: &str) -> Cow<'_, str> { text.trim().into() }
+        pub fn tail(bytes: &[u8]) -> Cow<'_, [u8]> { bytes[1..].into() }
+        pub fn home(user: u8) -> Option<std::path::PathBuf> { Some(user.to_string().into()) }
+        #[test] fn lengths() { assert_eq!((trim(\" x\").len(), tail(&[1, 2]).len()), (1, 1)); home(1).unwrap(); }";
+    let project = with_library(source);
+    project.fitcheck("spec trim tail").expect(0, "could return `\"a\"`").expect(0, "could return `[3]`");
+    project.fitcheck("spec home").expect(0, "No mutant is known to survive").expect(0, "`std::path::PathBuf`");
+    project.fitcheck("spec hom").expect(2, "such as `home`");
+}
+
+#[test]
 fn spec_changes_what_a_method_leaves_in_self_and_judges_ordinary_tests_too() {
     let source = "
         #[derive(Clone, Debug, Default, PartialEq)]

@@ -142,6 +142,11 @@ fn with_nothing_to_suggest_it_says_why() {
         ),
         (Project::library("pub fn call(f: fn() -> u8) -> u8 { f() + 1 }"), "no public function takes only values"),
         (Project::named("subject").with("src/main.rs", ADULT.to_owned() + "fn main() {}"), "can call only a library"),
+        (
+            Project::library(ADULT.replace("pub ", ""))
+                .with("Cargo.toml", manifest("subject", "[lib]\nproc-macro = true")),
+            "no proc macro",
+        ),
     ] {
         assert_eq!(suggest(&project).expect(0, reason).expect(0, "Nothing to suggest").stdout, "");
     }
@@ -170,4 +175,11 @@ fn a_sum_that_disagrees_with_addition_is_a_possible_bug() {
         impl std::ops::Add for Metres { type Output = Self; fn add(self, other: Self) -> Self { Self(self.0.wrapping_add(other.0)) } }
         impl std::iter::Sum for Metres { fn sum<I: Iterator<Item = Self>>(all: I) -> Self { all.fold(Self(1), |a, b| a + b) } }";
     suggest(&Project::library(source)).expect(0, "possible bug: the `sum` of two values of `Metres` agrees with `+`");
+}
+
+#[test]
+fn a_decoder_of_bytes_is_given_the_text_that_its_encoder_makes() {
+    let source = "pub fn encode(bytes: &[u8]) -> String { bytes.iter().map(|&byte| char::from(byte)).collect() }
+        pub fn decode(text: &[u8]) -> Vec<u8> { text.to_vec() }";
+    suggest(&Project::library(source)).expect(0, "possible bug: `decode` undoes `encode`, but not here");
 }

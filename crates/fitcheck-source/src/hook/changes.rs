@@ -52,6 +52,8 @@ impl Changes {
         match (segment.ident.to_string().as_str(), &arguments[..]) {
             ("Vec", [element]) => self.list(element),
             ("VecDeque", [element]) => format!("__c.queue(v, |__c, v| {{ {} }});", self.list(element)),
+            ("Cow", [Type::Slice(slice)]) => format!("__c.cow(v, |__c, v| {{ {} }});", self.list(&slice.elem)),
+            ("Cow", [inner]) => format!("__c.cow(v, |__c, v| {{ {} }});", self.statements(inner)),
             ("Box", [inner]) => self.of("&mut **v", inner),
             ("Option", [inner]) => {
                 let inside = self.of("v", inner);

@@ -137,9 +137,9 @@ impl Wrapper<'_> {
              let mut __result: {annotation} = {open} match {HOOK}::body({number}) {{ {copies} _ => {{"
         );
         let after = format!(
-            "}} }} {close}; if let Some(mut __change) = __call.change() {{ if __change.is_ordered() {{ __call.log(&__change, &[{shown}]); }} \
+            "}} }} {close}; if let Some(mut __change) = __call.change() {{ if __change.is_ordered() {{ __call.log(&__change, || [{shown}]); }} \
              {{ let __c = &mut __change; {offers} }} \
-             __call.log(&__change, &[{shown}]); }} __result"
+             __call.log(&__change, || [{shown}]); }} __result"
         );
         let mut edits = vec![Splice::insert(function.body.start, before), Splice::insert(function.body.end, after)];
         edits.extend(function.const_keyword.map(Splice::delete));

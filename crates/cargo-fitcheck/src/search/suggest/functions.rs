@@ -226,6 +226,16 @@ impl<'a> LawFunction<'a> {
         })
     }
 
+    /// This function followed by `into_bytes`, if it turns bytes into text. A decoder may take that text as bytes.
+    pub fn with_output_as_bytes(&self) -> Option<Self> {
+        let bytes = &self.inputs.first()?.ty;
+        (self.output.class == TypeClass::Text && bytes.name == "Vec<u8>" && !self.changes_first).then(|| Self {
+            output: bytes.clone(),
+            template: with_method_on_output(&self.template, self.fallibility, "into_bytes"),
+            ..self.clone()
+        })
+    }
+
     /// The part of a call's result that is the output.
     pub fn pick(&self) -> Pick {
         if self.is_infallible() { Pick::Whole } else { Pick::Inner }

@@ -55,7 +55,7 @@ fn reason(operation: &Operation, Functions { all, domain }: &Functions, trials: 
     let reason = if about.clone().any(|trial| trial.counterexample.is_some()) {
         "it may have a bug, as shown above"
     } else if telling.peek().is_none() {
-        "no law fits its types"
+        "no law that says more than \"never panics\" fits its types"
     } else if telling.any(LawTrial::holds) {
         "the laws that hold add too few kills"
     } else {

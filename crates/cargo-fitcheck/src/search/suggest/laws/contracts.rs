@@ -38,9 +38,9 @@ pub fn laws(material: &Material) -> Vec<Law> {
     let mut laws = Vec::new();
     for (ty, traits) in &material.types {
         let title = title_of(ty);
-        for (of_trait, name, claim, count, body) in
-            CONTRACTS.into_iter().filter(|(of_trait, ..)| traits.contains(of_trait))
-        {
+        // A derived `Clone` cannot break its contract. Another derived trait can disagree with one that is written by hand.
+        let may_break = |of_trait| traits.contains(of_trait) && (of_trait != "Clone" || writes_clone(material, title));
+        for (of_trait, name, claim, count, body) in CONTRACTS.into_iter().filter(|row| may_break(row.0)) {
             // The library has laws for what a trait's documentation requires. The other rows are only common habits.
             let rank = if body.starts_with("laws::") { Rank::Defining } else { Rank::Guess };
             let mut law = Law::new(rank, format!("{}_{name}", snake_case(title)), format!("`{title}` {claim}"));
@@ -75,6 +75,13 @@ pub fn laws(material: &Material) -> Vec<Law> {
         }
     }
     laws
+}
+
+fn writes_clone(material: &Material, owner: &str) -> bool {
+    let mut operations = material.table.callables.iter().map(|callable| callable.operation);
+    operations.any(|it| {
+        it.from_trait.as_deref() == Some("Clone") && it.owner.as_deref() == Some(owner) && it.function.is_some()
+    })
 }
 
 /// The law that equal collections hold the same items, in any order.

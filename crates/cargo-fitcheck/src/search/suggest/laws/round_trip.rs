@@ -12,10 +12,17 @@ pub fn laws(material: &Material) -> Vec<Law> {
             |input: &Argument| f.inputs[1..].iter().any(|other| other.name == input.name && other.ty == input.ty);
         g.inputs[1..].iter().all(is_known)
     };
-    let pairs = material
-        .pairs()
-        .filter(|(f, g)| g.inputs[0].ty == f.output && g.output == f.inputs[0].ty && shares_inputs(f, g));
-    pairs.map(|(f, g)| law(material.table, f, g)).collect()
+    let fits = |f: &LawFunction, g: &LawFunction| {
+        g.inputs[0].ty == f.output && g.output == f.inputs[0].ty && shares_inputs(f, g)
+    };
+    let law_of_pair = |(f, g): (&LawFunction, &LawFunction)| {
+        if fits(f, g) {
+            return Some(law(material.table, f, g));
+        }
+        let encoder = is_named_as_inverse(f, g).then(|| f.with_output_as_bytes())??;
+        fits(&encoder, g).then(|| law(material.table, &encoder, g))
+    };
+    material.pairs().filter_map(law_of_pair).collect()
 }
 
 /// A name for the parameter of a closure that calls the function. A long name would make the line hard to read.
