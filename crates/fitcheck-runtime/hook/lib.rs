@@ -108,8 +108,8 @@ pub struct Call {
 impl Call {
     pub fn start<F: FnOnce() -> [String; N], const N: usize>(function: usize, arguments: F) -> Self {
         let concerns_this = |orders: &&Orders| {
-            !orders.body.is_some_and(|body| body.0 != function)
-                && !orders.change.as_ref().is_some_and(|change| change.0 != function)
+            orders.body.is_none_or(|body| body.0 == function)
+                && orders.change.as_ref().is_none_or(|change| change.0 == function)
         };
         let entered = orders().filter(concerns_this).and_then(|_| Entered::outermost(function));
         let is_wanted = |input: &String| match orders().and_then(|orders| orders.change.as_ref()) {
