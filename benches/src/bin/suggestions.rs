@@ -24,7 +24,7 @@ const KNOWN_BUGS: [(&str, &str); 15] = [
     ("iso8601@0.6.5", "The parser panics on a large duration"),
     ("rangemap@1.0.1", "`gaps` gives empty ranges"),
     ("rangemap@1.7.0", "`==` compares only the starts of inclusive ranges"),
-    ("roxmltree@0.21.0", "The parser panics on an entity with unbalanced tags"),
+    ("roxmltree@0.20.0", "The parser panics on an entity with unbalanced tags"),
     ("similar@2.2.0", "The LCS diff panics on equal inputs"),
     ("slab@0.4.3", "`from_iter` panics"),
     ("strsim@0.9.2", "`jaro` gives 0 for two equal texts of one char"),
