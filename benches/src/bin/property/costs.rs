@@ -50,7 +50,13 @@ fn print_shrinking(name: &str, fails: fn(&[u32]) -> bool) {
 /// Prints how long each library takes to build, as the only dependency of an empty package.
 pub fn report_build() -> Result<()> {
     let fitcheck = format!("fitcheck = {{ path = {:?} }}", concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/fitcheck"));
-    let dependencies = [fitcheck.as_str(), "proptest = \"1.12\"", "quickcheck = \"1.1\"", "hegeltest = \"0.51\""];
+    let dependencies = [
+        fitcheck.as_str(),
+        "proptest = \"1.12\"",
+        "quickcheck = \"1.1\"",
+        "crabcheck = { version = \"0.2\", default-features = false }",
+        "hegeltest = \"0.51\"",
+    ];
     let mut cells = Vec::new();
     for dependency in &dependencies[..crate::tools::NAMES.len()] {
         let dir = std::env::temp_dir().join(format!("fitcheck-build-{}", std::process::id()));
@@ -65,7 +71,7 @@ pub fn report_build() -> Result<()> {
         cells.push(format!("{:.1} s", timed(cargo(&dir).arg("build").env("CARGO_INCREMENTAL", "0"), &[0])?));
         fs::remove_dir_all(dir)?;
     }
-    crate::print_head("Default features", crate::tools::NAMES);
+    crate::print_head("Dev profile", crate::tools::NAMES);
     println!("| Cold build | {} |", cells.join(" | "));
     Ok(())
 }
