@@ -261,7 +261,7 @@ impl<'a> LawFunction<'a> {
         stated(&self.operation.docs, phrases).next().is_some()
     }
 
-    /// Whether the function's docs name `other` just after one of these phrases, as in "the inverse of [`Self::other`]".
+    /// Whether the function's docs name `other` just after one of these phrases, as in "the inverse of `other`".
     pub fn docs_relate(&self, phrases: &[&str], other: &Self) -> bool {
         stated(&self.operation.docs, phrases)
             .filter_map(|after| after.split_whitespace().next())
