@@ -1,7 +1,9 @@
 //! Greedy set cover: choosing a few sets that together hold every element.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use fixedbitset::FixedBitSet;
 
 /// Chooses sets one at a time, each time the set that costs least for the elements that it adds.
 ///
@@ -14,13 +16,11 @@ use std::collections::{BTreeSet, HashMap};
 /// ```
 pub struct GreedyCover {
     sets: Vec<Candidate>,
-    /// For each element, the sets that hold it.
-    holders: HashMap<usize, Vec<usize>>,
-    uncovered: BTreeSet<usize>,
+    covered: BTreeSet<usize>,
 }
 
 struct Candidate {
-    elements: BTreeSet<usize>,
+    elements: FixedBitSet,
     /// How many of the elements are not covered yet.
     gain: usize,
     is_taken: bool,
@@ -38,16 +38,9 @@ pub struct ChosenSet {
 impl GreedyCover {
     /// Starts with no set taken.
     pub fn new(sets: impl IntoIterator<Item: IntoIterator<Item = usize>>) -> Self {
-        let mut cover = Self { sets: Vec::new(), holders: HashMap::new(), uncovered: BTreeSet::new() };
-        for (index, elements) in sets.into_iter().enumerate() {
-            let elements: BTreeSet<usize> = elements.into_iter().collect();
-            for &element in &elements {
-                cover.holders.entry(element).or_default().push(index);
-                cover.uncovered.insert(element);
-            }
-            cover.sets.push(Candidate { gain: elements.len(), elements, is_taken: false });
-        }
-        cover
+        let candidate = |elements: FixedBitSet| Candidate { gain: elements.count_ones(..), elements, is_taken: false };
+        let sets = sets.into_iter().map(|elements| candidate(elements.into_iter().collect()));
+        Self { sets: sets.collect(), covered: BTreeSet::new() }
     }
 
     /// Takes the set with the lowest `cost(index, gain)`, where `gain` is the number of elements that the set would
@@ -60,12 +53,10 @@ impl GreedyCover {
         let (index, _) = with_costs.reduce(|best, other| if other.1 < best.1 { other } else { best })?;
 
         self.sets[index].is_taken = true;
-        let added = &self.sets[index].elements & &self.uncovered;
-        for element in &added {
-            self.uncovered.remove(element);
-            for &holder in &self.holders[element] {
-                self.sets[holder].gain -= 1;
-            }
+        let added: BTreeSet<usize> =
+            self.sets[index].elements.ones().filter(|&element| self.covered.insert(element)).collect();
+        for set in self.sets.iter_mut().filter(|set| set.gain > 0) {
+            set.gain -= added.iter().filter(|&&element| set.elements.contains(element)).count();
         }
         Some(ChosenSet { index, added })
     }
@@ -79,10 +70,9 @@ impl GreedyCover {
     ///
     /// This is for a caller that checks each chosen set, and finds that the set does not hold the element after all.
     pub fn uncover(&mut self, element: usize) {
-        let Some(holders) = self.holders.get(&element) else { return };
-        if self.uncovered.insert(element) {
-            for &holder in holders {
-                self.sets[holder].gain += 1;
+        if self.covered.remove(&element) {
+            for set in self.sets.iter_mut().filter(|set| set.elements.contains(element)) {
+                set.gain += 1;
             }
         }
     }

@@ -15,8 +15,8 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 struct Options {
-    /// What to measure
-    #[arg(default_values = ["shrinking", "finding", "speed", "costs"])]
+    /// What to measure. The costs come first, because the other parts leave memory in use
+    #[arg(default_values = ["costs", "shrinking", "finding", "speed"])]
     parts: Vec<Part>,
     /// How many seeds to try for each shrinking challenge and each bug
     #[arg(long, default_value_t = 100)]

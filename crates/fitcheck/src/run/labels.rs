@@ -165,6 +165,11 @@ impl Labels {
         *count
     }
 
+    /// Returns whether the run has had too many labels to count each by itself.
+    pub fn has_overflowed(&self) -> bool {
+        self.0.len() > MOST_LABELS
+    }
+
     /// Returns the labels that are below their required share of this many cases.
     pub fn shortfalls(&self, cases: u64) -> impl Iterator<Item = Shortfall<'_>> {
         self.0.iter().filter_map(move |(label, &count)| {

@@ -340,7 +340,9 @@ impl Search<'_, '_, '_> {
         let choices = self.cases.source.choices();
         for label in labels {
             let count = self.summary.labels.count(&label, matches!(origin, Origin::Variation));
-            if label.applies {
+            if self.summary.labels.has_overflowed() {
+                self.steering.forget_labels();
+            } else if label.applies {
                 self.steering.note_label(&label.label, count.is_rare_among(self.summary.unvaried()), choices);
             }
         }

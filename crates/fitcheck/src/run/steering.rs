@@ -134,6 +134,13 @@ impl Steering {
         }
     }
 
+    /// Stops varying cases for their labels. Where nearly every case has a label of its own, a rare label leads nowhere.
+    pub fn forget_labels(&mut self) {
+        if !self.rare.is_empty() {
+            self.rare = Pool::new(0);
+        }
+    }
+
     #[inline(always)]
     pub fn note_random_pass(&mut self, choices: usize) {
         self.longest = if choices > self.longest { choices } else { self.longest };
@@ -171,4 +178,16 @@ fn shape_of(choices: &[i128]) -> u64 {
     }
     let shape: Vec<i128> = choices.iter().map(|&choice| if choice >> 1 == 0 { choice } else { 2 }).collect();
     choices.len() as u64 * SHAPES_PER_LENGTH + fingerprint(&shape) % SHAPES_PER_LENGTH
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Runner, any, label};
+
+    #[test]
+    fn a_run_that_gives_each_case_its_own_label_goes_back_to_random_cases() {
+        let summary = Runner::new().seed(1).cases(20_000).run(any::<(u64, u64)>(), |pair| label(format!("{pair:?}")));
+        let variations = summary.unwrap().variations;
+        assert!((1..1000).contains(&variations), "{variations}");
+    }
 }
