@@ -42,7 +42,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - run: cargo test --locked -p fitcheck -p fitcheck-manual -p fitcheck-matrix --all-features
+      - run: cargo test --locked -p fitcheck -p fitcheck-core -p fitcheck-manual -p fitcheck-matrix --all-features
 
   command:
     strategy:

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../crates/fitcheck/src/run/token.rs"]
+#[path = "../../crates/fitcheck-core/src/run/token.rs"]
 mod token;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -3,11 +3,11 @@
 #![no_main]
 #![allow(dead_code, reason = "only reading and writing are used")]
 
-#[path = "../../crates/fitcheck/src/run/saved.rs"]
+#[path = "../../crates/fitcheck-core/src/run/saved.rs"]
 mod saved;
-#[path = "../../crates/fitcheck/src/run/shorten.rs"]
+#[path = "../../crates/fitcheck-core/src/run/shorten.rs"]
 mod shorten;
-#[path = "../../crates/fitcheck/src/run/token.rs"]
+#[path = "../../crates/fitcheck-core/src/run/token.rs"]
 mod token;
 
 libfuzzer_sys::fuzz_target!(|input: (&[u8], Vec<i128>, &str)| {

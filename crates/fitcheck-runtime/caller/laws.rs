@@ -4,16 +4,16 @@
 //! is the very law that gets printed. The command writes those files next to this file. In fitcheck's workspace, they
 //! are read from the library's folder. They may import only `std`, each other, and what the module `shims` provides.
 
-#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/laws/algebra.rs")]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck-core/src/laws/algebra.rs")]
 #[cfg_attr(not(feature = "in-workspace"), path = "algebra.rs")]
 mod algebra;
-#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/alike.rs")]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck-core/src/alike.rs")]
 #[cfg_attr(not(feature = "in-workspace"), path = "alike.rs")]
 mod alike;
-#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/laws/contracts.rs")]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck-core/src/laws/contracts.rs")]
 #[cfg_attr(not(feature = "in-workspace"), path = "contracts.rs")]
 mod contracts;
-#[cfg_attr(feature = "in-workspace", path = "../../fitcheck/src/laws/sides.rs")]
+#[cfg_attr(feature = "in-workspace", path = "../../fitcheck-core/src/laws/sides.rs")]
 #[cfg_attr(not(feature = "in-workspace"), path = "sides.rs")]
 mod sides;
 

@@ -73,7 +73,7 @@ impl RustcFlags {
             "-Cllvm-args=-simplifycfg-branch-fold-threshold=0",
         ];
         // Unoptimised crates are those that run during the build. The library must not count its own search.
-        if !self.is_unoptimised() && self.value("--crate-name", "") != Some("fitcheck") {
+        if !self.is_unoptimised() && self.value("--crate-name", "") != Some("fitcheck_core") {
             self.0.extend(COUNTING.map(str::to_owned));
         }
         self.0.push(format!("-Clink-arg={object}"));

@@ -185,7 +185,7 @@ impl<G: Generator + ?Sized> Generator for &G {
     }
 }
 
-/// A type that has a default generator, which [`any`] returns. The trait can be [derived](macro@crate::Arbitrary).
+/// A type that has a default generator, which [`any`] returns. The trait can be derived.
 ///
 /// ```
 /// use fitcheck::{Arbitrary, Source, check, generate};

@@ -16,7 +16,7 @@ use crate::choice::EnumerationLimit;
 use crate::{Arbitrary, Generator, Source, any};
 
 /// Tests a closure on values from the default generators of its argument types, as
-/// [`property`](macro@crate::property) does.
+/// `#[property]` does.
 ///
 /// ```
 /// fitcheck::check(|a: u8, b: u8| a.wrapping_add(b) == b.wrapping_add(a));
@@ -30,7 +30,7 @@ pub fn check<A: Arbitrary>(property: impl Property<A>) {
     Runner::new().check(property);
 }
 
-/// Tests a closure on a generator's values, as [`property`](macro@crate::property) does.
+/// Tests a closure on a generator's values, as `#[property]` does.
 ///
 /// ```
 /// use fitcheck::{any, for_all, generate};
@@ -47,7 +47,7 @@ pub fn for_all<G: Generator<Value: Debug>, R: Outcome>(generator: G, property: i
 }
 
 /// The settings for a run, and the methods that start one. Each setting is also an argument of
-/// [`property`](macro@crate::property).
+/// `#[property]`.
 ///
 /// ```
 /// use fitcheck::{Runner, any};
