@@ -163,6 +163,8 @@ for (const width of [390, 640, 1280]) {
         assert.ok(before.place > 0);
         await link.click();
         await page.locator(".details").waitFor();
+        // On a slow machine, the scrolling to the mutant can end just as the reader goes back.
+        await page.evaluate(() => addEventListener("popstate", () => dispatchEvent(new Event("scrollend"))));
         for (const comeBack of [() => page.goBack(), () => page.reload()]) {
           await comeBack();
           await settle(page);

@@ -21,6 +21,9 @@ import { sourceView } from "./source.js";
 /** What is on the screen. @type {Address} */
 let current = {};
 
+/** The animation frame in which `landOn` scrolls again. */
+let nextLanding = 0;
+
 /** @type {() => Address} */
 function readAddress() {
   const parameters = addressParameters();
@@ -37,6 +40,7 @@ function readAddress() {
  * @type {(changed: "address" | "filters") => void}
  */
 function update(changed) {
+  cancelAnimationFrame(nextLanding);
   const address = readAddress();
   const earlierScroll = changed === "address" ? rememberedScroll() : scrollY;
   const isNewView = !isOnScreen(address);
@@ -61,7 +65,7 @@ function landOn(row, frames = row.closest(".chunk") ? 6 : 0) {
   row.scrollIntoView({ block: "nearest" });
   // The details may be taller than the screen, and their start matters most.
   row.firstElementChild?.scrollIntoView({ block: "nearest" });
-  if (frames > 0) requestAnimationFrame(() => landOn(row, frames - 1));
+  if (frames > 0) nextLanding = requestAnimationFrame(() => landOn(row, frames - 1));
 }
 
 /**
@@ -117,7 +121,6 @@ function go(view) {
  * @type {(direction: 1 | -1) => void}
  */
 function step(direction) {
-  // The screen may not have caught up with the last key yet.
   const { mutant, file } = readAddress();
   let index = 0;
   if (mutant) index = mutants.indexOf(mutant) + direction;
@@ -159,7 +162,8 @@ addEventListener("keydown", (event) => {
 });
 history.scrollRestoration = "manual";
 for (const event of ["scrollend", "click", "beforeunload"]) addEventListener(event, rememberScroll, { capture: true });
-addEventListener("hashchange", () => update("address"));
+// `hashchange` comes too late: before it, the old view's `scrollend` could overwrite the place of the new entry.
+addEventListener("popstate", () => update("address"));
 byId("theme").addEventListener("click", switchTheme);
 // Enter in the search box opens the next mutant that matches.
 byId("filters").addEventListener("submit", (event) => {
